@@ -1,5 +1,5 @@
 import type { JsonObject } from './json.ts';
-import { CRD } from './manifest.ts';
+import { CRD, groupKind, identifyManifest } from './manifest.ts';
 
 // An expression that errors yields False on the agent, and Progressing=False reads as success. So every field
 // is reached through has(), also in messages. Counts are absent from a status while they are zero.
@@ -183,9 +183,15 @@ const KINDS: ReadonlyMap<string, KindHealth> = new Map([
   ['policy.open-cluster-management.io/OperatorPolicy', operatorPolicy],
 ]);
 
-/** OCM `conditionRules` that tell when an object of this `groupKind` is ready; undefined for a kind without any. */
-export function healthRulesFor(groupKind: string): JsonObject[] | undefined {
-  const health = KINDS.get(groupKind);
+/**
+ * OCM `conditionRules` that tell when an object is ready, or undefined if it is ready as soon as it exists. `variants`
+ * is its manifest as written and as each override leaves it, and `among` is all the manifests of its rollout.
+ */
+export function healthRulesFor(
+  variants: readonly JsonObject[],
+  among: readonly JsonObject[],
+): JsonObject[] | undefined {
+  const health = KINDS.get(groupKind(identifyManifest(variants[0] ?? {}, among)));
   return (
     health && [rule('Progressing', health.waiting, 'Ready'), rule('Degraded', health.failed, 'No failure reported')]
   );

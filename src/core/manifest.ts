@@ -57,6 +57,14 @@ const SCOPES = new Map([...scopes(CLUSTER_KINDS, 'Cluster'), ...scopes(NAMESPACE
 
 export const CRD = 'apiextensions.k8s.io/CustomResourceDefinition';
 
+const BUILT_IN_GROUP =
+  /^(|apps|autoscaling|batch|extensions|policy|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
+
+/** Whether a CRD or an aggregated server provides the kind, and not Kubernetes itself. */
+export function isCustom({ group }: { group: string }): boolean {
+  return !BUILT_IN_GROUP.test(group);
+}
+
 /** `apps/Deployment`, or `/Service` for the core API. */
 export function groupKind({ group, kind }: { group: string; kind: string }): string {
   return `${group}/${kind}`;
@@ -76,7 +84,11 @@ export function textAt(value: Json | undefined, ...path: string[]): string {
   return typeof found === 'string' ? found : '';
 }
 
-function definitionOf(type: { group: string; kind: string }, among: readonly JsonObject[]): JsonObject | undefined {
+/** The CRD of a kind, if it is among these manifests. */
+export function definitionOf(
+  type: { group: string; kind: string },
+  among: readonly JsonObject[],
+): JsonObject | undefined {
   return among.find(
     (manifest) =>
       manifest.kind === 'CustomResourceDefinition' &&

@@ -51,10 +51,14 @@ function updateStrategyFor({ manifest, id }: Identified, autoscaled: ReadonlySet
   return { type: 'ServerSideApply', serverSideApply };
 }
 
-function generatedConfig(authored: JsonObject, id: ManifestId, strategy: JsonObject | undefined): JsonObject[] {
+function generatedConfig(
+  authored: JsonObject,
+  { id, manifest }: Identified,
+  strategy: JsonObject | undefined,
+): JsonObject[] {
   const own = configsFor(authored, id);
   const ruled = own.some((config) => objectsAt(config, 'conditionRules').length > 0);
-  const conditionRules = ruled ? undefined : healthRulesFor(groupKind(id));
+  const conditionRules = ruled ? undefined : healthRulesFor([manifest], []);
   const updateStrategy = own.some((config) => config.updateStrategy) ? undefined : strategy;
   if (!conditionRules && !updateStrategy) return [];
   // Unlike the other settings, the agent takes this one from the last entry that matches, which is ours.
@@ -99,7 +103,7 @@ export function withSafeDefaults(
   const autoscalers = whole.map(identify).filter(({ id }) => AUTOSCALERS.has(groupKind(id)));
   const autoscaled = new Set(autoscalers.map(scaleTarget));
   const generated = all.flatMap((one) =>
-    generatedConfig(authored, one.id, protect ? updateStrategyFor(one, autoscaled) : undefined),
+    generatedConfig(authored, one, protect ? updateStrategyFor(one, autoscaled) : undefined),
   );
   return {
     ...authored,

@@ -61,8 +61,11 @@ export interface Hold {
 /** An approval that is being waited for. `approve` takes its id. */
 export interface Gate {
   id: string;
-  /** Only `group` gates belong to a wave. */
-  kind: 'group' | 'fleetChange' | 'weakenedGate' | 'withdrawal' | 'adoption';
+  /**
+   * Only `group` gates belong to a wave. `upgrade` holds a run that no merge asked for: a new version of Rollwave, or the
+   * end of an adoption, gives unchanged files other works.
+   */
+  kind: 'group' | 'fleetChange' | 'weakenedGate' | 'withdrawal' | 'adoption' | 'upgrade';
   reason: string;
   /** Empty means anyone with write access. */
   approvers: string[];

@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { isPatchTarget } from '../core/cluster-render.ts';
 import { healthRulesFor } from '../core/health-rules.ts';
 import { contentHash, type Json, type JsonObject } from '../core/json.ts';
-import { describeManifest, groupKind, identifyManifest, manifestKey, objectsAt, textAt } from '../core/manifest.ts';
+import { describeManifest, identifyManifest, manifestKey, objectsAt, textAt } from '../core/manifest.ts';
 import type { Revision, WorkPart, WorksContent } from '../core/revision.ts';
 import { hideSecrets, withSecretKinds } from './hide-secrets.ts';
 
@@ -36,9 +36,7 @@ function add(resources: Resources, name: string, resource: Resource): void {
 
 /** The generated health rules run to pages of CEL that no author wrote and no reviewer can change. */
 function withoutGeneratedRules(settings: JsonObject, manifests: JsonObject[]): JsonObject {
-  const generated = new Set(
-    manifests.map((manifest) => contentHash(healthRulesFor(groupKind(identifyManifest(manifest))))),
-  );
+  const generated = new Set(manifests.map((manifest) => contentHash(healthRulesFor([manifest], manifests))));
   const manifestConfigs = objectsAt(settings, 'manifestConfigs').map((config) =>
     config.conditionRules && generated.has(contentHash(config.conditionRules))
       ? { ...config, conditionRules: '(built in)' }

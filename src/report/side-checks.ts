@@ -11,6 +11,7 @@ const GATE_NAMES: Readonly<Record<Gate['kind'], string>> = {
   weakenedGate: 'weakened gate',
   withdrawal: 'withdrawal',
   adoption: 'adoption',
+  upgrade: 'upgrade',
 };
 
 /** For a gate that belongs to no wave. */
