@@ -58,6 +58,19 @@ it('plans a stale, uncommitted checkout offline, and says what it could not chec
   expect(await plan(dir, '--base', 'nowhere')).toEqual({ code: 2, text: expect.stringContaining('--base') });
 });
 
+it('warns offline of an immutable field that only an override changes', async () => {
+  const { dir, write } = checkout();
+  const labels = { app: 'web-us' };
+  const patch = { spec: { selector: { matchLabels: labels }, template: { metadata: { labels } } } };
+  const patches = [{ target: { kind: 'Deployment', name: 'web' }, patch }];
+  const overrides = [{ clusterSelector: { matchLabels: { region: 'us' } }, patches }];
+  write({ [FILES.rollout]: rollout(all({ progressDeadline: '1m' }), { overrides }) });
+  expect(await plan(dir)).toEqual({
+    code: 0,
+    text: expect.stringMatching(/ImmutableField: Deployment shop\/web changes spec\.selector.*labelled region=us/),
+  });
+});
+
 it('takes stable from a running Rollwave and the fleet from the hub, as the pull request does', async () => {
   const { dir, write } = checkout();
   const log = { info() {}, warn() {}, error() {} };

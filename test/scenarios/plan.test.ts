@@ -333,6 +333,7 @@ describe('warnings', () => {
       [story.document(perGroup(endless, gated)), ['WeakenedStrategy', 'NoDeadline']],
       [{ [FILES.placement]: placement(groups, { tolerant: false }) }, ['ChangedPlacement', 'NoToleration']],
       [{ [EXTRA]: job('migrate:2') }, ['ChangedJob']],
+      [{ [FILES.manifest]: { ...counted, spec: deployment('v2', 'other').spec } }, ['ImmutableField']],
       [{ [EXTRA]: object('example.com/v1', 'Database') }, ['NoHealthRule']],
       [{ [EXTRA]: scaler, [FILES.manifest]: counted }, ['AutoscaledReplicas']],
       [{ [EXTRA]: scaler }, []],

@@ -1,4 +1,4 @@
-import { contentHash, type JsonObject } from '../json.ts';
+import type { JsonObject } from '../json.ts';
 import {
   configsFor,
   describeManifest,
@@ -66,15 +66,6 @@ export function dropped(from: Earlier, to: Revision | undefined): { deleted: str
   const names = (objects: Map<string, Carried>): string[] =>
     [...objects.values()].map(({ id }) => describeManifest(id));
   return { deleted: names(deleted), orphaned: names(orphaned) };
-}
-
-export function changedJobs(from: Earlier, to: Revision | undefined): string[] {
-  const before = from.map(objectsOf);
-  return [...objectsOf(to)].flatMap(([key, { id, manifest }]) => {
-    const olds = groupKind(id) === 'batch/Job' ? before.flatMap((objects) => objects.get(key) ?? []) : [];
-    const differs = olds.some((old) => contentHash(old.manifest.spec) !== contentHash(manifest.spec));
-    return differs ? [describeManifest(id)] : [];
-  });
 }
 
 /** Objects that can fail in ways that no rule would notice. */

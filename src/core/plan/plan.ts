@@ -9,6 +9,7 @@ export type WarningCode =
   | 'NoToleration'
   | 'NoDeadline'
   | 'ChangedJob'
+  | 'ImmutableField'
   | 'NoHealthRule'
   | 'SharedObject'
   | 'MovedObject'

@@ -1,12 +1,13 @@
 import { weakening } from '../gates.ts';
 import { movedResources } from '../handover.ts';
 import type { Json } from '../json.ts';
-import { objectsAt, textAt } from '../manifest.ts';
+import { groupKind, objectsAt, textAt } from '../manifest.ts';
 import { plural, someNames } from '../prose.ts';
 import { isOneWay } from '../spec.ts';
 import { rulesOf } from '../strategy.ts';
-import { autoscaledWithReplicas, changedJobs, withoutHealthRule } from './objects.ts';
+import { autoscaledWithReplicas, withoutHealthRule } from './objects.ts';
 import type { Warning, WarningCode } from './plan.ts';
+import { refusedEdits } from './refused-edits.ts';
 import { changeOf, knownClusters, type Subject, selectedClusters, startsRun } from './subject.ts';
 import { weakerStrategy } from './weaker.ts';
 
@@ -53,12 +54,9 @@ const noToleration: Rule = ({ intolerant }) =>
       `Placement ${names} does not tolerate ${UNREACHABLE} for good, so an offline cluster drops out and the groups shift. Add the toleration.`,
   );
 
-const changedJob: Rule = ({ from, held, to }) =>
-  about(
-    changedJobs([from, ...held], to),
-    (names) =>
-      `${names} changes under the same name. A Job's template cannot be edited, and a finished Job does not run again. Give it a new name.`,
-  );
+const changedJob: Rule = (subject) => refusedEdits(subject, (id) => groupKind(id) === 'batch/Job');
+
+const immutableField: Rule = (subject) => refusedEdits(subject, (id) => groupKind(id) !== 'batch/Job');
 
 const movedObject: Rule = ({ from, to }) => {
   if (from?.content.target !== 'works' || to?.content.target !== 'works') return [];
@@ -169,6 +167,7 @@ const RULES: [WarningCode, Rule][] = [
   ['LiveReplicaSet', liveReplicaSet],
   ['Supersedes', supersedes],
   ['ChangedJob', changedJob],
+  ['ImmutableField', immutableField],
   ['SharedObject', sharedObject],
   ['AutoscaledReplicas', autoscaledReplicas],
   ['OfflineClusters', offlineClusters],

@@ -1,0 +1,166 @@
+import { isPatchTarget, renderForCluster } from '../cluster-render.ts';
+import { type ClusterValues, fillVariables } from '../cluster-variables.ts';
+import { contentHash, type JsonObject, stringifyJson } from '../json.ts';
+import { CRD, configsFor, describeManifest, groupKind, type ManifestId, objectsAt, textAt } from '../manifest.ts';
+import { someNames } from '../prose.ts';
+import type { Revision, WorksContent } from '../revision.ts';
+import { matchesSelector } from '../selector.ts';
+import type { LabelSelector } from '../spec.ts';
+import { refusedFields } from './immutable.ts';
+import { type Carried, objectsOf } from './objects.ts';
+import { type Subject, selectedClusters } from './subject.ts';
+
+/** Past this many combinations of labels, each further selector is tried on its own only. */
+const MOST_LABEL_SETS = 1_000;
+/** Stands for any value that no selector names. No label can have it. */
+const OTHER = '*';
+
+type Labels = Record<string, string>;
+
+/** One object in one revision, with only the overrides that patch it. */
+interface Version extends Required<Pick<WorksContent, 'overrides' | 'substitute'>> {
+  manifest: JsonObject;
+}
+
+function versionsOf(revision: Revision | undefined): Map<string, Version> {
+  if (revision?.content.target !== 'works') return new Map();
+  const { overrides = [], substitute = false } = revision.content;
+  return new Map(
+    [...objectsOf(revision)].map(([key, { manifest }]) => {
+      const own = overrides
+        .map((each) => ({ ...each, patches: each.patches.filter(({ target }) => isPatchTarget(target, manifest)) }))
+        .filter(({ patches }) => patches.length > 0);
+      return [key, { manifest, overrides: own, substitute }];
+    }),
+  );
+}
+
+/** Variables stay as they are written unless `fill` is set and the cluster has every value. */
+function render({ manifest, overrides, substitute }: Version, cluster: ClusterValues, fill: boolean): JsonObject {
+  const part = { name: '', spec: { workload: { manifests: [manifest] } } };
+  const content: WorksContent = { target: 'works', parts: [part], overrides, substitute: substitute && fill };
+  const rendered = renderForCluster(content, part, cluster);
+  if ('problem' in rendered) return render({ manifest, overrides, substitute }, cluster, false);
+  return objectsAt(rendered.spec, 'workload', 'manifests')[0] ?? manifest;
+}
+
+function labelsMeeting({ matchLabels, matchExpressions = [] }: LabelSelector): Labels {
+  const needed = matchExpressions.filter(({ operator }) => operator === 'In' || operator === 'Exists');
+  return { ...Object.fromEntries(needed.map(({ key, values }) => [key, values?.[0] ?? OTHER])), ...matchLabels };
+}
+
+/** With no fleet to look at, these stand for every cluster that the selectors could tell apart. Fewest labels first. */
+function imaginedClusters(selectors: readonly LabelSelector[]): ClusterValues[] {
+  const named = new Map<string, Set<string>>();
+  for (const { matchLabels = {}, matchExpressions = [] } of selectors) {
+    const terms = [
+      ...Object.entries(matchLabels).map(([key, value]) => ({ key, values: [value] })),
+      ...matchExpressions,
+    ];
+    for (const { key, values = [] } of terms) named.set(key, new Set([...(named.get(key) ?? [OTHER]), ...values]));
+  }
+  let sets: Labels[] = [{}];
+  for (const [key, values] of named) {
+    const more = sets.flatMap((labels) => [...values].map((value) => ({ ...labels, [key]: value })));
+    sets = [...sets, ...more].slice(0, MOST_LABEL_SETS);
+  }
+  return [...sets, ...selectors.map(labelsMeeting)]
+    .sort((a, b) => Object.keys(a).length - Object.keys(b).length)
+    .map((labels) => ({ name: '', labels, claims: {} }));
+}
+
+function describeImagined({ labels }: ClusterValues): string {
+  const terms = Object.entries(labels).map(([key, value]) => (value === OTHER ? key : `${key}=${value}`));
+  return `such as one ${terms.length > 0 ? `labelled ${terms.join(', ')}` : 'with none of the labels that its overrides name'}`;
+}
+
+interface History {
+  stable: Version | undefined;
+  held: Version[];
+  next: Version;
+}
+
+/** `clusters` says which ones refuse it, and is missing when all do. */
+function refusalOf(
+  { stable, held, next }: History,
+  fleet: readonly ClusterValues[],
+  among: readonly JsonObject[],
+): { fields: string[]; clusters?: string } {
+  const versions = [...(stable ? [stable] : []), ...held, next];
+  if (new Set(versions.map(contentHash)).size === 1) return { fields: [] };
+  const selectors = versions.flatMap(({ overrides }) => overrides.map(({ clusterSelector }) => clusterSelector));
+  const fill = fleet.length > 0 && versions.some(({ substitute }) => substitute);
+  const judge = (cluster: ClusterValues): string[] => {
+    const first = stable && render(stable, cluster, fill);
+    // A cluster that refused a halted run's edit still has the stable object.
+    const taken = held
+      .map((version) => render(version, cluster, fill))
+      .filter((manifest) => !first || refusedFields(first, manifest, among).length === 0);
+    const after = render(next, cluster, fill);
+    return [...(first ? [first] : []), ...taken].flatMap((before) => refusedFields(before, after, among));
+  };
+  // Clusters that meet the same selectors and fill in the same values get the same answer.
+  const variables = fill ? (stringifyJson(versions).match(/\$\{cluster\.[\w./-]+/g) ?? []) : [];
+  const probe = [...new Set(variables)].map((opening) => `${opening}:-}`).join('\n');
+  const verdicts = new Map<string, string[]>();
+  const clusters = fleet.length > 0 ? fleet : imaginedClusters(selectors);
+  const refusing = clusters.filter((cluster) => {
+    const met = selectors.map((selector) => matchesSelector(selector, cluster.labels));
+    const key = JSON.stringify([met, fillVariables(probe, cluster)]);
+    const fields = verdicts.get(key) ?? judge(cluster);
+    verdicts.set(key, fields);
+    return fields.length > 0;
+  });
+  const fields = [...new Set([...verdicts.values()].flat())];
+  const [example] = refusing;
+  if (!example || refusing.length === clusters.length) return { fields };
+  return {
+    fields,
+    clusters: fleet.length > 0 ? someNames(refusing.map(({ name }) => name)) : describeImagined(example),
+  };
+}
+
+/** The agent does not send a field that it is told to ignore, nor any edit of an object that it only creates or reads. */
+function isSent({ id, work }: Carried, field: string): boolean {
+  const strategy = configsFor(work, id).find(({ updateStrategy }) => updateStrategy)?.updateStrategy;
+  const ignored = objectsAt(strategy, 'serverSideApply', 'ignoreFields')
+    .filter(({ condition }) => condition !== 'OnSpokeChange')
+    .flatMap(({ jsonPaths }) => (Array.isArray(jsonPaths) ? jsonPaths : []));
+  return (
+    !['CreateOnly', 'ReadOnly'].includes(textAt(strategy, 'type')) &&
+    !ignored.some((path) => `.${field}.`.startsWith(`${path}.`))
+  );
+}
+
+function fixFor(id: ManifestId, fields: readonly string[]): string {
+  if (groupKind(id) === CRD && fields.join() === 'spec.versions') {
+    return 'Keep the old storage version in the list until its objects are migrated, or give the kind a new name.';
+  }
+  return id.kind === 'PersistentVolumeClaim' ? 'Give it a new name, and move its data.' : 'Give it a new name.';
+}
+
+/** A message for each `wanted` object whose edit some cluster's API server will refuse. */
+export function refusedEdits(
+  { from, held, to, fleet }: Pick<Subject, 'from' | 'held' | 'to' | 'fleet'>,
+  wanted: (id: ManifestId) => boolean,
+): string[] {
+  const [stable, coming, halted] = [versionsOf(from), versionsOf(to), held.map(versionsOf)];
+  const objects = [...objectsOf(to)];
+  const among = objects.map(([, { manifest }]) => manifest);
+  const selected = selectedClusters(fleet);
+  return objects.flatMap(([key, carried]) => {
+    const { id } = carried;
+    const next = coming.get(key);
+    if (!next || !wanted(id)) return [];
+    const history = { stable: stable.get(key), held: halted.flatMap((versions) => versions.get(key) ?? []), next };
+    const { fields: refused, clusters } = refusalOf(history, selected, among);
+    const fields = refused.filter((field) => isSent(carried, field));
+    if (fields.length === 0) return [];
+    const wave = clusters
+      ? `This concerns only some clusters (${clusters}). The first wave that has one`
+      : 'The first wave';
+    return [
+      `${describeManifest(id)} changes ${someNames(fields)}, which Kubernetes does not allow once it exists. ${wave} will fail with the cluster's refusal. ${fixFor(id, fields)}`,
+    ];
+  });
+}
