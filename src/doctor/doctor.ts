@@ -6,6 +6,7 @@ import { checkExtensions } from './extension-checks.ts';
 import { type Finding, failed, ok, skipped } from './finding.ts';
 import { checkGitHub } from './github-checks.ts';
 import { checkHub } from './hub-checks.ts';
+import { versionUnknown } from './ocm-version.ts';
 import { checkTable } from './table-checks.ts';
 
 async function checkSettings(source: SettingsSource): Promise<Finding[]> {
@@ -27,13 +28,20 @@ export async function diagnose(source: SettingsSource, system: Pick<Ports, 'cloc
     check: string,
     parts: P[],
     look: (settings: Settings<P>) => Promise<Finding[]>,
+    ...unchecked: Finding[]
   ): Promise<Finding[]> =>
-    readSettings(source, parts).then(look, () => [{ check, ...skipped('Its settings need changing first.') }]);
+    readSettings(source, parts).then(look, () => [
+      { check, ...skipped('Its settings need changing first.') },
+      ...unchecked,
+    ]);
   const findings = await Promise.all([
     checkSettings(source),
     given('github', ['github'], (settings) => checkGitHub(settings, system)),
     given('table', [], ({ tableName }) => checkTable({ store: openTable({ tableName }), clock }, tableName)),
-    given('hub', ['hub'], (settings) => checkHub(settings, clock)),
+    given('hub', ['hub'], (settings) => checkHub(settings, clock), {
+      check: 'ocm-version',
+      ...versionUnknown('The hub cannot be used.'),
+    }),
     given('plugins', ['extensions'], ({ extensions }) => checkExtensions(extensions)),
   ]);
   return findings.flat();

@@ -10,6 +10,7 @@ import { CLUSTERS, DECISIONS, PLACEMENTS, WORKS } from '../hub/resources.ts';
 import type { Transport } from '../hub/transport.ts';
 import type { Clock } from '../pipeline/ports/system.ts';
 import { examine, type Finding, failed, ok, skipped, type Verdict } from './finding.ts';
+import { checkOcmVersion, versionUnknown } from './ocm-version.ts';
 
 const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 const names = z.array(z.string());
@@ -104,6 +105,11 @@ export async function checkHub(settings: Settings<'hub'>, clock: Clock): Promise
     examine(check, fix, async () => (hub.state === 'ok' ? look() : skipped('The hub cannot be used.')));
   const findings = await Promise.all([
     dependent('crds', () => checkCrds(transport(), upgrades)),
+    examine('ocm-version', fix, async () =>
+      hub.state === 'ok'
+        ? checkOcmVersion((path, schema) => ask(transport(), path, schema))
+        : versionUnknown('The hub cannot be used.'),
+    ),
     dependent('rbac', () => checkRbac(transport(), 'infra/hub-rbac.yaml')),
     ...(upgrades
       ? [dependent('rbac-cluster-api', () => checkRbac(transport(), 'infra/hub-rbac-cluster-api.yaml'))]

@@ -5,10 +5,12 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { startServer } from '../../src/app/server.ts';
 import { readSettings, SETTINGS_MAX_AGE_MS } from '../../src/app/settings.ts';
+import { diagnose } from '../../src/doctor/doctor.ts';
 import { checkExtensions } from '../../src/doctor/extension-checks.ts';
 import { checkGitHub } from '../../src/doctor/github-checks.ts';
 import { checkHub } from '../../src/doctor/hub-checks.ts';
 import { checkTable } from '../../src/doctor/table-checks.ts';
+import { CLUSTERS, WORKS } from '../../src/hub/resources.ts';
 import { systemClock } from '../../src/pipeline/system-clock.ts';
 import { TICK_NOTE } from '../../src/pipeline/tick.ts';
 import { servePlugin } from '../../src/plugins/plugin.ts';
@@ -226,9 +228,55 @@ describe('doctor', () => {
     expect(await checkHub(await readSettings(source(env), ['hub']), systemClock)).toMatchObject([
       { check: 'hub', state: 'ok' },
       { check: 'crds', detail: expect.stringMatching(/not serve manifestworks.*cluster\.x-k8s\.io/) },
+      { check: 'ocm-version', state: 'skipped' },
       { check: 'rbac', state: 'failed' },
       { check: 'rbac-cluster-api', detail: expect.stringContaining('clusterclasses') },
     ]);
+  });
+
+  const RULES = ['conditionRules'];
+  it.each([
+    [['updateStrategy'], ['version'], 'failed', /is older than 1\.0\./],
+    [RULES, ['version'], 'failed', /is 1\.0\./],
+    [RULES, ['managedNamespaces'], 'ok', /is 1\.1\..*poll, every 10 to 19 s/],
+    [[...RULES, 'feedbackScrapeType'], undefined, 'ok', /is 1\.2 or later\. Rollwave/],
+    [RULES, undefined, 'skipped', /is 1\.0 or 1\.1\. The hub answered 403/],
+    [undefined, ['managedNamespaces'], 'ok', /is 1\.1 or later/],
+    [undefined, undefined, 'skipped', /cannot be told\. The hub answered 403/],
+  ])("tells OCM's version from a work with %j and a cluster with %j", async (config, status, state, detail) => {
+    const object = (properties: object) => ({ properties });
+    const having = (names: string[]) => object(Object.fromEntries(names.map((name) => [name, {}])));
+    const document = (group: string, kind: string, fields: object) => ({
+      components: { schemas: { it: { ...object(fields), 'x-kubernetes-group-version-kind': [{ group, kind }] } } },
+    });
+    const routes: Record<string, unknown> = {
+      '/apis': { groups: [] },
+      [`/openapi/v3/apis/${WORKS.group}/v1`]:
+        config && document(WORKS.group, WORKS.kind, { spec: object({ manifestConfigs: { items: having(config) } }) }),
+      [`/openapi/v3/apis/${CLUSTERS.group}/v1`]:
+        status && document(CLUSTERS.group, CLUSTERS.kind, { status: having(status) }),
+    };
+    const hub = await serveOnLoopback(({ url = '' }) => (routes[url] ? { body: routes[url] } : { status: 403 }));
+    onTestFinished(hub.close);
+    const env = { ROLLWAVE_KUBECONFIG: kubeconfigText({ server: hub.url }, { token: 'token' }) };
+    const findings = await checkHub(await readSettings(source(env), ['hub']), systemClock);
+    const finding = findings.find(({ check }) => check === 'ocm-version');
+    expect(finding).toMatchObject({ state, detail: expect.stringMatching(detail) });
+    expect(finding?.detail).toContain("needs OCM 1.1 or later, on the hub and in each cluster's agent");
+  });
+
+  it('states the least version of OCM without a hub that it can use', async () => {
+    const server = await serveOnLoopback(() => ({ status: 401 }));
+    onTestFinished(server.close);
+    for (const [name, value] of Object.entries(awsEnvironment(server.url))) vi.stubEnv(name, value);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const rejected = { ROLLWAVE_KUBECONFIG: kubeconfigText({ server: server.url }, { token: 'token' }) };
+    for (const env of [{}, rejected]) {
+      expect(await diagnose(source({ ROLLWAVE_GITHUB_URL: server.url, ...env }), system)).toContainEqual({
+        ...{ check: 'ocm-version', state: 'skipped' },
+        detail: expect.stringContaining('OCM 1.1 or later'),
+      });
+    }
   });
 
   it('tells the plugins and Prometheus servers that answer from those that do not', async () => {

@@ -11,6 +11,7 @@ import { parseAllDocuments } from 'yaml';
 import { pathOf } from '../../src/hub/resources.ts';
 import { createTable, localClient } from '../../src/sandbox/dynamodb.ts';
 import { awsEnvironment } from '../app/loopback.ts';
+import { fixturesRoot } from '../support/fixtures.ts';
 import { startFleet } from './serve-fleet.ts';
 
 const CLI = ['--import', 'tsx', 'src/cli/main.ts'];
@@ -93,7 +94,9 @@ it('rolls out with the modes in separate processes, and hands a run over on SIGT
 
   const { code, findings } = await doctor();
   const passed = findings.filter(({ state }) => state === 'ok').map(({ check }) => check);
-  expect([code, passed]).toEqual([0, ['settings', 'branch', 'table', 'tick', 'workers', 'hub', 'crds', 'rbac']]);
+  // Only OCM's own CRDs have the fields that tell its version.
+  const hub = ['hub', 'crds', ...(fixturesRoot ? ['ocm-version'] : []), 'rbac'];
+  expect([code, passed]).toEqual([0, ['settings', 'branch', 'table', 'tick', 'workers', ...hub]]);
   expect(await Promise.all([reviser.terminate(), second.terminate()])).toEqual([
     [0, null],
     [0, null],

@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { type HubRelease, hubRelease, LEAST_OCM } from '../core/hub-release.ts';
+import { isJsonObject, type Json } from '../core/json.ts';
+import { objectsAt, valueAt } from '../core/manifest.ts';
+import { CLUSTERS, type Resource, WORKS } from '../hub/resources.ts';
+import { messageOf } from '../pipeline/ports/system.ts';
+import { failed, ok, skipped, type Verdict } from './finding.ts';
+
+/** Gives undefined for a 404. */
+type Get = <T>(path: string, schema: z.ZodType<T>) => Promise<T | undefined>;
+
+const openApi = z.object({ components: z.object({ schemas: z.record(z.string(), z.json()) }) });
+const NEEDS = `Rollwave needs OCM ${LEAST_OCM} or later, on the hub and in each cluster's agent. The agents' versions are not checked.`;
+
+export const versionUnknown = (why: string): Verdict => skipped(`${why} ${NEEDS}`);
+
+/** Any authenticated user may read the OpenAPI document, which is not so for a CRD. */
+async function schemaOf(get: Get, { group, version, kind }: Resource): Promise<Json | undefined> {
+  const document = await get(`/openapi/v3/apis/${group}/${version}`, openApi);
+  return Object.values(document?.components.schemas ?? {}).find((schema) =>
+    objectsAt(schema, 'x-kubernetes-group-version-kind').some((type) => type.group === group && type.kind === kind),
+  );
+}
+
+/** Undefined where the schema lists no fields at all. */
+function hasField(schema: Json | undefined, name: string): boolean | undefined {
+  const properties = valueAt(schema, 'properties');
+  return isJsonObject(properties) ? name in properties : undefined;
+}
+
+function verdictOn(release: HubRelease, faults: string[]): Verdict {
+  const found = `By its schemas, the hub's OCM is ${release}.`;
+  const why = faults[0] ?? 'Its OpenAPI document lacks the schema that would tell.';
+  const polls = "Before 1.2, health arrives by the agent's poll, every 10 to 19 s.";
+  switch (release) {
+    case 'older than 1.0':
+    case '1.0':
+      return failed(`${found} ${NEEDS}`, `Upgrade the hub and the clusters' klusterlets to OCM ${LEAST_OCM} or later.`);
+    case '1.1':
+    case '1.1 or later':
+      return ok(`${found} ${polls} ${NEEDS}`);
+    case '1.2 or later':
+      return ok(`${found} ${NEEDS}`);
+    case '1.0 or 1.1':
+      return versionUnknown(`${found} ${why} ${polls}`);
+    case 'unknown':
+      return versionUnknown(`The hub's version of OCM cannot be told. ${why}`);
+  }
+}
+
+/** A document that cannot be read is no failure, because Rollwave runs without it. */
+export async function checkOcmVersion(get: Get): Promise<Verdict> {
+  const faults: string[] = [];
+  const read = (resource: Resource): Promise<Json | undefined> =>
+    schemaOf(get, resource).catch((error: unknown) => void faults.push(messageOf(error)));
+  const [work, cluster] = await Promise.all([read(WORKS), read(CLUSTERS)]);
+  const config = valueAt(work, 'properties', 'spec', 'properties', 'manifestConfigs', 'items');
+  const release = hubRelease({
+    conditionRules: hasField(config, 'conditionRules'),
+    managedNamespaces: hasField(valueAt(cluster, 'properties', 'status'), 'managedNamespaces'),
+    feedbackScrapeType: hasField(config, 'feedbackScrapeType'),
+  });
+  return verdictOn(release, faults);
+}
