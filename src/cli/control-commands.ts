@@ -32,6 +32,9 @@ function registerAction(program: Command, action: Action): void {
     .action(async (words: string[], options: ControlOptions) => {
       await (await import('./control.ts')).control(action, words, options);
     });
+  if (action === 'approve') {
+    command.option('--all-upgrades', 'in every rollout, the gate that an upgrade of Rollwave raised, and no other');
+  }
   if (action === 'pause' || action === 'resume') command.option('--all', 'every rollout');
   if (action === 'pause' || action === 'resume' || action === 'abort') withTable(command);
 }

@@ -14,6 +14,7 @@ import { CliFailure } from './failure.ts';
 export interface ControlOptions extends ConnectionOptions {
   run?: number;
   all?: boolean;
+  allUpgrades?: boolean;
   /** Seconds. */
   timeout: number;
 }
@@ -22,6 +23,8 @@ interface Order {
   rollout: RolloutKey;
   run: number | undefined;
   argument: string | undefined;
+  /** Why it cannot be sent. */
+  obstacle?: unknown;
 }
 
 const CONCURRENCY = 8;
@@ -35,12 +38,30 @@ function aim(action: Action, view: RolloutView, argument: string | undefined): O
   return only && !another ? { run: only.run, argument: only.id } : { run: view.run?.number, argument };
 }
 
+/** A summary does not say which gate waits, so each waiting rollout is read. One that cannot be read stops no other. */
+async function upgradeOrders(connection: Connection): Promise<Order[]> {
+  const waiting = (await connection.list()).rollouts.filter(({ awaitingApproval }) => awaitingApproval);
+  const orders = await pLimit(CONCURRENCY).map(waiting, async ({ rollout }): Promise<Order[]> => {
+    try {
+      const { gates } = await connection.view(rollout);
+      return gates.filter(({ kind }) => kind === 'upgrade').map(({ run, id }) => ({ rollout, run, argument: id }));
+    } catch (obstacle) {
+      return [{ rollout, run: undefined, argument: undefined, obstacle }];
+    }
+  });
+  return orders.flat();
+}
+
 async function ordersFor(
   connection: Connection,
   action: Action,
   words: string[],
   options: ControlOptions,
 ): Promise<Order[]> {
+  if (options.allUpgrades) {
+    if (words.length === 0 && options.run === undefined) return upgradeOrders(connection);
+    throw new CliFailure('--all-upgrades takes no rollout, group or --run.', 2);
+  }
   const name = words[0]?.includes('/') && !/\s/.test(words[0]) ? words[0] : undefined;
   const argument =
     words
@@ -86,12 +107,19 @@ async function answerTo(
 export async function control(action: Action, words: string[], options: ControlOptions): Promise<void> {
   const connection = await connect(options);
   const orders = await ordersFor(connection, action, words, options);
-  if (orders.length === 0) return console.log(`There is no rollout to ${action}.`);
+  if (orders.length === 0) {
+    return console.log(
+      options.allUpgrades
+        ? 'No rollout is waiting for the approval of an upgrade.'
+        : `There is no rollout to ${action}.`,
+    );
+  }
   const limit = pLimit(CONCURRENCY);
   // A stop through the table must hold whichever run is current when it is read, or before there is one.
   const untied = options.table !== undefined && action !== 'abort' && options.run === undefined;
 
-  async function carryOut({ rollout, run, argument }: Order): Promise<string> {
+  async function carryOut({ rollout, run, argument, obstacle }: Order): Promise<string> {
+    if (obstacle) throw obstacle;
     if (run === undefined && !untied) throw new Error('It has no run yet. Try again in a moment.');
     const id = await limit(() => connection.send(rollout, { action, run: untied ? undefined : run, argument }));
     if (options.timeout === 0) return `Sent ${action}. "rollwave history ${rollout}" will show the answer.`;

@@ -66,11 +66,12 @@ function header({ rollout, kind, stable, history, paused }: RolloutView): Line[]
   return [title, [toned('yellow', 'Paused'), ` by ${paused.by} at ${formatTime(paused.at)}${why}`]];
 }
 
-function gateLines({ id, reason, approvers }: Gate, { rollout }: RolloutView): Line[] {
+function gateLines({ id, kind, reason, approvers }: Gate, { rollout }: RolloutView): Line[] {
   return [
     [toned('yellow', 'Waiting for approval: '), reason],
     [toned('dim', `  Approvers: ${approvers.join(', ') || 'anyone with write access'}`)],
     [`  rollwave approve ${rollout} ${id}`],
+    ...(kind === 'upgrade' ? [[toned('dim', '  For every rollout: rollwave approve --all-upgrades')]] : []),
   ];
 }
 

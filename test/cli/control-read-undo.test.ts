@@ -14,9 +14,10 @@ import { runCli } from '../../src/cli/program.ts';
 import { watch } from '../../src/cli/watch.ts';
 import { directorySource } from '../../src/config/directory-source.ts';
 import { loadConfig } from '../../src/config/load-config.ts';
-import type { RevisionRecord } from '../../src/core/view.ts';
+import type { Gate, RevisionRecord } from '../../src/core/view.ts';
 import { DEFAULT_TUNING } from '../../src/pipeline/tuning.ts';
 import { startSandboxDynamo } from '../../src/sandbox/dynamodb.ts';
+import { gate } from '../report/views.ts';
 import { revisionOf, seedIndex, seedRollout } from '../requests/desk.ts';
 import { VirtualClock } from '../support/virtual-clock.ts';
 import { serveDesk } from '../web/serve-desk.ts';
@@ -214,6 +215,82 @@ describe('commands', () => {
     expect(commands[0]?.actor).toMatchObject({ login, via: 'table' });
     expect((await store.due()).rollouts).toMatchObject([{ rollout: 'apps/shop' }]);
     expect(await rollwave('status', '--table', 'missing')).toEqual(said(1, 'Cannot use the table missing'));
+  });
+});
+
+describe('approve --all-upgrades', () => {
+  /** In the engine's place, something answers only once `expected` commands are in, and refuses `apps/guarded`. */
+  async function waitingAt(gates: Record<string, Gate['kind'][]>, expected: number) {
+    const desk = await running();
+    const { store, change } = desk;
+    for (const [name, kinds] of Object.entries(gates)) {
+      const waiting = kinds.map((kind) => gate({ id: kind, kind, run: 3, change }));
+      const summary = { awaitingApproval: kinds.length > 0 };
+      await seedRollout(store, name, change, { run: 3, cursor: { gates: waiting }, summary });
+    }
+    const sent: string[] = [];
+    desk.dispatcher.advance = async (rollout) => {
+      if (sent.push(rollout) !== expected) return;
+      for (const name of sent) {
+        const events = (await desk.inbox(name)).map((command) => ({
+          ...{ id: 1, at: 0, type: 'command' as const, message: 'Answered.' },
+          command: { ...command, accepted: name !== 'apps/guarded' },
+        }));
+        await seedRollout(store, name, change, { run: 3, cursor: { events } });
+      }
+    };
+    return { ...desk, sent };
+  }
+  const approveAll = (...more: string[]) => rollwave('approve', '--all-upgrades', ...more);
+
+  it('approves that gate and no other, and carries on past a refusal', async () => {
+    const { inbox, sent } = await waitingAt(
+      {
+        'apps/both': ['fleetChange', 'upgrade'],
+        'apps/guarded': ['upgrade'],
+        'apps/group': ['group'],
+        'apps/idle': [],
+      },
+      2,
+    );
+    expect(await rollwave('status', 'apps/both')).toEqual(said(0, 'rollwave approve --all-upgrades'));
+    const { code, text } = await approveAll();
+    expect([code, text.split('\n').sort()]).toEqual([
+      1,
+      ['apps/both: Answered.', 'apps/guarded: Refused. Answered.', 'rollwave: 1 of 2 did not approve.'],
+    ]);
+    expect(await inbox('apps/both')).toMatchObject([
+      { action: 'approve', run: 3, argument: 'upgrade', actor: { login: 'on-call', via: 'cli' } },
+    ]);
+    expect(await approveAll()).toEqual(said(0, 'No rollout is waiting'));
+    expect(sent.sort()).toEqual(['apps/both', 'apps/guarded']);
+  });
+
+  it('sends hundreds of approvals before it has one answer', async () => {
+    await waitingAt(Object.fromEntries(Array.from({ length: 400 }, (_, i) => [`apps/r${i}`, ['upgrade']])), 400);
+    const { code, text } = await approveAll();
+    expect([code, new Set(text.match(/^apps\/r\d+: Answered\.$/gm)).size]).toEqual([0, 400]);
+  });
+
+  it('names a rollout that it cannot read, and approves the rest', async () => {
+    const { app } = await waitingAt({ 'apps/a': ['upgrade'], 'apps/b': ['upgrade'] }, 1);
+    const serve = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+    const { url } = await listen((request, response) =>
+      request.url?.endsWith('/apps/a') ? response.writeHead(502).end() : serve(request, response),
+    );
+    const { code, text } = await approveAll('--url', url);
+    expect([code, text]).toEqual([1, expect.stringMatching(/apps\/a: .*answered 502[\s\S]*apps\/b: Answered/)]);
+  });
+
+  it('sends nothing for someone without standing, or on wrong usage', async () => {
+    const { github, sent } = await waitingAt({ 'apps/a': ['upgrade'], 'apps/b': ['upgrade'] }, 2);
+    for (const more of [['apps/a'], ['europe'], ['--run', '3']]) {
+      expect(await approveAll(...more)).toEqual(said(2, '--all-upgrades takes no'));
+    }
+    expect(await rollwave('approve')).toEqual(said(2, 'name one'));
+    vi.stubEnv('GITHUB_TOKEN', github.userToken('observer'));
+    expect(await approveAll()).toEqual(said(1, '2 of 2 did not approve'));
+    expect(sent).toEqual([]);
   });
 });
 

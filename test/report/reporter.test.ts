@@ -96,6 +96,23 @@ describe('checks', () => {
     expect(Object.values(world.reporter.reported.checks).filter(({ run }) => run === 1)).toEqual([]);
   });
 
+  it('gives an upgrade a check of its own, also when the next upgrade waits on the same commit', async () => {
+    const world = setUp();
+    const shown = () => world.github.latestChecks(world.change.commit).find(({ name }) => name.endsWith(': upgrade'));
+    for (const number of [1, 2]) {
+      const current = world.run(twoWaves(), { number });
+      const gates = [gate({ id: 'upgrade', kind: 'upgrade', run: number, change: world.change })];
+      await world.show(view(current, { gates }), [], HOUR);
+      expect(shown()).toMatchObject({
+        state: 'action_required',
+        externalId: `${ROLLOUT}?run=${number}&gate=upgrade`,
+        summary: expect.stringContaining(`/rollwave approve ${ROLLOUT} upgrade`),
+      });
+      await world.show(view(current), [], HOUR);
+      expect(shown()?.state).toBe('neutral');
+    }
+  });
+
   it('keeps a halted run as it ended, and answers a later press beside it', async () => {
     const world = setUp();
     await world.show(view(world.run(breached(), HALTED)), [world.run(breached(), HALTED)]);

@@ -61,6 +61,18 @@ describe('comments', () => {
     expect(await desk.store.listRequests()).toEqual([]);
   });
 
+  it("name an upgrade's gate as its button does", async () => {
+    const desk = await merged({ 'apps/a': {}, 'apps/shop': { run: 4, summary: { awaitingApproval: true } } });
+    await desk.comment('approve upgrade');
+    await desk.press(
+      formatCheckId({ rollout: 'apps/shop', run: 4, part: { type: 'gate', gate: 'upgrade' } }),
+      'approve',
+    );
+    expect(await desk.inbox('apps/shop')).toMatchObject(
+      Array(2).fill({ action: 'approve', run: 4, argument: 'upgrade' }),
+    );
+  });
+
   it('stop every rollout of the pull request, or only those named', async () => {
     const desk = await merged({ 'apps/a': {}, 'apps/b': {}, 'apps/c': {} });
     await desk.comment('pause');

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { handle } from 'hono/aws-lambda';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import type { ApiOptions } from '../../src/web/api.ts';
+import { gate } from '../report/views.ts';
 import { revisionOf, seedIndex, seedRollout } from '../requests/desk.ts';
 import { startOAuth } from './oauth-stand-in.ts';
 import { CHANGE, failing, HOSTILE, ROLLOUT, seedFleet, seedHostile } from './seed-fleet.ts';
@@ -40,6 +41,15 @@ function visitor(options: Partial<ApiOptions> = {}, login = 'observer') {
 }
 
 describe('the status page', () => {
+  it('shows that an upgrade waits, and how to approve it', async () => {
+    const desk = local();
+    const gates = [gate({ id: 'upgrade', kind: 'upgrade', reason: 'Rollwave has new defaults.' })];
+    await seedRollout(desk.store, ROLLOUT, CHANGE, { cursor: { gates } });
+    expect(await textAt(desk, PAGE)).toMatch(
+      /Rollwave has new defaults\.[\s\S]*(Approve on GitHub|approve \S+ upgrade)/,
+    );
+  });
+
   it('lists config problems, then what needs a person, then the rest', async () => {
     const desk = local();
     await seedIndex(desk.store, CHANGE, ['apps/a'], [{ file: 'rollouts/x.yaml', line: 3, cause: 'Bad.', fix: 'Fix.' }]);
