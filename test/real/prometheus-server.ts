@@ -4,7 +4,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ensureConda } from './servers/conda.ts';
-import { freePorts } from './servers/kube.ts';
+import { freePorts } from './servers/processes.ts';
 
 /** Starts Prometheus on a free loopback port, and returns once it takes queries. */
 export async function startPrometheus(configFile: string) {

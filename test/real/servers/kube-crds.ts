@@ -39,8 +39,10 @@ function minimalCrd(resource: Resource) {
   };
 }
 
+export const readOcmCrd = (plural: string) => parse(readFileSync(fixturePath('ocm-crds', `${plural}.yaml`), 'utf8'));
+
 export function ocmCrds(): unknown[] {
   const resources = [...OCM_RESOURCES, RESOURCES.ManifestWorkReplicaSet];
   if (!haveFixtures("validation against OCM's own CRDs")) return resources.map(minimalCrd);
-  return resources.map(({ plural }) => parse(readFileSync(fixturePath('ocm-crds', `${plural}.yaml`), 'utf8')));
+  return resources.map(({ plural }) => readOcmCrd(plural));
 }
