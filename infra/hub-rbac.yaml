@@ -20,6 +20,11 @@ rules:
   - apiGroups: [work.open-cluster-management.io]
     resources: [manifestworks]
     verbs: [get, list, watch, create, patch, delete]
+  # A hub with NilExecutorValidating asks for this before it takes a work that names no executor.
+  - apiGroups: [work.open-cluster-management.io]
+    resources: [manifestworks]
+    resourceNames: ["system:serviceaccount::klusterlet-work-sa"]
+    verbs: [execute-as]
   # A plan warns of a live one that has a rollout's name.
   - apiGroups: [work.open-cluster-management.io]
     resources: [manifestworkreplicasets]

@@ -14,12 +14,14 @@ import { checkOcmVersion, versionUnknown } from './ocm-version.ts';
 
 const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 const names = z.array(z.string());
-const role = z.object({ rules: z.array(z.object({ apiGroups: names, resources: names, verbs: names })) });
+const rule = z.object({ apiGroups: names, resources: names, verbs: names, resourceNames: names.optional() });
+const role = z.object({ rules: z.array(rule) });
 
 interface Grant {
   group: string;
   resource: string;
   verb: string;
+  name?: string;
 }
 
 /** What the roles in one of the package's manifests grant, so that this check and the manifest cannot drift apart. */
@@ -27,8 +29,10 @@ async function grantsIn(file: string): Promise<Grant[]> {
   const home = dirname(createRequire(import.meta.url).resolve('rollwave/package.json'));
   return parseAllDocuments(await readFile(join(home, file), 'utf8'))
     .flatMap((document) => role.safeParse(document.toJS()).data?.rules ?? [])
-    .flatMap(({ apiGroups, resources, verbs }) =>
-      apiGroups.flatMap((group) => resources.flatMap((resource) => verbs.map((verb) => ({ group, resource, verb })))),
+    .flatMap(({ apiGroups, resources, verbs, resourceNames }) =>
+      apiGroups
+        .flatMap((group) => resources.flatMap((resource) => verbs.map((verb) => ({ group, resource, verb }))))
+        .flatMap((grant) => resourceNames?.map((name) => ({ ...grant, name })) ?? grant),
     );
 }
 

@@ -120,7 +120,7 @@ it('has doctor name a missing table, branch and role together', async () => {
     { check: 'table', fix: expect.stringContaining('ROLLWAVE_TABLE') },
     {
       check: 'rbac',
-      detail: expect.stringContaining('get, list, watch, create, patch, delete manifestworks'),
+      detail: expect.stringContaining('get, list, watch, create, patch, delete, execute-as manifestworks'),
       fix: expect.stringContaining('infra/hub-rbac.yaml'),
     },
   ]);
