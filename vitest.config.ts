@@ -9,7 +9,7 @@ export default defineConfig({
         test: {
           name: 'local',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/real/**'],
+          exclude: ['test/real/**', 'test/ocm/**'],
           // No test mocks a module, so files can share the modules that are already loaded and warm.
           isolate: false,
           maxWorkers: '100%',
@@ -24,6 +24,18 @@ export default defineConfig({
           globalSetup: ['test/real/setup-hub.ts', 'test/real/setup-dynamodb.ts'],
           fileParallelism: false,
           testTimeout: 180_000,
+          hookTimeout: 180_000,
+        },
+      },
+      {
+        test: {
+          name: 'ocm',
+          include: ['test/ocm/**/*.test.ts'],
+          globalSetup: ['test/ocm/setup.ts'],
+          // All files share two clusters, so a test that takes one offline must be able to run alone.
+          fileParallelism: false,
+          maxConcurrency: 4,
+          testTimeout: 480_000,
           hookTimeout: 180_000,
         },
       },

@@ -14,8 +14,8 @@ export function rollwave(args: string[], env: Record<string, string> = {}) {
 }
 
 /** Starts `rollwave dev` on a free port, and resolves once it says where. */
-export async function startDev(args: string[], nodeArgs: string[] = []) {
-  const child = spawn(process.execPath, [...nodeArgs, CLI, 'dev', '--port', '0', ...args], {
+export async function startDev(args: string[], nodeArgs: string[] = [], cli = CLI) {
+  const child = spawn(process.execPath, [...nodeArgs, cli, 'dev', '--port', '0', ...args], {
     env: { PATH: process.env.PATH },
   });
   const ended = once(child, 'close');
