@@ -1,5 +1,6 @@
 import { contentHash } from './json.ts';
 import type { ClusterFacts, ClusterGroup, PlacementView, Selection } from './observation.ts';
+import { someNames } from './prose.ts';
 import { matchesSelector } from './selector.ts';
 import type { Amount, LabelSelector } from './spec.ts';
 
@@ -12,6 +13,8 @@ export interface PlacementFacts {
   groupSize?: Amount;
   /** The hub's message, if it calls the Placement misconfigured. */
   misconfigured?: string;
+  /** Present if the hub finds no ManagedClusterSetBinding for it: the sets that its spec names, which may be none. */
+  unbound?: { clusterSets: string[] };
   /** Missing until the hub has scheduled it. `groups` is empty when the status counts none. */
   status?: { count: number; groups: { index: number; name: string; count: number }[] };
 }
@@ -56,6 +59,17 @@ function disagreement(
   return odd && `group ${odd.index} differs from its status`;
 }
 
+/** The hub says the same of a binding whose ManagedClusterSet does not exist. */
+function missingBinding(key: string, sets: readonly string[]): string {
+  const [namespace] = key.split('/');
+  const wanted = sets.length === 0 ? 'any ManagedClusterSet' : `its clusterSets (${someNames(sets)})`;
+  const command = `clusteradm clusterset bind ${sets.length === 1 ? sets[0] : 'SET'} --namespace ${namespace}`;
+  return (
+    `selects no cluster, because namespace ${namespace} has no ManagedClusterSetBinding for ${wanted}. ` +
+    `Check that the set exists on the hub, and bind it with ${command}.`
+  );
+}
+
 export interface SelectionInput {
   /** `<namespace>/<name>`. */
   key: string;
@@ -73,6 +87,8 @@ export function selectClusters({ key, placement, decisions, wantedHash }: Select
   }
   if (!placement) return notReady('is not on the hub. Add it to the config repo, or create it on the hub.');
   if (placement.misconfigured !== undefined) return notReady(`is misconfigured: ${placement.misconfigured}`);
+  // Taken as an empty selection, a deleted binding would read as clusters that have left and are to lose the workload.
+  if (placement.unbound) return notReady(missingBinding(key, placement.unbound.clusterSets));
   if (!placement.status) return notReady("has no status yet. If this lasts, check the hub's placement controller.");
   const groups = joinGroups(decisions);
   const problem = disagreement(placement.status, groups, decisions);

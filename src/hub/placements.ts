@@ -34,13 +34,25 @@ export const decisionStrategySchema = z
   })
   .prefault({});
 
+/** Why `PlacementSatisfied` is false when the namespace has no binding at all, or none for the sets in the spec. */
+const UNBOUND_REASONS = ['NoManagedClusterSetBindings', 'NoIntersection'];
+
 const placementSchema = z.object({
-  spec: z.object({ decisionStrategy: decisionStrategySchema }).prefault({}),
+  spec: z
+    .object({ clusterSets: z.array(z.string()).default([]), decisionStrategy: decisionStrategySchema })
+    .prefault({}),
   status: z
     .object({
       numberOfSelectedClusters: z.number().optional(),
       conditions: z
-        .array(z.object({ type: z.string(), status: z.string(), message: z.string().default('') }))
+        .array(
+          z.object({
+            type: z.string(),
+            status: z.string(),
+            reason: z.string().default(''),
+            message: z.string().default(''),
+          }),
+        )
         .nullish(),
       decisionGroups: z
         .array(
@@ -71,6 +83,8 @@ function placementFacts(object: HubObject): PlacementFacts {
   const { decisionGroups, clustersPerDecisionGroup } = spec.decisionStrategy.groupStrategy;
   // The hub patches the status with what differs from zero, so an empty selection may have only its conditions.
   const scheduled = status.numberOfSelectedClusters !== undefined || !!status.conditions?.length;
+  const satisfied = status.conditions?.find((it) => it.type === 'PlacementSatisfied');
+  const unbound = satisfied?.status === 'False' && UNBOUND_REASONS.includes(satisfied.reason);
   const groups = (status.decisionGroups ?? [])
     .filter(({ clusterCount }) => clusterCount > 0)
     .map((group) => ({ index: group.decisionGroupIndex, name: group.decisionGroupName, count: group.clusterCount }));
@@ -83,6 +97,7 @@ function placementFacts(object: HubObject): PlacementFacts {
     groupSize: clustersPerDecisionGroup,
     misconfigured: status.conditions?.find((it) => it.type === 'PlacementMisconfigured' && it.status === 'True')
       ?.message,
+    unbound: unbound ? { clusterSets: spec.clusterSets } : undefined,
     status: scheduled ? { count: status.numberOfSelectedClusters ?? 0, groups } : undefined,
   };
 }

@@ -50,7 +50,7 @@ function obstacle(step: Step, placement: PlacementRef, selected: Selected): stri
   if (!selection?.groups.some(({ clusters }) => clusters.length > 0)) {
     if (isOneWay(step.cursor.spec))
       return 'The targets match no cluster that has a topology. Check their names and selectors.';
-    return `Placement ${name} selects no cluster. Check its predicates and its cluster set's binding.`;
+    return `Placement ${name} selects no cluster. Check its predicates, and that the clusters' ManagedClusterSet has a ManagedClusterSetBinding in ${step.cursor.spec.namespace}.`;
   }
   for (const [group, offline] of darkGroups(step, name, selection, selected)) {
     return `Group "${group}" of Placement ${name} is empty because its clusters are offline: ${someNames(offline)}.`;
