@@ -1,5 +1,9 @@
 // That the fleet is the real thing, and that Rollwave's plainest promises hold on it.
 import { inject, test } from 'vitest';
+import type { Settings } from '../../src/app/settings.ts';
+import { checkHub } from '../../src/doctor/hub-checks.ts';
+import { systemClock } from '../../src/pipeline/system-clock.ts';
+import { DEFAULT_TUNING } from '../../src/pipeline/tuning.ts';
 import type { Loose, Rig } from '../agent/rig.ts';
 import { FILES } from '../support/story.ts';
 import { binding, role } from './fleet/klusterlet-rights.ts';
@@ -151,6 +155,14 @@ test.concurrent('OCM’s webhook wants execute-as, which Rollwave has only for t
   await rig.until('the webhook refuses', async () => /denied.*executor \/klusterlet-work-sa/.test(await write(writer)));
   expect(await write(rollwave)).toBe('accepted');
   expect(await write(rollwave, { executor })).toMatch(/denied.*executor shop\/deployer/);
+});
+
+test.concurrent('doctor finds every right of infra/hub-rbac.yaml, though one is for a single name', async ({
+  expect,
+}) => {
+  const settings = { hub: { kubeconfig: fleet.hub.kubeconfig }, tuning: DEFAULT_TUNING } as Settings<'hub'>;
+  const findings = await checkHub(settings, systemClock);
+  expect(findings.find(({ check }) => check === 'rbac')).toMatchObject({ state: 'ok' });
 });
 
 test.concurrent('the hub knows feedbackScrapeType unless it is a 1.1 hub', async (context) => {
