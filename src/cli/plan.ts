@@ -36,7 +36,7 @@ async function deployedAt(url: string, history: History, options: LoadOptions, u
   const views = new Map<RolloutKey, RolloutView>();
   const configs = new Map<string, Promise<Config>>();
   const configAt = (commit: string): Promise<Config> => {
-    const config = configs.get(commit) ?? loadConfig(history.source(commit), options);
+    const config = configs.get(commit) ?? loadConfig(history.source(commit), { ...options, merged: true });
     configs.set(commit, config);
     return config;
   };

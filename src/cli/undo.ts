@@ -28,10 +28,14 @@ function revisionToRestore(view: RolloutView, to: number | undefined): RevisionR
     if (!named) throw new CliFailure(`${rollout} has no revision ${to}. ${kept}`);
     return named;
   }
-  const [good] =
-    revisionInGit(view)?.hash === stable
-      ? history.filter(({ hash, outcome }) => hash !== stable && outcome === 'completed').sort((a, b) => b.run - a.run)
-      : history.filter(({ hash }) => hash === stable);
+  // An upgrade of Rollwave gives the same files another revision, and going back to that would undo nothing.
+  const inGit = revisionInGit(view);
+  const same: (string | undefined)[] = [inGit?.hash, ...(inGit?.rebuiltFrom ?? [])];
+  const [good] = same.includes(stable)
+    ? history
+        .filter(({ hash, outcome }) => !same.includes(hash) && outcome === 'completed')
+        .sort((a, b) => b.run - a.run)
+    : history.filter(({ hash }) => hash === stable);
   if (!good) throw new CliFailure(`${rollout} has no earlier good revision. Choose one with --to. ${kept}`);
   return good;
 }
@@ -51,7 +55,8 @@ function sideEffects(rollout: RolloutKey, hash: string, before: Config, after: C
       .join();
   const restored = after.rollouts.get(rollout)?.hash === hash;
   return [
-    !restored && `the checkout does not give that revision of ${rollout}. Run "rollwave validate", and check --root.`,
+    !restored &&
+      `the checkout does not give that revision of ${rollout}. Unless an earlier version of Rollwave built it, run "rollwave validate", and check --root.`,
     restored && before.rollouts.has(rollout) && changed.includes(rollout) && 'its strategy or gates go back too.',
     others.length > 0 && `these files also change ${others.join(', ')}.`,
     placements(before) !== placements(after) && 'these files also change a Placement.',
@@ -72,6 +77,7 @@ export async function undo(name: string | undefined, options: UndoOptions): Prom
       root: options.root,
       workManifestBytes: Number.MAX_SAFE_INTEGER,
       featureGates: { ClusterUpgradeGroup: true },
+      merged: true,
     });
   const before = await load();
   // Files can move without a new revision, so the checkout knows better than the history where they are now.

@@ -39,6 +39,8 @@ export interface LoadOptions {
   featureGates?: FeatureGates;
   /** The plugins and Prometheus servers that a rollout may name. Left out, as offline, any name passes. */
   registered?: { plugins: readonly string[]; prometheus: readonly string[] };
+  /** The commit has been merged and judged before, so an orphaning rule that has outlived its manifest is let pass. */
+  merged?: boolean;
   /** From an earlier load. One that is not understood is ignored. */
   memo?: Json;
 }

@@ -69,28 +69,32 @@ async function loadAll(
   candidates: Candidate[],
   repo: RepoFiles,
   memo: Memo,
-  maxBytes: number,
-): Promise<Pick<Config, 'rollouts'> & Pick<Memo, 'hashes'> & { broken: Problem[][] }> {
+  { workManifestBytes: maxBytes, merged = false }: LoadOptions,
+): Promise<Pick<Config, 'rollouts'> & Pick<Memo, 'hashes' | 'orphaningRules'> & { broken: Problem[][] }> {
   const broken: Problem[][] = [];
   const rollouts = new Map<RolloutKey, LoadedRollout>();
   const hashes = new Map<string, string>();
   const loads = candidates.map(async (candidate) => {
-    const print = fingerprint(candidate);
+    const [key, print] = [rolloutKey(candidate.spec), fingerprint(candidate)];
     const loaded = await loadRollout(candidate, repo, {
       maxBytes,
+      matchedBefore: (rule) => merged || !!memo.orphaningRules[key]?.includes(rule),
       knownHash: memo.hashes.get(print),
     });
-    return { key: rolloutKey(candidate.spec), print, loaded };
+    return { key, print, loaded, rules: candidate.orphaningRules };
   });
-  for (const { key, print, loaded } of await Promise.all(loads)) {
+  const orphaningRules = { ...memo.orphaningRules };
+  for (const { key, print, loaded, rules } of await Promise.all(loads)) {
     if (Array.isArray(loaded)) {
       broken.push(blame(loaded, key));
     } else {
       rollouts.set(key, loaded);
       hashes.set(print, loaded.hash);
+      if (rules?.length) orphaningRules[key] = rules;
+      else delete orphaningRules[key];
     }
   }
-  return { rollouts, hashes, broken };
+  return { rollouts, hashes, orphaningRules, broken };
 }
 
 /** Reads and checks a config repo. What is wrong in its files comes back as problems; only a fault of `source` throws. */
@@ -122,7 +126,7 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
       blame(one.problems, one.type === 'rollout' || one.type === 'policySet' ? one.key : undefined),
     ),
   ];
-  const { rollouts, hashes, broken } = await loadAll(candidates, repo, memo, options.workManifestBytes);
+  const { rollouts, broken, ...learned } = await loadAll(candidates, repo, memo, options);
   const found = tidy([...problems, ...broken].flat());
   // A rollout that is not listed goes on delivering what it did, for as long as there is a problem.
   const accepted = {
@@ -134,6 +138,6 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
     placements: declarations.flatMap((one) => (one.type === 'placement' && one.valid) || []),
     freeze: freezeWindows(config, declarations),
     problems: found,
-    memo: packMemo({ scans, hashes, holdings: accepted }, options),
+    memo: packMemo({ scans, ...learned, holdings: accepted }, options),
   };
 }

@@ -8,6 +8,12 @@ import type { Fault, Outline, Place, PlacedFault } from './kinds/declaration.ts'
 import type { RepoFiles } from './repo-files.ts';
 import type { SourceFile } from './source.ts';
 
+export interface BuildOptions {
+  maxBytes: number;
+  /** Whether an orphaning rule, by its `describeRule`, was accepted before. */
+  matchedBefore(rule: string): boolean;
+}
+
 /** A rollout whose document is valid by itself, and whose workload has been found but not read. */
 export interface Candidate extends Outline {
   place: Place;
@@ -16,7 +22,7 @@ export interface Candidate extends Outline {
   /** What its revision depends on besides the content of `files`. */
   context?: unknown;
   faults: Fault[];
-  build(maxBytes: number): Promise<Revision | Problem[]>;
+  build(options: BuildOptions): Promise<Revision | Problem[]>;
 }
 
 /** Equal for two loads only if they would build the same revision. */
@@ -34,7 +40,7 @@ export function locateFaults(faults: PlacedFault[], repo: RepoFiles): Promise<Pr
 export async function loadRollout(
   { spec, parts, place, files, faults, build }: Candidate,
   repo: RepoFiles,
-  { maxBytes, knownHash }: { maxBytes: number; knownHash?: string },
+  { knownHash, ...options }: BuildOptions & { knownHash?: string },
 ): Promise<LoadedRollout | Problem[]> {
   if (faults.length > 0)
     return locateFaults(
@@ -48,11 +54,11 @@ export async function loadRollout(
     files: [...new Set(files.map(({ path }) => path))],
   };
   if (knownHash === undefined) {
-    const built = await build(maxBytes);
+    const built = await build(options);
     return Array.isArray(built) ? built : { ...rollout, hash: built.hash, revision: async () => built };
   }
   const revision = async (): Promise<Revision> => {
-    const built = await build(maxBytes);
+    const built = await build({ ...options, matchedBefore: () => true });
     if (Array.isArray(built) || built.hash !== knownHash)
       throw new Error(`The files of ${rolloutKey(spec)} changed while they were being read.`);
     return built;

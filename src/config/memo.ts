@@ -1,11 +1,12 @@
+import { z } from 'zod';
 import { contentHash, isJsonObject, type Json } from '../core/json.ts';
 import { valueAt } from '../core/manifest.ts';
+import { BUILDER_VERSION } from '../core/revision.ts';
 import type { LoadOptions } from './config.ts';
 import { type Holdings, holdingsSchema } from './policies/holdings.ts';
 import type { Scan } from './scan.ts';
 
-/** Raise it with every change to what a file means, or to the shape of a `Scan`. */
-const VERSION = 4;
+const orphaningRulesSchema = z.record(z.string(), z.array(z.string()));
 
 export interface Memo {
   /** By path. */
@@ -14,6 +15,8 @@ export interface Memo {
   hashes: Map<string, string>;
   /** As last accepted. It is history, not a cache, so it outlives a change of version or options. */
   holdings: Holdings;
+  /** By rollout, the orphaning rules that it had when it was last accepted. This too is history. */
+  orphaningRules: Record<string, string[]>;
 }
 
 interface Stored {
@@ -23,12 +26,12 @@ interface Stored {
 
 /** Feature gates, registered names and links between documents are checked on every load, so no memo depends on them. */
 function seal(content: unknown, { root, workManifestBytes }: LoadOptions): string {
-  return contentHash([VERSION, root, workManifestBytes, content]);
+  return contentHash([BUILDER_VERSION, root, workManifestBytes, content]);
 }
 
-export function packMemo({ scans, hashes, holdings }: Memo, options: LoadOptions): Json {
+export function packMemo({ scans, hashes, holdings, orphaningRules }: Memo, options: LoadOptions): Json {
   const content = JSON.parse(JSON.stringify({ scans: [...scans], hashes: [...hashes] } satisfies Stored)) as Json;
-  return { seal: seal(content, options), content, holdings };
+  return { seal: seal(content, options), content, holdings, orphaningRules };
 }
 
 /** The seal stands in for a schema: it holds only for what this version wrote, with these options. */
@@ -37,5 +40,6 @@ export function unpackMemo(options: LoadOptions): Memo {
   const sealed = isJsonObject(memo) && memo.seal === seal(memo.content, options);
   const stored = sealed ? (memo.content as unknown as Stored) : undefined;
   const holdings = holdingsSchema.safeParse(valueAt(memo, 'holdings')).data ?? {};
-  return { scans: new Map(stored?.scans), hashes: new Map(stored?.hashes), holdings };
+  const orphaningRules = orphaningRulesSchema.safeParse(valueAt(memo, 'orphaningRules')).data ?? {};
+  return { scans: new Map(stored?.scans), hashes: new Map(stored?.hashes), holdings, orphaningRules };
 }

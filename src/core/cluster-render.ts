@@ -3,6 +3,8 @@ import { isJsonObject, type Json, type JsonObject } from './json.ts';
 import { describeManifest, identifyManifest, objectsAt, textAt } from './manifest.ts';
 import type { Override, WorkPart, WorksContent } from './revision.ts';
 import { matchesSelector } from './selector.ts';
+import { finishForCluster } from './works/finish.ts';
+import { allManifests } from './works/spec.ts';
 
 /** `problem` names the cluster, the variable, the resource and the fix. */
 export type Rendered = { spec: JsonObject } | { problem: string };
@@ -46,6 +48,20 @@ export function isPatchTarget(target: Patch['target'], manifest: JsonObject): bo
   );
 }
 
+export function patchesFor(overrides: readonly Override[], manifest: JsonObject): Patch[] {
+  return overrides.flatMap(({ patches }) => patches.filter(({ target }) => isPatchTarget(target, manifest)));
+}
+
+function patched(manifest: JsonObject, patches: readonly Patch[]): JsonObject {
+  return patches.reduce((result, { patch }) => mergeObject(result, patch), manifest);
+}
+
+/** What each override makes of a manifest by itself, and what they make of it together. */
+export function variantsOf(overrides: readonly Override[], manifest: JsonObject): JsonObject[] {
+  const alone = overrides.map((override) => patchesFor([override], manifest)).filter(({ length }) => length > 0);
+  return (alone.length > 1 ? [...alone, alone.flat()] : alone).map((patches) => patched(manifest, patches));
+}
+
 /** Keeps the identity of whatever `change` leaves alone. */
 function mapValues(value: Json, change: (inner: Json, key: string) => Json): Json {
   if (typeof value !== 'object' || value === null) return value;
@@ -84,19 +100,17 @@ const REFERENCES = [
 
 /** The part's spec as one cluster gets it: overrides, then variables. It is `part.spec` itself when neither applies. */
 export function renderForCluster(content: WorksContent, part: WorkPart, cluster: ClusterValues): Rendered {
-  const patches = (content.overrides ?? [])
-    .filter(({ clusterSelector }) => matchesSelector(clusterSelector, cluster.labels))
-    .flatMap((override) => override.patches);
-  if (patches.length === 0 && !content.substitute) return { spec: part.spec };
+  if (!content.overrides?.length && !content.substitute) return { spec: part.spec };
+  const met = (content.overrides ?? []).filter(({ clusterSelector }) =>
+    matchesSelector(clusterSelector, cluster.labels),
+  );
 
   let problem: string | undefined;
   const render = (manifest: Json): Json => {
     if (!isJsonObject(manifest)) return manifest;
-    const patched = patches
-      .filter(({ target }) => isPatchTarget(target, manifest))
-      .reduce((result, { patch }) => mergeObject(result, patch), manifest);
-    if (!content.substitute) return patched;
-    return fillStrings(patched, cluster, ([variable = '']) => {
+    const own = patched(manifest, patchesFor(met, manifest));
+    if (!content.substitute) return own;
+    return fillStrings(own, cluster, ([variable = '']) => {
       const id = identifyManifest(manifest, objectsAt(part.spec, 'workload', 'manifests'));
       problem ??= missingValue(cluster.name, variable, describeManifest(id));
     });
@@ -104,6 +118,8 @@ export function renderForCluster(content: WorksContent, part: WorkPart, cluster:
   const spec = (content.substitute ? REFERENCES : []).reduce(
     (result, path) => mapAt(result, path, (reference) => fillStrings(reference, cluster, () => {})),
     mapAt(part.spec, MANIFESTS, render),
-  );
-  return problem === undefined ? { spec: spec as JsonObject } : { problem };
+  ) as JsonObject;
+  if (problem !== undefined) return { problem };
+  const among = allManifests(content.parts);
+  return { spec: content.safeDefaults ? finishForCluster(part.spec, spec, among) : spec };
 }

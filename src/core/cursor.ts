@@ -1,3 +1,4 @@
+import type { Desired } from './desired.ts';
 import type { AuditEvent } from './event.ts';
 import type { Health } from './observation.ts';
 import type { Change } from './revision.ts';
@@ -34,6 +35,8 @@ export interface Entry {
   /** It was healthy on the assigned revision for a whole soak. */
   readonly passed?: true;
   readonly health?: Health;
+  /** What the agent could not remove from it, with the commands that do. It fails the run, but not the cluster. */
+  readonly leftovers?: string;
   /** `final`: this pass is the one that lets it through. */
   readonly validation?: Pick<Verdict, 'result' | 'text'> & { final: boolean };
   /** It has used up the attempts of its placement's `pace`, and is not written again. */
@@ -100,7 +103,9 @@ export interface Cursor {
   /** The commit of the last `selectionChange` whose clusters have come and gone. */
   selectedAt?: string;
   /** The last thing Git asked for that became a run. It is not run again unless someone retries it. */
-  requested?: { revision: string | null; change: Change; files: string[]; steps?: string[] };
+  requested?: Pick<Desired, 'revision' | 'change' | 'files' | 'steps' | 'rebuiltFrom'>;
+  /** The revision in Git that an adopted ManifestWorkReplicaSet matched, and the one that was made stable in its place. */
+  adopted?: { inGit: string; asFound: string };
   stable?: string;
   run?: Run;
   queued?: Run;

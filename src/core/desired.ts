@@ -33,6 +33,10 @@ export interface Desired {
   source?: Source;
   /** The last commit that asked for the revision before. */
   replaced?: Source & { revision: string };
+  /** The `BUILDER_VERSION` that built `revision`. */
+  builder?: number;
+  /** The revisions that earlier versions built from the same workload. While it has any, no merge has asked for `revision`. */
+  rebuiltFrom?: string[];
   /** The names of the revision's steps, if it has any. */
   steps?: string[];
   /** Since the merge at this time its files have had a problem, or it has been missing while others do. */
@@ -64,6 +68,8 @@ export interface ConfigResult {
 /** The whole repo at one commit. One conditional write replaces it. */
 export interface RepoIndex {
   commit: string;
+  /** The `BUILDER_VERSION` that read it. */
+  builder?: number;
   rollouts: Record<RolloutKey, Desired>;
   /** By `<namespace>/<name>`. */
   placements: Record<string, PlacementDocument>;

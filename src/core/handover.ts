@@ -1,25 +1,16 @@
 import type { JsonObject } from './json.ts';
-import {
-  configsFor,
-  describeManifest,
-  groupKind,
-  identifyManifest,
-  type ManifestId,
-  objectsAt,
-  textAt,
-  valueAt,
-} from './manifest.ts';
+import { CRD, describeManifest, groupKind, identifyManifest, type ManifestId, objectsAt } from './manifest.ts';
 import type { Release } from './parts.ts';
 import type { WorkPart, WorksContent } from './revision.ts';
-import { type Condition, type ManifestReport, workSchema } from './work-status.ts';
+import { isOrphaned, withOrphans } from './works/orphaning.ts';
+import { identifierOf, manifestsOf, strategyOf, strategyType } from './works/spec.ts';
+import { type Answer, type Answers, answersOf, conditionOf, isUnknownKind } from './works/transition/answers.ts';
 
 /*
  * The agent deletes a resource that a work drops while that work is its only owner, and it takes works in any order.
  * So a work drops a resource that another part wants only after the agent has applied a version of that same work
  * which orphans it. The rule involves one work alone, so no order, delay or later change of plan can break it.
  */
-
-const manifestsOf = (spec: JsonObject): JsonObject[] => objectsAt(spec, 'workload', 'manifests');
 
 type Named = Omit<ManifestId, 'resource'>;
 
@@ -33,21 +24,26 @@ export interface Move {
   ordinal: number;
   id: ManifestId;
   to: string;
+  /** As the part that takes it over has it. */
+  manifest: JsonObject;
 }
 
 /** Gives a function that finds, in a work as it stands, the resources that `wanted` has in other parts only. */
 export function movesTo(wanted: readonly WorkPart[]): (held: WorkPart) => Move[] {
-  const homes = new Map<string, { id: ManifestId; part: string }[]>();
+  const homes = new Map<string, { id: ManifestId; part: string; manifest: JsonObject }[]>();
   for (const { name: part, spec } of wanted) {
-    for (const id of manifestsOf(spec).map((manifest) => identifyManifest(manifest))) {
-      homes.set(nameKey(id), [...(homes.get(nameKey(id)) ?? []), { id, part }]);
+    for (const manifest of manifestsOf(spec)) {
+      const id = identifyManifest(manifest);
+      homes.set(nameKey(id), [...(homes.get(nameKey(id)) ?? []), { id, part, manifest }]);
     }
   }
   return (held: WorkPart): Move[] =>
     manifestsOf(held.spec).flatMap((manifest, ordinal) => {
       const id = identifyManifest(manifest);
-      const parts = (homes.get(nameKey(id)) ?? []).filter((home) => sameNamespace(home.id, id)).map(({ part }) => part);
-      return parts[0] === undefined || parts.includes(held.name) ? [] : [{ ordinal, id, to: parts[0] }];
+      const found = (homes.get(nameKey(id)) ?? []).filter((home) => sameNamespace(home.id, id));
+      const [home] = found;
+      if (!home || found.some(({ part }) => part === held.name)) return [];
+      return { ordinal, id, to: home.part, manifest: home.manifest };
     });
 }
 
@@ -67,78 +63,67 @@ export function movedResources(before: WorksContent, after: WorksContent): Moved
   );
 }
 
-const IDENTIFIER_FIELDS = ['group', 'resource', 'namespace', 'name'] as const;
-
-interface Leaver {
-  /** By the agent's word if it has given one, since a custom kind's plural and scope are otherwise a guess. */
-  identifier: Omit<ManifestId, 'kind'>;
-  report: ManifestReport | undefined;
+interface Leaver extends Answer {
+  strategy: string;
 }
 
-function leavers(work: JsonObject, ordinals: readonly number[]): Leaver[] {
-  const manifests = objectsAt(work, 'spec', 'workload', 'manifests');
-  const reports = workSchema.safeParse(work).data?.status?.resourceStatus?.manifests ?? [];
-  return ordinals.map((ordinal) => {
-    const id = identifyManifest(manifests[ordinal] ?? {}, manifests);
-    const report = reports.find(({ resourceMeta: meta }) => nameKey(meta) === nameKey(id) && sameNamespace(meta, id));
-    const { group, resource, namespace, name } = report?.resourceMeta.resource ? report.resourceMeta : id;
-    return { identifier: { group, resource, namespace, name }, report };
-  });
+function leavers({ spec, objects }: Answers, ordinals: readonly number[]): Leaver[] {
+  const moving = ordinals.flatMap((ordinal) => objects[ordinal] ?? []);
+  return moving.map((answer) => ({ ...answer, strategy: strategyType(strategyOf(spec, answer.id)) }));
 }
 
-const specOf = (work: JsonObject): JsonObject => objectsAt([work.spec ?? null])[0] ?? {};
-const policyOf = (spec: JsonObject): string => textAt(spec, 'deleteOption', 'propagationPolicy');
-
-/** The agent reads the rules under this policy only. */
-const orphaningRules = (spec: JsonObject): JsonObject[] =>
-  policyOf(spec) === 'SelectivelyOrphan' ? objectsAt(spec, 'deleteOption', 'selectivelyOrphans', 'orphaningRules') : [];
-
-function isOrphaned(spec: JsonObject, { identifier }: Leaver): boolean {
-  const names = (rule: JsonObject): boolean => IDENTIFIER_FIELDS.every((key) => textAt(rule, key) === identifier[key]);
-  return policyOf(spec) === 'Orphan' || orphaningRules(spec).some(names);
-}
-
-function isLeftAlone(spec: JsonObject, { identifier }: Leaver): boolean {
-  const config = configsFor(spec, identifier).find(({ updateStrategy }) => updateStrategy);
-  return ['CreateOnly', 'ReadOnly'].includes(textAt(config, 'updateStrategy', 'type'));
-}
+const isLeftAlone = ({ strategy }: Leaver): boolean => strategy === 'CreateOnly' || strategy === 'ReadOnly';
 
 /**
- * The work's own spec, changed to orphan these manifests. They also become `CreateOnly`, or the agent would keep
- * putting the old content over the new part's, and content that the cluster rejects could never be let go.
+ * The work's own spec, changed to orphan what moves. That also becomes `CreateOnly`, or the agent would keep putting
+ * the old content over the new part's, and content that the cluster rejects could never be let go. In an `interim`
+ * write, `ReadOnly` is Rollwave's doing, and the work may own such an object.
  */
-export function releasingSpec(work: JsonObject, ordinals: readonly number[]): JsonObject {
-  const spec = specOf(work);
-  const all = leavers(work, ordinals);
-  const rules = all.filter((one) => !isOrphaned(spec, one)).map(({ identifier }) => identifier);
-  const configs = all
-    .filter((one) => !isLeftAlone(spec, one))
-    .map(({ identifier }) => ({ resourceIdentifier: identifier, updateStrategy: { type: 'CreateOnly' } }));
-  const selectivelyOrphans = { orphaningRules: [...orphaningRules(spec), ...rules] };
-  return {
-    ...spec,
-    ...(rules.length > 0 && { deleteOption: { propagationPolicy: 'SelectivelyOrphan', selectivelyOrphans } }),
-    ...(configs.length > 0 && { manifestConfigs: [...configs, ...objectsAt(spec, 'manifestConfigs')] }),
-  };
+export function releasingSpec(work: JsonObject, moves: readonly Move[], interim = false): JsonObject {
+  const answers = answersOf(work);
+  const { spec } = answers;
+  const all = leavers(
+    answers,
+    moves.map(({ ordinal }) => ordinal),
+  );
+  const manifests = manifestsOf(spec);
+  const configs = all.flatMap((one, at) => {
+    const read = one.strategy === 'ReadOnly';
+    if (isLeftAlone(one) && !(read && interim && one.id.kind !== 'Job')) return [];
+    let type = 'CreateOnly';
+    // An interim write may have only part of the manifest, which must not be what creates a missing object.
+    if (interim) manifests[one.ordinal] = moves[at]?.manifest ?? one.manifest;
+    // `CreateOnly` takes an owner off with a patch, which a klusterlet may not make to a CRD. So that is orphaned by an
+    // update, with the content that the other part gives it, and only read from then on.
+    if (groupKind(one.id) === CRD && one.strategy !== 'ServerSideApply') {
+      type = !read && isOrphaned(spec, one.id) && isLetGo(answers, one) ? 'ReadOnly' : 'Update';
+      if (type === 'Update') manifests[one.ordinal] = moves[at]?.manifest ?? one.manifest;
+    }
+    return { resourceIdentifier: identifierOf(one.id), updateStrategy: { type } };
+  });
+  const manifestConfigs = [...configs, ...objectsAt(spec, 'manifestConfigs')];
+  return withOrphans(
+    { ...spec, workload: { manifests }, ...(configs.length > 0 && { manifestConfigs }) },
+    all.map(({ id }) => id),
+  );
 }
 
 /** A resource that was never created has no owner to lose. */
-function isLetGo({ report }: Leaver, generation: unknown): boolean {
-  const condition = (type: string): Condition | undefined => report?.conditions?.find((it) => it.type === type);
-  const [applied, available] = [condition('Applied'), condition('Available')];
-  if (!applied || (applied.observedGeneration ?? generation) !== generation) return false;
-  return applied.status === 'True' || available?.status === 'False' || report?.resourceMeta.resource === '';
+function isLetGo({ work, answered }: Answers, leaver: Leaver): boolean {
+  const generation = work?.metadata.generation;
+  const applied = conditionOf(leaver, 'Applied');
+  if (!answered || !applied || (applied.observedGeneration ?? generation) !== generation) return false;
+  return applied.status === 'True' || conditionOf(leaver, 'Available')?.status === 'False' || isUnknownKind(leaver);
 }
 
 /** `confirmed` means that the work owns none of these manifests' objects, and so may drop them or be deleted. */
 export function releaseOf(work: JsonObject, ordinals: readonly number[]): Release {
-  const generation = valueAt(work, 'metadata', 'generation');
-  const spec = specOf(work);
-  const answered = objectsAt(work, 'status', 'conditions').some(
-    ({ type, observedGeneration }) => type === 'Applied' && observedGeneration === generation,
-  );
-  if (!answered) return 'pending';
-  const all = leavers(work, ordinals);
-  if (!all.every((one) => isOrphaned(spec, one) && isLeftAlone(spec, one))) return 'incomplete';
-  return all.every((one) => isLetGo(one, generation)) ? 'confirmed' : 'pending';
+  const answers = answersOf(work);
+  if (!answers.answered) return 'pending';
+  const all = leavers(answers, ordinals);
+  const orphaned = all.every(({ id }) => isOrphaned(answers.spec, id));
+  if (orphaned && !all.every((one) => isLetGo(answers, one) || !isLeftAlone(one))) return 'pending';
+  // A CRD that the cluster refuses to update would be written again without end.
+  if (orphaned && all.some((one) => groupKind(one.id) === CRD && !isLetGo(answers, one))) return 'pending';
+  return orphaned && all.every(isLeftAlone) ? 'confirmed' : 'incomplete';
 }

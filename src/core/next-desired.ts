@@ -2,7 +2,7 @@ import type { Desired, PlacementDocument, RepoIndex } from './desired.ts';
 import { weakening } from './gates.ts';
 import { contentHash } from './json.ts';
 import { valueAt } from './manifest.ts';
-import type { Change } from './revision.ts';
+import { BUILDER_VERSION, type Change } from './revision.ts';
 import { placementKeys, type RolloutKey, type RolloutSpec } from './spec.ts';
 
 type Placements = RepoIndex['placements'];
@@ -27,6 +27,8 @@ export interface Edition {
   doubtful: boolean;
   /** It descends from the commit before; false after a force push. */
   linear: boolean;
+  /** The rollouts whose workload is as it was, but which this version builds into another revision. */
+  rebuilt?: ReadonlySet<RolloutKey>;
 }
 
 const documentsOf = (spec: RolloutSpec, placements: Placements): (PlacementDocument | undefined)[] =>
@@ -85,13 +87,29 @@ function workloadAfter(old: Desired | undefined, revision: string | null, files:
   };
 }
 
+function rebuiltFromAfter(
+  old: Desired | undefined,
+  revision: string,
+  rebuilt: boolean | undefined,
+): string[] | undefined {
+  if (old?.revision === revision) return old.rebuiltFrom;
+  return rebuilt && old?.revision ? [...(old.rebuiltFrom ?? []), old.revision] : undefined;
+}
+
 /** What Git asks of a rollout after one merge. One that is broken keeps its workload, and is never taken for deleted. */
 function desiredAfter(key: RolloutKey, old: Desired | undefined, edition: Edition): Desired | undefined {
   const declared = edition.rollouts.get(key);
   if (declared) {
     const workload = workloadAfter(old, declared.hash, declared.files, edition.change);
     const { steps } = declared;
-    return { ...termsAfter(old, declared.spec, edition), ...workload, ...(steps.length > 0 && { steps }) };
+    const rebuiltFrom = rebuiltFromAfter(old, declared.hash, edition.rebuilt?.has(key));
+    return {
+      ...termsAfter(old, declared.spec, edition),
+      ...workload,
+      builder: BUILDER_VERSION,
+      ...(rebuiltFrom && { rebuiltFrom }),
+      ...(steps.length > 0 && { steps }),
+    };
   }
   if (!old || old.revision === null) return old;
   const stranded = old.stranded || !edition.linear;

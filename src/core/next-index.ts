@@ -1,7 +1,7 @@
 import type { ConfigResult, Desired, PlacementDocument, Problem, RepoIndex } from './desired.ts';
 import { contentHash } from './json.ts';
 import { type Declared, type Edition, nextDesired } from './next-desired.ts';
-import type { Change } from './revision.ts';
+import { BUILDER_VERSION, type Change } from './revision.ts';
 import { isOneWay, placementKeys, type RolloutKey, rolloutKey, type Window } from './spec.ts';
 
 /** Config checks kept for posting through a GitHub outage. */
@@ -24,6 +24,7 @@ export interface Merge extends EarlierMerge {
   linear: boolean;
   /** Removed rollouts that are gone from every cluster, and can be forgotten. */
   withdrawn: ReadonlySet<RolloutKey>;
+  rebuilt?: Edition['rebuilt'];
 }
 
 const STRANDED = 'It vanished in a force push, which is no deletion. To remove it, merge it back and then delete it.';
@@ -70,11 +71,17 @@ function resultOf(merge: Merge, before: RepoIndex['rollouts'], after: RepoIndex[
   return result;
 }
 
+/** Whether the index is that of this commit, as this version of Rollwave reads it. */
+export function isIndexOf(index: RepoIndex | undefined, commit: string): boolean {
+  return index?.commit === commit && index.builder === BUILDER_VERSION;
+}
+
 /** The index after a merge. Whatever is broken keeps its last good state, and is never taken for deleted. */
 export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoIndex {
   const { rollouts: before = {}, placements: formerPlacements = {} } = previous ?? {};
   const merge = refuseChangesOfTarget(before, read);
-  const [whole] = editionsOf([merge], formerPlacements, merge.linear) as [Edition];
+  const [edition] = editionsOf([merge], formerPlacements, merge.linear) as [Edition];
+  const whole = { ...edition, rebuilt: merge.rebuilt };
   const oneByOne = editionsOf([merge, ...(merge.earlier ?? [])].reverse(), formerPlacements, merge.linear);
   const rollouts: RepoIndex['rollouts'] = {};
   for (const key of new Set([
@@ -93,6 +100,7 @@ export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoInd
   const todo = previous?.todo ?? { wake: [], apply: [], report: [] };
   return {
     commit: merge.change.commit,
+    builder: BUILDER_VERSION,
     rollouts,
     placements,
     freeze: merge.freeze ?? previous?.freeze ?? [],

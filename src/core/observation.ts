@@ -3,7 +3,8 @@ import type { Amount } from './spec.ts';
 
 /** One look at one cluster, before any grace period or deadline. */
 export type Health =
-  | { state: 'healthy' }
+  /** `note` tells what passed without a verdict. */
+  | { state: 'healthy'; note?: string }
   /** `code` is a stable PascalCase word; `reason` says what is wrong, where, and what to do. */
   | { state: 'progressing' | 'failed'; code: string; reason: string };
 
@@ -18,13 +19,19 @@ export interface Delivery {
   /** It is being deleted, and cannot be written until it is gone. */
   deleting: boolean;
   /**
-   * For a revision in several parts, `revision` and `sequence` are those of the latest write to any of them, and this
-   * says that there is more to do for it. `ready`: a further write or deletion can be made now. `waiting`: not until
-   * an earlier part is healthy. Either way `health` is not healthy.
+   * Where a revision takes several writes, `revision` and `sequence` are those of the latest, and this says that there
+   * is more to do. `ready`: a further write or deletion can be made now. `waiting`: not until the cluster has answered,
+   * or an earlier part is healthy. Either way `health` is not healthy.
    */
   unfinished?: 'ready' | 'waiting';
   /** Some of its parts still hold the manifests of another revision. */
   mixed?: true;
+  /** What is `ready` includes the rest of a part that has been begun, which is written even after a halt. */
+  midway?: true;
+  /** `sequence` is that of its removal, which has begun but takes more than a deletion. */
+  removing?: true;
+  /** What has left the revision and could not be removed, each with the command that removes it. */
+  leftovers?: readonly string[];
 }
 
 export interface ClusterFacts {
@@ -80,6 +87,8 @@ export interface Rival {
   /** The revision that they were compared with, and how they differ from it. */
   revision: string | null;
   difference?: string;
+  /** The stored revision that takes the set's objects over and changes none of them. */
+  asFound?: string;
   /** Why they could not be looked for. */
   unreadable?: string;
 }

@@ -1,60 +1,76 @@
+import { healthRulesFor } from './health-rules.ts';
 import { contentHash, type JsonObject } from './json.ts';
-import { describeManifest, identifyManifest, manifestKey, objectsAt, textAt, valueAt } from './manifest.ts';
+import { configsFor, describeManifest, objectsAt, valueAt } from './manifest.ts';
 import type { Revision } from './revision.ts';
+import { withSafeDefaults } from './safe-defaults.ts';
+import { isDefinition, RIGHTS_PART } from './works/agent-rights.ts';
+import { identifyAll } from './works/objects.ts';
+import { isOrphaned } from './works/orphaning.ts';
+import { identifierOf, manifestsOf, strategyOf, strategyType, withoutHash } from './works/spec.ts';
 
 /** The one work of a revision that is the same on every cluster, as a ManifestWorkReplicaSet's are. */
 function plainSpec({ content }: Revision): JsonObject | undefined {
-  const plain =
-    content.target === 'works' && content.parts.length === 1 && !content.substitute && !content.overrides?.length;
-  return plain ? content.parts[0]?.spec : undefined;
-}
-
-type Normalise = (manifest: JsonObject) => JsonObject;
-
-function manifestsOf(spec: JsonObject, normalise: Normalise): Map<string, { name: string; hash: string }> {
-  return new Map(
-    objectsAt(spec, 'workload', 'manifests').map((manifest) => {
-      const id = identifyManifest(manifest);
-      return [manifestKey(id), { name: describeManifest(id), hash: contentHash(normalise(manifest)) }];
-    }),
-  );
-}
-
-/** What decides whether a work owns its resources, which is what keeps them when the other work is deleted. */
-function ownership(spec: JsonObject): string {
-  const policy = textAt(spec, 'deleteOption', 'propagationPolicy') || 'Foreground';
-  const orphaned = objectsAt(spec, 'deleteOption', 'selectivelyOrphans', 'orphaningRules').map((rule) =>
-    ['group', 'resource', 'namespace', 'name'].map((field) => textAt(rule, field)).join('/'),
-  );
-  const strategies = objectsAt(spec, 'manifestConfigs').flatMap((config) => {
-    const type = textAt(config, 'updateStrategy', 'type');
-    return type === '' || type === 'Update' ? [] : [`${textAt(config, 'resourceIdentifier', 'name')} ${type}`];
-  });
-  return contentHash([
-    policy,
-    policy === 'SelectivelyOrphan' ? orphaned.sort() : [],
-    strategies.sort(),
-    valueAt(spec, 'executor'),
-  ]);
+  if (content.target !== 'works' || content.substitute || content.overrides?.length) return undefined;
+  const [only, another] = content.parts.filter(({ name }) => name !== RIGHTS_PART);
+  return another ? undefined : only?.spec;
 }
 
 /**
- * Compares the spec of a live set's work with a revision: how it differs, if it does. `normalise` drops what reading
- * the config drops, or a set would differ from its own export.
+ * The revision that owns what a live set's work owns, and changes no object. A second plain update would be refused for
+ * a Job or a bound claim, and would undo what controllers have filled in. Only a CRD needs one, to gain an owner.
  */
-export function differenceFrom(revision: Revision, normalise: Normalise): (live: JsonObject) => string | undefined {
+export function asFound(live: JsonObject): Revision {
+  const manifests = manifestsOf(live);
+  const objects = identifyAll(manifests);
+  const keeping = objects
+    .filter(({ manifest, id }) => !isDefinition(manifest) && strategyType(strategyOf(live, id)) === 'Update')
+    .map(({ id }) => ({ resourceIdentifier: identifierOf(id), updateStrategy: { type: 'CreateOnly' } }));
+  const judging = objects.flatMap(({ manifest, id }) => {
+    const ruled = configsFor(live, id).some((config) => objectsAt(config, 'conditionRules').length > 0);
+    const conditionRules = ruled ? undefined : healthRulesFor([manifest], manifests);
+    return conditionRules ? { resourceIdentifier: identifierOf(id), conditionRules, feedbackScrapeType: 'Watch' } : [];
+  });
+  const manifestConfigs = [...keeping, ...objectsAt(live, 'manifestConfigs'), ...judging];
+  const spec = { ...live, ...(manifestConfigs.length > 0 && { manifestConfigs }) };
+  const content = { target: 'works' as const, parts: [{ name: '', spec }] };
+  return { hash: contentHash(content), content };
+}
+
+/** What decides whether a work owns its resources and how it writes them. */
+function ownership(spec: JsonObject): string {
+  const objects = identifyAll(manifestsOf(spec)).map(({ id, key }) => {
+    const type = strategyType(strategyOf(spec, id));
+    return [key, isOrphaned(spec, id), type].join(' ');
+  });
+  return contentHash([objects.sort(), valueAt(spec, 'executor')]);
+}
+
+/** Compares the spec of a live set's work with a revision: how it differs, if it does. */
+export function differenceFrom(revision: Revision): (live: JsonObject) => string | undefined {
   const spec = plainSpec(revision);
-  if (!spec) return (): string => 'this rollout has steps or differs between clusters, and a set does neither';
-  const ours = manifestsOf(spec, normalise);
-  const owns = ownership(spec);
+  if (!spec || revision.content.target !== 'works')
+    return (): string => 'this rollout has steps or differs between clusters, and a set does neither';
+  const { parts, safeDefaults } = revision.content;
+  const granted = manifestsOf(parts.find(({ name }) => name === RIGHTS_PART)?.spec);
+  const hashed = (of: JsonObject): Map<string, { name: string; hash: string }> =>
+    new Map(
+      identifyAll(manifestsOf(of)).map(({ manifest, id, key }) => [
+        key,
+        { name: describeManifest(id), hash: contentHash(withoutHash(manifest)) },
+      ]),
+    );
+  const ours = hashed(spec);
+  const adopted = (of: JsonObject): JsonObject => plainSpec(asFound(of)) ?? of;
+  const owns = ownership(safeDefaults ? spec : adopted(spec));
   return (live: JsonObject): string | undefined => {
-    const theirs = manifestsOf(live, normalise);
+    // The set is built as the revision was, so that only what their authors wrote can differ.
+    const built = safeDefaults ? withSafeDefaults(live, { among: [...granted, ...manifestsOf(live)] }) : adopted(live);
+    const theirs = hashed(built);
     for (const [key, { name, hash }] of ours) {
       if (theirs.get(key)?.hash !== hash)
         return theirs.has(key) ? `its ${name} differs from Git's` : `it lacks ${name}`;
     }
     for (const [key, { name }] of theirs) if (!ours.has(key)) return `Git lacks its ${name}`;
-    if (ownership(live) === owns) return undefined;
-    return 'its deleteOption, update strategies or executor differ (a ManifestWorkRollout adds safe defaults, so keep the kind ManifestWorkReplicaSet until the old set is deleted)';
+    return ownership(built) === owns ? undefined : 'its deleteOption, update strategies or executor differ';
   };
 }

@@ -1,6 +1,12 @@
 import type { JsonObject } from './json.ts';
 import type { LabelSelector } from './spec.ts';
 
+/**
+ * Raise it with every change to what a config file means or builds into. A deployment then reads its config again, and
+ * a rollout whose works come out differently waits for an approval.
+ */
+export const BUILDER_VERSION = 5;
+
 /** One ManifestWork of a revision. */
 export interface WorkPart {
   /** Empty for a rollout that is a single work. */
@@ -21,6 +27,8 @@ export interface Override {
 export interface WorksContent {
   target: 'works';
   parts: WorkPart[];
+  /** Missing where the works are written just as they were found, as those of an adopted ManifestWorkReplicaSet are. */
+  safeDefaults?: true;
   /** Fill in `${cluster.…}` in the manifests' string values, after the overrides. */
   substitute?: boolean;
   /** Applied in order. */
@@ -34,7 +42,7 @@ export interface ClusterClassContent {
 
 /** A frozen workload. The engine passes `content` to the target and never looks inside. */
 export interface Revision {
-  /** The `contentHash` of what the author wrote, without the safe defaults. */
+  /** Of all that it writes. */
   hash: string;
   content: WorksContent | ClusterClassContent;
 }

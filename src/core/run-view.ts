@@ -26,7 +26,8 @@ function count(clusters: readonly ClusterView[]): Counts {
 }
 
 function reasonFor(entry: Entry): string | undefined {
-  if (entry.state === 'succeeded') return undefined;
+  if (entry.state === 'succeeded')
+    return entry.leftovers ?? (entry.health?.state === 'healthy' ? entry.health.note : undefined);
   if (entry.state === 'skipped') return `Skipped by ${entry.skippedBy}.`;
   if (entry.state === 'deferred') return 'Offline, so it is not waited for. It catches up when it returns.';
   if (typeof entry.absent === 'number') return 'It has left the Placement.';
@@ -94,13 +95,24 @@ function waveViews(cursor: Cursor, run: Run): WaveView[] {
   });
 }
 
-function statusOf(run: Run, counts: Counts): RunStatus {
+function statusOf(run: Run, counts: Counts, leftovers: string | undefined): RunStatus {
   if (isOpen(run)) return 'Progressing';
   if (run.phase === 'superseded') return 'Superseded';
-  return run.phase === 'completed' && counts.failed + counts.timedOut === 0 ? 'Succeeded' : 'Failed';
+  return run.phase === 'completed' && counts.failed + counts.timedOut === 0 && !leftovers ? 'Succeeded' : 'Failed';
 }
 
-function completedMessage(run: Run, clusters: readonly ClusterView[], counts: Counts): string {
+/** Names the run's clusters that keep something which the revision lacks, and what the first of them keeps. */
+function leftoversIn({ run: current, ledger }: Cursor, run: Run): string | undefined {
+  if (run !== current || run.phase !== 'completed') return undefined;
+  const names = [...ledger]
+    .flatMap(([name, entry]) => (entry.leftovers && entry.state === 'succeeded' ? name : []))
+    .sort();
+  const [first = ''] = names;
+  const example = ledger.get(first)?.leftovers;
+  return example && `Not everything could be removed from ${someNames(names)}. On ${first}: ${example}`;
+}
+
+function completedMessage(run: Run, clusters: readonly ClusterView[], counts: Counts, leftovers = ''): string {
   const done = { rollout: 'Rolled out to', rollback: 'Restored', withdrawal: 'Withdrawn from' }[run.kind];
   const failed = clusters.filter(({ state }) => state === 'failed' || state === 'timedOut').map(({ name }) => name);
   const late = counts.deferred + counts.waiting + counts.progressing + counts.validating + counts.soaking;
@@ -110,6 +122,7 @@ function completedMessage(run: Run, clusters: readonly ClusterView[], counts: Co
       : `${done} ${counts.succeeded} of ${plural(counts.total, 'cluster')}.`,
     ...(failed.length > 0 ? [`Failed on ${someNames(failed)}.`] : []),
     ...(late > 0 ? [`${late} still to catch up.`] : []),
+    ...(leftovers ? [leftovers] : []),
   ].join(' ');
 }
 
@@ -130,7 +143,8 @@ export function runView(cursor: Cursor, run: Run): RunView {
   const counts = count(clusters);
   const holds = isOpen(run) ? [...(cursor.blocked ? [cursor.blocked] : []), ...run.holds] : [];
   const revisionNumber = cursor.history.find(({ hash }) => hash === run.revision)?.number;
-  const ended = run.phase === 'completed' ? completedMessage(run, clusters, counts) : (run.reason ?? '');
+  const leftovers = leftoversIn(cursor, run);
+  const ended = run.phase === 'completed' ? completedMessage(run, clusters, counts, leftovers) : (run.reason ?? '');
   return {
     rollout: cursor.rollout,
     number: run.number,
@@ -140,7 +154,7 @@ export function runView(cursor: Cursor, run: Run): RunView {
     change: run.change,
     ...(run.undoes !== undefined && { undoes: run.undoes }),
     phase: run.phase,
-    status: statusOf(run, counts),
+    status: statusOf(run, counts, leftovers),
     message: isOpen(run) ? openMessage(run, holds, waves, counts) : ended,
     holds,
     waves,

@@ -21,7 +21,7 @@ export function troubleOf({ validation, health }: Entry): string | undefined {
 
 /** It is on its way to this revision or there, so that assigning it writes nothing new. */
 export function isOnRevision(entry: Entry, revision: string | null): boolean {
-  return entry.revision === revision && !entry.drift && !entry.givenUp;
+  return entry.revision === revision && !entry.drift && !entry.givenUp && !entry.leftovers;
 }
 
 /** A placement's strategy as it applies to this run. */

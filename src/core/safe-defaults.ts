@@ -1,117 +1,152 @@
 import { healthRulesFor } from './health-rules.ts';
-import type { JsonObject } from './json.ts';
+import { contentHash, type JsonObject } from './json.ts';
+import { configsFor, groupKind, objectsAt, textAt } from './manifest.ts';
+import { agentMay, grantedRules, isDefinition } from './works/agent-rights.ts';
+import { inApplyOrder } from './works/apply-order.ts';
+import { applyStrategyFor, autoscaledIn } from './works/filled-in.ts';
+import { currentRule, forApply, withHash, withoutTtl } from './works/finish.ts';
+import { type Identified, identifyAll } from './works/objects.ts';
+import { deletesEverything, holdsData, orphaningRules, withOrphans } from './works/orphaning.ts';
+import { updateReach } from './works/plain-update.ts';
 import {
-  CRD,
-  configsFor,
-  groupKind,
-  groupOf,
-  identifyManifest,
-  type ManifestId,
-  manifestKey,
-  objectsAt,
-  textAt,
-  valueAt,
-} from './manifest.ts';
+  ANNOTATION,
+  annotated,
+  annotationOf,
+  identifierOf,
+  isApply,
+  keysAt,
+  manifestsOf,
+  namesExactly,
+  strategyOf,
+  strategyType,
+} from './works/spec.ts';
 
-const CLAIM = '/PersistentVolumeClaim';
-/** The cluster fills in fields of these that may never change again, so replacing the whole object is refused. */
-const IMMUTABLE = new Set([CLAIM, 'batch/Job']);
-/** Deleting one of these deletes data. */
-const ORPHANED = new Set([CLAIM, '/Namespace', CRD]);
-const AUTOSCALERS = new Set(['autoscaling/HorizontalPodAutoscaler', 'keda.sh/ScaledObject']);
+/** From this many objects of one kind with the same settings, they share an entry, or the rules would fill the work. */
+const SHARED_FROM = 6;
 
-interface Identified {
-  manifest: JsonObject;
-  id: ManifestId;
+/** The rest of the rollout that a work belongs to. */
+export interface Surroundings {
+  /** The manifests of all its works, since an autoscaler, a CRD or a role may be in another. */
+  among: readonly JsonObject[];
+  /** What overrides make of a manifest on some clusters. */
+  variantsOf?(manifest: JsonObject): JsonObject[];
+  /** Whether overrides or variables can change a manifest. */
+  varies?(manifest: JsonObject): boolean;
 }
 
-function identifierOf({ group, resource, namespace, name }: ManifestId): JsonObject {
-  return { group, resource, ...(namespace ? { namespace } : {}), name };
+interface Settled extends Identified {
+  variants: JsonObject[];
+  /** This and the next are what Rollwave adds. */
+  strategy?: JsonObject;
+  rules?: JsonObject[];
+  /** The author's entry whose rules the agent runs. */
+  ruledBy?: JsonObject;
+  /** Set where the object has to show that it is this manifest's before any rule counts. */
+  hash?: string;
 }
 
-function scaleTarget({ manifest, id }: Identified): string {
-  const target = (field: string): string => textAt(manifest, 'spec', 'scaleTargetRef', field);
-  return manifestKey({
-    group: groupOf(target('apiVersion') || 'apps/v1'),
-    kind: target('kind') || 'Deployment',
-    namespace: id.namespace,
-    name: target('name'),
+function settle(authored: JsonObject, object: Identified, around: Surroundings, whole: Whole): Settled {
+  const { id, key } = object;
+  const variants = [object.manifest, ...(around.variantsOf?.(object.manifest) ?? [])];
+  const own = strategyOf(authored, id);
+  // A klusterlet may not patch a CRD, and an apply is a patch.
+  const patchable = !isDefinition(object.manifest) || agentMay('patch', id, whole.granted);
+  const strategy = own || !patchable ? undefined : applyStrategyFor(variants);
+  const ruledBy = configsFor(authored, id).find((config) => objectsAt(config, 'conditionRules').length > 0);
+  const rules = ruledBy ? undefined : healthRulesFor(variants, around.among);
+
+  let { manifest } = object;
+  if (strategy && whole.autoscaled.has(key)) manifest = annotated(manifest, ANNOTATION.replicas, '1');
+  const textKeys = [...new Set(variants.flatMap((variant) => keysAt(variant, 'stringData')))].sort().join();
+  if (textKeys && groupKind(id) === '/Secret' && isApply(own ?? strategy))
+    manifest = annotated(manifest, ANNOTATION.textKeys, textKeys);
+  // Patches and variables work on a Secret's text, so such a one is encoded for each cluster.
+  const deferred = manifest.stringData !== undefined && around.varies?.(object.manifest);
+  if (isApply(own ?? strategy) && !deferred) manifest = forApply(manifest, around.among);
+  if (strategyType(own) !== 'ReadOnly') manifest = withoutTtl(manifest);
+  // A CRD is as established after a change as before it, and a plain update could never take the mark off again.
+  const markable = !['CreateOnly', 'ReadOnly'].includes(strategyType(own)) && !isDefinition(manifest);
+  const judged = markable && !!(rules ?? ruledBy);
+  // Handing an object's fields over from a plain update takes an annotation that may change.
+  if (judged || (strategy && updateReach(id) === 'whole')) manifest = withHash(manifest);
+  const hash = judged ? annotationOf(manifest, ANNOTATION.hash) : undefined;
+  return { id, key, manifest, variants, strategy, rules, ruledBy, hash };
+}
+
+interface Whole {
+  autoscaled: ReadonlySet<string>;
+  granted: JsonObject[];
+}
+
+function withCurrent(rules: readonly JsonObject[], objects: readonly Settled[]): JsonObject[] {
+  const hashes = objects.flatMap(({ hash }) => hash ?? []);
+  return hashes.length > 0 ? [...rules, currentRule(hashes)] : [...rules];
+}
+
+/** The agent runs one entry's rules alone, so ours joins the author's: in place, or in a copy for one object. */
+function authoredConfigs(authored: JsonObject, objects: readonly Settled[]): JsonObject[] {
+  return objectsAt(authored, 'manifestConfigs').flatMap((config) => {
+    const ruled = objects.filter(({ ruledBy, hash }) => ruledBy === config && hash);
+    const rulesFor = (object: Settled): JsonObject[] => withCurrent(objectsAt(config, 'conditionRules'), [object]);
+    const named = ruled.find(({ id }) => namesExactly(config.resourceIdentifier, id));
+    if (named) return [{ ...config, conditionRules: rulesFor(named) }];
+    const copies = ruled.map((one) => ({ resourceIdentifier: identifierOf(one.id), conditionRules: rulesFor(one) }));
+    return [...copies, config];
   });
 }
 
-function updateStrategyFor({ manifest, id }: Identified, autoscaled: ReadonlySet<string>): JsonObject | undefined {
-  const scaled = autoscaled.has(manifestKey(id));
-  if (!scaled && !IMMUTABLE.has(groupKind(id))) return undefined;
-  // Without force, an object that was first written by a plain update conflicts on every changed field.
-  const serverSideApply: JsonObject = { force: true };
-  if (scaled && valueAt(manifest, 'spec', 'replicas') !== undefined) {
-    // Applying `replicas` would take the field back from the autoscaler each time.
-    serverSideApply.ignoreFields = [{ condition: 'OnSpokePresent', jsonPaths: ['.spec.replicas'] }];
-  }
-  return { type: 'ServerSideApply', serverSideApply };
-}
-
-function generatedConfig(
-  authored: JsonObject,
-  { id, manifest }: Identified,
-  strategy: JsonObject | undefined,
-): JsonObject[] {
-  const own = configsFor(authored, id);
-  const ruled = own.some((config) => objectsAt(config, 'conditionRules').length > 0);
-  const conditionRules = ruled ? undefined : healthRulesFor([manifest], []);
-  const updateStrategy = own.some((config) => config.updateStrategy) ? undefined : strategy;
-  if (!conditionRules && !updateStrategy) return [];
+function generatedConfig(authored: JsonObject, resourceIdentifier: JsonObject, objects: Settled[]): JsonObject[] {
+  const [{ id, rules, strategy }] = objects as [Settled];
+  if (!rules && !strategy) return [];
   // Unlike the other settings, the agent takes this one from the last entry that matches, which is ours.
-  const scrape = own.findLast((config) => config.feedbackScrapeType)?.feedbackScrapeType ?? (conditionRules && 'Watch');
+  const chosen = configsFor(authored, id).findLast((config) => config.feedbackScrapeType)?.feedbackScrapeType;
+  const scrape = chosen ?? (rules && 'Watch');
   return [
     {
-      resourceIdentifier: identifierOf(id),
-      ...(conditionRules && { conditionRules }),
+      resourceIdentifier,
+      ...(rules && { conditionRules: withCurrent(rules, objects) }),
       ...(scrape ? { feedbackScrapeType: scrape } : {}),
-      ...(updateStrategy && { updateStrategy }),
+      ...(strategy && { updateStrategy: strategy }),
     },
   ];
 }
 
-function orphaning(authored: JsonObject, ids: ManifestId[]): JsonObject {
-  const policy = textAt(authored, 'deleteOption', 'propagationPolicy') || 'SelectivelyOrphan';
-  const own = objectsAt(authored, 'deleteOption', 'selectivelyOrphans', 'orphaningRules');
-  // Orphaning rules know no wildcards.
-  const listed = (id: ManifestId): boolean =>
-    own.some((rule) =>
-      (['group', 'resource', 'namespace', 'name'] as const).every((key) => textAt(rule, key) === id[key]),
-    );
-  const added = ids.filter((id) => ORPHANED.has(groupKind(id)) && !listed(id)).map(identifierOf);
-  if (policy !== 'SelectivelyOrphan' || added.length === 0) return {};
-  return { deleteOption: { propagationPolicy: policy, selectivelyOrphans: { orphaningRules: [...own, ...added] } } };
+function generatedConfigs(authored: JsonObject, objects: readonly Settled[]): JsonObject[] {
+  const byKind = new Map<string, Settled[]>();
+  for (const object of objects) byKind.set(groupKind(object.id), [...(byKind.get(groupKind(object.id)) ?? []), object]);
+  return [...byKind].flatMap(([kind, alike]) => {
+    const [{ id }] = alike as [Settled];
+    const shared =
+      alike.length >= SHARED_FROM &&
+      // A Job's entry changes when the Job completes.
+      kind !== 'batch/Job' &&
+      alike.every((one) => configsFor(authored, one.id).length === 0) &&
+      new Set(alike.map(({ rules, strategy }) => contentHash([rules, strategy]))).size === 1;
+    if (shared) return generatedConfig(authored, identifierOf({ ...id, namespace: '*', name: '*' }), alike);
+    return alike.flatMap((one) => generatedConfig(authored, identifierOf(one.id), [one]));
+  });
 }
 
-/**
- * A ManifestWork's spec with what the author left out filled in. Health rules are always added; with `protect`, so
- * are the update strategies and orphaning rules, which change how the agent treats running objects. `among` is the
- * manifests of the whole rollout, as an autoscaler or a CRD may be in another of its works.
- */
+function withOrphaning(spec: JsonObject, objects: readonly Settled[]): JsonObject {
+  if (deletesEverything(spec) || textAt(spec, 'deleteOption', 'propagationPolicy') === 'Orphan') return spec;
+  const { deleteOption, ...rest } = spec;
+  const selectivelyOrphans = { orphaningRules: orphaningRules(spec) };
+  // The hub would fill in `Foreground`, under which the agent does not read the rules.
+  const selective = { ...rest, deleteOption: { propagationPolicy: 'SelectivelyOrphan', selectivelyOrphans } };
+  const data = objects.filter(({ variants }) => variants.some(holdsData)).map(({ id }) => id);
+  return withOrphans(selectivelyOrphans.orphaningRules.length > 0 ? selective : rest, data);
+}
+
+/** A ManifestWork's spec with what the author left out filled in: order, update strategies, health and orphaning. */
 export function withSafeDefaults(
   authored: JsonObject,
-  { protect, among }: { protect: boolean; among?: JsonObject[] },
+  around: Surroundings = { among: manifestsOf(authored) },
 ): JsonObject {
-  const manifests = objectsAt(authored, 'workload', 'manifests');
-  const whole = among ?? manifests;
-  const definitions = whole.filter(({ kind }) => kind === 'CustomResourceDefinition');
-  const identify = (manifest: JsonObject): Identified => ({ manifest, id: identifyManifest(manifest, definitions) });
-  const all = manifests.map(identify);
-  const autoscalers = whole.map(identify).filter(({ id }) => AUTOSCALERS.has(groupKind(id)));
-  const autoscaled = new Set(autoscalers.map(scaleTarget));
-  const generated = all.flatMap((one) =>
-    generatedConfig(authored, one, protect ? updateStrategyFor(one, autoscaled) : undefined),
+  const whole = { autoscaled: autoscaledIn(around.among), granted: grantedRules(around.among) };
+  const objects = identifyAll(inApplyOrder(manifestsOf(authored)), around.among).map((object) =>
+    settle(authored, object, around, whole),
   );
-  return {
-    ...authored,
-    ...(generated.length > 0 && { manifestConfigs: [...objectsAt(authored, 'manifestConfigs'), ...generated] }),
-    ...(protect &&
-      orphaning(
-        authored,
-        all.map(({ id }) => id),
-      )),
-  };
+  const manifestConfigs = [...authoredConfigs(authored, objects), ...generatedConfigs(authored, objects)];
+  const workload = { manifests: objects.map(({ manifest }) => manifest) };
+  return withOrphaning({ ...authored, workload, ...(manifestConfigs.length > 0 && { manifestConfigs }) }, objects);
 }

@@ -143,6 +143,8 @@ export interface RevisionRecord {
   files: string[];
   /** The names of its steps, if it has any. */
   steps?: string[];
+  /** The revisions that delivered the same workload before: an earlier version's of Rollwave, or an adoption's. */
+  rebuiltFrom?: string[];
   /** The last commit before another revision replaced it, which has every edit of the strategy until then. */
   source?: Source;
   /** The phase of its latest run. */

@@ -1,15 +1,19 @@
-import { groupOf, matchesIdentifier } from './manifest.ts';
+import { matchesIdentifier } from './manifest.ts';
 import type { Health } from './observation.ts';
 import { applyFailure, quotable, subjectOf, unmatchedRule, verdict } from './work-reasons.ts';
 import {
   type Condition,
+  CURRENT,
   expectedConditions,
   healthyStatus,
   type ManifestReport,
+  REPORTED,
+  reportFor,
   type Work,
   type WorkManifest,
   workSchema,
 } from './work-status.ts';
+import { ANNOTATION } from './works/spec.ts';
 
 export const AWAITING_AGENT = verdict(
   'AwaitingAgent',
@@ -56,11 +60,17 @@ function ruleFinding(manifest: WorkManifest, type: string, condition: Condition 
   return verdict('ConditionNotMet', `${subject} has ${type}=${condition.status}`, '', message);
 }
 
+/** An object that says nothing of itself yet. `since` is when it was applied, by the cluster's clock. */
+interface Silence {
+  note: string;
+  since: number;
+}
+
 function manifestFindings(
   work: Work,
   manifest: WorkManifest,
   report: ManifestReport | undefined,
-): (Health | undefined)[] {
+): (Health | Silence | undefined)[] {
   const { generation } = work.metadata;
   const applied = find(report?.conditions, 'Applied');
   if (!report || !applied || (applied.observedGeneration ?? generation) !== generation) return [AWAITING_AGENT];
@@ -71,27 +81,20 @@ function manifestFindings(
       verdict('NotAvailable', `${subjectOf(manifest)} is not on the cluster yet`, '', quotable(manifest, available)),
     ];
   }
-  return expectedConditions(work, report.resourceMeta).map((type) => {
-    const condition = find(report.conditions, type);
-    return ruleFinding(manifest, type, condition?.observedGeneration === generation ? condition : undefined);
+  const current = report.conditions?.filter(({ observedGeneration }) => observedGeneration === generation);
+  const isFalse = (type: string): boolean =>
+    find(current, type)?.status === 'False' && find(current, type)?.reason === RULE_RAN;
+  // The agent applies and runs rules in separate loops, so it can judge the old object under the new generation.
+  const old = isFalse(CURRENT) && verdict('OldObject', `${subjectOf(manifest)} has yet to be seen with this change`);
+  const ruled = expectedConditions(work, report.resourceMeta).map((type) => {
+    const condition = find(current, type);
+    if (type !== REPORTED || !condition || !isFalse(type)) return ruleFinding(manifest, type, condition);
+    const since = Math.max(
+      ...[applied, condition].map(({ lastTransitionTime }) => Date.parse(lastTransitionTime) || 0),
+    );
+    return { note: `${subjectOf(manifest)}: ${condition.message}`, since };
   });
-}
-
-/** The agent leaves out the namespace of a cluster-scoped resource even if the manifest gives one. */
-function reportFor(
-  reports: readonly ManifestReport[],
-  manifest: WorkManifest,
-  ordinal: number,
-): ManifestReport | undefined {
-  const { apiVersion, kind, metadata } = manifest;
-  const group = groupOf(apiVersion);
-  const describes = ({ resourceMeta: meta }: ManifestReport): boolean =>
-    meta.name === metadata.name &&
-    meta.kind === kind &&
-    meta.group === group &&
-    (meta.namespace === metadata.namespace || (meta.namespace === '' && meta.ordinal === ordinal));
-  const inPlace = reports[ordinal];
-  return inPlace && describes(inPlace) ? inPlace : reports.find(describes);
+  return old ? [old, ...ruled] : ruled;
 }
 
 function unmatchedRules({ spec }: Work, reports: readonly ManifestReport[]): Health[] {
@@ -104,56 +107,78 @@ function unmatchedRules({ spec }: Work, reports: readonly ManifestReport[]): Hea
     .map(({ resourceIdentifier }) => unmatchedRule(resourceIdentifier));
 }
 
+export interface Timing {
+  now: number;
+  /** When Rollwave wrote the work's spec. */
+  writtenAt?: number;
+  /** How long an object may say nothing before it passes. */
+  silenceMs: number;
+  /** How long a removal may take before what is still there is a leftover. */
+  removalMs: number;
+}
+
+export interface Judgement {
+  health: Health;
+  /** When it changes, if nothing else does. */
+  until?: number;
+}
+
+/** It is worked out from the work alone, so a new worker does not begin the wait again. */
+function afterSilence(silent: readonly Silence[], { now, writtenAt = 0, silenceMs }: Timing): Judgement {
+  const [first] = silent;
+  if (!first) return { health: { state: 'healthy' } };
+  // A cluster's clock that is ahead of ours would stretch the wait without bound.
+  const until = Math.max(writtenAt, ...silent.map(({ since }) => (since <= now ? since : 0))) + silenceMs;
+  const said = `${first.note}${silent.length > 1 ? ` (and ${silent.length - 1} more)` : ''}`;
+  if (now < until) return { health: verdict('NoStatus', said, 'It passes shortly if that stays so.'), until };
+  return { health: { state: 'healthy', note: `${said}. It passed without a verdict.` } };
+}
+
 /**
  * One look at a ManifestWork. It is healthy only on positive evidence about this generation of every manifest:
  * the work's own conditions can count against it, but hide too much to count for it.
  */
-export function workHealth(object: unknown): Health {
+export function judgeWork(object: unknown, timing: Timing): Judgement {
+  const findings = findingsOf(object);
+  const troubles = findings.filter((finding) => 'state' in finding);
+  const health = troubles.find(({ state }) => state === 'failed') ?? troubles[0];
+  if (health) return { health };
+  return afterSilence(
+    findings.filter((finding) => 'since' in finding),
+    timing,
+  );
+}
+
+function findingsOf(object: unknown): (Health | Silence)[] {
   const parsed = workSchema.safeParse(object);
   if (!parsed.success) {
-    return verdict(
-      'Unreadable',
-      `The work cannot be read at ${parsed.error.issues[0]?.path.join('.')}`,
-      'Inspect it on the hub.',
-    );
+    const place = parsed.error.issues[0]?.path.join('.');
+    return [verdict('Unreadable', `The work cannot be read at ${place}`, 'Inspect it on the hub.')];
   }
   const work = parsed.data;
-  if (work.metadata.deletionTimestamp) return DELETING;
+  if (work.metadata.deletionTimestamp) return [DELETING];
   const current = work.status?.conditions?.filter((it) => it.observedGeneration === work.metadata.generation);
   const says = (type: string, status: string): boolean => find(current, type)?.status === status;
   if (!find(current, 'Applied')) {
-    if (find(work.status?.conditions, 'Complete')?.status !== 'True') return AWAITING_AGENT;
-    return verdict(
-      'WorkComplete',
-      'The work is Complete, so the agent takes no more updates',
-      'Delete it on the hub to have it written afresh.',
-    );
+    if (find(work.status?.conditions, 'Complete')?.status !== 'True') return [AWAITING_AGENT];
+    const fix = 'Delete it on the hub to have it written afresh.';
+    return [verdict('WorkComplete', 'The work is Complete, so the agent takes no more updates', fix)];
   }
   const reports = work.status?.resourceStatus?.manifests ?? [];
-  const findings = [
-    ...work.spec.workload.manifests.flatMap((manifest, ordinal) =>
-      manifestFindings(work, manifest, reportFor(reports, manifest, ordinal)),
-    ),
-    ...unmatchedRules(work, reports),
+  const { manifests } = work.spec.workload;
+  const isJudged = ({ metadata }: WorkManifest): boolean => !metadata.annotations?.[ANNOTATION.unjudged];
+  const own = manifests.flatMap((manifest, ordinal) =>
+    isJudged(manifest) ? manifestFindings(work, manifest, reportFor(reports, manifest, ordinal)) : [],
+  );
+  // The work's own conditions sum up all its manifests, also those that are unjudged.
+  const summed = manifests.every(isJudged);
+  const whole = [
     says('Applied', 'False')
       ? verdict('ApplyFailed', 'The work was not applied', "Read the agent's message in its status on the hub.")
       : undefined,
     says('Degraded', 'True') ? verdict('Degraded', 'The work is degraded', 'See its status on the hub.') : undefined,
     says('Progressing', 'True') ? verdict('Progressing', 'The work is not ready yet') : undefined,
     says('Applied', 'True') && says('Available', 'True') ? undefined : AWAITING_AGENT,
-  ].filter((finding) => finding !== undefined);
-  return findings.find(({ state }) => state === 'failed') ?? findings[0] ?? { state: 'healthy' };
-}
-
-/**
- * The agent runs rules and applies manifests in separate loops. So it can judge the old object, stamp the result with
- * the new generation, and keep it through the apply. This spots the first half, after which nothing tells it apart.
- */
-export function isJudgedEarly(object: unknown): boolean {
-  const work = workSchema.safeParse(object).data;
-  const isCurrent = (it: Condition): boolean => it.observedGeneration === work?.metadata.generation;
-  return (work?.status?.resourceStatus?.manifests ?? []).some(({ conditions }) => {
-    const current = conditions?.filter(isCurrent) ?? [];
-    return find(current, 'Applied')?.status !== 'True' && current.some(({ reason }) => reason === RULE_RAN);
-  });
+  ];
+  return [...own, ...unmatchedRules(work, reports), ...(summed ? whole : [])].filter((it) => it !== undefined);
 }

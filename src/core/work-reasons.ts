@@ -7,7 +7,11 @@ import type { Condition, Identifier, WorkManifest } from './work-status.ts';
 export const HEALTH_CODES = {
   AwaitingAgent: 'progressing',
   Deleting: 'progressing',
+  DeletionStuck: 'progressing',
   Unreadable: 'progressing',
+  InTransition: 'progressing',
+  OldObject: 'progressing',
+  NoStatus: 'progressing',
   NotAvailable: 'progressing',
   Progressing: 'progressing',
   ConditionNotMet: 'progressing',
@@ -47,18 +51,23 @@ function mayRevealSecret(manifest: WorkManifest, message: string): boolean {
 
 export function quotable(manifest: WorkManifest, condition: Condition | undefined): string {
   const message = condition?.message ?? '';
-  return mayRevealSecret(manifest, message) ? '' : message.replace(/^Failed to apply manifest: /, '');
+  if (mayRevealSecret(manifest, message)) return '';
+  // A refusal may quote a whole pod template before it says what is wrong with it.
+  return message.replace(/^Failed to apply manifest: /, '').replace(/Invalid value: [\w.&]*[{[].*[}\]]: /s, '');
 }
+
+export const isForbidden = (condition: Condition | undefined): boolean =>
+  /forbidden: User .* cannot /s.test(condition?.message ?? '');
 
 /** The agent gives one reason for every failure to apply, so only the cluster's wording tells them apart. */
 export function applyFailure(manifest: WorkManifest, applied: Condition): Health {
   const { message } = applied;
   const failure = (code: Code, fix: string): Health =>
     verdict(code, `${subjectOf(manifest)} was not applied`, fix, quotable(manifest, applied));
-  if (/forbidden: User .* cannot |attempting to grant RBAC permissions/s.test(message)) {
+  if (isForbidden(applied) || message.includes('attempting to grant RBAC permissions')) {
     return failure(
       'Forbidden',
-      'Allow the work agent this kind with a ClusterRole labelled open-cluster-management.io/aggregate-to-work: "true".',
+      'Set grantAgent: true, or allow the agent this kind with a ClusterRole labelled open-cluster-management.io/aggregate-to-work: "true".',
     );
   }
   if (/doesn't have a resource type|no matches for kind/.test(message)) {

@@ -1,5 +1,11 @@
 import { z } from 'zod';
-import { matchesIdentifier } from './manifest.ts';
+import { groupOf, matchesIdentifier } from './manifest.ts';
+import { ANNOTATION } from './works/spec.ts';
+
+/** The condition that is true once the cluster holds the object that a manifest makes, and not an earlier one. */
+export const CURRENT = 'RollwaveCurrent';
+/** The condition that is false while an object says nothing by which it could be judged. */
+export const REPORTED = 'RollwaveReported';
 
 const text = z.string().default('');
 
@@ -11,13 +17,22 @@ const conditionsSchema = z
       reason: text,
       message: text,
       observedGeneration: z.number().optional(),
+      lastTransitionTime: text,
     }),
   )
   .nullish();
 
 const identifierSchema = z.object({ group: text, resource: text, namespace: text, name: text });
 
-const manifestSchema = z.object({ apiVersion: text, kind: text, metadata: z.object({ name: text, namespace: text }) });
+const manifestSchema = z.object({
+  apiVersion: text,
+  kind: text,
+  metadata: z.object({
+    name: text,
+    namespace: text,
+    annotations: z.object({ [ANNOTATION.unjudged]: z.string().optional() }).nullish(),
+  }),
+});
 
 const reportSchema = z.object({
   resourceMeta: identifierSchema.extend({ kind: text, ordinal: z.number().default(0) }),
@@ -50,6 +65,23 @@ export type WorkManifest = z.infer<typeof manifestSchema>;
 /** What the agent says of one manifest. */
 export type ManifestReport = z.infer<typeof reportSchema>;
 export type Identifier = z.infer<typeof identifierSchema>;
+
+/** The agent leaves out the namespace of a cluster-scoped resource even if the manifest gives one. */
+export function reportFor(
+  reports: readonly ManifestReport[],
+  manifest: WorkManifest,
+  ordinal: number,
+): ManifestReport | undefined {
+  const { apiVersion, kind, metadata } = manifest;
+  const group = groupOf(apiVersion);
+  const describes = ({ resourceMeta: meta }: ManifestReport): boolean =>
+    meta.name === metadata.name &&
+    meta.kind === kind &&
+    meta.group === group &&
+    (meta.namespace === metadata.namespace || (meta.namespace === '' && meta.ordinal === ordinal));
+  const inPlace = reports[ordinal];
+  return inPlace && describes(inPlace) ? inPlace : reports.find(describes);
+}
 
 /** The agent runs the rules of the first matching entry that has any, and no others. */
 export function expectedConditions({ spec }: Work, resource: Identifier): string[] {

@@ -2,6 +2,7 @@ import type { Json } from '../core/json.ts';
 import type { Preview } from '../pipeline/ports/preview.ts';
 import { type Call, type HubApi, succeeded } from './api.ts';
 import { dryRun } from './dry-run.ts';
+import { refusesScrapeType, withoutScrapeType } from './older-hubs.ts';
 import { ACCEPT_METADATA, PLACEMENTS, type Resource, WORKS } from './resources.ts';
 import { workObject } from './work-object.ts';
 
@@ -15,8 +16,12 @@ const REPLICA_SETS: Resource = {
 export function createPreview(api: HubApi): Preview {
   return {
     async dryRunWorks(spec, revision, cluster) {
-      for (const part of revision.content.target === 'works' ? revision.content.parts : []) {
-        const refusal = await dryRun(api, WORKS, cluster, workObject({ spec, revision, part }));
+      const graph = revision.content.target === 'works' ? revision.content.parts : [];
+      for (const part of graph) {
+        const work = workObject({ spec, hash: revision.hash, graph, part });
+        let refusal = await dryRun(api, WORKS, cluster, work);
+        if (refusal && refusesScrapeType(refusal))
+          refusal = await dryRun(api, WORKS, cluster, { ...work, spec: withoutScrapeType(work.spec) });
         if (refusal) return refusal;
       }
       return undefined;

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { withoutServerFields } from '../config/workload/exported.ts';
 import { isJsonObject } from '../core/json.ts';
-import type { Rival } from '../core/observation.ts';
-import { differenceFrom } from '../core/replica-set.ts';
-import type { Takeover } from '../pipeline/ports/takeover.ts';
+import { asFound, differenceFrom } from '../core/replica-set.ts';
+import type { Revision } from '../core/revision.ts';
+import { manifestsOf } from '../core/works/spec.ts';
+import type { FoundSet, Takeover } from '../pipeline/ports/takeover.ts';
 import type { HubApi } from './api.ts';
 import { listAll } from './list.ts';
 import { ACCEPT_METADATA_LIST, WORKS } from './resources.ts';
@@ -13,23 +15,33 @@ const LABEL_VALUE_CHARS = 63;
 
 export function takeover(api: HubApi): Takeover {
   return {
-    async replicaSet({ namespace, name }, revision): Promise<Pick<Rival, 'clusters' | 'difference'>> {
+    async replicaSet({ namespace, name }, revision): Promise<FoundSet> {
       const label = `${namespace}.${name}`;
       if (label.length > LABEL_VALUE_CHARS) return { clusters: [] };
-      const compare = revision && differenceFrom(revision, withoutServerFields);
+      const compare = revision && differenceFrom(revision);
+      let adoptable: Revision | undefined;
+      // A set's works are alike, so most need no comparing of their own.
+      let last: { spec: unknown; difference: string | undefined } | undefined;
+      const differenceOf = (spec: unknown): string | undefined => {
+        if (!compare || (last && isDeepStrictEqual(last.spec, spec))) return last?.difference;
+        const found = isJsonObject(spec) ? spec : {};
+        // Reading the config drops these fields too, or a set would differ from its own export.
+        const live = { ...found, workload: { manifests: manifestsOf(found).map(withoutServerFields) } };
+        adoptable ??= asFound(live);
+        last = { spec, difference: compare(live) };
+        return last.difference;
+      };
       const { items } = await listAll(api, {
         resource: WORKS,
         query: { labelSelector: `${REPLICA_SET_LABEL}=${label}` },
         ...(compare ? { firstPageItems: 8 } : { accept: ACCEPT_METADATA_LIST }),
-        project: ({ metadata, spec }) => ({
-          cluster: metadata.namespace ?? '',
-          difference: compare?.(isJsonObject(spec) ? spec : {}),
-        }),
+        project: ({ metadata, spec }) => ({ cluster: metadata.namespace ?? '', difference: differenceOf(spec) }),
       });
       const differing = items.find(({ difference }) => difference);
       return {
         clusters: [...new Set(items.map(({ cluster }) => cluster))],
         ...(differing && { difference: `on ${differing.cluster}, ${differing.difference}` }),
+        ...(adoptable && { adoptable }),
       };
     },
 

@@ -5,6 +5,8 @@ import { valueAt } from '../core/manifest.ts';
 import type { ClusterFacts } from '../core/observation.ts';
 import type { Revision, WorkPart, WorksContent } from '../core/revision.ts';
 import type { RolloutSpec } from '../core/spec.ts';
+import { finishForCluster, withSecretText } from '../core/works/finish.ts';
+import { allManifests } from '../core/works/spec.ts';
 import type { RevisionWrite } from '../pipeline/ports/hub.ts';
 import { messageOf, ServiceError } from '../pipeline/ports/system.ts';
 import { Refusal } from './api.ts';
@@ -31,7 +33,10 @@ export class Drafts {
     const { content, hash } = revision;
     if (content.target !== 'works') throw new Refusal(`Revision ${hash} is not made of ManifestWorks.`);
     this.#content = content;
-    this.#common = content.parts.map((part) => ({ part, prepared: prepare(workObject({ spec, revision, part })) }));
+    this.#common = content.parts.map((part) => ({
+      part,
+      prepared: prepare(workObject({ spec, hash, graph: content.parts, part })),
+    }));
     this.vary = content.substitute === true || !!content.overrides?.length;
     const bytes = this.#common.reduce((sum, { prepared }) => sum + prepared.specText.length, 1);
     this.inTurn = pLimit(Math.ceil(BYTES_IN_FLIGHT / bytes));
@@ -67,7 +72,8 @@ export async function mutated(prepared: PreparedWork, write: RevisionWrite): Pro
   const { name, labels, annotations } = work.metadata;
   let result: JsonObject;
   try {
-    result = await write.mutate(structuredClone({ ...work, metadata: { ...work.metadata, namespace: write.cluster } }));
+    const metadata = { ...work.metadata, namespace: write.cluster };
+    result = await write.mutate(structuredClone({ ...work, metadata, spec: withSecretText(work.spec) }));
   } catch (cause) {
     throw new ServiceError('hub', 'retryable', safeReason(messageOf(cause), work));
   }
@@ -83,5 +89,8 @@ export async function mutated(prepared: PreparedWork, write: RevisionWrite): Pro
     labels: { ...foreignMarks(valueAt(result, 'metadata', 'labels')), ...labels },
     annotations: { ...foreignMarks(valueAt(result, 'metadata', 'annotations')), ...annotations },
   };
-  return prepare({ ...work, metadata, spec: result.spec }, specHash);
+  const { content } = write.revision;
+  const built = content.target === 'works' && content.safeDefaults;
+  const spec = built ? finishForCluster(work.spec, result.spec, allManifests(content.parts)) : result.spec;
+  return prepare({ ...work, metadata, spec }, specHash);
 }

@@ -6,9 +6,9 @@ import type { Clock } from '../pipeline/ports/system.ts';
 import type { Collection } from './informer.ts';
 import type { ObjectCache } from './object-cache.ts';
 import { type Query, WORKS } from './resources.ts';
-import { Doubts } from './work-doubts.ts';
 import { MARK, rolloutLabel } from './work-object.ts';
-import { partNamed, readWork, type WorkRecord } from './work-record.ts';
+import { partNamed, type WorkReader, type WorkRecord } from './work-record.ts';
+import { WorkTimers } from './work-timers.ts';
 
 const NOTHING: HeldParts<WorkRecord> = new Map();
 
@@ -16,13 +16,13 @@ export const workKey = (cluster: string, part: string): string => `${cluster}/${
 
 export const worksQuery = (spec: RolloutSpec): Query => ({ labelSelector: `${MARK.rollout}=${rolloutLabel(spec)}` });
 
-/** The cluster's work, if it has just one and that belongs to a revision without steps. */
+/** The cluster's work, if it has just one, and that holds the last write of a revision without steps. */
 export function soleWork(held: HeldParts<WorkRecord>): WorkRecord | undefined {
   const work = held.size === 1 ? held.get('') : undefined;
-  return work?.graph || work?.release ? undefined : work;
+  return work?.graph || work?.release || work?.phase || work?.ready ? undefined : work;
 }
 
-const wording = (health: Health): string => (health.state === 'healthy' ? '' : health.reason);
+const wording = (health: Health): string => (health.state === 'healthy' ? (health.note ?? '') : health.reason);
 
 function sameRecord(a: WorkRecord, b: WorkRecord): boolean {
   return (
@@ -31,6 +31,9 @@ function sameRecord(a: WorkRecord, b: WorkRecord): boolean {
     a.edited === b.edited &&
     a.deleting === b.deleting &&
     a.release === b.release &&
+    a.phase === b.phase &&
+    a.ready === b.ready &&
+    a.leftovers?.join() === b.leftovers?.join() &&
     a.health.state === b.health.state &&
     wording(a.health) === wording(b.health)
   );
@@ -43,23 +46,23 @@ export class WorkIndex {
   readonly #changed = new Set<string>();
   /** For the clusters with steps, whether each was offline when it was summed up. */
   readonly #offline = new Map<string, boolean>();
-  readonly #doubts: Doubts;
+  readonly #timers: WorkTimers;
   #clusterChanges = 0;
 
   /** `onChange` is for the changes that time brings, of which the informer knows nothing. */
   constructor(clock: Clock, onChange: () => void) {
-    this.#doubts = new Doubts(clock, (key, record) => {
+    this.#timers = new WorkTimers(clock, (key, record) => {
       this.#track(key, record);
       onChange();
     });
   }
 
   close(): void {
-    this.#doubts.close();
+    this.#timers.close();
   }
 
   /** For the informer that feeds this index. */
-  collection(spec: RolloutSpec): Collection<WorkRecord> {
+  collection(spec: RolloutSpec, read: WorkReader): Collection<WorkRecord> {
     return {
       resource: WORKS,
       query: worksQuery(spec),
@@ -68,9 +71,12 @@ export class WorkIndex {
         const part = partNamed(spec, name);
         return namespace && part !== undefined ? workKey(namespace, part) : undefined;
       },
-      project: (work) => readWork(spec, work),
+      project: read,
       same: sameRecord,
-      track: (key, record) => this.#track(key, this.#doubts.weigh(key, record)),
+      track: (key, record): void => {
+        this.#timers.set(key, record);
+        this.#track(key, record);
+      },
     };
   }
 

@@ -1,5 +1,6 @@
 import { contentHash, type JsonObject } from '../core/json.ts';
-import type { Revision, WorkPart } from '../core/revision.ts';
+import type { PartGraph } from '../core/parts.ts';
+import type { WorkPart } from '../core/revision.ts';
 import { type RolloutSpec, rolloutKey } from '../core/spec.ts';
 
 /** The keys of Rollwave's labels and annotations on the hub. */
@@ -14,6 +15,16 @@ export const MARK = {
   spec: 'rollwave.dev/spec',
   /** The positions of the manifests that the work is letting go of, for another part to take over. */
   releasing: 'rollwave.dev/releasing',
+  /** A hash of what in the spec can call for an interim write. Only a revision with the safe defaults has it. */
+  shape: 'rollwave.dev/shape',
+  /** Names the interim write that the work holds. */
+  phase: 'rollwave.dev/phase',
+  /** What Rollwave knows of the work's objects that the spec does not show. */
+  memory: 'rollwave.dev/memory',
+  /** The interim write is on the way to deleting all the cluster's works. */
+  removing: 'rollwave.dev/removing',
+  writtenAt: 'rollwave.dev/written-at',
+  completedJobs: 'rollwave.dev/completed-jobs',
   sequence: 'rollwave.dev/sequence',
   commit: 'rollwave.dev/commit',
   /** The generation that Rollwave's write produced. Any other means that someone else edited the spec. */
@@ -21,6 +32,9 @@ export const MARK = {
   /** On a Placement, the hash of the document in Git. */
   placementHash: 'rollwave.dev/hash',
 } as const;
+
+/** The marks that go with a spec. A write of another spec empties those that it does not set. */
+export const SPEC_MARKS: readonly string[] = [MARK.shape, MARK.phase, MARK.memory, MARK.removing, MARK.writtenAt];
 
 type RolloutName = Pick<RolloutSpec, 'namespace' | 'name'>;
 
@@ -41,8 +55,7 @@ export function rolloutLabel(rollout: RolloutName): string {
   return name.length <= 63 ? name : `${name.slice(0, 42)}_${contentHash(name)}`;
 }
 
-function partsMark({ content }: Revision): Record<string, string> {
-  const parts = content.target === 'works' ? content.parts : [];
+function partsMark(parts: PartGraph): Record<string, string> {
   if (parts.every(({ name }) => name === '')) return {};
   return { [MARK.parts]: JSON.stringify(parts.map(({ name, dependsOn = [] }) => [name, ...dependsOn])) };
 }
@@ -50,11 +63,14 @@ function partsMark({ content }: Revision): Record<string, string> {
 /** The ManifestWork for one part of a revision. A write adds the cluster's namespace and its own marks. */
 export function workObject({
   spec,
-  revision,
+  hash,
+  graph,
   part,
 }: {
   spec: RolloutSpec;
-  revision: Revision;
+  /** This and the next are the revision's. */
+  hash: string;
+  graph: PartGraph;
   part: WorkPart;
 }): WorkObject {
   return {
@@ -62,11 +78,11 @@ export function workObject({
     kind: 'ManifestWork',
     metadata: {
       name: workName(spec, part.name),
-      labels: { [MARK.rollout]: rolloutLabel(spec), [MARK.revision]: revision.hash },
+      labels: { [MARK.rollout]: rolloutLabel(spec), [MARK.revision]: hash },
       annotations: {
         [MARK.rollout]: rolloutKey(spec),
         ...(part.name ? { [MARK.part]: part.name } : {}),
-        ...partsMark(revision),
+        ...partsMark(graph),
       },
     },
     spec: part.spec,

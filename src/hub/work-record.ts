@@ -5,9 +5,13 @@ import type { Health } from '../core/observation.ts';
 import type { PartGraph, PartMarks, PartState } from '../core/parts.ts';
 import { parseSequence } from '../core/sequence.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../core/spec.ts';
-import { isJudgedEarly, workHealth } from '../core/work-health.ts';
+import { rulesOf } from '../core/strategy.ts';
+import { leftoversOf } from '../core/works/transition/leftovers.ts';
+import { type HeldWork, PHASE_ORDER, type Phase, parseMemory } from '../core/works/transition/memory.ts';
+import { progressOf } from '../core/works/transition/progress.ts';
+import type { Clock } from '../pipeline/ports/system.ts';
 import type { HubObject, Metadata } from './resources.ts';
-import { MARK, rolloutLabel, workName } from './work-object.ts';
+import { MARK, rolloutLabel, SPEC_MARKS, workName } from './work-object.ts';
 
 /** All that is kept of a work: what the engine sees, and what the next write must test. */
 export interface WorkRecord extends PartState {
@@ -19,9 +23,19 @@ export interface WorkRecord extends PartState {
   fence: string | undefined;
   hasLabels: boolean;
   hasAnnotations: boolean;
-  /** Its rules have run for this generation on an object that is not applied yet. */
-  judgedEarly?: true;
+  commit: string;
+  shape: string | undefined;
+  /** Which of `SPEC_MARKS` it has. */
+  specMarks: readonly string[];
+  completedJobs: readonly string[];
+  /** What changes in the record at a time, if the work does not. */
+  later?: { at: number } & Pick<PartState, 'health' | 'ready'>;
 }
+
+/** How long an object may report nothing. It outlasts the 19 s between two polls of an agent before OCM 1.2. */
+const SILENCE_MS = 30_000;
+/** How long a finalizer may take. */
+const REMOVAL_MS = 120_000;
 
 /**
  * Either mark is enough, so that a work stays Rollwave's when someone strips its labels or its annotations. The name
@@ -67,26 +81,39 @@ function graphOf(text: string | undefined): PartGraph | undefined {
   return lastGraph.graph;
 }
 
+const phaseOf = (annotations: Metadata['annotations']): Phase | undefined =>
+  PHASE_ORDER.find((phase) => phase === annotations?.[MARK.phase]);
+
+const completedJobsOf = (annotations: Metadata['annotations']): string[] =>
+  annotations?.[MARK.completedJobs]?.split(',') ?? [];
+
 export function marksOf({ labels, annotations, generation, deletionTimestamp }: Metadata, part: string): PartMarks {
   const sequence = parseSequence(annotations?.[MARK.sequence]);
   const revision = annotations?.[MARK.revision] ?? labels?.[MARK.revision] ?? '';
   const deleting = !!deletionTimestamp;
   const graph = graphOf(annotations?.[MARK.parts]);
   const release = annotations?.[MARK.releasing] ? 'pending' : undefined;
+  const phase = phaseOf(annotations);
+  const removing = annotations?.[MARK.removing] ? true : undefined;
   // The server counts the start of a deletion as a generation.
   const written = String(deleting ? generation - 1 : generation);
   const intact =
     sequence &&
     annotations?.[MARK.generation] === written &&
     labels?.[MARK.revision] === revision &&
-    (part === '' || graph || release);
-  return { part, revision, sequence: sequence ?? [0, 0], edited: !intact, deleting, graph, release };
+    (part === '' || graph || release || phase);
+  return { part, revision, sequence: sequence ?? [0, 0], edited: !intact, deleting, graph, release, phase, removing };
 }
 
 /** From metadata alone, which is all that the reply to a write holds. */
 export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health): WorkRecord {
   const { name, uid, resourceVersion, generation, labels, annotations } = metadata;
-  const { part, revision, sequence, edited, deleting, graph, release } = marksOf(metadata, partNamed(spec, name) ?? '');
+  const { part, revision, sequence, edited, deleting, graph, release, phase, removing } = marksOf(
+    metadata,
+    partNamed(spec, name) ?? '',
+  );
+  const memory = phase || release ? undefined : parseMemory(annotations?.[MARK.memory]);
+  const leftovers = leftoversOf(memory);
   return {
     part,
     revision,
@@ -97,6 +124,14 @@ export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health
     deleting,
     graph,
     release,
+    phase,
+    removing,
+    leftovers: leftovers.length > 0 ? leftovers : undefined,
+    leftObjects: Object.values(memory?.objects ?? {}).some(({ leaving }) => leaving) || undefined,
+    commit: annotations?.[MARK.commit] ?? '',
+    shape: annotations?.[MARK.shape] || undefined,
+    specMarks: SPEC_MARKS.filter((key) => annotations?.[key]),
+    completedJobs: completedJobsOf(annotations),
     uid,
     resourceVersion,
     generation,
@@ -107,11 +142,39 @@ export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health
   };
 }
 
-/** Undefined for a work that is not this rollout's. */
-export function readWork(spec: RolloutSpec, work: HubObject): WorkRecord | undefined {
-  if (ownerOf(work.metadata)?.rollout !== rolloutKey(spec)) return undefined;
-  const record = workRecord(spec, work.metadata, workHealth(work));
-  if (record.health.state !== 'healthy' && isJudgedEarly(work)) record.judgedEarly = true;
-  const releasing = work.metadata.annotations?.[MARK.releasing];
-  return releasing ? { ...record, release: releaseOf(work as JsonObject, releasing.split(',').map(Number)) } : record;
+export function heldWork(work: HubObject): HeldWork {
+  const { annotations } = work.metadata;
+  return {
+    object: work as JsonObject,
+    memory: parseMemory(annotations?.[MARK.memory]),
+    phase: phaseOf(annotations),
+    releasing: !!annotations?.[MARK.releasing],
+    safeDefaults: !!annotations?.[MARK.shape],
+    completedJobs: completedJobsOf(annotations),
+  };
+}
+
+/** Gives undefined for a work that is not this rollout's. */
+export type WorkReader = (work: HubObject) => WorkRecord | undefined;
+
+export function workReader(spec: RolloutSpec, clock: Clock): WorkReader {
+  // Neither wait may be what makes a cluster miss its deadline.
+  const patience = Math.min(...spec.placements.map(({ strategy }) => rulesOf(strategy).deadlineMs)) / 3;
+  const waits = { silenceMs: Math.min(SILENCE_MS, patience), removalMs: Math.min(REMOVAL_MS, patience) };
+  return (work: HubObject): WorkRecord | undefined => {
+    const { metadata } = work;
+    if (ownerOf(metadata)?.rollout !== rolloutKey(spec)) return undefined;
+    const held = heldWork(work);
+    const writtenAt = Date.parse(metadata.annotations?.[MARK.writtenAt] ?? '') || undefined;
+    const { health, ready, until } = progressOf(held, { ...waits, writtenAt, now: clock.now() });
+    const record = workRecord(spec, metadata, health);
+    record.ready = ready;
+    if (until !== undefined) {
+      const then = progressOf(held, { ...waits, writtenAt, now: Number.POSITIVE_INFINITY });
+      record.later = { at: until, health: then.health, ready: then.ready };
+    }
+    const releasing = metadata.annotations?.[MARK.releasing];
+    if (releasing) record.release = releaseOf(held.object, releasing.split(',').map(Number));
+    return record;
+  };
 }

@@ -1,8 +1,8 @@
 import { contentHash, isJsonObject, stringifyJson } from '../core/json.ts';
 import { LIMITS } from '../core/limits.ts';
-import type { Revision } from '../core/revision.ts';
 import { embedsSecret } from '../core/secret-text.ts';
-import { formatSequence, type Sequence } from '../core/sequence.ts';
+import { formatSequence } from '../core/sequence.ts';
+import type { Write } from '../pipeline/ports/hub.ts';
 import { MARK, type WorkObject } from './work-object.ts';
 import type { WorkRecord } from './work-record.ts';
 
@@ -12,12 +12,13 @@ export interface PreparedWork {
   specText: string;
   /** Of the spec as the revision has it for this cluster. Empty for any other spec. */
   specHash: string;
+  /** The annotations that are written with the spec, and only then. */
+  specMarks?: Record<string, string>;
 }
 
-export interface Stamp {
-  cluster: string;
-  sequence: Sequence;
-  revision: Revision;
+export interface Stamp extends Write {
+  /** The revision's hash. */
+  revision: string;
   commit: string;
 }
 
@@ -29,15 +30,15 @@ export function prepare(work: WorkObject, specHash?: string): PreparedWork {
 function annotationsFor({ metadata }: WorkObject, stamp: Stamp, generation: number): Record<string, string> {
   return {
     ...metadata.annotations,
-    [MARK.revision]: stamp.revision.hash,
+    [MARK.revision]: stamp.revision,
     [MARK.sequence]: formatSequence(stamp.sequence),
     [MARK.commit]: stamp.commit,
     [MARK.generation]: String(generation),
   };
 }
 
-export function createBody({ work, specText, specHash }: PreparedWork, stamp: Stamp): string {
-  const annotations = { ...annotationsFor(work, stamp, 1), [MARK.spec]: specHash };
+export function createBody({ work, specText, specHash, specMarks }: PreparedWork, stamp: Stamp): string {
+  const annotations = { ...annotationsFor(work, stamp, 1), ...specMarks, [MARK.spec]: specHash };
   const metadata = { ...work.metadata, namespace: stamp.cluster, annotations };
   return `{"apiVersion":"${work.apiVersion}","kind":"${work.kind}","metadata":${JSON.stringify(metadata)},"spec":${specText}}`;
 }
@@ -61,7 +62,7 @@ export function fenceOf(held: WorkRecord): Operation[] {
 
 /** Sets Rollwave's marks key by key, which keeps those of others. */
 export function patchBody(
-  { work, specText, specHash }: PreparedWork,
+  { work, specText, specHash, specMarks }: PreparedWork,
   stamp: Stamp,
   held: WorkRecord,
   withSpec: boolean,
@@ -75,7 +76,11 @@ export function patchBody(
     ...(held.graph && { [MARK.parts]: '' }),
     ...(held.release && { [MARK.releasing]: '' }),
     ...annotationsFor(work, stamp, held.generation + (withSpec ? 1 : 0)),
-    ...(withSpec && { [MARK.spec]: specHash }),
+    ...(withSpec && {
+      ...Object.fromEntries(held.specMarks.map((key) => [key, ''])),
+      ...specMarks,
+      [MARK.spec]: specHash,
+    }),
   };
   const marks = JSON.stringify([
     ...fenceOf(held),

@@ -9,6 +9,7 @@ import { decisionsOf, placementsOf } from './placements.ts';
 import { ACCEPT_METADATA_LIST, PLACEMENTS } from './resources.ts';
 import { Deliverer } from './work-deliverer.ts';
 import { WorkIndex } from './work-index.ts';
+import { workReader } from './work-record.ts';
 import { WorkWriter } from './work-writer.ts';
 
 /** Recomputes when `version` moves, and keeps the old result's identity when the new one is equal. */
@@ -38,13 +39,15 @@ export function openWorkTarget(
     if (reported === undefined || reported !== before) options.onChange();
   };
   const index = new WorkIndex(context.clock, changed);
-  const works = new Informer(context, index.collection(spec), changed);
+  const read = workReader(spec, context.clock);
+  const works = new Informer(context, index.collection(spec, read), changed);
   const placements = new Informer(context, placementsOf(spec), changed);
   const decisions = new Informer(context, decisionsOf(spec), changed);
   const { informer: clusters, release } = subscribe(changed);
   // A rollout that another only depends on is opened without placements, and an empty `in ()` is no valid selector.
   const informers = spec.placements.length > 0 ? [works, placements, decisions, clusters] : [works, clusters];
-  const deliverer = new Deliverer({ spec, index, clusters, writer: new WorkWriter(context.api, spec, works) });
+  const writer = new WorkWriter(context.api, spec, works, read);
+  const deliverer = new Deliverer({ spec, index, clusters, writer, clock: context.clock });
   const problem = (): string | undefined => informers.find((informer) => informer.problem)?.problem;
   reported = problem();
 

@@ -3,11 +3,12 @@ import type { HeldParts } from '../core/parts.ts';
 import { compareSequences } from '../core/sequence.ts';
 import type { RolloutSpec } from '../core/spec.ts';
 import { AWAITING_AGENT, DELETING } from '../core/work-health.ts';
-import type { RevisionWrite, Write } from '../pipeline/ports/hub.ts';
+import type { Write } from '../pipeline/ports/hub.ts';
 import { ServiceError } from '../pipeline/ports/system.ts';
 import { type Call, type HubApi, isAbsent, parseAnswer, Refusal, succeeded, Withheld } from './api.ts';
 import type { Informer } from './informer.ts';
 import { listAll } from './list.ts';
+import { refusesScrapeType, withoutScrapeType } from './older-hubs.ts';
 import {
   ACCEPT_METADATA,
   type HubObject,
@@ -17,11 +18,10 @@ import {
   WORKS,
   WRITE_QUERY,
 } from './resources.ts';
-import { mutated } from './work-drafts.ts';
 import { workKey, worksQuery } from './work-index.ts';
 import { MARK, rolloutLabel, workName } from './work-object.ts';
-import { readWork, type WorkRecord, workRecord } from './work-record.ts';
-import { createBody, fenceOf, type PreparedWork, patchBody, safeReason } from './work-requests.ts';
+import { type WorkReader, type WorkRecord, workRecord } from './work-record.ts';
+import { createBody, fenceOf, type PreparedWork, patchBody, prepare, type Stamp, safeReason } from './work-requests.ts';
 
 /** Each lost race costs a round. */
 export const MAX_ROUNDS = 6;
@@ -56,25 +56,33 @@ export function contended(cluster: string, name: string): ServiceError {
 const sameSpec = (a: WorkRecord | undefined, b: WorkRecord | undefined): boolean =>
   a?.uid === b?.uid && a?.generation === b?.generation;
 
-function holdsSpec(held: WorkRecord, { revision }: RevisionWrite, { work, specHash }: PreparedWork): boolean {
-  if (held.edited || held.release || work.metadata.annotations[MARK.releasing]) return false;
-  return held.revision === revision.hash || held.specHash === specHash;
+function holdsSpec(held: WorkRecord, { revision, sequence }: Stamp, { specHash }: PreparedWork): boolean {
+  if (held.edited || held.release || held.phase || held.ready || specHash === '') return false;
+  // What is remembered of its objects may call for a write under a new assignment, such as another look for leftovers.
+  if (held.specMarks.includes(MARK.memory) && compareSequences(held.sequence, sequence) !== 0) return false;
+  return held.revision === revision || held.specHash === specHash;
 }
+
+/** Gives what to write in place of the spec that a work holds, which may not yet be the spec that is wanted. */
+export type Compose = (held: WorkRecord | undefined, wanted: PreparedWork) => Promise<PreparedWork>;
 
 /** Fenced requests for single works. They throw `Withheld` where the hub holds a later sequence. */
 export class WorkWriter {
   readonly #api: HubApi;
   readonly #spec: RolloutSpec;
   readonly #works: Informer<WorkRecord>;
+  readonly #read: WorkReader;
+  #hubLacksScrapeType = false;
 
-  constructor(api: HubApi, spec: RolloutSpec, works: Informer<WorkRecord>) {
+  constructor(api: HubApi, spec: RolloutSpec, works: Informer<WorkRecord>, read: WorkReader) {
+    this.#read = read;
     this.#api = api;
     this.#spec = spec;
     this.#works = works;
   }
 
   /** Creates or updates, and reads the hub only if the slot was wrong. */
-  async put(write: RevisionWrite, slot: Slot, draft: PreparedWork): Promise<WorkRecord> {
+  async put(write: Stamp, slot: Slot, draft: PreparedWork, compose?: Compose): Promise<WorkRecord> {
     const { cluster, sequence } = write;
     const { name } = draft.work.metadata;
     let { held } = slot;
@@ -86,9 +94,9 @@ export class WorkWriter {
       if (order > 0 || held?.deleting) throw new Withheld();
       const specHeld = !!held && (mendAt === undefined ? holdsSpec(held, write, draft) : held.generation === mendAt);
       if (held && specHeld && order === 0 && !held.edited) return held;
-      if (!specHeld) final ??= await mutated(draft, write);
+      if (!specHeld) final = compose ? await compose(held, draft) : draft;
 
-      const prepared = final ?? draft;
+      const prepared = this.#forThisHub(final ?? draft);
       const common = { resource: WORKS, namespace: cluster, query: WRITE_QUERY, accept: ACCEPT_METADATA };
       const request = held
         ? ({ verb: 'patch', name, contentType: JSON_PATCH, body: patchBody(prepared, write, held, !specHeld) } as const)
@@ -99,6 +107,10 @@ export class WorkWriter {
         held = this.#learnWritten(cluster, parseAnswer(response.body, objectSchema).metadata, held);
         if (!held.edited) return held;
         mendAt = held.generation;
+        continue;
+      }
+      if (prepared === final && refusesScrapeType(response.body)) {
+        this.#hubLacksScrapeType = true;
         continue;
       }
       const fault = async (): Promise<ServiceError> => {
@@ -163,6 +175,14 @@ export class WorkWriter {
     return object && (this.#learnRead(cluster, object) ?? 'foreign');
   }
 
+  /** The whole of a work, which throws `Overtaken` if it is no longer as the record has it. */
+  async readUnchanged(cluster: string, held: WorkRecord): Promise<ReadWork> {
+    const found = await this.read(cluster, { part: held.part, held });
+    if (typeof found !== 'object' || !sameSpec(found.record, held) || found.record.fence !== held.fence)
+      throw new Overtaken(held.part);
+    return found;
+  }
+
   /** The cluster's works as the hub has them now. `doubted` parts are also sought by name, in case they lost their label. */
   async list(
     cluster: string,
@@ -180,8 +200,14 @@ export class WorkWriter {
     return works;
   }
 
+  #forThisHub(prepared: PreparedWork): PreparedWork {
+    if (!this.#hubLacksScrapeType) return prepared;
+    const { work, specHash } = prepared;
+    return { ...prepared, ...prepare({ ...work, spec: withoutScrapeType(work.spec) }, specHash) };
+  }
+
   #learnRead(cluster: string, object: HubObject): ReadWork | undefined {
-    const record = readWork(this.#spec, object);
+    const record = this.#read(object);
     // The watch would never update or drop a work that is outside its label selector.
     if (record && object.metadata.labels?.[MARK.rollout] === rolloutLabel(this.#spec)) this.#learn(cluster, record);
     return record && { record, object };
@@ -191,8 +217,8 @@ export class WorkWriter {
   #learnWritten(cluster: string, metadata: Metadata, before: WorkRecord | undefined): WorkRecord {
     const record = workRecord(this.#spec, metadata, AWAITING_AGENT);
     const cached = this.#works.cache.values.get(workKey(cluster, record.part));
-    const judged = [cached, before].find((known) => sameSpec(known, record));
-    return this.#learn(cluster, judged ? { ...record, health: judged.health } : record);
+    const judged = [cached, before].find((known) => sameSpec(known, record) && known?.phase === record.phase);
+    return this.#learn(cluster, judged ? { ...record, health: judged.health, later: judged.later } : record);
   }
 
   #learn(cluster: string, record: WorkRecord): WorkRecord {

@@ -2,10 +2,11 @@ import pLimit from 'p-limit';
 import type { Config } from '../config/config.ts';
 import { loadConfig } from '../config/load-config.ts';
 import type { RepoIndex } from '../core/desired.ts';
-import { nextIndex } from '../core/next-index.ts';
+import { isIndexOf, nextIndex } from '../core/next-index.ts';
 import type { RolloutKey } from '../core/spec.ts';
 import { earlierMerges } from './earlier-merges.ts';
 import { type FollowPorts, followUp } from './follow-up.ts';
+import { rebuiltRollouts } from './rebuilt-rollouts.ts';
 import { handleRequests } from './requests/handle-requests.ts';
 
 const MEMO = 'config-memo';
@@ -32,25 +33,27 @@ export async function takeHead(ports: Omit<FollowPorts, 'dispatcher'>): Promise<
   const { version, index } = await store.readIndex();
   const head = await github.repo.head();
   if (head === undefined) log.warn('The branch does not exist or has no commit, so nothing changes');
-  if (head === undefined || head === index?.commit) return true;
+  if (head === undefined || isIndexOf(index, head)) return true;
 
   const { root, workManifestBytes, featureGates, registered } = tuning;
   const memo = await store.readNote(MEMO);
-  const load = (commit: string): Promise<Config> =>
-    loadConfig(github.repo.source(commit), { root, workManifestBytes, featureGates, registered, memo });
+  const load = (commit: string, merged = false): Promise<Config> =>
+    loadConfig(github.repo.source(commit), { root, workManifestBytes, featureGates, registered, memo, merged });
   const [config, change, linear, withdrawn] = await Promise.all([
     load(head),
     github.repo.describe(head),
-    index ? github.repo.descendsFrom(head, index.commit) : true,
+    index && index.commit !== head ? github.repo.descendsFrom(head, index.commit) : true,
     withdrawnRollouts(ports, index),
   ]);
-  const earlier = index && linear ? await earlierMerges(github.repo, load, change, index.commit) : [];
+  const earlier =
+    index && linear && index.commit !== head ? await earlierMerges(github.repo, load, change, index.commit) : [];
   const changed = [...config.rollouts].filter(([key, { hash }]) => index?.rollouts[key]?.revision !== hash);
   await pLimit(STORE_CONCURRENCY).map(changed, async ([key, rollout]) =>
     store.putRevision(key, await rollout.revision()),
   );
+  const rebuilt = await rebuiltRollouts(index, config, (commit) => (commit === head ? config : load(commit, true)));
   await store.writeNote(MEMO, config.memo);
-  const next = nextIndex(index, { ...config, change, earlier, linear, withdrawn });
+  const next = nextIndex(index, { ...config, change, earlier, linear, withdrawn, rebuilt });
   if (!(await store.commitIndex(version, next, clock.now()))) return false;
   log.info('Read a commit', { commit: head, changed: changed.length, problems: config.problems.length });
   return true;

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { RepoIndex } from '../core/desired.ts';
 import { deliveryDigest } from '../core/digest.ts';
+import { isIndexOf } from '../core/next-index.ts';
 import { placementKeys, type RolloutKey } from '../core/spec.ts';
 import { applyPlacement } from './apply-placement.ts';
 import type { WorkMark } from './ports/hub.ts';
@@ -84,7 +85,7 @@ export async function tick(ports: TickPorts): Promise<void> {
   );
   await pLimit(DISPATCH_CONCURRENCY).map(due.rollouts, ({ rollout }) => attempt(dispatcher.advance(rollout)));
   const head = await polled;
-  const moved = head !== undefined && head !== index?.commit;
+  const moved = head !== undefined && !isIndexOf(index, head);
   if (due.revise || moved) await attempt(dispatcher.revise());
 
   const last = tickNote.parse(stored);

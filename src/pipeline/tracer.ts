@@ -3,7 +3,7 @@ import { loadConfig } from '../config/load-config.ts';
 import type { Cursor } from '../core/cursor.ts';
 import type { Desired } from '../core/desired.ts';
 import type { FoundRevision } from '../core/engine/recovery.ts';
-import { isOneWay, type RolloutKey } from '../core/spec.ts';
+import { isOneWay, type RolloutSpec, rolloutKey } from '../core/spec.ts';
 import type { Ports } from './ports/index.ts';
 import { ServiceError } from './ports/system.ts';
 
@@ -28,22 +28,26 @@ export class Tracer {
       found.set(hash, { hash, change, files, steps, stored });
     }
     for (const hash of isOneWay(desired.spec) ? [] : onHub) {
-      const traced = await this.#trace(rollout, hash);
+      const traced = await this.#trace(desired.spec, hash);
       // Without files its commit is gone, and what the table knows of it is better.
       if (traced.files.length > 0 || !found.has(hash)) found.set(hash, traced);
     }
     return [...found.values()].sort((a, b) => a.change.at - b.change.at);
   }
 
-  async #trace(rollout: RolloutKey, hash: string): Promise<FoundRevision> {
+  async #trace(spec: RolloutSpec, hash: string): Promise<FoundRevision> {
     const { hub, github, store } = this.#ports;
+    const rollout = rolloutKey(spec);
     this.#commits ??= hub.takeover.commits();
     const commits = [...((await this.#commits).get(hash) ?? [])];
     for (const commit of commits) {
       try {
         const loaded = (await this.#config(commit)).rollouts.get(rollout);
-        if (loaded?.hash !== hash) continue;
-        await store.putRevision(rollout, await loaded.revision());
+        const built = await loaded?.revision();
+        // An adoption's revision is the live set's, and can be made again for as long as that is on the hub.
+        const revision = built?.hash === hash ? built : built && (await hub.takeover.replicaSet(spec, built)).adoptable;
+        if (!loaded || revision?.hash !== hash) continue;
+        await store.putRevision(rollout, revision);
         const { files, steps } = loaded;
         return { hash, change: await github.repo.describe(commit), files, steps, stored: true };
       } catch (error) {
@@ -59,7 +63,7 @@ export class Tracer {
     const { root, workManifestBytes, featureGates } = this.#ports.tuning;
     const config =
       this.#configs.get(commit) ??
-      loadConfig(this.#ports.github.repo.source(commit), { root, workManifestBytes, featureGates });
+      loadConfig(this.#ports.github.repo.source(commit), { root, workManifestBytes, featureGates, merged: true });
     this.#configs.set(commit, config);
     return config;
   }

@@ -1,10 +1,12 @@
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
-import { isPatchTarget } from '../core/cluster-render.ts';
+import { isPatchTarget, variantsOf } from '../core/cluster-render.ts';
 import { healthRulesFor } from '../core/health-rules.ts';
 import { contentHash, type Json, type JsonObject } from '../core/json.ts';
 import { describeManifest, identifyManifest, manifestKey, objectsAt, textAt } from '../core/manifest.ts';
 import type { Revision, WorkPart, WorksContent } from '../core/revision.ts';
+import { CURRENT } from '../core/work-status.ts';
+import { APPLY, allManifests, manifestsOf, withoutHash } from '../core/works/spec.ts';
 import { hideSecrets, withSecretKinds } from './hide-secrets.ts';
 
 export interface ResourceDiff {
@@ -26,6 +28,8 @@ const inPart = (part: string | undefined): string => (part ? ` (${part})` : '');
 /** The search is quadratic in this. Past it the resource is shown as replaced whole. */
 const MOST_EDITED_LINES = 2_000;
 
+const DEFAULTS = { updateStrategy: 'ServerSideApply, forced, wherever the author has set none' };
+
 type Resources = Map<string, Resource>;
 
 function add(resources: Resources, name: string, resource: Resource): void {
@@ -34,31 +38,40 @@ function add(resources: Resources, name: string, resource: Resource): void {
   resources.set(key, resource);
 }
 
-/** The generated health rules run to pages of CEL that no author wrote and no reviewer can change. */
-function withoutGeneratedRules(settings: JsonObject, manifests: JsonObject[]): JsonObject {
-  const generated = new Set(manifests.map((manifest) => contentHash(healthRulesFor([manifest], manifests))));
-  const manifestConfigs = objectsAt(settings, 'manifestConfigs').map((config) =>
-    config.conditionRules && generated.has(contentHash(config.conditionRules))
-      ? { ...config, conditionRules: '(built in)' }
-      : config,
-  );
-  return manifestConfigs.length > 0 ? { ...settings, manifestConfigs } : settings;
+/** The generated rules run to pages of CEL that no author wrote and no reviewer can change. */
+function withoutGenerated(settings: JsonObject, generated: ReadonlySet<string>): JsonObject {
+  const { manifestConfigs: configs, ...rest } = settings;
+  const manifestConfigs = objectsAt(configs).flatMap(({ conditionRules, updateStrategy, ...config }) => {
+    const rules = objectsAt(conditionRules).filter(({ condition }) => condition !== CURRENT);
+    const shown = {
+      ...config,
+      ...(rules.length > 0 && { conditionRules: generated.has(contentHash(rules)) ? '(built in)' : rules }),
+      ...(updateStrategy && contentHash(updateStrategy) !== contentHash(APPLY) && { updateStrategy }),
+    };
+    return Object.keys(shown).length > 1 ? shown : [];
+  });
+  return manifestConfigs.length > 0 ? { ...rest, manifestConfigs } : rest;
 }
 
-function addPart(resources: Resources, { name: part, spec }: WorkPart): void {
+function addPart(resources: Resources, { name: part, spec }: WorkPart, generated: ReadonlySet<string>): void {
   const { workload, ...settings } = spec;
-  for (const body of objectsAt(workload, 'manifests')) {
-    const id = { ...identifyManifest(body), namespace: textAt(body, 'metadata', 'namespace') };
+  for (const manifest of manifestsOf(spec)) {
+    const id = { ...identifyManifest(manifest), namespace: textAt(manifest, 'metadata', 'namespace') };
     // Without the version or the step, so that moving to a newer API or another step shows as an edit.
-    add(resources, manifestKey(id), { label: describeManifest(id), body, part });
+    add(resources, manifestKey(id), { label: describeManifest(id), body: withoutHash(manifest), part });
   }
-  const label = `Work settings${inPart(part)}`;
-  if (Object.keys(settings).length > 0)
-    resources.set(label, { label, body: withoutGeneratedRules(settings, objectsAt(workload, 'manifests')) });
+  const [label, body] = [`Work settings${inPart(part)}`, withoutGenerated(settings, generated)];
+  if (Object.keys(body).length > 0) resources.set(label, { label, body });
+}
+
+function generatedRules({ parts, overrides = [] }: WorksContent): Set<string> {
+  const among = allManifests(parts);
+  const definitions = among.filter(({ kind }) => kind === 'CustomResourceDefinition' || kind === 'StorageClass');
+  return new Set(among.map((one) => contentHash(healthRulesFor([one, ...variantsOf(overrides, one)], definitions))));
 }
 
 function addOverrides(resources: Resources, { parts, overrides = [] }: WorksContent): void {
-  const manifests = parts.flatMap(({ spec }) => objectsAt(spec, 'workload', 'manifests'));
+  const manifests = allManifests(parts);
   const everyPatch = overrides.flatMap(({ patches }) => patches);
   for (const [index, { clusterSelector, patches }] of overrides.entries()) {
     for (const { target, patch } of patches) {
@@ -82,7 +95,8 @@ function resourcesOf({ content }: Revision): Resources {
   const order = steps.map(({ name, dependsOn }) => [name, dependsOn?.length ? { dependsOn } : {}]);
   if (steps.length > 0) setting('Steps', Object.fromEntries(order));
   if (content.substitute) setting('Cluster variables', { substitute: true });
-  for (const part of content.parts) addPart(resources, part);
+  const generated = generatedRules(content);
+  for (const part of content.parts) addPart(resources, part, generated);
   addOverrides(resources, content);
   return resources;
 }
@@ -128,6 +142,11 @@ function diffResource(old: Resource | undefined, current: Resource | undefined):
 export function diffRevisions(from: Revision | undefined, to: Revision | undefined): ResourceDiff[] {
   const none: Resources = new Map();
   const [before, after] = [from ? resourcesOf(from) : none, to ? resourcesOf(to) : none];
+  const label = 'Safe defaults';
+  const [had, has] = [from, to].map((it) => (it?.content.target === 'works' ? !!it.content.safeDefaults : undefined));
+  // They are otherwise hidden, and a revision that only gains them must not look like no change.
+  if (had !== undefined && has !== undefined && had !== has)
+    (has ? after : before).set(label, { label, body: DEFAULTS });
   return [...new Set([...after.keys(), ...before.keys()])].flatMap((key) =>
     diffResource(before.get(key), after.get(key)),
   );

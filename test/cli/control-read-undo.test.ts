@@ -306,7 +306,7 @@ const configMap = (name: string, version: number) =>
 const [MAIN, EXTRA] = ['rollouts/manifests/main.yaml', 'rollouts/manifests/[extra].yaml'];
 
 /** Three merged revisions, of which the last adds a file. */
-async function checkout(last: RevisionRecord['outcome']) {
+async function checkout(last: RevisionRecord['outcome'], rebuilt = false) {
   const { store } = await running();
   const dir = mkdtempSync(join(tmpdir(), 'rollwave-undo-'));
   onTestFinished(() => rmSync(dir, { recursive: true }));
@@ -353,6 +353,7 @@ async function checkout(last: RevisionRecord['outcome']) {
     last === 'completed'
       ? { ...common, number: 3, kind: 'rollout' as const, revision: stable }
       : { ...common, number: 4, kind: 'rollback' as const, revision: stable, undoes: 3 };
+  if (rebuilt) history[0] = { ...third, rebuiltFrom: [history[1].hash] };
   await seedRollout(store, 'apps/shop', third.change, { cursor: { history, stable, run } });
   const undo = (...args: string[]) => rollwave('undo', '--dir', join(dir, 'rollouts'), ...args);
   return { dir, git, write, undo, third, read: (file: string) => readFileSync(join(dir, file), 'utf8') };
@@ -374,6 +375,11 @@ describe('undo', () => {
       expect(git('rev-parse', 'HEAD')).toBe(third.change.commit);
     },
   );
+
+  it('passes over the revision that an earlier Rollwave built from the same files', async () => {
+    const { undo } = await checkout('completed', true);
+    expect(await undo()).toEqual(said(0, 'Restored apps/shop to revision 1'));
+  });
 
   it('goes to a chosen revision, and warns of what else that takes back', async () => {
     const { git, write, undo, read } = await checkout('completed');

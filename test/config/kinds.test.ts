@@ -17,9 +17,9 @@ async function refusal(files, options = {}) {
 
 const web = (spec, files = {}) => repo({ [OWN]: rollout(spec), ...files });
 
-it('keeps the hash of a rollout that uses no steps, variables or overrides', async () => {
+it('leaves the strategy, and settings that are off, out of the hash', async () => {
   const { hash } = await loaded(web({ substitute: false, overrides: [], ...strategy({ plugin: 'smoke' }) }));
-  expect(hash).toBe('0c74e465645dc6795752');
+  expect(hash).toBe((await loaded(web({}))).hash);
 });
 
 describe('validators', () => {

@@ -272,8 +272,8 @@ describe('a claim', () => {
 
   it('keeps the Reported rule unless every variant is known to wait for a consumer', () => {
     const [lazy, other] = ['lazy', 'other'].map((storageClassName) => objectOf(CLAIM, { storageClassName }));
-    expect(conditionsOf([lazy], among)).not.toContain('Reported');
-    expect(conditionsOf([lazy, other], among)).toContain('Reported');
+    expect(conditionsOf([lazy], among)).not.toContain('RollwaveReported');
+    expect(conditionsOf([lazy, other], among)).toContain('RollwaveReported');
   });
 });
 
@@ -350,7 +350,7 @@ describe('a custom resource', () => {
     expect(conditionsOf([objectOf(KIND)], [definition])).toEqual([
       'Progressing',
       'Degraded',
-      ...(expected ? ['Reported'] : []),
+      ...(expected ? ['RollwaveReported'] : []),
     ]);
   });
 

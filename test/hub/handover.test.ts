@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { movedResources, releaseOf, releasingSpec } from '../../src/core/handover.ts';
+import { movedResources, movesTo, releaseOf, releasingSpec } from '../../src/core/handover.ts';
 import type { JsonObject } from '../../src/core/json.ts';
 import { objectsAt, textAt } from '../../src/core/manifest.ts';
 import { createHub } from '../../src/hub/hub.ts';
@@ -128,14 +128,18 @@ describe('a resource that changes step', () => {
 
   it("is orphaned under the agent's name for it, once that differs from the guess", () => {
     const manifests = [{ apiVersion: 'example.com/v1', kind: 'Mouse', metadata: { name: 'm', namespace: 'shop' } }];
+    const moves = movesTo([{ name: 'next', spec: { workload: { manifests } } }])({
+      name: '',
+      spec: { workload: { manifests } },
+    });
     const answered = (spec: JsonObject) => {
       const work = { metadata: { generation: 2 }, spec };
       const status = JSON.stringify(agentStatus(work, 'healthy', 0)).replace('mouses', 'mice');
       return { ...work, status: JSON.parse(status) };
     };
-    const guessed = answered(releasingSpec({ spec: { workload: { manifests } } }, [0]));
+    const guessed = answered(releasingSpec({ spec: { workload: { manifests } } }, moves));
     expect(releaseOf(guessed, [0])).toBe('incomplete');
-    const corrected = answered(releasingSpec(guessed, [0]));
+    const corrected = answered(releasingSpec(guessed, moves));
     expect(releaseOf(corrected, [0])).toBe('confirmed');
     expect(releaseOf({ ...corrected, metadata: { generation: 3 } }, [0])).toBe('pending');
   });

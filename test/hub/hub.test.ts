@@ -237,3 +237,29 @@ describe('the HTTP transport', () => {
     expect(() => loadKubeconfig({ text: 'contexts: []' })).toThrow('current-context');
   });
 });
+
+it('leaves feedbackScrapeType out on a hub before OCM 1.2, in a write and in a dry run', async () => {
+  const clock = new VirtualClock();
+  const sandbox = createSandboxHub({ clock });
+  sandbox.addCluster('a');
+  const message = 'strict decoding error: unknown field "spec.manifestConfigs[0].feedbackScrapeType"';
+  let refusals = 0;
+  const request = async (it: HubRequest): Promise<HubResponse> =>
+    it.body?.includes('feedbackScrapeType') && ++refusals
+      ? { status: 400, headers: {}, body: JSON.stringify({ message }) }
+      : sandbox.transport.request(it);
+  const hub = createHub({ transport: { ...sandbox.transport, request }, clock, log: quietLog });
+  const { target, write } = openRollout(hub, 'apps');
+  await target.refresh();
+  const resourceIdentifier = { resource: 'configmaps', name: '*' };
+  const watched = (tag: string) =>
+    revisionOf(tag, { manifestConfigs: [{ resourceIdentifier, feedbackScrapeType: 'Watch' }] });
+  expect([await write('a', [1, 1], watched('v1')), await write('a', [1, 2], watched('v2'))]).toEqual([
+    { kind: 'done' },
+    { kind: 'done' },
+  ]);
+  expect([refusals, sandbox.list('ManifestWork')[0].metadata.generation]).toEqual([1, 2]);
+  expect(
+    await hub.preview.dryRunWorks({ namespace: 'apps', name: 'web' } as never, watched('v3'), 'a'),
+  ).toBeUndefined();
+});

@@ -44,7 +44,7 @@ export function stepsOf(hash: string, steps: Record<string, string[]>): Revision
 
 /** Opens the target of a rollout whose Placement is named `fleet`, until the test ends. */
 export function openRollout(hub: Hub, namespace: string, name = 'web', placementHashes = {}) {
-  const spec = { namespace, name, placements: [{ name: 'fleet' }] } as RolloutSpec;
+  const spec = { namespace, name, placements: [{ name: 'fleet', strategy: {} }] } as RolloutSpec;
   let changes = 0;
   let wake = () => {};
   const onChange = () => {

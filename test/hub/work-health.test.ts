@@ -1,10 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { LIMITS } from '../../src/core/limits.ts';
-import { workHealth } from '../../src/core/work-health.ts';
+import { judgeWork } from '../../src/core/work-health.ts';
 import { applyFailure, HEALTH_CODES } from '../../src/core/work-reasons.ts';
 import { agentStatus } from '../../src/sandbox/hub/agent-status.ts';
 import { fixturePath, haveFixtures } from '../support/fixtures.ts';
+
+const timing = { now: 0, silenceMs: 30_000, removalMs: 120_000 };
+const workHealth = (work: unknown) => judgeWork(work, timing).health;
 
 const rules = (name: string, ...conditions: string[]) => ({
   resourceIdentifier: { resource: 'configmaps', namespace: '*', name },

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { runCli } from '../../src/cli/program.ts';
+import { identifyManifest } from '../../src/core/manifest.ts';
 import { listen } from '../../src/web/listen.ts';
 import { deployment, perGroup, placement } from '../support/config-files.ts';
 import { FILES, Story } from '../support/story.ts';
@@ -8,15 +9,15 @@ const clusters = ['canary', 'prod'];
 const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop' } };
 const template = (tag: string) => ({ workload: { manifests: [namespace, deployment(tag)] } });
 
-function replicaSet(
-  tag: string,
-  type: object = { apiVersion: 'work.open-cluster-management.io/v1alpha1', kind: 'ManifestWorkReplicaSet' },
-) {
+const ROLLOUT = { apiVersion: 'rollwave.dev/v1alpha1', kind: 'ManifestWorkRollout' };
+const SET = { apiVersion: 'work.open-cluster-management.io/v1alpha1', kind: 'ManifestWorkReplicaSet' };
+
+function replicaSet(tag: string, settings: object = {}, type = SET) {
   const placementRefs = [{ name: 'stores', rolloutStrategy: perGroup({ minSuccessTime: '10m' }) }];
   const document = {
     ...type,
     metadata: { name: 'web', namespace: 'apps' },
-    spec: { placementRefs, manifestWorkTemplate: template(tag) },
+    spec: { placementRefs, manifestWorkTemplate: { ...template(tag), ...settings } },
   };
   return { [FILES.rollout]: document, [FILES.placement]: placement(clusters) };
 }
@@ -53,8 +54,28 @@ test('a live set with the same content is adopted, and changes wait until it is 
   expect(story.writes).toHaveLength(2);
 
   for (const cluster of clusters) story.hub.delete('ManifestWork', cluster, 'web-x7k2p');
-  await story.wait('15m');
-  expect(story.writes.slice(2)).toEqual(['canary=v2', 'prod=v2']);
+  await story.wait('30m');
+  // Objects from plain updates take interim writes, all of them in the cluster's own wave.
+  expect(story.writes.slice(2).join()).toMatch(/^(canary=v2,)+(prod=v2,?)+$/);
+  expect(await story.run()).toMatchObject({ status: 'Succeeded' });
+});
+
+test('the defaults follow an adoption behind one approval, whichever kind Git has', async () => {
+  const story = liveSet({ canary: 'v1', prod: 'v1' });
+  await story.merge(replicaSet('v1', {}, ROLLOUT));
+  await story.wait('2m');
+  await story.press(story.check('approval: adoption'), 'approve');
+  await story.wait('30m');
+  const owners = () => story.hub.cluster('prod').find(identifyManifest(namespace))?.owners.size;
+  expect([owners(), (await story.view(story.key)).gates]).toEqual([2, []]);
+
+  for (const cluster of clusters) story.hub.delete('ManifestWork', cluster, 'web-x7k2p');
+  await story.wait('30m');
+  expect([owners(), story.writes]).toEqual([1, ['canary=v1', 'prod=v1']]);
+  expect(story.check('approval: upgrade').title).toMatch(/safe defaults/);
+  await story.press(story.check('approval: upgrade'), 'approve');
+  await story.wait('30m');
+  expect([owners(), (await story.run()).status]).toEqual([0, 'Succeeded']);
 });
 
 test('a set whose manifests carry status and server fields is the same as its own export', async () => {
@@ -112,14 +133,14 @@ test.each([
   ['is midway through a change', { canary: 'v1', prod: 'v0' }, undefined, /on prod, its Deployment shop\/web differs/],
   ['has not reached every cluster', { canary: 'v1' }, undefined, /has not reached prod/],
   [
-    'would be left the only owner of a Namespace, and take it along when deleted',
+    'owns what Git orphans',
     { canary: 'v1', prod: 'v1' },
-    { apiVersion: 'rollwave.dev/v1alpha1', kind: 'ManifestWorkRollout' },
+    { deleteOption: { propagationPolicy: 'Orphan' } },
     /deleteOption/,
   ],
-])('a live set is not adopted or written over if it %s', async (_, tags, type, reason) => {
+])('a live set is not adopted or written over if it %s', async (_, tags, settings, reason) => {
   const story = liveSet(tags);
-  await story.merge(replicaSet('v1', type));
+  await story.merge(replicaSet('v1', settings));
   await story.wait('10m');
   expect(await story.view(story.key)).toMatchObject({ gates: [], run: { message: expect.stringMatching(reason) } });
   expect(story.writes).toEqual([]);

@@ -72,7 +72,7 @@ describe('rendering', () => {
 
   it('keeps the orphaning rule of a resource whose name is a variable', () => {
     const manifests = [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop-${cluster.name}' } }];
-    const spec = withSafeDefaults({ workload: { manifests } }, { protect: true });
+    const spec = withSafeDefaults({ workload: { manifests } });
     expect(render(spec, { substitute: true })).toMatchObject({
       deleteOption: { selectivelyOrphans: { orphaningRules: [{ name: 'shop-a' }] } },
     });

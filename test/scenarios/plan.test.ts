@@ -334,8 +334,9 @@ describe('warnings', () => {
       [{ [FILES.placement]: placement(groups, { tolerant: false }) }, ['ChangedPlacement', 'NoToleration']],
       [{ [EXTRA]: job('migrate:2') }, ['ChangedJob']],
       [{ [FILES.manifest]: { ...counted, spec: deployment('v2', 'other').spec } }, ['ImmutableField']],
-      [{ [EXTRA]: object('example.com/v1', 'Database') }, ['NoHealthRule']],
-      [{ [EXTRA]: scaler, [FILES.manifest]: counted }, ['AutoscaledReplicas']],
+      [{ [EXTRA]: object('example.com/v1', 'Database') }, ['AgentRights']],
+      [{ [EXTRA]: object('example.com/v1', 'Database'), ...story.document(undefined, { grantAgent: true }) }, []],
+      [{ [EXTRA]: scaler, [FILES.manifest]: counted }, []],
       [{ [EXTRA]: scaler }, []],
       [{ [FILES.manifest]: counted }, []],
       [{ 'rollouts/freeze.json': freeze }, ['ChangedFreeze']],
@@ -344,6 +345,15 @@ describe('warnings', () => {
       [{ [FILES.manifest]: variable, ...story.document(undefined, { substitute: true }) }, ['MissingValue']],
     ];
     for (const [files, codes] of cases) expect(await story.warnings(files)).toEqual(codes);
+  });
+
+  it('say that a workload without a count goes to one replica when its autoscaler leaves', async () => {
+    const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+    const story = await reviewing(
+      {},
+      { [EXTRA]: { ...object('autoscaling/v2', 'HorizontalPodAutoscaler'), spec: { scaleTargetRef } } },
+    );
+    expect(await story.warnings({ [EXTRA]: null })).toEqual(['AutoscaledReplicas']);
   });
 
   it('say how to keep an object that passes to another rollout, unless it is orphaned', async () => {

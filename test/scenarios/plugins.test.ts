@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { identifyManifest } from '../../src/core/manifest.ts';
 import { advance } from '../../src/pipeline/advance.ts';
 import { revise } from '../../src/pipeline/revise.ts';
 import { positionOf, type RolloutPlugin } from '../../src/plugins/plugin.ts';
@@ -59,6 +60,20 @@ describe('a rollout with a plugin', () => {
     expect(story.writes).toEqual(['a=v2', 'b=v2', 'c=v2']);
     expect(story.work('a')?.metadata).toMatchObject({ name: 'apps.web', labels: { team: 'shop' } });
     expect(JSON.stringify(story.work('a'))).not.toContain('forged');
+  });
+
+  it("shows a mutation a Secret's text, and still judges a workload whose annotations it replaced", async () => {
+    const story = await ExtendedStory.onV1(setting);
+    story.plugin.mutate = (work, { cluster }) => {
+      const filled = JSON.parse(JSON.stringify(work).replace('PLACEHOLDER', `db.${cluster}`));
+      for (const { metadata } of filled.spec.workload.manifests) metadata.annotations = { by: 'plugin' };
+      return filled;
+    };
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db', namespace: 'shop' } };
+    await story.release('v2', { 'rollouts/web/manifests/db.json': { ...secret, stringData: { host: 'PLACEHOLDER' } } });
+    await story.wait('20s');
+    expect((await story.run()).status).toBe('Succeeded');
+    expect(story.hub.cluster('b').read(identifyManifest(secret))?.data).toEqual({ host: btoa('db.b') });
   });
 
   it('calls only the hooks that the plugin claims', async () => {

@@ -224,6 +224,7 @@ describe('ordered steps', () => {
   it('run as the example has them', async () => {
     const story = await mergedExample('ordered-steps', 'queues');
     expect(story.checks().run).toBe('success');
-    expect(story.hub.list('ManifestWork')).toHaveLength(90);
+    // Each cluster has the three steps and the agent's role.
+    expect(story.hub.list('ManifestWork')).toHaveLength(30 * (3 + 1));
   });
 });

@@ -50,6 +50,8 @@ export interface Outline {
   spec: RolloutSpec;
   /** The names of its works' parts. */
   parts: string[];
+  /** By `describeRule`, those that its author wrote. */
+  orphaningRules?: string[];
   groups: GroupUse[];
   services: ServiceUse[];
 }

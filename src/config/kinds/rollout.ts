@@ -2,7 +2,9 @@ import { z } from 'zod';
 import type { Problem } from '../../core/desired.ts';
 import type { Json, JsonObject } from '../../core/json.ts';
 import { valueAt } from '../../core/manifest.ts';
+import { orphaningRules } from '../../core/works/orphaning.ts';
 import { firstRepeat } from '../order.ts';
+import { describeRule } from '../workload/orphaning-rules.ts';
 import type { Located } from '../yaml/documents.ts';
 import type { Path } from '../yaml/to-json.ts';
 import { check, problemsOf } from './check.ts';
@@ -29,6 +31,7 @@ const spec = z.strictObject({
   steps: z.array(stepSchema).min(1).max(PARTS_PER_ROLLOUT).optional(),
   ordered: z.boolean().default(false),
   targetNamespace: namespaceName.optional(),
+  grantAgent: z.boolean().default(false),
   substitute: z.boolean().default(false),
   overrides: z.array(z.strictObject({ clusterSelector: labelSelector, patches: z.array(patch).min(1) })).default([]),
   placementRefs: z.array(placementRef).min(1),
@@ -71,6 +74,9 @@ function outline({ kind, metadata: { namespace, name }, spec: authored }: Author
       ...toControls(authored, namespace),
     },
     parts: authored.steps?.map((step) => step.name) ?? [''],
+    orphaningRules: (authored.steps ?? [authored]).flatMap(({ manifestWorkTemplate }) =>
+      orphaningRules(manifestWorkTemplate as JsonObject).map(describeRule),
+    ),
     groups: [
       ...refs.flatMap((ref, index) => groupsNamed(ref.rolloutStrategy, strategyAt(index), [ref.name])),
       ...groupsInWindows(

@@ -5,7 +5,7 @@ import { controls, groupsInWindows, toControls } from '../kinds/controls.ts';
 import type { Declaration, Fault, Outline, PlacedFault } from '../kinds/declaration.ts';
 import { groupsNamed, servicesNamed, strategySchema, toPlacementRef } from '../kinds/placement-ref.ts';
 import { STRATEGY } from '../kinds/policy.ts';
-import type { Candidate } from '../load-rollout.ts';
+import type { BuildOptions, Candidate } from '../load-rollout.ts';
 import type { RepoFiles } from '../repo-files.ts';
 import { type Bundle, bundlesOf, nameOf, namespaceOf } from './bundles.ts';
 import { type Holdings, holdingFaults, holdingOf } from './holdings.ts';
@@ -58,7 +58,7 @@ async function candidateOf(bundle: Bundle, links: Links, repo: RepoFiles): Promi
     file: policy.file,
     index: policy.index,
   }));
-  const build = async (maxBytes: number): Promise<Revision | Problem[]> => {
+  const build = async ({ maxBytes }: BuildOptions): Promise<Revision | Problem[]> => {
     const read = parts.map(async (part) => ({ ...part, document: await repo.document(part) }));
     return buildPolicyRevision(await Promise.all(read), maxBytes);
   };

@@ -2,6 +2,7 @@ import type { Problem } from '../../core/desired.ts';
 import { isJsonObject, type JsonObject } from '../../core/json.ts';
 import { textAt } from '../../core/manifest.ts';
 import type { Revision } from '../../core/revision.ts';
+import { manifestsOf } from '../../core/works/spec.ts';
 import { check, problemAt } from '../kinds/check.ts';
 import { policySchema, templateAt } from '../kinds/policy.ts';
 import { checkManifests } from '../workload/manifests.ts';
@@ -43,12 +44,14 @@ export function buildPolicyRevision(
   const sources = policies.map((policy) => ({ ...policy, templates: templatesOf(policy.document) }));
   const { manifests: left, problems } = checkManifests(sources.flatMap(({ templates }) => templates));
   if (problems.length > 0) return problems;
-  const parts = sources.map(({ name, dependsOn, document, templates }) => {
-    const manifests = left.splice(0, templates.length);
-    const cause = oversize(manifests, maxBytes);
+  const parts = sources.map(({ name, dependsOn, templates }) => {
+    return { name, dependsOn, spec: { workload: { manifests: left.splice(0, templates.length) } } };
+  });
+  const revision = toRevision({ parts });
+  for (const { name, document } of sources) {
+    const cause = oversize(manifestsOf(revision.content.parts.find((part) => part.name === name)?.spec), maxBytes);
     if (cause)
       problems.push(problemAt(document, ['spec', 'policy-templates'], cause, 'Split them over several policies.'));
-    return { name, dependsOn, spec: { workload: { manifests } } };
-  });
-  return problems.length > 0 ? problems : toRevision({ parts }, { protect: false });
+  }
+  return problems.length > 0 ? problems : revision;
 }

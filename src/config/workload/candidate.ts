@@ -2,7 +2,7 @@ import type { Problem } from '../../core/desired.ts';
 import { contentHash } from '../../core/json.ts';
 import type { Revision } from '../../core/revision.ts';
 import type { DeclarationOf } from '../kinds/declaration.ts';
-import type { Candidate } from '../load-rollout.ts';
+import type { BuildOptions, Candidate } from '../load-rollout.ts';
 import type { RepoFiles } from '../repo-files.ts';
 import type { Scan } from '../scan.ts';
 import { workloadFiles } from './files.ts';
@@ -17,7 +17,7 @@ export async function declaredCandidate(
   const { valid } = declaration;
   if (!valid) return [];
   const { steps, faults } = await workloadFiles(declaration, repo, config);
-  const build = async (maxBytes: number): Promise<Revision | Problem[]> => {
+  const build = async (options: BuildOptions): Promise<Revision | Problem[]> => {
     if (valid.spec.upgrade) {
       const content = { target: 'clusterClass', className: valid.spec.upgrade.className } as const;
       return { hash: contentHash(content), content };
@@ -26,7 +26,7 @@ export async function declaredCandidate(
     const unreadable = parsed.flat().flatMap(({ problem }) => problem ?? []);
     if (unreadable.length > 0) return unreadable;
     const documents = parsed.map((files) => files.flatMap((file) => file.documents));
-    return buildRevision(await repo.document(declaration), documents, maxBytes);
+    return buildRevision(await repo.document(declaration), documents, options);
   };
   const files = [...(await repo.list(declaration.file)), ...steps.flat()];
   return [{ ...valid, place: declaration, files, faults, build }];

@@ -1,5 +1,6 @@
 import { isJsonObject, type Json, type JsonObject } from '../../core/json.ts';
 import { groupKind, identifyManifest, textAt, valueAt } from '../../core/manifest.ts';
+import { ANNOTATION } from '../../core/works/spec.ts';
 
 export const SERVER_METADATA = [
   'creationTimestamp',
@@ -20,6 +21,7 @@ const ALWAYS = [
   ['status'],
   ...under(['metadata'], ...SERVER_METADATA),
   ...under(ANNOTATIONS, 'kubectl.kubernetes.io/last-applied-configuration', 'deployment.kubernetes.io/revision'),
+  ...under(ANNOTATIONS, ...Object.values(ANNOTATION)),
 ];
 
 /** What one cluster chose for the object, and would be wrong on any other. */

@@ -1,7 +1,10 @@
+import { patchesFor, variantsOf } from '../../core/cluster-render.ts';
+import { mentionsCluster } from '../../core/cluster-variables.ts';
 import { contentHash, type JsonObject, stringifyJson } from '../../core/json.ts';
-import { objectsAt } from '../../core/manifest.ts';
 import type { Revision, WorkPart, WorksContent } from '../../core/revision.ts';
 import { withSafeDefaults } from '../../core/safe-defaults.ts';
+import { agentRole, RIGHTS_PART } from '../../core/works/agent-rights.ts';
+import { allManifests } from '../../core/works/spec.ts';
 import { inOrder } from '../order.ts';
 
 /** Why the hub would refuse a work of these manifests for its size, if it would. */
@@ -23,18 +26,42 @@ function sorted(parts: WorkPart[]): WorkPart[] {
     .map(({ name, spec, dependsOn = [] }) => ({ name, spec, ...(dependsOn.length > 0 && { dependsOn }) }));
 }
 
-/** Hashes what the author wrote, then adds the safe defaults. */
-export function toRevision(
-  { substitute, overrides = [], ...given }: Omit<WorksContent, 'target'>,
-  { protect }: { protect: boolean },
-): Revision {
-  const parts = sorted(given.parts);
-  const differences = { ...(substitute && { substitute }), ...(overrides.length > 0 && { overrides }) };
-  const plain = parts[0]?.name === '' && Object.keys(differences).length === 0;
-  const among = parts.flatMap(({ spec }) => objectsAt(spec, 'workload', 'manifests'));
-  const completed = parts.map((part) => ({ ...part, spec: withSafeDefaults(part.spec, { protect, among }) }));
-  return {
-    hash: contentHash(plain ? parts[0]?.spec : { parts, ...differences }),
-    content: { target: 'works', parts: completed, ...differences },
+/** The role is a work of its own, so that it can arrive before the objects that need it and leave after them. */
+function withRights(parts: WorkPart[], roleName: string | undefined): WorkPart[] {
+  const role = roleName && agentRole(roleName, allManifests(parts));
+  if (!role) return parts;
+  const later = parts.map((part) => (part.dependsOn?.length ? part : { ...part, dependsOn: [RIGHTS_PART] }));
+  return [{ name: RIGHTS_PART, spec: { workload: { manifests: [role] } } }, ...later];
+}
+
+export interface Workload extends Pick<WorksContent, 'parts' | 'substitute' | 'overrides'> {
+  /** With `grantAgent`, the name of the ClusterRole to ship. */
+  roleName?: string;
+}
+
+/** The one builder, for every kind of rollout. The hash covers all that the revision writes. */
+export function toRevision({
+  parts: given,
+  substitute,
+  overrides = [],
+  roleName,
+}: Workload): Revision & { content: WorksContent } {
+  const authored = sorted(withRights(given, roleName));
+  const around = {
+    among: allManifests(authored),
+    variantsOf: (manifest: JsonObject): JsonObject[] => variantsOf(overrides, manifest),
+    varies: (manifest: JsonObject): boolean =>
+      patchesFor(overrides, manifest).length > 0 || (!!substitute && mentionsCluster(stringifyJson(manifest))),
   };
+  const parts = authored.map((part) => ({ ...part, spec: withSafeDefaults(part.spec, around) }));
+  const content: WorksContent = {
+    target: 'works',
+    parts,
+    safeDefaults: true,
+    ...(substitute && { substitute }),
+    ...(overrides.length > 0 && { overrides }),
+  };
+  // Patches are merged for each cluster, so their results are hashed too: another way of merging is another revision.
+  const merged = allManifests(parts).flatMap((manifest) => variantsOf(overrides, manifest).map(contentHash));
+  return { hash: contentHash([content, merged]), content };
 }

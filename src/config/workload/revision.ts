@@ -1,29 +1,30 @@
 import type { Problem } from '../../core/desired.ts';
 import type { JsonObject } from '../../core/json.ts';
-import { CRD, groupKind, identifyManifest, manifestKey, objectsAt, valueAt } from '../../core/manifest.ts';
-import type { Revision } from '../../core/revision.ts';
-import { problemsOf } from '../kinds/check.ts';
+import { objectsAt, textAt, valueAt } from '../../core/manifest.ts';
+import type { Revision, WorkPart } from '../../core/revision.ts';
+import { isDefinition } from '../../core/works/agent-rights.ts';
+import { hasInjectedCa, withPlainData } from '../../core/works/filled-in.ts';
+import { identifyAll } from '../../core/works/objects.ts';
+import { allManifests, manifestsOf, strategyOf } from '../../core/works/spec.ts';
+import { problemAt, problemsOf } from '../kinds/check.ts';
 import type { Fault } from '../kinds/declaration.ts';
-import { type AuthoredRollout, checkRollout, REPLICA_SET } from '../kinds/rollout.ts';
+import { type AuthoredRollout, checkRollout } from '../kinds/rollout.ts';
 import { stepNeeds } from '../kinds/steps.ts';
+import type { BuildOptions } from '../load-rollout.ts';
 import { type Located, unwrapLists, within } from '../yaml/documents.ts';
 import type { Path } from '../yaml/to-json.ts';
 import { overrideFaults, substitutionProblems } from './differences.ts';
 import { checkManifests } from './manifests.ts';
+import { checkOrphaningRules } from './orphaning-rules.ts';
 import { oversize, toRevision } from './parts.ts';
 
-/** What other objects need comes first. The order is part of every hash, so it must never change. */
-const FIRST = ['/Namespace', CRD, '/ServiceAccount', '/Secret', '/ConfigMap'];
 const INLINE = ['manifestWorkTemplate', 'workload', 'manifests'];
 
 /** By content alone, so that moving a manifest to another file is no new revision. */
-function inApplyOrder(manifests: JsonObject[]): JsonObject[] {
-  const keyed = manifests.map((manifest) => {
-    const id = identifyManifest(manifest);
-    const rank = FIRST.indexOf(groupKind(id));
-    return { manifest, key: `${rank < 0 ? FIRST.length : rank} ${manifestKey(id)}` };
-  });
-  return keyed.sort((a, b) => (a.key < b.key ? -1 : 1)).map(({ manifest }) => manifest);
+function byKey(manifests: JsonObject[]): JsonObject[] {
+  return identifyAll(manifests)
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ manifest }) => manifest);
 }
 
 /** A step, or the whole of a rollout without steps. */
@@ -53,16 +54,42 @@ function sizeFaults({ name, at }: Source, manifests: JsonObject[], maxBytes: num
     const fix = `Name files or folders in ${owner}manifests, or fill in ${owner}manifestWorkTemplate.workload.manifests.`;
     return [{ path: at, cause: `The ${name ? `step "${name}"` : 'rollout'} has no manifests.`, fix }];
   }
-  const cause = oversize(manifests, maxBytes);
+  const cause = oversize(manifests.map(withPlainData), maxBytes);
   const fix = `Split them over ${name ? 'more steps' : 'spec.steps'}: each step is a work of its own.`;
   return cause ? [{ path: [...at, 'manifests'], cause, fix }] : [];
 }
 
+/** The CRDs that the agent could only update, which would wipe their CA every few minutes. */
+function unpatchable(parts: WorkPart[], documents: Located[]): Problem[] {
+  const among = allManifests(parts);
+  return parts
+    .flatMap(({ spec }) =>
+      identifyAll(manifestsOf(spec).filter(isDefinition)).filter(({ id }) => !strategyOf(spec, id)),
+    )
+    .filter(({ manifest }) => hasInjectedCa(manifest, among))
+    .flatMap(({ id: { kind, name } }) =>
+      documents
+        .filter(({ value }) => textAt(value, 'kind') === kind && textAt(value, 'metadata', 'name') === name)
+        .map((document) =>
+          problemAt(
+            document,
+            ['spec', 'conversion'],
+            `A controller puts a CA into ${kind} ${name}. To keep it, the cluster's work agent must patch CRDs, which a default klusterlet may not.`,
+            'Set "grantAgent: true" in the rollout\'s spec. If your agents have that right, give the CRD the updateStrategy ServerSideApply under manifestConfigs.',
+          ),
+        ),
+    );
+}
+
 /** Freezes the workload of a rollout's document and, for each step, of the documents in the files that it names. */
-export function buildRevision(document: Located, fromFiles: Located[][], maxBytes: number): Revision | Problem[] {
+export function buildRevision(
+  document: Located,
+  fromFiles: Located[][],
+  { maxBytes, matchedBefore }: BuildOptions,
+): Revision | Problem[] {
   const { data: rollout, problems: invalid } = checkRollout(document);
   if (!rollout) return invalid;
-  const { substitute, overrides, targetNamespace } = rollout.spec;
+  const { substitute, overrides, targetNamespace, grantAgent } = rollout.spec;
   const sources = sourcesOf(document, rollout, fromFiles);
   const documents = sources.flatMap((source) => [...source.inline, ...source.fromFiles]);
   const unfillable = substitute ? substitutionProblems(document, overrides, documents) : [];
@@ -73,18 +100,19 @@ export function buildRevision(document: Located, fromFiles: Located[][], maxByte
   const faults = overrideFaults(overrides, checked.manifests);
   const needs = stepNeeds(rollout.spec);
   const left = [...checked.manifests];
-  const parts = sources.map((source) => {
-    const manifests = [
-      ...left.splice(0, source.inline.length),
-      ...inApplyOrder(left.splice(0, source.fromFiles.length)),
-    ];
-    faults.push(...sizeFaults(source, manifests, maxBytes));
-    return {
-      name: source.name,
-      spec: { ...source.template, workload: { manifests } },
-      dependsOn: needs.get(source.name),
-    };
+  const parts = sources.map(({ name, at, template, inline, fromFiles: files }) => {
+    const manifests = [...left.splice(0, inline.length), ...byKey(left.splice(0, files.length))];
+    const part = { name, spec: { ...template, workload: { manifests } }, dependsOn: needs.get(name) };
+    const ruled = checkOrphaningRules(part, at, { among: checked.manifests, substitute, matchedBefore });
+    faults.push(...ruled.faults);
+    return ruled.part;
   });
-  if (faults.length > 0) return problemsOf(document, faults);
-  return toRevision({ parts, substitute, overrides }, { protect: rollout.kind !== REPLICA_SET });
+  const roleName = grantAgent ? `rollwave:${rollout.metadata.namespace}.${rollout.metadata.name}` : undefined;
+  const revision = toRevision({ parts, substitute, overrides, roleName });
+  const built = revision.content.parts;
+  // The defaults add to a manifest's size, so it is measured with them.
+  for (const source of sources)
+    faults.push(...sizeFaults(source, manifestsOf(built.find(({ name }) => name === source.name)?.spec), maxBytes));
+  const problems = [...problemsOf(document, faults), ...unpatchable(built, documents)];
+  return problems.length > 0 ? problems : revision;
 }

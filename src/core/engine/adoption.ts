@@ -2,7 +2,7 @@ import type { Run } from '../cursor.ts';
 import type { FleetView, Rival } from '../observation.ts';
 import { plural, someNames } from '../prose.ts';
 import type { Hold } from '../view.ts';
-import { revisionName } from './history.ts';
+import { noteAdopted, revisionName } from './history.ts';
 import type { Selected } from './placements.ts';
 import type { Step } from './step.ts';
 
@@ -24,9 +24,10 @@ export function adoptionHold(step: Step, run: Run, selected: Selected): Hold | u
   if (rival?.unreadable) return { kind: 'hub', reason: rival.unreadable };
   if (!rival || rival.clusters.length === 0 || cursor.adoption || run.revision === null) return undefined;
   const live = `The ManifestWorkReplicaSet ${cursor.rollout} is live on the hub`;
-  if (rival.revision !== run.revision) return { kind: 'adoption', reason: `${live}, and is being compared with Git.` };
+  if (rival.revision !== run.revision || !(rival.asFound || rival.difference))
+    return { kind: 'adoption', reason: `${live}, and is being compared with Git.` };
   const difference = rival.difference ?? fleetDifference(rival, selected);
-  if (difference)
+  if (difference || !rival.asFound)
     return { kind: 'adoption', reason: `${live}, and cannot be adopted: ${difference}. Make the two the same.` };
 
   const id = 'adoption';
@@ -35,7 +36,12 @@ export function adoptionHold(step: Step, run: Run, selected: Selected): Hold | u
     step.raiseGate(run, { id, kind: 'adoption', reason });
     return { kind: 'approval', reason };
   }
+  // Git's own revision has the safe defaults. It follows as a run of its own once the old set is gone.
+  cursor.adopted = { inGit: run.revision, asFound: rival.asFound };
+  noteAdopted(cursor, run, rival.asFound);
+  run.revision = rival.asFound;
   cursor.stable = run.revision;
+  if (cursor.requested) cursor.requested = { ...cursor.requested, revision: run.revision, rebuiltFrom: undefined };
   cursor.adoption = 'writing';
   step.announce(
     run,

@@ -11,7 +11,7 @@ export function attentionNeeded(cursor: Cursor): 'open' | 'stragglers' | 'idle' 
   const placed = run?.kind !== 'withdrawal';
   const straggles = (entry: Entry): boolean =>
     (entry.sequence !== undefined && !entry.confirmed) ||
-    (entry.steps !== undefined && entry.revision === stable) ||
+    (entry.steps !== undefined && (entry.revision === stable || entry.revision === null)) ||
     (entry.absent !== undefined && placed) ||
     (entry.behind === true && stable !== undefined && !entry.skippedBy) ||
     (followed && entry.startedAt !== undefined && !['succeeded', 'skipped', 'ignored'].includes(entry.state));

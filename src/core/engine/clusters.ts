@@ -9,6 +9,9 @@ import type { Hold } from '../view.ts';
 import type { Step } from './step.ts';
 import { healsDrift } from './writes.ts';
 
+/** Each cluster's are stored in the ledger. */
+const LEFTOVERS_NAMED = 5;
+
 const HEALTHY: Health = { state: 'healthy' };
 const progressing = (code: string, reason: string): Health => ({ state: 'progressing', code, reason });
 const UNWRITTEN = progressing('NotWritten', 'It is being written to the hub.');
@@ -44,7 +47,7 @@ function isKnown(cursor: Cursor, name: string, delivery: Delivery): boolean {
   // Intent is saved before it is written, so the hub can never be ahead of the table that the writes came from.
   const lead = compareSequences(delivery.sequence, entry?.sequence ?? cursor.sequence);
   if (lead > 0) return false;
-  if (entry?.sequence) return lead < 0 || delivery.revision === entry.revision;
+  if (entry?.sequence) return lead < 0 || !!delivery.removing || delivery.revision === entry.revision;
   return cursor.history.some(({ hash }) => hash === delivery.revision);
 }
 
@@ -75,14 +78,15 @@ export function extendClocks(step: Step, byMs: number): void {
 }
 
 function holdsIntent(entry: Entry, delivery: Delivery | undefined): boolean {
-  if (entry.revision === null) return !delivery || delivery.deleting;
+  if (entry.revision === null && !delivery?.removing) return !delivery || delivery.deleting;
   return !!delivery && !!entry.sequence && compareSequences(delivery.sequence, entry.sequence) === 0;
 }
 
 function driftOf(entry: Entry, delivery: Delivery | undefined): Entry['drift'] {
   if (entry.revision === null || typeof entry.absent === 'number') return undefined;
   // A revision that was whole and healthy has no part left to write, unless someone took one away.
-  if (!delivery || delivery.deleting || (entry.passed && delivery.unfinished === 'ready')) return 'deleted';
+  const lacksPart = entry.passed && delivery?.unfinished === 'ready' && !delivery.midway;
+  if (!delivery || delivery.deleting || lacksPart) return 'deleted';
   return delivery.edited ? 'edited' : undefined;
 }
 
@@ -102,7 +106,7 @@ function writeHealth(step: Step, name: string, entry: Entry): Health | undefined
 function healthOf(step: Step, fleet: FleetView, name: string, entry: Entry): Health {
   const delivery = fleet.deliveries.get(name);
   const landed = holdsIntent(entry, delivery);
-  if (entry.revision === null && landed) return delivery ? REMOVING : HEALTHY;
+  if (entry.revision === null && landed && !delivery?.unfinished) return delivery ? REMOVING : HEALTHY;
   if (delivery?.deleting) return DELETING;
   if (!delivery || !landed) {
     const lost = isOneWay(step.cursor.spec) ? RECLASSED : DELETED;
@@ -117,10 +121,18 @@ function healthOf(step: Step, fleet: FleetView, name: string, entry: Entry): Hea
 
 /** The entry's own object when nothing has changed, so that the ledger does not change either. */
 function stored(entry: Entry, health: Health): Health {
-  if (health.state === 'healthy') return entry.health?.state === 'healthy' ? entry.health : HEALTHY;
+  if (health.state === 'healthy')
+    return entry.health?.state === 'healthy' && entry.health.note === health.note ? entry.health : health;
   const reason = clip(health.reason, LIMITS.reasonChars);
   const old = entry.health;
   return old?.state === health.state && old.code === health.code && old.reason === reason ? old : { ...health, reason };
+}
+
+/** It is cut between leftovers, since half a command is worse than none. */
+function leftoverText(leftovers: readonly string[] = []): string | undefined {
+  const shown = leftovers.slice(0, LEFTOVERS_NAMED);
+  const more = leftovers.length - shown.length;
+  return [...shown, ...(more > 0 ? [`${more} more are named once these are gone.`] : [])].join(' ; ') || undefined;
 }
 
 function trackCluster(step: Step, fleet: FleetView, name: string, entry: Entry): Entry {
@@ -146,6 +158,7 @@ function trackCluster(step: Step, fleet: FleetView, name: string, entry: Entry):
     skippedBy: entry.skippedBy ?? (drift && automatic ? 'Rollwave' : undefined),
     steps: delivery?.unfinished && (delivery.mixed ? 'mixed' : 'unfinished'),
     health,
+    leftovers: holdsIntent(entry, delivery) ? leftoverText(delivery?.leftovers) : undefined,
     healthySince: health.state === 'healthy' ? (entry.healthySince ?? now) : undefined,
     failingSince: health.state === 'failed' ? (entry.failingSince ?? now) : undefined,
     startedAt: released ? now : entry.startedAt,

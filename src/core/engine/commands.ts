@@ -24,11 +24,13 @@ const refuse = (message: string): Answer => ({ accepted: false, message });
 function barFromApproving(
   { spec }: Cursor,
   { actor }: Command,
-  { change, authors = [] }: Pick<Gate, 'change' | 'authors'>,
+  { change, authors = [], kind }: Pick<Gate, 'change' | 'authors'> & { kind: string },
 ): Answer | undefined {
   if (spec.approvers.length > 0 && !isListed(spec.approvers, actor)) {
     return refuse(`${actor.login} is not an approver. Ask one of: ${spec.approvers.join(', ')}.`);
   }
+  // The commit that carries the check of an upgrade did not ask for it.
+  if (kind === 'upgrade') return undefined;
   if (spec.preventSelfApproval && [change.author?.toLowerCase(), ...authors].includes(actor.login.toLowerCase())) {
     return refuse(`${actor.login} wrote this change, so someone else has to approve it.`);
   }
@@ -98,8 +100,8 @@ const retry: Handler = (step, run) => {
   if (cursor.queued) return refuse(`Run ${cursor.queued.number} is already waiting to start.`);
   if (run.kind !== 'rollback' && isOpen(run))
     return refuse(`Run ${run.number} has not ended, so there is nothing to retry.`);
-  const succeeded =
-    run.kind !== 'rollback' && run.phase === 'completed' && ![...cursor.ledger.values()].some(isFailure);
+  const flawed = [...cursor.ledger.values()].some((entry) => isFailure(entry) || entry.leftovers);
+  const succeeded = run.kind !== 'rollback' && run.phase === 'completed' && !flawed;
   if (succeeded || !cursor.requested) return refuse(`Run ${run.number} succeeded, so there is nothing to retry.`);
   return accept(`Trying again as run ${enqueue(step, cursor.requested).number}.`);
 };

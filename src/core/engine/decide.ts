@@ -18,6 +18,7 @@ import { forgetWithdrawn, staleHold } from './stale-table.ts';
 import { judgeClusters } from './states.ts';
 import { type Input, Step } from './step.ts';
 import { unmarkedHold } from './unmarked.ts';
+import { upgradeHold } from './upgrade-gate.ts';
 
 /** An open run is looked at every minute or so, so an outage that is found began at most this long before. */
 const UNNOTICED_OUTAGE_MS = 120_000;
@@ -76,7 +77,8 @@ function beginRun(step: Step, run: Run, fleet: FleetView, selected: Selected | u
   if (run.kind === 'rollback') beginRollback(step, run);
   else if (run.kind === 'withdrawal') beginWithdrawal(step, run, fleet);
   else {
-    const hold = selected && (adoptionHold(step, run, selected) ?? beginRollout(step, run, selected));
+    const hold =
+      upgradeHold(step, run) ?? (selected && (adoptionHold(step, run, selected) ?? beginRollout(step, run, selected)));
     run.holds = [...standingHolds(step), ...(hold ? [hold] : [])];
   }
 }
@@ -102,9 +104,12 @@ function driveFleet(step: Step, fleet: FleetView): void {
 
 function announceGates(step: Step, before: readonly Gate[]): void {
   const { cursor } = step;
-  const ended = cursor.run?.phase !== 'running';
+  const [ended, begun] = [cursor.run?.phase !== 'running', cursor.run?.phase !== 'pending'];
   cursor.gates = cursor.gates.filter(
-    ({ run, kind }) => run === cursor.run?.number && !(ended && (kind === 'group' || kind === 'withdrawal')),
+    ({ run, kind }) =>
+      run === cursor.run?.number &&
+      !(ended && (kind === 'group' || kind === 'withdrawal')) &&
+      !(begun && kind === 'upgrade'),
   );
   for (const { id, run, reason, change } of cursor.gates) {
     if (!before.some((gate) => gate.id === id && gate.run === run))

@@ -6,6 +6,7 @@ import { isFailure, isOpen } from '../run.ts';
 import type { RolloutKey } from '../spec.ts';
 import type { Hold } from '../view.ts';
 import type { Step } from './step.ts';
+import { revisionsAskedFor } from './upgrade-gate.ts';
 
 /** Another rollout, as Git, its cursor and the hub show it. */
 export interface Dependency {
@@ -34,7 +35,7 @@ function isRefusedFor(run: Run, dependency: Dependency | undefined): boolean {
 /** The run drops a step, which it may be handing to the dependency, and that could still be rolled back. */
 function isTooEarlyToDrop({ run, history, stable }: Cursor, dependency: Dependency | undefined): boolean {
   if (run?.kind !== 'rollout' || !isOpen(run) || !dependency) return false;
-  if (dependency.cursor.stable === dependency.desired.revision) return false;
+  if (revisionsAskedFor(dependency.cursor, dependency.desired).includes(dependency.cursor.stable ?? '')) return false;
   const stepsOf = (revision: string | null | undefined): string[] =>
     history.find(({ hash }) => hash === revision)?.steps ?? [];
   const kept = stepsOf(run.revision);
@@ -54,7 +55,8 @@ function objection({ cursor, input }: Step, key: RolloutKey): string | undefined
 /** It takes the revision that Git asks for, so that two rollouts changed by one merge keep their order. */
 function isMet(cluster: string, run: Run | undefined, dependency: Dependency | undefined): boolean {
   if (!dependency) return false;
-  if (isThrough(cluster, dependency, dependency.desired.revision)) return true;
+  const asked = revisionsAskedFor(dependency.cursor, dependency.desired);
+  if (asked.some((revision) => isThrough(cluster, dependency, revision))) return true;
   // A newcomer that is only getting stable does not wait for a revision that has been stopped.
   const { run: other, queued, stable } = dependency.cursor;
   const stopped = !queued && (other?.kind === 'rollback' || other?.phase === 'halted');

@@ -4,8 +4,15 @@ import type { FleetView } from '../observation.ts';
 import type { RunPhase } from '../view.ts';
 
 /** Puts a run's revision at the top of the history, under its old number if it has been there before. */
-export function noteRevision(cursor: Cursor, run: Run, { files, steps }: Pick<Desired, 'files' | 'steps'>): void {
+export function noteRevision(
+  cursor: Cursor,
+  run: Run,
+  { files, steps, rebuiltFrom = [] }: NonNullable<Cursor['requested']>,
+): void {
   if (run.revision === null) return;
+  const { adopted } = cursor;
+  const adoption = adopted && [run.revision, ...rebuiltFrom].includes(adopted.inGit) ? [adopted.asFound] : [];
+  const earlier = [...adoption, ...rebuiltFrom];
   const known = cursor.history.find(({ hash }) => hash === run.revision);
   if (!known) cursor.counters = { ...cursor.counters, revision: cursor.counters.revision + 1 };
   const number = known?.number ?? cursor.counters.revision;
@@ -16,11 +23,18 @@ export function noteRevision(cursor: Cursor, run: Run, { files, steps }: Pick<De
       change: run.change,
       files,
       ...(steps && { steps }),
+      ...(earlier.length > 0 && { rebuiltFrom: earlier }),
       outcome: run.phase,
       run: run.number,
     },
     ...cursor.history.filter((record) => record !== known),
   ];
+}
+
+/** An adoption's run delivers the set as it was found, in place of the revision that it was queued for. */
+export function noteAdopted(cursor: Cursor, run: Run, hash: string): void {
+  const others = cursor.history.filter((record) => record.hash !== hash || record.run === run.number);
+  cursor.history = others.map((record) => (record.run === run.number ? { ...record, hash } : record));
 }
 
 export function noteSource(cursor: Cursor, { revision, ...source }: NonNullable<Desired['replaced']>): void {

@@ -7,9 +7,10 @@ import type { Gate } from '../view.ts';
 import { createRun, isWriting, makeCurrent, supersede } from './ends.ts';
 import { noteRevision, noteSource } from './history.ts';
 import type { Step } from './step.ts';
+import { awaitsUpgrade, revisionsAskedFor } from './upgrade-gate.ts';
 
-export function requestOf({ revision, change, files, steps }: Desired): NonNullable<Cursor['requested']> {
-  return { revision, change, files, ...(steps && { steps }) };
+export function requestOf({ revision, change, files, steps, rebuiltFrom }: Desired): NonNullable<Cursor['requested']> {
+  return { revision, change, files, ...(steps && { steps }), ...(rebuiltFrom && { rebuiltFrom }) };
 }
 
 /** Queues a run of what Git last asked for. */
@@ -69,6 +70,10 @@ export function takeDesired(step: Step): Gate | undefined {
     cursor.weakenedBy = desired.weakenedBy;
   }
   if (cursor.requested && cursor.requested.revision === desired.revision) return undefined;
+  // A revision that no merge has asked for is no reason to cut a run or an adoption short.
+  const unasked = cursor.requested && revisionsAskedFor(cursor, desired).includes(cursor.requested.revision);
+  const open = cursor.run && isOpen(cursor.run) && !awaitsUpgrade(cursor, cursor.run);
+  if (unasked && (open || cursor.queued || cursor.adoption)) return undefined;
   if (desired.replaced) noteSource(cursor, desired.replaced);
   cursor.requested = requestOf(desired);
   if (cursor.queued) supersede(step, cursor.queued, `Superseded by commit ${desired.change.commit.slice(0, 7)}.`);

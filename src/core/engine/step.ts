@@ -126,6 +126,7 @@ export class Step {
       failingSince: undefined,
       passed: undefined,
       health: undefined,
+      leftovers: undefined,
       validation: undefined,
       givenUp: undefined,
       waitsFor: undefined,

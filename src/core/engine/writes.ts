@@ -13,6 +13,8 @@ export interface PendingWrite {
   rollback: boolean;
   /** It undoes drift. That repeats intent which is already saved, so it needs no new sequence. */
   repair: boolean;
+  /** It only finishes what the cluster was in the middle of when its run was stopped or replaced. */
+  noFurtherStep: boolean;
 }
 
 /** Whether drift is undone. A pause is when people mend things on the hub by hand. */
@@ -29,12 +31,15 @@ function isCutOff({ run, stable }: Cursor, entry: Entry, delivery: Delivery): bo
 
 function differs(entry: Entry, sequence: Sequence, delivery: Delivery | undefined, heals: boolean): boolean {
   if (delivery?.deleting || entry.givenUp) return false;
-  if (entry.revision === null) return delivery !== undefined;
+  if (entry.revision === null) {
+    const awaited = delivery?.removing && delivery.unfinished === 'waiting';
+    return delivery !== undefined && !(awaited && compareSequences(delivery.sequence, sequence) === 0);
+  }
   // An older sequence is a late write of our own, unless the work is edited: then someone has put an old copy back.
   if (delivery && compareSequences(delivery.sequence, sequence) < 0) return heals || entry.drift !== 'edited';
   if (!entry.confirmed) return !delivery || delivery.unfinished !== undefined;
   if (entry.drift) return heals && (!delivery || delivery.edited || delivery.unfinished === 'ready');
-  return !entry.passed && delivery?.unfinished === 'ready';
+  return !!delivery?.midway || (!entry.passed && delivery?.unfinished === 'ready');
 }
 
 /** Whether the cluster may have lost its work rightly, by a deletion that a restored table does not know of. */
@@ -53,7 +58,8 @@ export function pendingWrites(cursor: Cursor, observation: Observation): Pending
     const { revision, sequence } = entry;
     const delivery = observation.deliveries.get(cluster);
     if (!sequence || !differs(entry, sequence, delivery, heals)) continue;
-    if (delivery ? isCutOff(cursor, entry, delivery) : mayStayEmpty(cursor, entry)) continue;
+    const noFurtherStep = !!delivery && isCutOff(cursor, entry, delivery);
+    if (delivery ? noFurtherStep && !delivery.midway : mayStayEmpty(cursor, entry)) continue;
     // No sequence on a Cluster would stop an earlier run's intent from moving it back.
     if (isOneWay(cursor.spec) && revision !== cursor.run?.revision) continue;
     const repair = entry.drift !== undefined;
@@ -62,6 +68,7 @@ export function pendingWrites(cursor: Cursor, observation: Observation): Pending
       revision,
       sequence,
       repair,
+      noFurtherStep,
       rollback: rollingBack && entry.startedAt !== undefined && !repair,
     });
   }

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../json.ts';
+import { REPORTED } from '../work-status.ts';
 
 // An expression that errors yields False on the agent, and Progressing=False reads as success. So every field is
 // reached through has(), also in messages. Every work carries its rules to every cluster, so they are kept short.
@@ -45,7 +46,7 @@ export interface KindHealth {
   waiting: State[];
   /** Degraded while any holds. */
   failed?: State[];
-  /** `Reported` is False while this holds: the object says nothing that could be judged. */
+  /** `REPORTED` is False while this holds: the object says nothing that could be judged. */
   silent?: State;
   /**
    * Pieces of the states' CEL that are worked out once where an expression repeats them. None may error, and one that
@@ -92,7 +93,7 @@ function ruleOf(name: string, states: readonly State[], shared: readonly string[
 }
 
 export function reportedRule({ when, message }: State): JsonObject {
-  return rule('Reported', expression(`!(${when})`, [], inTest), `result ? '' : ${message}`);
+  return rule(REPORTED, expression(`!(${when})`, [], inTest), `result ? '' : ${message}`);
 }
 
 export function rulesOf({ waiting, failed = [], silent, shared = [] }: KindHealth): JsonObject[] {

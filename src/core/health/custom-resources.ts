@@ -1,5 +1,6 @@
 import type { JsonObject } from '../json.ts';
 import { objectsAt, textAt, valueAt } from '../manifest.ts';
+import { REPORTED } from '../work-status.ts';
 import { rule, UNSEEN } from './cel.ts';
 
 // A status is read as a list of statements, such as `Ready=False` for a condition and `phase=Pending` for a field.
@@ -124,7 +125,7 @@ const degraded = rule(
   `result ? ${firstLine(quoteFields(FAILED_FIELDS, quote(EXPLAINED_ENTRIES, FAILED)))} : ''`,
 );
 
-const reported = rule('Reported', `${HAS_STATUS} && size(object.status) > 0`, "result ? '' : 'It reports no status'");
+const reported = rule(REPORTED, `${HAS_STATUS} && size(object.status) > 0`, "result ? '' : 'It reports no status'");
 
 function declaresNoStatus(definition: JsonObject | undefined, manifest: JsonObject): boolean {
   const name = textAt(manifest, 'apiVersion').split('/')[1];

@@ -1,26 +1,16 @@
 import type { JsonObject } from '../json.ts';
-import {
-  configsFor,
-  describeManifest,
-  groupKind,
-  identifyManifest,
-  type ManifestId,
-  manifestKey,
-  objectsAt,
-  scopeOf,
-  textAt,
-  valueAt,
-} from '../manifest.ts';
+import { describeManifest, identifyManifest, type ManifestId, manifestKey, objectsAt, valueAt } from '../manifest.ts';
 import type { Revision } from '../revision.ts';
-
-/** Well-known kinds that run something. Any other well-known kind is ready as soon as it exists. */
-const RUNS_PODS = new Set(['/Pod', '/ReplicationController', 'apps/ReplicaSet']);
+import { unmanageableKinds } from '../works/agent-rights.ts';
+import { autoscaledIn } from '../works/filled-in.ts';
+import { staysOnCluster } from '../works/orphaning.ts';
 
 /** One object of a revision, with the spec of the work that carries it. */
 export interface Carried {
   id: ManifestId;
   manifest: JsonObject;
   work: JsonObject;
+  part: string;
 }
 
 /** By `manifestKey`. */
@@ -28,21 +18,12 @@ export function objectsOf(revision: Revision | undefined): Map<string, Carried> 
   const parts = revision?.content.target === 'works' ? revision.content.parts : [];
   const among = parts.flatMap(({ spec }) => objectsAt(spec, 'workload', 'manifests'));
   return new Map(
-    parts.flatMap(({ spec: work }) =>
+    parts.flatMap(({ name: part, spec: work }) =>
       objectsAt(work, 'workload', 'manifests').map((manifest): [string, Carried] => {
         const id = identifyManifest(manifest, among);
-        return [manifestKey(id), { id, manifest, work }];
+        return [manifestKey(id), { id, manifest, work, part }];
       }),
     ),
-  );
-}
-
-/** The agent decides when it applies an object whether it will own it, so the work that last carried it counts. */
-function isOrphaned({ id, work }: Carried): boolean {
-  const policy = textAt(work, 'deleteOption', 'propagationPolicy');
-  if (policy !== 'SelectivelyOrphan') return policy === 'Orphan';
-  return objectsAt(work, 'deleteOption', 'selectivelyOrphans', 'orphaningRules').some((rule) =>
-    (['group', 'resource', 'namespace', 'name'] as const).every((key) => textAt(rule, key) === id[key]),
   );
 }
 
@@ -56,7 +37,10 @@ function lost(from: Earlier, to: Revision | undefined): [string, Carried][] {
 
 /** What some cluster deletes on its way to `to`, by `manifestKey`. */
 export function deletedObjects(from: Earlier, to: Revision | undefined): Map<string, Carried> {
-  return new Map(lost(from, to).filter(([, carried]) => !isOrphaned(carried)));
+  const parts = to?.content.target === 'works' ? to.content.parts : [];
+  const stays = ({ work, id, manifest, part }: Carried): boolean =>
+    staysOnCluster(work, id, manifest, parts.find(({ name }) => name === part)?.spec);
+  return new Map(lost(from, to).filter(([, carried]) => !stays(carried)));
 }
 
 /** What becomes of the objects that `to` no longer has. One that any cluster deletes counts as deleted. */
@@ -68,22 +52,19 @@ export function dropped(from: Earlier, to: Revision | undefined): { deleted: str
   return { deleted: names(deleted), orphaned: names(orphaned) };
 }
 
-/** Objects that can fail in ways that no rule would notice. */
-export function withoutHealthRule(revision: Revision | undefined): string[] {
-  return [...objectsOf(revision).values()]
-    .filter(({ id }) => scopeOf(id) === undefined || RUNS_PODS.has(groupKind(id)))
-    .filter(({ id, work }) => configsFor(work, id).every((config) => objectsAt(config, 'conditionRules').length === 0))
-    .map(({ id }) => describeManifest(id));
+/** The kinds in a revision that a default klusterlet may not create, and that no role of its own allows. */
+export function kindsWithoutRights(revision: Revision | undefined): string[] {
+  return unmanageableKinds([...objectsOf(revision).values()].map(({ manifest }) => manifest));
 }
 
-/** Workloads that set `replicas` although their work leaves that field to an autoscaler. */
-export function autoscaledWithReplicas(revision: Revision | undefined): string[] {
-  const ignoresReplicas = (config: JsonObject): boolean =>
-    objectsAt(config, 'updateStrategy', 'serverSideApply', 'ignoreFields').some(
-      ({ jsonPaths }) => Array.isArray(jsonPaths) && jsonPaths.includes('.spec.replicas'),
-    );
-  return [...objectsOf(revision).values()]
-    .filter(({ manifest }) => valueAt(manifest, 'spec', 'replicas') !== undefined)
-    .filter(({ id, work }) => configsFor(work, id).some(ignoresReplicas))
+/** Workloads that lose their autoscaler and have no count of their own. */
+export function leftWithoutCount(from: Revision | undefined, to: Revision | undefined): string[] {
+  const scaledIn = (objects: Map<string, Carried>): Set<string> =>
+    autoscaledIn([...objects.values()].map(({ manifest }) => manifest));
+  const after = objectsOf(to);
+  const stillScaled = scaledIn(after);
+  return [...scaledIn(objectsOf(from))]
+    .flatMap((key) => (stillScaled.has(key) ? [] : (after.get(key) ?? [])))
+    .filter(({ manifest }) => valueAt(manifest, 'spec', 'replicas') === undefined)
     .map(({ id }) => describeManifest(id));
 }

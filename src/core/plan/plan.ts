@@ -10,7 +10,7 @@ export type WarningCode =
   | 'NoDeadline'
   | 'ChangedJob'
   | 'ImmutableField'
-  | 'NoHealthRule'
+  | 'AgentRights'
   | 'SharedObject'
   | 'MovedObject'
   | 'TakenOver'

@@ -41,7 +41,7 @@ function render(
     problems.push(rendered.problem);
     return part;
   });
-  return { hash: revision.hash, content: { target: 'works', parts } };
+  return { hash: revision.hash, content: { target: 'works', parts, safeDefaults: content.safeDefaults } };
 }
 
 function overridesMet(revision: Revision | undefined, { labels }: ClusterValues): boolean[] {

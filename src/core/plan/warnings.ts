@@ -5,7 +5,7 @@ import { groupKind, objectsAt, textAt } from '../manifest.ts';
 import { plural, someNames } from '../prose.ts';
 import { isOneWay } from '../spec.ts';
 import { rulesOf } from '../strategy.ts';
-import { autoscaledWithReplicas, withoutHealthRule } from './objects.ts';
+import { kindsWithoutRights, leftWithoutCount } from './objects.ts';
 import type { Warning, WarningCode } from './plan.ts';
 import { refusedEdits } from './refused-edits.ts';
 import { changeOf, knownClusters, type Subject, selectedClusters, startsRun } from './subject.ts';
@@ -25,8 +25,8 @@ export function toleratesUnreachable(spec: Json | undefined): boolean {
 /** `selected` is the clusters that the Placements select today. */
 type Rule = (subject: Subject, selected: ReadonlySet<string>) => string[];
 
-const about = (names: readonly string[], say: (listed: string) => string): string[] =>
-  names.length > 0 ? [say(someNames(names))] : [];
+const about = (names: readonly string[], say: (listed: string, all: readonly string[]) => string): string[] =>
+  names.length > 0 ? [say(someNames(names), names)] : [];
 
 const weakenedGate: Rule = ({ before, after }) => {
   const how = before?.revision && weakening(before.spec, after.spec);
@@ -64,11 +64,12 @@ const movedObject: Rule = ({ from, to }) => {
   return about(moved, (names) => `${names} moves to another step. It is handed over, not deleted.`);
 };
 
-const noHealthRule: Rule = ({ to }) =>
+/** The right to policy templates comes with the policy controller, which a rollout of policies needs in any case. */
+const agentRights: Rule = ({ after, to }) =>
   about(
-    withoutHealthRule(to),
-    (names) =>
-      `No health rule covers ${names}, which counts as healthy as soon as it exists. Add conditionRules under manifestConfigs.`,
+    after.spec.kind.startsWith('Policy') ? [] : kindsWithoutRights(to),
+    (_, all) =>
+      `A default klusterlet may not manage ${all.join(', ')}. Unless your clusters' agents have been given that right, set grantAgent: true.`,
   );
 
 const sharedObject: Rule = ({ rivals }, selected) =>
@@ -97,11 +98,10 @@ const takenOver: Rule = ({ after, heirs }) =>
     );
   });
 
-const autoscaledReplicas: Rule = ({ to }) =>
+const autoscaledReplicas: Rule = ({ from, to }) =>
   about(
-    autoscaledWithReplicas(to),
-    (names) =>
-      `${names} is autoscaled and also sets replicas, so an update can take it to one replica until the autoscaler's next pass. Leave replicas out.`,
+    leftWithoutCount(from, to),
+    (names) => `${names} loses its autoscaler and sets no replicas, so it goes to one replica. Set replicas.`,
   );
 
 const offlineClusters: Rule = ({ fleet, view }, selected) => {
@@ -168,12 +168,12 @@ const RULES: [WarningCode, Rule][] = [
   ['Supersedes', supersedes],
   ['ChangedJob', changedJob],
   ['ImmutableField', immutableField],
+  ['AgentRights', agentRights],
   ['SharedObject', sharedObject],
   ['AutoscaledReplicas', autoscaledReplicas],
   ['OfflineClusters', offlineClusters],
   ['NoDeadline', noDeadline],
   ['NoToleration', noToleration],
-  ['NoHealthRule', noHealthRule],
   ['MovedObject', movedObject],
 ];
 const FOR_REMOVAL: readonly WarningCode[] = ['TakenOver', 'Supersedes', 'OfflineClusters'];

@@ -95,7 +95,8 @@ export class Lookout {
     const { cluster, sequence, revision: hash } = write;
     if (hash === null) return target.remove({ cluster, sequence, allowed: terms.allowed });
     const revision = await this.#revision(rolloutKey(spec), hash);
-    if (revision) return target.write({ cluster, sequence, ...terms, revision, commit, atOnce: write.rollback });
+    const { rollback: atOnce, noFurtherStep } = write;
+    if (revision) return target.write({ cluster, sequence, ...terms, revision, commit, atOnce, noFurtherStep });
     return {
       kind: 'unavailable',
       reason: `Revision ${hash} is missing from the table. Merge a change to the workload.`,

@@ -28,7 +28,10 @@ export class RivalWatch {
       const compared = found.clusters.length > 0 && revision !== null;
       const content = compared ? await store.getRevision(cursor.rollout, revision) : undefined;
       if (compared && !content) throw new Error(`Revision ${revision} is missing from the table.`);
-      this.#seen = { revision, ...(content ? await hub.takeover.replicaSet(cursor.spec, content) : found) };
+      const { adoptable, ...set } = content ? await hub.takeover.replicaSet(cursor.spec, content) : found;
+      const adoptNext = adoptable && !set.difference && !cursor.adoption;
+      if (adoptNext && adoptable.hash !== this.#seen?.asFound) await store.putRevision(cursor.rollout, adoptable);
+      this.#seen = { revision, ...set, ...(adoptNext && { asFound: adoptable.hash }) };
       this.#seenAt = clock.now();
     } catch (error) {
       this.#seen = { revision, clusters: [], unreadable: messageOf(error) };

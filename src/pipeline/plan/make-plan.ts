@@ -85,7 +85,7 @@ async function inDetail(context: Context): Promise<Pick<Plan, 'errors' | 'rollou
 export async function makePlan({ sides, options, now, access }: PlanInput): Promise<Plan> {
   const plan = emptyPlan(access ? 'full' : 'validation');
   const source = mergedSource(sides);
-  const base = await loadConfig(sides.base, options);
+  const base = await loadConfig(sides.base, { ...options, merged: true });
   const merged = await loadConfig(source, { ...options, memo: base.memo });
   if (source.conflicts.size > 0) return { ...plan, errors: [...source.conflicts].map(conflictIn) };
 

@@ -21,6 +21,8 @@ export interface RevisionWrite extends Write {
   commit: string;
   /** Write every part now, whatever their order: a rollback must reach a cluster that does not answer. */
   atOnce?: boolean;
+  /** Its run has been stopped, so only the parts that have been begun are finished. */
+  noFurtherStep?: boolean;
   /**
    * Given each ManifestWork as it is about to be written, returns the one to write. The target keeps only its `spec`
    * and the labels and annotations outside `rollwave.dev/`. If it throws, the write is `unavailable` for that reason.

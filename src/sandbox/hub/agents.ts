@@ -1,8 +1,11 @@
 import { setMaxListeners } from 'node:events';
+import type { JsonObject } from '../../core/json.ts';
 import type { Clock } from '../../pipeline/ports/system.ts';
-import { AGENT_FINALIZER, agentStatus, type Behaviour } from './agent-status.ts';
+import { AGENT_FINALIZER, agentStatus, type Behaviour, REJECTION } from './agent-status.ts';
+import { Cluster } from './cluster.ts';
 import type { StoredObject } from './objects.ts';
 import type { ObjectStore } from './store.ts';
+import { type Applied, WorkAgent } from './work-agent.ts';
 
 export interface AgentSettings {
   behaviour(cluster: string, work: StoredObject): Behaviour;
@@ -19,6 +22,9 @@ export class Agents {
   readonly #running = new AbortController();
   /** Answers that fall due together share a timer. */
   readonly #due = new Map<number, StoredObject[]>();
+  readonly #clusters = new Map<string, Cluster>();
+  /** By `<cluster>/<work>`. `settled` names the version of the work that was last applied without a fault. */
+  readonly #works = new Map<string, { agent: WorkAgent; applied: Applied[]; settled?: string }>();
 
   constructor(store: ObjectStore, clock: Clock, settings: AgentSettings) {
     this.#store = store;
@@ -31,9 +37,15 @@ export class Agents {
     });
   }
 
-  /** The agents of one cluster, or of all, look at their works again at once. */
-  reevaluate(cluster?: string): void {
-    for (const work of this.#store.list('ManifestWork', cluster)) this.#answer(work);
+  cluster(name: string): Cluster {
+    const cluster = this.#clusters.get(name) ?? new Cluster();
+    this.#clusters.set(name, cluster);
+    return cluster;
+  }
+
+  /** The agents of one cluster, or of all, look at their works again at once. With `resync` they apply them again. */
+  reevaluate(cluster?: string, resync = false): void {
+    for (const work of this.#store.list('ManifestWork', cluster)) this.#answer(work, resync);
   }
 
   close(): void {
@@ -57,17 +69,34 @@ export class Agents {
     });
   }
 
-  #answer(work: StoredObject): void {
+  #answer(work: StoredObject, resync = false): void {
     const { metadata } = work;
     const cluster = metadata.namespace ?? '';
     const behaviour = this.#settings.online(cluster) ? this.#settings.behaviour(cluster, work) : 'silent';
     if (behaviour === 'silent') return;
     const others = (metadata.finalizers ?? []).filter((finalizer) => finalizer !== AGENT_FINALIZER);
+    const key = `${cluster}/${metadata.name}`;
+    const state = this.#works.get(key) ?? { agent: new WorkAgent(this.cluster(cluster), metadata.name), applied: [] };
+    this.#works.set(key, state);
     const deleting = metadata.deletionTimestamp !== undefined;
+    const version = `${metadata.uid}/${metadata.generation}`;
+    if (!deleting && (resync || behaviour === 'rejected' || state.settled !== version)) {
+      state.applied = state.agent.apply(work.spec as JsonObject, behaviour === 'rejected' ? REJECTION : undefined);
+      state.settled = state.applied.some(({ error }) => error) ? undefined : version;
+    }
+    const gone = deleting && state.agent.remove();
+    if (gone) this.#works.delete(key);
+    const evidence = { cluster: this.cluster(cluster), applied: state.applied };
     this.#store.update(work, {
       ...work,
-      metadata: { ...metadata, finalizers: deleting ? others : [...others, AGENT_FINALIZER] },
-      status: deleting ? work.status : agentStatus(work, behaviour, this.#clock.now()),
+      metadata: { ...metadata, finalizers: gone ? others : [...others, AGENT_FINALIZER] },
+      status: gone ? work.status : keepingTimes(work.status, agentStatus(work, behaviour, this.#clock.now(), evidence)),
     });
   }
+}
+
+/** The agent leaves a status alone while nothing in it changes, times and all. */
+function keepingTimes(old: JsonObject | undefined, status: JsonObject): JsonObject {
+  const timeless = (of: JsonObject): string => JSON.stringify(of).replace(/"lastTransitionTime":"[^"]*"/g, '');
+  return old && timeless(old) === timeless(status) ? old : status;
 }

@@ -5,6 +5,7 @@ import type { Clock } from '../../pipeline/ports/system.ts';
 import { defaultBehaviour } from './agent-status.ts';
 import { type AgentSettings, Agents } from './agents.ts';
 import { type AcceptedWrite, ApiServer, type Verb } from './api-server.ts';
+import type { Cluster } from './cluster.ts';
 import { ClusterApi } from './cluster-api.ts';
 import { type ListeningHub, listen } from './listen.ts';
 import { ApiFault, type Draft, encode, type Kind, RESOURCES, type StoredObject } from './objects.ts';
@@ -158,6 +159,16 @@ export class SandboxHub {
   /** The agents of one cluster, or of all, ask `behaviour` again and answer at once. */
   reevaluate(cluster?: string): void {
     this.#agents.reevaluate(cluster);
+  }
+
+  /** Every agent applies its works again, as a real one does every few minutes. */
+  resync(): void {
+    this.#agents.reevaluate(undefined, true);
+  }
+
+  /** What the agent has put on a managed cluster. */
+  cluster(name: string): Cluster {
+    return this.#agents.cluster(name);
   }
 
   /** Cuts off the API's clients. Agents and placement go on. */

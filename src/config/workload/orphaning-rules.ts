@@ -1,0 +1,67 @@
+import { mentionsCluster } from '../../core/cluster-variables.ts';
+import type { JsonObject } from '../../core/json.ts';
+import { type ManifestId, scopeOf, textAt } from '../../core/manifest.ts';
+import type { WorkPart } from '../../core/revision.ts';
+import { identifyAll } from '../../core/works/objects.ts';
+import { orphaningRules } from '../../core/works/orphaning.ts';
+import { manifestsOf, namesExactly, withValue } from '../../core/works/spec.ts';
+import type { Fault } from '../kinds/declaration.ts';
+import { closest, quote } from '../suggest.ts';
+import type { Path } from '../yaml/to-json.ts';
+
+const RULES = ['deleteOption', 'selectivelyOrphans', 'orphaningRules'];
+
+/** As in `secrets shop/key`. */
+export function describeRule(rule: JsonObject | ManifestId): string {
+  const [group, resource, namespace, name] = ['group', 'resource', 'namespace', 'name'].map((key) =>
+    textAt({ ...rule }, key),
+  );
+  return `${resource}${group && `.${group}`} ${namespace && `${namespace}/`}${name}`;
+}
+
+/** Without its CRD, a kind's plural and scope are a guess, so the author may know better. */
+function mayName(rule: JsonObject, id: ManifestId, among: readonly JsonObject[]): boolean {
+  if (namesExactly(rule, id)) return true;
+  const [singular, resource] = [id.kind.toLowerCase(), textAt(rule, 'resource')];
+  const plausible = resource.startsWith(singular.slice(0, -2)) && (resource !== singular || singular.endsWith('s'));
+  const asWritten = { ...id, resource, namespace: textAt(rule, 'namespace') && id.namespace };
+  return scopeOf(id, among) === undefined && plausible && namesExactly(rule, asWritten);
+}
+
+export interface RuleCheck {
+  /** The manifests of the whole rollout. */
+  among: readonly JsonObject[];
+  substitute: boolean;
+  /** Whether a rule, by its `describeRule`, matched before. Its object may leave Git in a later merge, and the rule stay. */
+  matchedBefore(rule: string): boolean;
+}
+
+/** The part without the rules that match none of its manifests, and the faults of those that never have. */
+export function checkOrphaningRules(
+  part: WorkPart,
+  at: Path,
+  { among, substitute, matchedBefore }: RuleCheck,
+): { part: WorkPart; faults: Fault[] } {
+  const idsOf = (manifests: readonly JsonObject[]): ManifestId[] => identifyAll(manifests, among).map(({ id }) => id);
+  const rules = orphaningRules(part.spec);
+  const own = rules.length > 0 ? idsOf(manifestsOf(part.spec)) : [];
+  const matching = rules.filter(
+    (rule) => own.some((id) => mayName(rule, id, among)) || (substitute && mentionsCluster(describeRule(rule))),
+  );
+  if (matching.length === rules.length) return { part, faults: [] };
+  const faults = rules.flatMap((rule, index): Fault[] => {
+    const named = describeRule(rule);
+    const elsewhere = idsOf(among).some((id) => mayName(rule, id, among));
+    if (matching.includes(rule) || (matchedBefore(named) && !elsewhere)) return [];
+    const near = closest(named, own.map(describeRule));
+    const fix = elsewhere
+      ? 'Move it to the step that has that manifest.'
+      : `${near ? `Did you mean ${near}? ` : ''}Name one object by its group, plural resource, namespace and name, with no wildcard. If the object has left Git, remove the rule: what it orphaned stays.`;
+    const cause = `The orphaning rule for ${quote(named)} matches no manifest${part.name && ' of this step'}, so it protects nothing.`;
+    return [{ path: [...at, 'manifestWorkTemplate', ...RULES, index], cause, fix }];
+  });
+  // With no rule left, a `Foreground` that the hub had filled in beside them would pass for the author's choice.
+  const policy = textAt(part.spec, 'deleteOption', 'propagationPolicy') === 'Orphan' ? 'Orphan' : 'SelectivelyOrphan';
+  const spec = withValue(withValue(part.spec, RULES, matching), ['deleteOption', 'propagationPolicy'], policy);
+  return { part: { ...part, spec }, faults };
+}

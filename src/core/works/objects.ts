@@ -1,0 +1,18 @@
+import type { JsonObject } from '../json.ts';
+import { identifyManifest, type ManifestId, manifestKey } from '../manifest.ts';
+
+export interface Identified {
+  manifest: JsonObject;
+  id: ManifestId;
+  /** The `manifestKey`. */
+  key: string;
+}
+
+/** `among` is where the CRDs of custom kinds are looked for. */
+export function identifyAll(manifests: readonly JsonObject[], among = manifests): Identified[] {
+  const definitions = among.filter(({ kind }) => kind === 'CustomResourceDefinition');
+  return manifests.map((manifest) => {
+    const id = identifyManifest(manifest, definitions);
+    return { manifest, id, key: manifestKey(id) };
+  });
+}

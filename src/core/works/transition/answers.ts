@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { isJsonObject, type JsonObject } from '../../json.ts';
+import { groupKind, identifyManifest, type ManifestId, manifestKey, objectsAt } from '../../manifest.ts';
+import { isForbidden } from '../../work-reasons.ts';
+import { type Condition, type ManifestReport, reportFor, type Work, workSchema } from '../../work-status.ts';
+import { type Identified, identifyAll } from '../objects.ts';
+import { orphaningRules } from '../orphaning.ts';
+import { identifierOf, manifestsOf, namesExactly, withValue } from '../spec.ts';
+
+/** One manifest of a work, with what the agent says of it. */
+export interface Answer extends Identified {
+  ordinal: number;
+  report: ManifestReport | undefined;
+}
+
+export interface Answers {
+  work: Work | undefined;
+  spec: JsonObject;
+  /** The agent has applied this generation, or tried to. */
+  answered: boolean;
+  objects: Answer[];
+}
+
+/** The agent's word on kinds' plurals and scopes, which for a custom kind without its CRD are otherwise a guess. */
+export type KindNames = ReadonlyMap<string, { resource: string; namespaced: boolean }>;
+
+export function kindNames(works: readonly JsonObject[]): KindNames {
+  const reports = works.flatMap((work) => objectsAt(work, 'status', 'resourceStatus', 'manifests'));
+  const metas = reports.flatMap((report) => kindSchema.safeParse(report.resourceMeta).data ?? []);
+  return new Map(
+    metas.map((meta) => [groupKind(meta), { resource: meta.resource, namespaced: meta.namespace !== '' }]),
+  );
+}
+
+const text = z.string().default('');
+const kindSchema = z.object({ group: text, kind: text, resource: z.string().min(1), namespace: text });
+
+function byAgentsWord(id: ManifestId, names: KindNames): ManifestId {
+  const known = names.get(groupKind(id));
+  return known ? { ...id, resource: known.resource, namespace: known.namespaced ? id.namespace : '' } : id;
+}
+
+/** The key depends on the manifest alone, so that it stays the same whatever is learned about the kind. */
+export function identify(
+  manifests: readonly JsonObject[],
+  among: readonly JsonObject[],
+  names: KindNames,
+): Identified[] {
+  return identifyAll(manifests, among).map(({ manifest, id }) => ({
+    manifest,
+    id: byAgentsWord(id, names),
+    key: manifestKey(identifyManifest(manifest)),
+  }));
+}
+
+/** The spec with every identifier that was guessed wrongly put right, or the spec itself if there is none. */
+export function withKindNames(spec: JsonObject, among: readonly JsonObject[], names: KindNames): JsonObject {
+  const corrections = identifyAll(manifestsOf(spec), among).flatMap(({ id: guess }) => {
+    const id = byAgentsWord(guess, names);
+    if (namesExactly(identifierOf(id), guess)) return [];
+    const all = { namespace: '*', name: '*' };
+    const whole = id.resource === guess.resource ? [] : [{ from: { ...guess, ...all }, to: { ...id, ...all } }];
+    return [{ from: guess, to: id }, ...whole];
+  });
+  if (corrections.length === 0) return spec;
+  let changed = false;
+  const corrected = (identifier: JsonObject): JsonObject => {
+    const found = corrections.find(({ from }) => namesExactly(identifier, from));
+    changed ||= !!found;
+    return found ? identifierOf(found.to) : identifier;
+  };
+  const manifestConfigs = objectsAt(spec, 'manifestConfigs').map((config) =>
+    isJsonObject(config.resourceIdentifier)
+      ? { ...config, resourceIdentifier: corrected(config.resourceIdentifier) }
+      : config,
+  );
+  const rules = orphaningRules(spec).map(corrected);
+  if (!changed) return spec;
+  const named = { ...spec, manifestConfigs };
+  return rules.length > 0 ? withValue(named, ['deleteOption', 'selectivelyOrphans', 'orphaningRules'], rules) : named;
+}
+
+export function answersOf(object: JsonObject, names: KindNames = kindNames([object])): Answers {
+  const work = workSchema.safeParse(object).data;
+  const spec = isJsonObject(object.spec) ? object.spec : {};
+  const reports = work?.status?.resourceStatus?.manifests ?? [];
+  const manifests = manifestsOf(spec);
+  const objects = identify(manifests, manifests, names).map((one, ordinal): Answer => {
+    const parsed = work?.spec.workload.manifests[ordinal];
+    return { ...one, ordinal, report: parsed && reportFor(reports, parsed, ordinal) };
+  });
+  const answered = !!work?.status?.conditions?.some(
+    ({ type, observedGeneration }) => type === 'Applied' && observedGeneration === work.metadata.generation,
+  );
+  return { work, spec, answered, objects };
+}
+
+export const conditionOf = ({ report }: Answer, type: string): Condition | undefined =>
+  report?.conditions?.find((condition) => condition.type === type);
+
+export const isApplied = (answer: Answer): boolean => conditionOf(answer, 'Applied')?.status === 'True';
+
+export const isUnknownKind = ({ report }: Answer): boolean => report?.resourceMeta.resource === '';
+
+/** While a work has such a manifest, the agent neither records what it has applied nor deletes anything. */
+export function isUnreadable(answer: Answer): boolean {
+  const [applied, available] = [conditionOf(answer, 'Applied'), conditionOf(answer, 'Available')];
+  if (isUnknownKind(answer)) return true;
+  return available?.status !== 'True' && [applied, available].some((it) => it?.status !== 'True' && isForbidden(it));
+}

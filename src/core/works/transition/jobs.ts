@@ -1,0 +1,50 @@
+import { contentHash, isJsonObject } from '../../json.ts';
+import { groupKind } from '../../manifest.ts';
+import { expectedConditions, healthyStatus } from '../../work-status.ts';
+import type { Identified } from '../objects.ts';
+import { ANNOTATION, annotationOf, manifestsOf } from '../spec.ts';
+import { type Answer, type Answers, answersOf, conditionOf, isApplied } from './answers.ts';
+import type { HeldWork } from './memory.ts';
+import { INSPECTED } from './probe.ts';
+
+/** Bounds the annotation. The Jobs of the revision that is being written are never the ones forgotten. */
+const JOBS_REMEMBERED = 200;
+/** A Job that differs in these alone is the same Job. Any other edit is the cluster's to refuse. */
+const MUTABLE = new Set(['activeDeadlineSeconds', 'backoffLimit', 'parallelism', 'suspend', 'ttlSecondsAfterFinished']);
+
+export const isJob = ({ id }: Identified): boolean => groupKind(id) === 'batch/Job';
+
+export function jobId({ key, manifest: { spec } }: Identified): string {
+  const fixed = Object.entries(isJsonObject(spec) ? spec : {}).filter(([field]) => !MUTABLE.has(field));
+  return contentHash([key, Object.fromEntries(fixed)]).slice(0, 12);
+}
+
+/** The conditions of a Job that is gone stay as they last were, so one that has expired still counts. */
+function hasCompleted({ work }: Answers, answer: Answer): boolean {
+  const expected = work && answer.report ? expectedConditions(work, answer.report.resourceMeta) : [];
+  const holds = (type: string): boolean => {
+    const condition = conditionOf(answer, type);
+    const current = condition?.observedGeneration === work?.metadata.generation;
+    return current && condition?.reason === 'ConditionRuleEvaluated' && condition.status === healthyStatus(type);
+  };
+  return isApplied(answer) && expected.length > 0 && !expected.includes(INSPECTED) && expected.every(holds);
+}
+
+/** The Jobs of a work that have completed, and that the agent would still create again if they were deleted. */
+export function newlyCompleted(answers: Answers): Answer[] {
+  if (!answers.answered) return [];
+  return answers.objects.filter(
+    (answer) => isJob(answer) && !annotationOf(answer.manifest, ANNOTATION.unjudged) && hasCompleted(answers, answer),
+  );
+}
+
+/** Every work of a cluster carries the whole list, so that it outlives the step that ran a Job. Oldest first. */
+export function completedIn(works: readonly HeldWork[], wanted: readonly string[] = []): string[] {
+  const seen = works.flatMap(({ object, completedJobs }) => {
+    const hasJob = manifestsOf(object.spec).some(({ kind }) => kind === 'Job');
+    return [...completedJobs, ...(hasJob ? newlyCompleted(answersOf(object)).map(jobId) : [])];
+  });
+  const all = [...new Set(seen)];
+  const [current, earlier] = [all.filter((id) => wanted.includes(id)), all.filter((id) => !wanted.includes(id))];
+  return [...earlier, ...current].slice(-JOBS_REMEMBERED - current.length);
+}

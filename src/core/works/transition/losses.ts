@@ -1,0 +1,61 @@
+import { isJsonObject, type Json, type JsonObject } from '../../json.ts';
+import { CRD, groupKind, type ManifestId, objectsAt, textAt, valueAt } from '../../manifest.ts';
+import { keysAt } from '../spec.ts';
+import type { Facts } from './memory.ts';
+
+/** Whether `after` lacks something that `before` has. The keys of lists are not known, so any changed item counts. */
+function loses(before: Json | undefined, after: Json | undefined, inLists: boolean, inItem = false): boolean {
+  if (before === undefined || before === null) return false;
+  if (after === undefined || after === null) return true;
+  if (Array.isArray(before)) {
+    const items = Array.isArray(after) ? after : [];
+    return inLists && before.some((item) => items.every((other) => loses(item, other, true, true)));
+  }
+  if (!isJsonObject(before)) return inItem && before !== after;
+  return Object.entries(before).some(([key, inner]) => loses(inner, valueAt(after, key), inLists, inItem));
+}
+
+/** Whether an apply of `after` could leave content of `before` behind, if a plain update wrote that. */
+export function losesContent(id: ManifestId, before: JsonObject, after: JsonObject): boolean {
+  // An apply replaces each of these kinds' lists whole.
+  const atomicLists = groupKind(id) === CRD || id.group === 'rbac.authorization.k8s.io';
+  return loses({ ...before, metadata: undefined }, after, !atomicLists);
+}
+
+const CONTENT_MAPS = new Set(['/ConfigMap', '/Secret']);
+const ACCOUNT_FIELDS = ['automountServiceAccountToken', 'imagePullSecrets', 'secrets'];
+
+/** The keys that `after` drops and that the agent's plain update either keeps, or cannot be used to remove. */
+export function droppedKeys(id: ManifestId, before: JsonObject, after: JsonObject): NonNullable<Facts['stale']> {
+  const inMap = (...map: string[]): string[][] => keysAt(before, ...map).map((key) => [...map, key]);
+  const marks = [...inMap('metadata', 'labels'), ...inMap('metadata', 'annotations')];
+  // An empty value in a Secret is a place that a controller may have filled since.
+  const values = (CONTENT_MAPS.has(groupKind(id)) ? [...inMap('data'), ...inMap('binaryData')] : []).filter(
+    (path) => id.kind !== 'Secret' || textAt(before, ...path) !== '',
+  );
+  const fields = groupKind(id) === '/ServiceAccount' ? ACCOUNT_FIELDS.filter((field) => field in before) : [];
+  return [
+    ...[...marks, ...values].map((path) => ({ path, blank: textAt(before, ...path) === '' ? 'gone' : '' })),
+    ...fields.map((field) => ({ path: [field], blank: null })),
+  ].filter(({ path }) => valueAt(after, ...path) === undefined);
+}
+
+/**
+ * The settings from which the server derives other fields. Nobody owns those, so they outlive the setting under an
+ * apply: `rollingUpdate` makes a change to `Recreate` invalid, and `serviceAccount` brings its newer name back.
+ */
+export function derivingSettings(id: ManifestId, manifest: JsonObject): string[] {
+  if (id.group !== 'apps' && groupKind(id) !== 'batch/CronJob') return [];
+  const pod = valueAt(valueAt(manifest, 'spec', 'jobTemplate') ?? manifest, 'spec', 'template', 'spec');
+  const type = textAt(manifest, 'spec', 'strategy', 'type') || textAt(manifest, 'spec', 'updateStrategy', 'type');
+  const containers = [...objectsAt(pod, 'initContainers'), ...objectsAt(pod, 'containers')];
+  const alwaysPulled = containers.filter((container) => {
+    const tag = /:([^:/]+)$/.exec(textAt(container, 'image'))?.[1] ?? 'latest';
+    return !container.imagePullPolicy && tag === 'latest';
+  });
+  return [
+    ...(type === '' || type === 'RollingUpdate' ? ['rolling'] : []),
+    ...(textAt(pod, 'serviceAccountName') || textAt(pod, 'serviceAccount') ? ['account'] : []),
+    `always pulled: ${alwaysPulled.map((container) => textAt(container, 'name'))}`,
+  ];
+}

@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import type { JsonObject } from '../../json.ts';
+import { type Answer, type Answers, conditionOf, isUnknownKind } from './answers.ts';
+import type { Leaving } from './memory.ts';
+
+/** A condition rule is the one way to read an object on a cluster. This one's message is a small JSON document. */
+export const INSPECTED = 'Inspected';
+
+/** An AppliedManifestWork is named after a hash of the hub's address and the work. */
+const HUB_HASH_CHARS = 64;
+const OWNERS =
+  "(has(object.metadata.ownerReferences) ? object.metadata.ownerReferences.filter(o, o.kind == 'AppliedManifestWork') : [])";
+
+function isPresent(path: readonly string[]): string {
+  const at = (depth: number): string => ['object', ...path.slice(0, depth).map((key) => `['${key}']`)].join('');
+  return path.map((key, depth) => `'${key}' in ${at(depth)}`).join(' && ');
+}
+
+/** `paths` are keys to look for. They have been on a cluster, so they hold nothing that needs escaping. */
+export function probeRule(workName: string, paths: readonly (readonly string[])[] = []): JsonObject {
+  const isOurs = `size(o.name) == ${HUB_HASH_CHARS + 1 + workName.length} && o.name.endsWith('-${workName}')`;
+  const fields = {
+    replicas: `(${isPresent(['spec', 'replicas'])} && type(object.spec.replicas) == int ? string(object.spec.replicas) : 'null')`,
+    owners: `string(size(${OWNERS}))`,
+    ours: `string(${OWNERS}.exists(o, ${isOurs}))`,
+    terminating: 'string(has(object.metadata.deletionTimestamp))',
+    present: ["'\"'", ...paths.map((path) => `(${isPresent(path)} ? 'y' : 'n')`), "'\"'"].join(' + '),
+  };
+  const members = Object.entries(fields).map(([name, value], index) => `'${index ? ',' : '{'}"${name}":' + ${value}`);
+  return {
+    condition: INSPECTED,
+    type: 'CEL',
+    celExpressions: ['true'],
+    messageExpression: `${members.join(' + ')} + '}'`,
+  };
+}
+
+const readingSchema = z.object({
+  replicas: z.number().nullable(),
+  owners: z.number(),
+  ours: z.boolean(),
+  terminating: z.boolean(),
+  present: z.string(),
+});
+
+export interface Reading {
+  /** Undefined where the object is there but the rule gave nothing that can be read. */
+  seen: Leaving['seen'];
+  replicas?: number;
+  /** For each of the rule's paths. */
+  present?: boolean[];
+}
+
+function parseReading(message: string): z.infer<typeof readingSchema> | undefined {
+  try {
+    return readingSchema.parse(JSON.parse(message));
+  } catch {
+    return undefined;
+  }
+}
+
+/** What the probe found. Undefined until the agent has looked. */
+export function readingOf({ work }: Answers, answer: Answer): Reading | undefined {
+  const available = conditionOf(answer, 'Available');
+  if (isUnknownKind(answer) || available?.status === 'False') return { seen: 'gone' };
+  if (available?.status === 'Unknown') return /forbidden/.test(available.message) ? { seen: 'unreadable' } : undefined;
+  const inspected = conditionOf(answer, INSPECTED);
+  if (!inspected || inspected.observedGeneration !== work?.metadata.generation) return undefined;
+  const reading = parseReading(inspected.message);
+  if (!reading) return { seen: undefined };
+  const ours = reading.ours && reading.owners === 1;
+  return {
+    seen: ours ? (reading.terminating ? 'terminating' : 'ours') : reading.owners > 0 ? 'others' : 'free',
+    replicas: reading.replicas ?? undefined,
+    present: [...reading.present].map((mark) => mark === 'y'),
+  };
+}

@@ -1,0 +1,81 @@
+import type { JsonObject } from '../../json.ts';
+import { identifyManifest, isCustom, textAt } from '../../manifest.ts';
+import type { Health } from '../../observation.ts';
+import { AWAITING_AGENT, DELETING, type Judgement, judgeWork, type Timing } from '../../work-health.ts';
+import { applyFailure, verdict } from '../../work-reasons.ts';
+import { ANNOTATION, annotationOf, manifestsOf } from '../spec.ts';
+import {
+  type Answer,
+  type Answers,
+  answersOf,
+  conditionOf,
+  isApplied,
+  isUnreadable,
+  kindNames,
+  withKindNames,
+} from './answers.ts';
+import { jobId, newlyCompleted } from './jobs.ts';
+import { stuckWorkFix } from './leftovers.ts';
+import { type HeldWork, PHASES, type Phase } from './memory.ts';
+import { readingOf } from './probe.ts';
+
+export interface Progress extends Judgement {
+  /** The agent has done what the work's next write waits for. */
+  ready?: true;
+}
+
+const busy = (doing: string): Health => verdict('InTransition', `Rollwave is ${doing}`);
+
+function refusal({ work }: Answers, answer: Answer): Health {
+  const [manifest, applied] = [work?.spec.workload.manifests[answer.ordinal], conditionOf(answer, 'Applied')];
+  const cause = applied?.status === 'False' ? applied : conditionOf(answer, 'Available');
+  return manifest && cause ? applyFailure(manifest, cause) : AWAITING_AGENT;
+}
+
+function interimProgress({ object, memory }: HeldWork, phase: Phase, timing: Timing): Progress {
+  const answers = answersOf(object);
+  if (!answers.answered) return { health: AWAITING_AGENT };
+  const at = (ordinals: number[] = []): Answer[] => ordinals.flatMap((ordinal) => answers.objects[ordinal] ?? []);
+  const staying = answers.objects.filter(({ manifest }) => !annotationOf(manifest, ANNOTATION.unjudged));
+  const refused =
+    at(memory?.required).find((answer) => !isApplied(answer)) ??
+    (phase === 'record' || phase === 'apply' ? staying.find(isUnreadable) : undefined);
+  if (refused) return { health: refusal(answers, refused) };
+  if (phase === 'wait' || phase === 'keep') return { ...judgeWork(object, timing), ready: true };
+
+  const health = busy(PHASES[phase]);
+  const readings =
+    phase === 'inspect' || phase === 'confirm' ? at(memory?.acting).map((it) => readingOf(answers, it)) : [];
+  if (readings.includes(undefined)) return { health };
+  const until = (timing.writtenAt ?? 0) + timing.removalMs;
+  const finalizing = phase === 'confirm' && readings.some((reading) => reading?.seen === 'terminating');
+  return finalizing && timing.now < until ? { health, until } : { health, ready: true };
+}
+
+/** What the agent's answer to a last write has shown to need another. */
+function followUp({ object, safeDefaults, completedJobs }: HeldWork): string | undefined {
+  const manifests = manifestsOf(object.spec);
+  // The rest is skipped for a work of built-in kinds without a Job, since every change to every work comes through here.
+  const isDoubtful = (manifest: JsonObject): boolean => manifest.kind === 'Job' || isCustom(identifyManifest(manifest));
+  if (!safeDefaults || !manifests.some(isDoubtful)) return undefined;
+  const names = kindNames([object]);
+  const answers = answersOf(object, names);
+  if (newlyCompleted(answers).some((job) => !completedJobs.includes(jobId(job))))
+    return 'noting a completed Job, so that it never runs again';
+  const misnamed = answers.answered && withKindNames(answers.spec, manifests, names) !== answers.spec;
+  return misnamed ? "correcting a custom kind's plural, which the agent has reported" : undefined;
+}
+
+function deletionProgress(work: JsonObject, until: number, now: number): Progress {
+  if (now < until) return { health: DELETING, until };
+  return { health: verdict('DeletionStuck', 'The agent has not finished deleting its objects', stuckWorkFix(work)) };
+}
+
+/** One look at a work: its health, and whether its next write is due. */
+export function progressOf(work: HeldWork, timing: Timing): Progress {
+  const deletedAt = Date.parse(textAt(work.object, 'metadata', 'deletionTimestamp'));
+  if (deletedAt) return deletionProgress(work.object, deletedAt + timing.removalMs, timing.now);
+  if (work.phase) return interimProgress(work, work.phase, timing);
+  const doing = work.releasing ? undefined : followUp(work);
+  return doing ? { health: busy(doing), ready: true } : judgeWork(work.object, timing);
+}

@@ -1,0 +1,110 @@
+import type { JsonObject } from '../../json.ts';
+import { autoscaledIn } from '../filled-in.ts';
+import type { Identified } from '../objects.ts';
+import { isOrphaned } from '../orphaning.ts';
+import { allManifests, manifestsOf } from '../spec.ts';
+import { answersOf, conditionOf } from './answers.ts';
+import {
+  factsOf,
+  joined,
+  mayBeUnrecorded,
+  movingFrom,
+  type Source,
+  whenKept,
+  whenLeaving,
+  whenProbed,
+} from './facts.ts';
+import { type Facts, type HeldWork, isBefore, type Memory } from './memory.ts';
+
+/** One work as it is and as it is to be, among the cluster's other works. */
+export interface Prospect {
+  own: Source | undefined;
+  others: Source[];
+  spec: JsonObject;
+  wanted: Identified[];
+  /** The manifests of all the revision's works, and their keys. */
+  among: readonly JsonObject[];
+  staying: ReadonlySet<string>;
+}
+
+const lists = (source: Source | undefined, key: string): boolean => !!source?.objects.some((held) => held.key === key);
+
+/** What is known of each object when an assignment's first write is planned. */
+export function recall({ own, others, spec, wanted, among, staying }: Prospect): Map<string, Facts> {
+  const sources = own ? [...others, own] : others;
+  const before = allManifests(sources);
+  const scaled = autoscaledIn(before);
+  const known = new Map(sources.flatMap(({ memory }) => Object.entries(memory?.objects ?? {})));
+  const manifests = new Map<string, JsonObject[]>();
+  const arriving = new Map<string, Facts['moving']>();
+  for (const source of sources) {
+    for (const answer of source.objects) {
+      const earlier = manifests.get(answer.key);
+      const facts = factsOf(source, answer, scaled);
+      known.set(answer.key, earlier ? joined(known.get(answer.key) ?? {}, facts) : facts);
+      manifests.set(answer.key, [...(earlier ?? []), answer.manifest]);
+      if (source !== own) arriving.set(answer.key, movingFrom(source, answer));
+    }
+  }
+
+  const facts = new Map<string, Facts>();
+  const listed = new Set(own?.objects.map(({ key }) => key));
+  for (const [key, noted] of Object.entries(own?.memory?.objects ?? {})) {
+    const leaving = noted.leaving ?? noted.moving;
+    if (!staying.has(key) && leaving) facts.set(key, { ...noted, leaving, passing: undefined });
+    else if (noted.moving && !others.some((other) => lists(other, key)))
+      facts.set(key, { ...noted, leaving: undefined, passing: true });
+  }
+  for (const object of wanted) {
+    const { key, id } = object;
+    const held = manifests.get(key)?.map((manifest) => ({ manifest, among: before }));
+    const kept = (held ?? [undefined]).reduce<Facts>(
+      (sum, from) => whenKept(sum, from, object, among),
+      known.get(key) ?? {},
+    );
+    const unseeded = own?.memory?.objects[key]?.fresh && own.phase && isBefore(own.phase, 'seed');
+    facts.set(key, {
+      ...kept,
+      passing: undefined,
+      fresh: !(held || kept.moving) || unseeded || undefined,
+      owned: (isOrphaned(spec, id) && listed.has(key) && kept.owned) || undefined,
+      moving: arriving.get(key) ?? kept.moving,
+    });
+  }
+  const unrecorded = !!own && mayBeUnrecorded(own);
+  for (const answer of own?.objects.filter(({ key }) => !staying.has(key)) ?? [])
+    if (own) facts.set(answer.key, whenLeaving(known.get(answer.key) ?? {}, own, answer, spec, unrecorded));
+  return facts;
+}
+
+/** What an earlier write of this assignment noted, with what its probe has found. */
+export function resume(own: Source, { objects, acting = [] }: Memory): Map<string, Facts> {
+  const facts = new Map(Object.entries(objects));
+  const probed = own.phase === 'inspect' || own.phase === 'confirm' ? acting : [];
+  for (const answer of probed.flatMap((ordinal) => own.objects[ordinal] ?? []))
+    facts.set(answer.key, whenProbed(facts.get(answer.key) ?? {}, own, answer));
+  return facts;
+}
+
+/** What to note on a work before its strategies are changed to hand objects over. Each move has the new manifest. */
+export function memoryBeforeHandover(
+  work: HeldWork,
+  held: readonly HeldWork[],
+  moves: readonly { ordinal: number; manifest: JsonObject }[],
+  among: readonly JsonObject[],
+): Memory {
+  const source = { ...work, ...answersOf(work.object) };
+  const before = held.flatMap(({ object }) => manifestsOf(object.spec));
+  const scaled = autoscaledIn(before);
+  const facts = source.objects.map((answer): [string, Facts] => {
+    const known = factsOf(source, answer, scaled);
+    const move = moves.find(({ ordinal }) => ordinal === answer.ordinal);
+    if (!move) return [answer.key, known];
+    // If it is missing, the handover creates it, and does so as a plain update would.
+    const there = conditionOf(answer, 'Available')?.status === 'True';
+    const moving = { ...known, plain: known.plain || !there || undefined, moving: movingFrom(source, answer) };
+    const from = { manifest: answer.manifest, among: before };
+    return [answer.key, whenKept(moving, from, { ...answer, manifest: move.manifest }, among)];
+  });
+  return { objects: { ...work.memory?.objects, ...Object.fromEntries(facts) }, acting: work.memory?.acting && [] };
+}

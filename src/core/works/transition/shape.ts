@@ -1,0 +1,28 @@
+import { contentHash, type JsonObject } from '../../json.ts';
+import { valueAt } from '../../manifest.ts';
+import { grantedRules } from '../agent-rights.ts';
+import { identifyAll } from '../objects.ts';
+import { isOrphaned } from '../orphaning.ts';
+import { ANNOTATION, annotationOf, isApply, keysAt, manifestsOf, strategyOf, strategyType } from '../spec.ts';
+import { derivingSettings } from './losses.ts';
+
+/**
+ * A hash of all in a spec that can call for an interim write. Between two specs of one shape there is none, so an
+ * ordinary release is written without first reading the work that it replaces.
+ */
+export function shapeOf(spec: JsonObject): string {
+  const manifests = manifestsOf(spec);
+  const objects = identifyAll(manifests).map(({ manifest, id, key }) => {
+    const strategy = strategyOf(spec, id);
+    const keys = ['labels', 'annotations'].map((map) => keysAt(manifest, 'metadata', map).sort());
+    return [
+      key,
+      isApply(strategy) || [strategyType(strategy), keys],
+      isOrphaned(spec, id),
+      valueAt(manifest, 'spec', 'replicas') !== undefined,
+      annotationOf(manifest, ANNOTATION.replicas) !== '',
+      derivingSettings(id, manifest),
+    ];
+  });
+  return contentHash([objects, grantedRules(manifests)]).slice(0, 12);
+}

@@ -1,0 +1,232 @@
+import type { Json, JsonObject } from '../../json.ts';
+import { CRD, groupKind, valueAt } from '../../manifest.ts';
+import { agentMay } from '../agent-rights.ts';
+import { applyStrategyFor, isAutoscaler } from '../filled-in.ts';
+import { forApply } from '../finish.ts';
+import type { Identified } from '../objects.ts';
+import { updateReach } from '../plain-update.ts';
+import { ANNOTATION, annotated, annotationOf, isApply, strategyType, withoutValue, withValue } from '../spec.ts';
+import { type Facts, isBefore, type Leaving, type Phase } from './memory.ts';
+
+/** How one object appears in one write. Without a `strategy` it has the one that its revision gives it. */
+export interface Form {
+  manifest: JsonObject;
+  strategy?: JsonObject;
+  /** The cluster must accept it before the next write. */
+  required?: boolean;
+  orphan?: boolean;
+}
+
+/** The interim writes that one object needs. */
+export interface Course extends Identified {
+  facts: Facts;
+  /** Its form in each of them. */
+  tasks: Partial<Record<Phase, Form>>;
+  /** Its form in a write that is for other objects, if it is there at all. `phase` is missing for the last write. */
+  otherwise(phase: Phase | undefined): Form | undefined;
+  /** What has to be remembered of it after the last write. */
+  lasting: Facts;
+}
+
+export const READ_ONLY: JsonObject = { type: 'ReadOnly' };
+const UPDATE: JsonObject = { type: 'Update' };
+const CREATE_ONLY: JsonObject = { type: 'CreateOnly' };
+/** It owns single fields, which then stay when the agent's usual manager drops them. */
+const KEEPER = 'work-agent-keeper';
+/** The agent's own mark on an object with `ignoreFields`. While it matches, the agent skips the apply. */
+const AGENT_HASH = ['metadata', 'annotations', 'open-cluster-management.io/config-spec-hash'];
+/** The server refuses any value of these but a few, each of which means something. */
+const UNBLANKABLE = /^pod-security\.kubernetes\.io\//;
+
+const stubOf = (apiVersion: Json | undefined, { kind, namespace, name }: Leaving['id']): JsonObject => ({
+  apiVersion,
+  kind,
+  metadata: { name, ...(namespace ? { namespace } : {}) },
+});
+
+/** Unforced, so a value that another controller has set stays. If the object is gone, so little is not valid to create. */
+function asKeeper({ manifest, id }: Identified, spec: JsonObject): Form {
+  return {
+    manifest: { ...stubOf(manifest.apiVersion, id), spec },
+    strategy: { type: 'ServerSideApply', serverSideApply: { fieldManager: KEEPER } },
+  };
+}
+
+/** An entry of `managedFields`. An update that carries any replaces the server's record of who owns what. */
+function ownerEntry(manager: string, apiVersion: Json | undefined, paths: readonly string[][]): JsonObject {
+  const fieldsV1 = paths.reduce<JsonObject>(
+    (set, path) =>
+      withValue(
+        set,
+        path.map((key) => `f:${key}`),
+        {},
+      ),
+    {},
+  );
+  return { manager, operation: 'Apply', apiVersion, fieldsType: 'FieldsV1', fieldsV1 };
+}
+
+/** What the revision has for an object that stays. */
+export interface Wanted extends Identified {
+  strategy: JsonObject | undefined;
+  autoscaled: boolean;
+  /** Another work of the cluster still has an autoscaler for it. */
+  scaledElsewhere: boolean;
+  among: readonly JsonObject[];
+  /** The strategy is Rollwave's or an adoption's to work around. In a rollback, so is the author's. */
+  negotiable: boolean;
+  orphaned: boolean;
+}
+
+function updateTasks(wanted: Wanted, facts: Facts, body: JsonObject, resets: boolean): Course['tasks'] {
+  const counted = valueAt(body, 'spec', 'replicas') !== undefined;
+  // An update would reset the replicas, which are whoever's scales the workload.
+  const keepsReplicas = !counted && (wanted.autoscaled || (facts.count === undefined && !facts.scaled));
+  const replicas = keepsReplicas ? (facts.replicas ?? facts.count) : undefined;
+  const inspect = keepsReplicas ? { inspect: { manifest: body, strategy: READ_ONLY } } : {};
+  const whole = replicas === undefined ? body : withValue(body, ['spec', 'replicas'], replicas);
+  // The agent sends no update that changes nothing, and does not count `managedFields` as a change.
+  const hash = annotationOf(body, ANNOTATION.hash);
+  const form = (phase: Phase): Form => ({
+    manifest: hash && resets ? annotated(whole, ANNOTATION.hash, `${hash}-${phase}`) : whole,
+    strategy: UPDATE,
+    required: true,
+  });
+  if (!resets) return { ...inspect, update: form('update') };
+  // A second update, because the first comes to own whatever it changes.
+  const owners = [
+    ownerEntry('work-agent', body.apiVersion, [AGENT_HASH, ...(facts.stale ?? []).map(({ path }) => path)]),
+    ...(replicas === undefined ? [] : [ownerEntry(KEEPER, body.apiVersion, [['spec', 'replicas']])]),
+  ];
+  const reset = form('reset');
+  const manifest = withValue(reset.manifest, ['metadata', 'managedFields'], owners);
+  return { ...inspect, update: form('update'), reset: { ...reset, manifest } };
+}
+
+function replicaTasks(wanted: Wanted, facts: Facts, body: JsonObject): Course['tasks'] {
+  const initial = Number(annotationOf(body, ANNOTATION.replicas) || 1);
+  if (facts.fresh && initial !== 1) {
+    const seed = { manifest: withValue(body, ['spec', 'replicas'], initial), strategy: { type: 'ServerSideApply' } };
+    return { seed, share: asKeeper(wanted, { replicas: initial }) };
+  }
+  if (facts.count === undefined) return {};
+  const share = asKeeper(wanted, { replicas: facts.replicas ?? facts.count });
+  return { inspect: { manifest: body, strategy: READ_ONLY }, share };
+}
+
+function keptTasks(wanted: Wanted, facts: Facts): { tasks: Course['tasks']; applied?: Form } {
+  const { id, manifest, strategy, autoscaled } = wanted;
+  const applies = isApply(strategy);
+  const type = strategyType(strategy);
+  const restores = wanted.negotiable && !!facts.applied && ['Update', 'CreateOnly'].includes(type);
+  if (!applies && !restores && strategy) return { tasks: {} };
+
+  const plain = forApply(manifest, wanted.among);
+  const body = autoscaled ? withoutValue(plain, ['spec', 'replicas']) : plain;
+  const descaled = applies && !!facts.scaled && !autoscaled;
+  // The autoscaler's last count would stay for ever, where a new workload without a count has one replica.
+  const single = descaled && valueAt(body, 'spec', 'replicas') === undefined;
+  const applied: Form = {
+    manifest: single ? withValue(body, ['spec', 'replicas'], 1) : body,
+    strategy: applyStrategyFor([body]),
+    required: applies,
+  };
+  const reach = updateReach(id);
+  const resets = applies && reach === 'whole' && !!(facts.plain || facts.replace);
+  const updates = resets || (!!facts.replace && reach !== 'unusable' && type !== 'Update');
+  // An apply removes the keys that it owns, which after a reset are all of them.
+  const stale = resets || !(facts.plain || facts.replace) ? [] : (facts.stale ?? []);
+  const patchable = applies || restores || groupKind(id) !== CRD;
+  const blanks = stale.filter(({ path }) => patchable && !UNBLANKABLE.test(path.at(-1) ?? ''));
+  const blanked = blanks.reduce((result, { path, blank }) => withValue(result, path, blank), body);
+  const tasks = {
+    ...(autoscaled && !resets && replicaTasks(wanted, facts, body)),
+    ...(blanks.length > 0 && { blank: { manifest: blanked, strategy: applied.strategy } }),
+    ...(updates && updateTasks(wanted, facts, body, resets)),
+    // An autoscaler that is still there would undo the count at once.
+    ...(descaled && wanted.scaledElsewhere && { wait: { manifest: withoutValue(body, ['spec', 'replicas']) } }),
+    ...((resets || restores || descaled || blanks.length > 0) && { apply: applied }),
+    // A count that the keeper shared would outlive Git's.
+    ...(descaled && !single && !resets && { unshare: asKeeper(wanted, {}) }),
+    ...(stale.length > 0 && { confirm: { manifest, strategy: READ_ONLY } }),
+  };
+  return { tasks, applied };
+}
+
+/** The writes in which an object is not yet fit for the form that its revision gives it. */
+const PREPARING: readonly Phase[] = ['blank', 'update', 'reset', 'seed', 'share'];
+
+export function keptCourse(wanted: Wanted, facts: Facts): Course {
+  const { manifest, id, key } = wanted;
+  const { tasks, applied } = keptTasks(wanted, facts);
+  const otherwise = (phase: Phase | undefined): Form => {
+    if (!phase) return { manifest };
+    if (PREPARING.some((task) => tasks[task] && isBefore(phase, task))) return { manifest, strategy: READ_ONLY };
+    return applied && tasks.apply && isBefore(phase, 'apply') ? { ...applied, required: false } : { manifest };
+  };
+  const lasting: Facts = {
+    plain: !tasks.reset && (isApply(wanted.strategy) || wanted.strategy) && facts.plain ? true : undefined,
+    owned: wanted.orphaned ? facts.owned : undefined,
+    stale: tasks.confirm ? facts.stale : undefined,
+    moving: facts.moving,
+  };
+  return { manifest, id, key, facts, tasks, otherwise, lasting };
+}
+
+/** A completed Job stays in the work, which deletes it when it leaves Git, but is never created again. */
+export function completedCourse(wanted: Identified, facts: Facts, present: boolean): Course {
+  const ttl = annotationOf(wanted.manifest, ANNOTATION.ttl);
+  const tasks =
+    present && facts.ttl && ttl ? { expire: asKeeper(wanted, { ttlSecondsAfterFinished: Number(ttl) }) } : {};
+  const form = { manifest: annotated(wanted.manifest, ANNOTATION.unjudged, 'completed'), strategy: READ_ONLY };
+  return { ...wanted, facts, tasks, otherwise: () => (present ? form : undefined), lasting: {} };
+}
+
+export interface Departure {
+  key: string;
+  facts: Facts & { leaving: Leaving };
+  /** Missing once the work has dropped it. */
+  held: JsonObject | undefined;
+  /** The rules that the cluster's works add to the agent's role. */
+  granted: readonly JsonObject[];
+  /** Another work of the cluster has a webhook that is about to go, and this object may be its server. */
+  webhookElsewhere: boolean;
+  /** The whole work is deleted. The garbage collector then removes its objects, recorded or not. */
+  withWork: boolean;
+}
+
+export function leavingCourse({ key, facts, held, granted, webhookElsewhere, withWork }: Departure): Course {
+  const { apiVersion, id, fate, unrecorded, seen, left } = facts.leaving;
+  const { moving } = facts;
+  const stub = stubOf(apiVersion, id);
+  // Only an update can take a CRD's owner off, and that needs the whole CRD.
+  const whole = fate === 'orphan' && groupKind(id) === CRD && !facts.applied && held;
+  const manifest = whole ? withoutValue(whole, ['metadata', 'annotations', ANNOTATION.unjudged]) : stub;
+  const reading: Form = { manifest: annotated(manifest, ANNOTATION.unjudged, 'leaving'), strategy: READ_ONLY };
+  const present = !!(held ?? moving) && !left && seen !== 'gone' && seen !== 'unreadable';
+  const deletes = fate === 'delete';
+  const verified = deletes && !withWork && seen !== 'gone' && !agentMay('delete', id);
+  const detach: Form = {
+    manifest,
+    strategy: fate === 'empty' || whole ? UPDATE : CREATE_ONLY,
+    required: true,
+    // An object that the agent owns and may not delete would keep it from recording or finishing anything.
+    orphan: fate === 'orphan' || !agentMay('delete', id, granted),
+  };
+  const ownerless = moving && seen === 'free';
+  const doubtful = unrecorded && !withWork;
+  const tasks = {
+    ...(present && (!deletes || moving || (doubtful && !seen)) && { inspect: reading }),
+    ...(present && deletes && ownerless && { reclaim: { manifest, strategy: CREATE_ONLY } }),
+    ...(present && !deletes && (seen === 'ours' || ownerless) && { detach }),
+    ...(present && deletes && doubtful && { record: reading }),
+    ...(present && deletes && webhookElsewhere && { wait: reading }),
+    ...(verified && { confirm: reading }),
+    ...(verified && left && seen === 'ours' && { abandon: { manifest, strategy: CREATE_ONLY, orphan: true } }),
+  };
+  // A custom resource goes ahead of the rest, among which may be the operator that has to finalize it.
+  const last: Phase = !deletes ? 'detach' : verified || isAutoscaler(id) ? 'wait' : 'confirm';
+  const otherwise = (phase: Phase | undefined): Form | undefined =>
+    present && phase && !isBefore(last, phase) ? reading : undefined;
+  return { manifest, id, key, facts, tasks, otherwise, lasting: verified && left ? { leaving: facts.leaving } : {} };
+}

@@ -1,0 +1,112 @@
+import { contentHash, type Json, type JsonObject } from '../../core/json.ts';
+import { definitionOf, identifyManifest, isCustom, type ManifestId, valueAt } from '../../core/manifest.ts';
+import { agentMay, grantedRules } from '../../core/works/agent-rights.ts';
+import { withValue } from '../../core/works/spec.ts';
+import { ApiFault } from './objects.ts';
+import { OwnedFields } from './owned-fields.ts';
+
+export interface LiveObject {
+  id: ManifestId;
+  uid: string;
+  generation: number;
+  fields: OwnedFields;
+  /** The names of the AppliedManifestWorks that own it. */
+  owners: Set<string>;
+  status?: JsonObject;
+  terminating?: boolean;
+}
+
+const IMMUTABLE: Readonly<Record<string, string[]>> = { Job: ['spec', 'template'], Deployment: ['spec', 'selector'] };
+
+const keyOf = ({ group, kind, namespace, name }: ManifestId): string => [group, kind, namespace, name].join('/');
+
+/** The objects on one managed cluster. */
+export class Cluster {
+  /**
+   * False: it serves every kind, and its agent may do anything. True: it serves a custom kind only once it has the CRD,
+   * and its agent has a klusterlet's rights.
+   */
+  strict = false;
+  /** Hears every change to an object. */
+  onChange: (id: ManifestId, object: JsonObject | undefined) => void = () => undefined;
+  readonly #objects = new Map<string, LiveObject>();
+  #uids = 0;
+
+  /** Undefined for a kind that the cluster does not serve. */
+  identify(manifest: JsonObject, among: readonly JsonObject[] = []): ManifestId | undefined {
+    const definitions = this.strict ? this.#all('CustomResourceDefinition') : among;
+    const id = identifyManifest(manifest, definitions);
+    return this.strict && isCustom(id) && !definitionOf(id, definitions) ? undefined : id;
+  }
+
+  /** Throws what the API server would answer the agent, if it may not. */
+  authorize(verb: string, id: ManifestId): void {
+    if (!this.strict || agentMay(verb, id, grantedRules(this.#all('ClusterRole')))) return;
+    throw new ApiFault(403, 'Forbidden', `${id.resource} "${id.name}" is forbidden: User "agent" cannot ${verb} it`);
+  }
+
+  find(id: ManifestId): LiveObject | undefined {
+    return this.#objects.get(keyOf(id));
+  }
+
+  ownedBy(owner: string): LiveObject[] {
+    return [...this.#objects.values()].filter(({ owners }) => owners.has(owner));
+  }
+
+  read(id: ManifestId): JsonObject | undefined {
+    const live = this.find(id);
+    if (!live) return undefined;
+    const { uid, generation, owners, status, terminating } = live;
+    const ownerReferences = [...owners].map((name) => ({ kind: 'AppliedManifestWork', name }));
+    const { object } = live.fields;
+    const metadata = { uid, generation, ownerReferences, ...(terminating && { deletionTimestamp: 'now' }) };
+    const whole = {
+      ...object,
+      metadata: { ...(object.metadata as JsonObject), ...metadata },
+      ...(status && { status }),
+    };
+    const counted = id.kind !== 'Deployment' || valueAt(object, 'spec', 'replicas') !== undefined;
+    return counted ? whole : withValue(whole, ['spec', 'replicas'], 1);
+  }
+
+  /** Creates the object if it is missing. `sent` is the request's body, of which `change` makes the object's fields. */
+  write(id: ManifestId, sent: JsonObject, change: (fields: OwnedFields) => void): LiveObject {
+    const live = this.find(id) ?? {
+      id,
+      uid: `uid-${++this.#uids}`,
+      generation: 0,
+      fields: new OwnedFields(),
+      owners: new Set(),
+    };
+    const before = live.fields.object;
+    const fixed = this.strict ? IMMUTABLE[id.kind] : undefined;
+    const [had, gets] = [before, sent].map((object): Json | undefined => fixed && valueAt(object, ...fixed));
+    if (fixed && (had ? gets && contentHash(had) !== contentHash(gets) : !gets))
+      throw new ApiFault(
+        422,
+        'Invalid',
+        `${id.kind} is invalid: ${fixed.join('.')}: ${had ? 'field is immutable' : 'Required value'}`,
+      );
+    change(live.fields);
+    const after = live.fields.object;
+    if (live.generation === 0 || contentHash(before.spec) !== contentHash(after.spec)) live.generation += 1;
+    this.#objects.set(keyOf(id), live);
+    this.onChange(id, this.read(id));
+    const expires = this.strict && id.kind === 'Job' && valueAt(after, 'spec', 'ttlSecondsAfterFinished') !== undefined;
+    if (expires || (live.terminating && !valueAt(after, 'metadata', 'finalizers'))) this.delete(id);
+    return live;
+  }
+
+  /** An object with finalizers stays until they are removed. */
+  delete(id: ManifestId): void {
+    const live = this.find(id);
+    if (!live) return;
+    live.terminating = true;
+    if (!valueAt(live.fields.object, 'metadata', 'finalizers')) this.#objects.delete(keyOf(id));
+    this.onChange(id, this.read(id));
+  }
+
+  #all(kind: string): JsonObject[] {
+    return [...this.#objects.values()].filter(({ id }) => id.kind === kind).map(({ fields }) => fields.object);
+  }
+}

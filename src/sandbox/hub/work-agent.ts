@@ -1,0 +1,138 @@
+import { contentHash, isJsonObject, type JsonObject } from '../../core/json.ts';
+import { type ManifestId, objectsAt, textAt, valueAt } from '../../core/manifest.ts';
+import { withPlainData } from '../../core/works/filled-in.ts';
+import { isOrphaned } from '../../core/works/orphaning.ts';
+import { annotated, annotationOf, manifestsOf, strategyOf, strategyType, withoutValue } from '../../core/works/spec.ts';
+import type { Cluster, LiveObject } from './cluster.ts';
+import { ApiFault } from './objects.ts';
+
+/** What became of one manifest. Without `id` the cluster does not serve its kind. */
+export interface Applied {
+  id?: ManifestId;
+  error?: string;
+}
+
+const AGENT_HASH = 'open-cluster-management.io/config-spec-hash';
+/** The agent's plain update of these changes their labels and annotations, and nothing else. */
+const ONLY_METADATA = new Set(['Namespace', 'Pod', 'ServiceAccount']);
+/** For these it ignores `managedFields`, as it copies the manifest's content into the object that it has read. */
+const COPIED = /^(ConfigMap|Secret|Service|CustomResourceDefinition|(Cluster)?Role(Binding)?|\w+WebhookConfiguration)$/;
+
+function faultOf(attempt: () => void): string | undefined {
+  try {
+    attempt();
+    return undefined;
+  } catch (error) {
+    if (error instanceof ApiFault) return error.message;
+    throw error;
+  }
+}
+
+function update(cluster: Cluster, id: ManifestId, manifest: JsonObject): LiveObject {
+  const live = cluster.find(id);
+  cluster.authorize(live ? 'update' : 'create', id);
+  if (live && cluster.strict && id.kind === 'Job')
+    throw new ApiFault(422, 'Invalid', 'spec.selector: field is immutable');
+  const existing = live?.fields.object;
+  const marks = (map: string): JsonObject =>
+    Object.assign({}, ...[existing, manifest].map((each) => valueAt(each, 'metadata', map)).filter(isJsonObject));
+  const { managedFields, ...own } = { ...(existing?.metadata as JsonObject), ...(manifest.metadata as JsonObject) };
+  const metadata = { ...own, labels: marks('labels'), annotations: marks('annotations') };
+  const onlyMetadata = existing && ONLY_METADATA.has(id.kind);
+  const object = { ...(onlyMetadata ? existing : withPlainData(manifest)), metadata };
+  const owners = managedFields && !onlyMetadata && !COPIED.test(id.kind) ? objectsAt(managedFields) : undefined;
+  return cluster.write(id, object, (fields) => fields.update(object, 'work-agent', owners));
+}
+
+function apply(cluster: Cluster, id: ManifestId, manifest: JsonObject, strategy: JsonObject | undefined): LiveObject {
+  cluster.authorize('patch', id);
+  const live = cluster.find(id);
+  const ignored = objectsAt(strategy, 'serverSideApply', 'ignoreFields').flatMap(({ jsonPaths }) => jsonPaths ?? []);
+  let sent = manifest;
+  if (ignored.length > 0) {
+    const rest = ignored.reduce<JsonObject>(
+      (all, path) => withoutValue(all, String(path).split('.').slice(1)),
+      manifest,
+    );
+    // Whatever else has changed on the cluster, the agent skips the apply while its own hash is there.
+    if (live && annotationOf(live.fields.object, AGENT_HASH) === contentHash(rest)) return live;
+    sent = annotated(live ? rest : manifest, AGENT_HASH, contentHash(rest));
+  }
+  const manager = textAt(strategy, 'serverSideApply', 'fieldManager') || 'work-agent';
+  const force = valueAt(strategy, 'serverSideApply', 'force') === true;
+  return cluster.write(id, sent, (fields) => fields.apply(sent, manager, force));
+}
+
+/** What OCM's agent does on a cluster for one ManifestWork, and its AppliedManifestWork. */
+export class WorkAgent {
+  readonly #cluster: Cluster;
+  readonly #owner: string;
+  /** The only objects that it deletes when they leave the work. */
+  #recorded: ManifestId[] = [];
+
+  constructor(cluster: Cluster, workName: string) {
+    this.#cluster = cluster;
+    this.#owner = `${'0'.repeat(64)}-${workName}`;
+  }
+
+  /** `rejection` is what the cluster says to every manifest. */
+  apply(spec: JsonObject, rejection?: string): Applied[] {
+    const cluster = this.#cluster;
+    const manifests = manifestsOf(spec);
+    const results = manifests.map((manifest): Applied => {
+      const id = cluster.identify(manifest, manifests);
+      if (!id) return { error: `the server doesn't have a resource type "${manifest.kind}"` };
+      return { id, error: rejection ?? faultOf(() => this.#applyOne(spec, id, manifest)) };
+    });
+    const ids = results.flatMap(({ id }) => (id && !faultOf(() => cluster.authorize('get', id)) ? id : []));
+    // One kind that it cannot read, or one object that it cannot delete, keeps it from recording anything.
+    if (ids.length < results.length) return results;
+    const dropped = this.#recorded.filter((id) => !ids.some((kept) => cluster.find(kept) === cluster.find(id)));
+    if (this.#deleteAll(dropped)) this.#recorded = [...ids, ...dropped].filter((id) => this.#isThere(id, dropped));
+    return results;
+  }
+
+  /** Whether all that the work owned is gone, so that the work may go too. */
+  remove(): boolean {
+    const cluster = this.#cluster;
+    if (!this.#deleteAll(this.#recorded) || this.#recorded.some((id) => cluster.find(id)?.owners.has(this.#owner)))
+      return false;
+    // The garbage collector needs neither a record nor the agent's rights.
+    for (const { id, owners } of cluster.ownedBy(this.#owner))
+      if (owners.delete(this.#owner) && owners.size === 0) cluster.delete(id);
+    return true;
+  }
+
+  #isThere(id: ManifestId, dropped: readonly ManifestId[]): boolean {
+    const live = this.#cluster.find(id);
+    return !!live && (!dropped.includes(id) || live.owners.has(this.#owner));
+  }
+
+  #deleteAll(ids: readonly ManifestId[]): boolean {
+    const cluster = this.#cluster;
+    const faults = ids.map((id) =>
+      faultOf(() => {
+        cluster.authorize('get', id);
+        const owners = cluster.find(id)?.owners;
+        if (!owners?.has(this.#owner)) return;
+        if (owners.size > 1) return void owners.delete(this.#owner);
+        cluster.authorize('delete', id);
+        cluster.delete(id);
+      }),
+    );
+    return faults.every((fault) => fault === undefined);
+  }
+
+  #applyOne(spec: JsonObject, id: ManifestId, manifest: JsonObject): void {
+    const cluster = this.#cluster;
+    const strategy = strategyOf(spec, id);
+    const type = strategyType(strategy);
+    if (type === 'ReadOnly') return;
+    const owns = !isOrphaned(spec, id);
+    const kept = type === 'CreateOnly' ? cluster.find(id) : undefined;
+    if (kept && kept.owners.has(this.#owner) !== owns) cluster.authorize('patch', id);
+    const live =
+      kept ?? (type === 'ServerSideApply' ? apply(cluster, id, manifest, strategy) : update(cluster, id, manifest));
+    live.owners[owns ? 'add' : 'delete'](this.#owner);
+  }
+}
