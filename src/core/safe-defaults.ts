@@ -4,8 +4,9 @@ import { configsFor, groupKind, objectsAt, textAt } from './manifest.ts';
 import { agentMay, grantedRules, isDefinition } from './works/agent-rights.ts';
 import { inApplyOrder } from './works/apply-order.ts';
 import { applyStrategyFor, autoscaledIn } from './works/filled-in.ts';
-import { currentRule, forApply, withHash, withoutTtl } from './works/finish.ts';
+import { forApply, withHash, withoutTtl } from './works/finish.ts';
 import { type Identified, identifyAll } from './works/objects.ts';
+import { guarded } from './works/old-objects.ts';
 import { deletesEverything, holdsData, orphaningRules, withOrphans } from './works/orphaning.ts';
 import { updateReach } from './works/plain-update.ts';
 import {
@@ -78,33 +79,35 @@ interface Whole {
   granted: JsonObject[];
 }
 
-function withCurrent(rules: readonly JsonObject[], objects: readonly Settled[]): JsonObject[] {
-  const hashes = objects.flatMap(({ hash }) => hash ?? []);
-  return hashes.length > 0 ? [...rules, currentRule(hashes)] : [...rules];
-}
+const hashesOf = (objects: readonly Settled[]): string[] => objects.flatMap(({ hash }) => hash ?? []);
 
-/** The agent runs one entry's rules alone, so ours joins the author's: in place, or in a copy for one object. */
+const joinsAuthor = ({ ruledBy, hash }: Settled): boolean => !!ruledBy && !!hash;
+
+/** The agent runs one entry's rules alone, so ours join the author's: in place, or in a copy for one object. */
 function authoredConfigs(authored: JsonObject, objects: readonly Settled[]): JsonObject[] {
   return objectsAt(authored, 'manifestConfigs').flatMap((config) => {
-    const ruled = objects.filter(({ ruledBy, hash }) => ruledBy === config && hash);
-    const rulesFor = (object: Settled): JsonObject[] => withCurrent(objectsAt(config, 'conditionRules'), [object]);
+    const ruled = objects.filter((one) => one.ruledBy === config && joinsAuthor(one));
+    const settingsFor = (one: Settled): JsonObject => ({
+      conditionRules: guarded(objectsAt(config, 'conditionRules'), hashesOf([one])),
+      ...(one.strategy && { updateStrategy: one.strategy }),
+    });
     const named = ruled.find(({ id }) => namesExactly(config.resourceIdentifier, id));
-    if (named) return [{ ...config, conditionRules: rulesFor(named) }];
-    const copies = ruled.map((one) => ({ resourceIdentifier: identifierOf(one.id), conditionRules: rulesFor(one) }));
-    return [...copies, config];
+    if (named) return [{ ...config, ...settingsFor(named) }];
+    // The author's entry comes last, since the agent takes `feedbackScrapeType` from the last that matches.
+    return [...ruled.map((one) => ({ resourceIdentifier: identifierOf(one.id), ...settingsFor(one) })), config];
   });
 }
 
 function generatedConfig(authored: JsonObject, resourceIdentifier: JsonObject, objects: Settled[]): JsonObject[] {
   const [{ id, rules, strategy }] = objects as [Settled];
-  if (!rules && !strategy) return [];
+  if ((!rules && !strategy) || objects.every(joinsAuthor)) return [];
   // Unlike the other settings, the agent takes this one from the last entry that matches, which is ours.
   const chosen = configsFor(authored, id).findLast((config) => config.feedbackScrapeType)?.feedbackScrapeType;
   const scrape = chosen ?? (rules && 'Watch');
   return [
     {
       resourceIdentifier,
-      ...(rules && { conditionRules: withCurrent(rules, objects) }),
+      ...(rules && { conditionRules: guarded(rules, hashesOf(objects)) }),
       ...(scrape ? { feedbackScrapeType: scrape } : {}),
       ...(strategy && { updateStrategy: strategy }),
     },

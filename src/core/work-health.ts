@@ -3,7 +3,6 @@ import type { Health } from './observation.ts';
 import { applyFailure, quotable, subjectOf, unmatchedRule, verdict } from './work-reasons.ts';
 import {
   type Condition,
-  CURRENT,
   expectedConditions,
   healthyStatus,
   type ManifestReport,
@@ -84,9 +83,7 @@ function manifestFindings(
   const current = report.conditions?.filter(({ observedGeneration }) => observedGeneration === generation);
   const isFalse = (type: string): boolean =>
     find(current, type)?.status === 'False' && find(current, type)?.reason === RULE_RAN;
-  // The agent applies and runs rules in separate loops, so it can judge the old object under the new generation.
-  const old = isFalse(CURRENT) && verdict('OldObject', `${subjectOf(manifest)} has yet to be seen with this change`);
-  const ruled = expectedConditions(work, report.resourceMeta).map((type) => {
+  return expectedConditions(work, report.resourceMeta).map((type) => {
     const condition = find(current, type);
     if (type !== REPORTED || !condition || !isFalse(type)) return ruleFinding(manifest, type, condition);
     const since = Math.max(
@@ -94,7 +91,6 @@ function manifestFindings(
     );
     return { note: `${subjectOf(manifest)}: ${condition.message}`, since };
   });
-  return old ? [old, ...ruled] : ruled;
 }
 
 function unmatchedRules({ spec }: Work, reports: readonly ManifestReport[]): Health[] {

@@ -10,7 +10,6 @@ export const HEALTH_CODES = {
   DeletionStuck: 'progressing',
   Unreadable: 'progressing',
   InTransition: 'progressing',
-  OldObject: 'progressing',
   NoStatus: 'progressing',
   NotAvailable: 'progressing',
   Progressing: 'progressing',

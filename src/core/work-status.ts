@@ -2,8 +2,6 @@ import { z } from 'zod';
 import { groupOf, matchesIdentifier } from './manifest.ts';
 import { ANNOTATION } from './works/spec.ts';
 
-/** The condition that is true once the cluster holds the object that a manifest makes, and not an earlier one. */
-export const CURRENT = 'RollwaveCurrent';
 /** The condition that is false while an object says nothing by which it could be judged. */
 export const REPORTED = 'RollwaveReported';
 

@@ -8,6 +8,7 @@ import type { RolloutSpec } from '../core/spec.ts';
 import { allManifests, manifestsOf } from '../core/works/spec.ts';
 import { completedIn } from '../core/works/transition/jobs.ts';
 import { isInterim } from '../core/works/transition/memory.ts';
+import type { NextWrite } from '../core/works/transition/next-write.ts';
 import { memoryBeforeHandover } from '../core/works/transition/recall.ts';
 import type { RevisionWrite, Write, WriteOutcome } from '../pipeline/ports/hub.ts';
 import { type Clock, ServiceError } from '../pipeline/ports/system.ts';
@@ -72,6 +73,7 @@ interface Errand {
 export class Deliverer {
   readonly #means: Means;
   readonly #drafts = new WeakMap<Revision, Drafts>();
+  readonly #firstWrites = new WeakMap<JsonObject, NextWrite>();
 
   constructor(means: Means) {
     this.#means = means;
@@ -155,13 +157,7 @@ export class Deliverer {
     return { safeDefaults, rollback: !!revision?.atOnce, now: this.#means.clock.now() };
   }
 
-  #plan(
-    errand: Errand,
-    part: string,
-    works: Works,
-    target: JsonObject | undefined,
-    terms: Terms,
-  ): ReturnType<typeof planNext> {
+  #plan(errand: Errand, part: string, works: Works, target: JsonObject | undefined, terms: Terms): NextWrite {
     const among = errand.parts.flatMap((each) => manifestsOf(each.name === part ? target : each.spec));
     const resumes = isMidway(works.get(part)?.record, errand.goal);
     return planNext(works, { ...terms, part, workName: workName(this.#means.spec, part), target, among, resumes });
@@ -178,11 +174,20 @@ export class Deliverer {
       const terms = this.#termsOf(errand);
       if (isWrittenAsIs(held, terms) || (!works && held && isOrdinary(held, wanted, terms)))
         return asLast(wanted, terms);
+      if (!works && !held) return this.#first(errand, wanted, terms);
       const read = works ?? new Map(held && [[part, await writer.readUnchanged(write.cluster, held)]]);
       return asNext(wanted, this.#plan(errand, part, read, wanted.work.spec, terms), terms);
     };
     const slot = { part, held: believed, pinned: !!works };
     return writer.put(stampOf(write), slot, withCompletedJobs(draft.prepare(), jobs), compose);
+  }
+
+  /** A cluster's first work depends on nothing but its spec, which thousands of clusters may share. */
+  #first(errand: Errand, wanted: PreparedWork, terms: Terms): PreparedWork {
+    const { spec } = wanted.work;
+    const next = this.#firstWrites.get(spec) ?? this.#plan(errand, '', new Map(), spec, terms);
+    this.#firstWrites.set(spec, next);
+    return asNext(wanted, next, terms);
   }
 
   /** Deletes a work, unless its webhooks or its data need an interim write first. */

@@ -45,6 +45,12 @@ export function createBody({ work, specText, specHash, specMarks }: PreparedWork
 
 type Operation = { op: 'test' | 'add'; path: string; value: unknown };
 
+/**
+ * Ends the server's record of who wrote each field of a work, which only a server-side apply needs. Keeping it up is a
+ * large part of what each write and each status report costs the hub.
+ */
+const NO_FIELD_OWNERS: Operation = { op: 'add', path: '/metadata/managedFields', value: [{}] };
+
 const pointer = (map: string, key: string): string =>
   `/metadata/${map}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
 
@@ -86,6 +92,7 @@ export function patchBody(
     ...fenceOf(held),
     ...set('labels', held.hasLabels, work.metadata.labels),
     ...set('annotations', held.hasAnnotations, annotations),
+    ...(withSpec ? [NO_FIELD_OWNERS] : []),
   ]);
   return withSpec ? `${marks.slice(0, -1)},{"op":"add","path":"/spec","value":${specText}}]` : marks;
 }

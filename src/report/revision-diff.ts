@@ -5,7 +5,7 @@ import { healthRulesFor } from '../core/health-rules.ts';
 import { contentHash, type Json, type JsonObject } from '../core/json.ts';
 import { describeManifest, identifyManifest, manifestKey, objectsAt, textAt } from '../core/manifest.ts';
 import type { Revision, WorkPart, WorksContent } from '../core/revision.ts';
-import { CURRENT } from '../core/work-status.ts';
+import { unguarded } from '../core/works/old-objects.ts';
 import { APPLY, allManifests, manifestsOf, withoutHash } from '../core/works/spec.ts';
 import { hideSecrets, withSecretKinds } from './hide-secrets.ts';
 
@@ -42,7 +42,7 @@ function add(resources: Resources, name: string, resource: Resource): void {
 function withoutGenerated(settings: JsonObject, generated: ReadonlySet<string>): JsonObject {
   const { manifestConfigs: configs, ...rest } = settings;
   const manifestConfigs = objectsAt(configs).flatMap(({ conditionRules, updateStrategy, ...config }) => {
-    const rules = objectsAt(conditionRules).filter(({ condition }) => condition !== CURRENT);
+    const rules = objectsAt(conditionRules).flatMap(unguarded);
     const shown = {
       ...config,
       ...(rules.length > 0 && { conditionRules: generated.has(contentHash(rules)) ? '(built in)' : rules }),

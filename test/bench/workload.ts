@@ -5,7 +5,7 @@ export const PLACEMENT = 'fleet';
 
 const rule = (condition: string, expression: string) => ({ condition, type: 'CEL', celExpressions: [expression] });
 
-/** A ManifestWork's spec of about this size. Its rules are its own, so that every contender writes the same bytes. */
+/** A ManifestWork's spec of about this size. Only Rollwave adds to it: its safe defaults count against its time. */
 export function workSpec(tag: string, kilobytes: number) {
   const spec = (padding: string) => ({
     workload: {

@@ -1,6 +1,5 @@
 import { contentHash, type JsonObject, parseJson, stringifyJson } from '../json.ts';
 import { groupKind, identifyManifest, textAt, valueAt } from '../manifest.ts';
-import { CURRENT } from '../work-status.ts';
 import { withoutFilledIn, withPlainData } from './filled-in.ts';
 import { identifyAll } from './objects.ts';
 import {
@@ -14,13 +13,6 @@ import {
   withoutValue,
   withValue,
 } from './spec.ts';
-
-export function currentRule(hashes: readonly string[]): JsonObject {
-  const [annotations, key] = ['object.metadata.annotations', `'${ANNOTATION.hash}'`];
-  const listed = hashes.map((hash) => `'${hash}'`).join(',');
-  const expression = `has(${annotations}) && ${key} in ${annotations} && ${annotations}[${key}] in [${listed}]`;
-  return { condition: CURRENT, type: 'CEL', celExpressions: [expression] };
-}
 
 export function withHash(manifest: JsonObject): JsonObject {
   const hash = contentHash(annotated(manifest, ANNOTATION.hash, '')).slice(0, 12);

@@ -8,7 +8,8 @@ import {
   objectsAt,
   textAt,
 } from '../../core/manifest.ts';
-import { CURRENT, healthyStatus, REPORTED } from '../../core/work-status.ts';
+import { healthyStatus, REPORTED } from '../../core/work-status.ts';
+import { guardOf } from '../../core/works/old-objects.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
 import { INSPECTED } from '../../core/works/transition/probe.ts';
 import type { Cluster } from './cluster.ts';
@@ -51,12 +52,14 @@ function ruleFindings(spec: JsonObject, id: ManifestId, behaviour: Behaviour, cl
   const object = cluster?.read(id);
   return (rules.find(({ length }) => length > 0) ?? []).map((rule) => {
     const type = textAt(rule, 'condition');
-    if (object && (type === CURRENT || type === INSPECTED || (cluster?.strict && !isPlayed(id)))) {
+    const guard = object && guardOf(rule);
+    const old = guard && runRule({ celExpressions: [guard] }, object).holds;
+    if (object && (old || type === INSPECTED || (cluster?.strict && !isPlayed(id)))) {
       const { holds, reason, message } = runRule(rule, object);
       return finding(type, holds, reason, message);
     }
     const well = type === 'Degraded' ? behaviour !== 'degraded' : behaviour === 'healthy';
-    const holds = [CURRENT, REPORTED].includes(type) || well === (healthyStatus(type) === 'True');
+    const holds = type === REPORTED || well === (healthyStatus(type) === 'True');
     return finding(type, holds, 'ConditionRuleEvaluated');
   });
 }

@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import type { JsonObject } from '../../core/json.ts';
 import { parseJson } from '../../core/json.ts';
+import { withoutValue } from '../../core/works/spec.ts';
 import { JSON_PATCH } from '../../hub/resources.ts';
 import type { HubRequest, HubResponse } from '../../hub/transport.ts';
 import { admit } from './admission.ts';
@@ -180,7 +182,8 @@ export class ApiServer {
     if (request.headers?.['content-type'] !== JSON_PATCH)
       throw new ApiFault(415, 'UnsupportedMediaType', `use ${JSON_PATCH}`);
     const before = this.#parts.store.require(kind, namespace, name);
-    const draft = admit(kind, applyJsonPatch(before, bodyOf(request)), 'patch') as StoredObject;
+    const patched = withoutValue(applyJsonPatch(before, bodyOf(request)) as JsonObject, ['metadata', 'managedFields']);
+    const draft = admit(kind, patched, 'patch') as StoredObject;
     if (draft.metadata.resourceVersion !== before.metadata.resourceVersion) throw conflict(name);
     this.#parts.beforeWrite(draft, before);
     const after = this.#commit(route, 'patch', (store) => store.update(before, { ...draft, status: before.status }));

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../json.ts';
-import { identifyManifest, isCustom, textAt } from '../../manifest.ts';
+import { groupOf, isCustom, textAt } from '../../manifest.ts';
 import type { Health } from '../../observation.ts';
 import { AWAITING_AGENT, DELETING, type Judgement, judgeWork, type Timing } from '../../work-health.ts';
 import { applyFailure, verdict } from '../../work-reasons.ts';
@@ -56,7 +56,8 @@ function interimProgress({ object, memory }: HeldWork, phase: Phase, timing: Tim
 function followUp({ object, safeDefaults, completedJobs }: HeldWork): string | undefined {
   const manifests = manifestsOf(object.spec);
   // The rest is skipped for a work of built-in kinds without a Job, since every change to every work comes through here.
-  const isDoubtful = (manifest: JsonObject): boolean => manifest.kind === 'Job' || isCustom(identifyManifest(manifest));
+  const isDoubtful = (manifest: JsonObject): boolean =>
+    manifest.kind === 'Job' || isCustom({ group: groupOf(textAt(manifest, 'apiVersion')) });
   if (!safeDefaults || !manifests.some(isDoubtful)) return undefined;
   const names = kindNames([object]);
   const answers = answersOf(object, names);
