@@ -7,7 +7,7 @@ import type { Phase } from './works/transition/memory.ts';
 /** A revision's parts, each after those it depends on. */
 export type PartGraph = readonly Pick<WorkPart, 'name' | 'dependsOn'>[];
 
-export const SINGLE_PART: PartGraph = [{ name: '' }];
+const SINGLE_PART: PartGraph = [{ name: '' }];
 
 /**
  * How far a work has got in letting go of resources that move to another part. `incomplete`: the agent has answered,
@@ -88,7 +88,7 @@ export function latestGoal(held: HeldParts<PartMarks>): Goal | undefined {
 }
 
 /** The parts that the goal lacks and that are not yet being deleted, later steps first. */
-export function surplusParts<T extends PartMarks>(held: HeldParts<T>, graph: PartGraph): T[] {
+function surplusParts<T extends PartMarks>(held: HeldParts<T>, graph: PartGraph): T[] {
   const wanted = new Set(graph.map(({ name }) => name));
   const position = ({ graph: own, part }: T): number => own?.findIndex(({ name }) => name === part) ?? 0;
   return [...held.values()]

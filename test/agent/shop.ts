@@ -68,6 +68,10 @@ export class Shop {
     });
   }
 
+  service() {
+    return this.object('v1', 'Service', 'web', { spec: { selector: { app: 'web' }, ports: [{ port: 443 }] } });
+  }
+
   autoscaler() {
     const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
     return this.object('autoscaling/v2', 'HorizontalPodAutoscaler', 'web', {

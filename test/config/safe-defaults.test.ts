@@ -85,6 +85,15 @@ describe('the builder', () => {
   });
 });
 
+it('refuses a TLS Secret whose empty keys cannot be left to a controller', async () => {
+  const data = { 'tls.crt': '', 'tls.key': '', 'ca.crt': 'Y2E=' };
+  const mixed = object('v1', 'Secret', { type: 'kubernetes.io/tls', data });
+  expect(lines(await load(files([mixed])))).toEqual([expect.stringMatching(/would wipe a certificate.*CreateOnly/s)]);
+  const resourceIdentifier = { resource: 'secrets', namespace: 'shop', name: 'web' };
+  const manifestConfigs = [{ resourceIdentifier, updateStrategy: { type: 'CreateOnly' } }];
+  await built([mixed], { manifestWorkTemplate: { manifestConfigs } });
+});
+
 describe('health rules', () => {
   it('are watched, and hold an earlier object back', () => {
     const spec = fill([deployment]);
@@ -287,6 +296,8 @@ describe('orphaning', () => {
 
   it("takes the author's word for a plural that it could only guess", async () => {
     await built([object('example.com/v1', 'Redis')], ruled({ ...rule, group: 'example.com', resource: 'redis' }));
+    const hyphened = { ...rule, group: 'example.com', resource: 'network-attachments' };
+    await built([object('example.com/v1', 'NetworkAttachment')], ruled(hyphened));
   });
 
   it('lets a rule outlive its manifest, but not stay behind in another step', async () => {

@@ -316,6 +316,7 @@ describe('a custom resource', () => {
     ['waiting: syncStatus=Failed', { syncStatus: 'Failed' }],
     ['waiting: Bound=False: AttachError', has(says('Bound=False', { reason: 'AttachError' }))],
     ['waiting: ready=false', { ready: false }],
+    ['healthy', { ready: '3/3', phase: 'Running' }],
     ['waiting: state=PENDING: in a queue', { state: 'PENDING', message: 'in a queue' }],
     ['waiting: ResolvedRefs=False', { parents: [has('Accepted=True'), has('ResolvedRefs=False')] }],
     ['waiting: Accepted=False', { ancestors: [has('Accepted=False')] }],

@@ -356,6 +356,12 @@ describe('warnings', () => {
     expect(await story.warnings({ [EXTRA]: null })).toEqual(['AutoscaledReplicas']);
   });
 
+  it('say so too when a count leaves Git', async () => {
+    const worker = (spec) => ({ [EXTRA]: { ...object('apps/v1', 'StatefulSet'), spec } });
+    const story = await reviewing({}, worker({ replicas: 5 }));
+    expect(await story.warnings(worker({}))).toEqual(['AutoscaledReplicas']);
+  });
+
   it('say how to keep an object that passes to another rollout, unless it is orphaned', async () => {
     const claim = object('v1', 'PersistentVolumeClaim');
     const map = object('v1', 'ConfigMap');

@@ -23,7 +23,8 @@ export function describeRule(rule: JsonObject | ManifestId): string {
 function mayName(rule: JsonObject, id: ManifestId, among: readonly JsonObject[]): boolean {
   if (namesExactly(rule, id)) return true;
   const [singular, resource] = [id.kind.toLowerCase(), textAt(rule, 'resource')];
-  const plausible = resource.startsWith(singular.slice(0, -2)) && (resource !== singular || singular.endsWith('s'));
+  const plausible =
+    resource.replaceAll('-', '').startsWith(singular.slice(0, -2)) && (resource !== singular || singular.endsWith('s'));
   const asWritten = { ...id, resource, namespace: textAt(rule, 'namespace') && id.namespace };
   return scopeOf(id, among) === undefined && plausible && namesExactly(rule, asWritten);
 }

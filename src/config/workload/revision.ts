@@ -1,12 +1,11 @@
 import type { Problem } from '../../core/desired.ts';
 import type { JsonObject } from '../../core/json.ts';
-import { objectsAt, textAt, valueAt } from '../../core/manifest.ts';
-import type { Revision, WorkPart } from '../../core/revision.ts';
-import { isDefinition } from '../../core/works/agent-rights.ts';
-import { hasInjectedCa, withPlainData } from '../../core/works/filled-in.ts';
+import { objectsAt, valueAt } from '../../core/manifest.ts';
+import type { Revision } from '../../core/revision.ts';
+import { withPlainData } from '../../core/works/filled-in.ts';
 import { identifyAll } from '../../core/works/objects.ts';
-import { allManifests, manifestsOf, strategyOf } from '../../core/works/spec.ts';
-import { problemAt, problemsOf } from '../kinds/check.ts';
+import { manifestsOf } from '../../core/works/spec.ts';
+import { problemsOf } from '../kinds/check.ts';
 import type { Fault } from '../kinds/declaration.ts';
 import { type AuthoredRollout, checkRollout } from '../kinds/rollout.ts';
 import { stepNeeds } from '../kinds/steps.ts';
@@ -17,6 +16,7 @@ import { overrideFaults, substitutionProblems } from './differences.ts';
 import { checkManifests } from './manifests.ts';
 import { checkOrphaningRules } from './orphaning-rules.ts';
 import { oversize, toRevision } from './parts.ts';
+import { wipeProblems } from './wiped.ts';
 
 const INLINE = ['manifestWorkTemplate', 'workload', 'manifests'];
 
@@ -59,28 +59,6 @@ function sizeFaults({ name, at }: Source, manifests: JsonObject[], maxBytes: num
   return cause ? [{ path: [...at, 'manifests'], cause, fix }] : [];
 }
 
-/** The CRDs that the agent could only update, which would wipe their CA every few minutes. */
-function unpatchable(parts: WorkPart[], documents: Located[]): Problem[] {
-  const among = allManifests(parts);
-  return parts
-    .flatMap(({ spec }) =>
-      identifyAll(manifestsOf(spec).filter(isDefinition)).filter(({ id }) => !strategyOf(spec, id)),
-    )
-    .filter(({ manifest }) => hasInjectedCa(manifest, among))
-    .flatMap(({ id: { kind, name } }) =>
-      documents
-        .filter(({ value }) => textAt(value, 'kind') === kind && textAt(value, 'metadata', 'name') === name)
-        .map((document) =>
-          problemAt(
-            document,
-            ['spec', 'conversion'],
-            `A controller puts a CA into ${kind} ${name}. To keep it, the cluster's work agent must patch CRDs, which a default klusterlet may not.`,
-            'Set "grantAgent: true" in the rollout\'s spec. If your agents have that right, give the CRD the updateStrategy ServerSideApply under manifestConfigs.',
-          ),
-        ),
-    );
-}
-
 /** Freezes the workload of a rollout's document and, for each step, of the documents in the files that it names. */
 export function buildRevision(
   document: Located,
@@ -113,6 +91,6 @@ export function buildRevision(
   // The defaults add to a manifest's size, so it is measured with them.
   for (const source of sources)
     faults.push(...sizeFaults(source, manifestsOf(built.find(({ name }) => name === source.name)?.spec), maxBytes));
-  const problems = [...problemsOf(document, faults), ...unpatchable(built, documents)];
+  const problems = [...problemsOf(document, faults), ...wipeProblems(revision.content, documents)];
   return problems.length > 0 ? problems : revision;
 }

@@ -92,7 +92,7 @@ function ruleOf(name: string, states: readonly State[], shared: readonly string[
   );
 }
 
-export function reportedRule({ when, message }: State): JsonObject {
+function reportedRule({ when, message }: State): JsonObject {
   return rule(REPORTED, expression(`!(${when})`, [], inTest), `result ? '' : ${message}`);
 }
 

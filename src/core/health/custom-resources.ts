@@ -55,9 +55,11 @@ const waiting = (...more: string[]): string =>
     `\\w*${anyOf(`${PHASE}=`, '=false\\W+')}([a-mo-z]\\w*)?(failed|error)\\b`,
     ...more,
   );
-const WAITING = waiting(`${SUMMARY}=[^t=]`);
+// False, Unknown or empty. A field such as `ready: 3/3` is a count, which is not read.
+const UNTRUE = '[fu]|[^\\w=]';
+const WAITING = waiting(`${SUMMARY}=(${UNTRUE})`);
 // `status.observedGeneration` is a statement too, so an old status holds the object whatever else it says.
-const WAITING_OR_OLD = waiting(`${SUMMARY}=([^t=]|.*${OLD})`, `observed.*${OLD}`);
+const WAITING_OR_OLD = waiting(`${SUMMARY}=(${UNTRUE}|.*${OLD})`, `observed.*${OLD}`);
 
 const FAILED = anyOf(
   `${anyOf('stalled', 'degraded', 'failed', 'failure', 'error')}=t`,

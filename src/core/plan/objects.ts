@@ -57,14 +57,16 @@ export function kindsWithoutRights(revision: Revision | undefined): string[] {
   return unmanageableKinds([...objectsOf(revision).values()].map(({ manifest }) => manifest));
 }
 
-/** Workloads that lose their autoscaler and have no count of their own. */
+/** Workloads that had a count or an autoscaler, and have neither now. */
 export function leftWithoutCount(from: Revision | undefined, to: Revision | undefined): string[] {
-  const scaledIn = (objects: Map<string, Carried>): Set<string> =>
-    autoscaledIn([...objects.values()].map(({ manifest }) => manifest));
+  const counted = (objects: Map<string, Carried>): Set<string> => {
+    const all = [...objects].map(([key, { manifest }]) => ({ key, manifest }));
+    const fixed = all.filter(({ manifest }) => valueAt(manifest, 'spec', 'replicas') !== undefined);
+    return new Set([...autoscaledIn(all.map(({ manifest }) => manifest)), ...fixed.map(({ key }) => key)]);
+  };
   const after = objectsOf(to);
-  const stillScaled = scaledIn(after);
-  return [...scaledIn(objectsOf(from))]
-    .flatMap((key) => (stillScaled.has(key) ? [] : (after.get(key) ?? [])))
-    .filter(({ manifest }) => valueAt(manifest, 'spec', 'replicas') === undefined)
+  const stillCounted = counted(after);
+  return [...counted(objectsOf(from))]
+    .flatMap((key) => (stillCounted.has(key) ? [] : (after.get(key) ?? [])))
     .map(({ id }) => describeManifest(id));
 }

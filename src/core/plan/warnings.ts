@@ -101,7 +101,8 @@ const takenOver: Rule = ({ after, heirs }) =>
 const autoscaledReplicas: Rule = ({ from, to }) =>
   about(
     leftWithoutCount(from, to),
-    (names) => `${names} loses its autoscaler and sets no replicas, so it goes to one replica. Set replicas.`,
+    (names) =>
+      `${names} is left with neither replicas nor an autoscaler in this rollout, so it goes to one replica. Give it one of them.`,
   );
 
 const offlineClusters: Rule = ({ fleet, view }, selected) => {

@@ -11,6 +11,8 @@ import { APPLY, keysAt, withoutValue, withValue } from './spec.ts';
 const AUTOSCALERS = new Set(['autoscaling/HorizontalPodAutoscaler', 'keda.sh/ScaledObject']);
 const INJECTOR = /^(cert-manager\.io\/inject-|service\.(alpha|beta)\.openshift\.io\/inject-cabundle$)/;
 const CERTIFICATE_KEY = /(\.(crt|key|pem)|^(cert|key|ca))$/;
+const TLS = 'kubernetes.io/tls';
+const TLS_KEYS = ['tls.crt', 'tls.key'];
 const CONVERSION = ['spec', 'conversion', 'webhook', 'clientConfig'];
 
 export const isAutoscaler = (id: { group: string; kind: string }): boolean => AUTOSCALERS.has(groupKind(id));
@@ -46,9 +48,16 @@ const placeholderKeys = (secret: JsonObject): string[] =>
   keysAt(secret, 'data').filter((key) => CERTIFICATE_KEY.test(key) && isBlank(valueAt(secret, 'data', key)));
 
 /** Whether all of a Secret's values are empty places for a certificate, without which it may not be valid. */
-function isCertificateHolder(manifest: JsonObject): boolean {
+export function isCertificateHolder(manifest: JsonObject): boolean {
   const placeholders = isSecret(manifest) ? placeholderKeys(manifest).length : 0;
   return placeholders > 0 && placeholders === keysAt(manifest, 'data').length + keysAt(manifest, 'stringData').length;
+}
+
+/** A TLS Secret is refused without its empty keys, and the agent cannot be told to leave just those alone. */
+export function mixesPlaceholders(manifest: JsonObject): boolean {
+  const secret = withPlainData(manifest);
+  const isTls = isSecret(secret) && secret.type === TLS;
+  return isTls && !isCertificateHolder(secret) && placeholderKeys(secret).some((key) => TLS_KEYS.includes(key));
 }
 
 /** The default update strategy of an object, given its manifest as each cluster may get it. */
@@ -71,13 +80,23 @@ export function withPlainData(manifest: JsonObject): JsonObject {
 }
 
 /** A server that mounts a Secret which Git leaves empty makes its own certificate, so no CA in Git can be its CA. */
-function makesOwnCertificate(namespace: string, among: readonly JsonObject[]): boolean {
-  const neighbours = among.filter((manifest) => textAt(manifest, 'metadata', 'namespace') === namespace);
+function makesOwnCertificate(service: Json | undefined, among: readonly JsonObject[]): boolean {
+  const neighbours = among.filter((one) => textAt(one, 'metadata', 'namespace') === textAt(service, 'namespace'));
+  const front = neighbours.find(
+    (one) => one.kind === 'Service' && textAt(one, 'metadata', 'name') === textAt(service, 'name'),
+  );
+  const selected = keysAt(front, 'spec', 'selector');
+  const isServer = ({ spec }: JsonObject): boolean =>
+    selected.length > 0 &&
+    selected.every(
+      (key) => textAt(spec, 'template', 'metadata', 'labels', key) === textAt(front, 'spec', 'selector', key),
+    );
+  const servers = neighbours.filter(isServer).map(({ spec }) => stringifyJson(spec ?? null));
   return neighbours
-    .filter((manifest) => isSecret(manifest) && !manifest.type)
+    .filter((manifest) => isSecret(manifest) && (manifest.type ?? 'Opaque') === 'Opaque')
     .filter((secret) => keysAt(secret, 'data').length + keysAt(secret, 'stringData').length === 0)
     .map((secret) => `"secretName":${JSON.stringify(textAt(secret, 'metadata', 'name'))}`)
-    .some((mount) => neighbours.some(({ spec }) => stringifyJson(spec ?? null).includes(mount)));
+    .some((mount) => servers.some((server) => server.includes(mount)));
 }
 
 const namesInjector = (manifest: JsonObject): boolean =>
@@ -87,7 +106,9 @@ const namesInjector = (manifest: JsonObject): boolean =>
 function isInjected(manifest: JsonObject, client: Json | undefined, among: readonly JsonObject[]): boolean {
   const namespace = textAt(client, 'service', 'namespace');
   if (namesInjector(manifest)) return true;
-  return namespace !== '' && (isBlank(valueAt(client, 'caBundle')) || makesOwnCertificate(namespace, among));
+  return (
+    namespace !== '' && (isBlank(valueAt(client, 'caBundle')) || makesOwnCertificate(valueAt(client, 'service'), among))
+  );
 }
 
 /** Whether a controller puts a CA into this CRD, which every plain update would wipe. */
@@ -113,8 +134,7 @@ export function withoutFilledIn(manifest: JsonObject, among: readonly JsonObject
     case 'rbac.authorization.k8s.io/ClusterRole':
       return manifest.aggregationRule ? withoutValue(manifest, ['rules']) : manifest;
     case '/Secret':
-      // A TLS Secret is refused without its keys.
-      if (isCertificateHolder(manifest) || manifest.type === 'kubernetes.io/tls') return manifest;
+      if (isCertificateHolder(manifest) || mixesPlaceholders(manifest)) return manifest;
       return placeholderKeys(manifest).reduce((secret, key) => withoutValue(secret, ['data', key]), manifest);
     default:
       return manifest;

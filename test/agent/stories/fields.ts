@@ -126,6 +126,23 @@ export function fieldStories(story: Define) {
     });
   });
 
+  story('empty keys that nobody has filled outlast a release', async (shop, expect) => {
+    const data = { 'tls.crt': '', 'tls.key': '' };
+    const secret = (v: string) =>
+      shop.object('v1', 'Secret', 'tls', { metadata: { labels: { v } }, type: 'kubernetes.io/tls', data });
+    await shop.release([secret('1')]);
+    await shop.release([secret('2')]);
+    await shop.holds(async (get) => expect(await get(secret(''))).toMatchObject(secret('2')));
+  });
+
+  story("a CA in Git stays beside an empty Secret that is not its server's", async (shop, expect) => {
+    const pod = { volumes: [{ name: 'extra', secret: { secretName: 'extra' } }] };
+    const webhook = shop.webhook({ caBundle: base64('ca') });
+    const others = [shop.object('v1', 'Secret', 'extra'), shop.web('v1', { name: 'worker', pod })];
+    await shop.release([webhook, shop.service(), shop.web('v1'), ...others]);
+    await shop.holds(async (get) => expect((await get(webhook)).webhooks[0].clientConfig.caBundle).toBe(base64('ca')));
+  });
+
   story('an override and a variable reach a Secret, an autoscaled count and the health rules', async (shop, expect) => {
     // biome-ignore lint/suspicious/noTemplateCurlyInString: It is a cluster variable.
     const secret = shop.object('v1', 'Secret', 'key', { stringData: { cluster: '${cluster.name}' } });

@@ -16,6 +16,25 @@ export function jobStories(story: Define) {
     expect(incarnations(versions)).toBe(1);
   });
 
+  for (const alone of [false, true])
+    story(
+      `a rollback removes a failed Job that took a completed one's name${alone ? ', alone in its step' : ''}`,
+      async (shop, expect) => {
+        const merge = (tag: string) => {
+          const job = shop.job('migrate', { backoffLimit: 0 }, tag);
+          return alone
+            ? shop.mergeSteps({ base: [shop.namespace()], migrate: [job] })
+            : shop.merge([shop.namespace(), job]);
+        };
+        await shop.succeeds(merge('v1'));
+        await shop.onBoth((cluster) => cluster.delete(shop.job('migrate')));
+        await shop.succeeds(merge('v2-bad'), 'rollback');
+        await shop.rig.until('the failed Job is gone', async () => !(await shop.rig.canary.get(shop.job('migrate'))));
+        await shop.succeeds(merge('v3'));
+        await shop.holds(async (get) => expect(JSON.stringify((await get(shop.job('migrate'))).spec)).toContain(':v3'));
+      },
+    );
+
   story(
     'a completed Job that someone deletes does not come back, though it is all that its step has',
     async (shop, expect) => {

@@ -53,6 +53,16 @@ export function removalStories(story: Define) {
     expect(await shop.rig.works('canary')).toHaveLength(1);
   });
 
+  story('a webhook that is to be kept is emptied only if its server goes', async (shop, expect) => {
+    const kept = shop.webhook({}, { annotations: { 'helm.sh/resource-policy': 'keep' } });
+    await shop.release([shop.configMap('settings')]);
+    await shop.rollsBack([shop.configMap('settings'), kept, shop.service(), shop.web('bad')]);
+    expect(isEmptied(await shop.rig.canary.get(kept))).toBe(true);
+    await shop.release([kept, shop.service(), shop.web('v1')]);
+    await shop.release([shop.service(), shop.web('v2')]);
+    await shop.holds(async (get) => expect((await get(kept)).webhooks).toHaveLength(1));
+  });
+
   story('a withdrawal empties its webhook, keeps its data, and ends', async (shop, expect) => {
     await shop.release([shop.webhook(), shop.web('v1')]);
     expect(await shop.withdraw()).toMatchObject({ kind: 'withdrawal', status: 'Succeeded' });

@@ -117,15 +117,17 @@ export function whenLeaving(
   source: Source,
   answer: Answer,
   target: JsonObject,
-  unrecorded: boolean,
+  { unrecorded, serverless }: { unrecorded: boolean; serverless: boolean },
 ): Facts {
   const handedOver = source.releasing ? facts.moving?.fate : undefined;
-  const fate = facts.leaving?.fate ?? handedOver ?? fateOf(source, answer, !!facts.owned, target);
+  const usual = facts.leaving?.fate ?? handedOver ?? fateOf(source, answer, !!facts.owned, target);
+  const fate = serverless ? 'empty' : usual;
   if (!fate) return {};
   const leaving: Leaving = {
     apiVersion: textAt(answer.manifest, 'apiVersion'),
     id: answer.id,
     fate,
+    orphaned: when(facts.leaving?.orphaned || fate !== usual),
     unrecorded: when(facts.leaving?.unrecorded || unrecorded),
     seen: seenOf(source, answer),
     left: facts.leaving?.left,

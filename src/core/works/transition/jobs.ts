@@ -1,5 +1,5 @@
 import { contentHash, isJsonObject } from '../../json.ts';
-import { groupKind } from '../../manifest.ts';
+import { groupKind, manifestKey } from '../../manifest.ts';
 import { expectedConditions, healthyStatus } from '../../work-status.ts';
 import type { Identified } from '../objects.ts';
 import { ANNOTATION, annotationOf, manifestsOf } from '../spec.ts';
@@ -36,6 +36,23 @@ export function newlyCompleted(answers: Answers): Answer[] {
   return answers.objects.filter(
     (answer) => isJob(answer) && !annotationOf(answer.manifest, ANNOTATION.unjudged) && hasCompleted(answers, answer),
   );
+}
+
+/** Whether the cluster may still have this very Job, and not another one of its name, which must go. */
+export function holdsJob(work: HeldWork & Answers, job: Identified): boolean {
+  const held = work.objects.find(({ key }) => key === job.key);
+  if (!held || conditionOf(held, 'Available')?.status === 'False') return false;
+  // The manifest that gives a Job its time to live has nothing else, and a refused edit leaves the Job as it was.
+  return jobId(held) === jobId(job) || work.phase === 'expire' || (work.answered && !isApplied(held));
+}
+
+const STAND_IN = 'rollwave-completed';
+
+/** A Job that is only ever read, for a work that would otherwise have no manifest. */
+export function standInFor({ manifest: { apiVersion, kind }, id: real }: Identified): Identified {
+  const id = { ...real, name: STAND_IN };
+  const manifest = { apiVersion, kind, metadata: { name: STAND_IN, namespace: id.namespace } };
+  return { manifest, id, key: manifestKey(id) };
 }
 
 /** Every work of a cluster carries the whole list, so that it outlives the step that ran a Job. Oldest first. */

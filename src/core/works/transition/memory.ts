@@ -15,7 +15,7 @@ export const PHASES = {
   blank: 'taking over keys that a plain update wrote, in order to remove them',
   update: 'removing fields with a plain update',
   reset: 'handing fields over from plain updates to server-side apply',
-  seed: 'creating a workload with its first count of replicas',
+  seed: 'creating objects with the first values of fields that controllers take over',
   share: 'handing the replicas over to an autoscaler',
   record: 'having the agent record the objects that it is to delete',
   wait: "waiting until other steps' webhooks and autoscalers have left",
@@ -38,6 +38,8 @@ const leavingSchema = z.object({
   id: z.object({ group: z.string(), kind: z.string(), resource: z.string(), namespace: z.string(), name: z.string() }),
   /** `empty` is for a webhook configuration, which a klusterlet may not delete. */
   fate: z.enum(['delete', 'orphan', 'empty']),
+  /** It is to be emptied although it is orphaned, because its server leaves. */
+  orphaned: flag,
   /** The agent records nothing while it cannot read one of a work's kinds, and deletes only what it has recorded. */
   unrecorded: flag,
   /** Missing until the agent has said. `others`: another work owns it too, or instead. `free`: none does. */

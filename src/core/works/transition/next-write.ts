@@ -5,10 +5,10 @@ import { autoscaledIn } from '../filled-in.ts';
 import type { Identified } from '../objects.ts';
 import { isOrphaned } from '../orphaning.ts';
 import { ANNOTATION, allManifests, annotationOf, manifestsOf, strategyOf } from '../spec.ts';
-import { type Answer, answersOf, conditionOf, identify, kindNames, withKindNames } from './answers.ts';
+import { answersOf, identify, kindNames, withKindNames } from './answers.ts';
 import { type Composed, compose } from './compose.ts';
 import { isLiveWebhook } from './facts.ts';
-import { completedIn, isJob, jobId } from './jobs.ts';
+import { completedIn, holdsJob, isJob, jobId, standInFor } from './jobs.ts';
 import { type Facts, type HeldWork, isBefore, PHASE_ORDER, type Phase } from './memory.ts';
 import { type Prospect, recall, resume } from './recall.ts';
 import { type Course, completedCourse, keptCourse, leavingCourse } from './tasks.ts';
@@ -67,14 +67,17 @@ function keptCourses(context: Context, facts: ReadonlyMap<string, Facts>, comple
   const elsewhere = autoscaledIn(allManifests(others));
   const scaled = safeDefaults ? undefined : autoscaledIn(among);
   const isDone = (object: Identified): boolean => isJob(object) && completed.includes(jobId(object));
-  const isThere = (held: Answer): boolean => conditionOf(held, 'Available')?.status !== 'False';
-  return wanted.map((object, ordinal) => {
+  return wanted.flatMap((object, ordinal) => {
     const { manifest, id, key } = object;
     const known = facts.get(key) ?? {};
     if (isDone(object)) {
+      const present = !!own && holdsJob(own, object);
       // The hub takes no work without manifests.
-      const needed = ordinal === 0 && wanted.every(isDone);
-      return completedCourse(object, known, needed || !!own?.objects.some((held) => held.key === key && isThere(held)));
+      const needed = !present && ordinal === 0 && wanted.every(isDone);
+      return [
+        completedCourse(object, known, present),
+        ...(needed ? [completedCourse(standInFor(object), {}, true)] : []),
+      ];
     }
     const strategy = strategyOf(spec, id);
     const autoscaled = scaled?.has(key) ?? annotationOf(manifest, ANNOTATION.replicas) !== '';

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../json.ts';
+import { type ManifestId, objectsAt, textAt, valueAt } from '../../manifest.ts';
 import { autoscaledIn } from '../filled-in.ts';
 import type { Identified } from '../objects.ts';
 import { isOrphaned } from '../orphaning.ts';
@@ -6,6 +7,7 @@ import { allManifests, manifestsOf } from '../spec.ts';
 import { answersOf, conditionOf } from './answers.ts';
 import {
   factsOf,
+  isLiveWebhook,
   joined,
   mayBeUnrecorded,
   movingFrom,
@@ -28,6 +30,20 @@ export interface Prospect {
 }
 
 const lists = (source: Source | undefined, key: string): boolean => !!source?.objects.some((held) => held.key === key);
+
+/** The Services that the cluster's works are about to delete. */
+function lostServices(sources: readonly Source[], staying: ReadonlySet<string>): ManifestId[] {
+  return sources.flatMap(({ spec, objects }) =>
+    objects.flatMap(({ id, key }) => (id.kind === 'Service' && !staying.has(key) && !isOrphaned(spec, id) ? id : [])),
+  );
+}
+
+function callsAny(configuration: JsonObject, services: readonly ManifestId[]): boolean {
+  const called = objectsAt(configuration, 'webhooks').map((webhook) => valueAt(webhook, 'clientConfig', 'service'));
+  return services.some(({ namespace, name }) =>
+    called.some((service) => textAt(service, 'namespace') === namespace && textAt(service, 'name') === name),
+  );
+}
 
 /** What is known of each object when an assignment's first write is planned. */
 export function recall({ own, others, spec, wanted, among, staying }: Prospect): Map<string, Facts> {
@@ -72,8 +88,11 @@ export function recall({ own, others, spec, wanted, among, staying }: Prospect):
     });
   }
   const unrecorded = !!own && mayBeUnrecorded(own);
-  for (const answer of own?.objects.filter(({ key }) => !staying.has(key)) ?? [])
-    if (own) facts.set(answer.key, whenLeaving(known.get(answer.key) ?? {}, own, answer, spec, unrecorded));
+  const lost = lostServices(sources, staying);
+  for (const answer of own?.objects.filter(({ key }) => !staying.has(key)) ?? []) {
+    const doubts = { unrecorded, serverless: isLiveWebhook(answer) && callsAny(answer.manifest, lost) };
+    if (own) facts.set(answer.key, whenLeaving(known.get(answer.key) ?? {}, own, answer, spec, doubts));
+  }
   return facts;
 }
 

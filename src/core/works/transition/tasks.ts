@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../../json.ts';
 import { CRD, groupKind, valueAt } from '../../manifest.ts';
 import { agentMay } from '../agent-rights.ts';
-import { applyStrategyFor, isAutoscaler } from '../filled-in.ts';
+import { applyStrategyFor, isAutoscaler, isCertificateHolder } from '../filled-in.ts';
 import { forApply } from '../finish.ts';
 import type { Identified } from '../objects.ts';
 import { updateReach } from '../plain-update.ts';
@@ -45,9 +45,9 @@ const stubOf = (apiVersion: Json | undefined, { kind, namespace, name }: Leaving
 });
 
 /** Unforced, so a value that another controller has set stays. If the object is gone, so little is not valid to create. */
-function asKeeper({ manifest, id }: Identified, spec: JsonObject): Form {
+function asKeeper({ manifest, id }: Identified, content: JsonObject): Form {
   return {
-    manifest: { ...stubOf(manifest.apiVersion, id), spec },
+    manifest: { ...stubOf(manifest.apiVersion, id), ...content },
     strategy: { type: 'ServerSideApply', serverSideApply: { fieldManager: KEEPER } },
   };
 }
@@ -107,10 +107,10 @@ function replicaTasks(wanted: Wanted, facts: Facts, body: JsonObject): Course['t
   const initial = Number(annotationOf(body, ANNOTATION.replicas) || 1);
   if (facts.fresh && initial !== 1) {
     const seed = { manifest: withValue(body, ['spec', 'replicas'], initial), strategy: { type: 'ServerSideApply' } };
-    return { seed, share: asKeeper(wanted, { replicas: initial }) };
+    return { seed, share: asKeeper(wanted, { spec: { replicas: initial } }) };
   }
   if (facts.count === undefined) return {};
-  const share = asKeeper(wanted, { replicas: facts.replicas ?? facts.count });
+  const share = asKeeper(wanted, { spec: { replicas: facts.replicas ?? facts.count } });
   return { inspect: { manifest: body, strategy: READ_ONLY }, share };
 }
 
@@ -141,6 +141,10 @@ function keptTasks(wanted: Wanted, facts: Facts): { tasks: Course['tasks']; appl
   const blanked = blanks.reduce((result, { path, blank }) => withValue(result, path, blank), body);
   const tasks = {
     ...(autoscaled && !resets && replicaTasks(wanted, facts, body)),
+    // The agent sends a Secret's empty keys only to create it, and its next apply would remove those that it owns.
+    ...(applies &&
+      facts.fresh &&
+      isCertificateHolder(body) && { seed: asKeeper(wanted, { type: body.type, data: body.data }) }),
     ...(blanks.length > 0 && { blank: { manifest: blanked, strategy: applied.strategy } }),
     ...(updates && updateTasks(wanted, facts, body, resets)),
     // An autoscaler that is still there would undo the count at once.
@@ -177,7 +181,7 @@ export function keptCourse(wanted: Wanted, facts: Facts): Course {
 export function completedCourse(wanted: Identified, facts: Facts, present: boolean): Course {
   const ttl = annotationOf(wanted.manifest, ANNOTATION.ttl);
   const tasks =
-    present && facts.ttl && ttl ? { expire: asKeeper(wanted, { ttlSecondsAfterFinished: Number(ttl) }) } : {};
+    present && facts.ttl && ttl ? { expire: asKeeper(wanted, { spec: { ttlSecondsAfterFinished: Number(ttl) } }) } : {};
   const form = { manifest: annotated(wanted.manifest, ANNOTATION.unjudged, 'completed'), strategy: READ_ONLY };
   return { ...wanted, facts, tasks, otherwise: () => (present ? form : undefined), lasting: {} };
 }
@@ -196,7 +200,7 @@ export interface Departure {
 }
 
 export function leavingCourse({ key, facts, held, granted, webhookElsewhere, withWork }: Departure): Course {
-  const { apiVersion, id, fate, unrecorded, seen, left } = facts.leaving;
+  const { apiVersion, id, fate, unrecorded, seen, left, orphaned } = facts.leaving;
   const { moving } = facts;
   const stub = stubOf(apiVersion, id);
   // Only an update can take a CRD's owner off, and that needs the whole CRD.
@@ -211,9 +215,9 @@ export function leavingCourse({ key, facts, held, granted, webhookElsewhere, wit
     strategy: fate === 'empty' || whole ? UPDATE : CREATE_ONLY,
     required: true,
     // An object that the agent owns and may not delete would keep it from recording or finishing anything.
-    orphan: fate === 'orphan' || !agentMay('delete', id, granted),
+    orphan: fate === 'orphan' || orphaned || !agentMay('delete', id, granted),
   };
-  const ownerless = moving && seen === 'free';
+  const ownerless = (moving || orphaned) && seen === 'free';
   const doubtful = unrecorded && !withWork;
   const tasks = {
     ...(present && (!deletes || moving || (doubtful && !seen)) && { inspect: reading }),
