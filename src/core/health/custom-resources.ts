@@ -55,8 +55,8 @@ const waiting = (...more: string[]): string =>
     `\\w*${anyOf(`${PHASE}=`, '=false\\W+')}([a-mo-z]\\w*)?(failed|error)\\b`,
     ...more,
   );
-// False, Unknown or empty. A field such as `ready: 3/3` is a count, which is not read.
-const UNTRUE = '[fu]|[^\\w=]';
+// A field such as `ready: 3/3` is a count, which is not read.
+const UNTRUE = '[^t=0-9]';
 const WAITING = waiting(`${SUMMARY}=(${UNTRUE})`);
 // `status.observedGeneration` is a statement too, so an old status holds the object whatever else it says.
 const WAITING_OR_OLD = waiting(`${SUMMARY}=(${UNTRUE}|.*${OLD})`, `observed.*${OLD}`);
