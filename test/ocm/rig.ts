@@ -18,6 +18,8 @@ import { applyAgain, isOfReplicaSet, isOfRollout, removeWork, worksOn } from './
 const CLUSTERS: ClusterName[] = ['canary', 'production'];
 const POLL_MS = 250;
 
+let lastSetGone: Promise<void> = Promise.resolve();
+
 export interface RigOptions {
   /** How long a failing cluster counts as progressing. The default is 5 s. */
   graceMs?: number;
@@ -64,6 +66,7 @@ export async function startRig(
       (await worksOn(hub, cluster)).filter((work) => tests.some((isOurs) => isOurs(work, hubNamespace)));
   const allWorks = worksBy(isOfRollout, isOfReplicaSet);
 
+  let setGone = () => {};
   const rig: OcmRig = {
     name,
     hubNamespace,
@@ -110,12 +113,23 @@ export async function startRig(
       await markAvailable(hub, cluster, !offline);
     },
 
-    createReplicaSet: (set: Loose) => hub.create({ ...set, metadata: { ...set.metadata, namespace: hubNamespace } }),
+    async createReplicaSet(set: Loose) {
+      // OCM 1.1 names a work after its set alone, so sets of one name in several tests would share their works.
+      if (process.env.OCM_VERSION === '1.1') {
+        const earlier = lastSetGone;
+        lastSetGone = new Promise((resolve) => {
+          setGone = resolve;
+        });
+        await earlier;
+      }
+      return hub.create({ ...set, metadata: { ...set.metadata, namespace: hubNamespace } });
+    },
 
     async deleteReplicaSet(name) {
       const set = { ...REPLICA_SET, metadata: { name, namespace: hubNamespace } };
       await hub.delete(set);
       await rig.until(`the ManifestWorkReplicaSet ${name} is gone`, async () => !(await hub.get(set)));
+      setGone();
     },
 
     async upgrade() {
@@ -124,6 +138,7 @@ export async function startRig(
     },
   };
 
+  onTestFinished(() => setGone());
   onTestFinished(async () => {
     try {
       await rollwave.stop();
