@@ -16,8 +16,9 @@ export function stringifyJson(value: unknown, indent?: number): string {
 }
 
 export function parseJson(text: string): Json {
-  // The native parser is several times faster, and exact unless a number has 16 digits or more.
-  if (!/\d{16}/.test(text)) return JSON.parse(text) as Json;
+  // The native parser takes far less time and memory, and is exact unless a number has 16 digits or more.
+  // Digits that follow a letter or a quote are part of a string, such as one of the many hashes in a list of works.
+  if (!/(?<![\w"])\d{16}/.test(text)) return JSON.parse(text) as Json;
   return parse(text, undefined, (digits: string): number | bigint =>
     isInteger(digits) && !Number.isSafeInteger(Number(digits)) ? BigInt(digits) : Number(digits),
   ) as Json;
