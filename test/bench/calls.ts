@@ -16,7 +16,11 @@ function bill({ dynamoDollars, lambdaDollars }: Used, times: number) {
 async function manyRollouts() {
   const world = new Metered();
   world.tuning.lingerMs = 3_000;
-  await world.merge({ ...world.fleet(1, 1), ...rolloutFiles(1_000, all()) }, 4.5 * MINUTE);
+  const fleet = world.fleet(1, 1);
+  // Each simulated function holds its own copy of the repo's index, so a thousand at once would nearly fill the heap.
+  for (let count = 200; count <= 1_000; count += 200) {
+    await world.merge({ ...fleet, ...rolloutFiles(count, all()) }, 4.5 * MINUTE);
+  }
   await world.expectAll('Succeeded', 1_000);
   const ticks = [];
   for (let minute = 0; minute < 10; minute++) ticks.push(await world.measure(() => world.clock.advance(MINUTE)));
