@@ -26,6 +26,8 @@ export interface Delivery {
   unfinished?: 'ready' | 'waiting';
   /** Some of its parts still hold the manifests of another revision. */
   mixed?: true;
+  /** It has a part that the revision lacks, which could go now if it did not wait for the others to be healthy. */
+  surplus?: true;
   /** What is `ready` includes the rest of a part that has been begun, which is written even after a halt. */
   midway?: true;
   /** `sequence` is that of its removal, which has begun but takes more than a deletion. */

@@ -16,7 +16,7 @@ const SINGLE_PART: PartGraph = [{ name: '' }];
 export type Release = 'pending' | 'confirmed' | 'incomplete';
 
 /** What the marks on one work say. */
-export interface PartMarks extends Omit<Delivery, 'health' | 'unfinished' | 'mixed' | 'midway'> {
+export interface PartMarks extends Omit<Delivery, 'health' | 'unfinished' | 'mixed' | 'surplus' | 'midway'> {
   part: string;
   /** Of the revision that it was last written for. Missing when that is a single work. */
   graph?: PartGraph;
@@ -214,6 +214,7 @@ export function deliveryOf(all: HeldParts, offline: boolean): Delivery | undefin
     goal.graph.some(({ name }) => !isWritten(held.get(name), goal) && !isEdit(held.get(name)));
   const mixed = states.some((state) => !state.deleting && (state.revision !== goal.revision || state.release));
   const midway = states.some((state) => mayContinue(state, held, goal));
+  const surplus = !goal.removing && dueParts(held, goal, { atOnce: true, offline }).remove.length > 0;
   const leftovers = states.flatMap((state) => {
     if (isStuck(state) && state.health.state !== 'healthy') return stepName(state.part, goal) + state.health.reason;
     return (isWritten(state, goal) && state.leftovers) || [];
@@ -225,6 +226,7 @@ export function deliveryOf(all: HeldParts, offline: boolean): Delivery | undefin
     edited: states.some(isEdit),
     deleting,
     ...(waiting && !deleting && { unfinished: ready ? 'ready' : 'waiting', ...(mixed && { mixed }) }),
+    ...(surplus && { surplus }),
     ...(midway && { midway }),
     ...(goal.removing && { removing: true }),
     ...(leftovers.length > 0 && { leftovers }),

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
+import { identifyManifest } from '../../src/core/manifest.ts';
 import { createHub } from '../../src/hub/hub.ts';
 import type { HubRequest } from '../../src/hub/transport.ts';
 import type { Check, CheckHandle } from '../../src/pipeline/ports/github.ts';
 import { ServiceError } from '../../src/pipeline/ports/system.ts';
-import { all, canaryFirst, perGroup, placement } from '../support/config-files.ts';
+import { all, canaryFirst, deployment, perGroup, placement, tagOf } from '../support/config-files.ts';
 import { FILES, type Setting, Story } from '../support/story.ts';
 
 // Faults that the simulation found. Each is told as a story, because a seed reproduces only at its own commit.
@@ -185,4 +186,38 @@ test('shows a gate again after an older post, which had got no reply, has landed
   await story.wait('10s');
   expect(story.fleet()).toEqual({ a: 'v2', b: 'v2', c: 'v2' });
   expect(unconcluded(story)).toEqual([]);
+});
+
+/** Merges a bad release as a step, which is rolled back. Returns a function that lands that step's create once more. */
+async function rollBackStep(story: Story) {
+  const steps = [{ name: 'base', manifests: ['./manifests'] }];
+  const strategy = { ...perGroup(canaryFirst), failureStrategy: 'AbortAll' };
+  await story.release('bad', story.document(strategy, { manifests: undefined, steps }));
+  await story.wait('5s');
+  const { apiVersion, kind, metadata, spec } = story.hub.get('ManifestWork', 'a', 'apps.web.base');
+  const { name, namespace, labels, annotations } = metadata;
+  return () => story.hub.create({ apiVersion, kind, metadata: { name, namespace, labels, annotations }, spec });
+}
+
+test.each([
+  ['after the rollback', 'healthy'],
+  ['while the rollback waits for the cluster', 'progressing'],
+])('removes a step that is created late, %s, without waiting for what it has overwritten', async (_, answer) => {
+  const story = await onV1();
+  const landLate = await rollBackStep(story);
+  story.behave('a=v1', answer);
+  await story.wait('2m');
+  expect(story.hub.list('ManifestWork', 'a').map(tagOf)).toEqual(['v1']);
+
+  const image = () =>
+    story.hub.cluster('a').read(identifyManifest(deployment('v1'))).spec.template.spec.containers[0].image;
+  story.behave('a=v1', 'progressing');
+  landLate();
+  await story.wait('2s');
+  expect(image()).toMatch(/:bad$/);
+  await story.wait('20m');
+  expect(story.hub.list('ManifestWork', 'a').map(tagOf)).toEqual(['v1']);
+  story.hub.resync();
+  await story.wait('5s');
+  expect(image()).toMatch(/:v1$/);
 });

@@ -11,6 +11,8 @@ export interface PendingWrite {
   sequence: Sequence;
   /** It restores the cluster in a rollback. */
   rollback: boolean;
+  /** No part waits for another to be healthy. */
+  atOnce: boolean;
   /** It undoes drift. That repeats intent which is already saved, so it needs no new sequence. */
   repair: boolean;
   /** It only finishes what the cluster was in the middle of when its run was stopped or replaced. */
@@ -57,20 +59,16 @@ export function pendingWrites(cursor: Cursor, observation: Observation): Pending
   for (const [cluster, entry] of cursor.ledger) {
     const { revision, sequence } = entry;
     const delivery = observation.deliveries.get(cluster);
-    if (!sequence || !differs(entry, sequence, delivery, heals)) continue;
+    const repair = entry.drift !== undefined;
+    const rollback = rollingBack && entry.startedAt !== undefined && !repair;
+    // Such a part is from a failed release or a late create. It may be what keeps the others from being healthy.
+    const clears = !!delivery?.surplus && !entry.givenUp && (entry.passed ? heals : rollback);
+    if (!sequence || !(clears || differs(entry, sequence, delivery, heals))) continue;
     const noFurtherStep = !!delivery && isCutOff(cursor, entry, delivery);
     if (delivery ? noFurtherStep && !delivery.midway : mayStayEmpty(cursor, entry)) continue;
     // No sequence on a Cluster would stop an earlier run's intent from moving it back.
     if (isOneWay(cursor.spec) && revision !== cursor.run?.revision) continue;
-    const repair = entry.drift !== undefined;
-    writes.push({
-      cluster,
-      revision,
-      sequence,
-      repair,
-      noFurtherStep,
-      rollback: rollingBack && entry.startedAt !== undefined && !repair,
-    });
+    writes.push({ cluster, revision, sequence, repair, noFurtherStep, rollback, atOnce: rollback || clears });
   }
   return writes;
 }

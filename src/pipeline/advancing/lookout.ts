@@ -95,7 +95,7 @@ export class Lookout {
     const { cluster, sequence, revision: hash } = write;
     if (hash === null) return target.remove({ cluster, sequence, allowed: terms.allowed });
     const revision = await this.#revision(rolloutKey(spec), hash);
-    const { rollback: atOnce, noFurtherStep } = write;
+    const { atOnce, noFurtherStep } = write;
     if (revision) return target.write({ cluster, sequence, ...terms, revision, commit, atOnce, noFurtherStep });
     return {
       kind: 'unavailable',
