@@ -24,6 +24,7 @@ export interface Cluster {
   reports: Map<string, { firstHealthyAt?: number; everFailed?: boolean; failingSince?: number }>;
 }
 
+const RESYNC_MS = 6 * 60_000;
 const NEVER = Number.POSITIVE_INFINITY;
 export const partOf = ({ metadata }: StoredObject) => metadata.name.slice('apps.web.'.length);
 const isFailure = (answer: Behaviour | undefined) => answer === 'degraded' || answer === 'rejected';
@@ -45,6 +46,15 @@ export class Fleet {
       behaviour: (name, work) => this.#answer(name, work),
     });
     for (let count = dice.pick([3, 3, 4, 4, 5, 6]); count > 0; count--) this.add();
+    void this.#resync();
+  }
+
+  /** OCM's agent applies every work again now and then, which undoes what a late create has overwritten. */
+  async #resync() {
+    while (true) {
+      await this.#stage.time.sleep(RESYNC_MS);
+      this.hub.resync();
+    }
   }
 
   /** The first clusters give each group, and the second placement, a member. */

@@ -19,7 +19,7 @@ export interface Write {
 export interface RevisionWrite extends Write {
   revision: Revision;
   commit: string;
-  /** Write and delete every part now, whatever their order and health, as a rollback must on a cluster that does not answer. */
+  /** No part waits for another to be healthy: a rollback must reach a cluster that does not answer. */
   atOnce?: boolean;
   /** Its run has been stopped, so only the parts that have been begun are finished. */
   noFurtherStep?: boolean;
