@@ -1,5 +1,5 @@
 import { contentHash, type Json, type JsonObject } from '../../core/json.ts';
-import { definitionOf, identifyManifest, isCustom, type ManifestId, valueAt } from '../../core/manifest.ts';
+import { definitionOf, identifyManifest, isCustom, type ManifestId, objectsAt, valueAt } from '../../core/manifest.ts';
 import { agentMay, grantedRules } from '../../core/works/agent-rights.ts';
 import { withValue } from '../../core/works/spec.ts';
 import { ApiFault } from './objects.ts';
@@ -45,6 +45,15 @@ export class Cluster {
     throw new ApiFault(403, 'Forbidden', `${id.resource} "${id.name}" is forbidden: User "agent" cannot ${verb} it`);
   }
 
+  /** No webhook has a server here, so one that covers updates of a kind refuses them all. */
+  admitUpdate(id: ManifestId): void {
+    const configurations = this.strict ? this.#all('ValidatingWebhookConfiguration') : [];
+    const rules = configurations.flatMap((each) => objectsAt(each, 'webhooks')).flatMap((it) => objectsAt(it, 'rules'));
+    const covers = ({ operations, resources }: JsonObject): boolean =>
+      [operations].flat().includes('UPDATE') && [resources].flat().includes(id.resource);
+    if (rules.some(covers)) throw new ApiFault(500, 'InternalError', 'failed calling webhook: no endpoints available');
+  }
+
   find(id: ManifestId): LiveObject | undefined {
     return this.#objects.get(keyOf(id));
   }
@@ -78,6 +87,7 @@ export class Cluster {
       fields: new OwnedFields(),
       owners: new Set(),
     };
+    if (this.find(id)) this.admitUpdate(id);
     const before = live.fields.object;
     const fixed = this.strict ? IMMUTABLE[id.kind] : undefined;
     const [had, gets] = [before, sent].map((object): Json | undefined => fixed && valueAt(object, ...fixed));

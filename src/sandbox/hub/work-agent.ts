@@ -133,6 +133,8 @@ export class WorkAgent {
     if (kept && kept.owners.has(this.#owner) !== owns) cluster.authorize('patch', id);
     const live =
       kept ?? (type === 'ServerSideApply' ? apply(cluster, id, manifest, strategy) : update(cluster, id, manifest));
+    // Only a plain update carries the owner. Otherwise the agent sets it with a second write, which can fail alone.
+    if (type !== 'Update' && live.owners.has(this.#owner) !== owns) cluster.admitUpdate(id);
     live.owners[owns ? 'add' : 'delete'](this.#owner);
   }
 }

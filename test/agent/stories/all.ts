@@ -2,10 +2,12 @@ import type { Define } from '../shop.ts';
 import { fieldStories } from './fields.ts';
 import { healthStories } from './health.ts';
 import { jobStories } from './jobs.ts';
+import { ownerStories } from './owners.ts';
 import { plainUpdateStories } from './plain-updates.ts';
 import { removalStories } from './removals.ts';
 
 /** One suite for the sandbox's agent and for OCM's own. Every verdict is read from the clusters' objects. */
 export function agentStories(story: Define) {
-  for (const stories of [fieldStories, removalStories, jobStories, healthStories, plainUpdateStories]) stories(story);
+  for (const stories of [fieldStories, removalStories, ownerStories, jobStories, healthStories, plainUpdateStories])
+    stories(story);
 }

@@ -111,6 +111,13 @@ function seenOf({ answered }: Source, answer: Answer): Leaving['seen'] {
   return isApplied(answer) && conditionOf(answer, 'Available') ? 'unreadable' : 'gone';
 }
 
+/** Until the agent answers, only a webhook in the same work is a reason to expect that it failed to add the owner. */
+function attemptedHash({ objects }: Source, answer: Answer): string | undefined {
+  const status = conditionOf(answer, 'Applied')?.status;
+  const doubtful = status ? status !== 'True' : objects.some(isLiveWebhook);
+  return (doubtful && annotationOf(answer.manifest, ANNOTATION.hash)) || undefined;
+}
+
 /** Adds what follows from the object's leaving the cluster. `target` is the spec that lacks it. */
 export function whenLeaving(
   facts: Facts,
@@ -129,6 +136,7 @@ export function whenLeaving(
     fate,
     orphaned: when(facts.leaving?.orphaned || fate !== usual),
     unrecorded: when(facts.leaving?.unrecorded || unrecorded),
+    attempted: facts.leaving?.attempted ?? attemptedHash(source, answer),
     seen: seenOf(source, answer),
     left: facts.leaving?.left,
   };
@@ -142,7 +150,9 @@ export function whenProbed(facts: Facts, source: Source, answer: Answer): Facts 
   if (source.phase === 'inspect') {
     // An object that cannot be read here is of a kind that the agent could not have created either.
     const seen = reading?.seen === 'unreadable' ? 'gone' : (reading?.seen ?? 'ours');
-    return leaving ? { ...facts, leaving: { ...leaving, seen } } : { ...facts, replicas: reading?.replicas };
+    if (!leaving) return { ...facts, replicas: reading?.replicas };
+    const attempted = reading?.hash === leaving.attempted ? leaving.attempted : undefined;
+    return { ...facts, leaving: { ...leaving, seen, attempted } };
   }
   if (!leaving) return { ...facts, stale: stale?.filter((_, index) => reading?.present?.[index]) };
   // Once it has been abandoned it has no owner, and is a leftover all the same.

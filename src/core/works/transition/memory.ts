@@ -10,7 +10,6 @@ import type { JsonObject } from '../../json.ts';
 /** The interim writes, in the order in which they are made. One that no object needs is left out. */
 export const PHASES = {
   inspect: 'reading the objects that are about to change',
-  reclaim: 'owning again what was on its way to another step, in order to delete it',
   detach: 'emptying webhook configurations and orphaning data before they leave',
   blank: 'taking over keys that a plain update wrote, in order to remove them',
   update: 'removing fields with a plain update',
@@ -19,6 +18,7 @@ export const PHASES = {
   share: 'handing the replicas over to an autoscaler',
   record: 'having the agent record the objects that it is to delete',
   wait: "waiting until other steps' webhooks and autoscalers have left",
+  reclaim: 'making the work the owner of objects that have none, in order to delete them',
   apply: 'removing what has left Git',
   unshare: 'taking the replicas back from an autoscaler',
   confirm: 'checking that what has left Git is gone',
@@ -42,6 +42,11 @@ const leavingSchema = z.object({
   orphaned: flag,
   /** The agent records nothing while it cannot read one of a work's kinds, and deletes only what it has recorded. */
   unrecorded: flag,
+  /**
+   * The hash of a manifest that the agent has not reported as applied. It adds the owner in a second write, which can
+   * fail alone. An object without an owner is the work's to delete if it has this hash, and otherwise someone else's.
+   */
+  attempted: z.string().optional(),
   /** Missing until the agent has said. `others`: another work owns it too, or instead. `free`: none does. */
   seen: z.enum(['gone', 'ours', 'others', 'free', 'terminating', 'unreadable']).optional(),
   /** It was dropped, and is still there. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { JsonObject } from '../../json.ts';
+import { ANNOTATION } from '../spec.ts';
 import { type Answer, type Answers, conditionOf, isUnknownKind } from './answers.ts';
 import type { Leaving } from './memory.ts';
 
@@ -24,6 +25,7 @@ export function probeRule(workName: string, paths: readonly (readonly string[])[
     owners: `string(size(${OWNERS}))`,
     ours: `string(${OWNERS}.exists(o, ${isOurs}))`,
     terminating: 'string(has(object.metadata.deletionTimestamp))',
+    hash: `'"' + (${isPresent(['metadata', 'annotations', ANNOTATION.hash])} ? object.metadata.annotations['${ANNOTATION.hash}'] : '') + '"'`,
     present: ["'\"'", ...paths.map((path) => `(${isPresent(path)} ? 'y' : 'n')`), "'\"'"].join(' + '),
   };
   const members = Object.entries(fields).map(([name, value], index) => `'${index ? ',' : '{'}"${name}":' + ${value}`);
@@ -40,6 +42,7 @@ const readingSchema = z.object({
   owners: z.number(),
   ours: z.boolean(),
   terminating: z.boolean(),
+  hash: z.string(),
   present: z.string(),
 });
 
@@ -47,6 +50,7 @@ export interface Reading {
   /** Undefined where the object is there but the rule gave nothing that can be read. */
   seen: Leaving['seen'];
   replicas?: number;
+  hash?: string;
   /** For each of the rule's paths. */
   present?: boolean[];
 }
@@ -72,6 +76,7 @@ export function readingOf({ work }: Answers, answer: Answer): Reading | undefine
   return {
     seen: ours ? (reading.terminating ? 'terminating' : 'ours') : reading.owners > 0 ? 'others' : 'free',
     replicas: reading.replicas ?? undefined,
+    hash: reading.hash,
     present: [...reading.present].map((mark) => mark === 'y'),
   };
 }

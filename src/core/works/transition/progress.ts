@@ -37,8 +37,10 @@ function interimProgress({ object, memory }: HeldWork, phase: Phase, timing: Tim
   if (!answers.answered) return { health: AWAITING_AGENT };
   const at = (ordinals: number[] = []): Answer[] => ordinals.flatMap((ordinal) => answers.objects[ordinal] ?? []);
   const staying = answers.objects.filter(({ manifest }) => !annotationOf(manifest, ANNOTATION.unjudged));
+  const hasLeft = (answer: Answer): boolean =>
+    !!memory?.objects[answer.key]?.leaving && conditionOf(answer, 'Available')?.status === 'False';
   const refused =
-    at(memory?.required).find((answer) => !isApplied(answer)) ??
+    at(memory?.required).find((answer) => !isApplied(answer) && !hasLeft(answer)) ??
     (phase === 'record' || phase === 'apply' ? staying.find(isUnreadable) : undefined);
   if (refused) return { health: refusal(answers, refused) };
   if (phase === 'wait' || phase === 'keep') return { ...judgeWork(object, timing), ready: true };

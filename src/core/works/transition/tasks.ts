@@ -200,7 +200,7 @@ export interface Departure {
 }
 
 export function leavingCourse({ key, facts, held, granted, webhookElsewhere, withWork }: Departure): Course {
-  const { apiVersion, id, fate, unrecorded, seen, left, orphaned } = facts.leaving;
+  const { apiVersion, id, fate, unrecorded, attempted, seen, left, orphaned } = facts.leaving;
   const { moving } = facts;
   const stub = stubOf(apiVersion, id);
   // Only an update can take a CRD's owner off, and that needs the whole CRD.
@@ -217,11 +217,11 @@ export function leavingCourse({ key, facts, held, granted, webhookElsewhere, wit
     // An object that the agent owns and may not delete would keep it from recording or finishing anything.
     orphan: fate === 'orphan' || orphaned || !agentMay('delete', id, granted),
   };
-  const ownerless = (moving || orphaned) && seen === 'free';
+  const ownerless = (moving || orphaned || attempted) && seen === 'free';
   const doubtful = unrecorded && !withWork;
   const tasks = {
-    ...(present && (!deletes || moving || (doubtful && !seen)) && { inspect: reading }),
-    ...(present && deletes && ownerless && { reclaim: { manifest, strategy: CREATE_ONLY } }),
+    ...(present && (!deletes || moving || attempted || (doubtful && !seen)) && { inspect: reading }),
+    ...(present && deletes && ownerless && { reclaim: { manifest, strategy: CREATE_ONLY, required: true } }),
     ...(present && !deletes && (seen === 'ours' || ownerless) && { detach }),
     ...(present && deletes && doubtful && { record: reading }),
     ...(present && deletes && webhookElsewhere && { wait: reading }),
@@ -229,7 +229,7 @@ export function leavingCourse({ key, facts, held, granted, webhookElsewhere, wit
     ...(verified && left && seen === 'ours' && { abandon: { manifest, strategy: CREATE_ONLY, orphan: true } }),
   };
   // A custom resource goes ahead of the rest, among which may be the operator that has to finalize it.
-  const last: Phase = !deletes ? 'detach' : verified || isAutoscaler(id) ? 'wait' : 'confirm';
+  const last: Phase = !deletes ? 'detach' : verified || isAutoscaler(id) ? 'reclaim' : 'confirm';
   const otherwise = (phase: Phase | undefined): Form | undefined =>
     present && phase && !isBefore(last, phase) ? reading : undefined;
   return { manifest, id, key, facts, tasks, otherwise, lasting: verified && left ? { leaving: facts.leaving } : {} };
