@@ -4,7 +4,14 @@ import type { Release } from './parts.ts';
 import type { WorkPart, WorksContent } from './revision.ts';
 import { isOrphaned, withOrphans } from './works/orphaning.ts';
 import { identifierOf, manifestsOf, strategyOf, strategyType } from './works/spec.ts';
-import { type Answer, type Answers, answersOf, conditionOf, isUnknownKind } from './works/transition/answers.ts';
+import {
+  type Answer,
+  type Answers,
+  answersOf,
+  conditionOf,
+  isMissing,
+  isUnknownKind,
+} from './works/transition/answers.ts';
 
 /*
  * The agent deletes a resource that a work drops while that work is its only owner, and it takes works in any order.
@@ -113,7 +120,7 @@ function isLetGo({ work, answered }: Answers, leaver: Leaver): boolean {
   const generation = work?.metadata.generation;
   const applied = conditionOf(leaver, 'Applied');
   if (!answered || !applied || (applied.observedGeneration ?? generation) !== generation) return false;
-  return applied.status === 'True' || conditionOf(leaver, 'Available')?.status === 'False' || isUnknownKind(leaver);
+  return applied.status === 'True' || isMissing(leaver) || isUnknownKind(leaver);
 }
 
 /** `confirmed` means that the work owns none of these manifests' objects, and so may drop them or be deleted. */

@@ -100,6 +100,8 @@ export const conditionOf = ({ report }: Answer, type: string): Condition | undef
 
 export const isApplied = (answer: Answer): boolean => conditionOf(answer, 'Applied')?.status === 'True';
 
+export const isMissing = (answer: Answer): boolean => conditionOf(answer, 'Available')?.status === 'False';
+
 export const isUnknownKind = ({ report }: Answer): boolean => report?.resourceMeta.resource === '';
 
 /** While a work has such a manifest, the agent neither records what it has applied nor deletes anything. */

@@ -3,7 +3,7 @@ import { groupKind, manifestKey } from '../../manifest.ts';
 import { expectedConditions, healthyStatus } from '../../work-status.ts';
 import type { Identified } from '../objects.ts';
 import { ANNOTATION, annotationOf, manifestsOf } from '../spec.ts';
-import { type Answer, type Answers, answersOf, conditionOf, isApplied } from './answers.ts';
+import { type Answer, type Answers, answersOf, conditionOf, isApplied, isMissing } from './answers.ts';
 import type { HeldWork } from './memory.ts';
 import { INSPECTED } from './probe.ts';
 
@@ -41,7 +41,7 @@ export function newlyCompleted(answers: Answers): Answer[] {
 /** Whether the cluster may still have this very Job, and not another one of its name, which must go. */
 export function holdsJob(work: HeldWork & Answers, job: Identified): boolean {
   const held = work.objects.find(({ key }) => key === job.key);
-  if (!held || conditionOf(held, 'Available')?.status === 'False') return false;
+  if (!held || isMissing(held)) return false;
   // The manifest that gives a Job its time to live has nothing else, and a refused edit leaves the Job as it was.
   return jobId(held) === jobId(job) || work.phase === 'expire' || (work.answered && !isApplied(held));
 }

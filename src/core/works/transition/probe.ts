@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { JsonObject } from '../../json.ts';
 import { ANNOTATION } from '../spec.ts';
-import { type Answer, type Answers, conditionOf, isUnknownKind } from './answers.ts';
+import { type Answer, type Answers, conditionOf, isMissing, isUnknownKind } from './answers.ts';
 import type { Leaving } from './memory.ts';
 
 /** A condition rule is the one way to read an object on a cluster. This one's message is a small JSON document. */
@@ -65,8 +65,8 @@ function parseReading(message: string): z.infer<typeof readingSchema> | undefine
 
 /** What the probe found. Undefined until the agent has looked. */
 export function readingOf({ work }: Answers, answer: Answer): Reading | undefined {
+  if (isUnknownKind(answer) || isMissing(answer)) return { seen: 'gone' };
   const available = conditionOf(answer, 'Available');
-  if (isUnknownKind(answer) || available?.status === 'False') return { seen: 'gone' };
   if (available?.status === 'Unknown') return /forbidden/.test(available.message) ? { seen: 'unreadable' } : undefined;
   const inspected = conditionOf(answer, INSPECTED);
   if (!inspected || inspected.observedGeneration !== work?.metadata.generation) return undefined;

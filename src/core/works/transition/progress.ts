@@ -10,6 +10,7 @@ import {
   answersOf,
   conditionOf,
   isApplied,
+  isMissing,
   isUnreadable,
   kindNames,
   withKindNames,
@@ -37,8 +38,7 @@ function interimProgress({ object, memory }: HeldWork, phase: Phase, timing: Tim
   if (!answers.answered) return { health: AWAITING_AGENT };
   const at = (ordinals: number[] = []): Answer[] => ordinals.flatMap((ordinal) => answers.objects[ordinal] ?? []);
   const staying = answers.objects.filter(({ manifest }) => !annotationOf(manifest, ANNOTATION.unjudged));
-  const hasLeft = (answer: Answer): boolean =>
-    !!memory?.objects[answer.key]?.leaving && conditionOf(answer, 'Available')?.status === 'False';
+  const hasLeft = (answer: Answer): boolean => !!memory?.objects[answer.key]?.leaving && isMissing(answer);
   const refused =
     at(memory?.required).find((answer) => !isApplied(answer) && !hasLeft(answer)) ??
     (phase === 'record' || phase === 'apply' ? staying.find(isUnreadable) : undefined);
