@@ -153,14 +153,18 @@ export class Shop {
     return { ...web, metadata: { ...web.metadata, namespace: this.rig.hubNamespace } };
   }
 
-  /** Merges these manifests, with the story's Namespace unless they have their own. */
-  merge(manifests: Loose[], spec: object = {}) {
+  /** The config repo's files for these manifests, with the story's Namespace unless they have their own. */
+  files(manifests: Loose[], spec: object = {}) {
     const items = manifests.some(({ kind }) => kind === 'Namespace') ? manifests : [this.namespace(), ...manifests];
-    return this.rig.merge({
+    return {
       [FILES.placement]: this.placement(),
       [FILES.rollout]: this.document(spec),
       [MANIFESTS]: { apiVersion: 'v1', kind: 'List', items },
-    });
+    };
+  }
+
+  merge(manifests: Loose[], spec?: object) {
+    return this.rig.merge(this.files(manifests, spec));
   }
 
   /** Merges a rollout of these steps, in this order. */

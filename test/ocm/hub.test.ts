@@ -157,12 +157,13 @@ test.concurrent('OCM’s webhook wants execute-as, which Rollwave has only for t
   expect(await write(rollwave, { executor })).toMatch(/denied.*executor shop\/deployer/);
 });
 
-test.concurrent('doctor finds every right of infra/hub-rbac.yaml, though one is for a single name', async ({
+test.concurrent('doctor states the least OCM, and finds every right of infra/hub-rbac.yaml, though one is for a single name', async ({
   expect,
 }) => {
   const settings = { hub: { kubeconfig: fleet.hub.kubeconfig }, tuning: DEFAULT_TUNING } as Settings<'hub'>;
   const findings = await checkHub(settings, systemClock);
   expect(findings.find(({ check }) => check === 'rbac')).toMatchObject({ state: 'ok' });
+  expect(JSON.stringify(findings)).toContain('Rollwave needs OCM 1.1 or later');
 });
 
 test.concurrent('the hub knows feedbackScrapeType unless it is a 1.1 hub', async (context) => {

@@ -8,7 +8,9 @@ import type { Tuning } from '../../src/pipeline/tuning.ts';
 import type { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { scratchRepo } from '../../src/sandbox/scratch-repo.ts';
 import type { ClusterName, Loose, Rig } from '../agent/rig.ts';
+import { gitIn } from '../github/stand-in.ts';
 import { asFiles } from '../support/config-files.ts';
+import { rollwave as runCli } from '../support/process.ts';
 import { markAvailable } from './fleet/availability.ts';
 import { KubeClient } from './kube-client.ts';
 import { clusterSetBinding, namespace, REPLICA_SET } from './objects.ts';
@@ -38,6 +40,8 @@ export interface OcmRig extends Rig {
   production: KubeClient;
   /** Today's code, with its ports and its GitHub. Throws while an earlier release runs. */
   readonly sandbox: Sandbox;
+  /** What `rollwave plan` prints for these files on a branch, given the hub and the running Rollwave. */
+  plan(files: Parameters<Rig['merge']>[0]): Promise<{ code: number; text: string }>;
   /** Stops Rollwave, and starts today's code on the same repo and state. */
   upgrade(): Promise<void>;
   /** The works that OCM's controller has made for this test's ManifestWorkReplicaSets. */
@@ -130,6 +134,18 @@ export async function startRig(
       await hub.delete(set);
       await rig.until(`the ManifestWorkReplicaSet ${name} is gone`, async () => !(await hub.get(set)));
       setGone();
+    },
+
+    async plan(files) {
+      const branch = await scratchRepo();
+      onTestFinished(branch.close);
+      const git = gitIn(branch.dir);
+      git('fetch', repo.dir, 'main:merged');
+      git('switch', '--create', 'proposal', 'merged');
+      await branch.commit(asFiles(files));
+      const access = ['--url', rollwave.url, '--kubeconfig', fleet.hub.kubeconfigFile];
+      const { code, stdout, stderr } = await runCli(['plan', branch.dir, '--base', 'merged', ...access]);
+      return { code, text: stdout + stderr };
     },
 
     async upgrade() {

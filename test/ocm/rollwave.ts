@@ -44,7 +44,7 @@ export async function startRollwave({ graceMs, tuning, ...paths }: Settings, rel
   return { url: sandbox.url, sandbox, output: () => lines.join('\n'), stop: sandbox.close };
 }
 
-async function ask({ url }: Rollwave, path: string, body?: object): Promise<Loose> {
+async function ask({ url }: Pick<Rollwave, 'url'>, path: string, body?: object): Promise<Loose> {
   const response = await fetch(`${url}/api/rollouts${path}`, body && { method: 'POST', body: JSON.stringify(body) });
   const answer = await response.json();
   if (response.ok) return answer;
@@ -52,7 +52,7 @@ async function ask({ url }: Rollwave, path: string, body?: object): Promise<Loos
   throw new Error(`Rollwave answered ${response.status} for ${path}: ${JSON.stringify(answer)}`);
 }
 
-export const readList = (rollwave: Rollwave) => ask(rollwave, '');
+export const readList = (rollwave: Pick<Rollwave, 'url'>) => ask(rollwave, '');
 export const readView = (rollwave: Rollwave, key: string): Promise<RolloutView | undefined> => ask(rollwave, `/${key}`);
 
 /** Sends it for the run that is current, or for `approve` the run that waits. Returns the id that its answer will have. */

@@ -1,7 +1,10 @@
 // The released Rollwave writes the first works, and today's takes over its state.
 import { describe, inject } from 'vitest';
+import { ANNOTATION } from '../../src/core/works/spec.ts';
+import type { Cluster } from '../agent/rig.ts';
 import { containerOf, incarnations, type Shop } from '../agent/shop.ts';
 import { hasNothingExtra, plainObjects } from '../agent/stories/plain-updates.ts';
+import { rollwave } from '../support/process.ts';
 import type { OcmRig } from './rig.ts';
 import { storiesOn } from './story.ts';
 
@@ -28,6 +31,18 @@ describe.skipIf(inject('ocm').version === '1.1')('after an upgrade', () => {
     expect(new Set(versions.map(({ spec }) => JSON.stringify(spec.template))).size).toBe(1);
     await shop.release(plainObjects(shop, false));
     await hasNothingExtra(shop, expect);
+  });
+
+  story('approve --all-upgrades brings the defaults to the clusters', async (shop, expect) => {
+    const { commit } = (await shop.release([shop.web('v1')])).change;
+    await upgrade(shop);
+    await asksForApproval(shop);
+    const marks = (get: Cluster['get']) => get(shop.web('')).then(({ metadata }) => metadata.annotations);
+    expect(await marks((ref) => shop.rig.canary.get(ref))).not.toHaveProperty([ANNOTATION.hash]);
+    const { url } = (shop.rig as OcmRig).sandbox;
+    expect(await rollwave(['approve', '--all-upgrades', '--url', url])).toMatchObject({ code: 0 });
+    await shop.succeeds(commit);
+    await shop.holds(async (get) => expect(await marks(get)).toHaveProperty([ANNOTATION.hash]));
   });
 
   story('a run that was left open finishes first, with no extra write', async (shop, expect) => {
