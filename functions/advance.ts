@@ -6,7 +6,7 @@ import { openGitHub } from '../src/app/open-github.ts';
 import { openHub } from '../src/app/open-hub.ts';
 import { openNotifiers } from '../src/app/open-notifiers.ts';
 import { FUNCTION_PARTS } from '../src/app/variables.ts';
-import { advance } from '../src/pipeline/advance.ts';
+import { advance } from '../src/pipeline/advance/advance.ts';
 import { createExtensions } from '../src/plugins/extensions.ts';
 
 /** Time to finish the writes under way, save, report and release before Lambda's timeout. */

@@ -2,7 +2,7 @@ import { type LambdaContext, onLambda } from '../src/app/lambda.ts';
 import { openGitHub } from '../src/app/open-github.ts';
 import { openHub } from '../src/app/open-hub.ts';
 import { FUNCTION_PARTS } from '../src/app/variables.ts';
-import { revise } from '../src/pipeline/revise.ts';
+import { revise } from '../src/pipeline/revise/revise.ts';
 
 const ports = onLambda(FUNCTION_PARTS.revise, (settings, aws) => ({
   ...aws,

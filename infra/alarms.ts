@@ -1,4 +1,4 @@
-import type { JsonObject } from '../src/core/json.ts';
+import type { JsonObject } from '../src/core/base/json.ts';
 import { type FunctionName, logicalName } from './roles.ts';
 
 const WORKERS: readonly FunctionName[] = ['revise', 'advance', 'tick'];

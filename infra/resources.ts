@@ -1,5 +1,5 @@
 import type { Environment } from '../src/app/settings-reader.ts';
-import type { JsonObject } from '../src/core/json.ts';
+import type { JsonObject } from '../src/core/base/json.ts';
 import { TABLE_DEFINITION } from '../src/store/table-definition.ts';
 import { alarms } from './alarms.ts';
 import { type FunctionName, GRANTS, logicalName, role } from './roles.ts';

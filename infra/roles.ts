@@ -1,5 +1,5 @@
 import { FUNCTION_PARTS, parameterName, storedVariables } from '../src/app/variables.ts';
-import type { JsonObject } from '../src/core/json.ts';
+import type { JsonObject } from '../src/core/base/json.ts';
 import { DUE_INDEX } from '../src/store/table-definition.ts';
 
 export type FunctionName = keyof typeof FUNCTION_PARTS;

@@ -1,3 +1,4 @@
-export type { ClusterGroup } from './core/observation.ts';
-export { type ClusterStatus, type PlannedGroup, planWave, type WaveInput, type WavePlan } from './core/plan-wave.ts';
-export type { Amount, MandatoryGroup, RolloutStrategy, StrategyConfig, StrategyType } from './core/spec.ts';
+export type { ClusterGroup } from './core/model/observation.ts';
+export type { Amount, MandatoryGroup, RolloutStrategy, StrategyConfig, StrategyType } from './core/model/spec.ts';
+export { planWave, type WavePlan } from './core/waves/plan-wave.ts';
+export type { ClusterStatus, PlannedGroup, WaveInput } from './core/waves/wave-input.ts';

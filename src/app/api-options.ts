@@ -1,5 +1,5 @@
-import type { People } from '../pipeline/ports/github.ts';
-import type { ApiOptions, SignIn } from '../web/options.ts';
+import type { People, SignIn } from '../ports/github.ts';
+import type { ApiOptions } from '../web/options.ts';
 import type { Settings } from './settings.ts';
 
 function lazySignIn({ signIn, github }: Settings<'github' | 'signIn'>): SignIn | undefined {

@@ -1,8 +1,8 @@
 import { lambdaDispatcher } from '../aws/lambda-dispatcher.ts';
 import { type InvocationLog, powertoolsLog } from '../aws/logger.ts';
 import { ssmParameters } from '../aws/parameters.ts';
-import type { Ports } from '../pipeline/ports/index.ts';
-import { systemClock } from '../pipeline/system-clock.ts';
+import type { Ports } from '../ports/index.ts';
+import { systemClock } from '../ports/system-clock.ts';
 import { openTable } from './open-table.ts';
 import { fromSettings, readSettings, type Settings } from './settings.ts';
 import type { Part } from './variables.ts';

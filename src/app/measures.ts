@@ -1,5 +1,5 @@
-import type { EventType } from '../core/event.ts';
-import type { Log, LogFields } from '../pipeline/ports/system.ts';
+import type { EventType } from '../core/model/event.ts';
+import type { Log, LogFields } from '../ports/system.ts';
 
 export interface Measure {
   event: EventType;

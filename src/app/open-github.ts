@@ -1,6 +1,6 @@
 import { createGitHub } from '../github/github.ts';
-import type { GitHub } from '../pipeline/ports/github.ts';
-import type { Ports } from '../pipeline/ports/index.ts';
+import type { GitHub } from '../ports/github.ts';
+import type { Ports } from '../ports/index.ts';
 import type { Settings } from './settings.ts';
 
 export function openGitHub(

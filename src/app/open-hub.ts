@@ -1,12 +1,12 @@
 import { eksToken } from '../aws/eks-token.ts';
-import { httpTransport, REQUEST_TIMEOUT_MS } from '../hub/http-transport.ts';
 import { createHub } from '../hub/hub.ts';
-import { loadKubeconfig } from '../hub/kubeconfig.ts';
-import type { Transport } from '../hub/transport.ts';
-import type { Hub } from '../pipeline/ports/hub.ts';
-import type { Ports } from '../pipeline/ports/index.ts';
-import type { Clock } from '../pipeline/ports/system.ts';
-import { DEFAULT_TUNING } from '../pipeline/tuning.ts';
+import { httpTransport, REQUEST_TIMEOUT_MS } from '../hub/kube/http-transport.ts';
+import { loadKubeconfig } from '../hub/kube/kubeconfig.ts';
+import type { Transport } from '../hub/kube/transport.ts';
+import type { Hub } from '../ports/hub.ts';
+import type { Ports } from '../ports/index.ts';
+import type { Clock } from '../ports/system.ts';
+import { DEFAULT_TUNING } from '../ports/tuning.ts';
 import type { Settings } from './settings.ts';
 
 export function hubTransport({ hub: access, tuning }: Settings<'hub'>, clock: Clock): Transport & { close(): void } {

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { type AwsTarget, clientConfig } from '../aws/client-config.ts';
-import type { Store } from '../pipeline/ports/store.ts';
-import { systemClock } from '../pipeline/system-clock.ts';
+import type { Store } from '../ports/store.ts';
+import { systemClock } from '../ports/system-clock.ts';
 import { dynamoTable } from '../store/dynamo-table.ts';
 import { createStore } from '../store/store.ts';
 

@@ -1,5 +1,5 @@
-import type { Ports } from '../pipeline/ports/index.ts';
-import type { Store } from '../pipeline/ports/store.ts';
+import type { Ports } from '../ports/index.ts';
+import type { Store } from '../ports/store.ts';
 
 /** Several ticks have dispatched it by now. */
 export const OVERDUE_MS = 300_000;

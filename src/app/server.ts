@@ -1,9 +1,8 @@
 import { Hono } from 'hono';
 import { createHub } from '../hub/hub.ts';
-import type { Store } from '../pipeline/ports/store.ts';
-import type { Clock, Log } from '../pipeline/ports/system.ts';
-import { Runner, type RunnerOptions } from '../pipeline/runner.ts';
 import { createExtensions } from '../plugins/extensions.ts';
+import type { Store } from '../ports/store.ts';
+import type { Clock, Log } from '../ports/system.ts';
 import { createApi } from '../web/api.ts';
 import { type Listening, listen } from '../web/listen.ts';
 import { apiOptions } from './api-options.ts';
@@ -13,6 +12,7 @@ import { hubTransport } from './open-hub.ts';
 import { openNotifiers } from './open-notifiers.ts';
 import { openTable } from './open-table.ts';
 import { prometheusMetrics } from './prometheus.ts';
+import { Runner, type RunnerOptions } from './runner.ts';
 import { fromSettings, readSettings, type Settings, type SettingsSource } from './settings.ts';
 import { SERVER_PARTS } from './variables.ts';
 

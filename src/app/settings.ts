@@ -1,6 +1,6 @@
-import { type Clock, type Log, messageOf } from '../pipeline/ports/system.ts';
-import { DEFAULT_TUNING, type Tuning } from '../pipeline/tuning.ts';
 import type { Registry } from '../plugins/registry.ts';
+import { type Clock, type Log, messageOf } from '../ports/system.ts';
+import { DEFAULT_TUNING, type Tuning } from '../ports/tuning.ts';
 import { secretFiles } from './secret-files.ts';
 import { type Environment, SettingsReader } from './settings-reader.ts';
 import { type Part, parameterName, storedVariables, type Variable } from './variables.ts';

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { parseFeatureGates } from '../config/feature-gates.ts';
-import { parseDuration } from '../core/duration.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { parseDuration } from '../core/base/duration.ts';
+import { messageOf } from '../ports/system.ts';
 
 function text(pattern: RegExp, expected: string): z.ZodMiniString<string> {
   return z.string().check(z.regex(pattern, expected));

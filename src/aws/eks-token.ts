@@ -1,7 +1,7 @@
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { Sha256 } from '@smithy/core/checksum';
 import { SignatureV4, type SignatureV4Init } from '@smithy/signature-v4';
-import type { Clock } from '../pipeline/ports/system.ts';
+import type { Clock } from '../ports/system.ts';
 
 /** EKS takes a token for 15 minutes, but only while its credentials last, and the SDK renews those 5 minutes early. */
 const RENEW_AFTER_MS = 240_000;

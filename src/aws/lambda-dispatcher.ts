@@ -1,6 +1,6 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import type { RolloutKey } from '../core/spec.ts';
-import { type Dispatcher, messageOf } from '../pipeline/ports/system.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import { type Dispatcher, messageOf } from '../ports/system.ts';
 import { type AwsTarget, clientConfig } from './client-config.ts';
 
 /** Invokes `<prefix>-revise` and `<prefix>-advance` asynchronously. */

@@ -1,5 +1,5 @@
 import { Logger } from '@aws-lambda-powertools/logger';
-import type { Log, LogFields } from '../pipeline/ports/system.ts';
+import type { Log, LogFields } from '../ports/system.ts';
 
 export interface InvocationLog extends Log {
   /** Puts the request id, among others, on every line that follows. */

@@ -1,6 +1,7 @@
-import { systemClock as clock } from '../pipeline/system-clock.ts';
+import { systemClock as clock } from '../ports/system-clock.ts';
 import { plainText } from '../report/text.ts';
-import { chooseRollout, connect } from './connection.ts';
+import { connect } from './connect.ts';
+import { chooseRollout } from './connection.ts';
 import { control } from './control.ts';
 import { CliFailure } from './failure.ts';
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { RolloutKey } from '../core/spec.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { isLoopback } from '../core/base/loopback.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import { messageOf } from '../ports/system.ts';
 import { plainText } from '../report/text.ts';
-import { isLoopback } from '../web/loopback.ts';
 import type { DiffResponse } from '../web/read-routes.ts';
 import { type Connection, DEV_URL, Unavailable } from './connection.ts';
 import { CliFailure } from './failure.ts';

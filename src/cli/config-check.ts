@@ -1,17 +1,17 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Config, LoadedRollout } from '../config/config.ts';
-import { directorySource } from '../config/directory-source.ts';
 import type { FeatureGates } from '../config/feature-gates.ts';
-import { loadConfig } from '../config/load-config.ts';
-import { resolvePath } from '../config/repo-files.ts';
+import { directorySource } from '../config/files/directory-source.ts';
+import { resolvePath } from '../config/files/repo-files.ts';
+import { loadConfig } from '../config/load.ts';
 import { printJson, printYaml } from '../config/yaml/print.ts';
-import { renderForCluster } from '../core/cluster-render.ts';
-import type { ClusterValues } from '../core/cluster-variables.ts';
-import type { Problem } from '../core/desired.ts';
-import { plural } from '../core/prose.ts';
-import { rolloutKey } from '../core/spec.ts';
-import { type WorkObject, workObject } from '../hub/work-object.ts';
+import { plural } from '../core/base/prose.ts';
+import type { Problem } from '../core/model/desired.ts';
+import { rolloutKey } from '../core/model/spec.ts';
+import { renderForCluster } from '../core/works/cluster-render.ts';
+import type { ClusterValues } from '../core/works/cluster-variables.ts';
+import { type WorkObject, workObject } from '../hub/works/marks.ts';
 import { plainText } from '../report/text.ts';
 import { CliFailure } from './failure.ts';
 

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type FeatureGates, parseFeatureGates } from '../config/feature-gates.ts';
-import { LIMITS } from '../core/limits.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { LIMITS } from '../core/base/limits.ts';
+import { messageOf } from '../ports/system.ts';
 import type { ConfigOptions, RenderOptions } from './config-check.ts';
 import type { SchemaOptions } from './schema.ts';
 import { wholeNumber } from './whole-number.ts';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { Action } from '../core/command.ts';
-import type { RolloutKey } from '../core/spec.ts';
-import type { RolloutView } from '../core/view.ts';
-import { isRolloutName } from '../pipeline/requests/rollout-name.ts';
+import type { Action } from '../core/model/command.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import type { RolloutView } from '../core/view/types.ts';
+import { isRolloutName } from '../pipeline/commands/parse.ts';
 import type { RolloutList } from '../web/rollout-list.ts';
 import { CliFailure } from './failure.ts';
 
@@ -30,12 +30,6 @@ export function withUrl(command: Command): Command {
 
 export function withTable(command: Command): Command {
   return command.option('--table <name>', 'use this DynamoDB table with AWS credentials, for when GitHub is down');
-}
-
-export async function connect({ url, table }: ConnectionOptions): Promise<Connection> {
-  if (table === undefined) return (await import('./api-connection.ts')).apiConnection(url);
-  if (url !== undefined) throw new CliFailure('Give --url or --table, not both.', 2);
-  return (await import('./table-connection.ts')).tableConnection(table);
 }
 
 function checkName(name: string): RolloutKey {

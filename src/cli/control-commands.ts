@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { ACTIONS, type Action } from '../core/command.ts';
-import { DEFAULT_TUNING } from '../pipeline/tuning.ts';
+import { ACTIONS, type Action } from '../core/model/command.ts';
+import { DEFAULT_TUNING } from '../ports/tuning.ts';
 import { withTable, withUrl } from './connection.ts';
 import type { ControlOptions } from './control.ts';
 import type { UndoOptions } from './undo.ts';

@@ -1,14 +1,15 @@
 import pLimit from 'p-limit';
-import type { Action } from '../core/command.ts';
-import type { AuditEvent } from '../core/event.ts';
-import { LIMITS } from '../core/limits.ts';
-import type { RolloutKey } from '../core/spec.ts';
-import type { RolloutView } from '../core/view.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
-import { missingArgument } from '../pipeline/requests/command-text.ts';
-import { systemClock } from '../pipeline/system-clock.ts';
+import { LIMITS } from '../core/base/limits.ts';
+import type { Action } from '../core/model/command.ts';
+import type { AuditEvent } from '../core/model/event.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import type { RolloutView } from '../core/view/types.ts';
+import { missingArgument } from '../pipeline/commands/parse.ts';
+import { messageOf } from '../ports/system.ts';
+import { systemClock } from '../ports/system-clock.ts';
 import { plainText } from '../report/text.ts';
-import { type Connection, type ConnectionOptions, chooseRollout, connect, Unavailable } from './connection.ts';
+import { connect } from './connect.ts';
+import { type Connection, type ConnectionOptions, chooseRollout, Unavailable } from './connection.ts';
 import { CliFailure } from './failure.ts';
 
 export interface ControlOptions extends ConnectionOptions {

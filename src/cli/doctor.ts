@@ -3,7 +3,7 @@ import { ssmParameters } from '../aws/parameters.ts';
 import { printJson } from '../config/yaml/print.ts';
 import { diagnose } from '../doctor/doctor.ts';
 import type { Finding } from '../doctor/finding.ts';
-import { systemClock as clock } from '../pipeline/system-clock.ts';
+import { systemClock as clock } from '../ports/system-clock.ts';
 import { plainText } from '../report/text.ts';
 import { CliFailure } from './failure.ts';
 import { terminalLog } from './terminal-log.ts';

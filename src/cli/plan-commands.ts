@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { LIMITS } from '../core/limits.ts';
+import { LIMITS } from '../core/base/limits.ts';
 import { featureGatesOption } from './config-commands.ts';
 import type { PlanOptions } from './plan.ts';
 import { wholeNumber } from './whole-number.ts';

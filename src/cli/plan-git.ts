@@ -1,4 +1,4 @@
-import type { ConfigSource, SourceFile } from '../config/source.ts';
+import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
 import { plainText } from '../report/text.ts';
 import { runGit } from '../sandbox/github/git-process.ts';
 import { GitRepo } from '../sandbox/github/git-repo.ts';

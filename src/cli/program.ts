@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { messageOf } from '../ports/system.ts';
 import { registerConfigCommands } from './config-commands.ts';
 import { registerControlCommands } from './control-commands.ts';
 import { CliFailure } from './failure.ts';

@@ -1,11 +1,12 @@
 import { printJson } from '../config/yaml/print.ts';
-import type { RolloutSummary } from '../core/view.ts';
-import { systemClock } from '../pipeline/system-clock.ts';
+import type { RolloutSummary } from '../core/view/types.ts';
+import { systemClock } from '../ports/system-clock.ts';
 import { renderHistory, renderRollout, renderSummaries } from '../report/terminal.ts';
 import { plainText } from '../report/text.ts';
 import type { DiffResponse } from '../web/read-routes.ts';
 import { apiConnection } from './api-connection.ts';
-import { type Connection, type ConnectionOptions, chooseRollout, connect } from './connection.ts';
+import { connect } from './connect.ts';
+import { type Connection, type ConnectionOptions, chooseRollout } from './connection.ts';
 import { CliFailure } from './failure.ts';
 import { watch } from './watch.ts';
 

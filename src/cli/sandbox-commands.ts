@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { parseDuration } from '../core/duration.ts';
-import { DEFAULT_TUNING } from '../pipeline/tuning.ts';
+import { parseDuration } from '../core/base/duration.ts';
+import { DEFAULT_TUNING } from '../ports/tuning.ts';
 import { featureGatesOption } from './config-commands.ts';
 import { DEV_URL } from './connection.ts';
 import type { DevOptions } from './dev.ts';

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { openTable } from '../app/open-table.ts';
 import { clientConfig } from '../aws/client-config.ts';
-import type { RolloutView } from '../core/view.ts';
-import { messageOf, ServiceError } from '../pipeline/ports/system.ts';
-import { noSuchRollout } from '../pipeline/requests/rollout-name.ts';
-import { systemClock } from '../pipeline/system-clock.ts';
+import type { RolloutView } from '../core/view/types.ts';
+import { noSuchRollout } from '../pipeline/commands/parse.ts';
+import { messageOf, ServiceError } from '../ports/system.ts';
+import { systemClock } from '../ports/system-clock.ts';
 import { readView } from '../web/read-view.ts';
 import { listRollouts } from '../web/rollout-list.ts';
 import { type Connection, Unavailable } from './connection.ts';

@@ -1,4 +1,4 @@
-import type { Log, LogFields } from '../pipeline/ports/system.ts';
+import type { Log, LogFields } from '../ports/system.ts';
 import { plainText } from '../report/text.ts';
 
 /** One plain line for each entry: the time, the rollout, and what happened. */

@@ -1,4 +1,4 @@
-import type { Clock } from '../pipeline/ports/system.ts';
+import type { Clock } from '../ports/system.ts';
 import { Unavailable } from './connection.ts';
 
 const INTERVAL_MS = 1_000;

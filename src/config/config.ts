@@ -1,7 +1,7 @@
-import type { PlacementDocument, Problem } from '../core/desired.ts';
-import type { Json } from '../core/json.ts';
-import type { Revision } from '../core/revision.ts';
-import type { RolloutKey, RolloutSpec, Window } from '../core/spec.ts';
+import type { Json } from '../core/base/json.ts';
+import type { PlacementDocument, Problem } from '../core/model/desired.ts';
+import type { Revision } from '../core/model/revision.ts';
+import type { RolloutKey, RolloutSpec, Window } from '../core/model/spec.ts';
 import type { FeatureGates } from './feature-gates.ts';
 
 export interface LoadedRollout {

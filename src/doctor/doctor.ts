@@ -1,7 +1,7 @@
 import { openTable } from '../app/open-table.ts';
 import { readSettings, type Settings, SettingsError, type SettingsSource } from '../app/settings.ts';
 import { type Part, SERVER_PARTS } from '../app/variables.ts';
-import type { Ports } from '../pipeline/ports/index.ts';
+import type { Ports } from '../ports/index.ts';
 import { checkExtensions } from './extension-checks.ts';
 import { type Finding, failed, ok, skipped } from './finding.ts';
 import { checkGitHub } from './github-checks.ts';

@@ -1,4 +1,4 @@
-import { messageOf } from '../pipeline/ports/system.ts';
+import { messageOf } from '../ports/system.ts';
 
 export type Verdict = { state: 'ok' | 'skipped'; detail: string } | { state: 'failed'; detail: string; fix: string };
 

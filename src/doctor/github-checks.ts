@@ -5,7 +5,7 @@ import type { Settings } from '../app/settings.ts';
 import { statusOf } from '../github/errors.ts';
 import { createOctokit } from '../github/octokit.ts';
 import type { AppCredentials } from '../github/options.ts';
-import type { Ports } from '../pipeline/ports/index.ts';
+import type { Ports } from '../ports/index.ts';
 import { APP_EVENTS, APP_PERMISSIONS, IMPLIED_EVENTS } from '../setup/app-manifest.ts';
 import { examine, type Finding, failed, ok, skipped, type Verdict } from './finding.ts';
 

@@ -5,10 +5,10 @@ import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { hubTransport } from '../app/open-hub.ts';
 import type { Settings } from '../app/settings.ts';
-import { parseAnswer, succeeded } from '../hub/api.ts';
-import { CLUSTERS, DECISIONS, PLACEMENTS, WORKS } from '../hub/resources.ts';
-import type { Transport } from '../hub/transport.ts';
-import type { Clock } from '../pipeline/ports/system.ts';
+import { parseAnswer, succeeded } from '../hub/kube/api.ts';
+import type { Transport } from '../hub/kube/transport.ts';
+import { CLUSTERS, DECISIONS, PLACEMENTS, WORKS } from '../hub/works/resources.ts';
+import type { Clock } from '../ports/system.ts';
 import { examine, type Finding, failed, ok, skipped, type Verdict } from './finding.ts';
 import { checkOcmVersion, versionUnknown } from './ocm-version.ts';
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { type HubRelease, hubRelease, LEAST_OCM } from '../core/hub-release.ts';
-import { isJsonObject, type Json } from '../core/json.ts';
-import { objectsAt, valueAt } from '../core/manifest.ts';
-import { CLUSTERS, type Resource, WORKS } from '../hub/resources.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { isJsonObject, type Json, objectsAt, valueAt } from '../core/base/json.ts';
+import { type HubRelease, hubRelease, LEAST_OCM } from '../core/works/hub-release.ts';
+import type { Resource } from '../hub/kube/objects.ts';
+import { CLUSTERS, WORKS } from '../hub/works/resources.ts';
+import { messageOf } from '../ports/system.ts';
 import { failed, ok, skipped, type Verdict } from './finding.ts';
 
 /** Gives undefined for a 404. */

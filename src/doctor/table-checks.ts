@@ -1,7 +1,7 @@
 import { OVERDUE_MS } from '../app/overdue.ts';
-import { plural, someNames } from '../core/prose.ts';
-import type { Ports } from '../pipeline/ports/index.ts';
+import { plural, someNames } from '../core/base/prose.ts';
 import { TICK_NOTE, tickNote } from '../pipeline/tick.ts';
+import type { Ports } from '../ports/index.ts';
 import { examine, type Finding, failed, ok, skipped } from './finding.ts';
 
 /** Three ticks of Lambda's schedule. */

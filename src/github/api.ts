@@ -1,6 +1,6 @@
 import type { Octokit } from '@octokit/rest';
 import type { z } from 'zod';
-import { ServiceError } from '../pipeline/ports/system.ts';
+import { ServiceError } from '../ports/system.ts';
 import { type Credentials, createCredentials } from './credentials.ts';
 import { statusOf, toServiceError } from './errors.ts';
 import { GITHUB_LIMITS } from './limits.ts';

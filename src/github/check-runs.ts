@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { type Check, type CheckHandle, type Checks, isSameCheck } from '../pipeline/ports/github.ts';
-import type { Clock } from '../pipeline/ports/system.ts';
+import { type Check, type CheckHandle, type Checks, isSameCheck } from '../ports/github.ts';
+import type { Clock } from '../ports/system.ts';
 import type { Api } from './api.ts';
 import { unless } from './errors.ts';
 import { cutToBytes, cutToChars, GITHUB_LIMITS } from './limits.ts';

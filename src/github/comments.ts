@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CommentEdit, PullRequests } from '../pipeline/ports/github.ts';
+import type { CommentEdit, PullRequests } from '../ports/github.ts';
 import type { Api } from './api.ts';
 import { cutToBytes, GITHUB_LIMITS } from './limits.ts';
 

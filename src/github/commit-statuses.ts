@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Check, CheckHandle, Checks } from '../pipeline/ports/github.ts';
-import type { Clock } from '../pipeline/ports/system.ts';
+import type { Check, CheckHandle, Checks } from '../ports/github.ts';
+import type { Clock } from '../ports/system.ts';
 import type { Api } from './api.ts';
 import { isOpen } from './check-runs.ts';
 import { cutToChars, GITHUB_LIMITS } from './limits.ts';

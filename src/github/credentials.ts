@@ -1,6 +1,6 @@
 import { createAppAuth } from '@octokit/auth-app';
 import type { Octokit } from '@octokit/rest';
-import { ServiceError } from '../pipeline/ports/system.ts';
+import { ServiceError } from '../ports/system.ts';
 import { toServiceError } from './errors.ts';
 import type { AppCredentials, GitHubOptions } from './options.ts';
 

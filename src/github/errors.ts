@@ -1,4 +1,4 @@
-import { messageOf, ServiceError } from '../pipeline/ports/system.ts';
+import { messageOf, ServiceError } from '../ports/system.ts';
 import { cutToChars } from './limits.ts';
 
 interface RequestError extends Error {

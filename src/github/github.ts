@@ -1,4 +1,4 @@
-import type { GitHub } from '../pipeline/ports/github.ts';
+import type { GitHub } from '../ports/github.ts';
 import { Api } from './api.ts';
 import { createCheckRuns } from './check-runs.ts';
 import { createComments } from './comments.ts';

@@ -1,7 +1,7 @@
 import { retry } from '@octokit/plugin-retry';
 import { type ThrottlingOptions, throttling } from '@octokit/plugin-throttling';
 import { Octokit } from '@octokit/rest';
-import type { Clock } from '../pipeline/ports/system.ts';
+import type { Clock } from '../ports/system.ts';
 import type { GitHubOptions } from './options.ts';
 
 const WRITE_SPACING_MS = 1000;

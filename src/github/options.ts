@@ -1,4 +1,4 @@
-import type { Clock, Log } from '../pipeline/ports/system.ts';
+import type { Clock, Log } from '../ports/system.ts';
 
 export interface AppCredentials {
   appId: number | string;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { People } from '../pipeline/ports/github.ts';
-import { type Log, messageOf, ServiceError } from '../pipeline/ports/system.ts';
+import type { People } from '../ports/github.ts';
+import { type Log, messageOf, ServiceError } from '../ports/system.ts';
 import type { Api } from './api.ts';
 import { looksLikeToken } from './credentials.ts';
 import { unless } from './errors.ts';

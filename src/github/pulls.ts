@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { OpenPullRequest, PullRequests } from '../pipeline/ports/github.ts';
+import type { OpenPullRequest, PullRequests } from '../ports/github.ts';
 import type { Api } from './api.ts';
 import { unless } from './errors.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Change } from '../core/revision.ts';
-import type { Repo } from '../pipeline/ports/github.ts';
+import type { Change } from '../core/model/revision.ts';
+import type { Repo } from '../ports/github.ts';
 import type { Api } from './api.ts';
 import { statusOf, unless } from './errors.ts';
 import { type Pull, pullNumbered, pullsAt, time, user } from './pulls.ts';

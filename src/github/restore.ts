@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { PullRequests, Repo } from '../pipeline/ports/github.ts';
-import { ServiceError } from '../pipeline/ports/system.ts';
+import type { PullRequests, Repo } from '../ports/github.ts';
+import { ServiceError } from '../ports/system.ts';
 import type { Api } from './api.ts';
 import { statusOf, unless } from './errors.ts';
 import { cutToBytes, cutToChars, GITHUB_LIMITS } from './limits.ts';

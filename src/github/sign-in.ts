@@ -1,8 +1,8 @@
 import { exchangeWebFlowCode, getWebFlowAuthorizationUrl } from '@octokit/oauth-methods';
 import { request as octokitRequest } from '@octokit/request';
 import { z } from 'zod';
-import { ServiceError } from '../pipeline/ports/system.ts';
-import type { SignIn } from '../web/options.ts';
+import type { SignIn } from '../ports/github.ts';
+import { ServiceError } from '../ports/system.ts';
 import { statusOf } from './errors.ts';
 
 export interface SignInOptions {

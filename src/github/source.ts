@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import type { ConfigSource, SourceFile } from '../config/source.ts';
-import { LIMITS } from '../core/limits.ts';
-import { ServiceError } from '../pipeline/ports/system.ts';
+import { LIMITS } from '../core/base/limits.ts';
+import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
+import { ServiceError } from '../ports/system.ts';
 import type { Api } from './api.ts';
 import { Tree, type TreeEntry } from './tree.ts';
 

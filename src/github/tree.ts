@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ServiceError } from '../pipeline/ports/system.ts';
+import { ServiceError } from '../ports/system.ts';
 import type { Api } from './api.ts';
 
 const entrySchema = z.object({

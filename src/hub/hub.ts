@@ -1,14 +1,14 @@
-import type { Hub } from '../pipeline/ports/hub.ts';
-import type { Clock, Log } from '../pipeline/ports/system.ts';
-import { HubApi } from './api.ts';
-import { applyPlacement } from './apply-placement.ts';
+import type { Hub } from '../ports/hub.ts';
+import type { Clock, Log } from '../ports/system.ts';
 import { UpgradeTarget } from './capi/upgrade-target.ts';
-import { sharedClusters } from './clusters.ts';
-import { createPreview } from './preview.ts';
-import { surveyPlacements, surveyWorks } from './survey.ts';
-import { takeover } from './takeover.ts';
-import type { Transport } from './transport.ts';
-import { openWorkTarget } from './work-target.ts';
+import { HubApi } from './kube/api.ts';
+import type { Transport } from './kube/transport.ts';
+import { applyPlacement } from './works/apply-placement.ts';
+import { sharedClusters } from './works/clusters.ts';
+import { createPreview } from './works/plan-queries.ts';
+import { surveyPlacements, surveyWorks } from './works/survey.ts';
+import { takeover } from './works/takeover.ts';
+import { openWorkTarget } from './works/target.ts';
 
 export function createHub({ transport, clock, log }: { transport: Transport; clock: Clock; log: Log }): Hub {
   const api = new HubApi(transport, clock);

@@ -1,5 +1,5 @@
-import { type Clock, ServiceError } from '../pipeline/ports/system.ts';
-import { systemClock } from '../pipeline/system-clock.ts';
+import { type Clock, ServiceError } from '../ports/system.ts';
+import { systemClock } from '../ports/system-clock.ts';
 
 const TIMEOUT_MS = 5_000;
 /** A receiver must not be able to silence its notifier for longer than notices stay fresh. */

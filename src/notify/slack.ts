@@ -1,5 +1,5 @@
-import type { EventType } from '../core/event.ts';
-import type { Notifier } from '../pipeline/ports/notifier.ts';
+import type { EventType } from '../core/model/event.ts';
+import type { Notifier } from '../ports/notifier.ts';
 import { cutBytes, slackText } from '../report/text.ts';
 import { changeLine } from '../report/wording.ts';
 import { type Endpoint, jsonPoster } from './post-json.ts';

@@ -1,5 +1,5 @@
 import { createHash, createHmac } from 'node:crypto';
-import type { Notifier } from '../pipeline/ports/notifier.ts';
+import type { Notifier } from '../ports/notifier.ts';
 import { type Endpoint, jsonPoster } from './post-json.ts';
 
 /** Signed as GitHub signs its own webhooks, so that receivers can use the same libraries. */

@@ -1,14 +1,13 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { RepoIndex } from '../core/desired.ts';
-import { deliveryDigest } from '../core/digest.ts';
-import { isIndexOf } from '../core/next-index.ts';
-import { placementKeys, type RolloutKey } from '../core/spec.ts';
-import { applyPlacement } from './apply-placement.ts';
-import type { WorkMark } from './ports/hub.ts';
-import type { Ports } from './ports/index.ts';
-import { messageOf } from './ports/system.ts';
-import { wakeRollouts } from './wake.ts';
+import type { RepoIndex } from '../core/model/desired.ts';
+import { deliveryDigest } from '../core/model/sequence.ts';
+import { placementKeys, type RolloutKey } from '../core/model/spec.ts';
+import { isIndexOf } from '../core/repo-index/next-index.ts';
+import type { WorkMark } from '../ports/hub.ts';
+import type { Ports } from '../ports/index.ts';
+import { messageOf } from '../ports/system.ts';
+import { applyPlacement, wakeRollouts } from './dispatch.ts';
 
 export type TickPorts = Omit<Ports, 'notifiers'>;
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import type { Analysis } from '../core/spec.ts';
-import type { Extensions, Plugin, Validator } from '../pipeline/ports/extensions.ts';
-import type { Ports } from '../pipeline/ports/index.ts';
+import type { Analysis } from '../core/model/spec.ts';
+import type { Extensions, Plugin, Validator } from '../ports/extensions.ts';
+import type { Ports } from '../ports/index.ts';
 import { metricGate } from './metric-gate.ts';
 import { PluginClient } from './plugin-client.ts';
 import { Prometheus } from './prometheus.ts';

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
 import { Client, credentials, type ServiceError, status } from '@grpc/grpc-js';
-import { OutageError } from '../pipeline/ports/extensions.ts';
+import { OutageError } from '../ports/extensions.ts';
 import { CALL_MS } from './limits.ts';
 import { outsideText } from './outside-text.ts';
 import type { Method, Request, Response, Wire } from './protocol.ts';

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../core/json.ts';
-import type { RolloutResult } from '../pipeline/ports/extensions.ts';
+import type { JsonObject } from '../core/base/json.ts';
+import type { RolloutResult } from '../ports/extensions.ts';
 import {
   type HookRequest,
   type Method,

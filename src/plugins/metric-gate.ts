@@ -1,7 +1,7 @@
-import { fillVariables } from '../core/cluster-variables.ts';
-import type { Analysis } from '../core/spec.ts';
-import { type Answer, OutageError, type Question, type Validator } from '../pipeline/ports/extensions.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
+import type { Analysis } from '../core/model/spec.ts';
+import { fillVariables } from '../core/works/cluster-variables.ts';
+import { type Answer, OutageError, type Question, type Validator } from '../ports/extensions.ts';
+import { messageOf } from '../ports/system.ts';
 import type { Prometheus, Reading } from './prometheus.ts';
 
 /**

@@ -1,4 +1,4 @@
-import { clip } from '../core/prose.ts';
+import { clip } from '../core/base/prose.ts';
 import { TEXT_CHARS } from './limits.ts';
 
 /** One short line. Escaping it is for whatever shows it. */

@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
-import type { JsonObject } from '../core/json.ts';
-import { unlessAborted, within } from '../pipeline/extensions/patience.ts';
+import type { JsonObject } from '../core/base/json.ts';
 import {
   type Answer,
   type HookCall,
@@ -8,8 +7,9 @@ import {
   type Plugin,
   type Question,
   type Scope,
-} from '../pipeline/ports/extensions.ts';
-import { type Clock, type Log, messageOf } from '../pipeline/ports/system.ts';
+} from '../ports/extensions.ts';
+import { type Clock, type Log, messageOf } from '../ports/system.ts';
+import { unlessAborted, within } from '../ports/timeout.ts';
 import { CALL_MS, CONNECTION_MS, INITIALIZE_MS, OUTAGE_MS, PLUGIN_CONCURRENCY, RETRY_AFTER_MS } from './limits.ts';
 import { outsideText } from './outside-text.ts';
 import {

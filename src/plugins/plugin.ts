@@ -1,12 +1,12 @@
 import { promisify } from 'node:util';
 import { type handleUnaryCall, Server, ServerCredentials, status } from '@grpc/grpc-js';
-import type { RolloutResult } from '../pipeline/ports/extensions.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
-import { isLoopback } from '../web/loopback.ts';
+import { isLoopback } from '../core/base/loopback.ts';
+import type { RolloutResult } from '../ports/extensions.ts';
+import { messageOf } from '../ports/system.ts';
 import { handlersOf, type RolloutPlugin } from './hooks.ts';
 import { SERVICE } from './service.ts';
 
-export type { ClusterStatus, RolloutResult } from '../pipeline/ports/extensions.ts';
+export type { ClusterStatus, RolloutResult } from '../ports/extensions.ts';
 export type { ClusterContext, Context, Hooks, Manifest, ManifestWork, RolloutPlugin, Validation } from './hooks.ts';
 
 export interface ServeOptions {

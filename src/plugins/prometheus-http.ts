@@ -1,7 +1,7 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
-import { OutageError } from '../pipeline/ports/extensions.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { OutageError } from '../ports/extensions.ts';
+import { messageOf } from '../ports/system.ts';
 import { QUERY_ANSWER_BYTES, QUERY_MS } from './limits.ts';
 import type { PrometheusEntry } from './registry.ts';
 

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { unlessAborted, within } from '../pipeline/extensions/patience.ts';
-import { OutageError } from '../pipeline/ports/extensions.ts';
-import type { Clock } from '../pipeline/ports/system.ts';
+import { OutageError } from '../ports/extensions.ts';
+import type { Clock } from '../ports/system.ts';
+import { unlessAborted, within } from '../ports/timeout.ts';
 import { OUTAGE_MS, QUERY_CONCURRENCY, QUERY_MS } from './limits.ts';
 import { outsideText } from './outside-text.ts';
 import type { QueryLine } from './prometheus-http.ts';

@@ -1,5 +1,5 @@
-import { isJsonObject, type JsonObject, parseJson, stringifyJson } from '../core/json.ts';
-import type { RolloutResult } from '../pipeline/ports/extensions.ts';
+import { isJsonObject, type JsonObject, parseJson, stringifyJson } from '../core/base/json.ts';
+import type { RolloutResult } from '../ports/extensions.ts';
 
 /** The release of OCM whose API Rollwave writes. */
 export const OCM_VERSION = 'v1.3.0';

@@ -1,8 +1,8 @@
 import { X509Certificate } from 'node:crypto';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import type { Tuning } from '../pipeline/tuning.ts';
-import { isLoopback } from '../web/loopback.ts';
+import { isLoopback } from '../core/base/loopback.ts';
+import type { Tuning } from '../ports/tuning.ts';
 
 const HOST_AND_PORT = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\]):[1-9]\d{0,4}$/i;
 

@@ -1,4 +1,4 @@
-import type { RolloutKey } from '../core/spec.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
 
 export type CheckPart =
   | { type: 'run' }

@@ -1,6 +1,6 @@
-import type { ConfigResult, Problem } from '../core/desired.ts';
-import { plural } from '../core/prose.ts';
-import type { Check } from '../pipeline/ports/github.ts';
+import { plural } from '../core/base/prose.ts';
+import type { ConfigResult, Problem } from '../core/model/desired.ts';
+import type { Check } from '../ports/github.ts';
 import { aroundTable, code, listSection, prose, titleText } from './markdown.ts';
 import { cutBytes, plainText } from './text.ts';
 

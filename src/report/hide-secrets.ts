@@ -1,6 +1,5 @@
-import { contentHash, isJsonObject, type Json, type JsonObject } from '../core/json.ts';
-import { textAt } from '../core/manifest.ts';
-import { embedsSecret, isSecret, OPEN_SECRET_FIELDS } from '../core/secret-text.ts';
+import { contentHash, isJsonObject, type Json, type JsonObject, textAt } from '../core/base/json.ts';
+import { embedsSecret, isSecret, OPEN_SECRET_FIELDS } from '../core/base/secrets.ts';
 
 /** Not annotations: kubectl and other tools keep a copy of the whole object in one. */
 const OPEN_METADATA: ReadonlySet<string> = new Set(['name', 'namespace', 'labels', 'finalizers', 'ownerReferences']);

@@ -1,5 +1,5 @@
-import type { AuditEvent } from '../core/event.ts';
-import { CLUSTER_STATES, type ClusterView, type Gate, type Hold, type WaveView } from '../core/view.ts';
+import type { AuditEvent } from '../core/model/event.ts';
+import { CLUSTER_STATES, type ClusterView, type Gate, type Hold, type WaveView } from '../core/view/types.ts';
 import { byteLength, cutBytes, markdownCode, markdownText, plainText } from './text.ts';
 import { failures, formatTime, holdText, isFailing, STATE_WORDS } from './wording.ts';
 

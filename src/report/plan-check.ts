@@ -1,5 +1,5 @@
 import { type Plan, warningsOf } from '../core/plan/plan.ts';
-import type { Check } from '../pipeline/ports/github.ts';
+import type { Check } from '../ports/github.ts';
 import { configCheck } from './config-check.ts';
 import { prose, SUMMARY_BYTES, titleText } from './markdown.ts';
 import { planMarkdown } from './plan-markdown.ts';

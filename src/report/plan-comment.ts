@@ -1,5 +1,5 @@
+import type { RolloutKey } from '../core/model/spec.ts';
 import type { Plan } from '../core/plan/plan.ts';
-import type { RolloutKey } from '../core/spec.ts';
 import { paragraphs, tableRow } from './markdown.ts';
 import { unplannedText } from './plan-check.ts';
 import { planMarkdown } from './plan-markdown.ts';

@@ -1,4 +1,4 @@
-import type { PlanSubject } from '../pipeline/requests/request.ts';
+import type { PlanSubject } from '../ports/request.ts';
 import { digest } from './wording.ts';
 
 /** Annotations can only be added to a check run, so each request gets a run of its own. */

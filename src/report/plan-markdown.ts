@@ -1,7 +1,7 @@
-import type { Problem } from '../core/desired.ts';
-import { formatDuration } from '../core/duration.ts';
+import { formatDuration } from '../core/base/duration.ts';
+import { plural } from '../core/base/prose.ts';
+import type { Problem } from '../core/model/desired.ts';
 import type { Plan, PlannedWave, RolloutPlan, Variant, Warning } from '../core/plan/plan.ts';
-import { plural } from '../core/prose.ts';
 import { code, listSection, paragraphs, prose, tableSection } from './markdown.ts';
 import { AGAINST_WORDS, DRY_RUN_PASSED, INHERITED, ORPHANED, planHeadline, rolloutHeadline } from './plan-wording.ts';
 import { byteLength, cutBytes, markdownBlock } from './text.ts';

@@ -1,5 +1,5 @@
-import { plural } from '../core/prose.ts';
-import type { RolloutSummary } from '../core/view.ts';
+import { plural } from '../core/base/prose.ts';
+import type { RolloutSummary } from '../core/view/types.ts';
 import { prose } from './markdown.ts';
 import { rolloutUrl } from './wording.ts';
 

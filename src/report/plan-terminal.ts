@@ -1,7 +1,7 @@
-import type { Problem } from '../core/desired.ts';
-import { formatDuration } from '../core/duration.ts';
+import { formatDuration } from '../core/base/duration.ts';
+import { plural, someNames } from '../core/base/prose.ts';
+import type { Problem } from '../core/model/desired.ts';
 import type { Plan, RolloutPlan, Variant, Warning } from '../core/plan/plan.ts';
-import { plural, someNames } from '../core/prose.ts';
 import { AGAINST_WORDS, DRY_RUN_PASSED, INHERITED, ORPHANED, planHeadline, rolloutHeadline } from './plan-wording.ts';
 import { columns, headings, type Line, paint, stack, type Tone, toned } from './terminal-layout.ts';
 

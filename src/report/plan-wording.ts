@@ -1,7 +1,7 @@
-import { formatDuration } from '../core/duration.ts';
+import { formatDuration } from '../core/base/duration.ts';
+import { plural } from '../core/base/prose.ts';
 import { leastDuration, type Plan, type RolloutPlan, warningsOf } from '../core/plan/plan.ts';
-import { startsRun } from '../core/plan/subject.ts';
-import { plural } from '../core/prose.ts';
+import { startsRun } from '../core/plan/rollout-change.ts';
 
 const CHANGE_WORDS: Readonly<Record<RolloutPlan['change'], string>> = {
   new: 'a new rollout',

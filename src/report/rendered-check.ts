@@ -1,8 +1,8 @@
-import type { Action } from '../core/command.ts';
-import type { AuditEvent } from '../core/event.ts';
-import type { RolloutKey } from '../core/spec.ts';
-import type { Gate, Hold, RunView } from '../core/view.ts';
-import type { Check } from '../pipeline/ports/github.ts';
+import type { Action } from '../core/model/command.ts';
+import type { AuditEvent } from '../core/model/event.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import type { Gate, Hold, RunView } from '../core/view/types.ts';
+import type { Check } from '../ports/github.ts';
 import { type CheckId, formatCheckId } from './check-id.ts';
 import { cutBytes, plainText } from './text.ts';
 import { rolloutUrl, shortName } from './wording.ts';

@@ -1,6 +1,6 @@
-import { plural } from '../core/prose.ts';
-import { type RolloutView, type RunView, sourceOf } from '../core/view.ts';
-import type { PullRequests } from '../pipeline/ports/github.ts';
+import { plural } from '../core/base/prose.ts';
+import { type RolloutView, type RunView, sourceOf } from '../core/view/types.ts';
+import type { PullRequests } from '../ports/github.ts';
 import { aroundTable, code, failureTable, prose, titleText } from './markdown.ts';
 import { digest, rolloutUrl, runSubject, shortHash, tally } from './wording.ts';
 

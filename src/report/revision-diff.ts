@@ -1,11 +1,11 @@
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
-import { isPatchTarget, variantsOf } from '../core/cluster-render.ts';
-import { healthRulesFor } from '../core/health-rules.ts';
-import { contentHash, type Json, type JsonObject } from '../core/json.ts';
-import { describeManifest, identifyManifest, manifestKey, objectsAt, textAt } from '../core/manifest.ts';
-import type { Revision, WorkPart, WorksContent } from '../core/revision.ts';
-import { unguarded } from '../core/works/old-objects.ts';
+import { contentHash, type Json, type JsonObject, objectsAt, textAt } from '../core/base/json.ts';
+import type { Revision, WorkPart, WorksContent } from '../core/model/revision.ts';
+import { isPatchTarget, variantsOf } from '../core/works/cluster-render.ts';
+import { unguarded } from '../core/works/defaults/old-objects.ts';
+import { healthRulesFor } from '../core/works/health/rules.ts';
+import { describeManifest, identifyManifest, manifestKey } from '../core/works/manifest.ts';
 import { APPLY, allManifests, manifestsOf, withoutHash } from '../core/works/spec.ts';
 import { hideSecrets, withSecretKinds } from './hide-secrets.ts';
 

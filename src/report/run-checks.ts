@@ -1,6 +1,6 @@
-import { plural } from '../core/prose.ts';
-import type { RunView } from '../core/view.ts';
-import type { Check } from '../pipeline/ports/github.ts';
+import { plural } from '../core/base/prose.ts';
+import type { RunView } from '../core/view/types.ts';
+import type { Check } from '../ports/github.ts';
 import {
   answerSection,
   aroundTable,

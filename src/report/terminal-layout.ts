@@ -1,4 +1,4 @@
-import type { ClusterState, Counts } from '../core/view.ts';
+import type { ClusterState, Counts } from '../core/view/types.ts';
 import { plainText } from './text.ts';
 import { failures } from './wording.ts';
 

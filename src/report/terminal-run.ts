@@ -1,5 +1,5 @@
-import { formatDuration } from '../core/duration.ts';
-import type { ClusterView, Hold, RunPhase, RunView, WavePhase, WaveView } from '../core/view.ts';
+import { formatDuration } from '../core/base/duration.ts';
+import type { ClusterView, Hold, RunPhase, RunView, WavePhase, WaveView } from '../core/view/types.ts';
 import { columns, type Line, progressBar, type Span, STATE_TONES, type Tone, toned } from './terminal-layout.ts';
 import { changeLine, failures, holdText, isFailing, runSubject, STATE_WORDS, tally, WAVE_WORDS } from './wording.ts';
 

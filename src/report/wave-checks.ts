@@ -1,6 +1,13 @@
-import { plural } from '../core/prose.ts';
-import { CLUSTER_STATES, type Gate, type Hold, type RunView, type WavePhase, type WaveView } from '../core/view.ts';
-import type { Check } from '../pipeline/ports/github.ts';
+import { plural } from '../core/base/prose.ts';
+import {
+  CLUSTER_STATES,
+  type Gate,
+  type Hold,
+  type RunView,
+  type WavePhase,
+  type WaveView,
+} from '../core/view/types.ts';
+import type { Check } from '../ports/github.ts';
 import { aroundTable, clusterTable, gateSection, holdSection, titleText } from './markdown.ts';
 import {
   type ButtonAction,

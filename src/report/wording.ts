@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { Change } from '../core/revision.ts';
-import type { RolloutKey } from '../core/spec.ts';
+import type { Change } from '../core/model/revision.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
 import {
   CLUSTER_STATES,
   type ClusterState,
@@ -8,7 +8,7 @@ import {
   type Hold,
   type RunView,
   type WavePhase,
-} from '../core/view.ts';
+} from '../core/view/types.ts';
 
 export const STATE_WORDS: Readonly<Record<ClusterState, string>> = {
   failed: 'failed',

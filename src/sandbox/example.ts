@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { directorySource } from '../config/directory-source.ts';
+import { directorySource } from '../config/files/directory-source.ts';
 
 /** The files of one of the package's example config repos, by path. */
 export async function exampleFiles(name: string): Promise<Record<string, string>> {

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { clusterSpecSchema } from '../hub/capi/cluster-record.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { messageOf } from '../ports/system.ts';
 import type { SimulatedClass, SimulatedCluster } from './hub/cluster-api.ts';
 
 /** A symbol, because any text could be the name of a cluster. */

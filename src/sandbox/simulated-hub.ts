@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { rolloutKey } from '../core/spec.ts';
-import type { Clock } from '../pipeline/ports/system.ts';
+import { rolloutKey } from '../core/model/spec.ts';
+import type { Clock } from '../ports/system.ts';
 import { DETAILS, type Fleet } from './fleet.ts';
 import { createSandboxHub, type SandboxHub } from './hub/sandbox-hub.ts';
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../core/json.ts';
+import type { JsonObject } from '../core/base/json.ts';
 
 /** Each permission of the GitHub App, and what it is for. */
 export const APP_PERMISSIONS: Readonly<Record<string, { level: 'read' | 'write'; purpose: string }>> = {

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Octokit } from '@octokit/rest';
 import { z } from 'zod';
 import { statusOf } from '../github/errors.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { messageOf } from '../ports/system.ts';
 import type { SecretStore } from './secret-store.ts';
 
 const TIMEOUT_MS = 15_000;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Hono } from 'hono';
 import { html } from 'hono/html';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { messageOf } from '../ports/system.ts';
 import { listen } from '../web/listen.ts';
 import { APP_PERMISSIONS, appManifest, registrationUrl } from './app-manifest.ts';
 import { type CreatedApp, prepareStore, redeemCode, storeApp } from './registration.ts';

@@ -1,6 +1,6 @@
-import type { RolloutKey } from '../core/spec.ts';
-import type { RolloutSummary } from '../core/view.ts';
-import type { CursorStore, Lease, RolloutState } from '../pipeline/ports/store.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import type { RolloutSummary } from '../core/view/types.ts';
+import type { CursorStore, Lease, RolloutState } from '../ports/store.ts';
 import { Chunks } from './chunks.ts';
 import { decodeState, HeldLease, headSchema } from './lease.ts';
 import { ATTEMPTS, type Context, contended, isHeld, Records } from './records.ts';

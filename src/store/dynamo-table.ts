@@ -8,7 +8,7 @@ import {
   type QueryCommandInput,
 } from '@aws-sdk/client-dynamodb';
 import * as z from 'zod/mini';
-import { messageOf, ServiceError } from '../pipeline/ports/system.ts';
+import { messageOf, ServiceError } from '../ports/system.ts';
 import { checkSize, type DueEntry, damaged, FORMAT, type Item, type Key, newerFormat, type Table } from './table.ts';
 import { DUE_INDEX } from './table-definition.ts';
 

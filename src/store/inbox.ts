@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
-import type { Command } from '../core/command.ts';
-import { isJsonObject } from '../core/json.ts';
-import type { RolloutKey } from '../core/spec.ts';
-import type { CursorStore, Inbox } from '../pipeline/ports/store.ts';
-import { ServiceError } from '../pipeline/ports/system.ts';
+import { isJsonObject } from '../core/base/json.ts';
+import type { Command } from '../core/model/command.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import type { CursorStore, Inbox } from '../ports/store.ts';
+import { ServiceError } from '../ports/system.ts';
 import { type Context, Records } from './records.ts';
 
 export const INBOXES = 'inboxes';

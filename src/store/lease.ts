@@ -1,9 +1,9 @@
 import { constants } from 'node:zlib';
 import * as z from 'zod/mini';
-import type { Cursor, Entry } from '../core/cursor.ts';
-import { isJsonObject } from '../core/json.ts';
-import type { RolloutSummary } from '../core/view.ts';
-import { type Lease, LeaseLostError, type RolloutState } from '../pipeline/ports/store.ts';
+import { isJsonObject } from '../core/base/json.ts';
+import type { Cursor, Entry } from '../core/model/cursor.ts';
+import type { RolloutSummary } from '../core/view/types.ts';
+import { type Lease, LeaseLostError, type RolloutState } from '../ports/store.ts';
 import { type Blob, blobSchema, type Chunks } from './chunks.ts';
 import { ATTEMPTS, type Context, contended, type Draft, type Records, type Stored } from './records.ts';
 

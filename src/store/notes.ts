@@ -1,5 +1,5 @@
-import { type Json, parseJson, stringifyJson } from '../core/json.ts';
-import type { IndexStore } from '../pipeline/ports/store.ts';
+import { type Json, parseJson, stringifyJson } from '../core/base/json.ts';
+import type { IndexStore } from '../ports/store.ts';
 import { unzip, zip } from './chunks.ts';
 import type { Context } from './records.ts';
 import { FORMAT, type Item, type Key, newerFormat } from './table.ts';

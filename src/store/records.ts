@@ -1,6 +1,6 @@
 import type * as z from 'zod/mini';
-import { parseJson, stringifyJson } from '../core/json.ts';
-import { type Clock, ServiceError } from '../pipeline/ports/system.ts';
+import { parseJson, stringifyJson } from '../core/base/json.ts';
+import { type Clock, ServiceError } from '../ports/system.ts';
 import { damaged, describeKey, FORMAT, type Item, type Key, newerFormat, type Table } from './table.ts';
 
 /** A conflict means that another writer got through, so this many writers can meet on one item and all succeed. */

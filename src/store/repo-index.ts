@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import type { RepoIndex } from '../core/desired.ts';
-import { parseJson, stringifyJson } from '../core/json.ts';
-import type { IndexStore } from '../pipeline/ports/store.ts';
+import { parseJson, stringifyJson } from '../core/base/json.ts';
+import type { RepoIndex } from '../core/model/desired.ts';
+import type { IndexStore } from '../ports/store.ts';
 import { blobSchema, Chunks } from './chunks.ts';
 import { type Context, Records } from './records.ts';
 

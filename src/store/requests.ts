@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { isJsonObject } from '../core/json.ts';
-import type { RequestStore } from '../pipeline/ports/store.ts';
-import type { Request } from '../pipeline/requests/request.ts';
+import { isJsonObject } from '../core/base/json.ts';
+import type { Request } from '../ports/request.ts';
+import type { RequestStore } from '../ports/store.ts';
 import { ATTEMPTS, type Context, contended, isHeld, Records } from './records.ts';
 
 export const REQUESTS = 'requests';

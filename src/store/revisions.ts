@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
-import { parseJson, stringifyJson } from '../core/json.ts';
-import type { Revision } from '../core/revision.ts';
-import type { RolloutKey } from '../core/spec.ts';
-import type { RevisionStore } from '../pipeline/ports/store.ts';
+import { parseJson, stringifyJson } from '../core/base/json.ts';
+import type { Revision } from '../core/model/revision.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import type { RevisionStore } from '../ports/store.ts';
 import { blobSchema, type Chunk, Chunks } from './chunks.ts';
 import { ATTEMPTS, type Context, contended, Records } from './records.ts';
 

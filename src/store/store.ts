@@ -1,6 +1,6 @@
-import type { RolloutKey } from '../core/spec.ts';
-import type { Store } from '../pipeline/ports/store.ts';
-import type { Clock } from '../pipeline/ports/system.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import type { Store } from '../ports/store.ts';
+import type { Clock } from '../ports/system.ts';
 import { cursorStore, ROLLOUTS } from './cursors.ts';
 import { INBOXES, inboxStore } from './inbox.ts';
 import { noteStore } from './notes.ts';

@@ -1,4 +1,4 @@
-import { ServiceError } from '../pipeline/ports/system.ts';
+import { ServiceError } from '../ports/system.ts';
 
 /** The format that this version writes, and the newest that it reads. */
 export const FORMAT = 1;

@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import { compress } from 'hono/compress';
-import { LIMITS } from '../core/limits.ts';
+import { LIMITS } from '../core/base/limits.ts';
 import { authenticate } from './authenticate.ts';
 import { commandRoutes } from './command-routes.ts';
 import { explainFailure } from './failure.ts';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Context, MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
-import { isLoopback } from './loopback.ts';
+import { isLoopback } from '../core/base/loopback.ts';
 import type { ApiOptions } from './options.ts';
 import { sessionCookie } from './sealed-cookie.ts';
 

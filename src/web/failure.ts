@@ -1,5 +1,5 @@
 import { HTTPException } from 'hono/http-exception';
-import { type Log, messageOf, ServiceError } from '../pipeline/ports/system.ts';
+import { type Log, messageOf, ServiceError } from '../ports/system.ts';
 
 const SERVICE_NAMES: Record<ServiceError['service'], string> = {
   github: 'GitHub',

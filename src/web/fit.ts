@@ -1,5 +1,5 @@
-import { clip } from '../core/prose.ts';
-import type { RolloutView, RunView } from '../core/view.ts';
+import { clip } from '../core/base/prose.ts';
+import type { RolloutView, RunView } from '../core/view/types.ts';
 
 /** Lambda answers with at most 6 MB. This leaves room for a body that compresses badly and is then put in base64. */
 const BODY_BYTES = 4_500_000;

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import type { Hono } from 'hono';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { messageOf } from '../ports/system.ts';
 
 export interface Listening {
   url: string;

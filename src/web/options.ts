@@ -1,14 +1,5 @@
-import type { People } from '../pipeline/ports/github.ts';
-import type { Ports } from '../pipeline/ports/index.ts';
-
-/** GitHub's web flow. No webhook calls it, so it may load `createSignIn` on first use. */
-export interface SignIn {
-  authorizeUrl(state: string, redirectUri: string): Promise<string>;
-  /** Undefined if the code is wrong, used or expired. The user's token stays behind this port. */
-  loginFor(code: string, redirectUri: string): Promise<string | undefined>;
-  /** The first signs new cookies and any is accepted, so that one can be rotated without signing people out. */
-  sessionSecrets(): Promise<string[]>;
-}
+import type { People, SignIn } from '../ports/github.ts';
+import type { Ports } from '../ports/index.ts';
 
 export interface ApiOptions extends Pick<Ports, 'store' | 'dispatcher' | 'clock' | 'log'> {
   /** No webhook or health check calls it, so it may load GitHub's client on first use. */

@@ -1,10 +1,10 @@
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
-import type { Revision } from '../core/revision.ts';
-import type { RolloutKey } from '../core/spec.ts';
-import type { RevisionRecord, RolloutView } from '../core/view.ts';
-import { noSuchRollout } from '../pipeline/requests/rollout-name.ts';
+import type { Revision } from '../core/model/revision.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import type { RevisionRecord, RolloutView } from '../core/view/types.ts';
+import { noSuchRollout } from '../pipeline/commands/parse.ts';
 import type { ResourceDiff } from '../report/revision-diff.ts';
 import { renderToFit } from './fit.ts';
 import { checked } from './input.ts';

@@ -1,8 +1,8 @@
-import { emptyCursor } from '../core/engine/cursor.ts';
-import { rolloutView } from '../core/rollout-view.ts';
-import type { RolloutKey } from '../core/spec.ts';
-import type { RolloutView } from '../core/view.ts';
-import type { Store } from '../pipeline/ports/store.ts';
+import { emptyCursor } from '../core/model/cursor.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import { rolloutView } from '../core/view/rollout.ts';
+import type { RolloutView } from '../core/view/types.ts';
+import type { Store } from '../ports/store.ts';
 
 /** Undefined if neither the table nor Git knows the rollout. */
 export async function readView(

@@ -1,7 +1,7 @@
-import type { Problem } from '../core/desired.ts';
-import type { RolloutKey } from '../core/spec.ts';
-import type { RolloutSummary } from '../core/view.ts';
-import type { Store } from '../pipeline/ports/store.ts';
+import type { Problem } from '../core/model/desired.ts';
+import type { RolloutKey } from '../core/model/spec.ts';
+import type { RolloutSummary } from '../core/view/types.ts';
+import type { Store } from '../ports/store.ts';
 
 export interface RolloutList {
   /** The commit last read from the branch; null before the first. */

@@ -1,6 +1,6 @@
 import { HTTPException } from 'hono/http-exception';
-import { type RolloutKey, rolloutKey } from '../core/spec.ts';
-import { isRolloutName } from '../pipeline/requests/rollout-name.ts';
+import { type RolloutKey, rolloutKey } from '../core/model/spec.ts';
+import { isRolloutName } from '../pipeline/commands/parse.ts';
 
 /** Checked before it becomes a key of the table, which refuses a long one. */
 export function rolloutAt(path: { namespace: string; name: string }): RolloutKey {

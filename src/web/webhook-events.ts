@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { PlanSubject, Request } from '../pipeline/requests/request.ts';
+import type { PlanSubject, Request } from '../ports/request.ts';
 import { parsePlanId } from '../report/plan-id.ts';
 import { checked } from './input.ts';
 

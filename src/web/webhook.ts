@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { verify } from '@octokit/webhooks-methods';
 import { HTTPException } from 'hono/http-exception';
-import { contentHash } from '../core/json.ts';
-import { LIMITS } from '../core/limits.ts';
-import { messageOf } from '../pipeline/ports/system.ts';
+import { contentHash } from '../core/base/json.ts';
+import { LIMITS } from '../core/base/limits.ts';
+import { messageOf } from '../ports/system.ts';
 import { jsonFrom, tooLarge } from './input.ts';
 import type { ApiOptions } from './options.ts';
 import { interpretEvent } from './webhook-events.ts';

@@ -1,5 +1,5 @@
-import type { Action } from '../../src/core/command.ts';
-import type { RolloutView } from '../../src/core/view.ts';
+import type { Action } from '../../src/core/model/command.ts';
+import type { RolloutView } from '../../src/core/view/types.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: A test reads whichever fields its kind of object has.
 export type Loose = any;

@@ -1,6 +1,6 @@
-import type { JsonObject } from '../../src/core/json.ts';
-import { identifyManifest } from '../../src/core/manifest.ts';
-import { deliverCommand } from '../../src/pipeline/requests/deliver-command.ts';
+import type { JsonObject } from '../../src/core/base/json.ts';
+import { identifyManifest } from '../../src/core/works/manifest.ts';
+import { deliverCommand } from '../../src/pipeline/commands/deliver.ts';
 import type { SandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { Story } from '../support/story.ts';
 import type { Cluster, ClusterName, Loose, Rig } from './rig.ts';

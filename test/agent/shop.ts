@@ -1,5 +1,5 @@
 import type { ExpectStatic } from 'vitest';
-import type { RunView } from '../../src/core/view.ts';
+import type { RunView } from '../../src/core/view/types.ts';
 import { canaryFirst, deployment, perGroup, placement, rollout } from '../support/config-files.ts';
 import { FILES } from '../support/story.ts';
 import type { Cluster, Loose, Rig } from './rig.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { Runner, type RunnerOptions, TURN_MS } from '../../src/pipeline/runner.ts';
+import { Runner, type RunnerOptions, TURN_MS } from '../../src/app/runner.ts';
 import { asFiles, deployment, perGroup, placement, rollout, tagOf } from '../support/config-files.ts';
 import { World } from '../support/world.ts';
 

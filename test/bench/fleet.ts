@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import pLimit from 'p-limit';
-import { pathOf, WORKS } from '../../src/hub/resources.ts';
-import type { Transport } from '../../src/hub/transport.ts';
+import { pathOf } from '../../src/hub/kube/objects.ts';
+import type { Transport } from '../../src/hub/kube/transport.ts';
+import { WORKS } from '../../src/hub/works/resources.ts';
 import { startKube } from '../real/servers/kube.ts';
 import { evenGroups, seedFleet, startAgent } from '../real/servers/kube-fleet.ts';
 import { audited, gapsBetween } from './audit.ts';

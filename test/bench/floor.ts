@@ -1,11 +1,12 @@
 // The floor: the same writes, 32 at a time, waiting on a watch for each wave, with no state, fence or checks.
 // It is a process of its own, as the other contenders are.
 import pLimit from 'p-limit';
-import { HubApi } from '../../src/hub/api.ts';
-import { httpTransport, loadKubeconfig } from '../../src/hub/http-transport.ts';
-import { Informer } from '../../src/hub/informer.ts';
-import { ACCEPT_METADATA, type HubObject, JSON_PATCH, pathOf, WORKS } from '../../src/hub/resources.ts';
-import { systemClock } from '../../src/pipeline/system-clock.ts';
+import { HubApi } from '../../src/hub/kube/api.ts';
+import { httpTransport, loadKubeconfig } from '../../src/hub/kube/http-transport.ts';
+import { Informer } from '../../src/hub/kube/informer.ts';
+import { ACCEPT_METADATA, type HubObject, JSON_PATCH, pathOf } from '../../src/hub/kube/objects.ts';
+import { WORKS } from '../../src/hub/works/resources.ts';
+import { systemClock } from '../../src/ports/system-clock.ts';
 import { workSpec } from './workload.ts';
 
 export interface FloorOrder {

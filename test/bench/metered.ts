@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import type { Ports } from '../../src/pipeline/ports/index.ts';
+import type { Ports } from '../../src/ports/index.ts';
 import type { Item, Key } from '../../src/store/table.ts';
 import { asFiles, deployment, placement, rollout } from '../support/config-files.ts';
 import { World } from '../support/world.ts';

@@ -7,12 +7,12 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { registerConfigCommands } from '../../src/cli/config-commands.ts';
-import { directorySource } from '../../src/config/directory-source.ts';
+import { directorySource } from '../../src/config/files/directory-source.ts';
 import { placementSchema } from '../../src/config/kinds/placement.ts';
 import { replicaSetSchema } from '../../src/config/kinds/rollout.ts';
-import { loadConfig } from '../../src/config/load-config.ts';
+import { loadConfig } from '../../src/config/load.ts';
 import { parseFile } from '../../src/config/yaml/documents.ts';
-import { parseJson } from '../../src/core/json.ts';
+import { parseJson } from '../../src/core/base/json.ts';
 import { fixturePath, haveFixtures } from '../support/fixtures.ts';
 import { memorySource } from '../support/memory-source.ts';
 import {

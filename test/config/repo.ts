@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { loadConfig } from '../../src/config/load-config.ts';
+import { loadConfig } from '../../src/config/load.ts';
 import { memorySource } from '../support/memory-source.ts';
 
 export const OPTIONS = { root: 'rollouts', workManifestBytes: 512_000 };

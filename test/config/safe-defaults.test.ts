@@ -1,12 +1,12 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are cluster variables
 import { describe, expect, it } from 'vitest';
-import { renderForCluster } from '../../src/core/cluster-render.ts';
-import { healthRulesFor } from '../../src/core/health-rules.ts';
-import { configsFor, identifyManifest, matchesIdentifier } from '../../src/core/manifest.ts';
-import { BUILDER_VERSION } from '../../src/core/revision.ts';
-import { withSafeDefaults } from '../../src/core/safe-defaults.ts';
-import { unguarded } from '../../src/core/works/old-objects.ts';
-import { isOrphaned } from '../../src/core/works/orphaning.ts';
+import { BUILDER_VERSION } from '../../src/core/model/revision.ts';
+import { renderForCluster } from '../../src/core/works/cluster-render.ts';
+import { unguarded } from '../../src/core/works/defaults/old-objects.ts';
+import { isOrphaned } from '../../src/core/works/defaults/orphaning.ts';
+import { withSafeDefaults } from '../../src/core/works/defaults/safe-defaults.ts';
+import { healthRulesFor } from '../../src/core/works/health/rules.ts';
+import { configsFor, identifyManifest, matchesIdentifier } from '../../src/core/works/manifest.ts';
 import { runRule } from '../../src/sandbox/hub/condition-rules.ts';
 import { lines, load, MANIFEST, OWN, REPLICA_SET, rollout } from './repo.ts';
 

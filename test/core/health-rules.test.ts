@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { parse } from '@marcbachmann/cel-js';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { healthRulesFor } from '../../src/core/health-rules.ts';
-import { CRD } from '../../src/core/manifest.ts';
+import { healthRulesFor } from '../../src/core/works/health/rules.ts';
+import { CRD } from '../../src/core/works/manifest.ts';
 import { fixturePath, haveFixtures } from '../support/fixtures.ts';
 
 /** The agent's whole numbers are CEL integers, which this library takes as bigints. */

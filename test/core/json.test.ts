@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseJson } from '../../src/core/json.ts';
+import { parseJson } from '../../src/core/base/json.ts';
 
 test.each([
   ['9007199254740993', 9007199254740993n],

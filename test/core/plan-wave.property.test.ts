@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { ClusterStatus, WaveInput } from '../../src/core/plan-wave.ts';
+import type { ClusterStatus, WaveInput } from '../../src/core/waves/wave-input.ts';
 import { planWave } from '../../src/index.ts';
 
 const NOW = 1_000_000;

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import type { Window } from '../../src/core/spec.ts';
-import { closedBy } from '../../src/core/windows.ts';
+import type { Window } from '../../src/core/model/spec.ts';
+import { closedBy } from '../../src/core/waves/windows.ts';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import type { Check, GitHub } from '../../src/pipeline/ports/github.ts';
+import type { Check, GitHub } from '../../src/ports/github.ts';
 import type { FileChanges, Permission } from '../support/memory-github.ts';
 import type { VirtualClock } from '../support/virtual-clock.ts';
 

@@ -1,8 +1,8 @@
 import { onTestFinished } from 'vitest';
-import type { Revision } from '../../src/core/revision.ts';
-import type { RolloutSpec, Upgrade } from '../../src/core/spec.ts';
-import { upgradeHash } from '../../src/core/upgrade.ts';
-import type { Hub } from '../../src/pipeline/ports/hub.ts';
+import type { Revision } from '../../src/core/model/revision.ts';
+import type { RolloutSpec, Upgrade } from '../../src/core/model/spec.ts';
+import { upgradeHash } from '../../src/core/upgrades/targets.ts';
+import type { Hub } from '../../src/ports/hub.ts';
 
 export const classRevision = (className: string): Revision => ({
   hash: upgradeHash(className),

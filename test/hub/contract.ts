@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { createHub } from '../../src/hub/hub.ts';
-import type { HubRequest, Transport } from '../../src/hub/transport.ts';
-import type { RevisionWrite } from '../../src/pipeline/ports/hub.ts';
-import { systemClock } from '../../src/pipeline/system-clock.ts';
+import type { HubRequest, Transport } from '../../src/hub/kube/transport.ts';
+import type { RevisionWrite } from '../../src/ports/hub.ts';
+import { systemClock } from '../../src/ports/system-clock.ts';
 import { agentStatus } from '../../src/sandbox/hub/agent-status.ts';
 import type { StoredObject } from '../../src/sandbox/hub/objects.ts';
 import type { HubAdmin } from '../real/servers/kube-admin.ts';

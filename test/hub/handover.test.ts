@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { movedResources, movesTo, releaseOf, releasingSpec } from '../../src/core/handover.ts';
-import type { JsonObject } from '../../src/core/json.ts';
-import { objectsAt, textAt } from '../../src/core/manifest.ts';
+import type { JsonObject } from '../../src/core/base/json.ts';
+import { objectsAt, textAt } from '../../src/core/base/json.ts';
+import { movedResources, movesTo, releaseOf, releasingSpec } from '../../src/core/works/handover.ts';
 import { createHub } from '../../src/hub/hub.ts';
 import { AGENT_FINALIZER } from '../../src/sandbox/hub/agent-status.ts';
 import { agentStatus, createSandboxHub, type StoredObject } from '../../src/sandbox/hub/sandbox-hub.ts';

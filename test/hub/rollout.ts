@@ -1,10 +1,10 @@
 import { onTestFinished } from 'vitest';
-import type { JsonObject } from '../../src/core/json.ts';
-import type { FleetView } from '../../src/core/observation.ts';
-import type { Revision, WorksContent } from '../../src/core/revision.ts';
-import type { Sequence } from '../../src/core/sequence.ts';
-import type { RolloutSpec } from '../../src/core/spec.ts';
-import type { Hub } from '../../src/pipeline/ports/hub.ts';
+import type { JsonObject } from '../../src/core/base/json.ts';
+import type { FleetView } from '../../src/core/model/observation.ts';
+import type { Revision, WorksContent } from '../../src/core/model/revision.ts';
+import type { Sequence } from '../../src/core/model/sequence.ts';
+import type { RolloutSpec } from '../../src/core/model/spec.ts';
+import type { Hub } from '../../src/ports/hub.ts';
 
 export const quietLog = { info() {}, warn() {}, error() {} };
 

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { LIMITS } from '../../src/core/limits.ts';
-import { judgeWork } from '../../src/core/work-health.ts';
-import { applyFailure, HEALTH_CODES } from '../../src/core/work-reasons.ts';
+import { LIMITS } from '../../src/core/base/limits.ts';
+import { applyFailure, HEALTH_CODES } from '../../src/core/works/health/reasons.ts';
+import { judgeWork } from '../../src/core/works/health/work-health.ts';
 import { agentStatus } from '../../src/sandbox/hub/agent-status.ts';
 import { fixturePath, haveFixtures } from '../support/fixtures.ts';
 

@@ -2,8 +2,8 @@
 import { inject, test } from 'vitest';
 import type { Settings } from '../../src/app/settings.ts';
 import { checkHub } from '../../src/doctor/hub-checks.ts';
-import { systemClock } from '../../src/pipeline/system-clock.ts';
-import { DEFAULT_TUNING } from '../../src/pipeline/tuning.ts';
+import { systemClock } from '../../src/ports/system-clock.ts';
+import { DEFAULT_TUNING } from '../../src/ports/tuning.ts';
 import type { Loose, Rig } from '../agent/rig.ts';
 import { FILES } from '../support/story.ts';
 import { binding, role } from './fleet/klusterlet-rights.ts';

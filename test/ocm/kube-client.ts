@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { httpTransport, loadKubeconfig } from '../../src/hub/http-transport.ts';
-import { pathOf, type Query, type Resource } from '../../src/hub/resources.ts';
-import type { HubRequest } from '../../src/hub/transport.ts';
+import { httpTransport, loadKubeconfig } from '../../src/hub/kube/http-transport.ts';
+import { pathOf, type Query, type Resource } from '../../src/hub/kube/objects.ts';
+import type { HubRequest } from '../../src/hub/kube/transport.ts';
 import type { Cluster, Loose, Ref } from '../agent/rig.ts';
 
 /** A kind, and for a namespaced one perhaps a namespace. */

@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { contentHash } from '../../src/core/json.ts';
+import { contentHash } from '../../src/core/base/json.ts';
 import { startDev } from '../support/process.ts';
 
 const run = promisify(execFile);

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { inject, type TestContext } from 'vitest';
-import type { Tuning } from '../../src/pipeline/tuning.ts';
+import type { Tuning } from '../../src/ports/tuning.ts';
 import type { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { scratchRepo } from '../../src/sandbox/scratch-repo.ts';
 import type { ClusterName, Loose, Rig } from '../agent/rig.ts';

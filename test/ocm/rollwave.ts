@@ -1,6 +1,6 @@
-import type { Action } from '../../src/core/command.ts';
-import type { RolloutView } from '../../src/core/view.ts';
-import type { Tuning } from '../../src/pipeline/tuning.ts';
+import type { Action } from '../../src/core/model/command.ts';
+import type { RolloutView } from '../../src/core/view/types.ts';
+import type { Tuning } from '../../src/ports/tuning.ts';
 import { type Sandbox, startSandbox } from '../../src/sandbox/sandbox.ts';
 import type { Loose } from '../agent/rig.ts';
 import { startRelease } from './release.ts';

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../src/core/json.ts';
+import type { Json, JsonObject } from '../../src/core/base/json.ts';
 
 /** An object before and after an edit, and the fields for which an API server refuses it. */
 export interface Edit {

@@ -1,4 +1,4 @@
-import type { HubRequest } from '../../src/hub/transport.ts';
+import type { HubRequest } from '../../src/hub/kube/transport.ts';
 import { asFiles, canaryFirst, perGroup } from '../support/config-files.ts';
 import { type Setting, Story } from '../support/story.ts';
 

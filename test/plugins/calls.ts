@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { systemClock } from '../../src/pipeline/system-clock.ts';
 import { createExtensions } from '../../src/plugins/extensions.ts';
 import { parseExtensions } from '../../src/plugins/registry.ts';
+import { systemClock } from '../../src/ports/system-clock.ts';
 
 const log = { info() {}, warn() {}, error() {} };
 /** The real clock, but for the waits between retries. */

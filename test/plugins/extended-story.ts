@@ -1,8 +1,8 @@
-import { OutageError } from '../../src/pipeline/ports/extensions.ts';
 import { type Connectors, createExtensions } from '../../src/plugins/extensions.ts';
 import { handlersOf, type RolloutPlugin } from '../../src/plugins/hooks.ts';
 import type { HookRequest } from '../../src/plugins/protocol.ts';
 import { parseExtensions, registeredNames } from '../../src/plugins/registry.ts';
+import { OutageError } from '../../src/ports/extensions.ts';
 import { type Setting, Story } from '../support/story.ts';
 
 const REGISTRY = parseExtensions(`

@@ -10,10 +10,10 @@ import { buffer } from 'node:stream/consumers';
 import { build } from 'esbuild';
 import protobuf from 'protobufjs';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { OutageError } from '../../src/pipeline/ports/extensions.ts';
 import { type RolloutPlugin, servePlugin, Unavailable } from '../../src/plugins/plugin.ts';
 import { parseExtensions, registeredNames } from '../../src/plugins/registry.ts';
 import { MESSAGES, PACKAGE, SERVICE } from '../../src/plugins/service.ts';
+import { OutageError } from '../../src/ports/extensions.ts';
 import { about, gateOn, open, scope, signal } from './calls.ts';
 import { certificate } from './certificates.ts';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { V1BETA2 } from '../../src/hub/capi/versions.ts';
-import type { Resource } from '../../src/hub/resources.ts';
+import type { Resource } from '../../src/hub/kube/objects.ts';
 import { fixturePath, haveFixtures } from '../support/fixtures.ts';
 
 function minimalCrd({ group, plural, kind }: Resource) {

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, inject, it, onTestFinished, vi } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import type { JsonObject } from '../../src/core/json.ts';
-import { rolloutView } from '../../src/core/rollout-view.ts';
+import type { JsonObject } from '../../src/core/base/json.ts';
+import { rolloutView } from '../../src/core/view/rollout.ts';
 import { type ApiVersion, V1BETA1, V1BETA2 } from '../../src/hub/capi/versions.ts';
-import { httpTransport, loadKubeconfig } from '../../src/hub/http-transport.ts';
 import { createHub } from '../../src/hub/hub.ts';
-import { pathOf, type Resource } from '../../src/hub/resources.ts';
-import { systemClock } from '../../src/pipeline/system-clock.ts';
+import { httpTransport, loadKubeconfig } from '../../src/hub/kube/http-transport.ts';
+import { pathOf, type Resource } from '../../src/hub/kube/objects.ts';
+import { systemClock } from '../../src/ports/system-clock.ts';
 import { exampleFiles } from '../../src/sandbox/example.ts';
 import { classDraft, topologyStatus } from '../../src/sandbox/hub/cluster-api.ts';
 import { apiVersionOf, type StoredObject, timestamp } from '../../src/sandbox/hub/objects.ts';

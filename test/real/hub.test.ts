@@ -1,7 +1,7 @@
 import { afterAll, expect, inject, it, onTestFinished } from 'vitest';
-import { httpTransport, loadKubeconfig } from '../../src/hub/http-transport.ts';
 import { createHub } from '../../src/hub/hub.ts';
-import { systemClock } from '../../src/pipeline/system-clock.ts';
+import { httpTransport, loadKubeconfig } from '../../src/hub/kube/http-transport.ts';
+import { systemClock } from '../../src/ports/system-clock.ts';
 import { hubContract } from '../hub/contract.ts';
 import { openRollout, quietLog, revisionOf } from '../hub/rollout.ts';
 import { kubeAdmin } from './servers/kube-admin.ts';

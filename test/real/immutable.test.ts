@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
-import { type JsonObject, stringifyJson } from '../../src/core/json.ts';
-import { textAt, valueAt } from '../../src/core/manifest.ts';
+import { type JsonObject, stringifyJson, textAt, valueAt } from '../../src/core/base/json.ts';
 import { refusedFields } from '../../src/core/plan/immutable.ts';
 import { AMONG, EDITS, NAMESPACE } from '../plan/edits.ts';
 import { startKube } from './servers/kube.ts';

@@ -5,7 +5,7 @@ import { build } from 'esbuild';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { tsImport } from 'tsx/esm/api';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import type { Entry } from '../../src/core/cursor.ts';
+import type { Entry } from '../../src/core/model/cursor.ts';
 import { exampleFiles } from '../../src/sandbox/example.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { scratchRepo } from '../../src/sandbox/scratch-repo.ts';

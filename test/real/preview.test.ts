@@ -1,9 +1,9 @@
 import { expect, inject, it, onTestFinished } from 'vitest';
-import type { JsonObject } from '../../src/core/json.ts';
-import type { Revision } from '../../src/core/revision.ts';
-import { httpTransport, loadKubeconfig } from '../../src/hub/http-transport.ts';
+import type { JsonObject } from '../../src/core/base/json.ts';
+import type { Revision } from '../../src/core/model/revision.ts';
 import { createHub } from '../../src/hub/hub.ts';
-import { systemClock } from '../../src/pipeline/system-clock.ts';
+import { httpTransport, loadKubeconfig } from '../../src/hub/kube/http-transport.ts';
+import { systemClock } from '../../src/ports/system-clock.ts';
 import { quietLog } from '../hub/rollout.ts';
 import { specOf } from '../requests/desk.ts';
 import { deployment, placement } from '../support/config-files.ts';

@@ -1,6 +1,6 @@
 // One whole rollout on the real pair: kube-apiserver, as Rollwave's service account, and DynamoDB Local.
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { recover } from '../../src/pipeline/recover.ts';
+import { recover } from '../../src/pipeline/recover/recover.ts';
 import { createTable, localClient } from '../../src/sandbox/dynamodb.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { scratchRepo } from '../../src/sandbox/scratch-repo.ts';

@@ -1,5 +1,5 @@
 import { inject } from 'vitest';
-import { systemClock } from '../../src/pipeline/system-clock.ts';
+import { systemClock } from '../../src/ports/system-clock.ts';
 import { startSandboxGitHub } from '../../src/sandbox/github/github.ts';
 import { scratchRepo } from '../../src/sandbox/scratch-repo.ts';
 import { asFiles, canaryFirst, deployment, perGroup, rollout, tagOf } from '../support/config-files.ts';

@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, inject, it, onTestFinished } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { pathOf } from '../../src/hub/resources.ts';
+import { pathOf } from '../../src/hub/kube/objects.ts';
 import { createTable, localClient } from '../../src/sandbox/dynamodb.ts';
 import { awsEnvironment } from '../app/loopback.ts';
 import { fixturesRoot } from '../support/fixtures.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import type { JsonObject } from '../../src/core/json.ts';
+import type { JsonObject } from '../../src/core/base/json.ts';
 import { diffRevisions } from '../../src/report/revision-diff.ts';
 
 const VALUES = { password: 'hunter2' };

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import type { RolloutView, RunView } from '../../src/core/view.ts';
-import type { Notifier } from '../../src/pipeline/ports/notifier.ts';
-import { ServiceError } from '../../src/pipeline/ports/system.ts';
-import { createReporter } from '../../src/pipeline/reporting/reporter.ts';
-import { DEFAULT_TUNING } from '../../src/pipeline/tuning.ts';
+import type { RolloutView, RunView } from '../../src/core/view/types.ts';
+import { createReporter } from '../../src/pipeline/publish/reporter.ts';
+import type { Notifier } from '../../src/ports/notifier.ts';
+import { ServiceError } from '../../src/ports/system.ts';
+import { DEFAULT_TUNING } from '../../src/ports/tuning.ts';
 import { createMemoryGitHub } from '../support/memory-github.ts';
 import { VirtualClock } from '../support/virtual-clock.ts';
 import { answer, CHANGE, gate, ROLLOUT, run, START, view, wave } from './views.ts';

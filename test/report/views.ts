@@ -1,5 +1,5 @@
-import type { AuditEvent } from '../../src/core/event.ts';
-import type { Change } from '../../src/core/revision.ts';
+import type { AuditEvent } from '../../src/core/model/event.ts';
+import type { Change } from '../../src/core/model/revision.ts';
 import {
   CLUSTER_STATES,
   type ClusterState,
@@ -10,7 +10,7 @@ import {
   type RunView,
   type WavePhase,
   type WaveView,
-} from '../../src/core/view.ts';
+} from '../../src/core/view/types.ts';
 
 export const START = Date.UTC(2027, 0, 4, 9);
 export const ROLLOUT = 'apps/storefront';

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import type { AuditEvent } from '../../src/core/event.ts';
-import { ServiceError } from '../../src/pipeline/ports/system.ts';
-import { handleRequests } from '../../src/pipeline/requests/handle-requests.ts';
-import type { CommentRequest } from '../../src/pipeline/requests/request.ts';
+import type { AuditEvent } from '../../src/core/model/event.ts';
+import { handleRequests } from '../../src/pipeline/revise/requests.ts';
+import type { CommentRequest } from '../../src/ports/request.ts';
+import { ServiceError } from '../../src/ports/system.ts';
 import { formatCheckId } from '../../src/report/check-id.ts';
 import { createDesk, type Seed, seedIndex, seedRollout } from './desk.ts';
 

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { runCli } from '../../src/cli/program.ts';
-import { identifyManifest } from '../../src/core/manifest.ts';
+import { identifyManifest } from '../../src/core/works/manifest.ts';
 import { listen } from '../../src/web/listen.ts';
 import { deployment, perGroup, placement } from '../support/config-files.ts';
 import { FILES, Story } from '../support/story.ts';

@@ -1,11 +1,11 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: cluster variables are the subject
 import { describe, expect, it } from 'vitest';
-import { renderForCluster } from '../../src/core/cluster-render.ts';
-import { fillVariables, variableProblems } from '../../src/core/cluster-variables.ts';
-import type { JsonObject } from '../../src/core/json.ts';
-import { objectsAt } from '../../src/core/manifest.ts';
-import type { Override, Revision, WorksContent } from '../../src/core/revision.ts';
-import { withSafeDefaults } from '../../src/core/safe-defaults.ts';
+import type { JsonObject } from '../../src/core/base/json.ts';
+import { objectsAt } from '../../src/core/base/json.ts';
+import type { Override, Revision, WorksContent } from '../../src/core/model/revision.ts';
+import { renderForCluster } from '../../src/core/works/cluster-render.ts';
+import { fillVariables, variableProblems } from '../../src/core/works/cluster-variables.ts';
+import { withSafeDefaults } from '../../src/core/works/defaults/safe-defaults.ts';
 import { diffRevisions } from '../../src/report/revision-diff.ts';
 import { stepsOf } from '../hub/rollout.ts';
 import { all, deployment } from '../support/config-files.ts';

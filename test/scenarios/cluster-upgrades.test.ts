@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { textAt } from '../../src/core/manifest.ts';
-import { upgradeHash } from '../../src/core/upgrade.ts';
+import { textAt } from '../../src/core/base/json.ts';
+import { upgradeHash } from '../../src/core/upgrades/targets.ts';
 import type { TopologyBehaviour } from '../../src/sandbox/hub/cluster-api.ts';
 import type { StoredObject } from '../../src/sandbox/hub/objects.ts';
 import { deployment, perGroup, placement, rollout } from '../support/config-files.ts';

@@ -1,6 +1,6 @@
 // Each story is a fault that users of another rollout tool reported, with the result that they should have had.
 import { expect, test } from 'vitest';
-import { LIMITS } from '../../src/core/limits.ts';
+import { LIMITS } from '../../src/core/base/limits.ts';
 import { canaryFirst, deployment, perGroup, progressive } from '../support/config-files.ts';
 import { FILES, onV1, Story } from '../support/story.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { mergeText } from '../../src/pipeline/plan/merge-text.ts';
-import { ServiceError } from '../../src/pipeline/ports/system.ts';
+import { ServiceError } from '../../src/ports/system.ts';
 import { CAREFUL, GROUPS, type Review, reviewing } from '../plan/review.ts';
 import { all, asFiles, deployment, perGroup, placement, progressive, rollout } from '../support/config-files.ts';
 import { FILES } from '../support/story.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { identifyManifest } from '../../src/core/manifest.ts';
-import { advance } from '../../src/pipeline/advance.ts';
-import { revise } from '../../src/pipeline/revise.ts';
+import { identifyManifest } from '../../src/core/works/manifest.ts';
+import { advance } from '../../src/pipeline/advance/advance.ts';
+import { revise } from '../../src/pipeline/revise/revise.ts';
 import { positionOf, type RolloutPlugin } from '../../src/plugins/plugin.ts';
 import { ExtendedStory, never } from '../plugins/extended-story.ts';
 import { all, canaryFirst, perGroup } from '../support/config-files.ts';

@@ -1,4 +1,4 @@
-import type { StrategyType } from '../../src/core/spec.ts';
+import type { StrategyType } from '../../src/core/model/spec.ts';
 import { asFiles, deployment, placement } from '../support/config-files.ts';
 import type { MemoryGitHub } from '../support/memory-github.ts';
 import type { Stage } from './stage.ts';

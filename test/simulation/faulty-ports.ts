@@ -1,5 +1,5 @@
-import type { HubRequest, HubResponse, Transport } from '../../src/hub/transport.ts';
-import type { GitHub } from '../../src/pipeline/ports/github.ts';
+import type { HubRequest, HubResponse, Transport } from '../../src/hub/kube/transport.ts';
+import type { GitHub } from '../../src/ports/github.ts';
 import type { DueEntry, Table } from '../../src/store/table.ts';
 import type { Invocation, Service } from './invocation.ts';
 import type { Stage } from './stage.ts';

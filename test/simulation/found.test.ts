@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { identifyManifest } from '../../src/core/manifest.ts';
+import { identifyManifest } from '../../src/core/works/manifest.ts';
 import { createHub } from '../../src/hub/hub.ts';
-import type { HubRequest } from '../../src/hub/transport.ts';
-import type { Check, CheckHandle } from '../../src/pipeline/ports/github.ts';
-import { ServiceError } from '../../src/pipeline/ports/system.ts';
+import type { HubRequest } from '../../src/hub/kube/transport.ts';
+import type { Check, CheckHandle } from '../../src/ports/github.ts';
+import { ServiceError } from '../../src/ports/system.ts';
 import { all, canaryFirst, deployment, perGroup, placement, tagOf } from '../support/config-files.ts';
 import { FILES, type Setting, Story } from '../support/story.ts';
 

@@ -1,4 +1,4 @@
-import { type Clock, ServiceError } from '../../src/pipeline/ports/system.ts';
+import { type Clock, ServiceError } from '../../src/ports/system.ts';
 import { MAX_SKEW_MS, type Stage } from './stage.ts';
 
 export type Service = 'hub' | 'table' | 'github';

@@ -1,4 +1,4 @@
-import type { Action } from '../../src/core/command.ts';
+import type { Action } from '../../src/core/model/command.ts';
 import { parseCheckId } from '../../src/report/check-id.ts';
 import type { MemoryCheckRun, MemoryGitHub } from '../support/memory-github.ts';
 import { APPROVER, type Authors, GROUPS } from './authors.ts';

@@ -1,5 +1,5 @@
-import type { HubRequest, Transport } from '../../src/hub/transport.ts';
-import type { Store } from '../../src/pipeline/ports/store.ts';
+import type { HubRequest, Transport } from '../../src/hub/kube/transport.ts';
+import type { Store } from '../../src/ports/store.ts';
 
 /** Each takes one safeguard away at a port, to show that the oracle notices. */
 export const SABOTAGES = ['fence', 'saved-intent', 'generation-check'] as const;

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { LeaseLostError } from '../../src/pipeline/ports/store.ts';
+import { LeaseLostError } from '../../src/ports/store.ts';
 import { KEY, LEASE_MS, mustAcquire, noise, type OpenRig, outage, stateOf, summaryOf } from './rig.ts';
 
 const CURSOR = `cursor#${KEY}`;

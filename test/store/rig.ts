@@ -1,11 +1,11 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import type { Command } from '../../src/core/command.ts';
-import type { RepoIndex } from '../../src/core/desired.ts';
-import type { Revision } from '../../src/core/revision.ts';
-import type { RolloutSummary } from '../../src/core/view.ts';
-import type { RolloutState, Store } from '../../src/pipeline/ports/store.ts';
-import { ServiceError } from '../../src/pipeline/ports/system.ts';
-import type { Request } from '../../src/pipeline/requests/request.ts';
+import type { Command } from '../../src/core/model/command.ts';
+import type { RepoIndex } from '../../src/core/model/desired.ts';
+import type { Revision } from '../../src/core/model/revision.ts';
+import type { RolloutSummary } from '../../src/core/view/types.ts';
+import type { Request } from '../../src/ports/request.ts';
+import type { RolloutState, Store } from '../../src/ports/store.ts';
+import { ServiceError } from '../../src/ports/system.ts';
 import { createStore } from '../../src/store/store.ts';
 import type { Table } from '../../src/store/table.ts';
 import { VirtualClock } from '../support/virtual-clock.ts';

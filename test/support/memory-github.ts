@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { SourceFile } from '../../src/config/source.ts';
-import type { Change } from '../../src/core/revision.ts';
+import type { Change } from '../../src/core/model/revision.ts';
+import type { SourceFile } from '../../src/ports/config-source.ts';
 import {
   type Check,
   type CheckHandle,
@@ -8,8 +8,8 @@ import {
   type GitHub,
   isSameCheck,
   type OpenPullRequest,
-} from '../../src/pipeline/ports/github.ts';
-import { type Clock, ServiceError } from '../../src/pipeline/ports/system.ts';
+} from '../../src/ports/github.ts';
+import { type Clock, ServiceError } from '../../src/ports/system.ts';
 
 /** Null deletes a file. */
 export type FileChanges = Record<string, string | null>;

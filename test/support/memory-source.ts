@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { ConfigSource, SourceFile } from '../../src/config/source.ts';
+import type { ConfigSource, SourceFile } from '../../src/ports/config-source.ts';
 
 /** A config repo of these files. `reads` lists the path of every read. */
 export function memorySource(files: Record<string, string | Uint8Array>): ConfigSource & { reads: string[] } {

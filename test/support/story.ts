@@ -1,6 +1,6 @@
-import { parseDuration } from '../../src/core/duration.ts';
-import { type RecoverOptions, recover } from '../../src/pipeline/recover.ts';
-import type { Tuning } from '../../src/pipeline/tuning.ts';
+import { parseDuration } from '../../src/core/base/duration.ts';
+import { type RecoverOptions, recover } from '../../src/pipeline/recover/recover.ts';
+import type { Tuning } from '../../src/ports/tuning.ts';
 import { type Behaviour, defaultBehaviour } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { asFiles, deployment, placement, rollout, tagOf } from './config-files.ts';
 import { World } from './world.ts';

@@ -1,12 +1,12 @@
 import { createHmac } from 'node:crypto';
-import { rolloutView } from '../../src/core/rollout-view.ts';
+import { rolloutView } from '../../src/core/view/rollout.ts';
 import { createHub } from '../../src/hub/hub.ts';
-import { advance } from '../../src/pipeline/advance.ts';
-import type { Ports } from '../../src/pipeline/ports/index.ts';
-import { ServiceError } from '../../src/pipeline/ports/system.ts';
-import { revise } from '../../src/pipeline/revise.ts';
+import { advance } from '../../src/pipeline/advance/advance.ts';
+import { revise } from '../../src/pipeline/revise/revise.ts';
 import { tick } from '../../src/pipeline/tick.ts';
-import { DEFAULT_TUNING, type Tuning } from '../../src/pipeline/tuning.ts';
+import type { Ports } from '../../src/ports/index.ts';
+import { ServiceError } from '../../src/ports/system.ts';
+import { DEFAULT_TUNING, type Tuning } from '../../src/ports/tuning.ts';
 import { createSandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { createStore } from '../../src/store/store.ts';
 import { createApi } from '../../src/web/api.ts';

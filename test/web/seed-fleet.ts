@@ -1,6 +1,6 @@
-import type { Cursor, Entry, RunPlacement } from '../../src/core/cursor.ts';
-import type { Change } from '../../src/core/revision.ts';
-import type { Store } from '../../src/pipeline/ports/store.ts';
+import type { Cursor, Entry, RunPlacement } from '../../src/core/model/cursor.ts';
+import type { Change } from '../../src/core/model/revision.ts';
+import type { Store } from '../../src/ports/store.ts';
 import { seedRollout } from '../requests/desk.ts';
 
 export const ROLLOUT = 'apps/storefront';

@@ -1,4 +1,4 @@
-import type { Log } from '../../pipeline/ports/system.ts';
+import type { Log } from '../../ports/system.ts';
 import { startSandbox } from '../../sandbox/sandbox.ts';
 import { scratchRepo } from '../../sandbox/scratch-repo.ts';
 import { CliFailure } from '../failure.ts';

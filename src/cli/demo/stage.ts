@@ -1,6 +1,6 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { rolloutView } from '../../core/rollout-view.ts';
-import type { RolloutKey } from '../../core/spec.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
+import { rolloutView } from '../../core/view/rollout.ts';
 import { renderRollout } from '../../report/terminal.ts';
 import { plainText } from '../../report/text.ts';
 import type { CheckRunRecord } from '../../sandbox/github/records.ts';

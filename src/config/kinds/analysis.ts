@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { variableProblems } from '../../core/cluster-variables.ts';
-import { parseDuration } from '../../core/duration.ts';
-import type { Analysis } from '../../core/spec.ts';
+import { parseDuration } from '../../core/base/duration.ts';
+import type { Analysis } from '../../core/model/spec.ts';
+import { variableProblems } from '../../core/works/cluster-variables.ts';
 import { duration, registeredName } from './fields.ts';
 
 const query = z

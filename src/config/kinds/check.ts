@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import type { Problem } from '../../core/desired.ts';
-import { isJsonObject, type Json } from '../../core/json.ts';
+import { isJsonObject, type Json } from '../../core/base/json.ts';
+import type { Problem } from '../../core/model/desired.ts';
 import { quote, suggest } from '../suggest.ts';
 import type { Located } from '../yaml/documents.ts';
 import type { Path } from '../yaml/to-json.ts';
-import type { Fault } from './declaration.ts';
+import type { Fault } from './fault.ts';
 
 const PROBLEMS_PER_DOCUMENT = 20;
 const TYPES: Readonly<Record<string, string>> = {

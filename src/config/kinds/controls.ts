@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { RolloutSpec } from '../../core/spec.ts';
+import type { RolloutSpec } from '../../core/model/spec.ts';
 import { parseDateTime } from './date-time.ts';
-import type { GroupUse } from './declaration.ts';
+import type { GroupUse } from './fault.ts';
 import { dateTime, toWindow, windowSchema } from './window.ts';
 
 const approver = z

@@ -1,49 +1,9 @@
-import type { PlacementDocument, Problem } from '../../core/desired.ts';
-import type { RolloutSpec, Window } from '../../core/spec.ts';
+import type { PlacementDocument, Problem } from '../../core/model/desired.ts';
+import type { RolloutKey, RolloutSpec, Window } from '../../core/model/spec.ts';
 import type { Path } from '../yaml/to-json.ts';
-import type { PolicyOutline } from './policy.ts';
-import type { BindingOutline, PolicySetOutline } from './policy-set.ts';
-
-/** Where a document is. */
-export interface Place {
-  file: string;
-  line: number;
-  /** Its position among the file's documents. */
-  index: number;
-}
-
-/** A field of a rollout's own document, or of the one `in`. */
-interface Field {
-  path: Path;
-  in?: Place;
-}
-
-/** A problem before its line is looked up: that takes reading the file. */
-export interface Fault extends Field {
-  cause: string;
-  fix: string;
-}
-
-export type PlacedFault = Required<Fault>;
-
-/** A decision group that a rollout names. One of `placements` must have it. */
-export interface GroupUse extends Field {
-  name: string;
-  placements: string[];
-}
-
-/** A plugin or Prometheus server that a rollout names. The operator must have registered it. */
-export interface ServiceUse extends Field {
-  type: 'plugins' | 'prometheus';
-  name: string;
-}
-
-/** An entry of some `manifests`. A rollout without steps has the one step 0. */
-export interface ManifestsEntry {
-  written: string;
-  path: Path;
-  step: number;
-}
+import type { Controls } from './controls.ts';
+import type { GroupUse, ManifestsEntry, Place, ServiceUse } from './fault.ts';
+import type { AuthoredStrategy } from './placement-ref.ts';
 
 /** A rollout but for its workload. */
 export interface Outline {
@@ -54,6 +14,26 @@ export interface Outline {
   orphaningRules?: string[];
   groups: GroupUse[];
   services: ServiceUse[];
+}
+
+export interface PolicyOutline {
+  disabled: boolean;
+  /** Each as `<kind>/<name>`, which is unique on a cluster. */
+  templates: string[];
+  needs: { kind: string; name: string; namespace: string; path: Path }[];
+  strategy?: AuthoredStrategy;
+}
+
+export interface PolicySetOutline {
+  policies: string[];
+  ordered: boolean;
+  strategy?: AuthoredStrategy;
+  controls: Controls;
+}
+
+export interface BindingOutline {
+  placement: string;
+  subjects: { kind: 'Policy' | 'PolicySet'; key: RolloutKey }[];
 }
 
 /**

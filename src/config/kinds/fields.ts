@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { parseDuration } from '../../core/duration.ts';
-import { SERVER_METADATA } from '../workload/exported.ts';
+import { parseDuration } from '../../core/base/duration.ts';
+import { SERVER_METADATA } from '../../core/works/server-fields.ts';
 
 export const API_VERSION = 'rollwave.dev/v1alpha1';
 

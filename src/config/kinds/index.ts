@@ -1,5 +1,6 @@
 import type { z } from 'zod';
-import { groupOf, textAt } from '../../core/manifest.ts';
+import { textAt } from '../../core/base/json.ts';
+import { groupOf } from '../../core/works/manifest.ts';
 import { closest, quote, suggest } from '../suggest.ts';
 import type { Located } from '../yaml/documents.ts';
 import { problemAt } from './check.ts';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { PlacementRef, StrategyType } from '../../core/spec.ts';
+import type { PlacementRef, StrategyType } from '../../core/model/spec.ts';
 import type { Path } from '../yaml/to-json.ts';
 import { analyses, toAnalyses } from './analysis.ts';
-import type { Fault, GroupUse, ServiceUse } from './declaration.ts';
+import type { Fault, GroupUse, ServiceUse } from './fault.ts';
 import { amount, duration, labelSelector, objectName, registeredName } from './fields.ts';
 
 const all = z.strictObject({

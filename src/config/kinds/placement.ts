@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { contentHash } from '../../core/json.ts';
-import { withoutServerFields } from '../workload/exported.ts';
+import { contentHash } from '../../core/base/json.ts';
+import { withoutServerFields } from '../../core/works/server-fields.ts';
 import type { Located } from '../yaml/documents.ts';
 import { check } from './check.ts';
 import type { Declared } from './declaration.ts';

@@ -1,12 +1,11 @@
 import { z } from 'zod';
-import type { RolloutKey } from '../../core/spec.ts';
-import { firstRepeat } from '../order.ts';
+import { firstRepeat } from '../rollouts/order.ts';
 import type { Located } from '../yaml/documents.ts';
 import { check, problemsOf } from './check.ts';
-import { type Controls, controls, toControls } from './controls.ts';
+import { controls, toControls } from './controls.ts';
 import type { Declared } from './declaration.ts';
 import { envelope, objectName } from './fields.ts';
-import { type AuthoredStrategy, ignoredBlocks, strategySchema } from './placement-ref.ts';
+import { ignoredBlocks, strategySchema } from './placement-ref.ts';
 import { POLICY_GROUP, STRATEGY } from './policy.ts';
 import { PARTS_PER_ROLLOUT } from './steps.ts';
 
@@ -24,13 +23,6 @@ export const policySetSchema = z.strictObject({
     ...controls.shape,
   }),
 });
-
-export interface PolicySetOutline {
-  policies: string[];
-  ordered: boolean;
-  strategy?: AuthoredStrategy;
-  controls: Controls;
-}
 
 export function declarePolicySet(document: Located): Declared {
   const { data, problems } = check(document, policySetSchema);
@@ -68,11 +60,6 @@ export const bindingSchema = z.strictObject({
   bindingOverrides: z.strictObject({ remediationAction: z.never(SELECTIVE).optional() }).optional(),
   subFilter: z.never(SELECTIVE).optional(),
 });
-
-export interface BindingOutline {
-  placement: string;
-  subjects: { kind: 'Policy' | 'PolicySet'; key: RolloutKey }[];
-}
 
 export function declareBinding(document: Located): Declared {
   const { data, problems } = check(document, bindingSchema);

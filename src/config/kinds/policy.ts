@@ -1,14 +1,16 @@
 import { z } from 'zod';
-import type { JsonObject } from '../../core/json.ts';
-import { groupOf, textAt } from '../../core/manifest.ts';
+import type { JsonObject } from '../../core/base/json.ts';
+import { textAt } from '../../core/base/json.ts';
+import { groupOf } from '../../core/works/manifest.ts';
 import { quote } from '../suggest.ts';
 import { textsIn } from '../workload/differences.ts';
 import type { Located } from '../yaml/documents.ts';
 import type { Path } from '../yaml/to-json.ts';
 import { check, problemsOf } from './check.ts';
-import type { Declared, Fault } from './declaration.ts';
+import type { Declared, PolicyOutline } from './declaration.ts';
+import type { Fault } from './fault.ts';
 import { envelope, objectName } from './fields.ts';
-import { type AuthoredStrategy, ignoredBlocks, strategySchema } from './placement-ref.ts';
+import { ignoredBlocks, strategySchema } from './placement-ref.ts';
 
 export const POLICY_GROUP = 'policy.open-cluster-management.io';
 export const STRATEGY = ['spec', 'rolloutStrategy'];
@@ -43,14 +45,6 @@ export const policySchema = z.strictObject({
     hubTemplateOptions: z.never(`It is for hub templates. ${NO_HUB_TEMPLATES}`).optional(),
   }),
 });
-
-export interface PolicyOutline {
-  disabled: boolean;
-  /** Each as `<kind>/<name>`, which is unique on a cluster. */
-  templates: string[];
-  needs: { kind: string; name: string; namespace: string; path: Path }[];
-  strategy?: AuthoredStrategy;
-}
 
 export const templateAt = (index: number): Path => ['spec', 'policy-templates', index];
 

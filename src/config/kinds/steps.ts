@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { firstRepeat, inOrder } from '../order.ts';
+import { firstRepeat, inOrder } from '../rollouts/order.ts';
 import { quote, suggest } from '../suggest.ts';
-import type { Fault } from './declaration.ts';
+import type { Fault } from './fault.ts';
 import { namespaceName } from './fields.ts';
 import { workTemplate } from './work-template.ts';
 

@@ -1,13 +1,14 @@
 import { z } from 'zod';
-import { parseDuration } from '../../core/duration.ts';
-import type { PlacementRef, RolloutSpec, Upgrade } from '../../core/spec.ts';
-import { UPGRADE_PLACEMENT } from '../../core/upgrade.ts';
-import { firstRepeat } from '../order.ts';
+import { parseDuration } from '../../core/base/duration.ts';
+import type { PlacementRef, RolloutSpec, Upgrade } from '../../core/model/spec.ts';
+import { UPGRADE_PLACEMENT } from '../../core/upgrades/targets.ts';
+import { firstRepeat } from '../rollouts/order.ts';
 import { quote, suggest } from '../suggest.ts';
 import type { Located } from '../yaml/documents.ts';
 import { check, problemsOf } from './check.ts';
 import { gates, groupsInWindows, toControls } from './controls.ts';
-import type { Declared, Fault } from './declaration.ts';
+import type { Declared } from './declaration.ts';
+import type { Fault } from './fault.ts';
 import { duration, envelope, labelSelector, objectName } from './fields.ts';
 
 export const UPGRADE_GROUP = 'ClusterUpgradeGroup';

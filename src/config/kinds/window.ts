@@ -1,7 +1,7 @@
 import { Cron } from 'croner';
 import { z } from 'zod';
-import { parseDuration } from '../../core/duration.ts';
-import type { Window } from '../../core/spec.ts';
+import { parseDuration } from '../../core/base/duration.ts';
+import type { Window } from '../../core/model/spec.ts';
 import { isTimeZone, parseDateTime } from './date-time.ts';
 import { duration } from './fields.ts';
 

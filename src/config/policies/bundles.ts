@@ -1,5 +1,6 @@
-import type { RolloutKey } from '../../core/spec.ts';
-import type { Declaration, DeclarationOf, Fault, PlacedFault } from '../kinds/declaration.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
+import type { Declaration, DeclarationOf } from '../kinds/declaration.ts';
+import type { Fault, PlacedFault } from '../kinds/fault.ts';
 import { closest } from '../suggest.ts';
 
 export type Policy = DeclarationOf<'policy'> & { key: RolloutKey };

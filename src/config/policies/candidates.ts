@@ -1,16 +1,17 @@
-import type { Problem } from '../../core/desired.ts';
-import { contentHash } from '../../core/json.ts';
-import type { Revision } from '../../core/revision.ts';
+import { contentHash } from '../../core/base/json.ts';
+import type { Problem } from '../../core/model/desired.ts';
+import type { Revision } from '../../core/model/revision.ts';
+import type { RepoFiles } from '../files/repo-files.ts';
 import { controls, groupsInWindows, toControls } from '../kinds/controls.ts';
-import type { Declaration, Fault, Outline, PlacedFault } from '../kinds/declaration.ts';
+import type { Declaration, Outline } from '../kinds/declaration.ts';
+import type { Fault, PlacedFault } from '../kinds/fault.ts';
 import { groupsNamed, servicesNamed, strategySchema, toPlacementRef } from '../kinds/placement-ref.ts';
 import { STRATEGY } from '../kinds/policy.ts';
-import type { BuildOptions, Candidate } from '../load-rollout.ts';
-import type { RepoFiles } from '../repo-files.ts';
+import type { BuildOptions, Candidate } from '../rollouts/load-rollout.ts';
 import { type Bundle, bundlesOf, nameOf, namespaceOf } from './bundles.ts';
-import { type Holdings, holdingFaults, holdingOf } from './holdings.ts';
 import { type Links, linkBundles } from './links.ts';
 import { buildPolicyRevision } from './revision.ts';
+import { type Holdings, holdingFaults, holdingOf } from './template-owners.ts';
 
 /** The set's own strategy, or else the one that its policies agree on. */
 function strategySource({ head, delivers }: Bundle): { source: Bundle['head']; faults: Fault[] } {

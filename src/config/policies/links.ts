@@ -1,7 +1,7 @@
-import type { RolloutKey } from '../../core/spec.ts';
-import type { Fault } from '../kinds/declaration.ts';
-import type { PolicyOutline } from '../kinds/policy.ts';
-import { inOrder } from '../order.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
+import type { PolicyOutline } from '../kinds/declaration.ts';
+import type { Fault } from '../kinds/fault.ts';
+import { inOrder } from '../rollouts/order.ts';
 import { type Bundle, nameOf, namespaceOf, type Policy } from './bundles.ts';
 
 /** The order in and around one bundle. */

@@ -1,12 +1,11 @@
-import type { Problem } from '../../core/desired.ts';
-import { isJsonObject, type JsonObject } from '../../core/json.ts';
-import { textAt } from '../../core/manifest.ts';
-import type { Revision } from '../../core/revision.ts';
+import { isJsonObject, type JsonObject, textAt } from '../../core/base/json.ts';
+import type { Problem } from '../../core/model/desired.ts';
+import type { Revision } from '../../core/model/revision.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
 import { check, problemAt } from '../kinds/check.ts';
 import { policySchema, templateAt } from '../kinds/policy.ts';
 import { checkManifests } from '../workload/manifests.ts';
-import { oversize, toRevision } from '../workload/parts.ts';
+import { oversize, toRevision } from '../workload/steps.ts';
 import { type Located, within } from '../yaml/documents.ts';
 
 /** Where a cluster's policy controller evaluates templates that no hub Policy owns. */

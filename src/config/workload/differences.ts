@@ -1,11 +1,11 @@
-import { isPatchTarget } from '../../core/cluster-render.ts';
-import { mentionsCluster, variableProblems } from '../../core/cluster-variables.ts';
-import type { Problem } from '../../core/desired.ts';
-import { isJsonObject, type Json, type JsonObject } from '../../core/json.ts';
-import { describeManifest, identifyManifest, valueAt } from '../../core/manifest.ts';
-import type { Override } from '../../core/revision.ts';
+import { isJsonObject, type Json, type JsonObject, valueAt } from '../../core/base/json.ts';
+import type { Problem } from '../../core/model/desired.ts';
+import type { Override } from '../../core/model/revision.ts';
+import { isPatchTarget } from '../../core/works/cluster-render.ts';
+import { mentionsCluster, variableProblems } from '../../core/works/cluster-variables.ts';
+import { describeManifest, identifyManifest } from '../../core/works/manifest.ts';
 import { problemsOf } from '../kinds/check.ts';
-import type { Fault } from '../kinds/declaration.ts';
+import type { Fault } from '../kinds/fault.ts';
 import { closest, quote } from '../suggest.ts';
 import type { Located } from '../yaml/documents.ts';
 import type { Path } from '../yaml/to-json.ts';

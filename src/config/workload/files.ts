@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
-import type { DeclarationOf, Fault } from '../kinds/declaration.ts';
-import { contains, lineage, mayHoldDocuments, type RepoFiles, resolvePath } from '../repo-files.ts';
-import type { Scan } from '../scan.ts';
-import type { SourceFile } from '../source.ts';
+import type { SourceFile } from '../../ports/config-source.ts';
+import { contains, lineage, mayHoldDocuments, type RepoFiles, resolvePath } from '../files/repo-files.ts';
+import type { Scan } from '../files/scan.ts';
+import type { DeclarationOf } from '../kinds/declaration.ts';
+import type { Fault } from '../kinds/fault.ts';
 import { quote } from '../suggest.ts';
 import { RENDER_FIRST } from '../yaml/documents.ts';
 

@@ -1,19 +1,11 @@
-import type { Problem } from '../../core/desired.ts';
-import { isJsonObject, type JsonObject } from '../../core/json.ts';
-import {
-  describeManifest,
-  groupOf,
-  identifyManifest,
-  manifestKey,
-  scopeOf,
-  textAt,
-  valueAt,
-} from '../../core/manifest.ts';
+import { isJsonObject, type JsonObject, textAt, valueAt } from '../../core/base/json.ts';
+import type { Problem } from '../../core/model/desired.ts';
+import { describeManifest, groupOf, identifyManifest, manifestKey, scopeOf } from '../../core/works/manifest.ts';
+import { withoutServerFields } from '../../core/works/server-fields.ts';
 import { problemAt } from '../kinds/check.ts';
 import { namespaceName, objectName } from '../kinds/fields.ts';
 import { quote } from '../suggest.ts';
 import { type Located, RENDER_FIRST } from '../yaml/documents.ts';
-import { withoutServerFields } from './exported.ts';
 
 // No message here shows a value: any manifest may be a Secret.
 

@@ -1,11 +1,12 @@
-import { mentionsCluster } from '../../core/cluster-variables.ts';
-import type { JsonObject } from '../../core/json.ts';
-import { type ManifestId, scopeOf, textAt } from '../../core/manifest.ts';
-import type { WorkPart } from '../../core/revision.ts';
+import type { JsonObject } from '../../core/base/json.ts';
+import { textAt } from '../../core/base/json.ts';
+import type { WorkPart } from '../../core/model/revision.ts';
+import { mentionsCluster } from '../../core/works/cluster-variables.ts';
+import { orphaningRules } from '../../core/works/defaults/orphaning.ts';
+import { type ManifestId, scopeOf } from '../../core/works/manifest.ts';
 import { identifyAll } from '../../core/works/objects.ts';
-import { orphaningRules } from '../../core/works/orphaning.ts';
 import { manifestsOf, namesExactly, withValue } from '../../core/works/spec.ts';
-import type { Fault } from '../kinds/declaration.ts';
+import type { Fault } from '../kinds/fault.ts';
 import { closest, quote } from '../suggest.ts';
 import type { Path } from '../yaml/to-json.ts';
 

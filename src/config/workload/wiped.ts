@@ -1,14 +1,13 @@
-import { variantsOf } from '../../core/cluster-render.ts';
-import type { Problem } from '../../core/desired.ts';
-import { contentHash, type JsonObject } from '../../core/json.ts';
-import { textAt } from '../../core/manifest.ts';
-import type { WorksContent } from '../../core/revision.ts';
-import { isDefinition } from '../../core/works/agent-rights.ts';
-import { hasInjectedCa, mixesPlaceholders } from '../../core/works/filled-in.ts';
+import { contentHash, type JsonObject, textAt } from '../../core/base/json.ts';
+import type { Problem } from '../../core/model/desired.ts';
+import type { WorksContent } from '../../core/model/revision.ts';
+import { variantsOf } from '../../core/works/cluster-render.ts';
+import { isDefinition } from '../../core/works/defaults/agent-rights.ts';
+import { hasInjectedCa, mixesPlaceholders } from '../../core/works/defaults/filled-in.ts';
 import { type Identified, identifyAll } from '../../core/works/objects.ts';
 import { APPLY, allManifests, manifestsOf, strategyOf } from '../../core/works/spec.ts';
 import { problemAt } from '../kinds/check.ts';
-import type { Fault } from '../kinds/declaration.ts';
+import type { Fault } from '../kinds/fault.ts';
 import type { Located } from '../yaml/documents.ts';
 
 /** The objects from which the agent would wipe, every few minutes, what a controller fills in. */

@@ -1,7 +1,6 @@
 import { type Document, isMap, isNode, isScalar, isSeq } from 'yaml';
-import type { Problem } from '../../core/desired.ts';
-import { isJsonObject, type Json, type JsonObject } from '../../core/json.ts';
-import { textAt } from '../../core/manifest.ts';
+import { isJsonObject, type Json, type JsonObject, textAt } from '../../core/base/json.ts';
+import type { Problem } from '../../core/model/desired.ts';
 import { syntaxFault, syntaxTrees } from './syntax.ts';
 import { decodeText } from './text.ts';
 import { JsonConverter, type Path } from './to-json.ts';

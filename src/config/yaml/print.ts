@@ -1,5 +1,5 @@
 import { Document, visit } from 'yaml';
-import { stringifyJson } from '../../core/json.ts';
+import { stringifyJson } from '../../core/base/json.ts';
 import { resolvePlain } from './scalar.ts';
 
 /** What a terminal would act on, or kubectl would not read back as it is. */

@@ -1,5 +1,5 @@
 import { Composer, CST, type Document, type ErrorCode, Lexer, Parser } from 'yaml';
-import { LIMITS } from '../../core/limits.ts';
+import { LIMITS } from '../../core/base/limits.ts';
 import { jsonObjects } from './json-stream.ts';
 import { tooDeep } from './to-json.ts';
 import { Unreadable } from './unreadable.ts';

@@ -1,6 +1,6 @@
 import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
-import { isJsonObject, type Json, type JsonObject } from '../../core/json.ts';
-import { LIMITS } from '../../core/limits.ts';
+import { isJsonObject, type Json, type JsonObject } from '../../core/base/json.ts';
+import { LIMITS } from '../../core/base/limits.ts';
 import { numberKey, resolvePlain, type ScalarValue } from './scalar.ts';
 import { Unreadable } from './unreadable.ts';
 

@@ -1,7 +1,7 @@
-import type { Run } from '../cursor.ts';
-import type { FleetView, Rival } from '../observation.ts';
-import { plural, someNames } from '../prose.ts';
-import type { Hold } from '../view.ts';
+import { plural, someNames } from '../base/prose.ts';
+import type { Run } from '../model/cursor.ts';
+import type { FleetView, Rival } from '../model/observation.ts';
+import type { Hold } from '../view/types.ts';
 import { noteAdopted, revisionName } from './history.ts';
 import type { Selected } from './placements.ts';
 import type { Step } from './step.ts';

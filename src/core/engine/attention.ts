@@ -1,6 +1,6 @@
-import type { Cursor, Entry } from '../cursor.ts';
-import { isOpen } from '../run.ts';
-import { isOneWay } from '../spec.ts';
+import type { Cursor, Entry } from '../model/cursor.ts';
+import { isOpen } from '../model/run.ts';
+import { isOneWay } from '../model/spec.ts';
 
 /** How much looking after a rollout needs besides its timers. `idle` is left to merges, commands and the tick's sweeps. */
 export function attentionNeeded(cursor: Cursor): 'open' | 'stragglers' | 'idle' {

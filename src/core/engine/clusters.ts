@@ -1,13 +1,13 @@
-import type { Cursor, Entry } from '../cursor.ts';
-import { LIMITS } from '../limits.ts';
-import type { Delivery, FleetView, Health } from '../observation.ts';
-import { clip, plural, someNames } from '../prose.ts';
-import { isOpen } from '../run.ts';
-import { compareSequences, formatSequence } from '../sequence.ts';
-import { isOneWay } from '../spec.ts';
-import type { Hold } from '../view.ts';
+import { LIMITS } from '../base/limits.ts';
+import { clip, plural, someNames } from '../base/prose.ts';
+import type { Cursor, Entry } from '../model/cursor.ts';
+import { healsDrift } from '../model/cursor.ts';
+import type { Delivery, FleetView, Health } from '../model/observation.ts';
+import { isOpen } from '../model/run.ts';
+import { compareSequences, formatSequence } from '../model/sequence.ts';
+import { isOneWay } from '../model/spec.ts';
+import type { Hold } from '../view/types.ts';
 import type { Step } from './step.ts';
-import { healsDrift } from './writes.ts';
 
 /** Each cluster's are stored in the ledger. */
 const LEFTOVERS_NAMED = 5;

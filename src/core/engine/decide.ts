@@ -1,7 +1,7 @@
-import type { Cursor, Run } from '../cursor.ts';
-import type { FleetView } from '../observation.ts';
-import { isOneWay } from '../spec.ts';
-import type { Gate, Hold } from '../view.ts';
+import type { Cursor, Run } from '../model/cursor.ts';
+import type { FleetView } from '../model/observation.ts';
+import { isOneWay } from '../model/spec.ts';
+import type { Gate, Hold } from '../view/types.ts';
 import { adoptionHold, followAdoption } from './adoption.ts';
 import { catchUpToStable } from './catch-up.ts';
 import { extendClocks, trackClusters, unknownState } from './clusters.ts';

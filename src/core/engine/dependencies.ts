@@ -1,10 +1,10 @@
-import type { Cursor, Entry, Run } from '../cursor.ts';
-import type { Desired } from '../desired.ts';
-import type { Observation } from '../observation.ts';
-import { someNames } from '../prose.ts';
-import { isFailure, isOpen } from '../run.ts';
-import type { RolloutKey } from '../spec.ts';
-import type { Hold } from '../view.ts';
+import { someNames } from '../base/prose.ts';
+import type { Cursor, Entry, Run } from '../model/cursor.ts';
+import type { Desired } from '../model/desired.ts';
+import type { Observation } from '../model/observation.ts';
+import { isFailure, isOpen } from '../model/run.ts';
+import type { RolloutKey } from '../model/spec.ts';
+import type { Hold } from '../view/types.ts';
 import type { Step } from './step.ts';
 import { revisionsAskedFor } from './upgrade-gate.ts';
 

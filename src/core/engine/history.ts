@@ -1,7 +1,7 @@
-import type { Cursor, Run } from '../cursor.ts';
-import type { Desired } from '../desired.ts';
-import type { FleetView } from '../observation.ts';
-import type { RunPhase } from '../view.ts';
+import type { Cursor, Run } from '../model/cursor.ts';
+import type { Desired } from '../model/desired.ts';
+import type { FleetView } from '../model/observation.ts';
+import type { RunPhase } from '../view/types.ts';
 
 /** Puts a run's revision at the top of the history, under its old number if it has been there before. */
 export function noteRevision(

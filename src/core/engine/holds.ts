@@ -1,9 +1,9 @@
-import type { Cursor, Group, Run } from '../cursor.ts';
-import { groupGateId } from '../gates.ts';
-import { someNames } from '../prose.ts';
-import { troubleOf, wavesOf } from '../run.ts';
-import type { Hold } from '../view.ts';
-import { closedBy } from '../windows.ts';
+import { someNames } from '../base/prose.ts';
+import type { Cursor, Group, Run } from '../model/cursor.ts';
+import { troubleOf, wavesOf } from '../model/run.ts';
+import type { Hold } from '../view/types.ts';
+import { groupGateId } from '../waves/gates.ts';
+import { closedBy } from '../waves/windows.ts';
 import { isStalled } from './clusters.ts';
 import type { Step } from './step.ts';
 

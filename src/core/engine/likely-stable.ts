@@ -1,7 +1,7 @@
-import type { Delivery, FleetView } from '../observation.ts';
-import { compareSequences } from '../sequence.ts';
-import type { RolloutSpec } from '../spec.ts';
-import { isMandatory, rulesOf } from '../strategy.ts';
+import type { Delivery, FleetView } from '../model/observation.ts';
+import { compareSequences } from '../model/sequence.ts';
+import type { RolloutSpec } from '../model/spec.ts';
+import { isMandatory, rulesOf } from '../waves/strategy.ts';
 
 /** The selected clusters, by wave in running order; none while a placement is not ready. */
 export function selectedWaves({ placements }: RolloutSpec, fleet: FleetView): string[][] {

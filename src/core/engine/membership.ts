@@ -1,8 +1,8 @@
-import type { Cursor, Entry } from '../cursor.ts';
-import { contentHash } from '../json.ts';
-import type { FleetView } from '../observation.ts';
-import { plural, someNames } from '../prose.ts';
-import type { Hold } from '../view.ts';
+import { contentHash } from '../base/json.ts';
+import { plural, someNames } from '../base/prose.ts';
+import type { Cursor, Entry } from '../model/cursor.ts';
+import type { FleetView } from '../model/observation.ts';
+import type { Hold } from '../view/types.ts';
 import { type Place, type Selected, STEADY_MS } from './placements.ts';
 import type { Step } from './step.ts';
 

@@ -1,7 +1,7 @@
-import { LIMITS } from '../limits.ts';
-import type { FleetView, Selection } from '../observation.ts';
-import { rolloutKey } from '../spec.ts';
-import type { Hold } from '../view.ts';
+import { LIMITS } from '../base/limits.ts';
+import type { FleetView, Selection } from '../model/observation.ts';
+import { rolloutKey } from '../model/spec.ts';
+import type { Hold } from '../view/types.ts';
 import type { Step } from './step.ts';
 
 /** How long the decisions must stay the same after a Placement's spec changes, and a leaver must stay away. */

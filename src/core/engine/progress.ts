@@ -1,7 +1,6 @@
-import type { Entry, Run, RunPlacement } from '../cursor.ts';
-import type { FleetView } from '../observation.ts';
-import type { WavePlan } from '../plan-wave.ts';
-import { plural, someNames } from '../prose.ts';
+import { plural, someNames } from '../base/prose.ts';
+import type { Entry, Run, RunPlacement } from '../model/cursor.ts';
+import type { FleetView } from '../model/observation.ts';
 import {
   groupLabel,
   groupsOf,
@@ -12,9 +11,10 @@ import {
   runRules,
   troubleOf,
   wavesOf,
-} from '../run.ts';
-import { describeMandatory, isMandatory, namesGroup, type Rules } from '../strategy.ts';
-import type { Hold } from '../view.ts';
+} from '../model/run.ts';
+import type { Hold } from '../view/types.ts';
+import type { WavePlan } from '../waves/plan-wave.ts';
+import { describeMandatory, isMandatory, namesGroup, type Rules } from '../waves/strategy.ts';
 import { runCatchUp } from './catch-up.ts';
 import { dependencyHolds } from './dependencies.ts';
 import { complete, isWriting, stop } from './ends.ts';

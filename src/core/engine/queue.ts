@@ -1,9 +1,9 @@
-import type { Cursor, Run } from '../cursor.ts';
-import type { Desired } from '../desired.ts';
-import { isRegrouped, weakening } from '../gates.ts';
-import { contentHash } from '../json.ts';
-import { isOpen } from '../run.ts';
-import type { Gate } from '../view.ts';
+import { contentHash } from '../base/json.ts';
+import type { Cursor, Run } from '../model/cursor.ts';
+import type { Desired } from '../model/desired.ts';
+import { isOpen } from '../model/run.ts';
+import type { Gate } from '../view/types.ts';
+import { isRegrouped, weakening } from '../waves/gates.ts';
 import { createRun, isWriting, makeCurrent, supersede } from './ends.ts';
 import { noteRevision, noteSource } from './history.ts';
 import type { Step } from './step.ts';

@@ -1,10 +1,10 @@
-import type { Entry, Group, Run, RunPlacement } from '../cursor.ts';
-import type { FleetView } from '../observation.ts';
-import { groupsOf, isFailure, membersOf, runRules, wavesOf } from '../run.ts';
-import { matchesSelector } from '../selector.ts';
-import type { Pace } from '../spec.ts';
-import { type Rules, resolveAmount } from '../strategy.ts';
-import type { ClusterState, Hold } from '../view.ts';
+import { matchesSelector } from '../base/selector.ts';
+import type { Entry, Group, Run, RunPlacement } from '../model/cursor.ts';
+import type { FleetView } from '../model/observation.ts';
+import { groupsOf, isFailure, membersOf, runRules, wavesOf } from '../model/run.ts';
+import type { Pace } from '../model/spec.ts';
+import type { ClusterState, Hold } from '../view/types.ts';
+import { type Rules, resolveAmount } from '../waves/strategy.ts';
 import { isRefused, isStalled } from './clusters.ts';
 import type { Step } from './step.ts';
 import { takeVerdict, validatorsOf } from './validation.ts';

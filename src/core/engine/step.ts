@@ -1,15 +1,15 @@
-import type { Command } from '../command.ts';
-import type { Cursor, Entry, Run } from '../cursor.ts';
-import type { Desired } from '../desired.ts';
-import type { AuditEvent } from '../event.ts';
-import { LIMITS } from '../limits.ts';
-import type { Observation, Rival, WriteOutcome } from '../observation.ts';
-import type { Change } from '../revision.ts';
-import { isOnRevision } from '../run.ts';
-import { compareSequences, type Sequence } from '../sequence.ts';
-import type { RolloutKey, Window } from '../spec.ts';
-import type { Verdict } from '../validation.ts';
-import type { Gate } from '../view.ts';
+import { LIMITS } from '../base/limits.ts';
+import type { Command } from '../model/command.ts';
+import type { Cursor, Entry, Run } from '../model/cursor.ts';
+import type { Desired } from '../model/desired.ts';
+import type { AuditEvent } from '../model/event.ts';
+import type { Observation, Rival, WriteOutcome } from '../model/observation.ts';
+import type { Change } from '../model/revision.ts';
+import { isOnRevision } from '../model/run.ts';
+import { compareSequences, type Sequence } from '../model/sequence.ts';
+import type { RolloutKey, Window } from '../model/spec.ts';
+import type { Verdict } from '../model/verdict.ts';
+import type { Gate } from '../view/types.ts';
 import type { Dependency } from './dependencies.ts';
 import type { Standing } from './stale-table.ts';
 

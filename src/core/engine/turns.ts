@@ -1,10 +1,11 @@
-import type { Entry, Group, Run, RunPlacement } from '../cursor.ts';
-import { groupGateId, isGated } from '../gates.ts';
-import type { FleetView } from '../observation.ts';
-import { type ClusterStatus, type PlannedGroup, planByRules, type WavePlan } from '../plan-wave.ts';
-import { groupLabel, isFailure, isOnRevision, isUnderway } from '../run.ts';
-import { isMandatory, type Rules } from '../strategy.ts';
-import type { Hold } from '../view.ts';
+import type { Entry, Group, Run, RunPlacement } from '../model/cursor.ts';
+import type { FleetView } from '../model/observation.ts';
+import { groupLabel, isFailure, isOnRevision, isUnderway } from '../model/run.ts';
+import type { Hold } from '../view/types.ts';
+import { groupGateId, isGated } from '../waves/gates.ts';
+import { planByRules, type WavePlan } from '../waves/plan-wave.ts';
+import { isMandatory, type Rules } from '../waves/strategy.ts';
+import type { ClusterStatus, PlannedGroup } from '../waves/wave-input.ts';
 import { isIgnored } from './states.ts';
 
 /** A frozen group with all that decides whether its clusters may start. */

@@ -1,8 +1,8 @@
-import type { Cursor } from '../cursor.ts';
-import type { FleetView } from '../observation.ts';
-import { someNames } from '../prose.ts';
-import { isOpen } from '../run.ts';
-import type { Hold } from '../view.ts';
+import { someNames } from '../base/prose.ts';
+import type { Cursor } from '../model/cursor.ts';
+import type { FleetView } from '../model/observation.ts';
+import { isOpen } from '../model/run.ts';
+import type { Hold } from '../view/types.ts';
 import { makeCurrent } from './ends.ts';
 import type { Step } from './step.ts';
 

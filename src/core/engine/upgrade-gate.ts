@@ -1,6 +1,6 @@
-import type { Cursor, Run } from '../cursor.ts';
-import type { Desired } from '../desired.ts';
-import type { Hold } from '../view.ts';
+import type { Cursor, Run } from '../model/cursor.ts';
+import type { Desired } from '../model/desired.ts';
+import type { Hold } from '../view/types.ts';
 import type { Step } from './step.ts';
 
 const GATE = 'upgrade';

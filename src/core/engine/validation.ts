@@ -1,9 +1,9 @@
-import type { Cursor, Entry, Run } from '../cursor.ts';
-import { LIMITS } from '../limits.ts';
-import { clip } from '../prose.ts';
-import { runRules } from '../run.ts';
-import type { PlacementRef } from '../spec.ts';
-import type { PendingValidation } from '../validation.ts';
+import { LIMITS } from '../base/limits.ts';
+import { clip } from '../base/prose.ts';
+import type { Cursor, Entry, Run } from '../model/cursor.ts';
+import { runRules } from '../model/run.ts';
+import type { PlacementRef } from '../model/spec.ts';
+import type { PendingValidation } from '../model/verdict.ts';
 import type { Step } from './step.ts';
 
 type Validators = Pick<PendingValidation, 'plugin' | 'analysis' | 'placement'>;

@@ -1,8 +1,9 @@
-import type { Cursor, Entry } from '../cursor.ts';
-import type { Delivery, Observation } from '../observation.ts';
-import { isOpen } from '../run.ts';
-import { compareSequences, type Sequence } from '../sequence.ts';
-import { isOneWay } from '../spec.ts';
+import type { Cursor, Entry } from '../model/cursor.ts';
+import { healsDrift } from '../model/cursor.ts';
+import type { Delivery, Observation } from '../model/observation.ts';
+import { isOpen } from '../model/run.ts';
+import { compareSequences, type Sequence } from '../model/sequence.ts';
+import { isOneWay } from '../model/spec.ts';
 
 /** One thing to do to make the hub match the ledger. A null revision is a deletion. */
 export interface PendingWrite {
@@ -17,11 +18,6 @@ export interface PendingWrite {
   repair: boolean;
   /** It only finishes what the cluster was in the middle of when its run was stopped or replaced. */
   noFurtherStep: boolean;
-}
-
-/** Whether drift is undone. A pause is when people mend things on the hub by hand. */
-export function healsDrift({ spec, paused, requested }: Cursor): boolean {
-  return spec.selfHeal && !paused && requested?.revision !== null;
 }
 
 /** The cluster is between two steps of a revision whose run has been stopped or replaced, and stays there. */

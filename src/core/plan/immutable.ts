@@ -1,5 +1,5 @@
-import { isJsonObject, type Json, type JsonObject } from '../json.ts';
-import { CRD, definitionOf, groupKind, identifyManifest, objectsAt, textAt, valueAt } from '../manifest.ts';
+import { isJsonObject, type Json, type JsonObject, objectsAt, textAt, valueAt } from '../base/json.ts';
+import { CRD, definitionOf, groupKind, identifyManifest } from '../works/manifest.ts';
 import { refusedByDefinition } from './immutable-custom.ts';
 import { pullPolicyOf, same, storedForm } from './stored-form.ts';
 

@@ -1,9 +1,10 @@
-import type { JsonObject } from '../json.ts';
-import { describeManifest, identifyManifest, type ManifestId, manifestKey, objectsAt, valueAt } from '../manifest.ts';
-import type { Revision } from '../revision.ts';
-import { unmanageableKinds } from '../works/agent-rights.ts';
-import { autoscaledIn } from '../works/filled-in.ts';
-import { staysOnCluster } from '../works/orphaning.ts';
+import type { JsonObject } from '../base/json.ts';
+import { objectsAt, valueAt } from '../base/json.ts';
+import type { Revision } from '../model/revision.ts';
+import { unmanageableKinds } from '../works/defaults/agent-rights.ts';
+import { autoscaledIn } from '../works/defaults/filled-in.ts';
+import { staysOnCluster } from '../works/defaults/orphaning.ts';
+import { describeManifest, identifyManifest, type ManifestId, manifestKey } from '../works/manifest.ts';
 
 /** One object of a revision, with the spec of the work that carries it. */
 export interface Carried {

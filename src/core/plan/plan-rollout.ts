@@ -1,8 +1,8 @@
-import { plural, someNames } from '../prose.ts';
-import { isOneWay } from '../spec.ts';
+import { plural, someNames } from '../base/prose.ts';
+import { isOneWay } from '../model/spec.ts';
 import { dropped } from './objects.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
-import { changeOf, heldRevisions, offStable, type Subject, startsRun } from './subject.ts';
+import { changeOf, heldRevisions, offStable, type Subject, startsRun } from './rollout-change.ts';
 import { type Diff, type Renderings, variantsOf } from './variants.ts';
 import { warningsFor } from './warnings.ts';
 import { describeStrategy, type Schedule, scheduleOf } from './waves.ts';

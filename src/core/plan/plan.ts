@@ -1,5 +1,5 @@
-import type { Problem } from '../desired.ts';
-import type { RolloutKey } from '../spec.ts';
+import type { Problem } from '../model/desired.ts';
+import type { RolloutKey } from '../model/spec.ts';
 
 export type WarningCode =
   | 'WeakenedGate'

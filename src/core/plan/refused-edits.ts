@@ -1,14 +1,14 @@
-import { isPatchTarget, renderForCluster } from '../cluster-render.ts';
-import { type ClusterValues, fillVariables } from '../cluster-variables.ts';
-import { contentHash, type JsonObject, stringifyJson } from '../json.ts';
-import { CRD, configsFor, describeManifest, groupKind, type ManifestId, objectsAt, textAt } from '../manifest.ts';
-import { someNames } from '../prose.ts';
-import type { Revision, WorksContent } from '../revision.ts';
-import { matchesSelector } from '../selector.ts';
-import type { LabelSelector } from '../spec.ts';
+import { contentHash, type JsonObject, objectsAt, stringifyJson, textAt } from '../base/json.ts';
+import { someNames } from '../base/prose.ts';
+import { matchesSelector } from '../base/selector.ts';
+import type { Revision, WorksContent } from '../model/revision.ts';
+import type { LabelSelector } from '../model/spec.ts';
+import { isPatchTarget, renderForCluster } from '../works/cluster-render.ts';
+import { type ClusterValues, fillVariables } from '../works/cluster-variables.ts';
+import { CRD, configsFor, describeManifest, groupKind, type ManifestId } from '../works/manifest.ts';
 import { refusedFields } from './immutable.ts';
 import { type Carried, objectsOf } from './objects.ts';
-import { type Subject, selectedClusters } from './subject.ts';
+import { type Subject, selectedClusters } from './rollout-change.ts';
 
 /** Past this many combinations of labels, each further selector is tried on its own only. */
 const MOST_LABEL_SETS = 1_000;

@@ -1,7 +1,7 @@
-import type { PlacementDocument, Problem, RepoIndex } from '../desired.ts';
-import { contentHash } from '../json.ts';
-import { type Merge, nextIndex } from '../next-index.ts';
-import { rolloutKey } from '../spec.ts';
+import { contentHash } from '../base/json.ts';
+import type { PlacementDocument, Problem, RepoIndex } from '../model/desired.ts';
+import { rolloutKey } from '../model/spec.ts';
+import { type Merge, nextIndex } from '../repo-index/next-index.ts';
 import type { Plan, Warning } from './plan.ts';
 
 type Loaded = Pick<Merge, 'rollouts' | 'placements' | 'freeze' | 'problems'>;

@@ -1,5 +1,4 @@
-import { contentHash, isJsonObject, type Json, type JsonObject } from '../json.ts';
-import { textAt } from '../manifest.ts';
+import { contentHash, isJsonObject, type Json, type JsonObject, textAt } from '../base/json.ts';
 
 export const same = (one: unknown, other: unknown): boolean => one === other || contentHash(one) === contentHash(other);
 

@@ -1,8 +1,8 @@
-import { renderForCluster } from '../cluster-render.ts';
-import type { ClusterValues } from '../cluster-variables.ts';
-import { contentHash } from '../json.ts';
-import type { Revision, WorkPart } from '../revision.ts';
-import { matchesSelector } from '../selector.ts';
+import { contentHash } from '../base/json.ts';
+import { matchesSelector } from '../base/selector.ts';
+import type { Revision, WorkPart } from '../model/revision.ts';
+import { renderForCluster } from '../works/cluster-render.ts';
+import type { ClusterValues } from '../works/cluster-variables.ts';
 import type { Variant } from './plan.ts';
 
 /** Past this, a diff for each rendering is too slow to make and too long to read. */

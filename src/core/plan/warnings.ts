@@ -1,14 +1,15 @@
-import { weakening } from '../gates.ts';
-import { movedResources } from '../handover.ts';
-import type { Json } from '../json.ts';
-import { groupKind, objectsAt, textAt } from '../manifest.ts';
-import { plural, someNames } from '../prose.ts';
-import { isOneWay } from '../spec.ts';
-import { rulesOf } from '../strategy.ts';
+import type { Json } from '../base/json.ts';
+import { objectsAt, textAt } from '../base/json.ts';
+import { plural, someNames } from '../base/prose.ts';
+import { isOneWay } from '../model/spec.ts';
+import { weakening } from '../waves/gates.ts';
+import { rulesOf } from '../waves/strategy.ts';
+import { movedResources } from '../works/handover.ts';
+import { groupKind } from '../works/manifest.ts';
 import { kindsWithoutRights, leftWithoutCount } from './objects.ts';
 import type { Warning, WarningCode } from './plan.ts';
 import { refusedEdits } from './refused-edits.ts';
-import { changeOf, knownClusters, type Subject, selectedClusters, startsRun } from './subject.ts';
+import { changeOf, knownClusters, type Subject, selectedClusters, startsRun } from './rollout-change.ts';
 import { weakerStrategy } from './weaker.ts';
 
 const UNREACHABLE = 'cluster.open-cluster-management.io/unreachable';

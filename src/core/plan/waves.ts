@@ -1,16 +1,16 @@
-import type { Run, RunPlacement } from '../cursor.ts';
-import type { Desired } from '../desired.ts';
-import { formatDuration } from '../duration.ts';
-import { emptyCursor } from '../engine/cursor.ts';
-import { decide } from '../engine/decide.ts';
-import { isGated } from '../gates.ts';
-import type { FleetView } from '../observation.ts';
-import { groupsOf, runRules, wavesOf } from '../run.ts';
-import { runView } from '../run-view.ts';
-import type { PlacementRef, RolloutSpec, Window } from '../spec.ts';
-import { describeMandatory, resolveAmount, rulesOf } from '../strategy.ts';
-import type { WaveView } from '../view.ts';
-import { closedBy } from '../windows.ts';
+import { formatDuration } from '../base/duration.ts';
+import { decide } from '../engine/index.ts';
+import type { Run, RunPlacement } from '../model/cursor.ts';
+import { emptyCursor } from '../model/cursor.ts';
+import type { Desired } from '../model/desired.ts';
+import type { FleetView } from '../model/observation.ts';
+import { groupsOf, runRules, wavesOf } from '../model/run.ts';
+import type { PlacementRef, RolloutSpec, Window } from '../model/spec.ts';
+import { runView } from '../view/run.ts';
+import type { WaveView } from '../view/types.ts';
+import { isGated } from '../waves/gates.ts';
+import { describeMandatory, resolveAmount, rulesOf } from '../waves/strategy.ts';
+import { closedBy } from '../waves/windows.ts';
 import type { PlannedWave } from './plan.ts';
 
 export interface Schedule {

@@ -1,7 +1,7 @@
-import { formatDuration } from '../duration.ts';
-import { contentHash } from '../json.ts';
-import type { Amount, PlacementRef, RolloutSpec, StrategyType, Upgrade } from '../spec.ts';
-import { describeMandatory, resolveAmount, rulesOf } from '../strategy.ts';
+import { formatDuration } from '../base/duration.ts';
+import { contentHash } from '../base/json.ts';
+import type { Amount, PlacementRef, RolloutSpec, StrategyType, Upgrade } from '../model/spec.ts';
+import { describeMandatory, resolveAmount, rulesOf } from '../waves/strategy.ts';
 
 type Target = Upgrade['targets'][number];
 

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../json.ts';
-import { identifyManifest, type ManifestId, manifestKey } from '../manifest.ts';
+import type { JsonObject } from '../base/json.ts';
+import { identifyManifest, type ManifestId, manifestKey } from './manifest.ts';
 
 export interface Identified {
   manifest: JsonObject;

@@ -1,5 +1,5 @@
-import { isJsonObject, type Json, type JsonObject } from '../json.ts';
-import { configsFor, type ManifestId, objectsAt, textAt, valueAt } from '../manifest.ts';
+import { isJsonObject, type Json, type JsonObject, objectsAt, textAt, valueAt } from '../base/json.ts';
+import { configsFor, type ManifestId } from './manifest.ts';
 
 /** The keys of the annotations that Rollwave puts on a manifest. */
 export const ANNOTATION = {

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { UpgradeCluster } from '../../core/upgrade.ts';
-import { upgradeHealth } from '../../core/upgrade-health.ts';
-import type { Collection } from '../informer.ts';
-import type { HubObject } from '../resources.ts';
+import { upgradeHealth } from '../../core/upgrades/health.ts';
+import type { UpgradeCluster } from '../../core/upgrades/targets.ts';
+import type { Collection } from '../kube/informer.ts';
+import type { HubObject } from '../kube/objects.ts';
 import type { ApiVersion } from './versions.ts';
 
 const PAUSED_ANNOTATION = 'cluster.x-k8s.io/paused';

@@ -1,8 +1,8 @@
-import { localClass, missingClass } from '../../core/upgrade.ts';
-import type { Write, WriteOutcome } from '../../pipeline/ports/hub.ts';
-import { type Call, type HubApi, isAbsent, parseAnswer, succeeded } from '../api.ts';
-import type { Informer } from '../informer.ts';
-import { type HubObject, JSON_PATCH, objectSchema, WRITE_QUERY } from '../resources.ts';
+import { localClass, missingClass } from '../../core/upgrades/targets.ts';
+import type { Write, WriteOutcome } from '../../ports/hub.ts';
+import { type Call, type HubApi, isAbsent, parseAnswer, succeeded } from '../kube/api.ts';
+import type { Informer } from '../kube/informer.ts';
+import { type HubObject, JSON_PATCH, objectSchema, WRITE_QUERY } from '../kube/objects.ts';
 import { type ClusterRecord, isUsableClass } from './cluster-record.ts';
 import type { ApiVersion } from './versions.ts';
 

@@ -1,10 +1,10 @@
-import type { Delivery, Observation, PlacementView } from '../../core/observation.ts';
-import type { Upgrade } from '../../core/spec.ts';
-import { localClass, selectTargets, UPGRADE_PLACEMENT, upgradeHash } from '../../core/upgrade.ts';
-import type { Assignments, RevisionWrite, Target, TargetOptions, WriteOutcome } from '../../pipeline/ports/hub.ts';
-import { messageOf, ServiceError } from '../../pipeline/ports/system.ts';
-import { Refusal, Withheld } from '../api.ts';
-import { type HubContext, Informer } from '../informer.ts';
+import type { Delivery, Observation, PlacementView } from '../../core/model/observation.ts';
+import type { Upgrade } from '../../core/model/spec.ts';
+import { localClass, selectTargets, UPGRADE_PLACEMENT, upgradeHash } from '../../core/upgrades/targets.ts';
+import type { Assignments, RevisionWrite, Target, TargetOptions, WriteOutcome } from '../../ports/hub.ts';
+import { messageOf, ServiceError } from '../../ports/system.ts';
+import { Refusal, Withheld } from '../kube/api.ts';
+import { type HubContext, Informer } from '../kube/informer.ts';
 import { type ClusterRecord, classOf, clustersOf } from './cluster-record.ts';
 import { type ClusterScope, moveCluster } from './move-cluster.ts';
 import { type ApiVersion, servedVersion } from './versions.ts';

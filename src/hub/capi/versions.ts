@@ -1,5 +1,5 @@
-import { type Call, type HubApi, succeeded } from '../api.ts';
-import { ACCEPT_METADATA_LIST, type Resource } from '../resources.ts';
+import { type Call, type HubApi, succeeded } from '../kube/api.ts';
+import { ACCEPT_METADATA_LIST, type Resource } from '../kube/objects.ts';
 
 /** One version of Cluster API's kinds. */
 export interface ApiVersion {

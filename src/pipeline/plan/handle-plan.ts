@@ -1,12 +1,12 @@
 import { type Plan, touchesNothing } from '../../core/plan/plan.ts';
-import { rolloutView } from '../../core/rollout-view.ts';
+import { rolloutView } from '../../core/view/rollout.ts';
+import type { Ports } from '../../ports/index.ts';
+import type { PlanRequest } from '../../ports/request.ts';
+import { messageOf, ServiceError } from '../../ports/system.ts';
 import { overviewLink } from '../../report/config-check.ts';
 import { planCheck, unplannedCheck } from '../../report/plan-check.ts';
 import { PLAN_MARKER, withPlan } from '../../report/plan-comment.ts';
 import { formatPlanId } from '../../report/plan-id.ts';
-import type { Ports } from '../ports/index.ts';
-import { messageOf, ServiceError } from '../ports/system.ts';
-import type { PlanRequest } from '../requests/request.ts';
 import { makePlan, type PlanInput } from './make-plan.ts';
 
 import type { Deployed } from './subjects.ts';

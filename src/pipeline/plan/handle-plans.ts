@@ -1,5 +1,5 @@
-import { messageOf } from '../ports/system.ts';
-import type { PlanRequest } from '../requests/request.ts';
+import type { PlanRequest } from '../../ports/request.ts';
+import { messageOf } from '../../ports/system.ts';
 import { handlePlan, type PlanPorts } from './handle-plan.ts';
 
 /** Longer than a plan should take, and also how soon one that failed is tried again. */

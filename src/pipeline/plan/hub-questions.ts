@@ -1,8 +1,7 @@
-import type { FleetView } from '../../core/observation.ts';
-import type { RolloutSpec } from '../../core/spec.ts';
-import type { Hub } from '../ports/hub.ts';
-import type { Preview } from '../ports/preview.ts';
-import { ServiceError } from '../ports/system.ts';
+import type { FleetView } from '../../core/model/observation.ts';
+import type { RolloutSpec } from '../../core/model/spec.ts';
+import type { Hub, Preview } from '../../ports/hub.ts';
+import { ServiceError } from '../../ports/system.ts';
 
 export type PlanHub = Pick<Hub, 'open' | 'preview'>;
 

@@ -1,13 +1,13 @@
 import pLimit from 'p-limit';
 import type { LoadOptions } from '../../config/config.ts';
-import { loadConfig } from '../../config/load-config.ts';
-import type { Problem } from '../../core/desired.ts';
+import { loadConfig } from '../../config/load.ts';
+import { plural } from '../../core/base/prose.ts';
+import type { Problem } from '../../core/model/desired.ts';
 import { emptyPlan, type Plan, type RolloutPlan } from '../../core/plan/plan.ts';
 import { planRollout } from '../../core/plan/plan-rollout.ts';
+import { changeOf, type Subject, selectedClusters, startsRun } from '../../core/plan/rollout-change.ts';
 import { scopeOfMerge } from '../../core/plan/scope.ts';
-import { changeOf, type Subject, selectedClusters, startsRun } from '../../core/plan/subject.ts';
 import { type Rendering, renderingsOf } from '../../core/plan/variants.ts';
-import { plural } from '../../core/prose.ts';
 import { diffRevisions } from '../../report/revision-diff.ts';
 import { HubQuestions, type PlanHub } from './hub-questions.ts';
 import { mergedSource, type Sides } from './merged-source.ts';

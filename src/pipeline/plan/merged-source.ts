@@ -1,5 +1,5 @@
-import type { ConfigSource, SourceFile } from '../../config/source.ts';
-import { LIMITS } from '../../core/limits.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import type { ConfigSource, SourceFile } from '../../ports/config-source.ts';
 import { mergeText } from './merge-text.ts';
 
 export interface Sides {

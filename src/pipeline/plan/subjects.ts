@@ -1,14 +1,14 @@
 import pLimit from 'p-limit';
 import type { Config } from '../../config/config.ts';
-import type { RepoIndex } from '../../core/desired.ts';
-import { describeManifest } from '../../core/manifest.ts';
+import type { RepoIndex } from '../../core/model/desired.ts';
+import type { Revision } from '../../core/model/revision.ts';
+import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
 import { type Carried, deletedObjects, objectsOf } from '../../core/plan/objects.ts';
+import { heldRevisions, knownClusters, type Rival, type Subject } from '../../core/plan/rollout-change.ts';
 import type { Scope } from '../../core/plan/scope.ts';
-import { heldRevisions, knownClusters, type Rival, type Subject } from '../../core/plan/subject.ts';
 import { toleratesUnreachable } from '../../core/plan/warnings.ts';
-import type { Revision } from '../../core/revision.ts';
-import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/spec.ts';
-import type { RolloutView } from '../../core/view.ts';
+import type { RolloutView } from '../../core/view/types.ts';
+import { describeManifest } from '../../core/works/manifest.ts';
 import type { HubQuestions } from './hub-questions.ts';
 
 const READ_CONCURRENCY = 16;

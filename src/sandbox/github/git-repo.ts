@@ -1,7 +1,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { messageOf } from '../../pipeline/ports/system.ts';
+import { messageOf } from '../../ports/system.ts';
 import { type GitObject, ObjectReader, runGit } from './git-process.ts';
 
 export interface GitCommit {

@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
-import { messageOf } from '../../pipeline/ports/system.ts';
+import { messageOf } from '../../ports/system.ts';
 import { type Shape, timestamp, userShape } from './shapes.ts';
 import { bodyOf, type Env, found, knownCommit, refuse, type Site } from './site.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { z } from 'zod';
-import { messageOf } from '../../pipeline/ports/system.ts';
+import { messageOf } from '../../ports/system.ts';
 
 export const actionSchema = z.object({
   identifier: z.string().max(20),

@@ -2,7 +2,7 @@ import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { z } from 'zod';
-import type { Clock } from '../../pipeline/ports/system.ts';
+import type { Clock } from '../../ports/system.ts';
 import type { GitCommit, GitRepo } from './git-repo.ts';
 import type { Records } from './records.ts';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { LIMITS } from '../../core/limits.ts';
+import { LIMITS } from '../../core/base/limits.ts';
 import { ApiFault, apiVersionOf, type Draft, encode, type Kind, RESOURCES } from './objects.ts';
 
 const anything = z.unknown().optional();

@@ -1,15 +1,8 @@
-import type { JsonObject } from '../../core/json.ts';
-import {
-  CRD,
-  configsFor,
-  groupKind,
-  identifyManifest,
-  type ManifestId,
-  objectsAt,
-  textAt,
-} from '../../core/manifest.ts';
-import { healthyStatus, REPORTED } from '../../core/work-status.ts';
-import { guardOf } from '../../core/works/old-objects.ts';
+import type { JsonObject } from '../../core/base/json.ts';
+import { objectsAt, textAt } from '../../core/base/json.ts';
+import { guardOf } from '../../core/works/defaults/old-objects.ts';
+import { healthyStatus, REPORTED } from '../../core/works/health/status-schema.ts';
+import { CRD, configsFor, groupKind, identifyManifest, type ManifestId } from '../../core/works/manifest.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
 import { INSPECTED } from '../../core/works/transition/probe.ts';
 import type { Cluster } from './cluster.ts';

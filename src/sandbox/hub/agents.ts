@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import type { JsonObject } from '../../core/json.ts';
-import type { Clock } from '../../pipeline/ports/system.ts';
+import type { JsonObject } from '../../core/base/json.ts';
+import type { Clock } from '../../ports/system.ts';
 import { AGENT_FINALIZER, agentStatus, type Behaviour, REJECTION } from './agent-status.ts';
 import { Cluster } from './cluster.ts';
 import type { StoredObject } from './objects.ts';

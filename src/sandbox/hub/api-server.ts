@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import type { JsonObject } from '../../core/json.ts';
-import { parseJson } from '../../core/json.ts';
+import type { JsonObject } from '../../core/base/json.ts';
+import { parseJson } from '../../core/base/json.ts';
 import { withoutValue } from '../../core/works/spec.ts';
-import { JSON_PATCH } from '../../hub/resources.ts';
-import type { HubRequest, HubResponse } from '../../hub/transport.ts';
+import { JSON_PATCH } from '../../hub/kube/objects.ts';
+import type { HubRequest, HubResponse } from '../../hub/kube/transport.ts';
 import { admit } from './admission.ts';
 import { applyJsonPatch } from './json-patch.ts';
 import { ApiFault, apiVersionOf, type Draft, encode, type Kind, RESOURCES, type StoredObject } from './objects.ts';

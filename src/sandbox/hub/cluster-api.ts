@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import type { JsonObject } from '../../core/json.ts';
-import { textAt } from '../../core/manifest.ts';
+import type { JsonObject } from '../../core/base/json.ts';
+import { textAt } from '../../core/base/json.ts';
 import { clusterSpecSchema } from '../../hub/capi/cluster-record.ts';
-import type { Clock } from '../../pipeline/ports/system.ts';
+import type { Clock } from '../../ports/system.ts';
 import { type Draft, type StoredObject, timestamp } from './objects.ts';
 import type { ObjectStore } from './store.ts';
 

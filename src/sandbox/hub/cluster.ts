@@ -1,6 +1,6 @@
-import { contentHash, type Json, type JsonObject } from '../../core/json.ts';
-import { definitionOf, identifyManifest, isCustom, type ManifestId, objectsAt, valueAt } from '../../core/manifest.ts';
-import { agentMay, grantedRules } from '../../core/works/agent-rights.ts';
+import { contentHash, type Json, type JsonObject, objectsAt, valueAt } from '../../core/base/json.ts';
+import { agentMay, grantedRules } from '../../core/works/defaults/agent-rights.ts';
+import { definitionOf, identifyManifest, isCustom, type ManifestId } from '../../core/works/manifest.ts';
 import { withValue } from '../../core/works/spec.ts';
 import { ApiFault } from './objects.ts';
 import { OwnedFields } from './owned-fields.ts';

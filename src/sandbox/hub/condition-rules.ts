@@ -1,8 +1,7 @@
 import { type ParseResult, parse } from '@marcbachmann/cel-js';
 import { LRUCache } from 'lru-cache';
-import { isJsonObject, type Json, type JsonObject } from '../../core/json.ts';
-import { textAt } from '../../core/manifest.ts';
-import { messageOf } from '../../pipeline/ports/system.ts';
+import { isJsonObject, type Json, type JsonObject, textAt } from '../../core/base/json.ts';
+import { messageOf } from '../../ports/system.ts';
 
 const programs = new LRUCache<string, ParseResult>({ max: 200, memoMethod: (text: string) => parse(text) });
 

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../../core/json.ts';
-import { DECISION_LABEL, DECISIONS } from '../../hub/resources.ts';
+import type { JsonObject } from '../../core/base/json.ts';
+import { DECISION_LABEL, DECISIONS } from '../../hub/works/resources.ts';
 import { apiVersionOf, type Draft, timestamp } from './objects.ts';
 
 const CLUSTERS_PER_DECISION = 100;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { isJsonObject } from '../../core/json.ts';
+import { isJsonObject } from '../../core/base/json.ts';
 import { ApiFault } from './objects.ts';
 
 const patchSchema = z.array(

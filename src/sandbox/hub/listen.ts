@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import type { HubRequest, Transport } from '../../hub/transport.ts';
+import type { HubRequest, Transport } from '../../hub/kube/transport.ts';
 
 export interface ListeningHub {
   url: string;

@@ -1,6 +1,7 @@
-import { type JsonObject, stringifyJson } from '../../core/json.ts';
+import { type JsonObject, stringifyJson } from '../../core/base/json.ts';
 import { V1BETA2 } from '../../hub/capi/versions.ts';
-import { CLUSTERS, DECISIONS, PLACEMENTS, type Resource, WORKS } from '../../hub/resources.ts';
+import type { Resource } from '../../hub/kube/objects.ts';
+import { CLUSTERS, DECISIONS, PLACEMENTS, WORKS } from '../../hub/works/resources.ts';
 
 export const NAMESPACES: Resource = { group: '', version: 'v1', plural: 'namespaces', kind: 'Namespace' };
 

@@ -1,5 +1,4 @@
-import { contentHash, isJsonObject, type Json, type JsonObject } from '../../core/json.ts';
-import { textAt } from '../../core/manifest.ts';
+import { contentHash, isJsonObject, type Json, type JsonObject, textAt } from '../../core/base/json.ts';
 import { ApiFault } from './objects.ts';
 
 /** A key, or the name of an item in a list. */

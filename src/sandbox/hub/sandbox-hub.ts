@@ -1,7 +1,7 @@
-import { type JsonObject, parseJson } from '../../core/json.ts';
-import { OFFLINE_TAINT } from '../../hub/resources.ts';
-import type { HubRequest, HubResponse, Transport } from '../../hub/transport.ts';
-import type { Clock } from '../../pipeline/ports/system.ts';
+import { type JsonObject, parseJson } from '../../core/base/json.ts';
+import type { HubRequest, HubResponse, Transport } from '../../hub/kube/transport.ts';
+import { OFFLINE_TAINT } from '../../hub/works/resources.ts';
+import type { Clock } from '../../ports/system.ts';
 import { defaultBehaviour } from './agent-status.ts';
 import { type AgentSettings, Agents } from './agents.ts';
 import { type AcceptedWrite, ApiServer, type Verb } from './api-server.ts';

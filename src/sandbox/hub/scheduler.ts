@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { matchesSelector } from '../../core/selector.ts';
-import { decisionStrategySchema, labelTermSchema } from '../../hub/placements.ts';
-import { DECISION_LABEL } from '../../hub/resources.ts';
+import { matchesSelector } from '../../core/base/selector.ts';
+import { decisionStrategySchema, labelTermSchema } from '../../hub/works/placements.ts';
+import { DECISION_LABEL } from '../../hub/works/resources.ts';
 import { chunked, decisionsFor, type GroupDraft } from './decisions.ts';
 import type { StoredObject } from './objects.ts';
 import type { ObjectStore } from './store.ts';

@@ -1,5 +1,5 @@
-import { matchesSelector } from '../../core/selector.ts';
-import type { LabelSelector } from '../../core/spec.ts';
+import { matchesSelector } from '../../core/base/selector.ts';
+import type { LabelSelector } from '../../core/model/spec.ts';
 import { ApiFault, type StoredObject } from './objects.ts';
 
 function parseTerm(term: string): NonNullable<LabelSelector['matchExpressions']>[number] {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { JsonObject } from '../../core/json.ts';
-import type { Clock } from '../../pipeline/ports/system.ts';
+import type { JsonObject } from '../../core/base/json.ts';
+import type { Clock } from '../../ports/system.ts';
 import {
   ApiFault,
   apiVersionOf,

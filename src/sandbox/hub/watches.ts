@@ -1,4 +1,4 @@
-import type { Clock } from '../../pipeline/ports/system.ts';
+import type { Clock } from '../../ports/system.ts';
 import { ApiFault, encode, type Kind, type StoredObject } from './objects.ts';
 import type { ObjectStore, StoreChange } from './store.ts';
 

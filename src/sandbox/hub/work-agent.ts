@@ -1,7 +1,7 @@
-import { contentHash, isJsonObject, type JsonObject } from '../../core/json.ts';
-import { type ManifestId, objectsAt, textAt, valueAt } from '../../core/manifest.ts';
-import { withPlainData } from '../../core/works/filled-in.ts';
-import { isOrphaned } from '../../core/works/orphaning.ts';
+import { contentHash, isJsonObject, type JsonObject, objectsAt, textAt, valueAt } from '../../core/base/json.ts';
+import { withPlainData } from '../../core/works/defaults/filled-in.ts';
+import { isOrphaned } from '../../core/works/defaults/orphaning.ts';
+import type { ManifestId } from '../../core/works/manifest.ts';
 import { annotated, annotationOf, manifestsOf, strategyOf, strategyType, withoutValue } from '../../core/works/spec.ts';
 import type { Cluster, LiveObject } from './cluster.ts';
 import { ApiFault } from './objects.ts';

@@ -1,4 +1,4 @@
-import { formatDuration } from '../../core/duration.ts';
+import { formatDuration } from '../../core/base/duration.ts';
 import { digest } from '../../report/wording.ts';
 import { exploreClusters } from './browser/explore.ts';
 import { filterItems } from './browser/filter.ts';

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import { clip, plural } from '../../core/prose.ts';
-import type { RevisionRecord } from '../../core/view.ts';
+import { clip, plural } from '../../core/base/prose.ts';
+import type { RevisionRecord } from '../../core/view/types.ts';
 import type { ResourceDiff } from '../../report/revision-diff.ts';
 import type { DiffResponse } from '../read-routes.ts';
 import type { Page } from './layout.ts';

@@ -1,4 +1,4 @@
-import type { RolloutKey } from '../../core/spec.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
 import type { ApiOptions } from '../options.ts';
 
 /** The address of a place in the config repo, given by its path's segments. Undefined where GitHub has no pages. */

@@ -1,4 +1,4 @@
-import type { ClusterState, RolloutSummary, RunPhase, RunView, WavePhase, WaveView } from '../../core/view.ts';
+import type { ClusterState, RolloutSummary, RunPhase, RunView, WavePhase, WaveView } from '../../core/view/types.ts';
 import { failures, WAVE_WORDS } from '../../report/wording.ts';
 
 export type Tone = 'bad' | 'held' | 'busy' | 'testing' | 'soaking' | 'good' | 'idle';

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
-import type { Problem } from '../../core/desired.ts';
-import { clip, plural } from '../../core/prose.ts';
-import type { RolloutSummary } from '../../core/view.ts';
+import { clip, plural } from '../../core/base/prose.ts';
+import type { Problem } from '../../core/model/desired.ts';
+import type { RolloutSummary } from '../../core/view/types.ts';
 import { shortHash } from '../../report/wording.ts';
 import type { RolloutList } from '../rollout-list.ts';
 import type { Page } from './layout.ts';

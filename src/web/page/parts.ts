@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import type { Change } from '../../core/revision.ts';
-import { CLUSTER_STATES, type Counts, type Hold } from '../../core/view.ts';
+import type { Change } from '../../core/model/revision.ts';
+import { CLUSTER_STATES, type Counts, type Hold } from '../../core/view/types.ts';
 import { formatTime, shortHash, tally } from '../../report/wording.ts';
 import type { Links } from './links.ts';
 import { type Badge, STATE_LOOKS, type Tone } from './looks.ts';

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
-import type { AuditEvent } from '../../core/event.ts';
-import { plural } from '../../core/prose.ts';
-import type { RolloutView } from '../../core/view.ts';
+import { plural } from '../../core/base/prose.ts';
+import type { AuditEvent } from '../../core/model/event.ts';
+import type { RolloutView } from '../../core/view/types.ts';
 import { type Links, rolloutPath } from './links.ts';
 import { PHASE_BADGES } from './looks.ts';
 import { badge, type Content, changeFacts, changeTitle, facts, link, type Markup, timer } from './parts.ts';

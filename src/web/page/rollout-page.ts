@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Gate, RolloutView, RunView } from '../../core/view.ts';
+import type { Gate, RolloutView, RunView } from '../../core/view/types.ts';
 import { runSubject } from '../../report/wording.ts';
 import type { Page } from './layout.ts';
 import type { Links } from './links.ts';

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
+import type { SignIn } from '../../ports/github.ts';
 import { requireReader } from '../authenticate.ts';
-import type { ApiOptions, SignIn } from '../options.ts';
+import type { ApiOptions } from '../options.ts';
 import { sealedCookie, sessionCookie } from '../sealed-cookie.ts';
 
 /** As long as GitHub keeps a code. */

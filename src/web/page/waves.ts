@@ -1,7 +1,13 @@
 import { html } from 'hono/html';
-import { formatDuration } from '../../core/duration.ts';
-import { plural, someNames } from '../../core/prose.ts';
-import { CLUSTER_STATES, type ClusterView, type RolloutView, type RunView, type WaveView } from '../../core/view.ts';
+import { formatDuration } from '../../core/base/duration.ts';
+import { plural, someNames } from '../../core/base/prose.ts';
+import {
+  CLUSTER_STATES,
+  type ClusterView,
+  type RolloutView,
+  type RunView,
+  type WaveView,
+} from '../../core/view/types.ts';
 import { STATE_WORDS, shortHash } from '../../report/wording.ts';
 import { STATE_LOOKS, waveBadge } from './looks.ts';
 import { badge, type Content, facts, holdNotice, type Markup, progressBar, timer } from './parts.ts';

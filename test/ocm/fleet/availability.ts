@@ -1,4 +1,4 @@
-import { OFFLINE_TAINT } from '../../../src/hub/resources.ts';
+import { OFFLINE_TAINT } from '../../../src/hub/works/resources.ts';
 import type { KubeClient } from '../kube-client.ts';
 import { managedCluster } from '../objects.ts';
 

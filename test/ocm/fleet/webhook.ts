@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { WORKS } from '../../../src/hub/resources.ts';
+import { WORKS } from '../../../src/hub/works/resources.ts';
 import type { ApiServer } from '../../real/servers/control-plane.ts';
 import { freePorts, type Processes } from '../../real/servers/processes.ts';
 import type { KubeClient } from '../kube-client.ts';

@@ -1,7 +1,7 @@
-import { parseJson } from '../../../src/core/json.ts';
-import { httpTransport, loadKubeconfig } from '../../../src/hub/http-transport.ts';
-import { pathOf } from '../../../src/hub/resources.ts';
-import type { HubRequest } from '../../../src/hub/transport.ts';
+import { parseJson } from '../../../src/core/base/json.ts';
+import { httpTransport, loadKubeconfig } from '../../../src/hub/kube/http-transport.ts';
+import { pathOf } from '../../../src/hub/kube/objects.ts';
+import type { HubRequest } from '../../../src/hub/kube/transport.ts';
 import {
   apiVersionOf,
   type Draft,

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { CLUSTERS, DECISIONS, PLACEMENTS, type Resource, WORKS } from '../../../src/hub/resources.ts';
+import type { Resource } from '../../../src/hub/kube/objects.ts';
+import { CLUSTERS, DECISIONS, PLACEMENTS, WORKS } from '../../../src/hub/works/resources.ts';
 import { RESOURCES } from '../../../src/sandbox/hub/objects.ts';
 import { fixturePath, haveFixtures } from '../../support/fixtures.ts';
 

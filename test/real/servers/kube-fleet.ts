@@ -1,9 +1,10 @@
 import pLimit from 'p-limit';
-import { HubApi } from '../../../src/hub/api.ts';
-import { Informer } from '../../../src/hub/informer.ts';
-import { ACCEPT_METADATA, type HubObject, pathOf, WORKS } from '../../../src/hub/resources.ts';
-import type { Transport } from '../../../src/hub/transport.ts';
-import { systemClock } from '../../../src/pipeline/system-clock.ts';
+import { HubApi } from '../../../src/hub/kube/api.ts';
+import { Informer } from '../../../src/hub/kube/informer.ts';
+import { ACCEPT_METADATA, type HubObject, pathOf } from '../../../src/hub/kube/objects.ts';
+import type { Transport } from '../../../src/hub/kube/transport.ts';
+import { WORKS } from '../../../src/hub/works/resources.ts';
+import { systemClock } from '../../../src/ports/system-clock.ts';
 import { agentStatus, type Behaviour, defaultBehaviour } from '../../../src/sandbox/hub/agent-status.ts';
 import { decisionsFor, type GroupDraft } from '../../../src/sandbox/hub/decisions.ts';
 import type { HubAdmin } from './kube-admin.ts';

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { pathOf, WORKS } from '../../../src/hub/resources.ts';
+import { pathOf } from '../../../src/hub/kube/objects.ts';
+import { WORKS } from '../../../src/hub/works/resources.ts';
 import { type ApiServer, startApiServer, startEtcd } from './control-plane.ts';
 import { kubeAdmin } from './kube-admin.ts';
 import { OCM_RESOURCES, ocmCrds } from './kube-crds.ts';

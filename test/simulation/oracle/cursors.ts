@@ -1,4 +1,4 @@
-import type { Entry } from '../../../src/core/cursor.ts';
+import type { Entry } from '../../../src/core/model/cursor.ts';
 import { partsOf, type Terms } from '../authors.ts';
 import { CLOCK_ERROR_MS, type Commit, commandsFor, STALE_VIEW_MS } from './facts.ts';
 import { inWindow, misplaced, prematureStart, unpassed } from './waves.ts';

@@ -1,4 +1,4 @@
-import type { Cursor, Run } from '../../../src/core/cursor.ts';
+import type { Cursor, Run } from '../../../src/core/model/cursor.ts';
 import type { MemoryGitHub } from '../../support/memory-github.ts';
 import type { Authors, Edition } from '../authors.ts';
 import type { Cluster, Fleet } from '../fleet.ts';

@@ -1,7 +1,7 @@
-import type { Cursor } from '../../../src/core/cursor.ts';
-import { compareSequences, formatSequence, parseSequence, type Sequence } from '../../../src/core/sequence.ts';
-import { MARK } from '../../../src/hub/work-object.ts';
-import type { Checks } from '../../../src/pipeline/ports/github.ts';
+import type { Cursor } from '../../../src/core/model/cursor.ts';
+import { compareSequences, formatSequence, parseSequence, type Sequence } from '../../../src/core/model/sequence.ts';
+import { MARK } from '../../../src/hub/works/marks.ts';
+import type { Checks } from '../../../src/ports/github.ts';
 import type { AcceptedWrite, StoredObject } from '../../../src/sandbox/hub/sandbox-hub.ts';
 import { unzip } from '../../../src/store/chunks.ts';
 import { ROLLOUTS } from '../../../src/store/cursors.ts';

@@ -1,4 +1,4 @@
-import type { Cursor, Run } from '../../../src/core/cursor.ts';
+import type { Cursor, Run } from '../../../src/core/model/cursor.ts';
 import { parseCheckId } from '../../../src/report/check-id.ts';
 import { ROLLOUTS } from '../../../src/store/cursors.ts';
 import { tagOf } from '../../support/config-files.ts';

@@ -1,5 +1,5 @@
-import type { Group } from '../../../src/core/cursor.ts';
-import { groupGateId } from '../../../src/core/gates.ts';
+import type { Group } from '../../../src/core/model/cursor.ts';
+import { groupGateId } from '../../../src/core/waves/gates.ts';
 import type { Terms } from '../authors.ts';
 import type { Cluster } from '../fleet.ts';
 import { CLOCK_ERROR_MS, type Commit, clustersOf, commandsFor, STALE_VIEW_MS } from './facts.ts';

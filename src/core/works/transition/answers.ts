@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { isJsonObject, type JsonObject } from '../../json.ts';
-import { groupKind, identifyManifest, type ManifestId, manifestKey, objectsAt } from '../../manifest.ts';
-import { isForbidden } from '../../work-reasons.ts';
-import { type Condition, type ManifestReport, reportFor, type Work, workSchema } from '../../work-status.ts';
+import { isJsonObject, type JsonObject, objectsAt } from '../../base/json.ts';
+import { orphaningRules } from '../defaults/orphaning.ts';
+import { isForbidden } from '../health/reasons.ts';
+import { type Condition, type ManifestReport, reportFor, type Work, workSchema } from '../health/status-schema.ts';
+import { groupKind, identifyManifest, type ManifestId, manifestKey } from '../manifest.ts';
 import { type Identified, identifyAll } from '../objects.ts';
-import { orphaningRules } from '../orphaning.ts';
 import { identifierOf, manifestsOf, namesExactly, withValue } from '../spec.ts';
 
 /** One manifest of a work, with what the agent says of it. */

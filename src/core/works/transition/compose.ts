@@ -1,6 +1,7 @@
-import type { JsonObject } from '../../json.ts';
-import { configsFor, objectsAt } from '../../manifest.ts';
-import { withOrphans } from '../orphaning.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { objectsAt } from '../../base/json.ts';
+import { withOrphans } from '../defaults/orphaning.ts';
+import { configsFor } from '../manifest.ts';
 import { identifierOf, manifestsOf } from '../spec.ts';
 import { isJob } from './jobs.ts';
 import { type Facts, isBefore, type Memory, type Phase } from './memory.ts';

@@ -1,10 +1,10 @@
-import type { JsonObject } from '../../json.ts';
-import { objectsAt, textAt, valueAt } from '../../manifest.ts';
-import { agentMay } from '../agent-rights.ts';
-import { isWebhookConfiguration } from '../filled-in.ts';
-import { forApply } from '../finish.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { objectsAt, textAt, valueAt } from '../../base/json.ts';
+import { agentMay } from '../defaults/agent-rights.ts';
+import { isWebhookConfiguration } from '../defaults/filled-in.ts';
+import { forApply } from '../defaults/finish.ts';
+import { isOrphaned, staysOnCluster } from '../defaults/orphaning.ts';
 import type { Identified } from '../objects.ts';
-import { isOrphaned, staysOnCluster } from '../orphaning.ts';
 import { ANNOTATION, annotationOf, isApply, strategyOf, strategyType } from '../spec.ts';
 import { type Answer, type Answers, conditionOf, isApplied, isUnreadable } from './answers.ts';
 import { derivingSettings, droppedKeys, losesContent } from './losses.ts';

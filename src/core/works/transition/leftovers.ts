@@ -1,6 +1,6 @@
-import type { JsonObject } from '../../json.ts';
-import { describeManifest } from '../../manifest.ts';
-import { isOrphaned } from '../orphaning.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { isOrphaned } from '../defaults/orphaning.ts';
+import { describeManifest } from '../manifest.ts';
 import { type Answer, answersOf, conditionOf } from './answers.ts';
 import type { Facts, Memory } from './memory.ts';
 

@@ -1,5 +1,5 @@
-import { isJsonObject, type Json, type JsonObject } from '../../json.ts';
-import { CRD, groupKind, type ManifestId, objectsAt, textAt, valueAt } from '../../manifest.ts';
+import { isJsonObject, type Json, type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
+import { CRD, groupKind, type ManifestId } from '../manifest.ts';
 import { keysAt } from '../spec.ts';
 import type { Facts } from './memory.ts';
 

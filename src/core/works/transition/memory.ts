@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from '../../json.ts';
+import type { JsonObject } from '../../base/json.ts';
 
 /*
  * One write is not always enough to take a cluster from what it has to a revision: the agent may lack a right, or may

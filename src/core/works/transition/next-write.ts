@@ -1,9 +1,8 @@
-import { contentHash, type JsonObject } from '../../json.ts';
-import { objectsAt, textAt, valueAt } from '../../manifest.ts';
-import { grantedRules, RIGHTS_PART } from '../agent-rights.ts';
-import { autoscaledIn } from '../filled-in.ts';
+import { contentHash, type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
+import { grantedRules, RIGHTS_PART } from '../defaults/agent-rights.ts';
+import { autoscaledIn } from '../defaults/filled-in.ts';
+import { isOrphaned } from '../defaults/orphaning.ts';
 import type { Identified } from '../objects.ts';
-import { isOrphaned } from '../orphaning.ts';
 import { ANNOTATION, allManifests, annotationOf, manifestsOf, strategyOf } from '../spec.ts';
 import { answersOf, identify, kindNames, withKindNames } from './answers.ts';
 import { type Composed, compose } from './compose.ts';

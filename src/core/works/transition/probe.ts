@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from '../../json.ts';
+import type { JsonObject } from '../../base/json.ts';
 import { ANNOTATION } from '../spec.ts';
 import { type Answer, type Answers, conditionOf, isMissing, isUnknownKind } from './answers.ts';
 import type { Leaving } from './memory.ts';

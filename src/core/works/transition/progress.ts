@@ -1,8 +1,9 @@
-import type { JsonObject } from '../../json.ts';
-import { groupOf, isCustom, textAt } from '../../manifest.ts';
-import type { Health } from '../../observation.ts';
-import { AWAITING_AGENT, DELETING, type Judgement, judgeWork, type Timing } from '../../work-health.ts';
-import { applyFailure, verdict } from '../../work-reasons.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { textAt } from '../../base/json.ts';
+import type { Health } from '../../model/observation.ts';
+import { applyFailure, verdict } from '../health/reasons.ts';
+import { AWAITING_AGENT, DELETING, type Judgement, judgeWork, type Timing } from '../health/work-health.ts';
+import { groupOf, isCustom } from '../manifest.ts';
 import { ANNOTATION, annotationOf, manifestsOf } from '../spec.ts';
 import {
   type Answer,

@@ -1,8 +1,9 @@
-import type { JsonObject } from '../../json.ts';
-import { type ManifestId, objectsAt, textAt, valueAt } from '../../manifest.ts';
-import { autoscaledIn } from '../filled-in.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { objectsAt, textAt, valueAt } from '../../base/json.ts';
+import { autoscaledIn } from '../defaults/filled-in.ts';
+import { isOrphaned } from '../defaults/orphaning.ts';
+import type { ManifestId } from '../manifest.ts';
 import type { Identified } from '../objects.ts';
-import { isOrphaned } from '../orphaning.ts';
 import { allManifests, manifestsOf } from '../spec.ts';
 import { answersOf, conditionOf } from './answers.ts';
 import {

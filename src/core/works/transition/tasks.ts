@@ -1,10 +1,11 @@
-import type { Json, JsonObject } from '../../json.ts';
-import { CRD, groupKind, valueAt } from '../../manifest.ts';
-import { agentMay } from '../agent-rights.ts';
-import { applyStrategyFor, isAutoscaler, isCertificateHolder } from '../filled-in.ts';
-import { forApply } from '../finish.ts';
+import type { Json, JsonObject } from '../../base/json.ts';
+import { valueAt } from '../../base/json.ts';
+import { agentMay } from '../defaults/agent-rights.ts';
+import { applyStrategyFor, isAutoscaler, isCertificateHolder } from '../defaults/filled-in.ts';
+import { forApply } from '../defaults/finish.ts';
+import { updateReach } from '../defaults/plain-update.ts';
+import { CRD, groupKind } from '../manifest.ts';
 import type { Identified } from '../objects.ts';
-import { updateReach } from '../plain-update.ts';
 import { ANNOTATION, annotated, annotationOf, isApply, strategyType, withoutValue, withValue } from '../spec.ts';
 import { type Facts, isBefore, type Leaving, type Phase } from './memory.ts';
 

@@ -1,0 +1,82 @@
+import type { Desired } from '../model/desired.ts';
+import type { FleetView } from '../model/observation.ts';
+import type { Revision } from '../model/revision.ts';
+import type { RolloutKey, Window } from '../model/spec.ts';
+import type { ClusterView, RolloutView } from '../view/types.ts';
+import type { ClusterValues } from '../works/cluster-variables.ts';
+import type { RolloutPlan, Warning } from './plan.ts';
+
+/** Another rollout that has some of the same objects. */
+export interface Rival {
+  rollout: RolloutKey;
+  objects: string[];
+  /** Empty when they are not known. */
+  clusters: string[];
+}
+
+/** All that is known about one rollout that a merge changes. Whatever is missing could not be found out. */
+export interface Subject {
+  rollout: RolloutKey;
+  /** As the base branch has it; missing for a new rollout. */
+  before: Desired | undefined;
+  after: Desired;
+  at: Warning['at'];
+  against: RolloutPlan['against'];
+  from: Revision | undefined;
+  /** Those besides `from` that some clusters have, as after a halted run. */
+  held: Revision[];
+  /** Missing for a rollout that is removed. */
+  to: Revision | undefined;
+  /** The names of its Placements that the merge adds or changes. */
+  editedPlacements: string[];
+  /** The names of its Placements that drop a cluster when it goes offline. */
+  intolerant: string[];
+  view: RolloutView | undefined;
+  fleet: FleetView | undefined;
+  liveReplicaSet: boolean;
+  rivals: Rival[];
+  /** Those that deliver objects which this one deletes. */
+  heirs: Rival[];
+  freeze: readonly Window[];
+  now: number;
+}
+
+export function changeOf({ before, after, view }: Pick<Subject, 'before' | 'after' | 'view'>): RolloutPlan['change'] {
+  if (after.revision === null) return 'removed';
+  if (!before?.revision) return 'new';
+  if (before.revision !== after.revision) return after.revision === view?.stable ? 'revert' : 'revision';
+  return before.specChange === after.specChange ? 'placement' : 'settings';
+}
+
+export function startsRun(change: RolloutPlan['change']): boolean {
+  return change !== 'settings' && change !== 'placement';
+}
+
+/** The clusters that its Placements select today, by name. */
+export function selectedClusters(fleet: FleetView | undefined): ClusterValues[] {
+  const groups = [...(fleet?.placements.values() ?? [])].flatMap((view) => (view.ready ? view.groups : []));
+  return [...new Set(groups.flatMap(({ clusters }) => clusters))].sort().map((name) => {
+    const { labels = {}, claims = {} } = fleet?.clusters.get(name) ?? {};
+    return { name, labels, claims };
+  });
+}
+
+/** The clusters of the latest run. A rollback has only some of them, so the run that it undoes counts too. */
+export function knownClusters(view: RolloutView | undefined): string[] {
+  const waves = [view?.run, view?.undone].flatMap((run) => run?.waves ?? []);
+  return [...new Set(waves.flatMap(({ clusters }) => clusters.map(({ name }) => name)))];
+}
+
+/** The clusters that are not assigned stable. Those that a rollback leaves out are on stable already. */
+export function offStable(view: RolloutView | undefined): ClusterView[] {
+  return (view?.run?.waves ?? [])
+    .flatMap(({ clusters }) => clusters)
+    .filter(({ revision }) => revision !== view?.stable);
+}
+
+/** The hashes of the revisions besides stable that some cluster has, or is about to get from the open run. */
+export function heldRevisions(view: RolloutView | undefined): string[] {
+  const coming = view?.run?.phase === 'running' ? view.run.revision : null;
+  const hashes = new Set([coming, ...offStable(view).map(({ revision }) => revision)]);
+  return [...hashes].flatMap((hash) => (hash === null || hash === view?.stable ? [] : [hash]));
+}

@@ -1,0 +1,144 @@
+import { contentHash, valueAt } from '../base/json.ts';
+import type { Desired, PlacementDocument, RepoIndex } from '../model/desired.ts';
+import { BUILDER_VERSION, type Change } from '../model/revision.ts';
+import { placementKeys, type RolloutKey, type RolloutSpec } from '../model/spec.ts';
+import { weakening } from '../waves/gates.ts';
+
+type Placements = RepoIndex['placements'];
+
+export interface Declared {
+  spec: RolloutSpec;
+  hash: string;
+  files: string[];
+  steps: string[];
+  /** Where its document starts. */
+  line: number;
+}
+
+/** The repo as one merge left it. */
+export interface Edition {
+  change: Change;
+  rollouts: ReadonlyMap<RolloutKey, Declared>;
+  placements: Placements;
+  /** The Placements before the merge. */
+  formerPlacements: Placements;
+  /** Some file has a problem, so a rollout that is not listed may be hidden in it. */
+  doubtful: boolean;
+  /** It descends from the commit before; false after a force push. */
+  linear: boolean;
+  /** The rollouts whose workload is as it was, but which this version builds into another revision. */
+  rebuilt?: ReadonlySet<RolloutKey>;
+}
+
+const documentsOf = (spec: RolloutSpec, placements: Placements): (PlacementDocument | undefined)[] =>
+  placementKeys(spec).map((key) => placements[key]);
+
+/** A cluster belongs to the last placement that selects it, so all of a later one's spec can move it. */
+function groupingOf(spec: RolloutSpec, placements: Placements): string {
+  // Leaving a cluster out moves none past a gate, and must not wait for an approver while the run goes on.
+  if (spec.upgrade) return contentHash(spec.upgrade.targets.filter(({ doNotDeploy }) => !doNotDeploy));
+  const [first, ...later] = documentsOf(spec, placements).map((document) => document?.object);
+  return contentHash([valueAt(first, 'spec', 'decisionStrategy') ?? null, ...later.map((each) => each?.spec ?? null)]);
+}
+
+/** All in Git that decides which clusters the rollout has. */
+function selectionOf(spec: RolloutSpec, placements: Placements): string {
+  return JSON.stringify(
+    spec.upgrade?.targets ?? [placementKeys(spec), documentsOf(spec, placements).map((it) => it?.hash)],
+  );
+}
+
+type Terms = Pick<Desired, 'spec' | 'grouping' | 'specChange' | 'selectionChange' | 'weakenedBy'>;
+
+/** How the rollout is delivered, and who last changed what of that. */
+function termsAfter(old: Desired | undefined, spec: RolloutSpec, edition: Edition): Terms {
+  const { change, placements, formerPlacements } = edition;
+  const grouping = groupingOf(spec, placements);
+  if (!old) return { spec, grouping, specChange: change };
+  const regrouped = old.grouping !== grouping;
+  const edited = regrouped || contentHash(old.spec) !== contentHash(spec);
+  const reselected = selectionOf(old.spec, formerPlacements) !== selectionOf(spec, placements);
+  const weakener = edited && (regrouped || weakening(old.spec, spec)) ? change.author?.toLowerCase() : undefined;
+  const selectionChange = reselected ? change : old.selectionChange;
+  const weakenedBy = weakener ? { ...old.weakenedBy, [weakener]: change.commit } : old.weakenedBy;
+  return {
+    spec,
+    grouping,
+    specChange: edited ? change : old.specChange,
+    ...(selectionChange && { selectionChange }),
+    ...(weakenedBy && { weakenedBy }),
+  };
+}
+
+type Workload = Pick<Desired, 'revision' | 'change' | 'files' | 'source' | 'replaced'>;
+
+function workloadAfter(old: Desired | undefined, revision: string | null, files: string[], change: Change): Workload {
+  const source = revision === null ? undefined : { commit: change.commit, files };
+  const same = old?.revision === revision ? old : undefined;
+  const replaced = same ? same.replaced : old?.revision && old.source && { revision: old.revision, ...old.source };
+  return {
+    revision,
+    // The files go with the commit, so that the two together can always restore the revision.
+    change: same?.change ?? change,
+    files: same?.files ?? files,
+    ...(source && { source }),
+    ...(replaced && { replaced }),
+  };
+}
+
+function rebuiltFromAfter(
+  old: Desired | undefined,
+  revision: string,
+  rebuilt: boolean | undefined,
+): string[] | undefined {
+  if (old?.revision === revision) return old.rebuiltFrom;
+  return rebuilt && old?.revision ? [...(old.rebuiltFrom ?? []), old.revision] : undefined;
+}
+
+/** What Git asks of a rollout after one merge. One that is broken keeps its workload, and is never taken for deleted. */
+function desiredAfter(key: RolloutKey, old: Desired | undefined, edition: Edition): Desired | undefined {
+  const declared = edition.rollouts.get(key);
+  if (declared) {
+    const workload = workloadAfter(old, declared.hash, declared.files, edition.change);
+    const { steps } = declared;
+    const rebuiltFrom = rebuiltFromAfter(old, declared.hash, edition.rebuilt?.has(key));
+    return {
+      ...termsAfter(old, declared.spec, edition),
+      ...workload,
+      builder: BUILDER_VERSION,
+      ...(rebuiltFrom && { rebuiltFrom }),
+      ...(steps.length > 0 && { steps }),
+    };
+  }
+  if (!old || old.revision === null) return old;
+  const stranded = old.stranded || !edition.linear;
+  // Its Placements go to the hub whatever became of its own file.
+  const terms = termsAfter(old, old.spec, edition);
+  if (!stranded && !edition.doubtful) return { ...terms, ...workloadAfter(old, null, old.files, edition.change) };
+  return { ...old, ...terms, refusedAt: old.refusedAt ?? edition.change.at, ...(stranded && { stranded }) };
+}
+
+/**
+ * Only the last merge says what is run. The ones before it, oldest first, say whose change is whose, so that checks and
+ * the bar on approving one's own change go where they would have if each had been read by itself.
+ */
+export function nextDesired(
+  key: RolloutKey,
+  old: Desired | undefined,
+  editions: { whole: Edition; oneByOne: readonly Edition[] },
+): Desired | undefined {
+  const next = desiredAfter(key, old, editions.whole);
+  if (!next || editions.oneByOne.length < 2) return next;
+  const traced = editions.oneByOne.reduce((known, edition) => desiredAfter(key, known, edition), old) ?? next;
+  const revised = next.revision !== old?.revision && traced.revision === next.revision;
+  const replaced = traced.replaced?.revision === old?.revision ? traced.replaced : undefined;
+  return {
+    ...next,
+    ...(revised && { change: traced.change, files: traced.files, ...(replaced && { replaced }) }),
+    ...(next.specChange !== old?.specChange && { specChange: traced.specChange }),
+    ...(next.selectionChange !== old?.selectionChange &&
+      traced.selectionChange && { selectionChange: traced.selectionChange }),
+    ...(next.refusedAt !== undefined && { refusedAt: traced.refusedAt ?? next.refusedAt }),
+    ...(traced.weakenedBy && { weakenedBy: traced.weakenedBy }),
+  };
+}

@@ -1,0 +1,115 @@
+import { contentHash } from '../base/json.ts';
+import type { ConfigResult, Desired, PlacementDocument, Problem, RepoIndex } from '../model/desired.ts';
+import { BUILDER_VERSION, type Change } from '../model/revision.ts';
+import { isOneWay, placementKeys, type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
+import { type Declared, type Edition, nextDesired } from './next-desired.ts';
+
+/** Config checks kept for posting through a GitHub outage. */
+const UNPOSTED_RESULTS = 20;
+
+export interface EarlierMerge {
+  change: Change;
+  rollouts: ReadonlyMap<RolloutKey, Declared>;
+  placements: readonly PlacementDocument[];
+  problems: Problem[];
+}
+
+/** A commit's config, and what is known about how it follows the last one. */
+export interface Merge extends EarlierMerge {
+  /** Those since the index's commit, newest first. They only say whose change is whose; nothing of them is run. */
+  earlier?: readonly EarlierMerge[];
+  /** Undefined when it may be hidden in a broken file. */
+  freeze: Window[] | undefined;
+  /** The commit descends from the index's; false after a force push. */
+  linear: boolean;
+  /** Removed rollouts that are gone from every cluster, and can be forgotten. */
+  withdrawn: ReadonlySet<RolloutKey>;
+  rebuilt?: Edition['rebuilt'];
+}
+
+const STRANDED = 'It vanished in a force push, which is no deletion. To remove it, merge it back and then delete it.';
+const UNREADABLE = 'It stays as it is while any config file has a problem.';
+
+function editionsOf(merges: readonly EarlierMerge[], before: RepoIndex['placements'], linear: boolean): Edition[] {
+  const editions: Edition[] = [];
+  for (const { change, rollouts, problems, placements: declared } of merges) {
+    const formerPlacements = editions.at(-1)?.placements ?? before;
+    const doubtful = problems.length > 0;
+    const placements = {
+      ...(doubtful && formerPlacements),
+      ...Object.fromEntries(declared.map((placement) => [rolloutKey(placement), placement])),
+    };
+    editions.push({ change, rollouts, placements, formerPlacements, doubtful, linear });
+  }
+  return editions;
+}
+
+/** Works and Cluster API clusters cannot share a ledger, and nothing would remove the works. */
+function refuseChangesOfTarget(before: RepoIndex['rollouts'], merge: Merge): Merge {
+  const rollouts = new Map(merge.rollouts);
+  const problems = [...merge.problems];
+  for (const [rollout, { spec, files, line }] of merge.rollouts) {
+    const old = before[rollout]?.spec;
+    if (!old || isOneWay(old) === isOneWay(spec) || merge.withdrawn.has(rollout)) continue;
+    const cause = `${rollout} is a ${old.kind}, and cannot become a ${spec.kind}.`;
+    const fix = 'Give it another name, or remove the old one first and let it be withdrawn.';
+    problems.push({ file: files[0] ?? '', line, cause, fix, rollout });
+    rollouts.delete(rollout);
+  }
+  return { ...merge, rollouts, problems };
+}
+
+function resultOf(merge: Merge, before: RepoIndex['rollouts'], after: RepoIndex['rollouts']): ConfigResult {
+  const result: ConfigResult = { change: merge.change, problems: merge.problems, changed: [], removed: [], kept: [] };
+  for (const [rollout, { spec, revision, stranded }] of Object.entries(after)) {
+    const old: Desired | undefined = before[rollout];
+    if (merge.rollouts.has(rollout)) {
+      if (old?.revision !== revision || contentHash(old.spec) !== contentHash(spec)) result.changed.push(rollout);
+    } else if (revision !== null) result.kept.push({ rollout, reason: stranded ? STRANDED : UNREADABLE });
+    else if (old?.revision !== null) result.removed.push(rollout);
+  }
+  return result;
+}
+
+/** Whether the index is that of this commit, as this version of Rollwave reads it. */
+export function isIndexOf(index: RepoIndex | undefined, commit: string): boolean {
+  return index?.commit === commit && index.builder === BUILDER_VERSION;
+}
+
+/** The index after a merge. Whatever is broken keeps its last good state, and is never taken for deleted. */
+export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoIndex {
+  const { rollouts: before = {}, placements: formerPlacements = {} } = previous ?? {};
+  const merge = refuseChangesOfTarget(before, read);
+  const [edition] = editionsOf([merge], formerPlacements, merge.linear) as [Edition];
+  const whole = { ...edition, rebuilt: merge.rebuilt };
+  const oneByOne = editionsOf([merge, ...(merge.earlier ?? [])].reverse(), formerPlacements, merge.linear);
+  const rollouts: RepoIndex['rollouts'] = {};
+  for (const key of new Set([
+    ...merge.rollouts.keys(),
+    ...Object.keys(before).filter((old) => !merge.withdrawn.has(old)),
+  ])) {
+    const desired = nextDesired(key, before[key], { whole, oneByOne });
+    if (desired) rollouts[key] = desired;
+  }
+  const result = resultOf(merge, before, rollouts);
+  const { placements } = whole;
+  const edited = Object.keys(placements).filter((key) => placements[key]?.hash !== formerPlacements[key]?.hash);
+  const affected = Object.entries(rollouts)
+    .filter(([, { spec }]) => placementKeys(spec).some((key) => edited.includes(key)))
+    .map(([key]) => key);
+  const todo = previous?.todo ?? { wake: [], apply: [], report: [] };
+  return {
+    commit: merge.change.commit,
+    builder: BUILDER_VERSION,
+    rollouts,
+    placements,
+    freeze: merge.freeze ?? previous?.freeze ?? [],
+    result,
+    todo: {
+      wake: [...new Set([...todo.wake, ...result.changed, ...result.removed, ...affected])],
+      apply: [...new Set([...todo.apply, ...edited])].filter((key) => key in placements),
+      report: [...todo.report, result].slice(-UNPOSTED_RESULTS),
+    },
+    placementErrors: {},
+  };
+}

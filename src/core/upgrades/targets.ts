@@ -1,0 +1,84 @@
+import { contentHash } from '../base/json.ts';
+import { someNames } from '../base/prose.ts';
+import { matchesSelector } from '../base/selector.ts';
+import type { ClusterFacts, Health, PlacementView } from '../model/observation.ts';
+import type { Upgrade } from '../model/spec.ts';
+
+/** The one placement of an upgrade, which stands for its targets. */
+export const UPGRADE_PLACEMENT = 'targets';
+
+/** The name of the revision that moves clusters to this ClusterClass. */
+export function upgradeHash(className: string): string {
+  return contentHash({ target: 'clusterClass', className });
+}
+
+/** What matters of a Cluster API cluster. */
+export interface UpgradeCluster extends ClusterFacts {
+  /** Missing without a topology. `namespace` is there only when it is not the cluster's own. */
+  class?: { name: string; namespace?: string };
+  paused: boolean;
+  deleting: boolean;
+  health: Health;
+}
+
+/** The class that it has in its own namespace. One of the same name elsewhere is another class. */
+export function localClass(cluster: UpgradeCluster): string | undefined {
+  return cluster.class?.namespace === undefined ? cluster.class?.name : undefined;
+}
+
+export function missingClass(namespace: string, className: string): string {
+  return `ClusterClass ${namespace}/${className} is not on the hub. Create it there, or correct spec.className.`;
+}
+
+export interface UpgradeInput {
+  namespace: string;
+  upgrade: Upgrade;
+  classExists: boolean;
+  clusters: ReadonlyMap<string, UpgradeCluster>;
+}
+
+function matches(
+  { clusterName, clusterSelector }: Upgrade['targets'][number],
+  name: string,
+  { labels }: UpgradeCluster,
+): boolean {
+  return clusterName === name || (clusterSelector !== undefined && matchesSelector(clusterSelector, labels));
+}
+
+/** The targets as groups, in order, with notes on the clusters that they ask for and cannot have. */
+export function selectTargets({ namespace, upgrade, classExists, clusters }: UpgradeInput): PlacementView {
+  const { className, targets } = upgrade;
+  if (!classExists) return { ready: false, reason: missingClass(namespace, className) };
+  const all = targets.map(({ name }, index) => ({ index, name, clusters: [] as string[] }));
+  const classless: string[] = [];
+  const paused: string[] = [];
+  for (const [name, cluster] of clusters) {
+    const index = targets.findIndex((target) => matches(target, name, cluster));
+    if (index < 0 || targets[index]?.doNotDeploy || cluster.deleting) continue;
+    if (!cluster.class) classless.push(name);
+    // One that is paused halfway stays, or pausing a troubled cluster would let the next wave start.
+    else if (cluster.paused && localClass(cluster) !== className) paused.push(name);
+    else all[index]?.clusters.push(name);
+  }
+  const groups = all.filter((group) => group.clusters.sort().length > 0);
+  const leftOut = (names: string[], why: string): string[] =>
+    names.length > 0 ? [`Left out ${why}: ${someNames(names, 20)}.`] : [];
+  const notes = [
+    ...leftOut(classless, 'for having no spec.topology, and so no class to change'),
+    ...leftOut(paused, 'until unpaused'),
+    ...targets.flatMap(({ name, clusterName }) =>
+      clusterName === undefined || clusters.has(clusterName)
+        ? []
+        : `Target ${name} names the cluster ${clusterName}, which is not in namespace ${namespace}. Check its clusterName.`,
+    ),
+  ];
+  return {
+    ready: true,
+    groups,
+    fingerprint: contentHash(groups),
+    generation: 1,
+    managed: false,
+    declaredGroups: targets.map(({ name }) => ({ name, offline: [] })),
+    notes,
+  };
+}

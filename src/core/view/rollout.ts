@@ -1,0 +1,91 @@
+import { someNames } from '../base/prose.ts';
+import type { Cursor, Entry } from '../model/cursor.ts';
+import { healsDrift } from '../model/cursor.ts';
+import { isOpen } from '../model/run.ts';
+import { deliveryDigest } from '../model/sequence.ts';
+import { isOneWay } from '../model/spec.ts';
+import { runView } from './run.ts';
+import type { RolloutSummary, RolloutView } from './types.ts';
+
+const ADOPTION_NOTES = {
+  writing: 'Keep the old ManifestWorkReplicaSet for now: not every cluster has answered that it is healthy.',
+  answered: 'Every cluster has answered, so the old ManifestWorkReplicaSet is safe to delete. Changes wait for that.',
+};
+
+function notesOf(cursor: Cursor): string[] {
+  const note = (lead: string, test: (entry: Entry) => boolean): string[] => {
+    const names = [...cursor.ledger].filter(([, entry]) => test(entry)).map(([name]) => name);
+    return names.length > 0 ? [`${lead}: ${someNames(names)}.`] : [];
+  };
+  const open = cursor.run !== undefined && isOpen(cursor.run);
+  const repair = healsDrift(cursor) ? 'to be restored' : 'and left so';
+  return [
+    ...(open ? [] : [cursor.blocked, cursor.fleetHold].flatMap((hold) => hold?.reason ?? [])),
+    ...(cursor.adoption ? [ADOPTION_NOTES[cursor.adoption]] : []),
+    ...(cursor.notes ?? []),
+    ...note(`Changed on the hub by someone else, ${repair}`, (entry) => entry.drift !== undefined),
+    ...note('Yet to get the stable revision', (entry) => entry.behind === true && cursor.stable !== undefined),
+    ...note(
+      'Failing, outside the current run',
+      (entry) => entry.health?.state === 'failed' && (entry.startedAt === undefined || entry.state === 'succeeded'),
+    ),
+    ...note(
+      isOneWay(cursor.spec) ? 'No longer targeted' : 'Left the Placement, to lose the workload',
+      (entry) => typeof entry.absent === 'number',
+    ),
+  ];
+}
+
+export function rolloutView(cursor: Cursor): RolloutView {
+  const undone = cursor.ended.find(({ number }) => number === cursor.run?.undoes);
+  return {
+    rollout: cursor.rollout,
+    kind: cursor.spec.kind,
+    ...(cursor.stable !== undefined && { stable: cursor.stable }),
+    ...(cursor.adoption && { adoption: cursor.adoption }),
+    ...(cursor.paused && { paused: cursor.paused }),
+    ...(cursor.run && { run: runView(cursor, cursor.run) }),
+    ...(cursor.queued && { queued: runView(cursor, cursor.queued) }),
+    ...(undone && { undone }),
+    gates: cursor.gates,
+    notes: notesOf(cursor),
+    history: cursor.history,
+    events: cursor.events,
+  };
+}
+
+export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(cursor)): RolloutSummary {
+  const { run, queued, gates } = view;
+  const targets = [
+    ...[run, queued].flatMap((each) => (each ? [{ run: each.number, change: each.change }] : [])),
+    ...gates.filter(({ kind }) => kind === 'weakenedGate' || kind === 'fleetChange'),
+  ];
+  const held = [...cursor.ledger].flatMap(([cluster, { revision, sequence }]) =>
+    revision !== null && sequence ? [{ cluster, sequence }] : [],
+  );
+  return {
+    rollout: view.rollout,
+    kind: view.kind,
+    paused: view.paused !== undefined,
+    awaitingApproval: gates.length > 0,
+    withdrawn: run?.kind === 'withdrawal' && run.phase === 'completed' && !queued,
+    ...(run && {
+      run: {
+        number: run.number,
+        kind: run.kind,
+        revision: run.revision,
+        revisionNumber: run.revisionNumber,
+        change: run.change,
+        phase: run.phase,
+        status: run.status,
+        message: run.message,
+        counts: run.counts,
+        wavesPassed: run.waves.filter(({ phase }) => phase === 'passed').length,
+        waves: run.waves.length,
+      },
+    }),
+    commandable: targets.map(({ run, change }) => ({ run, commit: change.commit, pullRequest: change.pullRequest })),
+    approverTeams: cursor.spec.approvers.filter((approver) => approver.includes('/')),
+    digest: deliveryDigest(held),
+  };
+}

@@ -1,0 +1,165 @@
+import { plural, someNames } from '../base/prose.ts';
+import type { Cursor, Entry, Run } from '../model/cursor.ts';
+import { groupsOf, isFailure, isOpen, membersOf, runRules, troubleOf, type Wave, wavesOf } from '../model/run.ts';
+import type { Rules } from '../waves/strategy.ts';
+import {
+  CLUSTER_STATES,
+  type ClusterView,
+  type Counts,
+  type Hold,
+  type RunStatus,
+  type RunView,
+  type WavePhase,
+  type WaveView,
+} from './types.ts';
+
+const RANK = new Map(CLUSTER_STATES.map((state, rank) => [state, rank]));
+
+function worstFirst(a: ClusterView, b: ClusterView): number {
+  return (RANK.get(a.state) ?? 0) - (RANK.get(b.state) ?? 0) || (a.name < b.name ? -1 : 1);
+}
+
+function count(clusters: readonly ClusterView[]): Counts {
+  const counts = { ...Object.fromEntries(CLUSTER_STATES.map((state) => [state, 0])), total: clusters.length } as Counts;
+  for (const { state } of clusters) counts[state] += 1;
+  return counts;
+}
+
+function reasonFor(entry: Entry): string | undefined {
+  if (entry.state === 'succeeded')
+    return entry.leftovers ?? (entry.health?.state === 'healthy' ? entry.health.note : undefined);
+  if (entry.state === 'skipped') return `Skipped by ${entry.skippedBy}.`;
+  if (entry.state === 'deferred') return 'Offline, so it is not waited for. It catches up when it returns.';
+  if (typeof entry.absent === 'number') return 'It has left the Placement.';
+  if (entry.state === 'waiting') return entry.waitsFor && `Waiting until ${entry.waitsFor} is healthy on it.`;
+  const trouble = troubleOf(entry) ?? (isFailure(entry) ? 'Healthy now, but it has not passed yet.' : undefined);
+  return entry.givenUp ? `Given up on after repeated failures. ${trouble}` : trouble;
+}
+
+function clusterView(name: string, entry: Entry, rules: Rules | undefined): ClusterView {
+  const view: ClusterView = { name, state: entry.state, revision: entry.revision };
+  const reason = reasonFor(entry);
+  if (reason !== undefined) view.reason = reason;
+  if (!rules || entry.passed) return view;
+  if (entry.state === 'soaking' && entry.healthySince !== undefined) view.until = entry.healthySince + rules.soakMs;
+  const underway = entry.state === 'progressing' || entry.state === 'validating';
+  if (underway && entry.startedAt !== undefined && Number.isFinite(rules.deadlineMs)) {
+    view.until = entry.startedAt + rules.deadlineMs;
+  }
+  return view;
+}
+
+function wavePhase(run: Run, wave: Wave, counts: Counts): WavePhase {
+  const groups = groupsOf(run, wave);
+  if (groups.some((group) => group.outcome === 'failed')) return 'failed';
+  if (run.phase === 'completed' || groups.every((group) => group.outcome === 'passed')) {
+    // The catch-up wave and a rollback have no budget within which a failure would be tolerated.
+    const strict = run.kind === 'rollback' || groups.some((group) => group.catchUp);
+    return strict && counts.failed + counts.timedOut > 0 ? 'failed' : 'passed';
+  }
+  const started = groups.some((group) => group.startedAt !== undefined);
+  if (isOpen(run)) return started ? 'running' : 'waiting';
+  return started ? 'cancelled' : 'notReached';
+}
+
+function distinct(holds: readonly Hold[]): Hold[] {
+  return [...new Map(holds.map((hold) => [hold.reason, hold])).values()];
+}
+
+function waveViews(cursor: Cursor, run: Run): WaveView[] {
+  const members = membersOf(run, run === cursor.run ? cursor.ledger : new Map());
+  const rules = new Map(run.placements.map((placement) => [placement.name, runRules(run, placement)]));
+  return wavesOf(run).map((wave, at): WaveView => {
+    const groups = groupsOf(run, wave);
+    const clusters = wave.groups
+      .flatMap((position) => {
+        const groupRules = rules.get(run.groups[position]?.placement ?? '');
+        return (members[position] ?? []).map(([name, entry]) => clusterView(name, entry, groupRules));
+      })
+      .sort(worstFirst);
+    const counts = count(clusters);
+    const starts = groups.flatMap((group) => group.startedAt ?? []);
+    const ends = groups.flatMap((group) => group.endedAt ?? []);
+    return {
+      id: wave.id,
+      number: at + 1,
+      name: wave.name,
+      mandatory: wave.mandatory,
+      phase: wavePhase(run, wave, counts),
+      holds: isOpen(run) ? distinct(groups.flatMap((group) => group.holds)) : [],
+      counts,
+      clusters,
+      ...(starts.length > 0 && { startedAt: Math.min(...starts) }),
+      ...(ends.length === groups.length && { endedAt: Math.max(...ends) }),
+    };
+  });
+}
+
+function statusOf(run: Run, counts: Counts, leftovers: string | undefined): RunStatus {
+  if (isOpen(run)) return 'Progressing';
+  if (run.phase === 'superseded') return 'Superseded';
+  return run.phase === 'completed' && counts.failed + counts.timedOut === 0 && !leftovers ? 'Succeeded' : 'Failed';
+}
+
+/** Names the run's clusters that keep something which the revision lacks, and what the first of them keeps. */
+function leftoversIn({ run: current, ledger }: Cursor, run: Run): string | undefined {
+  if (run !== current || run.phase !== 'completed') return undefined;
+  const names = [...ledger]
+    .flatMap(([name, entry]) => (entry.leftovers && entry.state === 'succeeded' ? name : []))
+    .sort();
+  const [first = ''] = names;
+  const example = ledger.get(first)?.leftovers;
+  return example && `Not everything could be removed from ${someNames(names)}. On ${first}: ${example}`;
+}
+
+function completedMessage(run: Run, clusters: readonly ClusterView[], counts: Counts, leftovers = ''): string {
+  const done = { rollout: 'Rolled out to', rollback: 'Restored', withdrawal: 'Withdrawn from' }[run.kind];
+  const failed = clusters.filter(({ state }) => state === 'failed' || state === 'timedOut').map(({ name }) => name);
+  const late = counts.deferred + counts.waiting + counts.progressing + counts.validating + counts.soaking;
+  return [
+    counts.succeeded === counts.total
+      ? `${done} ${plural(counts.total, 'cluster')}.`
+      : `${done} ${counts.succeeded} of ${plural(counts.total, 'cluster')}.`,
+    ...(failed.length > 0 ? [`Failed on ${someNames(failed)}.`] : []),
+    ...(late > 0 ? [`${late} still to catch up.`] : []),
+    ...(leftovers ? [leftovers] : []),
+  ].join(' ');
+}
+
+function openMessage(run: Run, holds: readonly Hold[], waves: readonly WaveView[], counts: Counts): string {
+  const wave = waves.find(({ phase }) => phase === 'running') ?? waves.find(({ phase }) => phase === 'waiting');
+  const hold = holds[0] ?? wave?.holds[0];
+  if (!wave) return hold?.reason ?? 'Starting.';
+  const progress =
+    run.kind === 'rollback'
+      ? `Rolling back: ${counts.succeeded} of ${plural(counts.total, 'cluster')} restored.`
+      : `Wave ${wave.number} of ${waves.length} (${wave.name}): ${wave.counts.succeeded} of ${wave.counts.total} done.`;
+  return hold ? `${progress} ${hold.reason}` : progress;
+}
+
+export function runView(cursor: Cursor, run: Run): RunView {
+  const waves = waveViews(cursor, run);
+  const clusters = waves.flatMap((wave) => wave.clusters);
+  const counts = count(clusters);
+  const holds = isOpen(run) ? [...(cursor.blocked ? [cursor.blocked] : []), ...run.holds] : [];
+  const revisionNumber = cursor.history.find(({ hash }) => hash === run.revision)?.number;
+  const leftovers = leftoversIn(cursor, run);
+  const ended = run.phase === 'completed' ? completedMessage(run, clusters, counts, leftovers) : (run.reason ?? '');
+  return {
+    rollout: cursor.rollout,
+    number: run.number,
+    kind: run.kind,
+    revision: run.revision,
+    ...(revisionNumber !== undefined && { revisionNumber }),
+    change: run.change,
+    ...(run.undoes !== undefined && { undoes: run.undoes }),
+    phase: run.phase,
+    status: statusOf(run, counts, leftovers),
+    message: isOpen(run) ? openMessage(run, holds, waves, counts) : ended,
+    holds,
+    waves,
+    counts,
+    createdAt: run.createdAt,
+    ...(run.endedAt !== undefined && { endedAt: run.endedAt }),
+  };
+}

@@ -1,0 +1,199 @@
+import type { AuditEvent } from '../model/event.ts';
+import type { Change, Source } from '../model/revision.ts';
+import type { RolloutKey } from '../model/spec.ts';
+
+export type RunKind = 'rollout' | 'rollback' | 'withdrawal';
+
+export type RunPhase =
+  /** Behind another run. */
+  | 'queued'
+  /** Current, but its waves are not known yet: the placements are not ready. */
+  | 'pending'
+  | 'running'
+  /** Got through every wave, perhaps with tolerated failures. */
+  | 'completed'
+  /** Ended by a breach or an abort, with the fleet left as it is. */
+  | 'halted'
+  /** Ended by a breach or an abort; a rollback run follows it. */
+  | 'rolledBack'
+  /** Replaced by a newer run before it ended. */
+  | 'superseded';
+
+export type RunStatus = 'Progressing' | 'Succeeded' | 'Failed' | 'Superseded';
+
+/** Worst first, which is the order in which clusters are listed. */
+export const CLUSTER_STATES = [
+  'failed',
+  'timedOut',
+  'progressing',
+  /** Healthy, and waiting for its plugin or metric gates. */
+  'validating',
+  'soaking',
+  /** Offline and not waited for; it catches up when it returns. */
+  'deferred',
+  'waiting',
+  /** Written, but not waited for. */
+  'ignored',
+  'skipped',
+  'succeeded',
+] as const;
+export type ClusterState = (typeof CLUSTER_STATES)[number];
+export type Counts = Record<ClusterState, number> & { total: number };
+
+/** A reason not to start clusters. */
+export interface Hold {
+  kind:
+    | 'approval'
+    | 'window'
+    | 'pause'
+    | 'placement'
+    | 'hub'
+    | 'regression'
+    | 'offline'
+    | 'dependency'
+    | 'adoption'
+    | 'queue'
+    | 'unknownState';
+  reason: string;
+  until?: number;
+}
+
+/** An approval that is being waited for. `approve` takes its id. */
+export interface Gate {
+  id: string;
+  /**
+   * Only `group` gates belong to a wave. `upgrade` holds a run that no merge asked for: a new version of Rollwave, or the
+   * end of an adoption, gives unchanged files other works.
+   */
+  kind: 'group' | 'fleetChange' | 'weakenedGate' | 'withdrawal' | 'adoption' | 'upgrade';
+  reason: string;
+  /** Empty means anyone with write access. */
+  approvers: string[];
+  /** The run that an `approve` must name. */
+  run: number;
+  /** The merge that raised it, on whose commit its check goes. */
+  change: Change;
+  /** For `weakenedGate`: the logins of all whose commits wait behind it. */
+  authors?: string[];
+  /** For `group`: the id of its wave. */
+  wave?: string;
+}
+
+export interface ClusterView {
+  name: string;
+  state: ClusterState;
+  /** The revision assigned to it, which is not the run's until it is started. */
+  revision: string | null;
+  reason?: string;
+  /** When its soak ends, or its deadline falls. */
+  until?: number;
+}
+
+export type WavePhase = 'waiting' | 'running' | 'passed' | 'failed' | 'cancelled' | 'notReached';
+
+export interface WaveView {
+  /** Stable within the run, and short: letters, digits and dashes. */
+  id: string;
+  /** From 1. */
+  number: number;
+  name: string;
+  mandatory: boolean;
+  phase: WavePhase;
+  /** What keeps this wave in particular from starting clusters. */
+  holds: Hold[];
+  counts: Counts;
+  /** Worst first, then by name. In a stored view the list is cut; `counts` is exact. */
+  clusters: ClusterView[];
+  startedAt?: number;
+  endedAt?: number;
+}
+
+/** The one view of a run, from which every check, comment, page and terminal line is rendered. */
+export interface RunView {
+  rollout: RolloutKey;
+  /** Counts up from 1 within a rollout. */
+  number: number;
+  kind: RunKind;
+  /** Null for a withdrawal. */
+  revision: string | null;
+  revisionNumber?: number;
+  /** For a rollback, the change that it undoes. */
+  change: Change;
+  /** For a rollback, the run that it undoes. */
+  undoes?: number;
+  phase: RunPhase;
+  status: RunStatus;
+  /** One or two sentences on where it stands, and why. */
+  message: string;
+  /** What keeps the whole run from starting clusters. */
+  holds: Hold[];
+  waves: WaveView[];
+  counts: Counts;
+  createdAt: number;
+  endedAt?: number;
+}
+
+export interface RevisionRecord {
+  /** Counts up from 1. Returning to old content reuses its number. */
+  number: number;
+  hash: string;
+  /** The latest merge that asked for it. */
+  change: Change;
+  /** The rollout's files at that merge. */
+  files: string[];
+  /** The names of its steps, if it has any. */
+  steps?: string[];
+  /** The revisions that delivered the same workload before: an earlier version's of Rollwave, or an adoption's. */
+  rebuiltFrom?: string[];
+  /** The last commit before another revision replaced it, which has every edit of the strategy until then. */
+  source?: Source;
+  /** The phase of its latest run. */
+  outcome: RunPhase;
+  /** The number of its latest run. */
+  run: number;
+}
+
+export function sourceOf({ source, change, files }: RevisionRecord): Source {
+  return source ?? { commit: change.commit, files };
+}
+
+export interface RolloutView {
+  rollout: RolloutKey;
+  kind: string;
+  stable?: string;
+  paused?: { by: string; at: number; reason?: string };
+  /** While an adopted ManifestWorkReplicaSet is still on the hub. `answered`: it is safe to delete. */
+  adoption?: 'writing' | 'answered';
+  run?: RunView;
+  /** Waits behind `run`. */
+  queued?: RunView;
+  /** While `run` is a rollback, the run that it undoes, as it ended. */
+  undone?: RunView;
+  gates: Gate[];
+  /** Things to know that are not holds: drift, clusters that are behind, a hub that cannot be reached. */
+  notes: string[];
+  /** Newest first. */
+  history: RevisionRecord[];
+  /** Oldest first. */
+  events: AuditEvent[];
+}
+
+/** A rollout at a glance. It is small, and stored beside the cursor so that one query lists every rollout. */
+export interface RolloutSummary {
+  rollout: RolloutKey;
+  kind: string;
+  paused: boolean;
+  awaitingApproval: boolean;
+  /** Removed in Git, and gone from every cluster. */
+  withdrawn: boolean;
+  run?: Pick<
+    RunView,
+    'number' | 'kind' | 'revision' | 'revisionNumber' | 'change' | 'phase' | 'status' | 'message' | 'counts'
+  > & { wavesPassed: number; waves: number };
+  /** Every run that a command can still name, with its merge: the current one, a queued one, a gate's. */
+  commandable: { run: number; commit: string; pullRequest?: number }[];
+  /** The `org/team` entries among the approvers in force. */
+  approverTeams: string[];
+  /** The `deliveryDigest` of what the hub should hold. */
+  digest: string;
+}

@@ -1,0 +1,125 @@
+import { isJsonObject, type Json, type JsonObject, objectsAt, textAt } from '../base/json.ts';
+import { matchesSelector } from '../base/selector.ts';
+import type { Override, WorkPart, WorksContent } from '../model/revision.ts';
+import { type ClusterValues, fillVariables, mentionsCluster } from './cluster-variables.ts';
+import { finishForCluster } from './defaults/finish.ts';
+import { describeManifest, identifyManifest } from './manifest.ts';
+import { allManifests } from './spec.ts';
+
+/** `problem` names the cluster, the variable, the resource and the fix. */
+export type Rendered = { spec: JsonObject } | { problem: string };
+
+type Patch = Override['patches'][number];
+
+const nameOf = (item: Json): string => textAt(item, 'name');
+
+/** Not so for a list such as `volumeMounts` that names one volume twice. */
+function isNamedList(value: Json | undefined): value is JsonObject[] {
+  if (!Array.isArray(value) || value.length === 0) return false;
+  const names = new Set(value.map(nameOf));
+  return !names.has('') && names.size === value.length;
+}
+
+function merge(base: Json | undefined, patch: Json): Json {
+  if (isJsonObject(patch)) return mergeObject(isJsonObject(base) ? base : {}, patch);
+  if (!isNamedList(patch) || !isNamedList(base)) return patch;
+  const merged = new Map(base.map((item) => [nameOf(item), item]));
+  for (const item of patch) merged.set(nameOf(item), mergeObject(merged.get(nameOf(item)) ?? {}, item));
+  return [...merged.values()];
+}
+
+function mergeObject(base: JsonObject, patch: JsonObject): JsonObject {
+  const merged = new Map(Object.entries(base));
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) merged.delete(key);
+    else if (value !== undefined) merged.set(key, merge(merged.get(key), value));
+  }
+  return Object.fromEntries(merged);
+}
+
+/** A group or namespace that the target leaves out matches any. */
+export function isPatchTarget(target: Patch['target'], manifest: JsonObject): boolean {
+  const { group, kind, name, namespace } = identifyManifest(manifest);
+  return (
+    target.kind === kind &&
+    target.name === name &&
+    (target.group ?? group) === group &&
+    (target.namespace ?? namespace) === namespace
+  );
+}
+
+export function patchesFor(overrides: readonly Override[], manifest: JsonObject): Patch[] {
+  return overrides.flatMap(({ patches }) => patches.filter(({ target }) => isPatchTarget(target, manifest)));
+}
+
+function patched(manifest: JsonObject, patches: readonly Patch[]): JsonObject {
+  return patches.reduce((result, { patch }) => mergeObject(result, patch), manifest);
+}
+
+/** What each override makes of a manifest by itself, and what they make of it together. */
+export function variantsOf(overrides: readonly Override[], manifest: JsonObject): JsonObject[] {
+  const alone = overrides.map((override) => patchesFor([override], manifest)).filter(({ length }) => length > 0);
+  return (alone.length > 1 ? [...alone, alone.flat()] : alone).map((patches) => patched(manifest, patches));
+}
+
+/** Keeps the identity of whatever `change` leaves alone. */
+function mapValues(value: Json, change: (inner: Json, key: string) => Json): Json {
+  if (typeof value !== 'object' || value === null) return value;
+  const before = Object.entries(value);
+  const after = before.map(([key, inner]) => [key, inner === undefined ? inner : change(inner, key)] as const);
+  if (after.every(([, inner], index) => inner === before[index]?.[1])) return value;
+  return Array.isArray(value) ? after.map(([, inner]) => inner ?? null) : Object.fromEntries(after);
+}
+
+/** `*` stands for every item of a list. */
+function mapAt(value: Json, [step, ...rest]: readonly string[], change: (found: Json) => Json): Json {
+  if (step === undefined) return change(value);
+  return mapValues(value, (inner, key) => (step === '*' || step === key ? mapAt(inner, rest, change) : inner));
+}
+
+function fillStrings(value: Json, cluster: ClusterValues, onMissing: (variables: string[]) => void): Json {
+  if (typeof value !== 'string') return mapValues(value, (inner) => fillStrings(inner, cluster, onMissing));
+  if (!mentionsCluster(value)) return value;
+  const filled = fillVariables(value, cluster);
+  if ('text' in filled) return filled.text;
+  onMissing(filled.missing);
+  return value;
+}
+
+function missingValue(cluster: string, variable: string, resource: string): string {
+  const source = variable.startsWith('cluster.claims.') ? 'ClusterClaim to the cluster' : 'label to its ManagedCluster';
+  return `Cluster ${cluster} has no value for \${${variable}}, which ${resource} uses. Add the ${source}, or give a default: \${${variable}:-text}.`;
+}
+
+const MANIFESTS = ['workload', 'manifests', '*'];
+/** These name manifests. Left unfilled, a health or orphaning rule would silently match nothing. */
+const REFERENCES = [
+  ['manifestConfigs', '*', 'resourceIdentifier'],
+  ['deleteOption', 'selectivelyOrphans', 'orphaningRules'],
+];
+
+/** The part's spec as one cluster gets it: overrides, then variables. It is `part.spec` itself when neither applies. */
+export function renderForCluster(content: WorksContent, part: WorkPart, cluster: ClusterValues): Rendered {
+  if (!content.overrides?.length && !content.substitute) return { spec: part.spec };
+  const met = (content.overrides ?? []).filter(({ clusterSelector }) =>
+    matchesSelector(clusterSelector, cluster.labels),
+  );
+
+  let problem: string | undefined;
+  const render = (manifest: Json): Json => {
+    if (!isJsonObject(manifest)) return manifest;
+    const own = patched(manifest, patchesFor(met, manifest));
+    if (!content.substitute) return own;
+    return fillStrings(own, cluster, ([variable = '']) => {
+      const id = identifyManifest(manifest, objectsAt(part.spec, 'workload', 'manifests'));
+      problem ??= missingValue(cluster.name, variable, describeManifest(id));
+    });
+  };
+  const spec = (content.substitute ? REFERENCES : []).reduce(
+    (result, path) => mapAt(result, path, (reference) => fillStrings(reference, cluster, () => {})),
+    mapAt(part.spec, MANIFESTS, render),
+  ) as JsonObject;
+  if (problem !== undefined) return { problem };
+  const among = allManifests(content.parts);
+  return { spec: content.safeDefaults ? finishForCluster(part.spec, spec, among) : spec };
+}

@@ -1,0 +1,130 @@
+import type { JsonObject } from '../base/json.ts';
+import { objectsAt } from '../base/json.ts';
+import type { WorkPart, WorksContent } from '../model/revision.ts';
+import { isOrphaned, withOrphans } from './defaults/orphaning.ts';
+import { CRD, describeManifest, groupKind, identifyManifest, type ManifestId } from './manifest.ts';
+import { identifierOf, manifestsOf, strategyOf, strategyType } from './spec.ts';
+import type { Release } from './steps.ts';
+import { type Answer, type Answers, answersOf, conditionOf, isMissing, isUnknownKind } from './transition/answers.ts';
+
+/*
+ * The agent deletes a resource that a work drops while that work is its only owner, and it takes works in any order.
+ * So a work drops a resource that another part wants only after the agent has applied a version of that same work
+ * which orphans it. The rule involves one work alone, so no order, delay or later change of plan can break it.
+ */
+
+type Named = Omit<ManifestId, 'resource'>;
+
+const nameKey = (id: Named): string => `${groupKind(id)}/${id.name}`;
+
+/** The agent ignores the namespace of a cluster-scoped kind, and a custom kind's scope is unknown here. */
+const sameNamespace = (a: Named, b: Named): boolean => a.namespace === b.namespace || !a.namespace || !b.namespace;
+
+export interface Move {
+  /** Its position among the manifests of the work that it leaves. */
+  ordinal: number;
+  id: ManifestId;
+  to: string;
+  /** As the part that takes it over has it. */
+  manifest: JsonObject;
+}
+
+/** Gives a function that finds, in a work as it stands, the resources that `wanted` has in other parts only. */
+export function movesTo(wanted: readonly WorkPart[]): (held: WorkPart) => Move[] {
+  const homes = new Map<string, { id: ManifestId; part: string; manifest: JsonObject }[]>();
+  for (const { name: part, spec } of wanted) {
+    for (const manifest of manifestsOf(spec)) {
+      const id = identifyManifest(manifest);
+      homes.set(nameKey(id), [...(homes.get(nameKey(id)) ?? []), { id, part, manifest }]);
+    }
+  }
+  return (held: WorkPart): Move[] =>
+    manifestsOf(held.spec).flatMap((manifest, ordinal) => {
+      const id = identifyManifest(manifest);
+      const found = (homes.get(nameKey(id)) ?? []).filter((home) => sameNamespace(home.id, id));
+      const [home] = found;
+      if (!home || found.some(({ part }) => part === held.name)) return [];
+      return { ordinal, id, to: home.part, manifest: home.manifest };
+    });
+}
+
+export interface MovedResource {
+  /** As in `Deployment shop/web`. */
+  resource: string;
+  /** Part names; empty for a rollout that is a single work. */
+  from: string;
+  to: string;
+}
+
+/** The resources that change part between two revisions. Each is handed over, not deleted. */
+export function movedResources(before: WorksContent, after: WorksContent): MovedResource[] {
+  const movesFrom = movesTo(after.parts);
+  return before.parts.flatMap((part) =>
+    movesFrom(part).map(({ id, to }) => ({ resource: describeManifest(id), from: part.name, to })),
+  );
+}
+
+interface Leaver extends Answer {
+  strategy: string;
+}
+
+function leavers({ spec, objects }: Answers, ordinals: readonly number[]): Leaver[] {
+  const moving = ordinals.flatMap((ordinal) => objects[ordinal] ?? []);
+  return moving.map((answer) => ({ ...answer, strategy: strategyType(strategyOf(spec, answer.id)) }));
+}
+
+const isLeftAlone = ({ strategy }: Leaver): boolean => strategy === 'CreateOnly' || strategy === 'ReadOnly';
+
+/**
+ * The work's own spec, changed to orphan what moves. That also becomes `CreateOnly`, or the agent would keep putting
+ * the old content over the new part's, and content that the cluster rejects could never be let go. In an `interim`
+ * write, `ReadOnly` is Rollwave's doing, and the work may own such an object.
+ */
+export function releasingSpec(work: JsonObject, moves: readonly Move[], interim = false): JsonObject {
+  const answers = answersOf(work);
+  const { spec } = answers;
+  const all = leavers(
+    answers,
+    moves.map(({ ordinal }) => ordinal),
+  );
+  const manifests = manifestsOf(spec);
+  const configs = all.flatMap((one, at) => {
+    const read = one.strategy === 'ReadOnly';
+    if (isLeftAlone(one) && !(read && interim && one.id.kind !== 'Job')) return [];
+    let type = 'CreateOnly';
+    // An interim write may have only part of the manifest, which must not be what creates a missing object.
+    if (interim) manifests[one.ordinal] = moves[at]?.manifest ?? one.manifest;
+    // `CreateOnly` takes an owner off with a patch, which a klusterlet may not make to a CRD. So that is orphaned by an
+    // update, with the content that the other part gives it, and only read from then on.
+    if (groupKind(one.id) === CRD && one.strategy !== 'ServerSideApply') {
+      type = !read && isOrphaned(spec, one.id) && isLetGo(answers, one) ? 'ReadOnly' : 'Update';
+      if (type === 'Update') manifests[one.ordinal] = moves[at]?.manifest ?? one.manifest;
+    }
+    return { resourceIdentifier: identifierOf(one.id), updateStrategy: { type } };
+  });
+  const manifestConfigs = [...configs, ...objectsAt(spec, 'manifestConfigs')];
+  return withOrphans(
+    { ...spec, workload: { manifests }, ...(configs.length > 0 && { manifestConfigs }) },
+    all.map(({ id }) => id),
+  );
+}
+
+/** A resource that was never created has no owner to lose. */
+function isLetGo({ work, answered }: Answers, leaver: Leaver): boolean {
+  const generation = work?.metadata.generation;
+  const applied = conditionOf(leaver, 'Applied');
+  if (!answered || !applied || (applied.observedGeneration ?? generation) !== generation) return false;
+  return applied.status === 'True' || isMissing(leaver) || isUnknownKind(leaver);
+}
+
+/** `confirmed` means that the work owns none of these manifests' objects, and so may drop them or be deleted. */
+export function releaseOf(work: JsonObject, ordinals: readonly number[]): Release {
+  const answers = answersOf(work);
+  if (!answers.answered) return 'pending';
+  const all = leavers(answers, ordinals);
+  const orphaned = all.every(({ id }) => isOrphaned(answers.spec, id));
+  if (orphaned && !all.every((one) => isLetGo(answers, one) || !isLeftAlone(one))) return 'pending';
+  // A CRD that the cluster refuses to update would be written again without end.
+  if (orphaned && all.some((one) => groupKind(one.id) === CRD && !isLetGo(answers, one))) return 'pending';
+  return orphaned && all.every(isLeftAlone) ? 'confirmed' : 'incomplete';
+}

@@ -1,0 +1,43 @@
+import type { JsonObject } from '../../base/json.ts';
+import { textAt } from '../../base/json.ts';
+import { CRD, definitionOf, groupKind, identifyManifest, isCustom } from '../manifest.ts';
+import { argoRollout, configurationPolicy, operatorPolicy } from './add-ons.ts';
+import { apiService, claim, definition, loadBalancer } from './built-in.ts';
+import { rulesOf } from './cel.ts';
+import { customResourceRules } from './custom-resources.ts';
+import { daemonSet, deployment, job, pod, replicaSet, statefulSet } from './workloads.ts';
+
+/** The kinds whose rules are the same for every manifest. */
+const KINDS: ReadonlyMap<string, JsonObject[]> = new Map([
+  ['/Pod', rulesOf(pod)],
+  ['/ReplicationController', rulesOf(replicaSet)],
+  ['apps/ReplicaSet', rulesOf(replicaSet)],
+  ['apps/Deployment', rulesOf(deployment)],
+  ['apps/StatefulSet', rulesOf(statefulSet)],
+  ['apps/DaemonSet', rulesOf(daemonSet)],
+  ['batch/Job', rulesOf(job)],
+  [CRD, rulesOf(definition)],
+  ['apiregistration.k8s.io/APIService', rulesOf(apiService)],
+  ['argoproj.io/Rollout', rulesOf(argoRollout)],
+  ['policy.open-cluster-management.io/ConfigurationPolicy', rulesOf(configurationPolicy)],
+  ['policy.open-cluster-management.io/OperatorPolicy', rulesOf(operatorPolicy)],
+]);
+
+const isLoadBalancer = (service: JsonObject): boolean => textAt(service, 'spec', 'type') === 'LoadBalancer';
+
+/**
+ * OCM `conditionRules` that tell when an object is ready, or undefined if it is ready as soon as it exists. `variants`
+ * is its manifest as written and as each override leaves it, and `among` is all the manifests of its rollout.
+ */
+export function healthRulesFor(
+  variants: readonly JsonObject[],
+  among: readonly JsonObject[],
+): JsonObject[] | undefined {
+  const id = identifyManifest(variants[0] ?? {}, among);
+  const kind = groupKind(id);
+  if (kind === '/Service') return variants.some(isLoadBalancer) ? rulesOf(loadBalancer) : undefined;
+  if (kind === '/PersistentVolumeClaim') return rulesOf(claim(variants, among));
+  const rules = KINDS.get(kind) ?? (isCustom(id) ? customResourceRules(variants, definitionOf(id, among)) : undefined);
+  // Each manifest gets a copy, since YAML prints an object that occurs twice as an alias.
+  return structuredClone(rules);
+}

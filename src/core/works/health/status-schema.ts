@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { groupOf, matchesIdentifier } from '../manifest.ts';
+import { ANNOTATION } from '../spec.ts';
+
+/** The condition that is false while an object says nothing by which it could be judged. */
+export const REPORTED = 'RollwaveReported';
+
+const text = z.string().default('');
+
+const conditionsSchema = z
+  .array(
+    z.object({
+      type: z.string(),
+      status: z.string(),
+      reason: text,
+      message: text,
+      observedGeneration: z.number().optional(),
+      lastTransitionTime: text,
+    }),
+  )
+  .nullish();
+
+const identifierSchema = z.object({ group: text, resource: text, namespace: text, name: text });
+
+const manifestSchema = z.object({
+  apiVersion: text,
+  kind: text,
+  metadata: z.object({
+    name: text,
+    namespace: text,
+    annotations: z.object({ [ANNOTATION.unjudged]: z.string().optional() }).nullish(),
+  }),
+});
+
+const reportSchema = z.object({
+  resourceMeta: identifierSchema.extend({ kind: text, ordinal: z.number().default(0) }),
+  conditions: conditionsSchema,
+});
+
+const configSchema = z.object({
+  resourceIdentifier: identifierSchema,
+  conditionRules: z.array(z.object({ condition: z.string() })).nullish(),
+});
+
+/** The parts of a ManifestWork that bear on its health. */
+export const workSchema = z.object({
+  metadata: z.object({ generation: z.number(), deletionTimestamp: z.string().nullish() }),
+  spec: z.object({
+    workload: z.object({ manifests: z.array(manifestSchema).min(1) }),
+    manifestConfigs: z.array(configSchema).nullish(),
+  }),
+  status: z
+    .object({
+      conditions: conditionsSchema,
+      resourceStatus: z.object({ manifests: z.array(reportSchema).nullish() }).nullish(),
+    })
+    .nullish(),
+});
+
+export type Work = z.infer<typeof workSchema>;
+export type Condition = NonNullable<z.infer<typeof conditionsSchema>>[number];
+export type WorkManifest = z.infer<typeof manifestSchema>;
+/** What the agent says of one manifest. */
+export type ManifestReport = z.infer<typeof reportSchema>;
+export type Identifier = z.infer<typeof identifierSchema>;
+
+/** The agent leaves out the namespace of a cluster-scoped resource even if the manifest gives one. */
+export function reportFor(
+  reports: readonly ManifestReport[],
+  manifest: WorkManifest,
+  ordinal: number,
+): ManifestReport | undefined {
+  const { apiVersion, kind, metadata } = manifest;
+  const group = groupOf(apiVersion);
+  const describes = ({ resourceMeta: meta }: ManifestReport): boolean =>
+    meta.name === metadata.name &&
+    meta.kind === kind &&
+    meta.group === group &&
+    (meta.namespace === metadata.namespace || (meta.namespace === '' && meta.ordinal === ordinal));
+  const inPlace = reports[ordinal];
+  return inPlace && describes(inPlace) ? inPlace : reports.find(describes);
+}
+
+/** The agent runs the rules of the first matching entry that has any, and no others. */
+export function expectedConditions({ spec }: Work, resource: Identifier): string[] {
+  const config = spec.manifestConfigs?.find(
+    (it) => it.conditionRules?.length && matchesIdentifier(it.resourceIdentifier, resource),
+  );
+  return config?.conditionRules?.map(({ condition }) => condition) ?? [];
+}
+
+/** Whether a rule's condition holds on a healthy resource. */
+export const healthyStatus = (type: string): 'True' | 'False' =>
+  type === 'Progressing' || type === 'Degraded' ? 'False' : 'True';

@@ -1,0 +1,165 @@
+import { type JsonObject, objectsAt, textAt } from '../base/json.ts';
+
+/** A manifest as the work agent names it. `group` is empty for the core API, `namespace` for a cluster-scoped object. */
+export interface ManifestId {
+  group: string;
+  kind: string;
+  /** The plural name in the API's paths. */
+  resource: string;
+  namespace: string;
+  name: string;
+}
+
+/** OCM's `resourceIdentifier`. `name` and `namespace` may hold `*`. */
+export interface ResourceIdentifier {
+  group?: string;
+  resource: string;
+  namespace?: string;
+  name: string;
+}
+
+export type Scope = 'Cluster' | 'Namespaced';
+
+const CLUSTER_KINDS: Readonly<Record<string, string>> = {
+  '': 'Namespace Node PersistentVolume',
+  'admissionregistration.k8s.io':
+    'MutatingWebhookConfiguration ValidatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding',
+  'apiextensions.k8s.io': 'CustomResourceDefinition',
+  'apiregistration.k8s.io': 'APIService',
+  'flowcontrol.apiserver.k8s.io': 'FlowSchema PriorityLevelConfiguration',
+  'networking.k8s.io': 'IngressClass',
+  'node.k8s.io': 'RuntimeClass',
+  'rbac.authorization.k8s.io': 'ClusterRole ClusterRoleBinding',
+  'scheduling.k8s.io': 'PriorityClass',
+  'storage.k8s.io': 'CSIDriver StorageClass',
+};
+
+const NAMESPACED_KINDS: Readonly<Record<string, string>> = {
+  '': 'ConfigMap Endpoints LimitRange PersistentVolumeClaim Pod ReplicationController ResourceQuota Secret Service ServiceAccount',
+  apps: 'DaemonSet Deployment ReplicaSet StatefulSet',
+  'argoproj.io': 'Rollout',
+  autoscaling: 'HorizontalPodAutoscaler',
+  batch: 'CronJob Job',
+  'keda.sh': 'ScaledObject',
+  'networking.k8s.io': 'Ingress NetworkPolicy',
+  policy: 'PodDisruptionBudget',
+  'policy.open-cluster-management.io': 'ConfigurationPolicy OperatorPolicy',
+  'rbac.authorization.k8s.io': 'Role RoleBinding',
+};
+
+function scopes(table: Readonly<Record<string, string>>, scope: Scope): [string, Scope][] {
+  return Object.entries(table).flatMap(([group, kinds]) =>
+    kinds.split(' ').map((kind): [string, Scope] => [groupKind({ group, kind }), scope]),
+  );
+}
+
+const SCOPES = new Map([...scopes(CLUSTER_KINDS, 'Cluster'), ...scopes(NAMESPACED_KINDS, 'Namespaced')]);
+
+export const CRD = 'apiextensions.k8s.io/CustomResourceDefinition';
+
+const BUILT_IN_GROUP =
+  /^(|apps|autoscaling|batch|extensions|policy|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
+
+/** Whether a CRD or an aggregated server provides the kind, and not Kubernetes itself. */
+export function isCustom({ group }: { group: string }): boolean {
+  return !BUILT_IN_GROUP.test(group);
+}
+
+/** `apps/Deployment`, or `/Service` for the core API. */
+export function groupKind({ group, kind }: { group: string; kind: string }): string {
+  return `${group}/${kind}`;
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+/** The CRD of a kind, if it is among these manifests. */
+export function definitionOf(
+  type: { group: string; kind: string },
+  among: readonly JsonObject[],
+): JsonObject | undefined {
+  return among.find(
+    (manifest) =>
+      manifest.kind === 'CustomResourceDefinition' &&
+      textAt(manifest, 'spec', 'group') === type.group &&
+      textAt(manifest, 'spec', 'names', 'kind') === type.kind,
+  );
+}
+
+/** Undefined for a kind that is neither well known nor defined by a CRD in `among`. */
+export function scopeOf(type: { group: string; kind: string }, among: readonly JsonObject[] = []): Scope | undefined {
+  const scope = SCOPES.get(groupKind(type)) ?? textAt(definitionOf(type, among), 'spec', 'scope');
+  return scope === 'Cluster' || scope === 'Namespaced' ? scope : undefined;
+}
+
+function usualPlural(kind: string): string {
+  const singular = kind.toLowerCase();
+  if (singular === 'endpoints') return singular;
+  if (/(s|x|ch|sh)$/.test(singular)) return `${singular}es`;
+  return /[^aeiou]y$/.test(singular) ? `${singular.slice(0, -1)}ies` : `${singular}s`;
+}
+
+/**
+ * `among` is the work's manifests, whose CRDs give their kinds' plural and scope. For any other custom kind `resource`
+ * is a guess, so prefer the agent's `resourceMeta` once there is one.
+ */
+export function identifyManifest(manifest: JsonObject, among: readonly JsonObject[] = []): ManifestId {
+  const type = { group: groupOf(textAt(manifest, 'apiVersion')), kind: textAt(manifest, 'kind') };
+  const definition = SCOPES.has(groupKind(type)) ? undefined : definitionOf(type, among);
+  return {
+    ...type,
+    resource: textAt(definition, 'spec', 'names', 'plural') || usualPlural(type.kind),
+    namespace: scopeOf(type, among) === 'Cluster' ? '' : textAt(manifest, 'metadata', 'namespace'),
+    name: textAt(manifest, 'metadata', 'name'),
+  };
+}
+
+/** Equal for two manifests of one object, whatever their API versions. */
+export function manifestKey(id: Omit<ManifestId, 'resource'>): string {
+  return `${groupKind(id)}/${id.namespace}/${id.name}`;
+}
+
+/** For people: `Deployment shop/web`. */
+export function describeManifest({ kind, namespace, name }: Pick<ManifestId, 'kind' | 'namespace' | 'name'>): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
+// Not a regular expression: one with many stars backtracks for hours.
+function matchesWildcard(pattern: string, text: string): boolean {
+  const [first = '', ...rest] = pattern.split('*');
+  const last = rest.pop();
+  if (last === undefined) return pattern === text;
+  if (!text.startsWith(first)) return false;
+  let from = first.length;
+  for (const piece of rest) {
+    const at = text.indexOf(piece, from);
+    if (at < 0) return false;
+    from = at + piece.length;
+  }
+  return text.slice(from).endsWith(last);
+}
+
+/** As the agent matches: a namespace that is left out matches only cluster-scoped objects. */
+export function matchesIdentifier(identifier: ResourceIdentifier, id: Omit<ManifestId, 'kind'>): boolean {
+  return (
+    (identifier.group ?? '') === id.group &&
+    identifier.resource === id.resource &&
+    matchesWildcard(identifier.namespace ?? '', id.namespace) &&
+    matchesWildcard(identifier.name, id.name)
+  );
+}
+
+/** The `manifestConfigs` entries of a work's spec that match, in order. For each setting, the first that has it counts. */
+export function configsFor(workSpec: JsonObject, id: Omit<ManifestId, 'kind'>): JsonObject[] {
+  return objectsAt(workSpec, 'manifestConfigs').filter(({ resourceIdentifier }) => {
+    const field = (name: string): string => textAt(resourceIdentifier, name);
+    const identifier = {
+      group: field('group'),
+      resource: field('resource'),
+      namespace: field('namespace'),
+      name: field('name'),
+    };
+    return matchesIdentifier(identifier, id);
+  });
+}

@@ -1,0 +1,121 @@
+import { contentHash } from '../base/json.ts';
+import { someNames } from '../base/prose.ts';
+import { matchesSelector } from '../base/selector.ts';
+import type { ClusterFacts, ClusterGroup, PlacementView, Selection } from '../model/observation.ts';
+import type { Amount, LabelSelector } from '../model/spec.ts';
+
+/** What matters of a Placement on the hub. */
+export interface PlacementFacts {
+  generation: number;
+  /** The hash of the document that Rollwave last applied. */
+  appliedHash?: string;
+  declaredGroups: { name: string; selector: LabelSelector }[];
+  groupSize?: Amount;
+  /** The hub's message, if it calls the Placement misconfigured. */
+  misconfigured?: string;
+  /** Present if the hub finds no ManagedClusterSetBinding for it: the sets that its spec names, which may be none. */
+  unbound?: { clusterSets: string[] };
+  /** Missing until the hub has scheduled it. `groups` is empty when the status counts none. */
+  status?: { count: number; groups: { index: number; name: string; count: number }[] };
+}
+
+/** One PlacementDecision. A group may span several. */
+export interface DecisionFacts extends ClusterGroup {
+  placement: string;
+}
+
+function joinGroups(decisions: readonly DecisionFacts[]): ClusterGroup[] {
+  const groups = new Map<number, { index: number; name: string; clusters: string[] }>();
+  for (const { index, name, clusters } of decisions) {
+    if (clusters.length === 0) continue;
+    const group = groups.get(index) ?? { index, name, clusters: [] };
+    group.clusters.push(...clusters);
+    groups.set(index, group);
+  }
+  for (const { clusters } of groups.values()) clusters.sort();
+  return [...groups.values()].sort((a, b) => a.index - b.index);
+}
+
+/** The hub updates decisions one by one, so at any moment they may be half of one schedule and half of the next. */
+function disagreement(
+  status: NonNullable<PlacementFacts['status']>,
+  groups: readonly ClusterGroup[],
+  decisions: readonly DecisionFacts[],
+): string | undefined {
+  const seen = new Set<string>();
+  for (const cluster of groups.flatMap(({ clusters }) => clusters)) {
+    if (seen.has(cluster)) return `they list ${cluster} twice`;
+    seen.add(cluster);
+  }
+  if (seen.size !== status.count) return `they list ${seen.size} clusters and its status counts ${status.count}`;
+  const names = new Map(groups.map(({ index, name }) => [index, name]));
+  const renamed = decisions.find(({ index, name, clusters }) => clusters.length > 0 && names.get(index) !== name);
+  if (renamed) return `they give group ${renamed.index} two names`;
+  if (status.groups.length === 0) return undefined;
+  const listed = new Map(status.groups.map((group) => [group.index, group]));
+  const odd = groups.find(
+    ({ index, name, clusters }) => listed.get(index)?.count !== clusters.length || listed.get(index)?.name !== name,
+  );
+  return odd && `group ${odd.index} differs from its status`;
+}
+
+/** The hub says the same of a binding whose ManagedClusterSet does not exist. */
+function missingBinding(key: string, sets: readonly string[]): string {
+  const [namespace] = key.split('/');
+  const wanted = sets.length === 0 ? 'any ManagedClusterSet' : `its clusterSets (${someNames(sets)})`;
+  const command = `clusteradm clusterset bind ${sets.length === 1 ? sets[0] : 'SET'} --namespace ${namespace}`;
+  return (
+    `selects no cluster, because namespace ${namespace} has no ManagedClusterSetBinding for ${wanted}. ` +
+    `Check that the set exists on the hub, and bind it with ${command}.`
+  );
+}
+
+export interface SelectionInput {
+  /** `<namespace>/<name>`. */
+  key: string;
+  placement: PlacementFacts | undefined;
+  decisions: readonly DecisionFacts[];
+  /** The hash of the Placement in Git, if it is there. */
+  wantedHash: string | undefined;
+}
+
+/** Which clusters a Placement selects, once that is beyond doubt. `withOffline` fills in the declared groups. */
+export function selectClusters({ key, placement, decisions, wantedHash }: SelectionInput): PlacementView {
+  const notReady = (reason: string): PlacementView => ({ ready: false, reason: `Placement ${key} ${reason}` });
+  if (wantedHash !== undefined && placement?.appliedHash !== wantedHash) {
+    return notReady('has yet to be applied to the hub as it is in Git. If this lasts, see the config check.');
+  }
+  if (!placement) return notReady('is not on the hub. Add it to the config repo, or create it on the hub.');
+  if (placement.misconfigured !== undefined) return notReady(`is misconfigured: ${placement.misconfigured}`);
+  // Taken as an empty selection, a deleted binding would read as clusters that have left and are to lose the workload.
+  if (placement.unbound) return notReady(missingBinding(key, placement.unbound.clusterSets));
+  if (!placement.status) return notReady("has no status yet. If this lasts, check the hub's placement controller.");
+  const groups = joinGroups(decisions);
+  const problem = disagreement(placement.status, groups, decisions);
+  if (problem)
+    return notReady(`has unsettled decisions: ${problem}. If this lasts, check the hub's placement controller.`);
+  return {
+    ready: true,
+    groups,
+    fingerprint: contentHash(groups),
+    generation: placement.generation,
+    managed: placement.appliedHash !== undefined,
+    declaredGroups: [],
+    groupSize: placement.groupSize,
+  };
+}
+
+/** Kept apart from `selectClusters` because clusters change far more often than decisions do. */
+export function withOffline(
+  selection: Selection,
+  placement: PlacementFacts,
+  clusters: ReadonlyMap<string, ClusterFacts>,
+): Selection {
+  if (placement.declaredGroups.length === 0) return selection;
+  const offline = [...clusters].filter(([, facts]) => facts.offline);
+  const declaredGroups = placement.declaredGroups.map(({ name, selector }) => ({
+    name,
+    offline: offline.flatMap(([cluster, { labels }]) => (matchesSelector(selector, labels) ? cluster : [])).sort(),
+  }));
+  return { ...selection, declaredGroups };
+}

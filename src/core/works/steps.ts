@@ -1,0 +1,234 @@
+import type { Delivery, Health } from '../model/observation.ts';
+import type { WorkPart } from '../model/revision.ts';
+import { compareSequences, type Sequence } from '../model/sequence.ts';
+import { RIGHTS_PART } from './defaults/agent-rights.ts';
+import type { Phase } from './transition/memory.ts';
+
+/** A revision's parts, each after those it depends on. */
+export type PartGraph = readonly Pick<WorkPart, 'name' | 'dependsOn'>[];
+
+const SINGLE_PART: PartGraph = [{ name: '' }];
+
+/**
+ * How far a work has got in letting go of resources that move to another part. `incomplete`: the agent has answered,
+ * but the spec does not let go of them all, so it must be written again.
+ */
+export type Release = 'pending' | 'confirmed' | 'incomplete';
+
+/** What the marks on one work say. */
+export interface PartMarks extends Omit<Delivery, 'health' | 'unfinished' | 'mixed' | 'surplus' | 'midway'> {
+  part: string;
+  /** Of the revision that it was last written for. Missing when that is a single work. */
+  graph?: PartGraph;
+  /** While set, the work carries the marks of `revision` but still the manifests of an earlier one. */
+  release?: Release;
+  /** While set, the work holds an interim write on the way to `revision`. */
+  phase?: Phase;
+  /** The agent's answer calls for the work's next write. */
+  ready?: true;
+  /** Its `leftovers` include a whole object, which the agent must stay allowed to read. */
+  leftObjects?: true;
+}
+
+export interface PartState extends PartMarks {
+  health: Health;
+}
+
+/** One cluster's works of one rollout, by part. */
+export type HeldParts<T extends PartMarks = PartState> = ReadonlyMap<string, T>;
+
+export interface Goal {
+  revision: string;
+  sequence: Sequence;
+  graph: PartGraph;
+  /** All the parts are to be deleted. */
+  removing?: true;
+}
+
+const isAt = (state: PartMarks, { sequence, removing }: Goal): boolean =>
+  compareSequences(state.sequence, sequence) === 0 && state.removing === removing;
+
+const isBegun = (state: PartMarks | undefined, goal: Goal): boolean =>
+  !!state && isAt(state, goal) && !state.edited && !state.deleting && !state.release;
+
+export function isWritten(state: PartMarks | undefined, goal: Goal): boolean {
+  return isBegun(state, goal) && !state?.phase && !state?.ready;
+}
+
+/** It has had one of the goal's writes, but not the last. */
+export function isMidway(state: PartMarks | undefined, goal: Goal): boolean {
+  return isBegun(state, goal) && !!(state?.phase || state?.ready);
+}
+
+/** It has all that the goal gives it, and keeps what it is to lose for the sake of other parts. */
+const isLingering = (state: PartMarks, goal: Goal): boolean =>
+  isMidway(state, goal) && (state.phase === 'wait' || state.phase === 'keep');
+
+function mayContinue(state: PartState, held: HeldParts, goal: Goal): boolean {
+  if (!isLingering(state, goal) || !state.ready) return isMidway(state, goal) && !!state.ready;
+  if (goal.graph.some(({ name }) => !held.has(name))) return false;
+  const others = [...held.values()].filter((other) => other !== state);
+  if (state.phase === 'wait')
+    return others.every((other) => other.deleting || isWritten(other, goal) || isLingering(other, goal));
+  return others.every((other) => isWritten(other, goal) && other.health.state === 'healthy' && !other.leftObjects);
+}
+
+export function awaitsRelease(state: PartMarks | undefined, goal: Goal): boolean {
+  return state?.release === 'pending' && isAt(state, goal) && !state.edited;
+}
+
+/** What the latest write to any of the parts was for. Undefined when there are none. */
+export function latestGoal(held: HeldParts<PartMarks>): Goal | undefined {
+  const [latest] = [...held.values()].sort(
+    (a, b) => compareSequences(b.sequence, a.sequence) || Number(a.edited) - Number(b.edited),
+  );
+  if (!latest) return undefined;
+  const { revision, sequence, graph = SINGLE_PART, removing } = latest;
+  return removing ? { revision, sequence, graph: [], removing } : { revision, sequence, graph };
+}
+
+/** The parts that the goal lacks and that are not yet being deleted, later steps first. */
+function surplusParts<T extends PartMarks>(held: HeldParts<T>, graph: PartGraph): T[] {
+  const wanted = new Set(graph.map(({ name }) => name));
+  const position = ({ graph: own, part }: T): number => own?.findIndex(({ name }) => name === part) ?? 0;
+  return [...held.values()]
+    .filter(({ part, deleting }) => !deleting && !wanted.has(part))
+    .sort((a, b) => position(b) - position(a));
+}
+
+/** Whether the marks show every part as written and nothing else, whatever their health. */
+export function isComplete(held: HeldParts<PartMarks>, goal: Goal): boolean {
+  return held.size === goal.graph.length && goal.graph.every(({ name }) => isWritten(held.get(name), goal));
+}
+
+export interface Mode {
+  /** Write every part now, whatever their order. */
+  atOnce?: boolean;
+  /** Only finish the parts that are midway. */
+  noFurtherStep?: boolean;
+  offline: boolean;
+}
+
+/** The parts to write and to delete now. An offline cluster's frozen status lets nothing through. */
+export function dueParts(
+  held: HeldParts,
+  goal: Goal,
+  { atOnce, noFurtherStep, offline }: Mode,
+): { write: string[]; remove: string[] } {
+  const passed = new Set<string>();
+  const write: string[] = [];
+  for (const { name, dependsOn = [] } of goal.graph) {
+    const state = held.get(name);
+    const inTurn = dependsOn.every((other) => passed.has(other));
+    if (state && isBegun(state, goal)) {
+      const whole = isWritten(state, goal) || isLingering(state, goal);
+      if (whole && inTurn && !offline && state.health.state === 'healthy') passed.add(name);
+      if (mayContinue(state, held, goal)) write.push(name);
+    } else if (!noFurtherStep && !state?.deleting && !awaitsRelease(state, goal)) {
+      const admitted = state?.revision === goal.revision && !state.release;
+      if (atOnce || inTurn || admitted) write.push(name);
+    }
+  }
+  const through = !noFurtherStep && (atOnce || passed.size === goal.graph.length);
+  // A work that has let go of objects is the only record of them until their new works are written.
+  const received = goal.graph.every(({ name }) => isBegun(held.get(name), goal));
+  const mayGo = (state: PartState): boolean => through && !awaitsRelease(state, goal) && (received || !state.release);
+  const remove = surplusParts(held, goal.graph).filter((state) =>
+    isMidway(state, goal) ? mayContinue(state, held, goal) : mayGo(state),
+  );
+  return { write, remove: remove.map(({ part }) => part) };
+}
+
+type Finding = Exclude<Health, { state: 'healthy' }>;
+
+const progressing = (code: string, reason: string): Finding => ({ state: 'progressing', code, reason });
+
+const HANDING_OVER = progressing(
+  'HandingOver',
+  "The agent has yet to let go of resources that move to another step. If this lasts, read the work's status on the hub.",
+);
+const NOT_WRITTEN = progressing('StepNotWritten', 'It has yet to be written.');
+const NOT_REMOVED = progressing('StepNotRemoved', 'It is not part of this revision, and has yet to be deleted.');
+
+const BEING_REMOVED = progressing(
+  'StepNotRemoved',
+  'It is not part of this revision, and its objects are being deleted.',
+);
+const LINGERING = progressing('InTransition', 'It keeps what other steps may need until they are through.');
+
+const isStuck = ({ health }: PartState): boolean => health.state !== 'healthy' && health.code === 'DeletionStuck';
+
+/** The health of an earlier revision's work says nothing about this one. */
+function findingOf(state: PartState | undefined, goal: Goal, otherwise: Finding): Health {
+  if (state && (state.deleting || isBegun(state, goal))) return state.health;
+  return awaitsRelease(state, goal) ? HANDING_OVER : otherwise;
+}
+
+function stepName(part: string, { graph }: Goal): string {
+  if (part === RIGHTS_PART) return "The agent's role: ";
+  if (part) return `Step ${part}: `;
+  return graph.length === 0 || graph.some(({ name }) => name === '') ? '' : 'The undivided work: ';
+}
+
+function healthOf(held: HeldParts, goal: Goal): Health {
+  const states = [...held.values()];
+  const surplus = states.filter(({ part }) => !goal.graph.some(({ name }) => name === part));
+  const findings = [
+    ...goal.graph.map(({ name }) => ({ part: name, health: findingOf(held.get(name), goal, NOT_WRITTEN) })),
+    ...surplus
+      .filter((state) => !isStuck(state))
+      .map((state) => ({ ...state, health: state.deleting ? BEING_REMOVED : findingOf(state, goal, NOT_REMOVED) })),
+    ...states.filter((state) => isLingering(state, goal)).map(({ part }) => ({ part, health: LINGERING })),
+  ];
+  const troubles = findings.flatMap(({ part, health }) =>
+    health.state === 'healthy' ? [] : { ...health, reason: stepName(part, goal) + health.reason },
+  );
+  const noted = findings.find(({ health }) => health.state === 'healthy' && health.note)?.health;
+  return troubles.find(({ state }) => state === 'failed') ?? troubles[0] ?? noted ?? { state: 'healthy' };
+}
+
+/** The agent keeps its rights for as long as an object is left, and that is then as finished as the cluster gets. */
+function withRightsSettled(held: HeldParts, goal: Goal): HeldParts {
+  const rights = held.get(RIGHTS_PART);
+  const needed = [...held.values()].some((state) => state.leftObjects || isStuck(state));
+  if (!rights?.ready || !needed || goal.removing || !isLingering(rights, goal)) return held;
+  const settled = new Map(held).set(RIGHTS_PART, { ...rights, phase: undefined, ready: undefined });
+  if (!goal.graph.some(({ name }) => name === RIGHTS_PART)) settled.delete(RIGHTS_PART);
+  return settled;
+}
+
+/** One cluster's works as the engine sees them. It needs only what is on the hub, so any process can carry on. */
+export function deliveryOf(all: HeldParts, offline: boolean): Delivery | undefined {
+  const goal = latestGoal(all);
+  if (!goal) return undefined;
+  const held = withRightsSettled(all, goal);
+  const states = [...held.values()];
+  const deleting = states.every((state) => state.deleting);
+  const due = dueParts(held, goal, { offline });
+  // Mending an edit is the engine's choice, so it does not count as something left to do.
+  const isEdit = (state: PartState | undefined): boolean =>
+    !!state && state.edited && isAt(state, goal) && !state.deleting && !state.release;
+  const ready = due.remove.length > 0 || due.write.some((name) => !isEdit(held.get(name)));
+  const waiting =
+    surplusParts(held, goal.graph).length > 0 ||
+    goal.graph.some(({ name }) => !isWritten(held.get(name), goal) && !isEdit(held.get(name)));
+  const mixed = states.some((state) => !state.deleting && (state.revision !== goal.revision || state.release));
+  const midway = states.some((state) => mayContinue(state, held, goal));
+  const surplus = !goal.removing && dueParts(held, goal, { atOnce: true, offline }).remove.length > 0;
+  const leftovers = states.flatMap((state) => {
+    if (isStuck(state) && state.health.state !== 'healthy') return stepName(state.part, goal) + state.health.reason;
+    return (isWritten(state, goal) && state.leftovers) || [];
+  });
+  return {
+    revision: goal.revision,
+    sequence: goal.sequence,
+    health: healthOf(held, goal),
+    edited: states.some(isEdit),
+    deleting,
+    ...(waiting && !deleting && { unfinished: ready ? 'ready' : 'waiting', ...(mixed && { mixed }) }),
+    ...(surplus && { surplus }),
+    ...(midway && { midway }),
+    ...(goal.removing && { removing: true }),
+    ...(leftovers.length > 0 && { leftovers }),
+  };
+}

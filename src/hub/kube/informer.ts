@@ -1,0 +1,150 @@
+import { type Clock, type Log, messageOf } from '../../ports/system.ts';
+import type { HubApi } from './api.ts';
+import { listAll } from './list.ts';
+import { ObjectCache, type Projection } from './object-cache.ts';
+import type { Address, Query } from './objects.ts';
+import { follow, type WatchEvent } from './watch.ts';
+
+const FIRST_BACKOFF_MS = 250;
+const MAX_BACKOFF_MS = 15_000;
+/** A watch that ends sooner with nothing to say is being cut off, and reopening it at once would spin. */
+const SHORT_WATCH_MS = 1_000;
+const SHORT_WATCHES_TOLERATED = 3;
+
+export interface HubContext {
+  api: HubApi;
+  clock: Clock;
+  log: Log;
+}
+
+export interface Collection<T> extends Address, Projection<T> {
+  query?: Query;
+  firstPageItems?: number;
+}
+
+/** Keeps a cache of one collection current: it lists, then watches, and lists again after any fault. */
+export class Informer<T> {
+  readonly cache: ObjectCache<T>;
+  /** Why the cache cannot be trusted now. */
+  problem: string | undefined = 'The hub has not been read yet.';
+  readonly #context: HubContext;
+  readonly #scope: Address & { query?: Query; firstPageItems?: number };
+  readonly #onChange: () => void;
+  /** Ends the current attempt, or the pause after it. */
+  #attempt: AbortController | undefined;
+  #pausing = false;
+  #closed = false;
+  #waiting: (() => void)[] = [];
+  #announced = 0;
+  #failures = 0;
+
+  constructor(context: HubContext, collection: Collection<T>, onChange: () => void) {
+    const { resource, namespace, query, firstPageItems } = collection;
+    this.#context = context;
+    this.#scope = { resource, namespace, query, firstPageItems };
+    this.#onChange = onChange;
+    this.cache = new ObjectCache(collection);
+  }
+
+  /** Starts, or cuts short the pause after a fault. Resolves once the watch is open or the attempt has failed. */
+  sync(): Promise<void> {
+    if (this.#closed || !this.problem) return Promise.resolve();
+    const settled = new Promise<void>((resolve) => this.#waiting.push(resolve));
+    if (!this.#attempt) void this.#run();
+    else if (this.#pausing) this.#attempt.abort();
+    return settled;
+  }
+
+  /** Lists again, whatever the watch says. Resolves like `sync`, and the cache stays in use meanwhile. */
+  relist(): Promise<void> {
+    if (this.problem) return this.sync();
+    const settled = new Promise<void>((resolve) => this.#waiting.push(resolve));
+    this.#attempt?.abort();
+    return settled;
+  }
+
+  /** Distrusts the watch, which may hang on a connection that another request found dead. */
+  interrupt(problem: string): void {
+    if (this.problem) return;
+    this.#settle(problem);
+    this.#attempt?.abort();
+  }
+
+  /** Tells the owner if the cache has visibly changed since it was last told. */
+  announce(): void {
+    if (this.#announced === this.cache.changes) return;
+    this.#announced = this.cache.changes;
+    if (!this.#closed && !this.problem) this.#onChange();
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#attempt?.abort();
+    this.#settle('The view of the hub is closed.');
+  }
+
+  async #run(): Promise<void> {
+    while (!this.#closed) {
+      const attempt = new AbortController();
+      this.#attempt = attempt;
+      try {
+        await this.#listAndWatch(attempt.signal);
+      } catch (error) {
+        if (attempt.signal.aborted) continue;
+        this.#pausing = true;
+        this.#settle(messageOf(error));
+        await this.#context.clock.sleep(
+          Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** this.#failures++),
+          attempt.signal,
+        );
+        this.#pausing = false;
+      }
+    }
+  }
+
+  async #listAndWatch(signal: AbortSignal): Promise<void> {
+    const { api, clock } = this.#context;
+    const scope = { ...this.#scope, signal };
+    let shortWatches = 0;
+    let end: 'closed' | 'expired' = 'expired';
+    while (!signal.aborted) {
+      if (end === 'expired') {
+        this.cache.beginList();
+        const { items, version } = await listAll(api, { ...scope, project: (object) => this.cache.entryOf(object) });
+        this.cache.endList(items, version);
+        this.announce();
+      }
+      const from = this.cache.position;
+      const openedAt = clock.now();
+      end = await follow(api, clock, {
+        ...scope,
+        from,
+        onOpen: () => signal.aborted || this.#settle(undefined),
+        onEvent: (event) => this.#hear(event),
+      });
+      if (this.cache.position === from && clock.now() - openedAt < SHORT_WATCH_MS) {
+        if (++shortWatches < SHORT_WATCHES_TOLERATED) continue;
+        throw new Error(
+          `The hub keeps closing the watch on ${scope.resource.plural}. Check its API server and any proxy before it.`,
+        );
+      }
+      shortWatches = 0;
+      this.#failures = 0;
+    }
+  }
+
+  #hear(event: WatchEvent): void {
+    if (event.type === 'BOOKMARK') this.cache.position = Number(event.object.metadata.resourceVersion);
+    else this.cache.hear(event.object, event.type === 'DELETED');
+    this.announce();
+  }
+
+  #settle(problem: string | undefined): void {
+    const changed = problem !== this.problem;
+    this.problem = problem;
+    for (const resolve of this.#waiting.splice(0)) resolve();
+    if (!changed || this.#closed) return;
+    if (problem) this.#context.log.warn('Cannot watch the hub', { resource: this.#scope.resource.plural, problem });
+    this.#onChange();
+  }
+}

@@ -1,0 +1,112 @@
+import type { HubObject, Metadata } from './objects.ts';
+
+export interface Projection<T> {
+  /** Undefined for an object that is of no interest. */
+  key(metadata: Metadata): string | undefined;
+  project(object: HubObject): T | undefined;
+  /** Whether a reader could not tell the two apart. */
+  same(a: T, b: T): boolean;
+  /** Told of every value that is stored, visibly changed or not, and with undefined of every one that goes. */
+  track?(key: string, value: T | undefined): void;
+}
+
+export interface Entry<T> {
+  key: string;
+  uid: string;
+  version: number;
+  value: T | undefined;
+  /** Known to be deleted, though the watch has yet to say so. */
+  gone?: boolean;
+}
+
+/**
+ * The latest known state of a collection. News comes from lists, the watch and replies to requests, in any order,
+ * so each is weighed by its resource version and the cache never goes backwards.
+ */
+export class ObjectCache<T> {
+  /** One map for the cache's whole life, changed in place. */
+  readonly values = new Map<string, T>();
+  /** Counts the changes that a reader can see. */
+  changes = 0;
+  /** Everything up to this version has been heard. */
+  position = 0;
+  readonly #entries = new Map<string, Entry<T>>();
+  readonly #learnedSinceList = new Set<string>();
+  readonly #projection: Projection<T>;
+
+  constructor(projection: Projection<T>) {
+    this.#projection = projection;
+  }
+
+  entryOf(object: HubObject): Entry<T> | undefined {
+    const { uid, resourceVersion } = object.metadata;
+    const key = this.#projection.key(object.metadata);
+    if (key === undefined) return undefined;
+    return { key, uid, version: Number(resourceVersion), value: this.#projection.project(object) };
+  }
+
+  beginList(): void {
+    this.#learnedSinceList.clear();
+  }
+
+  /** Only what was learned during the list can be newer than it. Other higher versions are from before a restore. */
+  endList(listed: readonly Entry<T>[], version: number): void {
+    const fresh = new Map(listed.map((entry) => [entry.key, entry]));
+    for (const [key, entry] of this.#entries) {
+      const newer = entry.version > version || (entry.gone && fresh.get(key)?.uid === entry.uid);
+      if (newer && this.#learnedSinceList.has(key)) fresh.delete(key);
+      else if (!fresh.has(key)) this.#drop(key);
+    }
+    for (const entry of fresh.values()) this.#store(entry);
+    this.position = version;
+  }
+
+  /** From the watch. One at the known version still counts, because a reply to a write carries no status. */
+  hear(object: HubObject, deleted: boolean): void {
+    const version = Number(object.metadata.resourceVersion);
+    this.position = version;
+    const key = this.#projection.key(object.metadata);
+    if (key === undefined) return;
+    const known = this.#entries.get(key);
+    if (known && known.version > version) return;
+    if (deleted) this.#drop(key);
+    else if (!(known?.gone && known.uid === object.metadata.uid)) {
+      this.#store({ key, uid: object.metadata.uid, version, value: this.#projection.project(object) });
+    }
+  }
+
+  /** From the reply to a request. */
+  learn(entry: Entry<T>): void {
+    const known = this.#entries.get(entry.key);
+    if (entry.version <= Math.max(this.position, known?.version ?? 0) || (known?.gone && known.uid === entry.uid))
+      return;
+    this.#learnedSinceList.add(entry.key);
+    this.#store(entry);
+  }
+
+  /** A reply said that this object no longer exists, which comes with no version. */
+  learnGone(key: string, uid: string): void {
+    const known = this.#entries.get(key);
+    if (known && known.uid !== uid) return;
+    this.#learnedSinceList.add(key);
+    this.#store({ key, uid, version: known?.version ?? 0, value: undefined, gone: true });
+  }
+
+  #store(entry: Entry<T>): void {
+    const before = this.values.get(entry.key);
+    this.#entries.set(entry.key, entry);
+    this.#projection.track?.(entry.key, entry.value);
+    if (entry.value === undefined) {
+      if (this.values.delete(entry.key)) this.changes++;
+      return;
+    }
+    this.values.set(entry.key, entry.value);
+    if (before === undefined || !this.#projection.same(before, entry.value)) this.changes++;
+  }
+
+  #drop(key: string): void {
+    this.#entries.delete(key);
+    this.#projection.track?.(key, undefined);
+    if (this.values.delete(key)) this.changes++;
+  }
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+
+export interface Resource {
+  group: string;
+  version: string;
+  plural: string;
+  kind: string;
+  /** For a kind that is not OCM's: who provides it, and the manifest that grants access to it. */
+  origin?: { product: string; rbacFile: string };
+}
+
+/** One object, or without a name a collection. */
+export interface Address {
+  resource: Resource;
+  namespace?: string;
+  name?: string;
+}
+
+export type Query = Record<string, string | undefined>;
+
+export function pathOf({ resource, namespace, name }: Address, query: Query = {}): string {
+  const root = resource.group ? `/apis/${resource.group}/${resource.version}` : `/api/${resource.version}`;
+  const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  const terms = Object.entries(query).flatMap(([key, value]) => (value ? `${key}=${encodeURIComponent(value)}` : []));
+  const object = name ? `/${encodeURIComponent(name)}` : '';
+  return `${root}${scope}/${resource.plural}${object}${terms.length > 0 ? `?${terms.join('&')}` : ''}`;
+}
+
+const strings = z.record(z.string(), z.string());
+
+/** What every object has. Its spec and status are left for whoever knows the kind. */
+export const objectSchema = z.object({
+  metadata: z.object({
+    name: z.string(),
+    namespace: z.string().optional(),
+    uid: z.string(),
+    resourceVersion: z.string().regex(/^\d+$/),
+    generation: z.number().default(0),
+    deletionTimestamp: z.string().nullish(),
+    labels: strings.nullish(),
+    annotations: strings.nullish(),
+  }),
+  spec: z.unknown().optional(),
+  status: z.unknown().optional(),
+});
+
+export type HubObject = z.infer<typeof objectSchema>;
+export type Metadata = HubObject['metadata'];
+
+export const ACCEPT_METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
+export const ACCEPT_METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+export const JSON_PATCH = 'application/json-patch+json';
+/** Without strict validation the hub silently drops a field that it does not know, such as a health rule. */
+export const WRITE_QUERY: Query = { fieldManager: 'rollwave', fieldValidation: 'Strict' };

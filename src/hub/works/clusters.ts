@@ -1,0 +1,67 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import type { ClusterFacts } from '../../core/model/observation.ts';
+import { type HubContext, Informer } from '../kube/informer.ts';
+import type { HubObject } from '../kube/objects.ts';
+import { CLUSTERS, OFFLINE_TAINT } from './resources.ts';
+
+const clusterSchema = z.object({
+  spec: z.object({ taints: z.array(z.object({ key: z.string() })).nullish() }).nullish(),
+  status: z
+    .object({
+      conditions: z.array(z.object({ type: z.string(), status: z.string() })).nullish(),
+      clusterClaims: z.array(z.object({ name: z.string().default(''), value: z.string().default('') })).nullish(),
+    })
+    .nullish(),
+});
+
+function clusterFacts(object: HubObject): ClusterFacts {
+  const labels = object.metadata.labels ?? {};
+  const cluster = clusterSchema.safeParse(object).data;
+  if (!cluster) return { offline: true, labels, claims: {} };
+  const { spec, status } = cluster;
+  const available = status?.conditions?.find(({ type }) => type === 'ManagedClusterConditionAvailable');
+  const tainted = spec?.taints?.some(
+    ({ key }) => key === OFFLINE_TAINT.unreachable || key === OFFLINE_TAINT.unavailable,
+  );
+  return {
+    offline: tainted === true || (available !== undefined && available.status !== 'True'),
+    labels,
+    claims: Object.fromEntries((status?.clusterClaims ?? []).map(({ name, value }) => [name, value])),
+  };
+}
+
+export interface ClusterSubscription {
+  informer: Informer<ClusterFacts>;
+  release(): void;
+}
+
+/** One informer on the ManagedClusters for all open targets. It runs only while there is one. */
+export function sharedClusters(context: HubContext): (onChange: () => void) => ClusterSubscription {
+  const listeners = new Set<() => void>();
+  let shared: Informer<ClusterFacts> | undefined;
+  return (onChange: () => void): ClusterSubscription => {
+    shared ??= new Informer<ClusterFacts>(
+      context,
+      {
+        resource: CLUSTERS,
+        firstPageItems: 250,
+        key: ({ name }) => name,
+        project: clusterFacts,
+        same: isDeepStrictEqual,
+      },
+      () => {
+        for (const listener of listeners) listener();
+      },
+    );
+    listeners.add(onChange);
+    return {
+      informer: shared,
+      release: (): void => {
+        if (!listeners.delete(onChange) || listeners.size > 0) return;
+        shared?.close();
+        shared = undefined;
+      },
+    };
+  };
+}

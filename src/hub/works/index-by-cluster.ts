@@ -1,0 +1,116 @@
+import type { ClusterFacts, Delivery, Health } from '../../core/model/observation.ts';
+import { compareSequences } from '../../core/model/sequence.ts';
+import type { RolloutSpec } from '../../core/model/spec.ts';
+import { deliveryOf, type HeldParts } from '../../core/works/steps.ts';
+import type { Clock } from '../../ports/system.ts';
+import type { Collection } from '../kube/informer.ts';
+import type { ObjectCache } from '../kube/object-cache.ts';
+import type { Query } from '../kube/objects.ts';
+import { MARK, rolloutLabel } from './marks.ts';
+import { partNamed, type WorkReader, type WorkRecord } from './record.ts';
+import { WORKS } from './resources.ts';
+import { WorkTimers } from './timers.ts';
+
+const NOTHING: HeldParts<WorkRecord> = new Map();
+
+export const workKey = (cluster: string, part: string): string => `${cluster}/${part}`;
+
+export const worksQuery = (spec: RolloutSpec): Query => ({ labelSelector: `${MARK.rollout}=${rolloutLabel(spec)}` });
+
+/** The cluster's work, if it has just one, and that holds the last write of a revision without steps. */
+export function soleWork(held: HeldParts<WorkRecord>): WorkRecord | undefined {
+  const work = held.size === 1 ? held.get('') : undefined;
+  return work?.graph || work?.release || work?.phase || work?.ready ? undefined : work;
+}
+
+const wording = (health: Health): string => (health.state === 'healthy' ? (health.note ?? '') : health.reason);
+
+function sameRecord(a: WorkRecord, b: WorkRecord): boolean {
+  return (
+    a.revision === b.revision &&
+    compareSequences(a.sequence, b.sequence) === 0 &&
+    a.edited === b.edited &&
+    a.deleting === b.deleting &&
+    a.release === b.release &&
+    a.phase === b.phase &&
+    a.ready === b.ready &&
+    a.leftovers?.join() === b.leftovers?.join() &&
+    a.health.state === b.health.state &&
+    wording(a.health) === wording(b.health)
+  );
+}
+
+/** A rollout's works by cluster. Only the clusters that have changed are summed up again. */
+export class WorkIndex {
+  readonly #held = new Map<string, Map<string, WorkRecord>>();
+  readonly #deliveries = new Map<string, Delivery>();
+  readonly #changed = new Set<string>();
+  /** For the clusters with steps, whether each was offline when it was summed up. */
+  readonly #offline = new Map<string, boolean>();
+  readonly #timers: WorkTimers;
+  #clusterChanges = 0;
+
+  /** `onChange` is for the changes that time brings, of which the informer knows nothing. */
+  constructor(clock: Clock, onChange: () => void) {
+    this.#timers = new WorkTimers(clock, (key, record) => {
+      this.#track(key, record);
+      onChange();
+    });
+  }
+
+  close(): void {
+    this.#timers.close();
+  }
+
+  /** For the informer that feeds this index. */
+  collection(spec: RolloutSpec, read: WorkReader): Collection<WorkRecord> {
+    return {
+      resource: WORKS,
+      query: worksQuery(spec),
+      firstPageItems: 10,
+      key: ({ name, namespace }): string | undefined => {
+        const part = partNamed(spec, name);
+        return namespace && part !== undefined ? workKey(namespace, part) : undefined;
+      },
+      project: read,
+      same: sameRecord,
+      track: (key, record): void => {
+        this.#timers.set(key, record);
+        this.#track(key, record);
+      },
+    };
+  }
+
+  held(cluster: string): HeldParts<WorkRecord> {
+    return this.#held.get(cluster) ?? NOTHING;
+  }
+
+  deliveries(clusters: ObjectCache<ClusterFacts>): ReadonlyMap<string, Delivery> {
+    const isOffline = (cluster: string): boolean => clusters.values.get(cluster)?.offline ?? false;
+    if (clusters.changes !== this.#clusterChanges) {
+      this.#clusterChanges = clusters.changes;
+      for (const [cluster, offline] of this.#offline) if (offline !== isOffline(cluster)) this.#changed.add(cluster);
+    }
+    for (const cluster of this.#changed) {
+      const held = this.held(cluster);
+      const sole = soleWork(held);
+      const delivery = sole ?? deliveryOf(held, isOffline(cluster));
+      if (delivery) this.#deliveries.set(cluster, delivery);
+      else this.#deliveries.delete(cluster);
+      if (delivery && !sole) this.#offline.set(cluster, isOffline(cluster));
+      else this.#offline.delete(cluster);
+    }
+    this.#changed.clear();
+    return this.#deliveries;
+  }
+
+  #track(key: string, record: WorkRecord | undefined): void {
+    const [cluster = '', part = ''] = key.split('/');
+    const held = this.#held.get(cluster) ?? new Map<string, WorkRecord>();
+    if (record) held.set(part, record);
+    else held.delete(part);
+    if (held.size > 0) this.#held.set(cluster, held);
+    else this.#held.delete(cluster);
+    this.#changed.add(cluster);
+  }
+}

@@ -1,0 +1,139 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import type { RolloutSpec } from '../../core/model/spec.ts';
+import type { DecisionFacts, PlacementFacts } from '../../core/works/selection.ts';
+import type { Collection } from '../kube/informer.ts';
+import type { HubObject } from '../kube/objects.ts';
+import { MARK } from './marks.ts';
+import { DECISION_LABEL, DECISIONS, PLACEMENTS } from './resources.ts';
+
+const selectorSchema = z.object({
+  matchLabels: z.record(z.string(), z.string()).optional(),
+  matchExpressions: z
+    .array(
+      z.object({
+        key: z.string(),
+        operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
+        values: z.array(z.string()).optional(),
+      }),
+    )
+    .optional(),
+});
+
+export const labelTermSchema = z.object({ labelSelector: selectorSchema.default({}) }).prefault({});
+
+export const decisionStrategySchema = z
+  .object({
+    groupStrategy: z
+      .object({
+        decisionGroups: z
+          .array(z.object({ groupName: z.string().default(''), groupClusterSelector: labelTermSchema }))
+          .default([]),
+        clustersPerDecisionGroup: z.union([z.number(), z.string()]).optional(),
+      })
+      .prefault({}),
+  })
+  .prefault({});
+
+/** Why `PlacementSatisfied` is false when the namespace has no binding at all, or none for the sets in the spec. */
+const UNBOUND_REASONS = ['NoManagedClusterSetBindings', 'NoIntersection'];
+
+const placementSchema = z.object({
+  spec: z
+    .object({ clusterSets: z.array(z.string()).default([]), decisionStrategy: decisionStrategySchema })
+    .prefault({}),
+  status: z
+    .object({
+      numberOfSelectedClusters: z.number().optional(),
+      conditions: z
+        .array(
+          z.object({
+            type: z.string(),
+            status: z.string(),
+            reason: z.string().default(''),
+            message: z.string().default(''),
+          }),
+        )
+        .nullish(),
+      decisionGroups: z
+        .array(
+          z.object({
+            decisionGroupIndex: z.number().default(0),
+            decisionGroupName: z.string().default(''),
+            clusterCount: z.number().default(0),
+          }),
+        )
+        .nullish(),
+    })
+    .prefault({}),
+});
+
+const decisionSchema = z.object({ decisions: z.array(z.object({ clusterName: z.string() })) });
+
+function placementFacts(object: HubObject): PlacementFacts {
+  const marks = {
+    generation: object.metadata.generation,
+    appliedHash: object.metadata.annotations?.[MARK.placementHash],
+  };
+  const parsed = placementSchema.safeParse(object);
+  if (!parsed.success) {
+    const [issue] = parsed.error.issues;
+    return { ...marks, declaredGroups: [], misconfigured: `${issue?.path.join('.')}: ${issue?.message}` };
+  }
+  const { spec, status } = parsed.data;
+  const { decisionGroups, clustersPerDecisionGroup } = spec.decisionStrategy.groupStrategy;
+  // The hub patches the status with what differs from zero, so an empty selection may have only its conditions.
+  const scheduled = status.numberOfSelectedClusters !== undefined || !!status.conditions?.length;
+  const satisfied = status.conditions?.find((it) => it.type === 'PlacementSatisfied');
+  const unbound = satisfied?.status === 'False' && UNBOUND_REASONS.includes(satisfied.reason);
+  const groups = (status.decisionGroups ?? [])
+    .filter(({ clusterCount }) => clusterCount > 0)
+    .map((group) => ({ index: group.decisionGroupIndex, name: group.decisionGroupName, count: group.clusterCount }));
+  return {
+    ...marks,
+    declaredGroups: decisionGroups.map((group) => ({
+      name: group.groupName,
+      selector: group.groupClusterSelector.labelSelector,
+    })),
+    groupSize: clustersPerDecisionGroup,
+    misconfigured: status.conditions?.find((it) => it.type === 'PlacementMisconfigured' && it.status === 'True')
+      ?.message,
+    unbound: unbound ? { clusterSets: spec.clusterSets } : undefined,
+    status: scheduled ? { count: status.numberOfSelectedClusters ?? 0, groups } : undefined,
+  };
+}
+
+/** One that cannot be read lists nobody, which the count in the Placement's status then exposes. */
+function decisionFacts({ metadata: { labels }, status }: HubObject): DecisionFacts {
+  const index = Number(labels?.[DECISION_LABEL.groupIndex] ?? 0);
+  const decisions = Number.isSafeInteger(index) ? decisionSchema.safeParse(status).data?.decisions : undefined;
+  return {
+    placement: labels?.[DECISION_LABEL.placement] ?? '',
+    index,
+    name: labels?.[DECISION_LABEL.groupName] ?? '',
+    clusters: (decisions ?? []).map(({ clusterName }) => clusterName),
+  };
+}
+
+export function placementsOf({ namespace, placements }: RolloutSpec): Collection<PlacementFacts> {
+  const names = new Set(placements.map(({ name }) => name));
+  return {
+    resource: PLACEMENTS,
+    namespace,
+    query: { fieldSelector: names.size === 1 ? `metadata.name=${placements[0]?.name}` : undefined },
+    key: ({ name }) => (names.has(name) ? name : undefined),
+    project: placementFacts,
+    same: isDeepStrictEqual,
+  };
+}
+
+export function decisionsOf({ namespace, placements }: RolloutSpec): Collection<DecisionFacts> {
+  return {
+    resource: DECISIONS,
+    namespace,
+    query: { labelSelector: `${DECISION_LABEL.placement} in (${placements.map(({ name }) => name).join(',')})` },
+    key: ({ name }) => name,
+    project: decisionFacts,
+    same: isDeepStrictEqual,
+  };
+}

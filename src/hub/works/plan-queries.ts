@@ -1,0 +1,80 @@
+import { isJsonObject, type Json, type JsonObject, stringifyJson } from '../../core/base/json.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import { clip } from '../../core/base/prose.ts';
+import { embedsSecret } from '../../core/base/secrets.ts';
+import type { Preview } from '../../ports/hub.ts';
+import { type Call, type HubApi, Refusal, succeeded } from '../kube/api.ts';
+import { ACCEPT_METADATA, type Resource, WRITE_QUERY } from '../kube/objects.ts';
+import { workObject } from './marks.ts';
+import { refusesScrapeType, withoutScrapeType } from './older-hubs.ts';
+import { PLACEMENTS, WORKS } from './resources.ts';
+
+const REPLICA_SETS: Resource = {
+  group: WORKS.group,
+  version: 'v1alpha1',
+  plural: 'manifestworkreplicasets',
+  kind: 'ManifestWorkReplicaSet',
+};
+
+export function createPreview(api: HubApi): Preview {
+  return {
+    async dryRunWorks(spec, revision, cluster) {
+      const graph = revision.content.target === 'works' ? revision.content.parts : [];
+      for (const part of graph) {
+        const work = workObject({ spec, hash: revision.hash, graph, part });
+        let refusal = await dryRun(api, WORKS, cluster, work);
+        if (refusal && refusesScrapeType(refusal))
+          refusal = await dryRun(api, WORKS, cluster, { ...work, spec: withoutScrapeType(work.spec) });
+        if (refusal) return refusal;
+      }
+      return undefined;
+    },
+    dryRunPlacement: ({ namespace, object }) => dryRun(api, PLACEMENTS, namespace, object),
+    placementSpec: async (namespace, name) =>
+      (await api.get({ resource: PLACEMENTS, namespace, name }))?.spec as Json | undefined,
+    async hasReplicaSet({ namespace, name }) {
+      const call: Call = { verb: 'get', resource: REPLICA_SETS, namespace, name, accept: ACCEPT_METADATA };
+      const response = await api.send(call);
+      // Also where the hub does not serve the kind.
+      if (succeeded(response) || response.status === 404) return succeeded(response);
+      throw await api.fault(call, response);
+    },
+  };
+}
+
+const SECRET_FIELDS = new Set(['data', 'stringData', 'annotations']);
+
+/**
+ * An admission webhook may quote what it dislikes in any encoding, so it is never shown a Secret's values. The filler
+ * is as long, and is valid base64 where the value was.
+ */
+function withoutSecrets(value: Json | undefined, within: 'other' | 'secret' | 'values' = 'other'): Json | undefined {
+  if (Array.isArray(value)) return value.map((item) => withoutSecrets(item, within) ?? null);
+  if (!isJsonObject(value))
+    return within === 'values' || embedsSecret(value) ? 'A'.repeat(String(value).length) : value;
+  const scope = within === 'other' && value.kind === 'Secret' ? 'secret' : within;
+  const members = Object.entries(value).map(([key, member]) => [
+    key,
+    withoutSecrets(member, scope === 'secret' && SECRET_FIELDS.has(key) ? 'values' : scope),
+  ]);
+  return Object.fromEntries(members);
+}
+
+/**
+ * Why the hub would refuse the object, if it would. Always a create: a refused patch quotes the live object, Secrets
+ * and all. The server finds that a name is taken only after validation and admission, so a conflict is a pass.
+ */
+export async function dryRun(
+  api: HubApi,
+  resource: Resource,
+  namespace: string,
+  object: JsonObject,
+): Promise<string | undefined> {
+  const query = { ...WRITE_QUERY, dryRun: 'All' };
+  const call: Call = { verb: 'create', resource, namespace, query, body: stringifyJson(withoutSecrets(object)) };
+  const response = await api.send(call);
+  if (succeeded(response) || response.status === 409) return undefined;
+  const fault = await api.fault(call, response);
+  if (fault instanceof Refusal) return clip(fault.message, LIMITS.reasonChars);
+  throw fault;
+}

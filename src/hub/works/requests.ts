@@ -1,0 +1,121 @@
+import { contentHash, isJsonObject, stringifyJson } from '../../core/base/json.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import { embedsSecret } from '../../core/base/secrets.ts';
+import { formatSequence } from '../../core/model/sequence.ts';
+import type { Write } from '../../ports/hub.ts';
+import { MARK, type WorkObject } from './marks.ts';
+import type { WorkRecord } from './record.ts';
+
+/** A work with its spec serialised, once for all the clusters that get the same. */
+export interface PreparedWork {
+  work: WorkObject;
+  specText: string;
+  /** Of the spec as the revision has it for this cluster. Empty for any other spec. */
+  specHash: string;
+  /** The annotations that are written with the spec, and only then. */
+  specMarks?: Record<string, string>;
+}
+
+export interface Stamp extends Write {
+  /** The revision's hash. */
+  revision: string;
+  commit: string;
+}
+
+export function prepare(work: WorkObject, specHash?: string): PreparedWork {
+  const specText = stringifyJson(work.spec);
+  return { work, specText, specHash: specHash ?? contentHash(specText) };
+}
+
+function annotationsFor({ metadata }: WorkObject, stamp: Stamp, generation: number): Record<string, string> {
+  return {
+    ...metadata.annotations,
+    [MARK.revision]: stamp.revision,
+    [MARK.sequence]: formatSequence(stamp.sequence),
+    [MARK.commit]: stamp.commit,
+    [MARK.generation]: String(generation),
+  };
+}
+
+export function createBody({ work, specText, specHash, specMarks }: PreparedWork, stamp: Stamp): string {
+  const annotations = { ...annotationsFor(work, stamp, 1), ...specMarks, [MARK.spec]: specHash };
+  const metadata = { ...work.metadata, namespace: stamp.cluster, annotations };
+  return `{"apiVersion":"${work.apiVersion}","kind":"${work.kind}","metadata":${JSON.stringify(metadata)},"spec":${specText}}`;
+}
+
+type Operation = { op: 'test' | 'add'; path: string; value: unknown };
+
+/**
+ * Ends the server's record of who wrote each field of a work, which only a server-side apply needs. Keeping it up is a
+ * large part of what each write and each status report costs the hub.
+ */
+const NO_FIELD_OWNERS: Operation = { op: 'add', path: '/metadata/managedFields', value: [{}] };
+
+const pointer = (map: string, key: string): string =>
+  `/metadata/${map}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+
+/** What a patch tests. The agent's status updates change none of it, so they cause no conflict. */
+export function fenceOf(held: WorkRecord): Operation[] {
+  const exact = held.fence !== undefined && held.hasLabels;
+  return [
+    { op: 'test', path: '/metadata/uid', value: held.uid },
+    { op: 'test', path: '/metadata/generation', value: held.generation },
+    exact
+      ? { op: 'test', path: pointer('annotations', MARK.sequence), value: held.fence }
+      : { op: 'test', path: '/metadata/resourceVersion', value: held.resourceVersion },
+  ];
+}
+
+/** Sets Rollwave's marks key by key, which keeps those of others. */
+export function patchBody(
+  { work, specText, specHash, specMarks }: PreparedWork,
+  stamp: Stamp,
+  held: WorkRecord,
+  withSpec: boolean,
+): string {
+  const set = (map: string, exists: boolean, values: Record<string, string>): Operation[] =>
+    exists
+      ? Object.entries(values).map(([key, value]) => ({ op: 'add', path: pointer(map, key), value }))
+      : [{ op: 'add', path: `/metadata/${map}`, value: values }];
+  // Emptied, since removing a key that has just gone would fail the patch.
+  const annotations = {
+    ...(held.graph && { [MARK.parts]: '' }),
+    ...(held.release && { [MARK.releasing]: '' }),
+    ...annotationsFor(work, stamp, held.generation + (withSpec ? 1 : 0)),
+    ...(withSpec && {
+      ...Object.fromEntries(held.specMarks.map((key) => [key, ''])),
+      ...specMarks,
+      [MARK.spec]: specHash,
+    }),
+  };
+  const marks = JSON.stringify([
+    ...fenceOf(held),
+    ...set('labels', held.hasLabels, work.metadata.labels),
+    ...set('annotations', held.hasAnnotations, annotations),
+    ...(withSpec ? [NO_FIELD_OWNERS] : []),
+  ]);
+  return withSpec ? `${marks.slice(0, -1)},{"op":"add","path":"/spec","value":${specText}}]` : marks;
+}
+
+/** At any depth, because a policy can carry a Secret. Of one written inside a string, every word may be a value. */
+function secretValues(value: unknown): string[] {
+  if (embedsSecret(value))
+    return String(value)
+      .split(/[\s"',]+/)
+      .filter((word) => word.length > 5);
+  if (Array.isArray(value)) return value.flatMap(secretValues);
+  if (!isJsonObject(value)) return [];
+  if (value.kind !== 'Secret') return Object.values(value).flatMap(secretValues);
+  const valuesOf = (map: unknown): string[] => (isJsonObject(map) ? Object.values(map).map(String) : []);
+  const data = valuesOf(value.data);
+  const plain = [...data.map((each) => Buffer.from(each, 'base64').toString()), ...valuesOf(value.stringData)];
+  return [...data, ...plain, ...plain.map((each) => JSON.stringify(each).slice(1, -1))];
+}
+
+/** An admission webhook may quote whatever it dislikes. Values go before the cut, which could leave half of one. */
+export function safeReason(reason: string, work: WorkObject | undefined): string {
+  const values = (work ? secretValues(work.spec) : [])
+    .filter((value) => value.length > 2)
+    .sort((a, b) => b.length - a.length);
+  return values.reduce((text, value) => text.replaceAll(value, '[hidden]'), reason).slice(0, LIMITS.reasonChars);
+}

@@ -1,0 +1,95 @@
+import pLimit, { type LimitFunction } from 'p-limit';
+import { isJsonObject, type Json, type JsonObject, valueAt } from '../../core/base/json.ts';
+import type { ClusterFacts } from '../../core/model/observation.ts';
+import type { Revision, WorkPart, WorksContent } from '../../core/model/revision.ts';
+import type { RolloutSpec } from '../../core/model/spec.ts';
+import { renderForCluster } from '../../core/works/cluster-render.ts';
+import { finishForCluster, withSecretText } from '../../core/works/defaults/finish.ts';
+import { allManifests } from '../../core/works/spec.ts';
+import type { RevisionWrite } from '../../ports/hub.ts';
+import { messageOf, ServiceError } from '../../ports/system.ts';
+import { Refusal } from '../kube/api.ts';
+import { workObject } from './marks.ts';
+import { type PreparedWork, prepare, safeReason } from './requests.ts';
+
+/** Each request holds copies of its body until it is answered, so fewer large works are sent at once. */
+const BYTES_IN_FLIGHT = 2_000_000;
+
+/** One part as one cluster gets it. */
+export interface Draft extends WorkPart {
+  prepare(): PreparedWork;
+}
+
+/** The works of one revision. Those that are the same for every cluster are serialised once. */
+export class Drafts {
+  readonly inTurn: LimitFunction;
+  /** Whether what a cluster gets depends on its labels or claims. */
+  readonly vary: boolean;
+  readonly #content: WorksContent;
+  readonly #common: { part: WorkPart; prepared: PreparedWork }[];
+
+  constructor(spec: RolloutSpec, revision: Revision) {
+    const { content, hash } = revision;
+    if (content.target !== 'works') throw new Refusal(`Revision ${hash} is not made of ManifestWorks.`);
+    this.#content = content;
+    this.#common = content.parts.map((part) => ({
+      part,
+      prepared: prepare(workObject({ spec, hash, graph: content.parts, part })),
+    }));
+    this.vary = content.substitute === true || !!content.overrides?.length;
+    const bytes = this.#common.reduce((sum, { prepared }) => sum + prepared.specText.length, 1);
+    this.inTurn = pLimit(Math.ceil(BYTES_IN_FLIGHT / bytes));
+  }
+
+  /** Every part, so that a value which a late step lacks is refused before the first is written. */
+  for(cluster: string, facts: ClusterFacts | undefined): Draft[] {
+    if (this.vary && !facts) {
+      throw new Refusal(`The hub has no ManagedCluster ${cluster}, whose labels and claims this rollout needs.`);
+    }
+    return this.#common.map(({ part, prepared }) => {
+      const rendered = this.vary && facts ? renderForCluster(this.#content, part, { ...facts, name: cluster }) : part;
+      if ('problem' in rendered) throw new Refusal(rendered.problem);
+      const { spec } = rendered;
+      return { ...part, spec, prepare: () => (spec === part.spec ? prepared : prepare({ ...prepared.work, spec })) };
+    });
+  }
+}
+
+function foreignMarks(marks: Json | undefined): Record<string, string> {
+  const entries = Object.entries(isJsonObject(marks) ? marks : {});
+  return Object.fromEntries(
+    entries.flatMap(([key, value]) =>
+      typeof value === 'string' && !key.startsWith('rollwave.dev/') ? [[key, value]] : [],
+    ),
+  );
+}
+
+/** The work after the write's `mutate`, which gets a copy because other clusters share the original. */
+export async function mutated(prepared: PreparedWork, write: RevisionWrite): Promise<PreparedWork> {
+  if (!write.mutate) return prepared;
+  const { work, specHash } = prepared;
+  const { name, labels, annotations } = work.metadata;
+  let result: JsonObject;
+  try {
+    const metadata = { ...work.metadata, namespace: write.cluster };
+    result = await write.mutate(structuredClone({ ...work, metadata, spec: withSecretText(work.spec) }));
+  } catch (cause) {
+    throw new ServiceError('hub', 'retryable', safeReason(messageOf(cause), work));
+  }
+  if (!isJsonObject(result.spec)) {
+    throw new ServiceError(
+      'hub',
+      'permanent',
+      `The plugin returned ManifestWork ${name} without a spec. Correct the plugin.`,
+    );
+  }
+  const metadata = {
+    name,
+    labels: { ...foreignMarks(valueAt(result, 'metadata', 'labels')), ...labels },
+    annotations: { ...foreignMarks(valueAt(result, 'metadata', 'annotations')), ...annotations },
+  };
+  const { content } = write.revision;
+  const built = content.target === 'works' && content.safeDefaults;
+  const spec = built ? finishForCluster(work.spec, result.spec, allManifests(content.parts)) : result.spec;
+  return prepare({ ...work, metadata, spec }, specHash);
+}

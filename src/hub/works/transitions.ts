@@ -1,0 +1,79 @@
+import type { JsonObject } from '../../core/base/json.ts';
+import { manifestsOf } from '../../core/works/spec.ts';
+import type { Memory, Phase } from '../../core/works/transition/memory.ts';
+import { type NextWrite, nextWrite, type Transition } from '../../core/works/transition/next-write.ts';
+import { shapeOf } from '../../core/works/transition/shape.ts';
+import { MARK } from './marks.ts';
+import { heldWork, type WorkRecord } from './record.ts';
+import { type PreparedWork, prepare } from './requests.ts';
+import type { ReadWork } from './writer.ts';
+
+/** Clusters that get the same spec share one object, so each is hashed once. */
+const shapes = new WeakMap<JsonObject, string>();
+
+function cachedShape(spec: JsonObject): string {
+  const shape = shapes.get(spec) ?? shapeOf(spec);
+  shapes.set(spec, shape);
+  return shape;
+}
+
+export interface SpecMarks {
+  shape?: string;
+  phase?: Phase;
+  memory?: Memory;
+  removing?: boolean;
+  writtenAt?: number;
+}
+
+/** The annotations that describe a spec, and are replaced with it. */
+export function specMarks({ shape, phase, memory, removing, writtenAt }: SpecMarks): Record<string, string> {
+  const remembers = memory && (phase || Object.keys(memory.objects).length > 0);
+  return {
+    ...(shape && { [MARK.shape]: shape }),
+    ...(phase && { [MARK.phase]: phase }),
+    ...(remembers && { [MARK.memory]: JSON.stringify(memory) }),
+    ...(removing && { [MARK.removing]: 'true' }),
+    ...(writtenAt !== undefined && { [MARK.writtenAt]: new Date(writtenAt).toISOString() }),
+  };
+}
+
+export function withCompletedJobs(prepared: PreparedWork, jobs: readonly string[]): PreparedWork {
+  if (jobs.length === 0) return prepared;
+  const { work } = prepared;
+  const annotations = { ...work.metadata.annotations, [MARK.completedJobs]: jobs.join() };
+  return { ...prepared, work: { ...work, metadata: { ...work.metadata, annotations } } };
+}
+
+export type Terms = Pick<Transition, 'safeDefaults' | 'rollback'> & { now: number };
+
+/** Works without the safe defaults follow one another just as they are, as they would under OCM's own controller. */
+export function isWrittenAsIs(held: WorkRecord | undefined, { safeDefaults, rollback }: Terms): boolean {
+  return !!held && !safeDefaults && !rollback && !held.shape && !held.phase && held.completedJobs.length === 0;
+}
+
+/** Whether a work's marks alone show that one write takes it to this spec. Which Jobs have completed, they do not. */
+export function isOrdinary(held: WorkRecord, { work: { spec } }: PreparedWork, { safeDefaults }: Terms): boolean {
+  if (!safeDefaults || held.edited || held.specMarks.includes(MARK.memory) || held.ready) return false;
+  return held.shape === cachedShape(spec) && !manifestsOf(spec).some(({ kind }) => kind === 'Job');
+}
+
+/** The work as it is written when its last write is the one at hand. */
+export function asLast(wanted: PreparedWork, terms: Terms, memory?: Memory): PreparedWork {
+  const marks = terms.safeDefaults ? { shape: cachedShape(wanted.work.spec), writtenAt: terms.now } : {};
+  return { ...wanted, specMarks: specMarks({ ...marks, memory }) };
+}
+
+export function planNext(works: ReadonlyMap<string, ReadWork>, transition: Omit<Transition, 'held'>): NextWrite {
+  const held = new Map([...works].map(([part, { object }]) => [part, heldWork(object)]));
+  return nextWrite({ ...transition, held });
+}
+
+/** The work as the next write has it. `wanted` is the one that the revision has. */
+export function asNext(wanted: PreparedWork, next: NextWrite, terms: Terms, removing = false): PreparedWork {
+  const { spec, phase, memory, completedJobs } = next;
+  const same = spec === wanted.work.spec && !phase;
+  const prepared = same ? wanted : prepare({ ...wanted.work, spec }, phase ? '' : wanted.specHash);
+  const shape = terms.safeDefaults ? cachedShape(spec) : undefined;
+  const marks = specMarks({ shape, phase, memory, removing, writtenAt: shape || phase ? terms.now : undefined });
+  return { ...withCompletedJobs(prepared, completedJobs), specMarks: marks };
+}

@@ -1,0 +1,235 @@
+import { isDeepStrictEqual } from 'node:util';
+import { compareSequences } from '../../core/model/sequence.ts';
+import type { RolloutSpec } from '../../core/model/spec.ts';
+import { AWAITING_AGENT, DELETING } from '../../core/works/health/work-health.ts';
+import type { HeldParts } from '../../core/works/steps.ts';
+import type { Write } from '../../ports/hub.ts';
+import { ServiceError } from '../../ports/system.ts';
+import { type Call, type HubApi, isAbsent, parseAnswer, Refusal, succeeded, Withheld } from '../kube/api.ts';
+import type { Informer } from '../kube/informer.ts';
+import { listAll } from '../kube/list.ts';
+import {
+  ACCEPT_METADATA,
+  type HubObject,
+  JSON_PATCH,
+  type Metadata,
+  objectSchema,
+  WRITE_QUERY,
+} from '../kube/objects.ts';
+import { workKey, worksQuery } from './index-by-cluster.ts';
+import { MARK, rolloutLabel, workName } from './marks.ts';
+import { refusesScrapeType, withoutScrapeType } from './older-hubs.ts';
+import { type WorkReader, type WorkRecord, workRecord } from './record.ts';
+import { createBody, fenceOf, type PreparedWork, patchBody, prepare, type Stamp, safeReason } from './requests.ts';
+import { WORKS } from './resources.ts';
+
+/** Each lost race costs a round. */
+export const MAX_ROUNDS = 6;
+
+/** One work of one cluster, as the caller believes it to be. */
+export interface Slot {
+  part: string;
+  held: WorkRecord | undefined;
+  /** The caller has judged the change safe for this very spec, so on finding another it gets `Overtaken`. */
+  pinned?: boolean;
+}
+
+export interface ReadWork {
+  record: WorkRecord;
+  object: HubObject;
+}
+
+export class Overtaken extends Error {
+  readonly part: string;
+
+  constructor(part: string) {
+    super();
+    this.part = part;
+  }
+}
+
+export function contended(cluster: string, name: string): ServiceError {
+  const message = `ManifestWork ${cluster}/${name} keeps changing on the hub. Check what else writes to it.`;
+  return new ServiceError('hub', 'retryable', message);
+}
+
+const sameSpec = (a: WorkRecord | undefined, b: WorkRecord | undefined): boolean =>
+  a?.uid === b?.uid && a?.generation === b?.generation;
+
+function holdsSpec(held: WorkRecord, { revision, sequence }: Stamp, { specHash }: PreparedWork): boolean {
+  if (held.edited || held.release || held.phase || held.ready || specHash === '') return false;
+  // What is remembered of its objects may call for a write under a new assignment, such as another look for leftovers.
+  if (held.specMarks.includes(MARK.memory) && compareSequences(held.sequence, sequence) !== 0) return false;
+  return held.revision === revision || held.specHash === specHash;
+}
+
+/** Gives what to write in place of the spec that a work holds, which may not yet be the spec that is wanted. */
+export type Compose = (held: WorkRecord | undefined, wanted: PreparedWork) => Promise<PreparedWork>;
+
+/** Fenced requests for single works. They throw `Withheld` where the hub holds a later sequence. */
+export class WorkWriter {
+  readonly #api: HubApi;
+  readonly #spec: RolloutSpec;
+  readonly #works: Informer<WorkRecord>;
+  readonly #read: WorkReader;
+  #hubLacksScrapeType = false;
+
+  constructor(api: HubApi, spec: RolloutSpec, works: Informer<WorkRecord>, read: WorkReader) {
+    this.#read = read;
+    this.#api = api;
+    this.#spec = spec;
+    this.#works = works;
+  }
+
+  /** Creates or updates, and reads the hub only if the slot was wrong. */
+  async put(write: Stamp, slot: Slot, draft: PreparedWork, compose?: Compose): Promise<WorkRecord> {
+    const { cluster, sequence } = write;
+    const { name } = draft.work.metadata;
+    let { held } = slot;
+    let final: PreparedWork | undefined;
+    // A write that leaves the spec as it was makes no new generation, so the one annotated in advance is wrong.
+    let mendAt: number | undefined;
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      const order = held ? compareSequences(held.sequence, sequence) : -1;
+      if (order > 0 || held?.deleting) throw new Withheld();
+      const specHeld = !!held && (mendAt === undefined ? holdsSpec(held, write, draft) : held.generation === mendAt);
+      if (held && specHeld && order === 0 && !held.edited) return held;
+      if (!specHeld) final = compose ? await compose(held, draft) : draft;
+
+      const prepared = this.#forThisHub(final ?? draft);
+      const common = { resource: WORKS, namespace: cluster, query: WRITE_QUERY, accept: ACCEPT_METADATA };
+      const request = held
+        ? ({ verb: 'patch', name, contentType: JSON_PATCH, body: patchBody(prepared, write, held, !specHeld) } as const)
+        : ({ verb: 'create', body: createBody(prepared, write) } as const);
+      const call: Call = { ...common, ...request, allowed: () => write.allowed() };
+      const response = await this.#api.send(call);
+      if (succeeded(response)) {
+        held = this.#learnWritten(cluster, parseAnswer(response.body, objectSchema).metadata, held);
+        if (!held.edited) return held;
+        mendAt = held.generation;
+        continue;
+      }
+      if (prepared === final && refusesScrapeType(response.body)) {
+        this.#hubLacksScrapeType = true;
+        continue;
+      }
+      const fault = async (): Promise<ServiceError> => {
+        const error = await this.#api.fault(call, response);
+        return Object.assign(error, { message: safeReason(error.message, prepared.work) });
+      };
+      const raced = response.status === 409 || (held && (response.status === 422 || isAbsent(response)));
+      if (!raced) throw await fault();
+      const found = await this.read(cluster, { ...slot, held });
+      if (found === 'foreign') {
+        throw new Refusal(
+          `ManifestWork ${cluster}/${name} exists and is not Rollwave's. Delete it, or rename the rollout.`,
+        );
+      }
+      const fresh = found?.record;
+      // A failed test and an invalid work are the same 422. If all that was tested still holds, it was the work.
+      const unchanged =
+        held && fresh && fresh.hasLabels === held.hasLabels && isDeepStrictEqual(fenceOf(held), fenceOf(fresh));
+      if (response.status === 422 && unchanged) throw await fault();
+      if (slot.pinned) throw new Overtaken(slot.part);
+      held = fresh;
+    }
+    throw contended(cluster, name);
+  }
+
+  async delete(write: Write, slot: Slot): Promise<void> {
+    const { cluster, sequence } = write;
+    const name = workName(this.#spec, slot.part);
+    let { held } = slot;
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      if (held && compareSequences(held.sequence, sequence) > 0) throw new Withheld();
+      if (!held || held.deleting) return;
+      if (slot.pinned && !sameSpec(held, slot.held)) throw new Overtaken(slot.part);
+      const preconditions = { uid: held.uid, resourceVersion: held.resourceVersion };
+      const body = JSON.stringify({ apiVersion: 'v1', kind: 'DeleteOptions', preconditions });
+      const call: Call = {
+        verb: 'delete',
+        resource: WORKS,
+        namespace: cluster,
+        name,
+        body,
+        allowed: () => write.allowed(),
+      };
+      const response = await this.#api.send(call);
+      if (succeeded(response)) {
+        // The answer is the work while a finalizer holds it, and otherwise a Status.
+        const lingering = parseAnswer(response.body, objectSchema.nullable().catch(null))?.metadata;
+        if (lingering?.deletionTimestamp) this.#learn(cluster, workRecord(this.#spec, lingering, DELETING));
+        else this.#learnGone(cluster, held);
+        return;
+      }
+      if (response.status !== 409 && !isAbsent(response)) throw await this.#api.fault(call, response);
+      const found = await this.read(cluster, { ...slot, held });
+      held = found === 'foreign' ? undefined : found?.record;
+    }
+    throw contended(cluster, name);
+  }
+
+  async read(cluster: string, { part, held }: Slot): Promise<ReadWork | 'foreign' | undefined> {
+    const object = await this.#api.get({ resource: WORKS, namespace: cluster, name: workName(this.#spec, part) });
+    if (held && object?.metadata.uid !== held.uid) this.#learnGone(cluster, held);
+    return object && (this.#learnRead(cluster, object) ?? 'foreign');
+  }
+
+  /** The whole of a work, which throws `Overtaken` if it is no longer as the record has it. */
+  async readUnchanged(cluster: string, held: WorkRecord): Promise<ReadWork> {
+    const found = await this.read(cluster, { part: held.part, held });
+    if (typeof found !== 'object' || !sameSpec(found.record, held) || found.record.fence !== held.fence)
+      throw new Overtaken(held.part);
+    return found;
+  }
+
+  /** The cluster's works as the hub has them now. `doubted` parts are also sought by name, in case they lost their label. */
+  async list(
+    cluster: string,
+    believed: HeldParts<WorkRecord>,
+    doubted: Iterable<string>,
+  ): Promise<Map<string, ReadWork>> {
+    const known = new Map(believed);
+    const listing = { resource: WORKS, namespace: cluster, query: worksQuery(this.#spec) };
+    const { items } = await listAll(this.#api, { ...listing, project: (object) => this.#learnRead(cluster, object) });
+    const works = new Map(items.map((work) => [work.record.part, work]));
+    for (const part of new Set([...known.keys(), ...doubted])) {
+      const work = works.get(part) ?? (await this.read(cluster, { part, held: known.get(part) }));
+      if (work && work !== 'foreign') works.set(part, work);
+    }
+    return works;
+  }
+
+  #forThisHub(prepared: PreparedWork): PreparedWork {
+    if (!this.#hubLacksScrapeType) return prepared;
+    const { work, specHash } = prepared;
+    return { ...prepared, ...prepare({ ...work, spec: withoutScrapeType(work.spec) }, specHash) };
+  }
+
+  #learnRead(cluster: string, object: HubObject): ReadWork | undefined {
+    const record = this.#read(object);
+    // The watch would never update or drop a work that is outside its label selector.
+    if (record && object.metadata.labels?.[MARK.rollout] === rolloutLabel(this.#spec)) this.#learn(cluster, record);
+    return record && { record, object };
+  }
+
+  /** The reply is metadata only. Health carries over only while the generation is the one that it was judged on. */
+  #learnWritten(cluster: string, metadata: Metadata, before: WorkRecord | undefined): WorkRecord {
+    const record = workRecord(this.#spec, metadata, AWAITING_AGENT);
+    const cached = this.#works.cache.values.get(workKey(cluster, record.part));
+    const judged = [cached, before].find((known) => sameSpec(known, record) && known?.phase === record.phase);
+    return this.#learn(cluster, judged ? { ...record, health: judged.health, later: judged.later } : record);
+  }
+
+  #learn(cluster: string, record: WorkRecord): WorkRecord {
+    const { part, uid, resourceVersion } = record;
+    this.#works.cache.learn({ key: workKey(cluster, part), uid, version: Number(resourceVersion), value: record });
+    this.#works.announce();
+    return record;
+  }
+
+  #learnGone(cluster: string, { part, uid }: WorkRecord): void {
+    this.#works.cache.learnGone(workKey(cluster, part), uid);
+    this.#works.announce();
+  }
+}

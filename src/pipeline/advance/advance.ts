@@ -1,0 +1,92 @@
+import type { Cursor } from '../../core/model/cursor.ts';
+import { emptyCursor } from '../../core/model/cursor.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
+import { type Lease, LeaseLostError } from '../../ports/store.ts';
+import { Wakeup } from '../interruptible-sleep.ts';
+import { logFor } from './event-log.ts';
+import { followOrders, readOrders } from './inbox-poller.ts';
+import { HeldLease } from './renewing-lease.ts';
+import { type AdvancePorts, Worker } from './worker.ts';
+
+export interface AdvanceOptions {
+  /** Epoch ms by which it must have returned. */
+  leaveBy: number;
+  /** Asks it to hand over now. */
+  signal?: AbortSignal;
+  /** Ring it when there are new orders, to spare the wait for the next poll. */
+  poke?: Wakeup;
+}
+
+/** No `revise` lives this long, so a revision that is older and that the index does not name is not about to be. */
+const REVISION_GRACE_MS = 900_000;
+/** Not worth taking the lease again with less time than this. */
+const SHORTEST_VISIT_MS = 60_000;
+
+/** Deletes the stored revisions that the history has dropped. Returns when to try again, if some were too young. */
+async function pruneRevisions({ store, clock }: AdvancePorts, cursor: Cursor): Promise<number | undefined> {
+  if (cursor.blocked || cursor.run?.endedAt === undefined) return undefined;
+  const storedBefore = clock.now() - REVISION_GRACE_MS;
+  const desired = (await store.readIndex()).index?.rollouts[cursor.rollout]?.revision;
+  const keep = new Set([...cursor.history.map(({ hash }) => hash), ...(desired ? [desired] : [])]);
+  const spared = await store.pruneRevisions(cursor.rollout, keep, storedBefore);
+  return spared > 0 ? clock.now() + REVISION_GRACE_MS : undefined;
+}
+
+/** Does the rollout's work under the lease, and returns when it is next due. */
+async function visit(
+  ports: AdvancePorts,
+  rollout: RolloutKey,
+  lease: Lease,
+  held: HeldLease,
+  options: AdvanceOptions,
+): Promise<number | undefined> {
+  const orders = await readOrders(ports, rollout);
+  const spec = orders.index?.rollouts[rollout]?.spec;
+  const state = lease.state ?? (spec && { cursor: emptyCursor(spec, ports.clock.now()) });
+  if (!state) {
+    ports.log.warn('There is no such rollout');
+    await ports.store.acknowledge(rollout, orders.inbox);
+    return undefined;
+  }
+  const worker = new Worker(ports, { lease: held, epoch: lease.epoch }, state, orders);
+  const stop = new AbortController();
+  const following = followOrders(ports, rollout, {
+    from: orders,
+    poke: options.poke ?? new Wakeup(),
+    stop: stop.signal,
+    onOrders: (next) => worker.take(next),
+  });
+  try {
+    const dueAt = await worker.run(options.leaveBy, options.signal);
+    const times = [dueAt, await pruneRevisions(ports, worker.cursor)].filter((at) => at !== undefined);
+    return times.length > 0 ? Math.min(...times) : undefined;
+  } finally {
+    stop.abort();
+    await following;
+  }
+}
+
+/** Moves one rollout on for as long as things happen. Does nothing while another worker has it. */
+export async function advance(outer: AdvancePorts, rollout: RolloutKey, options: AdvanceOptions): Promise<void> {
+  const ports = { ...outer, log: logFor(outer.log, rollout) };
+  const { store, clock, tuning, log } = ports;
+  do {
+    const lease = await store.acquire(rollout, tuning.leaseMs);
+    if (!lease) return;
+    const held = new HeldLease(ports, lease);
+    try {
+      await held.release(await visit(ports, rollout, lease, held, options));
+    } catch (error) {
+      // If this fails too, the lease runs out, which also makes the rollout due.
+      await held.release(clock.now()).catch(() => undefined);
+      if (!(error instanceof LeaseLostError)) throw error;
+      log.warn('Another worker has taken the rollout over');
+      return;
+    }
+    // A dispatch that came while this worker was leaving found the lease taken, and would wait for the tick.
+  } while (
+    !options.signal?.aborted &&
+    options.leaveBy - clock.now() > SHORTEST_VISIT_MS &&
+    (await store.readInbox(rollout)).unread
+  );
+}

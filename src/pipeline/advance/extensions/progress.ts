@@ -1,0 +1,80 @@
+import type { Cursor } from '../../../core/model/cursor.ts';
+import type { HookCall } from '../../../ports/extensions.ts';
+import { messageOf } from '../../../ports/system.ts';
+import { within } from '../../../ports/timeout.ts';
+import type { Directory, ExtensionPorts } from './lookup.ts';
+import { rolloutResult } from './rollout-result.ts';
+
+interface Notice {
+  plugin: string;
+  run: number;
+  call: HookCall;
+  /** Equal for two notices that say the same. */
+  gist: string;
+}
+
+function noticesOf(cursor: Cursor): Notice[] {
+  const { run, spec } = cursor;
+  if (!run || run.kind === 'withdrawal' || run.groups.length === 0) return [];
+  return spec.placements.flatMap(({ name: placement, plugin }) => {
+    if (!plugin) return [];
+    const result = rolloutResult(cursor, placement);
+    const call = { namespace: spec.namespace, name: spec.name, placement, rollback: run.kind === 'rollback', result };
+    return [{ plugin, run: run.number, call, gist: JSON.stringify([run.number, result]) }];
+  });
+}
+
+/** Tells each placement's plugin how the run stands. Nothing waits for it, and a newer state replaces an unsent one. */
+export class Progress {
+  readonly #ports: ExtensionPorts;
+  readonly #directory: Directory;
+  readonly #onIdle: () => void;
+  readonly #cancel = new AbortController();
+  readonly #told = new Map<string, string>();
+  readonly #unsent = new Map<string, Notice>();
+  #sending: Promise<void> | undefined;
+
+  /** What `from` says counts as told, or every new worker would repeat it. */
+  constructor(ports: ExtensionPorts, directory: Directory, from: Cursor, onIdle: () => void) {
+    this.#ports = ports;
+    this.#directory = directory;
+    this.#onIdle = onIdle;
+    for (const { call, gist } of noticesOf(from)) this.#told.set(call.placement, gist);
+  }
+
+  get busy(): boolean {
+    return this.#sending !== undefined;
+  }
+
+  show(cursor: Cursor): void {
+    for (const notice of noticesOf(cursor)) {
+      const { placement } = notice.call;
+      if (this.#told.get(placement) === notice.gist) continue;
+      this.#told.set(placement, notice.gist);
+      this.#unsent.set(placement, notice);
+    }
+    if (this.#unsent.size > 0) this.#sending ??= this.#send();
+  }
+
+  /** Gives the last notices up to `ms`, and sends no more. */
+  async finish(ms: number): Promise<void> {
+    const sending = this.#sending;
+    if (sending && ms > 0) await within(this.#ports.clock, ms, this.#cancel.signal, () => sending).catch(() => {});
+    this.#unsent.clear();
+    this.#cancel.abort();
+  }
+
+  async #send(): Promise<void> {
+    // A Map's iterator also visits what is added on the way.
+    for (const [placement, { plugin: name, run, call }] of this.#unsent) {
+      this.#unsent.delete(placement);
+      await this.#directory
+        .withPlugin(name, call.rollback ? run : undefined, (plugin) => plugin.progress(call, this.#cancel.signal))
+        .catch((error: unknown) =>
+          this.#ports.log.warn('Could not tell a plugin of progress', { error: messageOf(error) }),
+        );
+    }
+    this.#sending = undefined;
+    this.#onIdle();
+  }
+}

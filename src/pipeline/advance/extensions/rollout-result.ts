@@ -1,0 +1,51 @@
+import type { Cursor, Entry } from '../../../core/model/cursor.ts';
+import type { ClusterState } from '../../../core/view/types.ts';
+import type { RolloutResult } from '../../../ports/extensions.ts';
+
+/** OCM's words. It counts a cluster as succeeded from the start of its soak, but ours can still fail then. */
+const STATUS: Record<ClusterState, string> = {
+  waiting: 'ToApply',
+  deferred: 'ToApply',
+  progressing: 'Progressing',
+  soaking: 'Progressing',
+  validating: 'Validating',
+  succeeded: 'Succeeded',
+  failed: 'Failed',
+  timedOut: 'TimeOut',
+  ignored: 'Skip',
+  skipped: 'Skip',
+};
+
+/** The placement whose plugin answers for a cluster: that of its wave, or else where the decisions have it. */
+export function placementOf({ run }: Cursor, entry: Entry): string {
+  const group = run?.kind === 'rollout' && entry.group !== undefined ? run.groups[entry.group] : undefined;
+  return group?.placement ?? entry.placement;
+}
+
+function listOf({ run }: Cursor, entry: Entry): Exclude<keyof RolloutResult, 'placementTotalClusters'> {
+  if (typeof entry.absent === 'number') return 'removed';
+  if (entry.state === 'timedOut') return 'timedOut';
+  return entry.confirmed && entry.revision === run?.revision ? 'applied' : 'toRollout';
+}
+
+function build(cursor: Cursor, placement: string): RolloutResult {
+  const result: RolloutResult = { applied: [], toRollout: [], timedOut: [], removed: [], placementTotalClusters: 0 };
+  const own = [...cursor.ledger].filter(([, entry]) => placementOf(cursor, entry) === placement);
+  for (const [clusterName, entry] of own.sort(([a], [b]) => (a < b ? -1 : 1))) {
+    const list = listOf(cursor, entry);
+    // A cluster outside the run, such as one that a rollback has no need to touch, has no state of its own.
+    const untouched = list === 'applied' && entry.state === 'waiting' && entry.passed;
+    result[list].push({ clusterName, rolloutStatus: STATUS[untouched ? 'succeeded' : entry.state] });
+  }
+  return { ...result, placementTotalClusters: own.length - result.removed.length };
+}
+
+const built = new WeakMap<Cursor, Map<string, RolloutResult>>();
+
+/** Built once for each cursor, however many clusters are written from it. */
+export function rolloutResult(cursor: Cursor, placement: string): RolloutResult {
+  const results = built.get(cursor) ?? new Map<string, RolloutResult>();
+  const result = results.get(placement) ?? build(cursor, placement);
+  built.set(cursor, results.set(placement, result));
+  return result;
+}

@@ -1,0 +1,167 @@
+import { setMaxListeners } from 'node:events';
+import pLimit from 'p-limit';
+import { pendingValidations } from '../../../core/engine/index.ts';
+import type { Cursor } from '../../../core/model/cursor.ts';
+import type { FleetView, Observation } from '../../../core/model/observation.ts';
+import type { Analysis } from '../../../core/model/spec.ts';
+import type { PendingValidation, Verdict } from '../../../core/model/verdict.ts';
+import type { Answer, Question } from '../../../ports/extensions.ts';
+import { type Clock, messageOf } from '../../../ports/system.ts';
+import type { Directory } from './lookup.ts';
+
+const PLUGIN_POLL_MS = 5_000;
+/** About a scrape interval: asking more often reads the same samples. */
+const METRIC_POLL_MS = 15_000;
+const CLUSTERS_AT_ONCE = 32;
+const NEVER = Number.POSITIVE_INFINITY;
+const WORST_FIRST: readonly Answer['result'][] = ['failed', 'unknown', 'pending', 'passed'];
+
+/** The polling of one cluster, for as long as its answers stay good. */
+interface Poll {
+  /** What the answers are good for. */
+  key: string;
+  pending: PendingValidation;
+  run: number | undefined;
+  cancel: AbortController;
+  dueAt: number;
+  pluginPassed?: Answer;
+}
+
+function combine(answers: Answer[]): Answer {
+  const result = WORST_FIRST.find((each) => answers.some((answer) => answer.result === each)) ?? 'unknown';
+  const texts = answers.flatMap((answer) => (answer.result === result && answer.text) || []);
+  return { result, text: texts.join(' ') };
+}
+
+/** Asks the plugin and the metric gates about each cluster that waits for a verdict, beside the worker's loop. */
+export class Validations {
+  readonly #clock: Clock;
+  readonly #directory: Directory;
+  readonly #onChange: () => void;
+  readonly #limit = pLimit(CLUSTERS_AT_ONCE);
+  readonly #verdicts = new Map<string, Verdict>();
+  #polls = new Map<string, Poll>();
+  #asking = 0;
+  #unread = false;
+
+  constructor(clock: Clock, directory: Directory, onChange: () => void) {
+    this.#clock = clock;
+    this.#directory = directory;
+    this.#onChange = onChange;
+  }
+
+  /** A question is out, or its answer has yet to reach a decision. */
+  get busy(): boolean {
+    return this.#asking > 0 || this.#unread;
+  }
+
+  read(): ReadonlyMap<string, Verdict> {
+    this.#unread = false;
+    return this.#verdicts;
+  }
+
+  /** Asks what is due. Returns when the next question is. */
+  sync(cursor: Cursor, observation: Observation): number {
+    this.#follow(cursor);
+    if (!observation.reachable) return NEVER;
+    const now = this.#clock.now();
+    let next = NEVER;
+    for (const poll of this.#polls.values()) {
+      if (poll.dueAt <= now) void this.#ask(poll, questionOf(cursor, observation, poll.pending, now));
+      next = Math.min(next, poll.dueAt);
+    }
+    return next;
+  }
+
+  cancel(): void {
+    for (const { cancel } of this.#polls.values()) cancel.abort();
+  }
+
+  #follow(cursor: Cursor): void {
+    const run = cursor.run?.number;
+    const polls = new Map<string, Poll>();
+    for (const pending of pendingValidations(cursor)) {
+      const key = JSON.stringify([run, pending]);
+      const known = this.#polls.get(pending.cluster);
+      polls.set(pending.cluster, known?.key === key ? known : { key, pending, run, cancel: canceller(), dueAt: 0 });
+    }
+    for (const [cluster, poll] of this.#polls) {
+      if (polls.get(cluster) === poll) continue;
+      poll.cancel.abort();
+      this.#verdicts.delete(cluster);
+    }
+    this.#polls = polls;
+  }
+
+  async #ask(poll: Poll, question: Question): Promise<void> {
+    const { cluster, soakEndsAt } = poll.pending;
+    const { askedAt } = question;
+    poll.dueAt = NEVER;
+    this.#asking++;
+    const answers = await this.#limit(() => (poll.cancel.signal.aborted ? [] : this.#answers(poll, question)));
+    this.#asking--;
+    let news = false;
+    if (!poll.cancel.signal.aborted) {
+      const verdict = { ...combine(answers), askedAt };
+      news =
+        verdict.result !== this.#verdicts.get(cluster)?.result ||
+        (verdict.result === 'passed' && askedAt >= soakEndsAt);
+      this.#verdicts.set(cluster, verdict);
+      this.#unread = true;
+      poll.dueAt = Math.min(this.#nextPollAt(poll), askedAt < soakEndsAt ? soakEndsAt : NEVER);
+    }
+    // A whole fleet that says the same as last time is worth one decision, not one a cluster.
+    if (news || this.#asking === 0) this.#onChange();
+  }
+
+  /** On a grid, so that the clusters of a wave come due together and share a decision, and a query where they can. */
+  #nextPollAt({ pending, pluginPassed }: Poll): number {
+    const interval = pending.plugin && !pluginPassed ? PLUGIN_POLL_MS : METRIC_POLL_MS;
+    return Math.ceil(this.#clock.now() / interval + 0.5) * interval;
+  }
+
+  #answers(poll: Poll, question: Question): Promise<Answer[]> {
+    const { plugin, analysis } = poll.pending;
+    const asked = [
+      ...(plugin ? [this.#askPlugin(poll, plugin, question)] : []),
+      ...analysis.map((each) => this.#askMetric(poll, each, question)),
+    ];
+    const unknown = (error: unknown): Answer => ({ result: 'unknown', text: messageOf(error) });
+    return Promise.all(asked.map((answer) => answer.catch(unknown)));
+  }
+
+  async #askMetric({ pending, cancel }: Poll, analysis: Analysis, question: Question): Promise<Answer> {
+    const early = question.askedAt < pending.since + (analysis.initialDelayMs ?? 0);
+    if (early) return { result: 'pending', text: `Metric ${analysis.name} is waiting out its initialDelay.` };
+    return this.#directory.metricGate(analysis).validate(question, cancel.signal);
+  }
+
+  async #askPlugin(poll: Poll, name: string, question: Question): Promise<Answer> {
+    if (poll.pluginPassed) return poll.pluginPassed;
+    const answer = await this.#directory.withPlugin(name, question.rollback ? poll.run : undefined, (plugin) =>
+      plugin.validate(question, poll.cancel.signal),
+    );
+    if (answer.result === 'passed') poll.pluginPassed = answer;
+    return answer;
+  }
+}
+
+/** Each of a cluster's metric gates listens to it, which is more than Node expects. */
+function canceller(): AbortController {
+  const cancel = new AbortController();
+  setMaxListeners(0, cancel.signal);
+  return cancel;
+}
+
+function questionOf({ spec }: Cursor, fleet: FleetView, pending: PendingValidation, askedAt: number): Question {
+  const { cluster: name, placement, rollback } = pending;
+  const { labels = {}, claims = {} } = fleet.clusters.get(name) ?? {};
+  return {
+    namespace: spec.namespace,
+    name: spec.name,
+    placement,
+    rollback,
+    cluster: { name, labels, claims },
+    askedAt,
+  };
+}

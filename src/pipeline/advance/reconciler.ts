@@ -1,0 +1,88 @@
+import type { Attempt, PendingWrite } from '../../core/engine/index.ts';
+import { compareSequences } from '../../core/model/sequence.ts';
+import type { WriteOutcome } from '../../ports/hub.ts';
+import { type Clock, messageOf } from '../../ports/system.ts';
+
+const NEXT_PART_MS = 25;
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 20_000;
+
+export interface ReconcilerOptions {
+  clock: Clock;
+  concurrency: number;
+  perform(write: PendingWrite): Promise<WriteOutcome>;
+  /** A write went wrong, or the last one ended. */
+  onChange(): void;
+}
+
+/** Carries out the pending writes, a bounded number at a time and never two at once for one cluster. */
+export class Reconciler {
+  readonly #options: ReconcilerOptions;
+  readonly #tries = new Map<string, Attempt & { setbacks: number; notBefore: number }>();
+  readonly #running = new Map<string, Promise<void>>();
+  #queue: PendingWrite[] = [];
+
+  constructor(options: ReconcilerOptions) {
+    this.#options = options;
+  }
+
+  get attempts(): ReadonlyMap<string, Attempt> {
+    return this.#tries;
+  }
+
+  get busy(): boolean {
+    return this.#running.size > 0;
+  }
+
+  /** Replaces all that has not begun. Returns when the first write that is backing off may be tried again. */
+  sync(writes: readonly PendingWrite[]): number {
+    const now = this.#options.clock.now();
+    let retryAt = Number.POSITIVE_INFINITY;
+    const ready = writes.filter(({ cluster, sequence }) => {
+      if (this.#running.has(cluster)) return false;
+      const tried = this.#tries.get(cluster);
+      if (!tried || compareSequences(tried.sequence, sequence) !== 0 || tried.notBefore <= now) return true;
+      retryAt = Math.min(retryAt, tried.notBefore);
+      return false;
+    });
+    this.#queue = ready.reverse();
+    this.#fill();
+    return retryAt;
+  }
+
+  /** Begins nothing more, and waits for what has begun. */
+  async drain(): Promise<void> {
+    this.#queue = [];
+    await Promise.all(this.#running.values());
+  }
+
+  #fill(): void {
+    while (this.#running.size < this.#options.concurrency) {
+      const write = this.#queue.pop();
+      if (!write) return;
+      this.#running.set(write.cluster, this.#attempt(write));
+    }
+  }
+
+  async #attempt(write: PendingWrite): Promise<void> {
+    const { cluster, sequence } = write;
+    const { clock, perform, onChange } = this.#options;
+    const outcome = await perform(write).catch(
+      (error: unknown): WriteOutcome => ({ kind: 'unavailable', reason: messageOf(error) }),
+    );
+    const earlier = this.#tries.get(cluster);
+    const { setbacks = 0, refusals = 0 } = earlier && compareSequences(earlier.sequence, sequence) === 0 ? earlier : {};
+    // A repair is a setback even when it works, so that a fight with another controller over one work slows down.
+    const setback = outcome.kind !== 'done' || write.repair;
+    this.#tries.set(cluster, {
+      sequence,
+      outcome,
+      refusals: refusals + Number(outcome.kind === 'refused'),
+      setbacks: setbacks + Number(setback),
+      notBefore: clock.now() + (setback ? Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** setbacks) : NEXT_PART_MS),
+    });
+    this.#running.delete(cluster);
+    this.#fill();
+    if (outcome.kind !== 'done' || !this.busy) onChange();
+  }
+}

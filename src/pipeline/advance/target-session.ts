@@ -1,0 +1,141 @@
+import type { Dependency, PendingWrite } from '../../core/engine/index.ts';
+import type { Cursor } from '../../core/model/cursor.ts';
+import type { RepoIndex } from '../../core/model/desired.ts';
+import type { Observation } from '../../core/model/observation.ts';
+import type { Revision } from '../../core/model/revision.ts';
+import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import type { Assignments, Target, WriteOutcome } from '../../ports/hub.ts';
+import type { Ports } from '../../ports/index.ts';
+import type { WriteTerms } from './extensions/write-hooks.ts';
+
+/** A silent watch looks like a quiet fleet, so the hub has to prove this often that it is there. */
+const PROOF_MS = 10_000;
+/** And this recently, before a soak or a deadline may end on its word. */
+const FRESH_MS = 1_000;
+const RETRY_MS = 2_000;
+
+/** A worker's line to its rollout's target: keeps it open for the placements in force, and keeps it honest. */
+export class Lookout {
+  readonly #ports: Pick<Ports, 'hub' | 'store' | 'clock'>;
+  readonly #onChange: () => void;
+  readonly #revisions = new Map<string, Promise<Revision | undefined>>();
+  #open: { target: Target; others: Map<RolloutKey, Target>; spec: RolloutSpec; scope: string } | undefined;
+  #refreshedAt = Number.NEGATIVE_INFINITY;
+  /** Each cluster's time of leaving that a fresh read has followed. */
+  readonly #departures = new Map<string, number>();
+
+  constructor(ports: Pick<Ports, 'hub' | 'store' | 'clock'>, onChange: () => void) {
+    this.#ports = ports;
+    this.#onChange = onChange;
+  }
+
+  /** Whether the open target watches exactly what this spec and index need. */
+  covers(spec: RolloutSpec, index: RepoIndex | undefined): boolean {
+    return this.#open?.scope === scopeOf(spec, index);
+  }
+
+  open(spec: RolloutSpec, index: RepoIndex | undefined): void {
+    const { hub } = this.#ports;
+    const onChange = this.#onChange;
+    const target = hub.open({ spec, placementHashes: hashesOf(spec, index), onChange });
+    const others = new Map(
+      dependenciesOf(spec, index).map((other) => [
+        rolloutKey(other),
+        hub.open({ spec: { ...other, placements: [] }, placementHashes: {}, onChange }),
+      ]),
+    );
+    // Only now, so that what the old and the new targets share stays warm.
+    this.close();
+    this.#open = { target, others, spec, scope: scopeOf(spec, index) };
+    this.#refreshedAt = Number.NEGATIVE_INFINITY;
+  }
+
+  get refreshAt(): number {
+    return this.#refreshedAt + (this.observe().reachable ? PROOF_MS : RETRY_MS);
+  }
+
+  async refresh(timerDue: boolean): Promise<void> {
+    const { clock } = this.#ports;
+    if (clock.now() < (timerDue ? this.#refreshedAt + FRESH_MS : this.refreshAt)) return;
+    await Promise.all(this.#targets().map((target) => target.refresh()));
+    this.#refreshedAt = clock.now();
+  }
+
+  /**
+   * Decisions and clusters come over separate watches, and one can stall for longer than a leaver keeps its work. A
+   * cluster that only went offline then looks as if it had left, so every departure is held against a fresh read.
+   */
+  async checkDepartures(ledger: Cursor['ledger']): Promise<void> {
+    let unchecked = false;
+    for (const [name, { absent, revision }] of ledger) {
+      if (typeof absent !== 'number' || revision === null || this.#departures.get(name) === absent) continue;
+      this.#departures.set(name, absent);
+      unchecked = true;
+    }
+    if (unchecked) await this.#open?.target.rereadMembers?.();
+  }
+
+  dependencies(index: RepoIndex | undefined, cursors: ReadonlyMap<RolloutKey, Cursor>): Map<RolloutKey, Dependency> {
+    const dependencies = new Map<RolloutKey, Dependency>();
+    for (const [key, target] of this.#open?.others ?? []) {
+      const [desired, cursor] = [index?.rollouts[key], cursors.get(key)];
+      if (desired && cursor) dependencies.set(key, { desired, cursor, observation: target.observe(cursor.ledger) });
+    }
+    return dependencies;
+  }
+
+  observe(assignments?: Assignments): Observation {
+    return this.#open?.target.observe(assignments) ?? { reachable: false, reason: 'The hub has not been read yet.' };
+  }
+
+  async perform(write: PendingWrite, commit: string, terms: WriteTerms): Promise<WriteOutcome> {
+    if (!this.#open) return { kind: 'stale' };
+    const { target, spec } = this.#open;
+    const { cluster, sequence, revision: hash } = write;
+    if (hash === null) return target.remove({ cluster, sequence, allowed: terms.allowed });
+    const revision = await this.#revision(rolloutKey(spec), hash);
+    const { atOnce, noFurtherStep } = write;
+    if (revision) return target.write({ cluster, sequence, ...terms, revision, commit, atOnce, noFurtherStep });
+    return {
+      kind: 'unavailable',
+      reason: `Revision ${hash} is missing from the table. Merge a change to the workload.`,
+    };
+  }
+
+  close(): void {
+    for (const target of this.#targets()) target.close();
+    this.#open = undefined;
+  }
+
+  #targets(): Target[] {
+    return this.#open ? [this.#open.target, ...this.#open.others.values()] : [];
+  }
+
+  #revision(rollout: string, hash: string): Promise<Revision | undefined> {
+    const known = this.#revisions.get(hash);
+    if (known) return known;
+    const loading = this.#ports.store.getRevision(rollout, hash);
+    const forget = (): void => void this.#revisions.delete(hash);
+    loading.then((revision) => revision ?? forget(), forget);
+    this.#revisions.set(hash, loading);
+    return loading;
+  }
+}
+
+function hashesOf({ namespace, placements }: RolloutSpec, index: RepoIndex | undefined): Record<string, string> {
+  return Object.fromEntries(
+    placements.flatMap(({ name }) => {
+      const hash = index?.placements[rolloutKey({ namespace, name })]?.hash;
+      return hash ? [[name, hash]] : [];
+    }),
+  );
+}
+
+function dependenciesOf(spec: RolloutSpec, index: RepoIndex | undefined): RolloutSpec[] {
+  return (spec.dependsOn ?? []).flatMap((key) => index?.rollouts[key]?.spec ?? []);
+}
+
+function scopeOf(spec: RolloutSpec, index: RepoIndex | undefined): string {
+  const names = spec.placements.map(({ name }) => name);
+  return JSON.stringify([names, hashesOf(spec, index), spec.upgrade, dependenciesOf(spec, index).map(rolloutKey)]);
+}

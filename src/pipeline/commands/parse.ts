@@ -1,0 +1,59 @@
+import { LIMITS } from '../../core/base/limits.ts';
+import { ACTIONS, type Action } from '../../core/model/command.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
+
+export interface ParsedCommand {
+  action: Action;
+  /** The rollouts it names; empty for all that it can reach. */
+  names: RolloutKey[];
+  argument?: string;
+}
+
+export const USAGE = [
+  'Comment on the merged pull request with one of these. Name the rollout if the pull request changed several.',
+  '',
+  '| Command | Does |',
+  '|---|---|',
+  '| `/rollwave approve [NAMESPACE/NAME] [GROUP]` | Opens the gate that the run waits at |',
+  '| `/rollwave pause [NAMESPACE/NAME] [REASON]` | Starts no more clusters |',
+  '| `/rollwave resume [NAMESPACE/NAME]` | Ends a pause |',
+  '| `/rollwave abort [NAMESPACE/NAME] [REASON]` | Ends the run and rolls back now |',
+  '| `/rollwave retry [NAMESPACE/NAME]` | Runs a failed revision again |',
+  '| `/rollwave skip [NAMESPACE/NAME] CLUSTER` | Stops waiting for one cluster |',
+  '| `/rollwave expedite [NAMESPACE/NAME] REASON` | Skips windows, queue and soak |',
+].join('\n');
+
+export function actionNamed(word: string): Action | undefined {
+  return ACTIONS.find((action) => action === word.toLowerCase());
+}
+
+/** What the action needs and `argument` does not give, in words. */
+export function missingArgument(action: Action, argument: string | undefined): string | undefined {
+  if (action === 'skip' && !/^\S+$/.test(argument ?? '')) return 'the name of one cluster';
+  if (action === 'expedite' && !argument?.trim()) return 'a reason';
+  return undefined;
+}
+
+/**
+ * Reads what follows `/rollwave`; undefined if that is no action. A leading word with a slash counts as a rollout's
+ * name even if there is none such, or a mistyped name would become the reason for a command to every rollout.
+ */
+export function parseCommand(text: string): ParsedCommand | undefined {
+  const [first = '', ...words] = text.trim().split(/\s+/);
+  const action = actionNamed(first);
+  if (!action) return undefined;
+  const end = words.findIndex((word) => !word.includes('/') || word.includes('://'));
+  // A group can be written `placement/group`, so `approve` names one rollout at most.
+  const count = Math.min(end < 0 ? words.length : end, action === 'approve' ? 1 : words.length);
+  const names = words.splice(0, count).map((name) => name.replace(/^`|[`,:]+$/g, ''));
+  return { action, names, argument: words.join(' ').slice(0, LIMITS.reasonChars) || undefined };
+}
+
+/** Whether `text` could name a rollout: a Kubernetes namespace, a slash and a Kubernetes name. */
+export function isRolloutName(text: string): boolean {
+  return /^[a-z0-9][a-z0-9-]{0,62}\/[a-z0-9][a-z0-9.-]{0,252}$/.test(text);
+}
+
+export function noSuchRollout(rollout: RolloutKey): string {
+  return `There is no rollout ${rollout}. "rollwave status" lists them.`;
+}

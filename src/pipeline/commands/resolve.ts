@@ -1,0 +1,150 @@
+import type { Action } from '../../core/model/command.ts';
+import type { RepoIndex } from '../../core/model/desired.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
+import type { RolloutSummary } from '../../core/view/types.ts';
+import type { Repo } from '../../ports/github.ts';
+import type { ButtonRequest, CommandRequest, CommentRequest, RerunRequest } from '../../ports/request.ts';
+import type { Store } from '../../ports/store.ts';
+import { parseCheckId } from '../../report/check-id.ts';
+import { markdownCode } from '../../report/text.ts';
+import { actionNamed, missingArgument, parseCommand, USAGE } from './parse.ts';
+
+export interface Addressee {
+  summary: RolloutSummary;
+  run: number;
+}
+
+export interface Order {
+  action: Action;
+  argument?: string;
+  addressees: Addressee[];
+  /** Some rollout that it is meant for has yet to start its run. */
+  incomplete?: boolean;
+}
+
+/** `refusal` is Markdown. */
+export type Resolution = Order | { refusal: string };
+
+type Reads = Pick<Store, 'listSummaries' | 'readSummary' | 'readIndex' | 'readInbox'>;
+type Merge = RolloutSummary['commandable'][number];
+
+const NAMES_LISTED = 20;
+
+export function listNames(rollouts: RolloutKey[]): string {
+  const more = rollouts.length > NAMES_LISTED ? ` and ${rollouts.length - NAMES_LISTED} more` : '';
+  return rollouts.slice(0, NAMES_LISTED).map(markdownCode).join(', ') + more;
+}
+
+const nameOf = ({ summary }: Addressee): RolloutKey => summary.rollout;
+
+/** A merge has two runs while its retry is queued behind its rollback, and only `expedite` is for the later one. */
+async function addresseesOf(store: Reads, action: Action, matches: (merge: Merge) => boolean): Promise<Addressee[]> {
+  return (await store.listSummaries()).flatMap((summary) => {
+    const runs = summary.commandable.filter(matches).map(({ run }) => run);
+    return runs.length > 0 ? [{ summary, run: action === 'expedite' ? Math.max(...runs) : Math.min(...runs) }] : [];
+  });
+}
+
+/** The rollouts that the merge changed and `advance` has not looked at since: people comment right after merging. */
+async function startingAfter(store: Reads, index: RepoIndex | undefined, pullRequest: number): Promise<RolloutKey[]> {
+  const starting: RolloutKey[] = [];
+  for (const [rollout, { change, specChange, selectionChange }] of Object.entries(index?.rollouts ?? {})) {
+    if (![change, specChange, selectionChange].some((merge) => merge?.pullRequest === pullRequest)) continue;
+    if (index?.todo.wake.includes(rollout) || (await store.readInbox(rollout)).unread) starting.push(rollout);
+  }
+  return starting;
+}
+
+function isOpen({ summary, run }: Addressee): boolean {
+  return summary.run?.number !== run || summary.run.status === 'Progressing';
+}
+
+/** These lower a guard, so one comment never does it for several rollouts unless it names them. */
+const SINGLE: Partial<Record<Action, (addressee: Addressee) => boolean>> = {
+  approve: ({ summary }) => summary.awaitingApproval,
+  expedite: isOpen,
+  skip: isOpen,
+};
+
+function narrow(order: Order): Resolution {
+  const { action, addressees, incomplete } = order;
+  const fits = SINGLE[action];
+  if (fits && incomplete) return { ...order, addressees: [] };
+  if (!fits || addressees.length === 1) return order;
+  const fitting = addressees.filter(fits);
+  if (fitting.length === 1) return { ...order, addressees: fitting };
+  const names = (fitting.length > 0 ? fitting : addressees).map(nameOf);
+  const example = markdownCode(`/rollwave ${action} ${names[0]} ${order.argument ?? ''}`.trim());
+  return { refusal: `This pull request changed several rollouts: ${listNames(names)}. Name one, as in ${example}.` };
+}
+
+async function resolveComment(store: Reads, repo: Repo, { text, pullRequest }: CommentRequest): Promise<Resolution> {
+  const parsed = parseCommand(text);
+  if (!parsed) {
+    const [word = ''] = text.split(/\s/);
+    return { refusal: word === '' || word === 'help' ? USAGE : `${markdownCode(word)} is not a command. ${USAGE}` };
+  }
+  const { action, names, argument } = parsed;
+  const missing = missingArgument(action, argument);
+  if (missing) return { refusal: `\`${action}\` needs ${missing}. ${USAGE}` };
+
+  const { index } = await store.readIndex();
+  // In this order: a run that starts between the two reads is then in one of them at least.
+  const unseen = await startingAfter(store, index, pullRequest);
+  const addressees = await addresseesOf(store, action, (merge) => merge.pullRequest === pullRequest);
+  const running = addressees.map(nameOf);
+  const starting = unseen.filter((rollout) => !running.includes(rollout));
+  const known = [...running, ...starting];
+  if (known.length === 0) {
+    // The comment can arrive before `revise` has read the merge that it follows.
+    const head = await repo.head();
+    if (head !== undefined && head !== index?.commit) return { action, argument, addressees, incomplete: true };
+    return {
+      refusal:
+        'No run belongs to this pull request: it is not merged, it changed no workload, or a later merge has ' +
+        'replaced its run. Comment on the pull request that `rollwave status` shows for the rollout.',
+    };
+  }
+  if (names.length === 0) return narrow({ action, argument, addressees, incomplete: starting.length > 0 });
+  const unknown = names.filter((name) => !known.includes(name));
+  if (unknown.length > 0) {
+    return { refusal: `This pull request has no run of ${listNames(unknown)}, only of ${listNames(known)}.` };
+  }
+  const named = addressees.filter((addressee) => names.includes(nameOf(addressee)));
+  return { action, argument, addressees: named, incomplete: starting.some((name) => names.includes(name)) };
+}
+
+/** The run is the one in the check's id, also when that is over: the engine refuses it, with the reason. */
+async function resolveButton(store: Reads, { externalId, button }: ButtonRequest): Promise<Resolution> {
+  const id = parseCheckId(externalId);
+  const action = actionNamed(button);
+  const summary = id && (await store.readSummary(id.rollout));
+  if (!id || !action || !summary) {
+    return { refusal: 'That check belongs to no run, so there is nothing to do again. A new merge checks afresh.' };
+  }
+  const argument = action === 'approve' && id.part.type !== 'run' ? id.part.gate : undefined;
+  return { action, argument, addressees: [{ summary, run: id.run }] };
+}
+
+async function resolveRerun(store: Reads, { commit }: RerunRequest): Promise<Resolution> {
+  // A commit that waits at a gate of its own is listed with the run of another, after that run's own.
+  const addressees = (await addresseesOf(store, 'retry', (merge) => merge.commit === commit)).filter(
+    ({ summary, run }) => summary.commandable.find((merge) => merge.run === run)?.commit === commit,
+  );
+  if (addressees.length === 0) {
+    return { refusal: 'No current run belongs to that commit, so there is nothing to retry.' };
+  }
+  return { action: 'retry', addressees };
+}
+
+/** Which runs a request speaks to. Whether it is allowed is for the engine to say. */
+export function resolveCommand(store: Reads, repo: Repo, request: CommandRequest): Promise<Resolution> {
+  switch (request.kind) {
+    case 'comment':
+      return resolveComment(store, repo, request);
+    case 'button':
+      return resolveButton(store, request);
+    case 'rerun':
+      return resolveRerun(store, request);
+  }
+}

@@ -1,0 +1,176 @@
+import type { Check, CheckHandle, Checks } from '../../ports/github.ts';
+import type { PostedCheck, Reported } from '../../ports/reported.ts';
+import { type Clock, ServiceError } from '../../ports/system.ts';
+import { closingCheck } from '../../report/side-checks.ts';
+import { type Job, RANK } from './job.ts';
+import { changesAfter, type Due, isWaiting, whenDue } from './pacing.ts';
+import type { WantedCheck } from './wanted-checks.ts';
+
+/** An ended run is kept until its checks conclude, so one whose commit GitHub has lost must not be kept for ever. */
+const GIVE_UP_AFTER_MS = 24 * 3_600_000;
+/** GitHub ends a request after ten seconds, so by then one that got no reply has landed or never will. */
+const REPEAT_AFTER_MS = 45_000;
+const CONCLUDED_KEPT = 50;
+/** A gate that comes back is only seen to flap if its closed check is remembered. */
+const CLOSED_GATES_KEPT = 10;
+
+export interface CheckContext {
+  checks: Checks;
+  clock: Clock;
+  reported: Reported;
+}
+
+/** What must be posted for GitHub to show `wanted`, and to conclude what is no longer wanted. */
+export function checkJobs(wanted: readonly WantedCheck[], context: CheckContext): Job[] {
+  const { reported, clock } = context;
+  const all = [...leftBehind(wanted, reported), ...wanted];
+  const postedAt = ({ key }: WantedCheck): number => reported.checks[key]?.postedAt ?? 0;
+  const owed = all.flatMap((item) => {
+    const wavesLeft = all.filter(
+      ({ run, leads, check }) => run === item.run && !leads && isWaiting(check.state),
+    ).length;
+    const due = whenDue(item, reported, wavesLeft, clock.now());
+    return due ? [{ item, due }] : [];
+  });
+  // Progress updates go to the check that has waited longest, so that the run's does not take them all.
+  const turn = ({ item, due }: (typeof owed)[number]): number => (due.why === 'progress' ? postedAt(item) : 0);
+  return owed
+    .toSorted((a, b) => turn(a) - turn(b))
+    .map(({ item, due }) => ({
+      key: item.key,
+      rank: rankOf(item, due),
+      notBefore: due.at,
+      after: owed.findLast((other) => other.due.why !== 'repeat' && isOlderTwin(other.item, item, all))?.item.key,
+      perform: () => post(item, all, context),
+      giveUp: item.final ? { afterMs: GIVE_UP_AFTER_MS, record: () => record(item, undefined, context) } : undefined,
+    }));
+}
+
+/** A retry has the names of the run before it, on the same commit, and GitHub shows whichever was posted last. */
+function isOlderTwin(older: WantedCheck, newer: WantedCheck, all: readonly WantedCheck[]): boolean {
+  const twins = older.check.name === newer.check.name && older.check.commit === newer.check.commit;
+  return twins && older.final && all.indexOf(older) < all.indexOf(newer);
+}
+
+function rankOf({ leads, check }: WantedCheck, { why }: Due): number {
+  if (why === 'progress' || why === 'repeat') return RANK.progress;
+  if (leads) return RANK.run;
+  return check.state === 'failure' || check.state === 'action_required' ? RANK.attention : RANK.wave;
+}
+
+function leftBehind(wanted: readonly WantedCheck[], reported: Reported): WantedCheck[] {
+  return unwanted(wanted, reported)
+    .filter(([, posted]) => isWaiting(posted.state))
+    .map(([key, posted]) => ({
+      key,
+      ...(posted.run !== undefined && { run: posted.run }),
+      check: closingCheck(posted, posted.run === undefined ? 'gate' : 'run'),
+      leads: false,
+      final: true,
+      phase: 'closed',
+      content: 'closed',
+      milestone: 0,
+    }));
+}
+
+function unwanted(wanted: readonly WantedCheck[], reported: Reported): [string, PostedCheck][] {
+  const keys = new Set(wanted.map(({ key }) => key));
+  return Object.entries(reported.checks).filter(([key]) => !keys.has(key));
+}
+
+/**
+ * Until the reply comes, GitHub may hold either version. If it never comes, the check is posted again or concluded,
+ * even when the state has by then gone back to what was last confirmed. Returns what was known before.
+ */
+function doubt(item: WantedCheck, reported: Reported): PostedCheck {
+  const posted = reported.checks[item.key] ?? unconfirmed(item);
+  const state = isWaiting(posted.state) ? posted.state : item.check.state;
+  // A gate that outlives a run gets a new id. Concluding that one hides the old, and the reverse does not hold.
+  reported.checks[item.key] = { ...posted, externalId: item.check.externalId, state, phase: '' };
+  return posted;
+}
+
+/** The last worker may have posted whatever was due, and died before it could save that. */
+export function doubtDuePosts(wanted: readonly WantedCheck[], { reported, clock }: Omit<CheckContext, 'checks'>): void {
+  for (const item of [...leftBehind(wanted, reported), ...wanted]) {
+    const due = whenDue(item, reported, 0, clock.now());
+    if (due?.why === 'phase' && due.at <= clock.now()) doubt(item, reported);
+  }
+}
+
+/** A refusal and a rate limit are replies, so such a post has not landed. */
+function mayYetLand(error: unknown): boolean {
+  return error instanceof ServiceError && error.kind === 'retryable' && error.retryAt === undefined;
+}
+
+async function post(item: WantedCheck, all: readonly WantedCheck[], context: CheckContext): Promise<() => void> {
+  const { reported, checks, clock } = context;
+  const { repeatAt, ...posted } = doubt(item, reported);
+  const repeats = repeatAt !== undefined && repeatAt <= clock.now();
+  // A strategy edit can renumber a wave, but a check that changed its name would be left unfinished under the old one.
+  const check: Check = { ...item.check, name: posted.name };
+  // A late post may have created a newer check run, which only a lookup finds.
+  const handle = await checks.post(check, repeats ? undefined : posted.handle).catch((error: unknown) => {
+    const doubted = reported.checks[item.key];
+    if (doubted && mayYetLand(error)) doubted.repeatAt = clock.now() + REPEAT_AFTER_MS;
+    throw error;
+  });
+  return () => {
+    reported.checks[item.key] = repeats || repeatAt === undefined ? posted : { ...posted, repeatAt };
+    record(item, handle, context);
+    for (const twin of all.filter((other) => isOlderTwin(item, other, all))) {
+      const overwritten = reported.checks[twin.key];
+      if (overwritten) overwritten.phase = '';
+    }
+  };
+}
+
+function unconfirmed({ run, check: { commit, name, externalId, state } }: WantedCheck): PostedCheck {
+  const blank = { phase: '', content: '', milestone: 0, postedAt: 0, changes: 0 };
+  return { ...(run !== undefined && { run }), commit, name, externalId, state, ...blank };
+}
+
+function record(item: WantedCheck, handle: CheckHandle | undefined, { reported, clock }: CheckContext): void {
+  const now = clock.now();
+  const posted = reported.checks[item.key] ?? unconfirmed(item);
+  if (item.run !== undefined && posted.handle && posted.state === item.check.state) {
+    reported.progress[item.run] = { count: (reported.progress[item.run]?.count ?? 0) + 1, at: now };
+  }
+  reported.checks[item.key] = {
+    ...posted,
+    // Without a handle it has been given up.
+    ...(handle ? { handle } : { repeatAt: undefined }),
+    externalId: item.check.externalId,
+    state: item.check.state,
+    phase: item.phase,
+    content: item.content,
+    milestone: Math.max(item.milestone, posted.milestone),
+    postedAt: now,
+    changes: changesAfter(item, posted, now),
+  };
+}
+
+function isShown({ phase }: WantedCheck, posted: PostedCheck | undefined): boolean {
+  return posted?.phase === phase && posted.repeatAt === undefined;
+}
+
+/** Marks the frozen runs that are fully posted, and forgets what is no longer needed. True if it marked any. */
+export function settle(wanted: readonly WantedCheck[], frozen: readonly number[], reported: Reported): boolean {
+  const isPosted = (run: number): boolean =>
+    wanted.every((item) => item.run !== run || isShown(item, reported.checks[item.key])) &&
+    Object.values(reported.checks).every((posted) => posted.run !== run || !isWaiting(posted.state));
+  const newly = frozen.filter((run) => !reported.concluded.includes(run) && isPosted(run));
+  reported.concluded = [...reported.concluded, ...newly].filter(
+    (run, index, runs) => index >= runs.length - CONCLUDED_KEPT || frozen.includes(run),
+  );
+
+  const still = wanted.filter(({ run }) => run === undefined || !newly.includes(run));
+  const closed = unwanted(still, reported).filter(([, posted]) => !isWaiting(posted.state));
+  const gates = closed.filter(([, { run }]) => run === undefined).sort(([, a], [, b]) => b.postedAt - a.postedAt);
+  const ofRuns = closed.filter(([, { run }]) => run !== undefined);
+  for (const [key] of [...ofRuns, ...gates.slice(CLOSED_GATES_KEPT)]) delete reported.checks[key];
+  for (const run of Object.keys(reported.progress)) {
+    if (!still.some((item) => item.run === Number(run))) delete reported.progress[run];
+  }
+  return newly.length > 0;
+}

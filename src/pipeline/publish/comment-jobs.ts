@@ -1,0 +1,100 @@
+import type { RolloutKey } from '../../core/model/spec.ts';
+import type { RunView } from '../../core/view/types.ts';
+import type { Ports } from '../../ports/index.ts';
+import type { Reported } from '../../ports/reported.ts';
+import type { Store } from '../../ports/store.ts';
+import { PLAN_MARKER, withProgress } from '../../report/plan-comment.ts';
+import { type Progress, progressCells, progressState } from '../../report/plan-progress.ts';
+import { digest } from '../../report/wording.ts';
+import { type Job, RANK, type Shown } from './job.ts';
+import { calmAt } from './pacing.ts';
+
+/** Waves show in this many steps, whatever their number. */
+const STEPS = 4;
+const MOST_ROUNDS = 3;
+
+export type CommentContext = Pick<Ports, 'github' | 'clock' | 'tuning'> & {
+  store: Pick<Store, 'listSummaries'>;
+  reported: Reported;
+};
+
+interface Row {
+  pullRequest: number;
+  progress: Progress;
+  phase: string;
+}
+
+function rowOf({ view }: Shown, run: RunView, pullRequest: number): Row {
+  const waves = run.waves.length;
+  const wavesPassed = run.waves.filter(({ phase }) => phase === 'passed').length;
+  const progress = {
+    rollout: view.rollout,
+    paused: view.paused !== undefined,
+    awaitingApproval: view.gates.length > 0,
+    run: { ...run, waves, wavesPassed },
+  };
+  const step = run.phase === 'running' ? Math.floor((STEPS * wavesPassed) / (waves || 1)) : 0;
+  return { pullRequest, progress, phase: digest([run.number, progressState(progress), step]) };
+}
+
+/** For each pull request, its latest run. */
+function wantedRows(shown: Shown): Row[] {
+  const runs = [...shown.ended, shown.view.run, shown.view.queued].filter((run) => run !== undefined);
+  const latest = new Map(runs.sort((a, b) => a.number - b.number).map((run) => [run.change.pullRequest, run]));
+  return [...latest].flatMap(([pullRequest, run]) => (pullRequest === undefined ? [] : rowOf(shown, run, pullRequest)));
+}
+
+function owedRows(shown: Shown, reported: Reported): Row[] {
+  return wantedRows(shown).filter(({ pullRequest, phase }) => reported.rows[pullRequest]?.phase !== phase);
+}
+
+export function owesRow(shown: Shown, reported: Reported, run: number): boolean {
+  return owedRows(shown, reported).some(({ progress }) => progress.run.number === run);
+}
+
+/**
+ * Every rollout of the pull request writes all their rows, from the stored summaries. An edit can land on top of a
+ * newer one, so the writer looks again afterwards: a row is saved before it is written, so whatever it overwrote shows.
+ */
+async function write({ pullRequest, progress }: Row, { store, github, tuning }: CommentContext): Promise<void> {
+  const cells = async (): Promise<Map<RolloutKey, [string, string]>> => {
+    const stored = (await store.listSummaries()).flatMap(({ run, ...summary }) =>
+      run?.change.pullRequest === pullRequest ? [{ ...summary, run }] : [],
+    );
+    return new Map([...stored, progress].map((each) => [each.rollout, progressCells(each, tuning.publicUrl)]));
+  };
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    let written: string | undefined;
+    // Without a plan there is no comment, and rollouts that raced to create one would make several.
+    await github.pullRequests.editComment(pullRequest, PLAN_MARKER, async (body) => {
+      if (body === undefined) return undefined;
+      const rows = await cells();
+      written = digest([...rows]);
+      return withProgress(body, rows);
+    });
+    if (written === undefined || written === digest([...(await cells())])) return;
+  }
+}
+
+/** Keeps this rollout's row in the comment that holds the plan. */
+export function commentJobs(shown: Shown, context: CommentContext): Job[] {
+  const { reported, clock } = context;
+  return owedRows(shown, reported).map((row) => {
+    const { pullRequest, phase, progress } = row;
+    const posted = reported.rows[pullRequest];
+    const open = progress.run.status === 'Progressing';
+    const record = (): void => {
+      const inView = wantedRows(shown).map((each) => String(each.pullRequest));
+      const kept = Object.entries(reported.rows).filter(([key]) => inView.includes(key));
+      const changes = (posted?.changes ?? 0) + 1;
+      reported.rows = { ...Object.fromEntries(kept), [pullRequest]: { phase, open, postedAt: clock.now(), changes } };
+    };
+    return {
+      key: `comment:${pullRequest}`,
+      rank: RANK.comment,
+      notBefore: !posted || (posted.open && !open) ? 0 : calmAt(posted),
+      perform: () => write(row, context).then(() => record),
+      giveUp: { afterMs: 0, record },
+    };
+  });
+}

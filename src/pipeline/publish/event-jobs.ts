@@ -1,0 +1,73 @@
+import type { EventType } from '../../core/model/event.ts';
+import type { RolloutView } from '../../core/view/types.ts';
+import type { Ports } from '../../ports/index.ts';
+import type { Notifier } from '../../ports/notifier.ts';
+import type { Reported } from '../../ports/reported.ts';
+import { answerText, code } from '../../report/markdown.ts';
+import { revertRequest } from '../../report/revert-request.ts';
+import { digest, rolloutUrl } from '../../report/wording.ts';
+import { type Job, RANK, type Shown } from './job.ts';
+
+const NOTIFIED: ReadonlySet<EventType> = new Set(['started', 'approvalNeeded', 'failed', 'rolledBack', 'finished']);
+/** Older news would only mislead whoever is on call. */
+const NOTICE_STALE_MS = 3_600_000;
+const REVERTS_KEPT = 20;
+
+type Context = Pick<Ports, 'github' | 'clock' | 'tuning'> & { reported: Reported };
+
+/** One event at a time, in order. One that is refused for good is passed over, or it would hold up the rest. */
+function watermarkJob(key: string, call: () => Promise<void>, record: () => void): Job {
+  const perform = async (): Promise<() => void> => {
+    await call();
+    return record;
+  };
+  return { key, rank: RANK.answer, perform, giveUp: { afterMs: 0, record } };
+}
+
+export function answerJobs({ rollout, events }: RolloutView, { github, reported }: Context): Job[] {
+  const event = events.find(({ id, command }) => id > reported.answered && command?.replyTo !== undefined);
+  if (event?.command?.replyTo === undefined) return [];
+  const { id, replyTo } = event.command;
+  // One comment can command several rollouts, and each answers for itself.
+  const marker = `answer-${digest([rollout, id])}`;
+  const comment = (): Promise<void> =>
+    github.pullRequests.comment(replyTo, marker, `${code(rollout)}: ${answerText(event)}`);
+  return [
+    watermarkJob(`answer:${event.id}`, comment, () => {
+      reported.answered = event.id;
+    }),
+  ];
+}
+
+export function noticeJobs({ rollout, events }: RolloutView, notifier: Notifier, context: Context): Job[] {
+  const { reported, clock, tuning } = context;
+  const told = reported.told[notifier.name] ?? 0;
+  const oldest = clock.now() - NOTICE_STALE_MS;
+  const event = events.find(({ id, type, at }) => id > told && NOTIFIED.has(type) && at > oldest);
+  if (!event) return [];
+  const url = rolloutUrl(tuning.publicUrl, rollout);
+  const send = (): Promise<void> => notifier.send({ rollout, event, ...(url && { url }) });
+  return [
+    watermarkJob(`notice:${event.id}`, send, () => {
+      reported.told[notifier.name] = event.id;
+    }),
+  ];
+}
+
+export function revertJobs({ view, revertPullRequest }: Shown, context: Context, onOpened: () => void): Job[] {
+  const { github, reported, tuning } = context;
+  if (!revertPullRequest || view.run?.kind !== 'rollback') return [];
+  const { commit } = view.run.change;
+  if (reported.reverts.some((revert) => revert.commit === commit)) return [];
+  const request = revertRequest(view, view.run, tuning.publicUrl);
+  if (!request) return [];
+  const perform = async (): Promise<() => void> => {
+    const pullRequest = await github.pullRequests.openRestore(request);
+    return () => {
+      const revert = { commit, ...(pullRequest !== undefined && { pullRequest }) };
+      reported.reverts = [...reported.reverts, revert].slice(-REVERTS_KEPT);
+      onOpened();
+    };
+  };
+  return [{ key: `revert:${commit}`, rank: RANK.revert, perform }];
+}

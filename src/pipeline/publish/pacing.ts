@@ -1,0 +1,67 @@
+import { LIMITS } from '../../core/base/limits.ts';
+import type { Check } from '../../ports/github.ts';
+import type { PostedCheck, Reported } from '../../ports/reported.ts';
+import { isUnfinished } from '../../report/rendered-check.ts';
+import type { WantedCheck } from './wanted-checks.ts';
+
+const HOUR_MS = 3_600_000;
+/** GitHub marks a check run stale after 14 days unfinished. */
+const RENEW_AFTER_MS = 13 * 24 * HOUR_MS;
+/** The gap before each progress update grows, so that a run of any length gets some and keeps some. */
+const PROGRESS = { firstGapMs: 5_000, growth: 1.4 };
+/** Pending, started, each quarter of the waves, and the end. */
+const COMMENT_UPDATES = 6;
+const FLAPPING = { freeChanges: 8, firstGapMs: 30_000, longestGapMs: HOUR_MS / 2, forgiveEveryMs: HOUR_MS };
+
+export interface Due {
+  why: 'phase' | 'progress' | 'renewal' | 'repeat';
+  at: number;
+}
+
+/** It still waits for something: it is unfinished, or asks for an approval. */
+export function isWaiting(state: Check['state']): boolean {
+  return isUnfinished(state) || state === 'action_required';
+}
+
+/** When a check should next be posted, if at all. `wavesLeft` is how many of its run's waves have yet to end. */
+export function whenDue(wanted: WantedCheck, reported: Reported, wavesLeft: number, now: number): Due | undefined {
+  const change = whenChanged(wanted, reported, wavesLeft, now);
+  const at = reported.checks[wanted.key]?.repeatAt;
+  return at === undefined || (change && change.at <= at) ? change : { why: 'repeat', at };
+}
+
+function whenChanged(wanted: WantedCheck, reported: Reported, wavesLeft: number, now: number): Due | undefined {
+  const posted = reported.checks[wanted.key];
+  if (!posted || posted.phase === '') return { why: 'phase', at: 0 };
+  if (posted.phase !== wanted.phase) return { why: 'phase', at: cannotFlap(wanted, posted) ? 0 : calmAt(posted) };
+  if (!isUnfinished(posted.state) || !posted.handle) return undefined;
+  if (now >= Math.max(posted.handle.createdAt + RENEW_AFTER_MS, posted.postedAt + HOUR_MS)) {
+    return { why: 'renewal', at: 0 };
+  }
+  if (posted.content === wanted.content) return undefined;
+  const { count, at } = reported.progress[wanted.run ?? ''] ?? { count: 0, at: 0 };
+  // The run's check is updated as each wave ends, out of the same allowance, and so is the pull request's comment.
+  const reserved = Math.min(wavesLeft, LIMITS.progressUpdatesPerRun / 2) + COMMENT_UPDATES;
+  if (count + reserved >= LIMITS.progressUpdatesPerRun) return undefined;
+  const gapMs = Math.round(PROGRESS.firstGapMs * PROGRESS.growth ** count);
+  return { why: 'progress', at: Math.max(at + gapMs, posted.postedAt + PROGRESS.firstGapMs) };
+}
+
+/** A conclusion goes at once. To flap, the check would have to reopen, and that is what gets slowed. */
+function cannotFlap(wanted: WantedCheck, posted: PostedCheck): boolean {
+  const concludes = isWaiting(posted.state) && !isWaiting(wanted.check.state);
+  return wanted.final || concludes || wanted.milestone > posted.milestone;
+}
+
+/** When something whose phase has changed this often may be posted again. */
+export function calmAt({ changes, postedAt }: Pick<PostedCheck, 'changes' | 'postedAt'>): number {
+  if (changes < FLAPPING.freeChanges) return 0;
+  return postedAt + Math.min(FLAPPING.firstGapMs * 2 ** (changes - FLAPPING.freeChanges), FLAPPING.longestGapMs);
+}
+
+/** The check's `changes` once `wanted` has been posted over it. */
+export function changesAfter(wanted: WantedCheck, posted: PostedCheck, now: number): number {
+  const forgiven = Math.floor(Math.max(0, now - posted.postedAt) / FLAPPING.forgiveEveryMs);
+  const counts = posted.phase !== wanted.phase && wanted.milestone <= posted.milestone;
+  return Math.min(Math.max(0, posted.changes - forgiven) + Number(counts), 2 * FLAPPING.freeChanges);
+}

@@ -1,0 +1,168 @@
+import {
+  awaitsDecision,
+  type FoundRevision,
+  needsRecovery,
+  recoverCursor,
+  selectedWaves,
+} from '../../core/engine/index.ts';
+import { emptyCursor } from '../../core/model/cursor.ts';
+import type { Desired, RepoIndex } from '../../core/model/desired.ts';
+import type { FleetView } from '../../core/model/observation.ts';
+import type { Revision } from '../../core/model/revision.ts';
+import { isOneWay, type RolloutKey } from '../../core/model/spec.ts';
+import { rolloutSummary } from '../../core/view/rollout.ts';
+import type { Target } from '../../ports/hub.ts';
+import type { Ports } from '../../ports/index.ts';
+import { nothingReported } from '../../ports/reported.ts';
+import type { Lease, Store } from '../../ports/store.ts';
+import { messageOf } from '../../ports/system.ts';
+import { HeldLease } from '../advance/renewing-lease.ts';
+import { takeHead } from '../revise/revise.ts';
+import { Tracer } from './revision-finder.ts';
+
+export type RecoverPorts = Omit<Ports, 'notifiers' | 'dispatcher'>;
+
+export interface RecoverOptions {
+  /** Left out, every rollout. */
+  rollout?: RolloutKey;
+  /** The hash of the revision to take for stable, or its start. */
+  stable?: string;
+  /** Say what would be recovered, and write nothing. */
+  dryRun?: boolean;
+}
+
+export interface Recovery {
+  rollout: RolloutKey;
+  /** `intact`: the table already accounts for the hub. `failed`: it still does not. */
+  outcome: 'recovered' | 'intact' | 'failed';
+  message: string;
+}
+
+/** A worker that finds the table behind the hub leaves within its minute of lingering. */
+const LEASE_WAIT_MS = 150_000;
+
+async function waitForLease({ store, clock, tuning }: RecoverPorts, rollout: RolloutKey): Promise<Lease> {
+  for (const limit = clock.now() + LEASE_WAIT_MS; clock.now() < limit; await clock.sleep(1_000)) {
+    const lease = await store.acquire(rollout, tuning.leaseMs);
+    if (lease) return lease;
+  }
+  throw new Error('A worker is keeping its lease. Try again in a few minutes.');
+}
+
+/** A copy of what the hub holds. An upgrade's clusters carry no mark, so those on Git's class stand for its works. */
+async function lookAt(target: Target, { spec, revision }: Desired): Promise<FleetView> {
+  await target.refresh();
+  let fleet = target.observe();
+  if (fleet.reachable && isOneWay(spec)) {
+    const selected = selectedWaves(spec, fleet).flat();
+    fleet = target.observe(new Map(selected.map((name) => [name, { revision, sequence: [0, 1] }])));
+  }
+  if (!fleet.reachable) throw new Error(fleet.reason);
+  return { ...fleet, deliveries: new Map(fleet.deliveries) };
+}
+
+function chosenStable(start: string, revisions: readonly FoundRevision[]): string {
+  const [match, another] = revisions.filter(({ hash, stored }) => stored && hash.startsWith(start));
+  if (match && !another) return match.hash;
+  const choices = revisions.filter(({ stored }) => stored).map(({ hash }) => hash);
+  throw new Error(`--stable "${start}" does not name one stored revision. Choose among: ${choices.join(', ')}.`);
+}
+
+async function rebuild(
+  ports: RecoverPorts,
+  tracer: Tracer,
+  desired: Desired,
+  target: Target,
+  options: RecoverOptions & { rollout: RolloutKey },
+): Promise<string> {
+  const { store, hub, clock } = ports;
+  const { rollout, dryRun } = options;
+  const lease = dryRun ? undefined : await waitForLease(ports, rollout);
+  const held = lease && new HeldLease(ports, lease);
+  try {
+    const state = lease ? lease.state : await store.readRollout(rollout);
+    const before = state?.cursor ?? emptyCursor(desired.spec, clock.now());
+    const fleet = await lookAt(target, desired);
+    const onHub = new Set([...fleet.deliveries.values()].map(({ revision }) => revision));
+    const found = await tracer.find(before, desired, onHub);
+    const stable = options.stable && chosenStable(options.stable, found);
+    const revisions = found.filter(({ hash }) => onHub.has(hash) || hash === stable || hash === before.stable);
+    const rival = !isOneWay(desired.spec) && (await hub.takeover.replicaSet(desired.spec)).clusters.length > 0;
+    const findings = { now: clock.now(), epoch: lease?.epoch ?? 0, desired, fleet, revisions, stable, rival };
+    const { cursor, message } = recoverCursor(before, findings);
+    await held?.save({ cursor, reported: state?.reported ?? nothingReported() }, rolloutSummary(cursor));
+    return message;
+  } finally {
+    await held?.release(clock.now());
+  }
+}
+
+async function recoverOne(
+  ports: RecoverPorts,
+  tracer: Tracer,
+  desired: Desired,
+  options: RecoverOptions & { rollout: RolloutKey },
+): Promise<Recovery> {
+  const { rollout, stable } = options;
+  const target = ports.hub.open({ spec: desired.spec, placementHashes: {}, onChange: () => undefined });
+  try {
+    if (stable && isOneWay(desired.spec))
+      throw new Error('An upgrade never returns to stable, so --stable does not apply. Leave it out.');
+    // The hub first: a healthy worker saves before it writes, so a cursor read afterwards is never behind it.
+    const fleet = await lookAt(target, desired);
+    const cursor = (await ports.store.readRollout(rollout))?.cursor;
+    const corrects = stable && !cursor?.stable?.startsWith(stable);
+    if (needsRecovery(cursor, desired, fleet) || (corrects && cursor && awaitsDecision(cursor)))
+      return { rollout, outcome: 'recovered', message: await rebuild(ports, tracer, desired, target, options) };
+    const message = 'The table accounts for all that is on the hub.';
+    if (!corrects) return { rollout, outcome: 'intact', message };
+    throw new Error(
+      `${message} --stable was not applied: it only changes a run that a recovery has left halted. To go back, merge that revision's files.`,
+    );
+  } catch (error) {
+    return { rollout, outcome: 'failed', message: messageOf(error) };
+  } finally {
+    target.close();
+  }
+}
+
+/** Rebuilds the cursors that are behind the hub, from its works and the commits that they name. It writes no work. */
+export async function recover(given: RecoverPorts, options: RecoverOptions = {}): Promise<Recovery[]> {
+  const ports = options.dryRun ? { ...given, store: rehearsalStore(given.store) } : given;
+  while (!(await takeHead(ports)));
+  const rollouts = (await ports.store.readIndex()).index?.rollouts ?? {};
+  const onHub = (await ports.hub.surveyWorks()).map(({ rollout }) => rollout);
+  const upgrades = Object.entries(rollouts).flatMap(([key, { spec, revision }]) =>
+    isOneWay(spec) && revision !== null ? [key] : [],
+  );
+  const tracer = new Tracer(ports);
+  const results: Recovery[] = [];
+  for (const rollout of options.rollout ? [options.rollout] : [...new Set([...onHub, ...upgrades])].sort()) {
+    const desired = rollouts[rollout];
+    const message =
+      'Git has no valid rollout of this name, so its works are left alone. Restore it in Git and recover again.';
+    results.push(
+      desired
+        ? await recoverOne(ports, tracer, desired, { ...options, rollout })
+        : { rollout, outcome: 'failed', message },
+    );
+  }
+  return results;
+}
+
+/** For a dry run: the index and revisions that are put in it stay in memory, and notes are dropped. It takes no lease. */
+export function rehearsalStore(store: Store): Store {
+  const revisions = new Map<string, Revision>();
+  let committed: { version: number; index: RepoIndex } | undefined;
+  return {
+    ...store,
+    readIndex: async () => committed ?? store.readIndex(),
+    async commitIndex(version, index): Promise<boolean> {
+      committed = { version: version + 1, index };
+      return true;
+    },
+    getRevision: async (rollout, hash) => revisions.get(`${rollout} ${hash}`) ?? store.getRevision(rollout, hash),
+    putRevision: async (rollout, revision) => void revisions.set(`${rollout} ${revision.hash}`, revision),
+    writeNote: async () => undefined,
+  };
+}

@@ -1,0 +1,77 @@
+import pLimit from 'p-limit';
+import { contentHash } from '../../core/base/json.ts';
+import type { ConfigResult, Problem, RepoIndex } from '../../core/model/desired.ts';
+import type { Ports } from '../../ports/index.ts';
+import { ServiceError } from '../../ports/system.ts';
+import { configCheck } from '../../report/config-check.ts';
+import { applyPlacement, wakeRollouts } from '../dispatch.ts';
+
+export type FollowPorts = Omit<Ports, 'notifiers'>;
+const CONCURRENCY = 16;
+
+async function applyPlacements(ports: FollowPorts, index: RepoIndex): Promise<Map<string, ServiceError>> {
+  const failures = new Map<string, ServiceError>();
+  let outage: ServiceError | undefined;
+  await pLimit(CONCURRENCY).map(index.todo.apply, async (key) => {
+    const placement = index.placements[key];
+    try {
+      if (outage) failures.set(key, outage);
+      else if (placement) await applyPlacement(ports, key, placement);
+    } catch (error) {
+      if (!(error instanceof ServiceError)) throw error;
+      if (error.kind === 'retryable') outage = error;
+      failures.set(key, error);
+    }
+  });
+  return failures;
+}
+
+/** Posts config checks, and returns those to try again. Only the newest is worth waiting for a permanent fault to be mended. */
+async function report(
+  { github, log, tuning }: FollowPorts,
+  index: RepoIndex,
+  results: ConfigResult[],
+  refusals: Problem[],
+): Promise<ConfigResult[]> {
+  const left: ConfigResult[] = [];
+  for (const [at, result] of results.entries()) {
+    const newest = result.change.commit === index.commit;
+    try {
+      await github.checks.post(
+        configCheck(newest ? { ...result, problems: [...result.problems, ...refusals] } : result, tuning.publicUrl),
+      );
+    } catch (error) {
+      if (!(error instanceof ServiceError)) throw error;
+      log.warn('Could not post a config check', { commit: result.change.commit, error: error.message });
+      if (error.kind === 'retryable') return [...left, ...results.slice(at)];
+      if (newest) left.push(result);
+    }
+  }
+  return left;
+}
+
+/** Does what the index says is still to do. Each part is safe to repeat, so the list is only cleared afterwards. */
+export async function followUp(ports: FollowPorts): Promise<void> {
+  const { store, clock, tuning } = ports;
+  const { version, index } = await store.readIndex();
+  if (!index || Object.values(index.todo).every((list) => list.length === 0)) return;
+
+  const failures = await applyPlacements(ports, index);
+  await wakeRollouts(ports, index.todo.wake);
+  const placementErrors = Object.fromEntries(
+    [...failures].map(([key, { message }]) => [key, `Placement ${key} could not be applied. ${message}`]),
+  );
+  const refusals = [...failures].flatMap(([key, { kind, message }]): Problem[] => {
+    const { file = '', line = 1 } = index.placements[key] ?? {};
+    const fix = 'Correct the Placement or the hub. Rollwave keeps trying, and holds the rollouts that use it.';
+    return kind === 'permanent' ? [{ file, line, cause: `The hub refused Placement ${key}. ${message}`, fix }] : [];
+  });
+  const listed = index.todo.report.some(({ change }) => change.commit === index.commit);
+  const outdated = !listed && contentHash(placementErrors) !== contentHash(index.placementErrors);
+  const unposted = await report(ports, index, [...index.todo.report, ...(outdated ? [index.result] : [])], refusals);
+
+  const todo = { wake: [], apply: [...failures.keys()], report: unposted };
+  const dueAt = failures.size + unposted.length > 0 ? clock.now() + tuning.openRecheckMs : undefined;
+  // On a conflict the newer index has inherited the list.
+  await store.commitIndex(version, { ...index, todo, placementErrors }, dueAt);
+}

@@ -1,0 +1,61 @@
+import type { CommandRequest } from '../../ports/request.ts';
+import { messageOf, ServiceError } from '../../ports/system.ts';
+import { handleCommand, type RequestPorts } from '../commands/handle.ts';
+import type { PlanPorts } from '../plan/handle-plan.ts';
+import { handlePlans } from '../plan/handle-plans.ts';
+
+/** Also how soon an unfinished request is tried again. An overlap is harmless, since a command acts once by its id. */
+const CLAIM_MS = 20_000;
+/** Until then Rollwave keeps trying to say that a command was dropped. */
+const ABANDON_AFTER_MS = 24 * 3_600_000;
+
+/** Whether the request is done with. A fault leaves it for later, and never stops the requests behind it. */
+async function attempt(ports: RequestPorts, request: CommandRequest): Promise<boolean> {
+  try {
+    return await handleCommand(ports, request);
+  } catch (error) {
+    const abandon = ports.clock.now() - request.at > ABANDON_AFTER_MS;
+    const fields = { request: request.id, error: messageOf(error) };
+    if (abandon) ports.log.error('Dropped a command that could be neither delivered nor answered', fields);
+    else ports.log[error instanceof ServiceError ? 'warn' : 'error']('A command will be tried again', fields);
+    return abandon;
+  }
+}
+
+async function handleUrgent(ports: RequestPorts, before: number): Promise<void> {
+  const { store, log } = ports;
+  for (const request of await store.listRequests()) {
+    if (request.kind === 'plan') continue;
+    try {
+      const done =
+        request.kind === 'push'
+          ? request.at <= before
+          : (await store.claimRequest(request.id, CLAIM_MS)) && (await attempt(ports, request));
+      if (done) await store.finishRequest(request.id);
+    } catch (error) {
+      if (!(error instanceof ServiceError)) throw error;
+      log.warn('A request will be tried again', { request: request.id, error: error.message });
+    }
+  }
+}
+
+/**
+ * Acts on the waiting webhooks, oldest first. `before` is a time from before `revise` read the branch head: a push
+ * received later may not be in what it read, and stays for the next `revise`. Pass 0 if the head has not been read.
+ * Plans come last, and only once it has. `catchUp` reads the head again, for a merge that arrives during one.
+ */
+export async function handleRequests(
+  ports: RequestPorts & PlanPorts,
+  before: number,
+  catchUp?: () => Promise<void>,
+): Promise<void> {
+  await handleUrgent(ports, before);
+  if (before === 0) return;
+  await handlePlans(ports, async () => {
+    const startedAt = ports.clock.now();
+    await handleUrgent(ports, 0);
+    if (!catchUp || !(await ports.store.listRequests()).some(({ kind }) => kind === 'push')) return;
+    await catchUp();
+    await handleUrgent(ports, startedAt);
+  });
+}

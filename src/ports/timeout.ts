@@ -1,0 +1,31 @@
+import { OutageError } from './extensions.ts';
+import type { Clock } from './system.ts';
+
+/** Stops waiting when the signal aborts, whether or not the work heeds it. */
+export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const cancel = (): void => reject(signal.reason);
+    signal.addEventListener('abort', cancel);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', cancel));
+    if (signal.aborted) cancel();
+  });
+}
+
+/** Runs work with a signal that aborts when `outer` does, or after `ms`, which is an outage. */
+export async function within<T>(
+  clock: Clock,
+  ms: number,
+  outer: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  outer.throwIfAborted();
+  const stop = new AbortController();
+  void clock.sleep(ms, stop.signal).then(() => {
+    if (!stop.signal.aborted) stop.abort(new OutageError(`no answer within ${ms / 1000} s`));
+  });
+  try {
+    return await unlessAborted(outer, unlessAborted(stop.signal, work(stop.signal)));
+  } finally {
+    stop.abort('over');
+  }
+}
