@@ -1,6 +1,6 @@
 import type { RolloutKey } from '../core/model/spec.ts';
 import { advance } from '../pipeline/advance/advance.ts';
-import { Wakeup } from '../pipeline/interruptible-sleep.ts';
+import { InterruptibleSleep } from '../pipeline/interruptible-sleep.ts';
 import { revise } from '../pipeline/revise/revise.ts';
 import { tick } from '../pipeline/tick.ts';
 import type { Ports } from '../ports/index.ts';
@@ -24,7 +24,7 @@ export interface RunnerOptions {
 
 interface Job {
   startedAt: number;
-  poke: Wakeup;
+  poke: InterruptibleSleep;
   leave: AbortController;
   again: boolean;
 }
@@ -99,10 +99,15 @@ export class Runner implements Dispatcher {
     const running = this.#running.get(name)?.job;
     if (running) {
       running.again = true;
-      running.poke.ring();
+      running.poke.interrupt();
       return;
     }
-    const job = { startedAt: this.#ports.clock.now(), poke: new Wakeup(), leave: new AbortController(), again: false };
+    const job = {
+      startedAt: this.#ports.clock.now(),
+      poke: new InterruptibleSleep(),
+      leave: new AbortController(),
+      again: false,
+    };
     const done = this.#logFailure(name, work(job)).then(() => {
       this.#running.delete(name);
       if (job.again && !job.leave.signal.aborted) this.#launch(name, work);

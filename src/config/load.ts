@@ -9,7 +9,7 @@ import { configFiles } from './files/roles.ts';
 import { type Scan, scanFile } from './files/scan.ts';
 import type { Place } from './kinds/fault.ts';
 import { endlessFreeze, freezeWindows, refuseDuplicates } from './rollouts/cross-checks.ts';
-import { type Candidate, fingerprint, loadRollout, locateFaults } from './rollouts/load-rollout.ts';
+import { fingerprint, loadRollout, locateFaults, type UnbuiltRollout } from './rollouts/load-rollout.ts';
 import { findCandidates } from './rollouts/unbuilt.ts';
 
 /** Past a limit of the whole repo, nothing in it counts. */
@@ -66,7 +66,7 @@ function tidy(problems: Problem[]): Problem[] {
 }
 
 async function loadAll(
-  candidates: Candidate[],
+  candidates: UnbuiltRollout[],
   repo: RepoFiles,
   memo: Memo,
   { workManifestBytes: maxBytes, merged = false }: LoadOptions,

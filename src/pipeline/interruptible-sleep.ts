@@ -1,11 +1,11 @@
 import type { Clock } from '../ports/system.ts';
 
 /** Lets one sleeper be woken early. A ring that comes while nobody sleeps cuts the next sleep short. */
-export class Wakeup {
+export class InterruptibleSleep {
   #rung = false;
   #sleeping: AbortController | undefined;
 
-  ring(): void {
+  interrupt(): void {
     if (this.#rung) return;
     this.#rung = true;
     this.#sleeping?.abort();

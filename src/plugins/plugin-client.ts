@@ -9,7 +9,7 @@ import {
   type Scope,
 } from '../ports/extensions.ts';
 import { type Clock, type Log, messageOf } from '../ports/system.ts';
-import { unlessAborted, within } from '../ports/timeout.ts';
+import { unlessAborted, withTimeout } from '../ports/timeout.ts';
 import { CALL_MS, CONNECTION_MS, INITIALIZE_MS, OUTAGE_MS, PLUGIN_CONCURRENCY, RETRY_AFTER_MS } from './limits.ts';
 import { outsideText } from './outside-text.ts';
 import {
@@ -144,7 +144,7 @@ export class PluginClient implements Plugin {
 
   #persist<M extends Method>(method: M, request: Request<M>, ms: number, outer: AbortSignal): Promise<Response<M>> {
     const { clock, wire } = this.#options;
-    return within(clock, ms, outer, async (signal) => {
+    return withTimeout(clock, ms, outer, async (signal) => {
       for (const waitMs of RETRY_AFTER_MS) {
         try {
           return await wire.call(method, request, signal);

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { OutageError } from '../ports/extensions.ts';
 import type { Clock } from '../ports/system.ts';
-import { unlessAborted, within } from '../ports/timeout.ts';
+import { unlessAborted, withTimeout } from '../ports/timeout.ts';
 import { OUTAGE_MS, QUERY_CONCURRENCY, QUERY_MS } from './limits.ts';
 import { outsideText } from './outside-text.ts';
 import type { QueryLine } from './prometheus-http.ts';
@@ -80,7 +80,9 @@ export class Prometheus {
   async #ask(query: string): Promise<Reading> {
     if (this.#outage && this.#clock.now() < this.#outage.until) throw this.#outage.error;
     try {
-      return readingOf(await within(this.#clock, QUERY_MS, this.#closed, (signal) => this.#line.query(query, signal)));
+      return readingOf(
+        await withTimeout(this.#clock, QUERY_MS, this.#closed, (signal) => this.#line.query(query, signal)),
+      );
     } catch (error) {
       if (error instanceof OutageError) this.#outage = { error, until: this.#clock.now() + OUTAGE_MS };
       throw error;

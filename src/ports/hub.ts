@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from '../core/base/json.ts';
 import type { PlacementDocument } from '../core/model/desired.ts';
-import type { Observation, Rival, WriteOutcome } from '../core/model/observation.ts';
+import type { LiveReplicaSet, Observation, WriteOutcome } from '../core/model/observation.ts';
 import type { Revision } from '../core/model/revision.ts';
 import type { Sequence } from '../core/model/sequence.ts';
 import type { RolloutKey, RolloutSpec } from '../core/model/spec.ts';
@@ -80,7 +80,7 @@ export interface Hub {
    * so that a slow worker cannot put an older version over a newer one. Writes nothing if the hub has this hash.
    */
   applyPlacement(placement: PlacementDocument, current: () => Promise<boolean>): Promise<void>;
-  preview: Preview;
+  preview: PlanQueries;
   /** Every Placement by `<namespace>/<name>`, from two metadata lists. `fingerprint` covers it and its decisions. */
   surveyPlacements(): Promise<Map<string, { fingerprint: string; appliedHash?: string }>>;
   /** Every work that Rollwave owns, from one metadata list. */
@@ -88,7 +88,7 @@ export interface Hub {
 }
 
 /** Asks the hub about a change without making it. Every method throws `ServiceError` when the hub gives no verdict. */
-export interface Preview {
+export interface PlanQueries {
   /** Why the hub would refuse this revision's works for the cluster, if it would. It is sent no Secret's value. */
   dryRunWorks(spec: RolloutSpec, revision: Revision, cluster: string): Promise<string | undefined>;
   dryRunPlacement(placement: PlacementDocument): Promise<string | undefined>;
@@ -98,7 +98,7 @@ export interface Preview {
   hasReplicaSet(spec: RolloutSpec): Promise<boolean>;
 }
 
-export interface FoundSet extends Pick<Rival, 'clusters' | 'difference'> {
+export interface FoundSet extends Pick<LiveReplicaSet, 'clusters' | 'difference'> {
   /** The revision that would take its objects over. It is made only when the set is compared with one. */
   adoptable?: Revision;
 }

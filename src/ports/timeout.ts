@@ -12,7 +12,7 @@ export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise
 }
 
 /** Runs work with a signal that aborts when `outer` does, or after `ms`, which is an outage. */
-export async function within<T>(
+export async function withTimeout<T>(
   clock: Clock,
   ms: number,
   outer: AbortSignal,

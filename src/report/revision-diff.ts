@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
 import { contentHash, type Json, type JsonObject, objectsAt, textAt } from '../core/base/json.ts';
-import type { Revision, WorkPart, WorksContent } from '../core/model/revision.ts';
+import type { Revision, WorkStep, WorksContent } from '../core/model/revision.ts';
 import { isPatchTarget, variantsOf } from '../core/works/cluster-render.ts';
 import { unguarded } from '../core/works/defaults/old-objects.ts';
 import { healthRulesFor } from '../core/works/health/rules.ts';
@@ -53,7 +53,7 @@ function withoutGenerated(settings: JsonObject, generated: ReadonlySet<string>):
   return manifestConfigs.length > 0 ? { ...rest, manifestConfigs } : rest;
 }
 
-function addPart(resources: Resources, { name: part, spec }: WorkPart, generated: ReadonlySet<string>): void {
+function addPart(resources: Resources, { name: part, spec }: WorkStep, generated: ReadonlySet<string>): void {
   const { workload, ...settings } = spec;
   for (const manifest of manifestsOf(spec)) {
     const id = { ...identifyManifest(manifest), namespace: textAt(manifest, 'metadata', 'namespace') };

@@ -2,7 +2,7 @@ import type { RolloutKey } from '../core/model/spec.ts';
 import type { RolloutSummary } from '../core/view/types.ts';
 import type { CursorStore, Lease, RolloutState } from '../ports/store.ts';
 import { Chunks } from './chunks.ts';
-import { decodeState, HeldLease, headSchema } from './lease.ts';
+import { decodeState, headSchema, TableLease } from './lease.ts';
 import { ATTEMPTS, type Context, contended, isHeld, Records } from './records.ts';
 
 export const ROLLOUTS = 'rollouts';
@@ -29,7 +29,7 @@ export function cursorStore(
           dueAt: context.clock.now() + leaseMs,
         });
         const takenOver = record?.holder !== undefined;
-        if (head) return new HeldLease({ context, heads, chunks, leaseMs, head, state, takenOver });
+        if (head) return new TableLease({ context, heads, chunks, leaseMs, head, state, takenOver });
       }
       throw contended(heads.key(rollout));
     },

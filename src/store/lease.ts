@@ -1,11 +1,11 @@
 import { constants } from 'node:zlib';
 import * as z from 'zod/mini';
 import { isJsonObject } from '../core/base/json.ts';
-import type { Cursor, Entry } from '../core/model/cursor.ts';
+import type { ClusterEntry, Cursor } from '../core/model/cursor.ts';
 import type { RolloutSummary } from '../core/view/types.ts';
 import { type Lease, LeaseLostError, type RolloutState } from '../ports/store.ts';
 import { type Blob, blobSchema, type Chunks } from './chunks.ts';
-import { ATTEMPTS, type Context, contended, type Draft, type Records, type Stored } from './records.ts';
+import { ATTEMPTS, type Context, contended, type NewRecord, type Records, type Stored } from './records.ts';
 
 export const headSchema = z.object({
   epoch: z.int(),
@@ -16,7 +16,9 @@ export const headSchema = z.object({
 });
 export type Head = z.infer<typeof headSchema>;
 
-type PlainState = Omit<RolloutState, 'cursor'> & { cursor: Omit<Cursor, 'ledger'> & { ledger: [string, Entry][] } };
+type PlainState = Omit<RolloutState, 'cursor'> & {
+  cursor: Omit<Cursor, 'ledger'> & { ledger: [string, ClusterEntry][] };
+};
 
 function encodeState(state: RolloutState): string {
   const plain: PlainState = { ...state, cursor: { ...state.cursor, ledger: [...state.cursor.ledger] } };
@@ -40,7 +42,7 @@ interface Grant {
   takenOver: boolean;
 }
 
-export class HeldLease implements Lease {
+export class TableLease implements Lease {
   readonly epoch: number;
   state: RolloutState | undefined;
   readonly #grant: Omit<Grant, 'state'>;
@@ -84,12 +86,12 @@ export class HeldLease implements Lease {
     await this.#discarding;
   }
 
-  #extended(value: Head): Draft<Head> {
+  #extended(value: Head): NewRecord<Head> {
     const { context, leaseMs } = this.#grant;
     return { value, holder: context.self, dueAt: context.clock.now() + leaseMs };
   }
 
-  async #write(change: (head: Head) => Draft<Head>): Promise<void> {
+  async #write(change: (head: Head) => NewRecord<Head>): Promise<void> {
     if (this.#head.value.lease === undefined) throw this.#lost();
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const written = await this.#grant.heads.swap(this.#head.key.sk, this.#head, change(this.#head.value));

@@ -15,13 +15,13 @@ export interface Context {
   soleProcess: boolean;
 }
 
-export interface Draft<T> {
+export interface NewRecord<T> {
   value: T;
   dueAt?: number;
   holder?: string;
 }
 
-export type Stored<T> = Draft<T> & { key: Key; writer: string };
+export type Stored<T> = NewRecord<T> & { key: Key; writer: string };
 
 export function isHeld(context: Context, { holder, dueAt = 0 }: { holder?: string; dueAt?: number }): boolean {
   if (holder === undefined || (context.soleProcess && holder !== context.self)) return false;
@@ -58,7 +58,7 @@ export class Records<T> {
   }
 
   /** Undefined if the item is no longer `current`. Rarely, this write did land and another has followed it. */
-  async swap(sk: string, current: Stored<T> | undefined, draft: Draft<T>): Promise<Stored<T> | undefined> {
+  async swap(sk: string, current: Stored<T> | undefined, draft: NewRecord<T>): Promise<Stored<T> | undefined> {
     const { table, newId } = this.#context;
     const { value, dueAt, holder } = draft;
     const key = this.key(sk);
@@ -75,7 +75,7 @@ export class Records<T> {
   /** Applies `change` to the latest version until it sticks. Undefined, from `change` and from this, means no write. */
   async update(
     sk: string,
-    change: (current: Stored<T> | undefined) => Draft<T> | undefined,
+    change: (current: Stored<T> | undefined) => NewRecord<T> | undefined,
   ): Promise<Stored<T> | undefined> {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const current = await this.read(sk);

@@ -6,7 +6,7 @@ import { contentHash } from '../core/base/json.ts';
 import { LIMITS } from '../core/base/limits.ts';
 import { ACTIONS, type Actor } from '../core/model/command.ts';
 import type { RolloutSummary } from '../core/view/types.ts';
-import { deliverCommand, hasStanding, noStanding } from '../pipeline/commands/deliver.ts';
+import { deliverCommand, mayCommand, mayNotCommand } from '../pipeline/commands/deliver.ts';
 import { missingArgument, noSuchRollout } from '../pipeline/commands/parse.ts';
 import type { SignedIn } from './authenticate.ts';
 import { checked, jsonFrom, limitBody } from './input.ts';
@@ -29,8 +29,8 @@ export function commandRoutes(options: ApiOptions): Hono<SignedIn> {
     if (login === undefined) return { login: 'local', via: 'cli', canWrite: true, teams: [] };
     const { canWrite, teams } = await people.access(login, summary.approverTeams);
     const actor: Actor = { login, via: 'cli', canWrite, teams };
-    if (hasStanding(actor, canWrite ? undefined : (await store.readRollout(summary.rollout))?.cursor)) return actor;
-    throw new HTTPException(403, { message: noStanding(login) });
+    if (mayCommand(actor, canWrite ? undefined : (await store.readRollout(summary.rollout))?.cursor)) return actor;
+    throw new HTTPException(403, { message: mayNotCommand(login) });
   }
 
   return new Hono<SignedIn>().post('/:namespace/:name/commands', limitBody(BODY_BYTES), async (c) => {

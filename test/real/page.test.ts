@@ -5,7 +5,7 @@ import { build } from 'esbuild';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { tsImport } from 'tsx/esm/api';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import type { Entry } from '../../src/core/model/cursor.ts';
+import type { ClusterEntry } from '../../src/core/model/cursor.ts';
 import { exampleFiles } from '../../src/sandbox/example.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { scratchRepo } from '../../src/sandbox/scratch-repo.ts';
@@ -138,7 +138,7 @@ it("counts down by the server's clock, rests while hidden, and says when it is s
 
 it('makes 3,000 clusters one tab stop, moved by the arrow keys, and names the few that a filter leaves', async () => {
   const { store, url } = await serve();
-  const entry = (at: number): Partial<Entry> => (at % 1_000 === 999 ? failing(`Crash ${at}.`) : {});
+  const entry = (at: number): Partial<ClusterEntry> => (at % 1_000 === 999 ? failing(`Crash ${at}.`) : {});
   await seedFleet(store, { size: 3_000, entry });
   const page = await visit(url + PATH);
   await live(page);

@@ -1,4 +1,4 @@
-import type { Cursor, Entry, RunPlacement } from '../../src/core/model/cursor.ts';
+import type { ClusterEntry, Cursor, RunPlacement } from '../../src/core/model/cursor.ts';
 import type { Change } from '../../src/core/model/revision.ts';
 import type { Store } from '../../src/ports/store.ts';
 import { seedRollout } from '../requests/desk.ts';
@@ -9,12 +9,15 @@ export const HOSTILE = '"\'><img src=x onerror="document.title=1"><script>docume
 
 const DEFAULTS = { failureStrategy: 'Halt', offline: 'Wait', minOnline: 1 } as const;
 
-export const failing = (reason: string): Partial<Entry> => ({ state: 'failed', health: { state: 'failed', reason } });
+export const failing = (reason: string): Partial<ClusterEntry> => ({
+  state: 'failed',
+  health: { state: 'failed', reason },
+});
 
 export interface FleetSeed {
   size: number;
   waves?: number;
-  entry?: (at: number) => Partial<Entry>;
+  entry?: (at: number) => Partial<ClusterEntry>;
   change?: Change;
   waveName?: string;
   cursor?: Partial<Cursor>;
@@ -27,7 +30,7 @@ export function seedFleet(store: Store, { size, waves = 3, entry, change = CHANG
     ...{ placement: 'stores', index, name: `${waveName ?? 'region'}-${index}`, size: size / waves, holds: [] },
     startedAt: change.at,
   }));
-  const ledger = new Map<string, Entry>();
+  const ledger = new Map<string, ClusterEntry>();
   for (let at = 0; at < size; at++) {
     const group = Math.floor((at * waves) / size);
     const place = { group, placement: 'stores', groupIndex: group, groupName: `region-${group}` };

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { contentHash, isJsonObject, type Json, valueAt } from '../../core/base/json.ts';
 import { BUILDER_VERSION } from '../../core/model/revision.ts';
 import type { LoadOptions } from '../config.ts';
-import { type Holdings, holdingsSchema } from '../policies/template-owners.ts';
+import { holdingsSchema, type TemplateOwners } from '../policies/template-owners.ts';
 import type { Scan } from './scan.ts';
 
 const orphaningRulesSchema = z.record(z.string(), z.array(z.string()));
@@ -13,7 +13,7 @@ export interface Memo {
   /** A revision's hash, by the fingerprint of the files that it is made of. */
   hashes: Map<string, string>;
   /** As last accepted. It is history, not a cache, so it outlives a change of version or options. */
-  holdings: Holdings;
+  holdings: TemplateOwners;
   /** By rollout, the orphaning rules that it had when it was last accepted. This too is history. */
   orphaningRules: Record<string, string[]>;
 }

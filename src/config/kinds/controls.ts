@@ -14,7 +14,7 @@ const dependency = z
   .regex(/^([-a-z0-9]+\/)?[-a-z0-9.]+$/, 'Write the name of a rollout, or namespace/name.');
 
 /** The fields of `spec` that every kind of rollout has. */
-export const gates = z.strictObject({
+export const commonControls = z.strictObject({
   revisionHistoryLimit: z.int().min(0).default(10),
   onNewRevision: z.enum(['Supersede', 'Queue']).default('Supersede'),
   approvers: z.array(approver).default([]),
@@ -24,7 +24,7 @@ export const gates = z.strictObject({
 });
 
 /** Those of a rollout that writes ManifestWorks. */
-export const controls = gates.extend({
+export const controls = commonControls.extend({
   dependsOn: z.array(dependency, 'List rollouts, such as [database].').default([]),
   selfHeal: z.boolean().default(true),
   revertPullRequest: z.boolean().default(false),

@@ -6,7 +6,7 @@ import type { GroupUse, ManifestsEntry, Place, ServiceUse } from './fault.ts';
 import type { AuthoredStrategy } from './placement-ref.ts';
 
 /** A rollout but for its workload. */
-export interface Outline {
+export interface RolloutWithoutWorkload {
   spec: RolloutSpec;
   /** The names of its works' parts. */
   parts: string[];
@@ -41,7 +41,7 @@ export interface BindingOutline {
  * when the document is broken; the rest is then as much as could be made out.
  */
 export type Declared = { problems: Problem[] } & (
-  | { type: 'rollout'; manifests: ManifestsEntry[]; valid?: Outline }
+  | { type: 'rollout'; manifests: ManifestsEntry[]; valid?: RolloutWithoutWorkload }
   | { type: 'policy'; valid?: PolicyOutline }
   | { type: 'policySet'; valid?: PolicySetOutline }
   | { type: 'binding'; valid?: BindingOutline }

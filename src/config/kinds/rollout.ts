@@ -9,7 +9,7 @@ import type { Located } from '../yaml/documents.ts';
 import type { Path } from '../yaml/to-json.ts';
 import { check, problemsOf } from './check.ts';
 import { controls, groupsInWindows, toControls } from './controls.ts';
-import type { Declared, Outline } from './declaration.ts';
+import type { Declared, RolloutWithoutWorkload } from './declaration.ts';
 import type { Fault, ManifestsEntry } from './fault.ts';
 import { envelope, labelSelector, namespaceName } from './fields.ts';
 import { groupsNamed, ignoredBlocks, placementRef, servicesNamed, toPlacementRef } from './placement-ref.ts';
@@ -64,7 +64,7 @@ function placementRefFaults({ kind, spec: { placementRefs } }: AuthoredRollout):
   return [...ignored, { path: ['spec', 'placementRefs', repeat], cause, fix: 'Keep one entry.' }];
 }
 
-function outline({ kind, metadata: { namespace, name }, spec: authored }: AuthoredRollout): Outline {
+function outline({ kind, metadata: { namespace, name }, spec: authored }: AuthoredRollout): RolloutWithoutWorkload {
   const refs = authored.placementRefs;
   return {
     spec: {

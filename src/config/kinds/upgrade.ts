@@ -6,7 +6,7 @@ import { firstRepeat } from '../rollouts/order.ts';
 import { quote, suggest } from '../suggest.ts';
 import type { Located } from '../yaml/documents.ts';
 import { check, problemsOf } from './check.ts';
-import { gates, groupsInWindows, toControls } from './controls.ts';
+import { commonControls, groupsInWindows, toControls } from './controls.ts';
 import type { Declared } from './declaration.ts';
 import type { Fault } from './fault.ts';
 import { duration, envelope, labelSelector, objectName } from './fields.ts';
@@ -62,7 +62,7 @@ export const upgradeSchema = z.strictObject({
         requireApproval: z.array(z.string(), 'List the names of the targets that wait, such as [prod].').default([]),
       })
       .prefault({}),
-    ...gates.shape,
+    ...commonControls.shape,
   }),
 });
 type Authored = z.output<typeof upgradeSchema>;

@@ -8,7 +8,7 @@ type PolicySet = DeclarationOf<'policySet'> & { key: RolloutKey };
 type Binding = DeclarationOf<'binding'>;
 
 /** Policies that roll out together: those of a bound set, or a bound policy that is in no such set. */
-export interface Bundle {
+export interface PolicyRollout {
   head: Policy | PolicySet;
   bindings: Binding[];
   placements: string[];
@@ -36,7 +36,10 @@ function unknown(kind: string, key: RolloutKey, known: ReadonlyMap<RolloutKey, u
   return { cause: `There is no ${kind} ${key}.`, fix };
 }
 
-function membersOf(set: PolicySet, policies: ReadonlyMap<RolloutKey, Policy>): Pick<Bundle, 'members' | 'faults'> {
+function membersOf(
+  set: PolicySet,
+  policies: ReadonlyMap<RolloutKey, Policy>,
+): Pick<PolicyRollout, 'members' | 'faults'> {
   const members: Policy[] = [];
   const faults: Fault[] = [];
   for (const [index, name] of (set.valid?.policies ?? []).entries()) {
@@ -51,8 +54,8 @@ function membersOf(set: PolicySet, policies: ReadonlyMap<RolloutKey, Policy>): P
 }
 
 /** One policy is one object on a cluster, so two rollouts on overlapping clusters would overwrite each other's. */
-function requireSamePlacements(policy: Policy, sets: Bundle[], direct: string[]): void {
-  const spell = ({ placements }: Bundle): string => placements.toSorted().join(', ');
+function requireSamePlacements(policy: Policy, sets: PolicyRollout[], direct: string[]): void {
+  const spell = ({ placements }: PolicyRollout): string => placements.toSorted().join(', ');
   for (const set of sets) {
     const other = sets.find((one) => spell(one) !== spell(set));
     const stray = direct.find((name) => !set.placements.includes(name));
@@ -73,7 +76,7 @@ function requireSamePlacements(policy: Policy, sets: Bundle[], direct: string[])
 }
 
 /** Follows the bindings. What is not bound is delivered nowhere, as in OCM. `strays` are bindings of nothing. */
-export function bundlesOf(declarations: Declaration[]): { bundles: Bundle[]; strays: PlacedFault[] } {
+export function bundlesOf(declarations: Declaration[]): { bundles: PolicyRollout[]; strays: PlacedFault[] } {
   const policies = keyed(declarations.filter((one) => one.type === 'policy'));
   const sets = keyed(declarations.filter((one) => one.type === 'policySet'));
   const bound = new Map<Policy | PolicySet, Binding[]>();
@@ -86,7 +89,7 @@ export function bundlesOf(declarations: Declaration[]): { bundles: Bundle[]; str
       else strays.push({ in: binding, path: ['subjects', index], ...unknown(kind, key, known) });
     }
   }
-  const start = (head: Policy | PolicySet): Bundle => {
+  const start = (head: Policy | PolicySet): PolicyRollout => {
     const bindings = bound.get(head) ?? [];
     const placements = [...new Set(bindings.flatMap(({ valid }) => valid?.placement ?? []))];
     return { head, bindings, placements, members: [], delivers: [], faults: [] };
@@ -94,7 +97,7 @@ export function bundlesOf(declarations: Declaration[]): { bundles: Bundle[]; str
   const bundles = [...sets.values()]
     .filter((set) => set.valid && bound.has(set))
     .map((set) => ({ ...start(set), ...membersOf(set, policies) }));
-  const alone: Bundle[] = [];
+  const alone: PolicyRollout[] = [];
   for (const policy of policies.values()) {
     const holders = bundles.filter(({ members }) => members.includes(policy));
     const own = { ...start(policy), members: [policy], delivers: [policy] };

@@ -3,18 +3,18 @@ import type { Problem } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import type { RepoFiles } from '../files/repo-files.ts';
 import { controls, groupsInWindows, toControls } from '../kinds/controls.ts';
-import type { Declaration, Outline } from '../kinds/declaration.ts';
+import type { Declaration, RolloutWithoutWorkload } from '../kinds/declaration.ts';
 import type { Fault, PlacedFault } from '../kinds/fault.ts';
 import { groupsNamed, servicesNamed, strategySchema, toPlacementRef } from '../kinds/placement-ref.ts';
 import { STRATEGY } from '../kinds/policy.ts';
-import type { BuildOptions, Candidate } from '../rollouts/load-rollout.ts';
-import { type Bundle, bundlesOf, nameOf, namespaceOf } from './bundles.ts';
+import type { BuildOptions, UnbuiltRollout } from '../rollouts/load-rollout.ts';
+import { bundlesOf, nameOf, namespaceOf, type PolicyRollout } from './bundles.ts';
 import { type Links, linkBundles } from './links.ts';
 import { buildPolicyRevision } from './revision.ts';
-import { type Holdings, holdingFaults, holdingOf } from './template-owners.ts';
+import { holdingFaults, holdingOf, type TemplateOwners } from './template-owners.ts';
 
 /** The set's own strategy, or else the one that its policies agree on. */
-function strategySource({ head, delivers }: Bundle): { source: Bundle['head']; faults: Fault[] } {
+function strategySource({ head, delivers }: PolicyRollout): { source: PolicyRollout['head']; faults: Fault[] } {
   const [source = head, ...others] = head.valid?.strategy ? [] : delivers.filter(({ valid }) => valid?.strategy);
   const other = others.find(({ valid }) => contentHash(valid?.strategy) !== contentHash(source.valid?.strategy));
   if (!other) return { source, faults: [] };
@@ -25,7 +25,7 @@ function strategySource({ head, delivers }: Bundle): { source: Bundle['head']; f
   };
 }
 
-function outlineOf(bundle: Bundle, { dependsOn }: Links, source: Bundle['head']): Outline {
+function outlineOf(bundle: PolicyRollout, { dependsOn }: Links, source: PolicyRollout['head']): RolloutWithoutWorkload {
   const { head, placements, delivers } = bundle;
   const set = head.type === 'policySet' ? head.valid : undefined;
   const strategy = source.valid?.strategy ?? strategySchema.parse({});
@@ -49,7 +49,7 @@ function outlineOf(bundle: Bundle, { dependsOn }: Links, source: Bundle['head'])
   };
 }
 
-async function candidateOf(bundle: Bundle, links: Links, repo: RepoFiles): Promise<Candidate> {
+async function candidateOf(bundle: PolicyRollout, links: Links, repo: RepoFiles): Promise<UnbuiltRollout> {
   const { head, delivers, bindings } = bundle;
   const { source, faults } = strategySource(bundle);
   const outline = outlineOf(bundle, links, source);
@@ -75,8 +75,8 @@ async function candidateOf(bundle: Bundle, links: Links, repo: RepoFiles): Promi
 }
 
 export interface PolicyRollouts {
-  candidates: Candidate[];
-  holdings: Holdings;
+  candidates: UnbuiltRollout[];
+  holdings: TemplateOwners;
   /** Faults of bindings, which are no rollout's. */
   strays: PlacedFault[];
 }
@@ -88,14 +88,14 @@ export interface PolicyRollouts {
 export async function policyRollouts(
   declarations: Declaration[],
   repo: RepoFiles,
-  { before, unreadable }: { before: Holdings; unreadable: boolean },
+  { before, unreadable }: { before: TemplateOwners; unreadable: boolean },
 ): Promise<PolicyRollouts> {
   const { bundles, strays } = bundlesOf(declarations);
   const hiding = ['policySet', 'binding', 'unknown'];
   const unsure =
     unreadable || strays.length > 0 || declarations.some(({ type, valid }) => !valid && hiding.includes(type));
   const holdings = new Map(bundles.map((bundle) => [bundle, holdingOf(bundle)]));
-  const candidates: Promise<Candidate>[] = [];
+  const candidates: Promise<UnbuiltRollout>[] = [];
   for (const [bundle, links] of linkBundles(bundles)) {
     const earlier = before[bundle.head.key];
     const changed = contentHash(holdings.get(bundle)) !== contentHash(earlier);

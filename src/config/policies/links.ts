@@ -2,7 +2,7 @@ import type { RolloutKey } from '../../core/model/spec.ts';
 import type { PolicyOutline } from '../kinds/declaration.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { inOrder } from '../rollouts/order.ts';
-import { type Bundle, nameOf, namespaceOf, type Policy } from './bundles.ts';
+import { nameOf, namespaceOf, type Policy, type PolicyRollout } from './bundles.ts';
 
 /** The order in and around one bundle. */
 export interface Links {
@@ -12,7 +12,7 @@ export interface Links {
   faults: Fault[];
 }
 
-type Owners = ReadonlyMap<Policy, Bundle>;
+type Owners = ReadonlyMap<Policy, PolicyRollout>;
 
 function resolve({ kind, name, namespace }: PolicyOutline['needs'][number], owners: Owners): Policy | undefined {
   return [...owners.keys()].find((policy) =>
@@ -23,7 +23,7 @@ function resolve({ kind, name, namespace }: PolicyOutline['needs'][number], owne
 }
 
 /** Its own dependencies, and the policy above it in each ordered set. */
-function needsOf(policy: Policy, bundles: Bundle[], owners: Owners, faults: Fault[]): Policy[] {
+function needsOf(policy: Policy, bundles: PolicyRollout[], owners: Owners, faults: Fault[]): Policy[] {
   const above = bundles
     .filter(({ head }) => head.type === 'policySet' && head.valid?.ordered)
     .flatMap(({ members }) => members[members.indexOf(policy) - 1] ?? []);
@@ -42,7 +42,7 @@ function needsOf(policy: Policy, bundles: Bundle[], owners: Owners, faults: Faul
   return [...above, ...declared];
 }
 
-function linksOf(bundle: Bundle, bundles: Bundle[], owners: Owners): Links {
+function linksOf(bundle: PolicyRollout, bundles: PolicyRollout[], owners: Owners): Links {
   const { head, delivers } = bundle;
   const faults: Fault[] = [];
   const dependsOn = [...((head.type === 'policySet' && head.valid?.controls.dependsOn) || [])];
@@ -67,7 +67,7 @@ function linksOf(bundle: Bundle, bundles: Bundle[], owners: Owners): Links {
   return { parts, dependsOn: [...new Set(dependsOn)], faults };
 }
 
-export function linkBundles(bundles: Bundle[]): Map<Bundle, Links> {
+export function linkBundles(bundles: PolicyRollout[]): Map<PolicyRollout, Links> {
   const owners: Owners = new Map(bundles.flatMap((bundle) => bundle.delivers.map((policy) => [policy, bundle])));
   const links = new Map(bundles.map((bundle) => [bundle, linksOf(bundle, bundles, owners)]));
   for (const [bundle, own] of links) {

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import type { RolloutKey } from '../../core/model/spec.ts';
 import type { Fault } from '../kinds/fault.ts';
-import { type Bundle, nameOf, namespaceOf } from './bundles.ts';
+import { nameOf, namespaceOf, type PolicyRollout } from './bundles.ts';
 
 /** What a rollout of policies delivers, and where. Both lists are sorted. */
 const holding = z.object({ placements: z.array(z.string()), templates: z.array(z.string()) });
 export const holdingsSchema = z.record(z.string(), holding);
 export type Holding = z.output<typeof holding>;
-export type Holdings = Record<RolloutKey, Holding>;
+export type TemplateOwners = Record<RolloutKey, Holding>;
 
-export function holdingOf({ head, placements, delivers }: Bundle): Holding {
+export function holdingOf({ head, placements, delivers }: PolicyRollout): Holding {
   return {
     placements: placements.map((name) => `${namespaceOf(head)}/${name}`).sort(),
     templates: delivers.flatMap(({ valid }) => valid?.templates ?? []).sort(),
@@ -21,8 +21,8 @@ export function holdingOf({ head, placements, delivers }: Bundle): Holding {
  * would be deleted, and with it whatever it prunes, on each cluster that this one reaches first.
  */
 export function holdingFaults(
-  bundle: Bundle,
-  all: ReadonlyMap<Bundle, Holding>,
+  bundle: PolicyRollout,
+  all: ReadonlyMap<PolicyRollout, Holding>,
   { before, dependsOn }: { before?: Holding; dependsOn: RolloutKey[] },
 ): Fault[] {
   const now = holdingOf(bundle);

@@ -1,18 +1,18 @@
 import { type RolloutKey, rolloutKey } from '../../core/model/spec.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { closest } from '../suggest.ts';
-import type { Candidate } from './load-rollout.ts';
+import type { UnbuiltRollout } from './load-rollout.ts';
 import { inOrder } from './order.ts';
 
 const WORK_NAME_CHARS = 253;
 const NAME = ['metadata', 'name'];
 const DEPENDS_ON = ['spec', 'dependsOn'];
 
-function workNames({ spec, parts }: Candidate): string[] {
+function workNames({ spec, parts }: UnbuiltRollout): string[] {
   return parts.map((part) => [spec.namespace, spec.name, part].filter(Boolean).join('.'));
 }
 
-function lengthFaults(candidate: Candidate): Fault[] {
+function lengthFaults(candidate: UnbuiltRollout): Fault[] {
   const excess = Math.max(...workNames(candidate).map(({ length }) => length)) - WORK_NAME_CHARS;
   if (excess <= 0) return [];
   const form = candidate.parts.some(Boolean) ? '<namespace>.<name>.<step>' : '<namespace>.<name>';
@@ -21,10 +21,10 @@ function lengthFaults(candidate: Candidate): Fault[] {
 }
 
 /** Names may hold dots, so the step `b` of `a` and the rollout `a.b` would write the same work. */
-function clashes(candidates: Candidate[]): Map<Candidate, Fault> {
-  const takers = new Map<string, Candidate>();
-  const faults = new Map<Candidate, Fault>();
-  const clash = (one: Candidate, { spec, place }: Candidate, what: string): void => {
+function clashes(candidates: UnbuiltRollout[]): Map<UnbuiltRollout, Fault> {
+  const takers = new Map<string, UnbuiltRollout>();
+  const faults = new Map<UnbuiltRollout, Fault>();
+  const clash = (one: UnbuiltRollout, { spec, place }: UnbuiltRollout, what: string): void => {
     const cause = `${what} is also that of the ${spec.kind} in ${place.file}:${place.line}.`;
     faults.set(one, { path: NAME, cause, fix: 'Rename the newer of them.' });
   };
@@ -41,7 +41,7 @@ function clashes(candidates: Candidate[]): Map<Candidate, Fault> {
   return faults;
 }
 
-function cycles(candidates: Candidate[]): Map<RolloutKey, Fault> {
+function cycles(candidates: UnbuiltRollout[]): Map<RolloutKey, Fault> {
   const needs = new Map(candidates.map(({ spec }) => [rolloutKey(spec), spec.dependsOn ?? []]));
   const faults = new Map<RolloutKey, Fault>();
   for (let sorted = inOrder(needs); 'circle' in sorted; sorted = inOrder(needs)) {
@@ -54,7 +54,7 @@ function cycles(candidates: Candidate[]): Map<RolloutKey, Fault> {
   return faults;
 }
 
-function unknownDependencies({ spec }: Candidate, known: RolloutKey[]): Fault[] {
+function unknownDependencies({ spec }: UnbuiltRollout, known: RolloutKey[]): Fault[] {
   return (spec.dependsOn ?? []).flatMap((key, index) => {
     if (known.includes(key)) return [];
     const near = closest(key, known);
@@ -64,7 +64,10 @@ function unknownDependencies({ spec }: Candidate, known: RolloutKey[]): Fault[] 
 }
 
 /** Checks names and dependencies across the repo. A `declared` rollout can be depended on even while it is broken. */
-export function faultsBetween(candidates: Candidate[], declared: RolloutKey[]): (candidate: Candidate) => Fault[] {
+export function faultsBetween(
+  candidates: UnbuiltRollout[],
+  declared: RolloutKey[],
+): (candidate: UnbuiltRollout) => Fault[] {
   const known = [...new Set([...declared, ...candidates.map(({ spec }) => rolloutKey(spec))])];
   const [clashing, circular] = [clashes(candidates), cycles(candidates)];
   return (candidate) => [

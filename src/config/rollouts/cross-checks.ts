@@ -6,7 +6,7 @@ import type { Scan } from '../files/scan.ts';
 import type { Declaration, DeclarationOf } from '../kinds/declaration.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { quote, suggest } from '../suggest.ts';
-import type { Candidate } from './load-rollout.ts';
+import type { UnbuiltRollout } from './load-rollout.ts';
 
 const NOUNS = {
   rollout: 'rollout',
@@ -37,7 +37,7 @@ export function refuseDuplicates(declarations: Declaration[]): Declaration[] {
 
 /** A Placement that is only on the hub cannot be checked here. */
 export function placementFaults(
-  { spec, groups }: Candidate,
+  { spec, groups }: UnbuiltRollout,
   placements: readonly DeclarationOf<'placement'>[],
 ): Fault[] {
   if (spec.upgrade) return [];
@@ -74,7 +74,7 @@ export function placementFaults(
 }
 
 /** What a rollout needs of the deployment that runs it. */
-export function settingFaults({ spec, services }: Candidate, { featureGates, registered }: LoadOptions): Fault[] {
+export function settingFaults({ spec, services }: UnbuiltRollout, { featureGates, registered }: LoadOptions): Fault[] {
   if (spec.upgrade && !featureGates?.ClusterUpgradeGroup) {
     const fix =
       'Give --feature-gates ClusterUpgradeGroup=true, or set ROLLWAVE_FEATURE_GATES to ClusterUpgradeGroup=true.';

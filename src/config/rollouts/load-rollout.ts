@@ -6,7 +6,7 @@ import type { SourceFile } from '../../ports/config-source.ts';
 import type { LoadedRollout } from '../config.ts';
 import type { RepoFiles } from '../files/repo-files.ts';
 import { problemAt } from '../kinds/check.ts';
-import type { Outline } from '../kinds/declaration.ts';
+import type { RolloutWithoutWorkload } from '../kinds/declaration.ts';
 import type { Fault, Place, PlacedFault } from '../kinds/fault.ts';
 
 export interface BuildOptions {
@@ -16,7 +16,7 @@ export interface BuildOptions {
 }
 
 /** A rollout whose document is valid by itself, and whose workload has been found but not read. */
-export interface Candidate extends Outline {
+export interface UnbuiltRollout extends RolloutWithoutWorkload {
   place: Place;
   /** Its document's first. */
   files: SourceFile[];
@@ -27,7 +27,7 @@ export interface Candidate extends Outline {
 }
 
 /** Equal for two loads only if they would build the same revision. */
-export function fingerprint({ place, files, context }: Candidate): string {
+export function fingerprint({ place, files, context }: UnbuiltRollout): string {
   return contentHash([place.index, files.map(({ path, id, type }) => [path, id, type]), context]);
 }
 
@@ -39,7 +39,7 @@ export function locateFaults(faults: PlacedFault[], repo: RepoFiles): Promise<Pr
 
 /** With a `knownHash` from the memo, nothing is read until the revision is asked for. */
 export async function loadRollout(
-  { spec, parts, place, files, faults, build }: Candidate,
+  { spec, parts, place, files, faults, build }: UnbuiltRollout,
   repo: RepoFiles,
   { knownHash, ...options }: BuildOptions & { knownHash?: string },
 ): Promise<LoadedRollout | Problem[]> {

@@ -7,17 +7,17 @@ import type { RepoFiles } from '../files/repo-files.ts';
 import type { Scan } from '../files/scan.ts';
 import type { Declaration, DeclarationOf } from '../kinds/declaration.ts';
 import { type PolicyRollouts, policyRollouts } from '../policies/candidates.ts';
-import type { Holdings } from '../policies/template-owners.ts';
+import type { TemplateOwners } from '../policies/template-owners.ts';
 import { workloadFiles } from '../workload/files.ts';
 import { buildRevision } from '../workload/revision.ts';
 import { faultsBetween } from './between-rollouts.ts';
 import { placementFaults, settingFaults } from './cross-checks.ts';
-import type { BuildOptions, Candidate } from './load-rollout.ts';
+import type { BuildOptions, UnbuiltRollout } from './load-rollout.ts';
 
 /** The rollouts of every kind, each with what is wrong between it, the other documents and the settings. */
 export async function findCandidates(
   declarations: Declaration[],
-  { repo, config, before }: { repo: RepoFiles; config: ReadonlyMap<string, Scan>; before: Holdings },
+  { repo, config, before }: { repo: RepoFiles; config: ReadonlyMap<string, Scan>; before: TemplateOwners },
   options: LoadOptions,
 ): Promise<PolicyRollouts> {
   const placements = declarations.filter((one) => one.type === 'placement');
@@ -46,7 +46,7 @@ export async function declaredCandidate(
   declaration: DeclarationOf<'rollout'>,
   repo: RepoFiles,
   config: ReadonlyMap<string, Scan>,
-): Promise<Candidate[]> {
+): Promise<UnbuiltRollout[]> {
   const { valid } = declaration;
   if (!valid) return [];
   const { steps, faults } = await workloadFiles(declaration, repo, config);

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../core/base/json.ts';
 import { textAt } from '../../core/base/json.ts';
-import type { WorkPart } from '../../core/model/revision.ts';
+import type { WorkStep } from '../../core/model/revision.ts';
 import { mentionsCluster } from '../../core/works/cluster-variables.ts';
 import { orphaningRules } from '../../core/works/defaults/orphaning.ts';
 import { type ManifestId, scopeOf } from '../../core/works/manifest.ts';
@@ -40,10 +40,10 @@ export interface RuleCheck {
 
 /** The part without the rules that match none of its manifests, and the faults of those that never have. */
 export function checkOrphaningRules(
-  part: WorkPart,
+  part: WorkStep,
   at: Path,
   { among, substitute, matchedBefore }: RuleCheck,
-): { part: WorkPart; faults: Fault[] } {
+): { part: WorkStep; faults: Fault[] } {
   const idsOf = (manifests: readonly JsonObject[]): ManifestId[] => identifyAll(manifests, among).map(({ id }) => id);
   const rules = orphaningRules(part.spec);
   const own = rules.length > 0 ? idsOf(manifestsOf(part.spec)) : [];

@@ -1,5 +1,5 @@
 import { contentHash, type JsonObject, stringifyJson } from '../../core/base/json.ts';
-import type { Revision, WorkPart, WorksContent } from '../../core/model/revision.ts';
+import type { Revision, WorkStep, WorksContent } from '../../core/model/revision.ts';
 import { patchesFor, variantsOf } from '../../core/works/cluster-render.ts';
 import { mentionsCluster } from '../../core/works/cluster-variables.ts';
 import { agentRole, RIGHTS_PART } from '../../core/works/defaults/agent-rights.ts';
@@ -17,7 +17,7 @@ export function oversize(manifests: JsonObject[], maxBytes: number): string | un
 }
 
 /** By name where dependencies leave a choice, so that reordering independent parts is no new revision. */
-function sorted(parts: WorkPart[]): WorkPart[] {
+function sorted(parts: WorkStep[]): WorkStep[] {
   const byName = parts.toSorted((a, b) => (a.name < b.name ? -1 : 1));
   const result = inOrder(new Map(byName.map(({ name, dependsOn = [] }) => [name, dependsOn])));
   if ('circle' in result) throw new Error(`A cycle got past validation: ${result.circle.join(', ')}.`);
@@ -27,7 +27,7 @@ function sorted(parts: WorkPart[]): WorkPart[] {
 }
 
 /** The role is a work of its own, so that it can arrive before the objects that need it and leave after them. */
-function withRights(parts: WorkPart[], roleName: string | undefined): WorkPart[] {
+function withRights(parts: WorkStep[], roleName: string | undefined): WorkStep[] {
   const role = roleName && agentRole(roleName, allManifests(parts));
   if (!role) return parts;
   const later = parts.map((part) => (part.dependsOn?.length ? part : { ...part, dependsOn: [RIGHTS_PART] }));

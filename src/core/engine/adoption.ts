@@ -1,12 +1,12 @@
 import { plural, someNames } from '../base/prose.ts';
 import type { Run } from '../model/cursor.ts';
-import type { FleetView, Rival } from '../model/observation.ts';
+import type { FleetView, LiveReplicaSet } from '../model/observation.ts';
 import type { Hold } from '../view/types.ts';
 import { noteAdopted, revisionName } from './history.ts';
 import type { Selected } from './placements.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
-function fleetDifference({ clusters }: Rival, { places }: Selected): string | undefined {
+function fleetDifference({ clusters }: LiveReplicaSet, { places }: Selected): string | undefined {
   const held = new Set(clusters);
   const unselected = clusters.filter((cluster) => !places.has(cluster));
   if (unselected.length > 0) return `it is on clusters that this rollout does not select (${someNames(unselected)})`;
@@ -18,7 +18,7 @@ function fleetDifference({ clusters }: Rival, { places }: Selected): string | un
  * Two owners with different content would overwrite each other for ever, so a first run waits while a live
  * ManifestWorkReplicaSet has the rollout's name. Once that is adopted its content is stable, which every cluster gets.
  */
-export function adoptionHold(step: Step, run: Run, selected: Selected): Hold | undefined {
+export function adoptionHold(step: Draft, run: Run, selected: Selected): Hold | undefined {
   const { cursor } = step;
   const { rival } = step.input;
   if (rival?.unreadable) return { kind: 'hub', reason: rival.unreadable };
@@ -52,7 +52,7 @@ export function adoptionHold(step: Step, run: Run, selected: Selected): Hold | u
 }
 
 /** Says when the old set can go, and lets changes through once it has. */
-export function followAdoption(step: Step, fleet: FleetView): void {
+export function followAdoption(step: Draft, fleet: FleetView): void {
   const { cursor } = step;
   const { rival } = step.input;
   if (!cursor.adoption || !rival || rival.unreadable) return;

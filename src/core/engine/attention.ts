@@ -1,4 +1,4 @@
-import type { Cursor, Entry } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor } from '../model/cursor.ts';
 import { isOpen } from '../model/run.ts';
 import { isOneWay } from '../model/spec.ts';
 
@@ -9,7 +9,7 @@ export function attentionNeeded(cursor: Cursor): 'open' | 'stragglers' | 'idle' 
   const followed = run?.phase === 'completed';
   // After a withdrawal the placements are no longer read, so a cluster that was absent would stay so for ever.
   const placed = run?.kind !== 'withdrawal';
-  const straggles = (entry: Entry): boolean =>
+  const straggles = (entry: ClusterEntry): boolean =>
     (entry.sequence !== undefined && !entry.confirmed) ||
     (entry.steps !== undefined && (entry.revision === stable || entry.revision === null)) ||
     (entry.absent !== undefined && placed) ||

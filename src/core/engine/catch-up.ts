@@ -1,5 +1,5 @@
 import { someNames } from '../base/prose.ts';
-import type { Cursor, Entry, Group, Run } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor, Group, Run } from '../model/cursor.ts';
 import type { FleetView } from '../model/observation.ts';
 import { isFailure, isOnRevision, runRules } from '../model/run.ts';
 import { isOneWay } from '../model/spec.ts';
@@ -9,11 +9,16 @@ import { planByRules } from '../waves/plan-wave.ts';
 import { isMandatory, resolveAmount } from '../waves/strategy.ts';
 import { holdForApproval, standingHolds, windowHolds, windowsByGroup } from './holds.ts';
 import { enqueue } from './queue.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 import { plannerStatus } from './turns.ts';
 
 /** The latecomers whose own group needs an approval, and was not let through in this run. */
-function unapproved({ spec, stable }: Cursor, run: Run, late: Group, members: readonly [string, Entry][]): string[] {
+function unapproved(
+  { spec, stable }: Cursor,
+  run: Run,
+  late: Group,
+  members: readonly [string, ClusterEntry][],
+): string[] {
   const isApproved = (group: Group): boolean => run.approvals.includes(groupGateId(run, group));
   if (run.revision === stable || isApproved(late)) return [];
   const through = run.groups.filter(
@@ -33,9 +38,9 @@ function unapproved({ spec, stable }: Cursor, run: Run, late: Group, members: re
  * is offline or outside its window: that one gets the revision later, as stable.
  */
 export function runCatchUp(
-  step: Step,
+  step: Draft,
   run: Run,
-  members: readonly [string, Entry][][],
+  members: readonly [string, ClusterEntry][][],
   windows: (groupName: string) => Hold[],
 ): boolean {
   return run.groups.every((group, position) => {
@@ -74,7 +79,7 @@ export function runCatchUp(
 }
 
 /** Only a run moves the clusters of a one-way rollout, so newcomers get one. */
-function runAgain(step: Step): void {
+function runAgain(step: Draft): void {
   const { run, queued, requested } = step.cursor;
   if (run?.phase !== 'completed' || queued || !requested) return;
   enqueue(step, requested).automatic = true;
@@ -82,11 +87,11 @@ function runAgain(step: Step): void {
 }
 
 /** Gives stable to newcomers and stragglers, as far as the holds allow. */
-export function catchUpToStable(step: Step, fleet: FleetView): void {
+export function catchUpToStable(step: Draft, fleet: FleetView): void {
   const { cursor } = step;
   const { stable, run } = cursor;
   if (stable === undefined) return;
-  const behind: [string, Entry][] = [];
+  const behind: [string, ClusterEntry][] = [];
   for (const member of cursor.ledger) {
     if (member[1].behind && member[1].absent === undefined && !member[1].skippedBy) behind.push(member);
   }

@@ -1,13 +1,13 @@
 import { LIMITS } from '../base/limits.ts';
 import { clip, plural, someNames } from '../base/prose.ts';
-import type { Cursor, Entry } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor } from '../model/cursor.ts';
 import { healsDrift } from '../model/cursor.ts';
 import type { Delivery, FleetView, Health } from '../model/observation.ts';
 import { isOpen } from '../model/run.ts';
 import { compareSequences, formatSequence } from '../model/sequence.ts';
 import { isOneWay } from '../model/spec.ts';
 import type { Hold } from '../view/types.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 /** Each cluster's are stored in the ledger. */
 const LEFTOVERS_NAMED = 5;
@@ -29,16 +29,16 @@ const codeOf = (health: Health | undefined): string | undefined =>
   health && health.state !== 'healthy' ? health.code : undefined;
 
 /** Its write waits for the hub, which is no fault of the cluster's, so its deadline does not run. */
-export function isStalled(entry: Entry): boolean {
+export function isStalled(entry: ClusterEntry): boolean {
   return codeOf(entry.health) === 'HubUnavailable';
 }
 
-export function isRefused(entry: Entry): boolean {
+export function isRefused(entry: ClusterEntry): boolean {
   return codeOf(entry.health) === 'WriteRefused';
 }
 
 /** Its write has landed, or cannot for a reason that waiting for the hub will not mend. */
-export function writeIsSettled(entry: Entry): boolean {
+export function writeIsSettled(entry: ClusterEntry): boolean {
   return entry.confirmed === true || isRefused(entry) || codeOf(entry.health) === 'BeingDeleted';
 }
 
@@ -65,7 +65,7 @@ export function unknownState(cursor: Cursor, fleet: FleetView): Hold | undefined
 }
 
 /** Moves every clock on by the time for which the clusters could not be seen. */
-export function extendClocks(step: Step, byMs: number): void {
+export function extendClocks(step: Draft, byMs: number): void {
   const later = (at: number | undefined): number | undefined =>
     at === undefined ? undefined : Math.min(step.now, at + byMs);
   for (const [name, entry] of step.cursor.ledger) {
@@ -77,12 +77,12 @@ export function extendClocks(step: Step, byMs: number): void {
   }
 }
 
-function holdsIntent(entry: Entry, delivery: Delivery | undefined): boolean {
+function holdsIntent(entry: ClusterEntry, delivery: Delivery | undefined): boolean {
   if (entry.revision === null && !delivery?.removing) return !delivery || delivery.deleting;
   return !!delivery && !!entry.sequence && compareSequences(delivery.sequence, entry.sequence) === 0;
 }
 
-function driftOf(entry: Entry, delivery: Delivery | undefined): Entry['drift'] {
+function driftOf(entry: ClusterEntry, delivery: Delivery | undefined): ClusterEntry['drift'] {
   if (entry.revision === null || typeof entry.absent === 'number') return undefined;
   // A revision that was whole and healthy has no part left to write, unless someone took one away.
   const lacksPart = entry.passed && delivery?.unfinished === 'ready' && !delivery.midway;
@@ -90,7 +90,7 @@ function driftOf(entry: Entry, delivery: Delivery | undefined): Entry['drift'] {
   return delivery.edited ? 'edited' : undefined;
 }
 
-function writeHealth(step: Step, name: string, entry: Entry): Health | undefined {
+function writeHealth(step: Draft, name: string, entry: ClusterEntry): Health | undefined {
   const outcome = step.attemptAt(name, entry)?.outcome;
   if (outcome?.kind === 'done') return undefined;
   if (outcome && 'reason' in outcome) {
@@ -103,7 +103,7 @@ function writeHealth(step: Step, name: string, entry: Entry): Health | undefined
   return isStalled(entry) || isRefused(entry) ? entry.health : undefined;
 }
 
-function healthOf(step: Step, fleet: FleetView, name: string, entry: Entry): Health {
+function healthOf(step: Draft, fleet: FleetView, name: string, entry: ClusterEntry): Health {
   const delivery = fleet.deliveries.get(name);
   const landed = holdsIntent(entry, delivery);
   if (entry.revision === null && landed && !delivery?.unfinished) return delivery ? REMOVING : HEALTHY;
@@ -120,7 +120,7 @@ function healthOf(step: Step, fleet: FleetView, name: string, entry: Entry): Hea
 }
 
 /** The entry's own object when nothing has changed, so that the ledger does not change either. */
-function stored(entry: Entry, health: Health): Health {
+function stored(entry: ClusterEntry, health: Health): Health {
   if (health.state === 'healthy')
     return entry.health?.state === 'healthy' && entry.health.note === health.note ? entry.health : health;
   const reason = clip(health.reason, LIMITS.reasonChars);
@@ -135,7 +135,7 @@ function leftoverText(leftovers: readonly string[] = []): string | undefined {
   return [...shown, ...(more > 0 ? [`${more} more are named once these are gone.`] : [])].join(' ; ') || undefined;
 }
 
-function trackCluster(step: Step, fleet: FleetView, name: string, entry: Entry): Entry {
+function trackCluster(step: Draft, fleet: FleetView, name: string, entry: ClusterEntry): ClusterEntry {
   const { now } = step;
   const delivery = fleet.deliveries.get(name);
   // One part on the hub is enough for a rollout to carry on from, but a rollback is not written until all are.
@@ -166,20 +166,20 @@ function trackCluster(step: Step, fleet: FleetView, name: string, entry: Entry):
 }
 
 /** A create can land after the cluster's entry was dropped. Such a work goes back in the ledger, to meet the usual rules. */
-function adoptLateCreates(step: Step, fleet: FleetView): void {
+function adoptLateCreates(step: Draft, fleet: FleetView): void {
   const { cursor } = step;
   for (const [name, { revision, sequence, deleting }] of fleet.deliveries) {
     const entry = cursor.ledger.get(name);
     if (entry?.sequence || deleting) continue;
     const place = { placement: '', groupIndex: 0, groupName: '', state: 'waiting', behind: true } as const;
-    const adopted: Entry = { ...(entry ?? place), revision, sequence, confirmed: true };
+    const adopted: ClusterEntry = { ...(entry ?? place), revision, sequence, confirmed: true };
     step.put(name, adopted);
     if (cursor.run?.kind === 'withdrawal' && cursor.run.phase === 'completed') step.assign(name, adopted, null);
   }
 }
 
 /** Brings what the ledger knows of each cluster up to date: confirmation, drift, health and clocks. */
-export function trackClusters(step: Step, fleet: FleetView): void {
+export function trackClusters(step: Draft, fleet: FleetView): void {
   adoptLateCreates(step, fleet);
   const drifted: string[] = [];
   for (const [name, entry] of step.cursor.ledger) {

@@ -1,7 +1,7 @@
 import { LIMITS } from '../base/limits.ts';
 import { clip } from '../base/prose.ts';
 import type { Command } from '../model/command.ts';
-import type { Cursor, Entry, Group, Run } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor, Group, Run } from '../model/cursor.ts';
 import type { Change } from '../model/revision.ts';
 import { groupLabel, isFailure, isOpen } from '../model/run.ts';
 import type { Gate } from '../view/types.ts';
@@ -9,13 +9,13 @@ import { type GroupPlace, groupGateId, isBehindGate, isGated, isListed, placeOf 
 import { isMandatory, rulesOf } from '../waves/strategy.ts';
 import { stop } from './ends.ts';
 import { enqueue } from './queue.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 interface Answer {
   accepted: boolean;
   message: string;
 }
-type Handler = (step: Step, run: Run, command: Command) => Answer;
+type Handler = (step: Draft, run: Run, command: Command) => Answer;
 
 const accept = (message: string): Answer => ({ accepted: true, message });
 const refuse = (message: string): Answer => ({ accepted: false, message });
@@ -107,13 +107,13 @@ const retry: Handler = (step, run) => {
 };
 
 /** A rollback's one group says nothing of where a skip will count, which is in the retry. */
-function frozenGroup(run: Run, { group }: Entry): Group | undefined {
+function frozenGroup(run: Run, { group }: ClusterEntry): Group | undefined {
   return group === undefined || run.kind === 'rollback' ? undefined : run.groups[group];
 }
 
 /** Without this cluster, nothing would be left to prove the revision in its mandatory group. */
-function isLastCanary({ spec, ledger }: Cursor, run: Run, entry: Entry): boolean {
-  const placeIn = (each: Entry): GroupPlace => frozenGroup(run, each) ?? placeOf(each);
+function isLastCanary({ spec, ledger }: Cursor, run: Run, entry: ClusterEntry): boolean {
+  const placeIn = (each: ClusterEntry): GroupPlace => frozenGroup(run, each) ?? placeOf(each);
   const own = placeIn(entry);
   const placement = [...run.placements, ...spec.placements].find(({ name }) => name === own.placement);
   if (!placement || own.catchUp || !isMandatory(rulesOf(placement.strategy), own)) return false;
@@ -123,7 +123,7 @@ function isLastCanary({ spec, ledger }: Cursor, run: Run, entry: Entry): boolean
 }
 
 /** Skipping a group's clusters takes a run past its gate, and they get the revision later all the same, as stable. */
-function awaitsApproval({ spec }: Cursor, run: Run, entry: Entry): boolean {
+function awaitsApproval({ spec }: Cursor, run: Run, entry: ClusterEntry): boolean {
   if (run.kind === 'withdrawal') return !run.approvals.includes('withdrawal');
   const group = frozenGroup(run, entry);
   if (group && run.approvals.includes(groupGateId(run, group))) return false;
@@ -155,7 +155,7 @@ const expedite: Handler = ({ cursor }, run, command) => {
 
 const HANDLERS: Record<Command['action'], Handler> = { approve, pause, resume, abort, retry, skip, expedite };
 
-function answer(step: Step, command: Command): Answer {
+function answer(step: Draft, command: Command): Answer {
   const { run: current, queued, spec } = step.cursor;
   const { actor, action } = command;
   if (actor.via === 'table') {
@@ -177,7 +177,7 @@ function answer(step: Step, command: Command): Answer {
 }
 
 /** Acts on each command once, and records the answer. */
-export function takeCommands(step: Step): void {
+export function takeCommands(step: Draft): void {
   const { cursor } = step;
   for (const given of step.input.commands) {
     if (cursor.handledCommands.includes(given.id)) continue;

@@ -16,7 +16,7 @@ import { progressRun } from './progress.ts';
 import { promoteQueued, takeDesired } from './queue.ts';
 import { forgetWithdrawn, staleHold } from './stale-table.ts';
 import { judgeClusters } from './states.ts';
-import { type Input, Step } from './step.ts';
+import { Draft, type Input } from './step.ts';
 import { unmarkedHold } from './unmarked.ts';
 import { upgradeHold } from './upgrade-gate.ts';
 
@@ -34,7 +34,7 @@ export interface Decision {
 }
 
 /** Removing an upgrade changes no cluster, so that needs no feature gate. */
-function featureHold({ cursor, input }: Step): Hold | undefined {
+function featureHold({ cursor, input }: Draft): Hold | undefined {
   if (!input.upgradesOff || !isOneWay(cursor.spec) || cursor.requested?.revision === null) return undefined;
   const reason =
     'Upgrades are switched off. Set ROLLWAVE_FEATURE_GATES to ClusterUpgradeGroup=true, or remove it from Git.';
@@ -42,7 +42,7 @@ function featureHold({ cursor, input }: Step): Hold | undefined {
 }
 
 /** Whether the hub can be acted on. If not, the cursor says why, and the time does not count against any cluster. */
-function trustedFleet(step: Step): FleetView | undefined {
+function trustedFleet(step: Draft): FleetView | undefined {
   const { cursor, now } = step;
   const { observation, standing } = step.input;
   const wasBlocked = cursor.blocked !== undefined;
@@ -63,7 +63,7 @@ function trustedFleet(step: Step): FleetView | undefined {
 }
 
 /** The placements, if clusters may join and leave by them. Those of a rollout that is removed in Git no longer count. */
-function followPlacements(step: Step, fleet: FleetView): Selected | undefined {
+function followPlacements(step: Draft, fleet: FleetView): Selected | undefined {
   const { cursor } = step;
   cursor.fleetHold = undefined;
   if (cursor.run?.kind === 'withdrawal') return undefined;
@@ -73,7 +73,7 @@ function followPlacements(step: Step, fleet: FleetView): Selected | undefined {
   return 'places' in selected && !cursor.fleetHold ? selected : undefined;
 }
 
-function beginRun(step: Step, run: Run, fleet: FleetView, selected: Selected | undefined): void {
+function beginRun(step: Draft, run: Run, fleet: FleetView, selected: Selected | undefined): void {
   if (run.kind === 'rollback') beginRollback(step, run);
   else if (run.kind === 'withdrawal') beginWithdrawal(step, run, fleet);
   else {
@@ -83,7 +83,7 @@ function beginRun(step: Step, run: Run, fleet: FleetView, selected: Selected | u
   }
 }
 
-function driveFleet(step: Step, fleet: FleetView): void {
+function driveFleet(step: Draft, fleet: FleetView): void {
   const { cursor } = step;
   const selected = followPlacements(step, fleet);
   trackDependencies(step);
@@ -102,7 +102,7 @@ function driveFleet(step: Step, fleet: FleetView): void {
   pruneHistory(cursor, fleet);
 }
 
-function announceGates(step: Step, before: readonly Gate[]): void {
+function announceGates(step: Draft, before: readonly Gate[]): void {
   const { cursor } = step;
   const [ended, begun] = [cursor.run?.phase !== 'running', cursor.run?.phase !== 'pending'];
   cursor.gates = cursor.gates.filter(
@@ -145,7 +145,7 @@ function outline(cursor: Cursor): string {
  * the ledger; `pendingWrites` then says what the hub lacks.
  */
 export function decide(before: Cursor, input: Input): Decision {
-  const step = new Step(before, input);
+  const step = new Draft(before, input);
   const { cursor } = step;
   // A new cursor has no run for a command to act on until it has taken what Git asks.
   if (!cursor.requested) takeDesired(step);

@@ -1,11 +1,11 @@
 import { someNames } from '../base/prose.ts';
-import type { Cursor, Entry, Run } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor, Run } from '../model/cursor.ts';
 import type { Desired } from '../model/desired.ts';
 import type { Observation } from '../model/observation.ts';
 import { isFailure, isOpen } from '../model/run.ts';
 import type { RolloutKey } from '../model/spec.ts';
 import type { Hold } from '../view/types.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 import { revisionsAskedFor } from './upgrade-gate.ts';
 
 /** Another rollout, as Git, its cursor and the hub show it. */
@@ -43,7 +43,7 @@ function isTooEarlyToDrop({ run, history, stable }: Cursor, dependency: Dependen
 }
 
 /** Why no cluster of the run may start on account of this dependency, however healthy it is. */
-function objection({ cursor, input }: Step, key: RolloutKey): string | undefined {
+function objection({ cursor, input }: Draft, key: RolloutKey): string | undefined {
   const dependency = input.dependencies?.get(key);
   if (cursor.run && isRefusedFor(cursor.run, dependency))
     return `Waiting until the files of ${key} pass the config check, since this change may need them.`;
@@ -64,7 +64,7 @@ function isMet(cluster: string, run: Run | undefined, dependency: Dependency | u
 }
 
 /** Notes, for each cluster that is yet to be written, the first rollout that it still waits for. */
-export function trackDependencies(step: Step): void {
+export function trackDependencies(step: Draft): void {
   const { spec, run, ledger } = step.cursor;
   const needed: readonly RolloutKey[] = run?.kind === 'withdrawal' ? [] : (spec.dependsOn ?? []);
   const objected = needed.find((key) => objection(step, key));
@@ -79,7 +79,7 @@ export function trackDependencies(step: Step): void {
 }
 
 /** For the check of a wave. It holds only the clusters that it names. */
-export function dependencyHolds(step: Step, members: readonly [string, Entry][]): Hold[] {
+export function dependencyHolds(step: Draft, members: readonly [string, ClusterEntry][]): Hold[] {
   const waiting = members.filter(([, { waitsFor, state }]) => waitsFor && state === 'waiting');
   if (waiting.length === 0) return [];
   const rollouts = [...new Set(waiting.map(([, { waitsFor = '' }]) => waitsFor))];

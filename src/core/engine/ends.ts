@@ -1,6 +1,6 @@
 import { formatDuration } from '../base/duration.ts';
 import { LIMITS } from '../base/limits.ts';
-import type { Cursor, Entry, Run } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor, Run } from '../model/cursor.ts';
 import { isOpen } from '../model/run.ts';
 import { isOneWay } from '../model/spec.ts';
 import { runView } from '../view/run.ts';
@@ -8,14 +8,14 @@ import type { RunKind, RunPhase } from '../view/types.ts';
 import { rulesOf } from '../waves/strategy.ts';
 import { writeIsSettled } from './clusters.ts';
 import { revisionName, setPhase } from './history.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 /** Bounds the cursor through a long GitHub outage. Past it, the oldest run's checks are left as they are. */
 const ENDED_RUNS_KEPT = 50;
 /** A rollback must end, so that its check concludes and a queue moves on, even if the rollout sets no deadline. */
 const ROLLBACK_DEADLINE_MS = 600_000;
 
-export function createRun(step: Step, kind: RunKind, what: Pick<Run, 'revision' | 'change'>): Run {
+export function createRun(step: Draft, kind: RunKind, what: Pick<Run, 'revision' | 'change'>): Run {
   const { cursor } = step;
   cursor.counters = { ...cursor.counters, run: cursor.counters.run + 1 };
   return {
@@ -33,14 +33,14 @@ export function createRun(step: Step, kind: RunKind, what: Pick<Run, 'revision' 
 }
 
 /** Keeps the run's view as it stands, so that its checks can conclude whatever happens to the ledger next. */
-function freezeView(step: Step, run: Run): void {
+function freezeView(step: Draft, run: Run): void {
   const view = runView(step.cursor, run);
   const waves = view.waves.map((wave) => ({ ...wave, clusters: wave.clusters.slice(0, LIMITS.clustersPerEndedWave) }));
   const others = step.cursor.ended.filter(({ number }) => number !== run.number);
   step.cursor.ended = [...others, { ...view, waves }].slice(-ENDED_RUNS_KEPT);
 }
 
-function end(step: Step, run: Run, phase: RunPhase, reason: string): void {
+function end(step: Draft, run: Run, phase: RunPhase, reason: string): void {
   setPhase(step.cursor, run, phase);
   run.endedAt ??= step.now;
   run.reason = reason;
@@ -48,13 +48,13 @@ function end(step: Step, run: Run, phase: RunPhase, reason: string): void {
   step.again();
 }
 
-export function supersede(step: Step, run: Run, reason: string): void {
+export function supersede(step: Draft, run: Run, reason: string): void {
   end(step, run, 'superseded', reason);
   step.announce(run, 'superseded', reason);
 }
 
 /** Makes `next` the current run, taking it from the queue if it is there. Every cluster keeps its revision, and waits for a wave. */
-export function makeCurrent(step: Step, next: Run): void {
+export function makeCurrent(step: Draft, next: Run): void {
   const { cursor } = step;
   if (cursor.queued === next) cursor.queued = undefined;
   const previous = cursor.run;
@@ -83,12 +83,12 @@ export function isWriting({ ledger }: Cursor): boolean {
 }
 
 /** Whether a rollback has to write to this cluster. One that never had the workload is a newcomer, and can wait. */
-export function needsRestoring(entry: Entry, stable: string): boolean {
+export function needsRestoring(entry: ClusterEntry, stable: string): boolean {
   if (entry.revision !== null) return entry.revision !== stable || entry.steps === 'mixed';
   return entry.sequence !== undefined && typeof entry.absent !== 'number' && !entry.behind;
 }
 
-function rollbackOf(step: Step, run: Run, stable: string, reason: string): Run {
+function rollbackOf(step: Draft, run: Run, stable: string, reason: string): Run {
   const deadlines = step.cursor.spec.placements.map(({ strategy }) => rulesOf(strategy).deadlineMs);
   const longest = Math.max(...deadlines.map((ms) => (Number.isFinite(ms) ? ms : ROLLBACK_DEADLINE_MS)));
   return {
@@ -109,7 +109,7 @@ function rollbackOf(step: Step, run: Run, stable: string, reason: string): Run {
 }
 
 /** Ends a run for a breach or an abort, and returns what that comes to. */
-export function stop(step: Step, run: Run, cause: string, rollBack: boolean): string {
+export function stop(step: Draft, run: Run, cause: string, rollBack: boolean): string {
   const { cursor } = step;
   const oneWay = isOneWay(cursor.spec);
   const stable = oneWay ? undefined : cursor.stable;
@@ -129,7 +129,7 @@ export function stop(step: Step, run: Run, cause: string, rollBack: boolean): st
   return outcome;
 }
 
-export function complete(step: Step, run: Run): void {
+export function complete(step: Draft, run: Run): void {
   const { cursor, now } = step;
   setPhase(cursor, run, 'completed');
   run.endedAt = now;

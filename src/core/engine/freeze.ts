@@ -1,5 +1,5 @@
 import { plural, someNames } from '../base/prose.ts';
-import type { Entry, Group, Run } from '../model/cursor.ts';
+import type { ClusterEntry, Group, Run } from '../model/cursor.ts';
 import type { FleetView, Selection } from '../model/observation.ts';
 import { wavesOf } from '../model/run.ts';
 import { isOneWay, type PlacementRef } from '../model/spec.ts';
@@ -9,10 +9,10 @@ import { describeMandatory, namesGroup, rulesOf } from '../waves/strategy.ts';
 import { needsRestoring } from './ends.ts';
 import { revisionName, setPhase } from './history.ts';
 import type { Selected } from './placements.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 /** By name, the offline clusters of each named group that has no other cluster in the decisions. */
-function darkGroups(step: Step, name: string, selection: Selection, { places }: Selected): Map<string, string[]> {
+function darkGroups(step: Draft, name: string, selection: Selection, { places }: Selected): Map<string, string[]> {
   const { cursor } = step;
   const dark = new Map<string, string[]>();
   const add = (group: string, cluster: string): void => {
@@ -31,7 +31,7 @@ function darkGroups(step: Step, name: string, selection: Selection, { places }: 
 }
 
 /** Unnamed groups have no identity, but with none left to approve, their offline clusters would catch up unapproved. */
-function darkBehindGate({ cursor }: Step, placement: PlacementRef, { groups }: Selection): string[] {
+function darkBehindGate({ cursor }: Draft, placement: PlacementRef, { groups }: Selection): string[] {
   if (groups.some((group) => group.name === '' && group.clusters.length > 0 && isGated(placement, group))) return [];
   const dark: string[] = [];
   for (const [cluster, entry] of cursor.ledger) {
@@ -44,7 +44,7 @@ function darkBehindGate({ cursor }: Step, placement: PlacementRef, { groups }: S
 const groupNames = ({ groups, declaredGroups }: Selection): string[] =>
   [...groups, ...declaredGroups].map(({ name }) => name);
 
-function obstacle(step: Step, placement: PlacementRef, selected: Selected): string | undefined {
+function obstacle(step: Draft, placement: PlacementRef, selected: Selected): string | undefined {
   const { name } = placement;
   const selection = selected.selections.get(name);
   if (!selection?.groups.some(({ clusters }) => clusters.length > 0)) {
@@ -74,14 +74,14 @@ function obstacle(step: Step, placement: PlacementRef, selected: Selected): stri
 }
 
 /** A window on a group that does not exist would silently bind nothing. */
-function strayWindow({ cursor }: Step, { selections }: Selected): string | undefined {
+function strayWindow({ cursor }: Draft, { selections }: Selected): string | undefined {
   const known = [...selections.values()].flatMap(groupNames);
   const stray = cursor.spec.windows.flatMap(({ groups }) => groups ?? []).find((group) => !known.includes(group));
   return stray && `A window names the group "${stray}", which no placement has. Correct the name.`;
 }
 
 /** One that came back after a quick run would get its revision as stable, with nobody asked. */
-function gatedLeaver({ cursor }: Step): string | undefined {
+function gatedLeaver({ cursor }: Draft): string | undefined {
   for (const [name, entry] of cursor.ledger) {
     if (typeof entry.absent === 'number' && entry.revision !== null && isBehindGate(cursor.spec, placeOf(entry)))
       return `Waiting to see whether ${name}, whose group needs approval, has left its Placement.`;
@@ -90,7 +90,7 @@ function gatedLeaver({ cursor }: Step): string | undefined {
 }
 
 /** The position of the group that a cluster's place in the decisions stands for, among those that `accept` allows. */
-function matchingGroup(run: Run, entry: Entry, accept: (group: Group) => boolean): number | undefined {
+function matchingGroup(run: Run, entry: ClusterEntry, accept: (group: Group) => boolean): number | undefined {
   const same = (group: Group): boolean =>
     !group.catchUp && group.placement === entry.placement && group.name === entry.groupName && accept(group);
   const exact = run.groups.findIndex((group) => group.index === entry.groupIndex && same(group));
@@ -98,7 +98,7 @@ function matchingGroup(run: Run, entry: Entry, accept: (group: Group) => boolean
   return position < 0 ? undefined : position;
 }
 
-function begin(step: Step, run: Run, include: (entry: Entry) => boolean, what: string): void {
+function begin(step: Draft, run: Run, include: (entry: ClusterEntry) => boolean, what: string): void {
   let clusters = 0;
   for (const [name, entry] of step.cursor.ledger) {
     const group = include(entry) ? matchingGroup(run, entry, () => true) : undefined;
@@ -110,7 +110,7 @@ function begin(step: Step, run: Run, include: (entry: Entry) => boolean, what: s
 }
 
 /** Freezes the run's waves, or returns why it cannot start. */
-export function beginRollout(step: Step, run: Run, selected: Selected): Hold | undefined {
+export function beginRollout(step: Draft, run: Run, selected: Selected): Hold | undefined {
   // The Placement is on the hub already, so a run that began now would freeze the groups that nobody has approved.
   if (isRegrouped(step.cursor, step.input.desired))
     return { kind: 'approval', reason: 'A commit has changed its groups, which waits for an approver.' };
@@ -136,7 +136,7 @@ export function beginRollout(step: Step, run: Run, selected: Selected): Hold | u
 }
 
 /** The waves of a withdrawal come from the ledger, because its Placement may be gone by now. */
-export function beginWithdrawal(step: Step, run: Run, fleet: FleetView): void {
+export function beginWithdrawal(step: Draft, run: Run, fleet: FleetView): void {
   const { ledger, spec } = step.cursor;
   if (isOneWay(spec)) for (const cluster of ledger.keys()) step.put(cluster, undefined);
   const names = spec.placements.map(({ name }) => name);
@@ -157,7 +157,7 @@ export function beginWithdrawal(step: Step, run: Run, fleet: FleetView): void {
 }
 
 /** A rollback has one wave and no holds: every cluster that is not on stable is assigned it at once. */
-export function beginRollback(step: Step, run: Run): void {
+export function beginRollback(step: Draft, run: Run): void {
   const group: Group = { placement: '', index: 0, name: '', size: 0, holds: [] };
   run.groups = [group];
   for (const [name, entry] of step.cursor.ledger) {
@@ -170,7 +170,7 @@ export function beginRollback(step: Step, run: Run): void {
   setPhase(step.cursor, run, 'running');
 }
 
-function catchUpGroup(step: Step, run: Run, name: string): number | undefined {
+function catchUpGroup(step: Draft, run: Run, name: string): number | undefined {
   if (!run.placements.some((placement) => placement.name === name)) {
     const added = step.cursor.spec.placements.find((placement) => placement.name === name);
     if (!added) return undefined;
@@ -182,7 +182,7 @@ function catchUpGroup(step: Step, run: Run, name: string): number | undefined {
 }
 
 /** Finds a wave for each newcomer, and for each cluster that was offline while its own wave passed. */
-export function placeLatecomers(step: Step, run: Run, fleet: FleetView): void {
+export function placeLatecomers(step: Draft, run: Run, fleet: FleetView): void {
   const running = run.phase === 'running';
   for (const [name, entry] of step.cursor.ledger) {
     if (entry.absent !== undefined) continue;

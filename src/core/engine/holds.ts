@@ -5,10 +5,10 @@ import type { Hold } from '../view/types.ts';
 import { groupGateId } from '../waves/gates.ts';
 import { closedBy } from '../waves/windows.ts';
 import { isStalled } from './clusters.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 /** The windows that bind the named group alone or, without a name, the whole rollout. */
-export function windowHolds(step: Step, groupName?: string): Hold[] {
+export function windowHolds(step: Draft, groupName?: string): Hold[] {
   const windows = [...step.input.freeze, ...step.cursor.spec.windows].filter(({ groups }) =>
     groupName === undefined ? !groups : groups?.includes(groupName),
   );
@@ -19,7 +19,7 @@ export function windowHolds(step: Step, groupName?: string): Hold[] {
 }
 
 /** `windowHolds` for many clusters, worked out once for each group. */
-export function windowsByGroup(step: Step): (groupName: string) => Hold[] {
+export function windowsByGroup(step: Draft): (groupName: string) => Hold[] {
   const known = new Map<string, Hold[]>();
   return (groupName: string): Hold[] => {
     const holds = known.get(groupName) ?? windowHolds(step, groupName);
@@ -29,14 +29,14 @@ export function windowsByGroup(step: Step): (groupName: string) => Hold[] {
 }
 
 /** What keeps any cluster from being started, in a run or outside one. */
-export function standingHolds({ cursor }: Step): Hold[] {
+export function standingHolds({ cursor }: Draft): Hold[] {
   const { paused, fleetHold } = cursor;
   const pause = paused && `Paused by ${paused.by}${paused.reason ? ` (${paused.reason})` : ''}.`;
   return [...(pause ? [{ kind: 'pause', reason: pause } as const] : []), ...(fleetHold ? [fleetHold] : [])];
 }
 
 /** Holds a group, and raises its gate unless a group of the same name has. */
-export function holdForApproval(step: Step, run: Run, group: Group, reason: string): void {
+export function holdForApproval(step: Draft, run: Run, group: Group, reason: string): void {
   const id = groupGateId(run, group);
   group.holds = [{ kind: 'approval', reason }, ...group.holds];
   if (step.cursor.gates.some((gate) => gate.id === id)) return;
@@ -44,7 +44,7 @@ export function holdForApproval(step: Step, run: Run, group: Group, reason: stri
   step.raiseGate(run, { id, kind: 'group', reason, wave });
 }
 
-function regressionHolds(step: Step): Hold[] {
+function regressionHolds(step: Draft): Hold[] {
   const names: string[] = [];
   for (const [name, entry] of step.cursor.ledger)
     if (entry.passed && entry.state === 'progressing' && entry.failingSince !== undefined) names.push(name);
@@ -55,7 +55,7 @@ function regressionHolds(step: Step): Hold[] {
 }
 
 /** More clusters would only queue up behind writes that are not getting through. */
-function stallHolds({ cursor }: Step): Hold[] {
+function stallHolds({ cursor }: Draft): Hold[] {
   for (const entry of cursor.ledger.values()) {
     const waitedFor = entry.startedAt !== undefined && entry.state === 'progressing';
     if (waitedFor && isStalled(entry))
@@ -64,7 +64,7 @@ function stallHolds({ cursor }: Step): Hold[] {
   return [];
 }
 
-function scheduleHolds(step: Step, run: Run): Hold[] {
+function scheduleHolds(step: Draft, run: Run): Hold[] {
   if (run.expedited) return [];
   const until = step.cursor.spec.notBefore;
   const early = until !== undefined && !step.reached(until);
@@ -85,7 +85,7 @@ function outdatedWarning({ history, ledger }: Cursor): string {
   return ` The last revision has not reached ${someNames(names)}, where an older deleteOption applies.`;
 }
 
-function withdrawalHolds(step: Step, run: Run): Hold[] {
+function withdrawalHolds(step: Draft, run: Run): Hold[] {
   const { cursor, input } = step;
   const id = 'withdrawal';
   if (run.kind !== 'withdrawal' || run.groups.length === 0) return [];
@@ -99,7 +99,7 @@ function withdrawalHolds(step: Step, run: Run): Hold[] {
 }
 
 /** What keeps the whole run from starting clusters. A rollback has started all of its own at once, so nothing holds it. */
-export function runHolds(step: Step, run: Run): Hold[] {
+export function runHolds(step: Draft, run: Run): Hold[] {
   if (run.kind === 'rollback') return stallHolds(step);
   return [
     ...standingHolds(step),

@@ -1,26 +1,26 @@
 import { contentHash } from '../base/json.ts';
 import { plural, someNames } from '../base/prose.ts';
-import type { Cursor, Entry } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor } from '../model/cursor.ts';
 import type { FleetView } from '../model/observation.ts';
 import type { Hold } from '../view/types.ts';
 import { type Place, type Selected, STEADY_MS } from './placements.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 /** Up to this many clusters may come or go at once without approval, however small the fleet. */
 const SMALL_CHANGE = 3;
 
 /** Its work is being deleted, and the entry only waits for that to be gone. */
-const isReleased = (entry: Entry): boolean =>
+const isReleased = (entry: ClusterEntry): boolean =>
   typeof entry.absent === 'number' && entry.revision === null && entry.sequence !== undefined;
 
 /** A placement that drops offline clusters would otherwise hand them to an earlier one, ahead of their wave and gate. */
-function isDroppedByOwn({ spec }: Cursor, entry: Entry, place: Place): boolean {
+function isDroppedByOwn({ spec }: Cursor, entry: ClusterEntry, place: Place): boolean {
   const turn = (placement: string): number => spec.placements.findIndex(({ name }) => name === placement);
   return place.placement !== entry.placement && turn(place.placement) < turn(entry.placement);
 }
 
 /** Notes where each known cluster is now, and returns those that have left, with the time that was first seen. */
-function markPresence(step: Step, fleet: FleetView, { places }: Selected): Map<string, number> {
+function markPresence(step: Draft, fleet: FleetView, { places }: Selected): Map<string, number> {
   const leavers = new Map<string, number>();
   for (const [name, entry] of step.cursor.ledger) {
     const place = places.get(name);
@@ -60,7 +60,7 @@ function describe(gained: readonly string[], lost: readonly string[]): string {
 }
 
 /** The hold on a sweeping change, until someone approves exactly this one. */
-function sweepingHold(step: Step, gained: string[], leavers: Map<string, number>): Hold | undefined {
+function sweepingHold(step: Draft, gained: string[], leavers: Map<string, number>): Hold | undefined {
   const { cursor } = step;
   const lost = [...leavers.keys()].sort();
   const reason = `The rollout would ${describe(gained, lost)} at once.`;
@@ -74,7 +74,7 @@ function sweepingHold(step: Step, gained: string[], leavers: Map<string, number>
 }
 
 /** Lets clusters join and leave. Returns the hold, if the change is too large to make unasked. */
-export function updateMembership(step: Step, fleet: FleetView, selected: Selected): Hold | undefined {
+export function updateMembership(step: Draft, fleet: FleetView, selected: Selected): Hold | undefined {
   const { cursor } = step;
   const leavers = markPresence(step, fleet, selected);
   const gained: string[] = [];

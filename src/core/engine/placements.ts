@@ -2,7 +2,7 @@ import { LIMITS } from '../base/limits.ts';
 import type { FleetView, Selection } from '../model/observation.ts';
 import { rolloutKey } from '../model/spec.ts';
 import type { Hold } from '../view/types.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 /** How long the decisions must stay the same after a Placement's spec changes, and a leaver must stay away. */
 export const STEADY_MS = 10_000;
@@ -21,7 +21,7 @@ export interface Selected {
 }
 
 /** A Placement's status does not say which spec it answers, so after a change only time tells that it has caught up. */
-function isSteady(step: Step, name: string, { generation, fingerprint, managed }: Selection): boolean {
+function isSteady(step: Draft, name: string, { generation, fingerprint, managed }: Selection): boolean {
   const { cursor, now } = step;
   const known = cursor.placements[name];
   const changed = known ? known.generation !== generation : managed && generation > 1;
@@ -31,7 +31,7 @@ function isSteady(step: Step, name: string, { generation, fingerprint, managed }
   return !changing;
 }
 
-export function readPlacements(step: Step, fleet: FleetView): Selected | Hold {
+export function readPlacements(step: Draft, fleet: FleetView): Selected | Hold {
   const { cursor } = step;
   const selections = new Map<string, Selection>();
   const reasons: string[] = [];

@@ -1,5 +1,5 @@
 import { plural, someNames } from '../base/prose.ts';
-import type { Entry, Run, RunPlacement } from '../model/cursor.ts';
+import type { ClusterEntry, Run, RunPlacement } from '../model/cursor.ts';
 import type { FleetView } from '../model/observation.ts';
 import {
   groupLabel,
@@ -19,13 +19,13 @@ import { runCatchUp } from './catch-up.ts';
 import { dependencyHolds } from './dependencies.ts';
 import { complete, isWriting, stop } from './ends.ts';
 import { holdForApproval, runHolds, windowsByGroup } from './holds.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 import { planTurns, type Turn, type TurnFacts, turnsOf } from './turns.ts';
 
-const failuresIn = (turns: readonly Turn[]): [string, Entry][] =>
+const failuresIn = (turns: readonly Turn[]): [string, ClusterEntry][] =>
   turns.flatMap(({ members }) => members.filter(([, entry]) => isFailure(entry)));
 
-function breach(step: Step, run: Run, placement: RunPlacement, turns: readonly Turn[], budget: string): void {
+function breach(step: Draft, run: Run, placement: RunPlacement, turns: readonly Turn[], budget: string): void {
   const failed = failuresIn(turns).sort(([a], [b]) => (a < b ? -1 : 1));
   const names = failed.map(([name]) => name);
   const reason = failed[0] && troubleOf(failed[0][1]);
@@ -36,7 +36,7 @@ function breach(step: Step, run: Run, placement: RunPlacement, turns: readonly T
   stop(step, run, cause + example, run.kind === 'rollout' && placement.failureStrategy === 'AbortAll');
 }
 
-function markPassed(step: Step, run: Run, turns: readonly Turn[], plan: WavePlan): void {
+function markPassed(step: Draft, run: Run, turns: readonly Turn[], plan: WavePlan): void {
   const passed = new Set(plan.passed);
   const fresh = turns.filter(({ position, group }) => passed.has(position) && !group.outcome);
   if (fresh.length === 0) return;
@@ -49,7 +49,7 @@ function markPassed(step: Step, run: Run, turns: readonly Turn[], plan: WavePlan
 }
 
 /** Asks for the approvals whose turn has come. Under `ManualPerGroup` that is all of them, once the canaries are through. */
-function raiseGates(step: Step, run: Run, rules: Rules, turns: readonly Turn[], plan: WavePlan): void {
+function raiseGates(step: Draft, run: Run, rules: Rules, turns: readonly Turn[], plan: WavePlan): void {
   const anyOrder =
     rules.type === 'ManualPerGroup' && turns.every(({ group }) => group.outcome || !isMandatory(rules, group));
   const due = turns.filter(({ gate, position }) => gate && (anyOrder || plan.current.includes(position)));
@@ -57,14 +57,14 @@ function raiseGates(step: Step, run: Run, rules: Rules, turns: readonly Turn[], 
 }
 
 /** The planner's choice, cut to one cluster for each delay of the placement's `pace`. */
-function paced(step: Step, run: Run, { pace }: RunPlacement, start: string[]): string[] {
+function paced(step: Draft, run: Run, { pace }: RunPlacement, start: string[]): string[] {
   if (!pace?.delayMs || start.length === 0) return start;
   if (run.lastStartAt !== undefined && !step.reached(run.lastStartAt + pace.delayMs)) return [];
   run.lastStartAt = step.now;
   return start.slice(0, 1);
 }
 
-function startClusters(step: Step, run: Run, placement: RunPlacement, turns: readonly Turn[], plan: WavePlan): void {
+function startClusters(step: Draft, run: Run, placement: RunPlacement, turns: readonly Turn[], plan: WavePlan): void {
   const current = turns.filter(({ position }) => plan.current.includes(position));
   const regressed = run.holds.some(({ kind }) => kind === 'regression');
   // Clusters that already have the revision need no write, so they all begin together and no hold binds them.
@@ -104,7 +104,7 @@ function unknownMandatory(run: Run, rules: Rules, turns: readonly Turn[]): Hold[
 }
 
 /** Moves one placement on, and returns whether it is through. */
-function progressPlacement(step: Step, run: Run, placement: RunPlacement, turns: Turn[]): boolean {
+function progressPlacement(step: Draft, run: Run, placement: RunPlacement, turns: Turn[]): boolean {
   const rules = runRules(run, placement);
   const plan = planTurns(run, rules, turns, step.now);
   if (plan.breach) {
@@ -130,7 +130,7 @@ function progressPlacement(step: Step, run: Run, placement: RunPlacement, turns:
   return false;
 }
 
-function finish(step: Step, run: Run, placed: readonly (readonly [RunPlacement, Turn[]])[]): void {
+function finish(step: Draft, run: Run, placed: readonly (readonly [RunPlacement, Turn[]])[]): void {
   if (run.holds.some(({ kind }) => kind === 'regression')) return;
   if (run.kind !== 'rollout') {
     const unapproved = run.kind === 'withdrawal' && run.holds.some(({ kind }) => kind === 'approval');
@@ -152,7 +152,7 @@ function finish(step: Step, run: Run, placed: readonly (readonly [RunPlacement, 
 }
 
 /** Moves a running run on: passes waves, starts clusters, and ends it at a breach or after the last wave. */
-export function progressRun(step: Step, run: Run, fleet: FleetView, short: ReadonlyMap<number, Hold>): void {
+export function progressRun(step: Draft, run: Run, fleet: FleetView, short: ReadonlyMap<number, Hold>): void {
   run.holds = runHolds(step, run);
   const windows = run.expedited || run.kind === 'rollback' ? (): Hold[] => [] : windowsByGroup(step);
   const facts: TurnFacts = {

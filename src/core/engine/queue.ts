@@ -6,7 +6,7 @@ import type { Gate } from '../view/types.ts';
 import { isRegrouped, weakening } from '../waves/gates.ts';
 import { createRun, isWriting, makeCurrent, supersede } from './ends.ts';
 import { noteRevision, noteSource } from './history.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 import { awaitsUpgrade, revisionsAskedFor } from './upgrade-gate.ts';
 
 export function requestOf({ revision, change, files, steps, rebuiltFrom }: Desired): NonNullable<Cursor['requested']> {
@@ -14,7 +14,7 @@ export function requestOf({ revision, change, files, steps, rebuiltFrom }: Desir
 }
 
 /** Queues a run of what Git last asked for. */
-export function enqueue(step: Step, requested: NonNullable<Cursor['requested']>): Run {
+export function enqueue(step: Draft, requested: NonNullable<Cursor['requested']>): Run {
   const run = createRun(step, requested.revision === null ? 'withdrawal' : 'rollout', requested);
   step.cursor.queued = run;
   noteRevision(step.cursor, run, requested);
@@ -22,7 +22,7 @@ export function enqueue(step: Step, requested: NonNullable<Cursor['requested']>)
   return run;
 }
 
-function adoptSpec(step: Step, spec: Cursor['spec']): void {
+function adoptSpec(step: Draft, spec: Cursor['spec']): void {
   const { cursor } = step;
   cursor.spec = spec;
   if (!cursor.run || cursor.run.kind === 'rollback') return;
@@ -39,7 +39,7 @@ function isWithdrawn({ run, ledger }: Cursor): boolean {
 }
 
 /** Takes up what Git asks for, unless that weakens a gate: then nothing of it is taken, and the gate is returned. */
-export function takeDesired(step: Step): Gate | undefined {
+export function takeDesired(step: Draft): Gate | undefined {
   const { cursor, input } = step;
   const { desired } = input;
   if (!desired) return undefined;
@@ -99,7 +99,7 @@ function reasonToWait(cursor: Cursor, queued: Run): string | undefined {
   return worthFinishing && queues ? `Queued behind run ${run.number}.` : undefined;
 }
 
-export function promoteQueued(step: Step): void {
+export function promoteQueued(step: Draft): void {
   const { queued } = step.cursor;
   if (!queued) return;
   const reason = reasonToWait(step.cursor, queued);

@@ -11,7 +11,7 @@ import { makeCurrent, stop, supersede } from './ends.ts';
 import { revisionName } from './history.ts';
 import { likelyStable, selectedWaves } from './likely-stable.ts';
 import { enqueue, requestOf } from './queue.ts';
-import { Step } from './step.ts';
+import { Draft } from './step.ts';
 import { unexplained } from './unmarked.ts';
 
 /** A revision that clusters have, or that may be stable, with its commit. */
@@ -97,7 +97,7 @@ function recordRevisions(cursor: Cursor, revisions: readonly FoundRevision[]): v
 export function recoverCursor(before: Cursor, findings: Findings): { cursor: Cursor; message: string } {
   const { now, epoch, desired, fleet, revisions } = findings;
   const quiet = { graceMs: 0, freeze: [], placementErrors: {}, commands: [], attempts: new Map() };
-  const step = new Step({ ...before, ledger: new Map() }, { ...quiet, now, epoch, desired, observation: fleet });
+  const step = new Draft({ ...before, ledger: new Map() }, { ...quiet, now, epoch, desired, observation: fleet });
   const { cursor } = step;
   const stable = chooseStable(before, findings);
   cursor.stable = stable?.hash;

@@ -5,13 +5,13 @@ import { isOpen } from '../model/run.ts';
 import { isOneWay } from '../model/spec.ts';
 import type { Hold } from '../view/types.ts';
 import { makeCurrent } from './ends.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 /**
  * What the branch says of the index's entry for a rollout. `unknown`: GitHub does not answer, or the entry is only kept
  * because the head has a broken file or came by a force push.
  */
-export type Standing = 'current' | 'behind' | 'unknown';
+export type IndexFreshness = 'current' | 'behind' | 'unknown';
 
 /** The clusters that have lost what the ledger last saw them hold. */
 function lostDeliveries({ ledger }: Cursor, fleet: FleetView): string[] {
@@ -37,7 +37,7 @@ export function mayBeStale(cursor: Cursor, fleet: FleetView): boolean {
 }
 
 /** The hold for a table that `mayBeStale`. Without word from the branch, a few lost works count as drift. */
-export function staleHold(cursor: Cursor, fleet: FleetView, standing: Standing | undefined): Hold | undefined {
+export function staleHold(cursor: Cursor, fleet: FleetView, standing: IndexFreshness | undefined): Hold | undefined {
   if (standing === undefined || standing === 'current') return undefined;
   const lost = lostDeliveries(cursor, fleet);
   const oneWay = isOneWay(cursor.spec);
@@ -52,7 +52,7 @@ export function staleHold(cursor: Cursor, fleet: FleetView, standing: Standing |
 }
 
 /** Git has removed the rollout and the hub has nothing left of it, so what the table still meant to write is void. */
-export function forgetWithdrawn(step: Step, fleet: FleetView): void {
+export function forgetWithdrawn(step: Draft, fleet: FleetView): void {
   const { cursor, input } = step;
   if (input.standing === undefined || cursor.queued?.kind !== 'withdrawal' || !holdsNothing(fleet)) return;
   makeCurrent(step, cursor.queued);

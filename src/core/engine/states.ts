@@ -1,12 +1,12 @@
 import { matchesSelector } from '../base/selector.ts';
-import type { Entry, Group, Run, RunPlacement } from '../model/cursor.ts';
+import type { ClusterEntry, Group, Run, RunPlacement } from '../model/cursor.ts';
 import type { FleetView } from '../model/observation.ts';
 import { groupsOf, isFailure, membersOf, runRules, wavesOf } from '../model/run.ts';
 import type { Pace } from '../model/spec.ts';
 import type { ClusterState, Hold } from '../view/types.ts';
 import { type Rules, resolveAmount } from '../waves/strategy.ts';
 import { isRefused, isStalled } from './clusters.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 import { takeVerdict, validatorsOf } from './validation.ts';
 
 /** What the clusters of one group are judged by. */
@@ -25,7 +25,7 @@ export function isIgnored(placement: RunPlacement, fleet: FleetView, name: strin
 }
 
 /** By position, the groups of unfinished `Defer` waves that have too few clusters online to go on without the others. */
-function shortOfOnline(step: Step, run: Run, fleet: FleetView): Map<number, Hold> {
+function shortOfOnline(step: Draft, run: Run, fleet: FleetView): Map<number, Hold> {
   const short = new Map<number, Hold>();
   if (run.kind !== 'rollout' || !run.placements.some(({ offline }) => offline === 'Defer')) return short;
   const members = membersOf(run, step.cursor.ledger);
@@ -45,7 +45,7 @@ function shortOfOnline(step: Step, run: Run, fleet: FleetView): Map<number, Hold
   return short;
 }
 
-function isDeferred({ run, defers }: Terms, entry: Entry, offline: boolean): boolean {
+function isDeferred({ run, defers }: Terms, entry: ClusterEntry, offline: boolean): boolean {
   const started = entry.startedAt !== undefined;
   // A rollback or a withdrawal is written to an offline cluster too, but cannot wait for it.
   if (run.kind !== 'rollout') return started && offline && !entry.passed;
@@ -55,9 +55,9 @@ function isDeferred({ run, defers }: Terms, entry: Entry, offline: boolean): boo
 }
 
 function startedState(
-  step: Step,
+  step: Draft,
   { run, group, rules, placement }: Terms,
-  entry: Entry,
+  entry: ClusterEntry,
   startedAt: number,
 ): ClusterState {
   const failing = entry.failingSince !== undefined;
@@ -78,14 +78,14 @@ function startedState(
   return healthy ? 'validating' : 'progressing';
 }
 
-function isOutOfAttempts(step: Step, { attempts }: Pace, name: string, entry: Entry): boolean {
+function isOutOfAttempts(step: Draft, { attempts }: Pace, name: string, entry: ClusterEntry): boolean {
   if (entry.failingSince === undefined || entry.startedAt === undefined) return false;
   if (!entry.confirmed) return (step.attemptAt(name, entry)?.refusals ?? 0) >= attempts;
   return step.reached(entry.failingSince + attempts * step.input.graceMs);
 }
 
 /** Passes a cluster that has soaked and been validated, and gives up on one that is out of attempts. */
-function settle(step: Step, { run, rules, placement }: Terms, name: string, known: Entry): Entry {
+function settle(step: Draft, { run, rules, placement }: Terms, name: string, known: ClusterEntry): ClusterEntry {
   if (known.passed || known.revision !== run.revision) return known;
   if (placement.pace && isOutOfAttempts(step, placement.pace, name, known))
     return step.patch(name, known, { givenUp: true });
@@ -96,7 +96,7 @@ function settle(step: Step, { run, rules, placement }: Terms, name: string, know
   return step.patch(name, entry, { passed: true, validation: undefined, givenUp: undefined });
 }
 
-function judge(step: Step, fleet: FleetView, terms: Terms, name: string, known: Entry): void {
+function judge(step: Draft, fleet: FleetView, terms: Terms, name: string, known: ClusterEntry): void {
   const entry = settle(step, terms, name, known);
   const offline = fleet.clusters.get(name)?.offline === true;
   const set = (state: ClusterState, startedAt = entry.startedAt): void => {
@@ -120,7 +120,7 @@ function judge(step: Step, fleet: FleetView, terms: Terms, name: string, known: 
 }
 
 /** Gives each cluster of the run its state. Returns the holds of the groups that are short of online clusters. */
-export function judgeClusters(step: Step, run: Run, fleet: FleetView): Map<number, Hold> {
+export function judgeClusters(step: Draft, run: Run, fleet: FleetView): Map<number, Hold> {
   const short = shortOfOnline(step, run, fleet);
   const placements = new Map(
     run.placements.map((each) => [each.name, { placement: each, rules: runRules(run, each) }]),

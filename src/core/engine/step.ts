@@ -1,9 +1,9 @@
 import { LIMITS } from '../base/limits.ts';
 import type { Command } from '../model/command.ts';
-import type { Cursor, Entry, Run } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor, Run } from '../model/cursor.ts';
 import type { Desired } from '../model/desired.ts';
 import type { AuditEvent } from '../model/event.ts';
-import type { Observation, Rival, WriteOutcome } from '../model/observation.ts';
+import type { LiveReplicaSet, Observation, WriteOutcome } from '../model/observation.ts';
 import type { Change } from '../model/revision.ts';
 import { isOnRevision } from '../model/run.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
@@ -11,7 +11,7 @@ import type { RolloutKey, Window } from '../model/spec.ts';
 import type { Verdict } from '../model/verdict.ts';
 import type { Gate } from '../view/types.ts';
 import type { Dependency } from './dependencies.ts';
-import type { Standing } from './stale-table.ts';
+import type { IndexFreshness } from './stale-table.ts';
 
 /** How this worker's latest write to a cluster went. */
 export interface Attempt {
@@ -40,14 +40,14 @@ export interface Input {
   attempts: ReadonlyMap<string, Attempt>;
   verdicts?: ReadonlyMap<string, Verdict>;
   /** Missing when there was no need to look. */
-  rival?: Rival;
+  rival?: LiveReplicaSet;
   /** Missing when there is no reason to doubt the table. */
-  standing?: Standing;
+  standing?: IndexFreshness;
   dependencies?: ReadonlyMap<RolloutKey, Dependency>;
 }
 
 /** One decision in the making: a private copy of the cursor, which the rules change in turn. */
-export class Step {
+export class Draft {
   readonly cursor: Cursor;
   readonly input: Input;
   readonly now: number;
@@ -82,7 +82,7 @@ export class Step {
     this.wake(this.now);
   }
 
-  put(name: string, entry: Entry | undefined): void {
+  put(name: string, entry: ClusterEntry | undefined): void {
     const before = this.cursor.ledger.get(name);
     if (before?.state !== entry?.state || before?.confirmed !== entry?.confirmed) this.cursor.changedAt = this.now;
     if (entry) this.cursor.ledger.set(name, entry);
@@ -90,9 +90,9 @@ export class Step {
     this.ledgerChanged = true;
   }
 
-  patch(name: string, entry: Entry, changes: Partial<Entry>): Entry {
+  patch(name: string, entry: ClusterEntry, changes: Partial<ClusterEntry>): ClusterEntry {
     for (const field in changes) {
-      if (changes[field as keyof Entry] === entry[field as keyof Entry]) continue;
+      if (changes[field as keyof ClusterEntry] === entry[field as keyof ClusterEntry]) continue;
       const next = { ...entry, ...changes };
       this.put(name, next);
       return next;
@@ -101,7 +101,7 @@ export class Step {
   }
 
   /** The latest try at the entry's current intent. */
-  attemptAt(name: string, { sequence }: Entry): Attempt | undefined {
+  attemptAt(name: string, { sequence }: ClusterEntry): Attempt | undefined {
     const attempt = this.input.attempts.get(name);
     return attempt && sequence && compareSequences(attempt.sequence, sequence) === 0 ? attempt : undefined;
   }
@@ -113,7 +113,12 @@ export class Step {
   }
 
   /** The only way in which a cluster comes to be written: new intent, unless there is nothing new to write. */
-  assign(name: string, entry: Entry, revision: string | null, changes: Partial<Entry> = {}): Entry {
+  assign(
+    name: string,
+    entry: ClusterEntry,
+    revision: string | null,
+    changes: Partial<ClusterEntry> = {},
+  ): ClusterEntry {
     if (isOnRevision(entry, revision)) return this.patch(name, entry, { behind: undefined, ...changes });
     this.cursor.changedAt = this.now;
     return this.patch(name, entry, {
@@ -135,7 +140,7 @@ export class Step {
   }
 
   /** Gives a cluster the run's revision, and starts its deadline. */
-  start(name: string, entry: Entry, run: Run): void {
+  start(name: string, entry: ClusterEntry, run: Run): void {
     const group = entry.group === undefined ? undefined : run.groups[entry.group];
     if (group) group.startedAt ??= this.now;
     // An earlier pass of this revision stands only while nothing has cast doubt on it.

@@ -1,4 +1,4 @@
-import type { Entry, Group, Run, RunPlacement } from '../model/cursor.ts';
+import type { ClusterEntry, Group, Run, RunPlacement } from '../model/cursor.ts';
 import type { FleetView } from '../model/observation.ts';
 import { groupLabel, isFailure, isOnRevision, isUnderway } from '../model/run.ts';
 import type { Hold } from '../view/types.ts';
@@ -12,7 +12,7 @@ import { isIgnored } from './states.ts';
 export interface Turn {
   position: number;
   group: Group;
-  members: [string, Entry][];
+  members: [string, ClusterEntry][];
   /** Its windows, and a shortage of clusters. Approval is apart. */
   holds: Hold[];
   /** The id of the gate that it has yet to get through. */
@@ -28,7 +28,7 @@ function hollowHold(
   turn: Turn,
   peers: Turn[],
   mandatory: boolean,
-  counts: (member: [string, Entry]) => boolean,
+  counts: (member: [string, ClusterEntry]) => boolean,
 ): Hold[] {
   if (peers.some(({ members }) => members.some(counts))) return [];
   const label = groupLabel(turn.group);
@@ -41,7 +41,7 @@ function hollowHold(
 
 export interface TurnFacts {
   fleet: FleetView;
-  members: [string, Entry][][];
+  members: [string, ClusterEntry][][];
   holdsOf(position: number, group: Group): Hold[];
 }
 
@@ -65,7 +65,7 @@ export function turnsOf(run: Run, placement: RunPlacement, rules: Rules, facts: 
     ];
   });
   if (run.kind !== 'rollout') return turns;
-  const counts = ([name, entry]: [string, Entry]): boolean =>
+  const counts = ([name, entry]: [string, ClusterEntry]): boolean =>
     entry.state !== 'skipped' && entry.state !== 'deferred' && !isIgnored(placement, facts.fleet, name);
   for (const turn of turns) {
     if (turn.group.outcome || turn.members.some(counts)) continue;
@@ -81,7 +81,7 @@ export function turnsOf(run: Run, placement: RunPlacement, rules: Rules, facts: 
   return turns;
 }
 
-export function plannerStatus(cluster: string, entry: Entry, passedGroup: boolean): ClusterStatus {
+export function plannerStatus(cluster: string, entry: ClusterEntry, passedGroup: boolean): ClusterStatus {
   if (isFailure(entry)) {
     const settled = passedGroup || entry.givenUp || entry.state === 'timedOut';
     return settled ? { cluster, status: 'TimeOut' } : { cluster, status: 'Failed', since: entry.startedAt };

@@ -4,7 +4,7 @@ import type { FleetView } from '../model/observation.ts';
 import { isOpen } from '../model/run.ts';
 import type { Hold } from '../view/types.ts';
 import { makeCurrent } from './ends.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 const GATE = 'adoption';
 
@@ -25,7 +25,7 @@ export function unexplained(
  * Clusters carry no mark, so an upgrade that is partly done looks the same whether people began it by hand or a lost
  * table began it and was stopped. A person says whether it goes on.
  */
-export function unmarkedHold(step: Step, fleet: FleetView): Hold | undefined {
+export function unmarkedHold(step: Draft, fleet: FleetView): Hold | undefined {
   const { cursor } = step;
   const revision = cursor.requested?.revision ?? null;
   if (!fleet.unmarked) return undefined;

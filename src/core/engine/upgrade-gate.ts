@@ -1,7 +1,7 @@
 import type { Cursor, Run } from '../model/cursor.ts';
 import type { Desired } from '../model/desired.ts';
 import type { Hold } from '../view/types.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 const GATE = 'upgrade';
 
@@ -29,7 +29,7 @@ export function awaitsUpgrade(cursor: Cursor, run: Run): boolean {
 }
 
 /** Asks for the one approval that such a run needs before it begins. */
-export function upgradeHold(step: Step, run: Run): Hold | undefined {
+export function upgradeHold(step: Draft, run: Run): Hold | undefined {
   const reason = awaitsUpgrade(step.cursor, run) && causeOf(step.cursor, run);
   if (!reason) return undefined;
   step.raiseGate(run, { id: GATE, kind: 'upgrade', reason });

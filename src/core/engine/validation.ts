@@ -1,15 +1,15 @@
 import { LIMITS } from '../base/limits.ts';
 import { clip } from '../base/prose.ts';
-import type { Cursor, Entry, Run } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor, Run } from '../model/cursor.ts';
 import { runRules } from '../model/run.ts';
 import type { PlacementRef } from '../model/spec.ts';
 import type { PendingValidation } from '../model/verdict.ts';
-import type { Step } from './step.ts';
+import type { Draft } from './step.ts';
 
 type Validators = Pick<PendingValidation, 'plugin' | 'analysis' | 'placement'>;
 
 /** Who has a say on this cluster in this run, if anyone. Metrics have none in a rollback. */
-export function validatorsOf(cursor: Cursor, run: Run, entry: Entry): Validators | undefined {
+export function validatorsOf(cursor: Cursor, run: Run, entry: ClusterEntry): Validators | undefined {
   if (run.kind === 'withdrawal' || entry.group === undefined) return undefined;
   const rollback = run.kind === 'rollback';
   const name = rollback ? entry.placement : run.groups[entry.group]?.placement;
@@ -22,11 +22,11 @@ export function validatorsOf(cursor: Cursor, run: Run, entry: Entry): Validators
 
 /** Notes a new verdict on a cluster that has not passed yet. A failure stands until the cluster is started again. */
 export function takeVerdict(
-  step: Step,
+  step: Draft,
   name: string,
-  entry: Entry,
+  entry: ClusterEntry,
   terms: { run: Run; soakMs: number; validators: Validators },
-): Entry {
+): ClusterEntry {
   const { healthySince, startedAt, validation: old } = entry;
   if (old?.result === 'failed') return entry;
   if (healthySince === undefined || startedAt === undefined) return step.patch(name, entry, { validation: undefined });

@@ -1,4 +1,4 @@
-import type { Cursor, Entry } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor } from '../model/cursor.ts';
 import { healsDrift } from '../model/cursor.ts';
 import type { Delivery, Observation } from '../model/observation.ts';
 import { isOpen } from '../model/run.ts';
@@ -21,13 +21,13 @@ export interface PendingWrite {
 }
 
 /** The cluster is between two steps of a revision whose run has been stopped or replaced, and stays there. */
-function isCutOff({ run, stable }: Cursor, entry: Entry, delivery: Delivery): boolean {
+function isCutOff({ run, stable }: Cursor, entry: ClusterEntry, delivery: Delivery): boolean {
   if (delivery.unfinished !== 'ready' || !entry.confirmed || entry.passed) return false;
   if (entry.revision === null || entry.revision === stable) return false;
   return !(run && isOpen(run) && entry.startedAt !== undefined);
 }
 
-function differs(entry: Entry, sequence: Sequence, delivery: Delivery | undefined, heals: boolean): boolean {
+function differs(entry: ClusterEntry, sequence: Sequence, delivery: Delivery | undefined, heals: boolean): boolean {
   if (delivery?.deleting || entry.givenUp) return false;
   if (entry.revision === null) {
     const awaited = delivery?.removing && delivery.unfinished === 'waiting';
@@ -41,7 +41,7 @@ function differs(entry: Entry, sequence: Sequence, delivery: Delivery | undefine
 }
 
 /** Whether the cluster may have lost its work rightly, by a deletion that a restored table does not know of. */
-function mayStayEmpty({ run, fleetHold }: Cursor, entry: Entry): boolean {
+function mayStayEmpty({ run, fleetHold }: Cursor, entry: ClusterEntry): boolean {
   if (run?.kind === 'withdrawal') return true;
   return entry.confirmed === true && (entry.absent !== undefined || fleetHold?.kind === 'placement');
 }

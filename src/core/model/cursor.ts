@@ -18,7 +18,7 @@ import { type RolloutSpec, rolloutKey } from './spec.ts';
 import type { Verdict } from './verdict.ts';
 
 /** One cluster's line in the ledger. Entries are replaced, never changed. */
-export interface Entry {
+export interface ClusterEntry {
   /** Its position in the current run's `groups`; missing while it is in none. */
   readonly group?: number;
   /** Where the decisions last had it. */
@@ -121,7 +121,7 @@ export interface Cursor {
   queued?: Run;
   /** Runs that halted, were rolled back or were replaced, as they ended. Kept until their checks have concluded. */
   ended: RunView[];
-  ledger: Map<string, Entry>;
+  ledger: Map<string, ClusterEntry>;
   /** The highest sequence given out. A work beyond it was written from a table that this one is older than. */
   sequence: Sequence;
   /** Added to the lease's epoch in a sequence, after a recovery found the hub's epochs ahead of the table's. */

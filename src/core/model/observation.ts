@@ -83,7 +83,7 @@ export interface FleetView {
 }
 
 /** The works of a ManifestWorkReplicaSet that OCM's own controller runs under a rollout's name. */
-export interface Rival {
+export interface LiveReplicaSet {
   /** Empty when there is no such set. */
   clusters: readonly string[];
   /** The revision that they were compared with, and how they differ from it. */

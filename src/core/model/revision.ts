@@ -8,7 +8,7 @@ import type { LabelSelector } from './spec.ts';
 export const BUILDER_VERSION = 5;
 
 /** One ManifestWork of a revision. */
-export interface WorkPart {
+export interface WorkStep {
   /** Empty for a rollout that is a single work. */
   name: string;
   /** The ManifestWork's whole `spec`, safe defaults included. */
@@ -26,7 +26,7 @@ export interface Override {
 
 export interface WorksContent {
   target: 'works';
-  parts: WorkPart[];
+  parts: WorkStep[];
   /** Missing where the works are written just as they were found, as those of an adopted ManifestWorkReplicaSet are. */
   safeDefaults?: true;
   /** Fill in `${cluster.…}` in the manifests' string values, after the overrides. */

@@ -1,26 +1,26 @@
 import { isMandatory, type Rules, rulesOf } from '../waves/strategy.ts';
-import type { Entry, Group, Run, RunPlacement } from './cursor.ts';
+import type { ClusterEntry, Group, Run, RunPlacement } from './cursor.ts';
 
 export function isOpen(run: Run): boolean {
   return run.phase === 'queued' || run.phase === 'pending' || run.phase === 'running';
 }
 
-export function isFailure(entry: Entry): boolean {
+export function isFailure(entry: ClusterEntry): boolean {
   return entry.state === 'failed' || entry.state === 'timedOut';
 }
 
-export function isUnderway({ state }: Entry): boolean {
+export function isUnderway({ state }: ClusterEntry): boolean {
   return state === 'progressing' || state === 'validating' || state === 'soaking';
 }
 
 /** Why a started cluster has not passed, if there is more to say than its state. */
-export function troubleOf({ validation, health }: Entry): string | undefined {
+export function troubleOf({ validation, health }: ClusterEntry): string | undefined {
   if (validation && validation.result !== 'passed') return validation.text;
   return health && health.state !== 'healthy' ? health.reason : undefined;
 }
 
 /** It is on its way to this revision or there, so that assigning it writes nothing new. */
-export function isOnRevision(entry: Entry, revision: string | null): boolean {
+export function isOnRevision(entry: ClusterEntry, revision: string | null): boolean {
   return entry.revision === revision && !entry.drift && !entry.givenUp && !entry.leftovers;
 }
 
@@ -81,8 +81,8 @@ export function groupsOf(run: Run, wave: Wave): Group[] {
 }
 
 /** The clusters of each group, by the group's position. */
-export function membersOf(run: Run, ledger: ReadonlyMap<string, Entry>): [string, Entry][][] {
-  const members = run.groups.map((): [string, Entry][] => []);
+export function membersOf(run: Run, ledger: ReadonlyMap<string, ClusterEntry>): [string, ClusterEntry][][] {
+  const members = run.groups.map((): [string, ClusterEntry][] => []);
   for (const member of ledger) if (member[1].group !== undefined) members[member[1].group]?.push(member);
   return members;
 }

@@ -2,12 +2,12 @@ import { plural, someNames } from '../base/prose.ts';
 import { isOneWay } from '../model/spec.ts';
 import { dropped } from './objects.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
-import { changeOf, heldRevisions, offStable, type Subject, startsRun } from './rollout-change.ts';
+import { changeOf, heldRevisions, offStable, type RolloutChange, startsRun } from './rollout-change.ts';
 import { type Diff, type Renderings, variantsOf } from './variants.ts';
 import { warningsFor } from './warnings.ts';
 import { describeStrategy, type Schedule, scheduleOf } from './waves.ts';
 
-function schedule({ before, after, fleet, view, editedPlacements, freeze, now }: Subject): Schedule {
+function schedule({ before, after, fleet, view, editedPlacements, freeze, now }: RolloutChange): Schedule {
   if (!fleet) return { waves: [], holds: [] };
   // A withdrawal goes through the waves that a run of the last revision would.
   const desired = { ...after, revision: after.revision ?? before?.revision ?? null };
@@ -17,7 +17,7 @@ function schedule({ before, after, fleet, view, editedPlacements, freeze, now }:
   return { waves, holds: [...(view?.paused ? [`Paused by ${view.paused.by}.`] : []), ...(unknown ? [] : holds)] };
 }
 
-function wavesNote({ fleet, editedPlacements }: Subject, { waves }: Schedule): string | false {
+function wavesNote({ fleet, editedPlacements }: RolloutChange, { waves }: Schedule): string | false {
   if (!fleet) return 'The waves are unknown, because the hub was not read.';
   if (editedPlacements.length === 0) return false;
   const names = editedPlacements.join(', ');
@@ -27,20 +27,20 @@ function wavesNote({ fleet, editedPlacements }: Subject, { waves }: Schedule): s
 }
 
 /** A run writes only to clusters that lack its revision, and a pending one does not list its clusters yet. */
-function writesNothing(subject: Subject): boolean {
+function writesNothing(subject: RolloutChange): boolean {
   const { view } = subject;
   const settled = view?.run?.phase !== 'pending' && heldRevisions(view).length === 0;
   return changeOf(subject) === 'revert' && settled && offStable(view).length === 0;
 }
 
-function revertNote(subject: Subject): string | false {
+function revertNote(subject: RolloutChange): string | false {
   if (changeOf(subject) !== 'revert') return false;
   if (writesNothing(subject)) return 'Every cluster is on this revision already, so nothing is written.';
   const names = offStable(subject.view).map(({ name }) => name);
   return `Only clusters that are not on stable are written${names.length > 0 ? `, now ${someNames(names)}` : ''}.`;
 }
 
-function runNote(subject: Subject): string | false {
+function runNote(subject: RolloutChange): string | false {
   const { view, after } = subject;
   const change = changeOf(subject);
   if (!startsRun(change)) {
@@ -56,12 +56,16 @@ function runNote(subject: Subject): string | false {
   return queued && `It is queued behind run ${view.run?.number}.`;
 }
 
-function missingValues({ at }: Subject, { problems }: Renderings): Warning[] {
+function missingValues({ at }: RolloutChange, { problems }: Renderings): Warning[] {
   const message = `It will fail on ${plural(problems.length, 'cluster')}. ${problems[0]}`;
   return problems.length > 0 ? [{ code: 'MissingValue', message, at }] : [];
 }
 
-export function planRollout(subject: Subject, renderings: Renderings, diff: Diff): Omit<RolloutPlan, 'dryRunPassed'> {
+export function planRollout(
+  subject: RolloutChange,
+  renderings: Renderings,
+  diff: Diff,
+): Omit<RolloutPlan, 'dryRunPassed'> {
   const { rollout, against, after, from, held, to, fleet } = subject;
   const change = changeOf(subject);
   const planned = writesNothing(subject) ? { waves: [], holds: [] } : schedule(subject);

@@ -7,8 +7,8 @@ import { isPatchTarget, renderForCluster } from '../works/cluster-render.ts';
 import { type ClusterValues, fillVariables } from '../works/cluster-variables.ts';
 import { CRD, configsFor, describeManifest, groupKind, type ManifestId } from '../works/manifest.ts';
 import { refusedFields } from './immutable.ts';
-import { type Carried, objectsOf } from './objects.ts';
-import { type Subject, selectedClusters } from './rollout-change.ts';
+import { type DeliveredObject, objectsOf } from './objects.ts';
+import { type RolloutChange, selectedClusters } from './rollout-change.ts';
 
 /** Past this many combinations of labels, each further selector is tried on its own only. */
 const MOST_LABEL_SETS = 1_000;
@@ -121,7 +121,7 @@ function refusalOf(
 }
 
 /** The agent does not send a field that it is told to ignore, nor any edit of an object that it only creates or reads. */
-function isSent({ id, work }: Carried, field: string): boolean {
+function isSent({ id, work }: DeliveredObject, field: string): boolean {
   const strategy = configsFor(work, id).find(({ updateStrategy }) => updateStrategy)?.updateStrategy;
   const ignored = objectsAt(strategy, 'serverSideApply', 'ignoreFields')
     .filter(({ condition }) => condition !== 'OnSpokeChange')
@@ -141,7 +141,7 @@ function fixFor(id: ManifestId, fields: readonly string[]): string {
 
 /** A message for each `wanted` object whose edit some cluster's API server will refuse. */
 export function refusedEdits(
-  { from, held, to, fleet }: Pick<Subject, 'from' | 'held' | 'to' | 'fleet'>,
+  { from, held, to, fleet }: Pick<RolloutChange, 'from' | 'held' | 'to' | 'fleet'>,
   wanted: (id: ManifestId) => boolean,
 ): string[] {
   const [stable, coming, halted] = [versionsOf(from), versionsOf(to), held.map(versionsOf)];

@@ -7,7 +7,7 @@ import type { ClusterValues } from '../works/cluster-variables.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
 
 /** Another rollout that has some of the same objects. */
-export interface Rival {
+export interface OverlappingRollout {
   rollout: RolloutKey;
   objects: string[];
   /** Empty when they are not known. */
@@ -15,7 +15,7 @@ export interface Rival {
 }
 
 /** All that is known about one rollout that a merge changes. Whatever is missing could not be found out. */
-export interface Subject {
+export interface RolloutChange {
   rollout: RolloutKey;
   /** As the base branch has it; missing for a new rollout. */
   before: Desired | undefined;
@@ -34,14 +34,18 @@ export interface Subject {
   view: RolloutView | undefined;
   fleet: FleetView | undefined;
   liveReplicaSet: boolean;
-  rivals: Rival[];
+  rivals: OverlappingRollout[];
   /** Those that deliver objects which this one deletes. */
-  heirs: Rival[];
+  takenOverBy: OverlappingRollout[];
   freeze: readonly Window[];
   now: number;
 }
 
-export function changeOf({ before, after, view }: Pick<Subject, 'before' | 'after' | 'view'>): RolloutPlan['change'] {
+export function changeOf({
+  before,
+  after,
+  view,
+}: Pick<RolloutChange, 'before' | 'after' | 'view'>): RolloutPlan['change'] {
   if (after.revision === null) return 'removed';
   if (!before?.revision) return 'new';
   if (before.revision !== after.revision) return after.revision === view?.stable ? 'revert' : 'revision';

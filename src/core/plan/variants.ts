@@ -1,6 +1,6 @@
 import { contentHash } from '../base/json.ts';
 import { matchesSelector } from '../base/selector.ts';
-import type { Revision, WorkPart } from '../model/revision.ts';
+import type { Revision, WorkStep } from '../model/revision.ts';
 import { renderForCluster } from '../works/cluster-render.ts';
 import type { ClusterValues } from '../works/cluster-variables.ts';
 import type { Variant } from './plan.ts';
@@ -35,7 +35,7 @@ function render(
 ): Revision | undefined {
   if (revision?.content.target !== 'works') return revision;
   const content = { ...revision.content, substitute: fill && revision.content.substitute };
-  const parts = content.parts.map((part): WorkPart => {
+  const parts = content.parts.map((part): WorkStep => {
     const rendered = renderForCluster(content, part, cluster);
     if ('spec' in rendered) return { ...part, spec: rendered.spec };
     problems.push(rendered.problem);

@@ -9,7 +9,7 @@ import { groupKind } from '../works/manifest.ts';
 import { kindsWithoutRights, leftWithoutCount } from './objects.ts';
 import type { Warning, WarningCode } from './plan.ts';
 import { refusedEdits } from './refused-edits.ts';
-import { changeOf, knownClusters, type Subject, selectedClusters, startsRun } from './rollout-change.ts';
+import { changeOf, knownClusters, type RolloutChange, selectedClusters, startsRun } from './rollout-change.ts';
 import { weakerStrategy } from './weaker.ts';
 
 const UNREACHABLE = 'cluster.open-cluster-management.io/unreachable';
@@ -24,7 +24,7 @@ export function toleratesUnreachable(spec: Json | undefined): boolean {
 }
 
 /** `selected` is the clusters that the Placements select today. */
-type Rule = (subject: Subject, selected: ReadonlySet<string>) => string[];
+type Rule = (subject: RolloutChange, selected: ReadonlySet<string>) => string[];
 
 const about = (names: readonly string[], say: (listed: string, all: readonly string[]) => string): string[] =>
   names.length > 0 ? [say(someNames(names), names)] : [];
@@ -86,7 +86,7 @@ const sharedObject: Rule = ({ rivals }, selected) =>
       ),
     );
 
-const takenOver: Rule = ({ after, heirs }) =>
+const takenOver: Rule = ({ after, takenOverBy: heirs }) =>
   heirs.flatMap(({ rollout, objects }) => {
     const withdrawn = after.revision === null;
     if (!withdrawn && after.spec.dependsOn?.includes(rollout)) return [];
@@ -180,7 +180,7 @@ const RULES: [WarningCode, Rule][] = [
 ];
 const FOR_REMOVAL: readonly WarningCode[] = ['TakenOver', 'Supersedes', 'OfflineClusters'];
 
-export function warningsFor(subject: Subject): Warning[] {
+export function warningsFor(subject: RolloutChange): Warning[] {
   const selected = new Set(selectedClusters(subject.fleet).map(({ name }) => name));
   return RULES.filter(([code]) => subject.after.revision !== null || FOR_REMOVAL.includes(code)).flatMap(
     ([code, rule]) => rule(subject, selected).map((message) => ({ code, message, at: subject.at })),

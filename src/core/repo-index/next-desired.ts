@@ -16,14 +16,14 @@ export interface Declared {
 }
 
 /** The repo as one merge left it. */
-export interface Edition {
+export interface RepoAtMerge {
   change: Change;
   rollouts: ReadonlyMap<RolloutKey, Declared>;
   placements: Placements;
   /** The Placements before the merge. */
   formerPlacements: Placements;
   /** Some file has a problem, so a rollout that is not listed may be hidden in it. */
-  doubtful: boolean;
+  hasProblems: boolean;
   /** It descends from the commit before; false after a force push. */
   linear: boolean;
   /** The rollouts whose workload is as it was, but which this version builds into another revision. */
@@ -51,7 +51,7 @@ function selectionOf(spec: RolloutSpec, placements: Placements): string {
 type Terms = Pick<Desired, 'spec' | 'grouping' | 'specChange' | 'selectionChange' | 'weakenedBy'>;
 
 /** How the rollout is delivered, and who last changed what of that. */
-function termsAfter(old: Desired | undefined, spec: RolloutSpec, edition: Edition): Terms {
+function termsAfter(old: Desired | undefined, spec: RolloutSpec, edition: RepoAtMerge): Terms {
   const { change, placements, formerPlacements } = edition;
   const grouping = groupingOf(spec, placements);
   if (!old) return { spec, grouping, specChange: change };
@@ -96,7 +96,7 @@ function rebuiltFromAfter(
 }
 
 /** What Git asks of a rollout after one merge. One that is broken keeps its workload, and is never taken for deleted. */
-function desiredAfter(key: RolloutKey, old: Desired | undefined, edition: Edition): Desired | undefined {
+function desiredAfter(key: RolloutKey, old: Desired | undefined, edition: RepoAtMerge): Desired | undefined {
   const declared = edition.rollouts.get(key);
   if (declared) {
     const workload = workloadAfter(old, declared.hash, declared.files, edition.change);
@@ -114,7 +114,7 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, edition: Editio
   const stranded = old.stranded || !edition.linear;
   // Its Placements go to the hub whatever became of its own file.
   const terms = termsAfter(old, old.spec, edition);
-  if (!stranded && !edition.doubtful) return { ...terms, ...workloadAfter(old, null, old.files, edition.change) };
+  if (!stranded && !edition.hasProblems) return { ...terms, ...workloadAfter(old, null, old.files, edition.change) };
   return { ...old, ...terms, refusedAt: old.refusedAt ?? edition.change.at, ...(stranded && { stranded }) };
 }
 
@@ -125,7 +125,7 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, edition: Editio
 export function nextDesired(
   key: RolloutKey,
   old: Desired | undefined,
-  editions: { whole: Edition; oneByOne: readonly Edition[] },
+  editions: { whole: RepoAtMerge; oneByOne: readonly RepoAtMerge[] },
 ): Desired | undefined {
   const next = desiredAfter(key, old, editions.whole);
   if (!next || editions.oneByOne.length < 2) return next;

@@ -2,7 +2,7 @@ import { contentHash } from '../base/json.ts';
 import type { ConfigResult, Desired, PlacementDocument, Problem, RepoIndex } from '../model/desired.ts';
 import { BUILDER_VERSION, type Change } from '../model/revision.ts';
 import { isOneWay, placementKeys, type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
-import { type Declared, type Edition, nextDesired } from './next-desired.ts';
+import { type Declared, nextDesired, type RepoAtMerge } from './next-desired.ts';
 
 /** Config checks kept for posting through a GitHub outage. */
 const UNPOSTED_RESULTS = 20;
@@ -24,14 +24,14 @@ export interface Merge extends EarlierMerge {
   linear: boolean;
   /** Removed rollouts that are gone from every cluster, and can be forgotten. */
   withdrawn: ReadonlySet<RolloutKey>;
-  rebuilt?: Edition['rebuilt'];
+  rebuilt?: RepoAtMerge['rebuilt'];
 }
 
 const STRANDED = 'It vanished in a force push, which is no deletion. To remove it, merge it back and then delete it.';
 const UNREADABLE = 'It stays as it is while any config file has a problem.';
 
-function editionsOf(merges: readonly EarlierMerge[], before: RepoIndex['placements'], linear: boolean): Edition[] {
-  const editions: Edition[] = [];
+function editionsOf(merges: readonly EarlierMerge[], before: RepoIndex['placements'], linear: boolean): RepoAtMerge[] {
+  const editions: RepoAtMerge[] = [];
   for (const { change, rollouts, problems, placements: declared } of merges) {
     const formerPlacements = editions.at(-1)?.placements ?? before;
     const doubtful = problems.length > 0;
@@ -39,7 +39,7 @@ function editionsOf(merges: readonly EarlierMerge[], before: RepoIndex['placemen
       ...(doubtful && formerPlacements),
       ...Object.fromEntries(declared.map((placement) => [rolloutKey(placement), placement])),
     };
-    editions.push({ change, rollouts, placements, formerPlacements, doubtful, linear });
+    editions.push({ change, rollouts, placements, formerPlacements, hasProblems: doubtful, linear });
   }
   return editions;
 }
@@ -80,7 +80,7 @@ export function isIndexOf(index: RepoIndex | undefined, commit: string): boolean
 export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoIndex {
   const { rollouts: before = {}, placements: formerPlacements = {} } = previous ?? {};
   const merge = refuseChangesOfTarget(before, read);
-  const [edition] = editionsOf([merge], formerPlacements, merge.linear) as [Edition];
+  const [edition] = editionsOf([merge], formerPlacements, merge.linear) as [RepoAtMerge];
   const whole = { ...edition, rebuilt: merge.rebuilt };
   const oneByOne = editionsOf([merge, ...(merge.earlier ?? [])].reverse(), formerPlacements, merge.linear);
   const rollouts: RepoIndex['rollouts'] = {};

@@ -1,5 +1,5 @@
 import { someNames } from '../base/prose.ts';
-import type { Cursor, Entry } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor } from '../model/cursor.ts';
 import { healsDrift } from '../model/cursor.ts';
 import { isOpen } from '../model/run.ts';
 import { deliveryDigest } from '../model/sequence.ts';
@@ -13,7 +13,7 @@ const ADOPTION_NOTES = {
 };
 
 function notesOf(cursor: Cursor): string[] {
-  const note = (lead: string, test: (entry: Entry) => boolean): string[] => {
+  const note = (lead: string, test: (entry: ClusterEntry) => boolean): string[] => {
     const names = [...cursor.ledger].filter(([, entry]) => test(entry)).map(([name]) => name);
     return names.length > 0 ? [`${lead}: ${someNames(names)}.`] : [];
   };

@@ -1,5 +1,5 @@
 import { plural, someNames } from '../base/prose.ts';
-import type { Cursor, Entry, Run } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor, Run } from '../model/cursor.ts';
 import { groupsOf, isFailure, isOpen, membersOf, runRules, troubleOf, type Wave, wavesOf } from '../model/run.ts';
 import type { Rules } from '../waves/strategy.ts';
 import {
@@ -25,7 +25,7 @@ function count(clusters: readonly ClusterView[]): Counts {
   return counts;
 }
 
-function reasonFor(entry: Entry): string | undefined {
+function reasonFor(entry: ClusterEntry): string | undefined {
   if (entry.state === 'succeeded')
     return entry.leftovers ?? (entry.health?.state === 'healthy' ? entry.health.note : undefined);
   if (entry.state === 'skipped') return `Skipped by ${entry.skippedBy}.`;
@@ -36,7 +36,7 @@ function reasonFor(entry: Entry): string | undefined {
   return entry.givenUp ? `Given up on after repeated failures. ${trouble}` : trouble;
 }
 
-function clusterView(name: string, entry: Entry, rules: Rules | undefined): ClusterView {
+function clusterView(name: string, entry: ClusterEntry, rules: Rules | undefined): ClusterView {
   const view: ClusterView = { name, state: entry.state, revision: entry.revision };
   const reason = reasonFor(entry);
   if (reason !== undefined) view.reason = reason;

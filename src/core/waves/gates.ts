@@ -1,5 +1,5 @@
 import type { Actor } from '../model/command.ts';
-import type { Cursor, Entry, Group, Run } from '../model/cursor.ts';
+import type { ClusterEntry, Cursor, Group, Run } from '../model/cursor.ts';
 import type { Desired } from '../model/desired.ts';
 import type { PlacementRef, RolloutSpec } from '../model/spec.ts';
 import { isMandatory, rulesOf } from './strategy.ts';
@@ -23,7 +23,7 @@ export function groupGateId(run: Run, group: Group): string {
 export type GroupPlace = Pick<Group, 'placement' | 'index' | 'name' | 'catchUp'>;
 
 /** The group that the decisions last had a cluster in. */
-export function placeOf({ placement, groupIndex: index, groupName: name }: Entry): GroupPlace {
+export function placeOf({ placement, groupIndex: index, groupName: name }: ClusterEntry): GroupPlace {
   return { placement, index, name };
 }
 

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject, objectsAt, textAt } from '../base/json.ts';
 import { matchesSelector } from '../base/selector.ts';
-import type { Override, WorkPart, WorksContent } from '../model/revision.ts';
+import type { Override, WorkStep, WorksContent } from '../model/revision.ts';
 import { type ClusterValues, fillVariables, mentionsCluster } from './cluster-variables.ts';
 import { finishForCluster } from './defaults/finish.ts';
 import { describeManifest, identifyManifest } from './manifest.ts';
@@ -99,7 +99,7 @@ const REFERENCES = [
 ];
 
 /** The part's spec as one cluster gets it: overrides, then variables. It is `part.spec` itself when neither applies. */
-export function renderForCluster(content: WorksContent, part: WorkPart, cluster: ClusterValues): Rendered {
+export function renderForCluster(content: WorksContent, part: WorkStep, cluster: ClusterValues): Rendered {
   if (!content.overrides?.length && !content.substitute) return { spec: part.spec };
   const met = (content.overrides ?? []).filter(({ clusterSelector }) =>
     matchesSelector(clusterSelector, cluster.labels),

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import { objectsAt } from '../base/json.ts';
-import type { WorkPart, WorksContent } from '../model/revision.ts';
+import type { WorkStep, WorksContent } from '../model/revision.ts';
 import { isOrphaned, withOrphans } from './defaults/orphaning.ts';
 import { CRD, describeManifest, groupKind, identifyManifest, type ManifestId } from './manifest.ts';
 import { identifierOf, manifestsOf, strategyOf, strategyType } from './spec.ts';
@@ -30,7 +30,7 @@ export interface Move {
 }
 
 /** Gives a function that finds, in a work as it stands, the resources that `wanted` has in other parts only. */
-export function movesTo(wanted: readonly WorkPart[]): (held: WorkPart) => Move[] {
+export function movesTo(wanted: readonly WorkStep[]): (held: WorkStep) => Move[] {
   const homes = new Map<string, { id: ManifestId; part: string; manifest: JsonObject }[]>();
   for (const { name: part, spec } of wanted) {
     for (const manifest of manifestsOf(spec)) {
@@ -38,7 +38,7 @@ export function movesTo(wanted: readonly WorkPart[]): (held: WorkPart) => Move[]
       homes.set(nameKey(id), [...(homes.get(nameKey(id)) ?? []), { id, part, manifest }]);
     }
   }
-  return (held: WorkPart): Move[] =>
+  return (held: WorkStep): Move[] =>
     manifestsOf(held.spec).flatMap((manifest, ordinal) => {
       const id = identifyManifest(manifest);
       const found = (homes.get(nameKey(id)) ?? []).filter((home) => sameNamespace(home.id, id));

@@ -1,11 +1,11 @@
 import type { Delivery, Health } from '../model/observation.ts';
-import type { WorkPart } from '../model/revision.ts';
+import type { WorkStep } from '../model/revision.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
 import { RIGHTS_PART } from './defaults/agent-rights.ts';
 import type { Phase } from './transition/memory.ts';
 
 /** A revision's parts, each after those it depends on. */
-export type PartGraph = readonly Pick<WorkPart, 'name' | 'dependsOn'>[];
+export type PartGraph = readonly Pick<WorkStep, 'name' | 'dependsOn'>[];
 
 const SINGLE_PART: PartGraph = [{ name: '' }];
 

@@ -3,7 +3,7 @@ import type { Upgrade } from '../../core/model/spec.ts';
 import { localClass, selectTargets, UPGRADE_PLACEMENT, upgradeHash } from '../../core/upgrades/targets.ts';
 import type { Assignments, RevisionWrite, Target, TargetOptions, WriteOutcome } from '../../ports/hub.ts';
 import { messageOf, ServiceError } from '../../ports/system.ts';
-import { Refusal, Withheld } from '../kube/api.ts';
+import { Refusal, StaleWriteError } from '../kube/api.ts';
 import { type HubContext, Informer } from '../kube/informer.ts';
 import { type ClusterRecord, classOf, clustersOf } from './cluster-record.ts';
 import { type ClusterScope, moveCluster } from './move-cluster.ts';
@@ -97,7 +97,7 @@ export class UpgradeTarget implements Target {
     try {
       return await moveCluster(this.#connection, write, content.className);
     } catch (error) {
-      if (error instanceof Withheld) return { kind: 'stale' };
+      if (error instanceof StaleWriteError) return { kind: 'stale' };
       if (!(error instanceof ServiceError)) throw error;
       return { kind: error instanceof Refusal ? 'refused' : 'unavailable', reason: messageOf(error) };
     }

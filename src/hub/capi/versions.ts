@@ -46,6 +46,6 @@ export async function servedVersion(api: HubApi, namespace: string, inUse = V1BE
   if (succeeded(response)) return inUse;
   if (response.status !== 404) throw await api.fault(look(inUse), response);
   const other = inUse === V1BETA2 ? V1BETA1 : V1BETA2;
-  await api.demand(look(other));
+  await api.sendOrThrow(look(other));
   return other;
 }

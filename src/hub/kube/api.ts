@@ -24,7 +24,7 @@ export interface Call extends Address, Pick<HubRequest, 'body' | 'signal' | 'max
   allowed?: () => boolean;
 }
 
-export class Withheld extends Error {}
+export class StaleWriteError extends Error {}
 
 const statusSchema = z.object({
   message: z.string().default(''),
@@ -94,7 +94,7 @@ export class HubApi {
     const request = { method: METHODS[verb], path: pathOf(call, call.query), headers, body, signal, maxBytes };
     const giveUpAt = this.#clock.now() + RETRY_BUDGET_MS;
     for (let attempt = 0; ; attempt++) {
-      if (call.allowed?.() === false) throw new Withheld();
+      if (call.allowed?.() === false) throw new StaleWriteError();
       let response: HubResponse | undefined;
       let cause: unknown;
       try {
@@ -117,7 +117,7 @@ export class HubApi {
   }
 
   /** Gives a success, and throws for anything else. */
-  async demand(call: Call): Promise<HubResponse> {
+  async sendOrThrow(call: Call): Promise<HubResponse> {
     const response = await this.send(call);
     if (succeeded(response)) return response;
     throw await this.fault(call, response);

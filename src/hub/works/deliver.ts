@@ -20,13 +20,13 @@ import type { NextWrite } from '../../core/works/transition/next-write.ts';
 import { memoryBeforeHandover } from '../../core/works/transition/recall.ts';
 import type { RevisionWrite, Write, WriteOutcome } from '../../ports/hub.ts';
 import { type Clock, ServiceError } from '../../ports/system.ts';
-import { Refusal, Withheld } from '../kube/api.ts';
+import { Refusal, StaleWriteError } from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
 import { soleWork, type WorkIndex } from './index-by-cluster.ts';
 import { MARK, workName, workObject } from './marks.ts';
 import { heldWork, type WorkRecord } from './record.ts';
 import { type PreparedWork, prepare, type Stamp, safeReason } from './requests.ts';
-import { type Draft, Drafts, mutated } from './revision-works.ts';
+import { mutated, type RenderedWork, RevisionWorks } from './revision-works.ts';
 import {
   asLast,
   asNext,
@@ -37,14 +37,14 @@ import {
   type Terms,
   withCompletedJobs,
 } from './transitions.ts';
-import { contended, MAX_ROUNDS, Overtaken, type ReadWork, type WorkWriter } from './writer.ts';
+import { contended, MAX_ROUNDS, type ReadWork, WorkChangedError, type WorkWriter } from './writer.ts';
 
 async function outcomeOf(attempt: () => Promise<unknown>): Promise<WriteOutcome> {
   try {
     await attempt();
     return { kind: 'done' };
   } catch (error) {
-    if (error instanceof Withheld) return { kind: 'stale' };
+    if (error instanceof StaleWriteError) return { kind: 'stale' };
     if (!(error instanceof ServiceError)) throw error;
     return { kind: error instanceof Refusal ? 'refused' : 'unavailable', reason: safeReason(error.message, undefined) };
   }
@@ -61,7 +61,7 @@ function leadOver(held: HeldParts, { sequence }: Write): number {
   return latest ? compareSequences(latest.sequence, sequence) : -1;
 }
 
-interface Means {
+interface DelivererDeps {
   spec: RolloutSpec;
   index: WorkIndex;
   clusters: Informer<ClusterFacts>;
@@ -73,23 +73,23 @@ interface Means {
 interface Errand {
   write: Write;
   revision?: RevisionWrite;
-  parts: Draft[];
+  parts: RenderedWork[];
   goal: Goal;
 }
 
 /** Brings all the works of one cluster as far towards a revision as is safe now. */
 export class Deliverer {
-  readonly #means: Means;
-  readonly #drafts = new WeakMap<Revision, Drafts>();
+  readonly #means: DelivererDeps;
+  readonly #drafts = new WeakMap<Revision, RevisionWorks>();
   readonly #firstWrites = new WeakMap<JsonObject, NextWrite>();
 
-  constructor(means: Means) {
+  constructor(means: DelivererDeps) {
     this.#means = means;
   }
 
   write(write: RevisionWrite): Promise<WriteOutcome> {
     return outcomeOf(() => {
-      const drafts = this.#drafts.get(write.revision) ?? new Drafts(this.#means.spec, write.revision);
+      const drafts = this.#drafts.get(write.revision) ?? new RevisionWorks(this.#means.spec, write.revision);
       this.#drafts.set(write.revision, drafts);
       return drafts.inTurn(() => this.#write(write, drafts));
     });
@@ -101,12 +101,12 @@ export class Deliverer {
     const named = latestGoal(this.#means.index.held(write.cluster))?.graph.map(({ name }) => name) ?? [''];
     const goal = { revision: '', sequence: write.sequence, graph: [], removing: true } as const;
     return outcomeOf(async () => {
-      if (!write.allowed()) throw new Withheld();
+      if (!write.allowed()) throw new StaleWriteError();
       await this.#onFreshRead({ write, parts: [], goal }, named);
     });
   }
 
-  async #write(write: RevisionWrite, drafts: Drafts): Promise<void> {
+  async #write(write: RevisionWrite, drafts: RevisionWorks): Promise<void> {
     const { index, clusters } = this.#means;
     const { cluster, revision, sequence } = write;
     if (drafts.vary && clusters.problem) throw new ServiceError('hub', 'retryable', clusters.problem);
@@ -119,7 +119,7 @@ export class Deliverer {
     try {
       await this.#put(errand, write, first, cached.get(''));
     } catch (error) {
-      if (!(error instanceof Overtaken)) throw error;
+      if (!(error instanceof WorkChangedError)) throw error;
       await this.#onFreshRead(errand, ['']);
     }
   }
@@ -133,7 +133,7 @@ export class Deliverer {
       try {
         return await this.#advance(errand, await writer.list(cluster, index.held(cluster), doubted));
       } catch (error) {
-        if (!(error instanceof Overtaken)) throw error;
+        if (!(error instanceof WorkChangedError)) throw error;
         doubted.add(error.part);
       }
     }
@@ -143,7 +143,7 @@ export class Deliverer {
   async #advance(errand: Errand, works: Works): Promise<void> {
     const { write, revision, parts, goal } = errand;
     const held = recordsOf(works);
-    if (leadOver(held, write) > 0) throw new Withheld();
+    if (leadOver(held, write) > 0) throw new StaleWriteError();
     if (revision && !revision.noFurtherStep) await this.#release(errand, revision, works, held);
 
     const offline = this.#means.clusters.cache.values.get(write.cluster)?.offline ?? false;
@@ -155,7 +155,7 @@ export class Deliverer {
         held.set(draft.name, await this.#put(errand, revision, draft, held.get(draft.name), works));
     }
     // Until some part carries this sequence, a deletion would leave no trace of why it was made.
-    if (revision && leadOver(held, write) < 0) throw new Withheld();
+    if (revision && leadOver(held, write) < 0) throw new StaleWriteError();
     for (const part of due.remove) await this.#retire(errand, part, works);
   }
 
@@ -172,7 +172,13 @@ export class Deliverer {
   }
 
   /** Without `works` the part is the cluster's only one, and is read only if its marks leave a doubt. */
-  #put(errand: Errand, write: RevisionWrite, draft: Draft, believed?: WorkRecord, works?: Works): Promise<WorkRecord> {
+  #put(
+    errand: Errand,
+    write: RevisionWrite,
+    draft: RenderedWork,
+    believed?: WorkRecord,
+    works?: Works,
+  ): Promise<WorkRecord> {
     const { writer } = this.#means;
     const part = draft.name;
     const jobs = completedIn([...(works?.values() ?? [])].map(({ object }) => heldWork(object)));
@@ -242,7 +248,7 @@ export class Deliverer {
         allManifests(parts),
       );
       const releasing = { ...prepare(work, ''), specMarks: specMarks({ shape: record.shape, memory }) };
-      held.set(name, await writer.put(stampOf(write), { part: name, held: record, pinned: true }, releasing));
+      held.set(name, await writer.put(stampOf(write), { part: name, held: record, requireUnchanged: true }, releasing));
     }
   }
 }

@@ -1,5 +1,5 @@
 import { contentHash, type JsonObject } from '../../core/base/json.ts';
-import type { WorkPart } from '../../core/model/revision.ts';
+import type { WorkStep } from '../../core/model/revision.ts';
 import { type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
 import type { PartGraph } from '../../core/works/steps.ts';
 
@@ -71,7 +71,7 @@ export function workObject({
   /** This and the next are the revision's. */
   hash: string;
   graph: PartGraph;
-  part: WorkPart;
+  part: WorkStep;
 }): WorkObject {
   return {
     apiVersion: 'work.open-cluster-management.io/v1',

@@ -2,7 +2,7 @@ import { isJsonObject, type Json, type JsonObject, stringifyJson } from '../../c
 import { LIMITS } from '../../core/base/limits.ts';
 import { clip } from '../../core/base/prose.ts';
 import { embedsSecret } from '../../core/base/secrets.ts';
-import type { Preview } from '../../ports/hub.ts';
+import type { PlanQueries } from '../../ports/hub.ts';
 import { type Call, type HubApi, Refusal, succeeded } from '../kube/api.ts';
 import { ACCEPT_METADATA, type Resource, WRITE_QUERY } from '../kube/objects.ts';
 import { workObject } from './marks.ts';
@@ -16,7 +16,7 @@ const REPLICA_SETS: Resource = {
   kind: 'ManifestWorkReplicaSet',
 };
 
-export function createPreview(api: HubApi): Preview {
+export function createPreview(api: HubApi): PlanQueries {
   return {
     async dryRunWorks(spec, revision, cluster) {
       const graph = revision.content.target === 'works' ? revision.content.parts : [];

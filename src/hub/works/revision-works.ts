@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { isJsonObject, type Json, type JsonObject, valueAt } from '../../core/base/json.ts';
 import type { ClusterFacts } from '../../core/model/observation.ts';
-import type { Revision, WorkPart, WorksContent } from '../../core/model/revision.ts';
+import type { Revision, WorkStep, WorksContent } from '../../core/model/revision.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
 import { renderForCluster } from '../../core/works/cluster-render.ts';
 import { finishForCluster, withSecretText } from '../../core/works/defaults/finish.ts';
@@ -16,17 +16,17 @@ import { type PreparedWork, prepare, safeReason } from './requests.ts';
 const BYTES_IN_FLIGHT = 2_000_000;
 
 /** One part as one cluster gets it. */
-export interface Draft extends WorkPart {
+export interface RenderedWork extends WorkStep {
   prepare(): PreparedWork;
 }
 
 /** The works of one revision. Those that are the same for every cluster are serialised once. */
-export class Drafts {
+export class RevisionWorks {
   readonly inTurn: LimitFunction;
   /** Whether what a cluster gets depends on its labels or claims. */
   readonly vary: boolean;
   readonly #content: WorksContent;
-  readonly #common: { part: WorkPart; prepared: PreparedWork }[];
+  readonly #common: { part: WorkStep; prepared: PreparedWork }[];
 
   constructor(spec: RolloutSpec, revision: Revision) {
     const { content, hash } = revision;
@@ -42,7 +42,7 @@ export class Drafts {
   }
 
   /** Every part, so that a value which a late step lacks is refused before the first is written. */
-  for(cluster: string, facts: ClusterFacts | undefined): Draft[] {
+  for(cluster: string, facts: ClusterFacts | undefined): RenderedWork[] {
     if (this.vary && !facts) {
       throw new Refusal(`The hub has no ManagedCluster ${cluster}, whose labels and claims this rollout needs.`);
     }

@@ -78,7 +78,7 @@ export function openWorkTarget(
 
   const probe = async (): Promise<void> => {
     try {
-      await context.api.demand({
+      await context.api.sendOrThrow({
         verb: 'list',
         resource: PLACEMENTS,
         namespace: spec.namespace,

@@ -5,7 +5,7 @@ import { AWAITING_AGENT, DELETING } from '../../core/works/health/work-health.ts
 import type { HeldParts } from '../../core/works/steps.ts';
 import type { Write } from '../../ports/hub.ts';
 import { ServiceError } from '../../ports/system.ts';
-import { type Call, type HubApi, isAbsent, parseAnswer, Refusal, succeeded, Withheld } from '../kube/api.ts';
+import { type Call, type HubApi, isAbsent, parseAnswer, Refusal, StaleWriteError, succeeded } from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
 import { listAll } from '../kube/list.ts';
 import {
@@ -31,7 +31,7 @@ export interface Slot {
   part: string;
   held: WorkRecord | undefined;
   /** The caller has judged the change safe for this very spec, so on finding another it gets `Overtaken`. */
-  pinned?: boolean;
+  requireUnchanged?: boolean;
 }
 
 export interface ReadWork {
@@ -39,7 +39,7 @@ export interface ReadWork {
   object: HubObject;
 }
 
-export class Overtaken extends Error {
+export class WorkChangedError extends Error {
   readonly part: string;
 
   constructor(part: string) {
@@ -91,7 +91,7 @@ export class WorkWriter {
     let mendAt: number | undefined;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const order = held ? compareSequences(held.sequence, sequence) : -1;
-      if (order > 0 || held?.deleting) throw new Withheld();
+      if (order > 0 || held?.deleting) throw new StaleWriteError();
       const specHeld = !!held && (mendAt === undefined ? holdsSpec(held, write, draft) : held.generation === mendAt);
       if (held && specHeld && order === 0 && !held.edited) return held;
       if (!specHeld) final = compose ? await compose(held, draft) : draft;
@@ -130,7 +130,7 @@ export class WorkWriter {
       const unchanged =
         held && fresh && fresh.hasLabels === held.hasLabels && isDeepStrictEqual(fenceOf(held), fenceOf(fresh));
       if (response.status === 422 && unchanged) throw await fault();
-      if (slot.pinned) throw new Overtaken(slot.part);
+      if (slot.requireUnchanged) throw new WorkChangedError(slot.part);
       held = fresh;
     }
     throw contended(cluster, name);
@@ -141,9 +141,9 @@ export class WorkWriter {
     const name = workName(this.#spec, slot.part);
     let { held } = slot;
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      if (held && compareSequences(held.sequence, sequence) > 0) throw new Withheld();
+      if (held && compareSequences(held.sequence, sequence) > 0) throw new StaleWriteError();
       if (!held || held.deleting) return;
-      if (slot.pinned && !sameSpec(held, slot.held)) throw new Overtaken(slot.part);
+      if (slot.requireUnchanged && !sameSpec(held, slot.held)) throw new WorkChangedError(slot.part);
       const preconditions = { uid: held.uid, resourceVersion: held.resourceVersion };
       const body = JSON.stringify({ apiVersion: 'v1', kind: 'DeleteOptions', preconditions });
       const call: Call = {
@@ -179,7 +179,7 @@ export class WorkWriter {
   async readUnchanged(cluster: string, held: WorkRecord): Promise<ReadWork> {
     const found = await this.read(cluster, { part: held.part, held });
     if (typeof found !== 'object' || !sameSpec(found.record, held) || found.record.fence !== held.fence)
-      throw new Overtaken(held.part);
+      throw new WorkChangedError(held.part);
     return found;
   }
 

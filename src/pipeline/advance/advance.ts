@@ -2,10 +2,10 @@ import type { Cursor } from '../../core/model/cursor.ts';
 import { emptyCursor } from '../../core/model/cursor.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
 import { type Lease, LeaseLostError } from '../../ports/store.ts';
-import { Wakeup } from '../interruptible-sleep.ts';
+import { InterruptibleSleep } from '../interruptible-sleep.ts';
 import { logFor } from './event-log.ts';
-import { followOrders, readOrders } from './inbox-poller.ts';
-import { HeldLease } from './renewing-lease.ts';
+import { pollInbox, readInboxAndIndex } from './inbox-poller.ts';
+import { RenewingLease } from './renewing-lease.ts';
 import { type AdvancePorts, Worker } from './worker.ts';
 
 export interface AdvanceOptions {
@@ -14,7 +14,7 @@ export interface AdvanceOptions {
   /** Asks it to hand over now. */
   signal?: AbortSignal;
   /** Ring it when there are new orders, to spare the wait for the next poll. */
-  poke?: Wakeup;
+  poke?: InterruptibleSleep;
 }
 
 /** No `revise` lives this long, so a revision that is older and that the index does not name is not about to be. */
@@ -37,10 +37,10 @@ async function visit(
   ports: AdvancePorts,
   rollout: RolloutKey,
   lease: Lease,
-  held: HeldLease,
+  held: RenewingLease,
   options: AdvanceOptions,
 ): Promise<number | undefined> {
-  const orders = await readOrders(ports, rollout);
+  const orders = await readInboxAndIndex(ports, rollout);
   const spec = orders.index?.rollouts[rollout]?.spec;
   const state = lease.state ?? (spec && { cursor: emptyCursor(spec, ports.clock.now()) });
   if (!state) {
@@ -50,9 +50,9 @@ async function visit(
   }
   const worker = new Worker(ports, { lease: held, epoch: lease.epoch }, state, orders);
   const stop = new AbortController();
-  const following = followOrders(ports, rollout, {
+  const following = pollInbox(ports, rollout, {
     from: orders,
-    poke: options.poke ?? new Wakeup(),
+    poke: options.poke ?? new InterruptibleSleep(),
     stop: stop.signal,
     onOrders: (next) => worker.take(next),
   });
@@ -73,7 +73,7 @@ export async function advance(outer: AdvancePorts, rollout: RolloutKey, options:
   do {
     const lease = await store.acquire(rollout, tuning.leaseMs);
     if (!lease) return;
-    const held = new HeldLease(ports, lease);
+    const held = new RenewingLease(ports, lease);
     try {
       await held.release(await visit(ports, rollout, lease, held, options));
     } catch (error) {

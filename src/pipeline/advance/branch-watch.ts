@@ -1,4 +1,4 @@
-import { mayBeStale, type Standing, staleHold } from '../../core/engine/index.ts';
+import { type IndexFreshness, mayBeStale, staleHold } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Observation } from '../../core/model/observation.ts';
@@ -22,7 +22,11 @@ export class BranchWatch {
     this.#ports = ports;
   }
 
-  async look(cursor: Cursor, index: RepoIndex | undefined, observe: () => Observation): Promise<Standing | undefined> {
+  async look(
+    cursor: Cursor,
+    index: RepoIndex | undefined,
+    observe: () => Observation,
+  ): Promise<IndexFreshness | undefined> {
     if (this.#passed) return undefined;
     const before = observe();
     // Should the hub be back by the time of the decision, nothing has been checked.
@@ -33,7 +37,7 @@ export class BranchWatch {
     return standing;
   }
 
-  async #standing({ rollout }: Cursor, index: RepoIndex | undefined): Promise<Standing> {
+  async #standing({ rollout }: Cursor, index: RepoIndex | undefined): Promise<IndexFreshness> {
     const { clock } = this.#ports;
     if (!this.#asked || this.#asked.indexCommit !== index?.commit || clock.now() - this.#asked.at >= ASK_AGAIN_MS)
       this.#asked = { head: await this.#head(), indexCommit: index?.commit, at: clock.now() };

@@ -5,7 +5,7 @@ import { type Lease, LeaseLostError, type RolloutState } from '../../ports/store
 import { messageOf } from '../../ports/system.ts';
 
 /** A lease that renews itself until it is released or lost. */
-export class HeldLease {
+export class RenewingLease {
   readonly #ports: Pick<Ports, 'clock' | 'log' | 'tuning'>;
   readonly #lease: Lease;
   readonly #oneAtATime = pLimit(1);

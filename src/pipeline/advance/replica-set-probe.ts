@@ -1,22 +1,22 @@
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { Desired } from '../../core/model/desired.ts';
-import type { Rival } from '../../core/model/observation.ts';
+import type { LiveReplicaSet } from '../../core/model/observation.ts';
 import type { Ports } from '../../ports/index.ts';
 import { messageOf } from '../../ports/system.ts';
 
 const LOOK_AGAIN_MS = 10_000;
 
 /** Looks for a live ManifestWorkReplicaSet of the rollout's name: before its first write, and while adopting one. */
-export class RivalWatch {
+export class ReplicaSetProbe {
   readonly #ports: Pick<Ports, 'hub' | 'store' | 'clock'>;
-  #seen: Rival | undefined;
+  #seen: LiveReplicaSet | undefined;
   #seenAt = Number.NEGATIVE_INFINITY;
 
   constructor(ports: Pick<Ports, 'hub' | 'store' | 'clock'>) {
     this.#ports = ports;
   }
 
-  async look(cursor: Cursor, desired: Desired | undefined): Promise<Rival | undefined> {
+  async look(cursor: Cursor, desired: Desired | undefined): Promise<LiveReplicaSet | undefined> {
     const { hub, store, clock } = this.#ports;
     const unwritten = cursor.stable === undefined && cursor.run?.phase !== 'running' && !cursor.spec.upgrade;
     if (!unwritten && !cursor.adoption) return undefined;

@@ -15,7 +15,7 @@ const FRESH_MS = 1_000;
 const RETRY_MS = 2_000;
 
 /** A worker's line to its rollout's target: keeps it open for the placements in force, and keeps it honest. */
-export class Lookout {
+export class TargetSession {
   readonly #ports: Pick<Ports, 'hub' | 'store' | 'clock'>;
   readonly #onChange: () => void;
   readonly #revisions = new Map<string, Promise<Revision | undefined>>();

@@ -1,24 +1,24 @@
-import type { Standing } from '../../core/engine/index.ts';
+import type { IndexFreshness } from '../../core/engine/index.ts';
 import { attentionNeeded, changesAwaited, decide, type PendingWrite, pendingWrites } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
-import type { Rival } from '../../core/model/observation.ts';
+import type { LiveReplicaSet } from '../../core/model/observation.ts';
 import { rolloutSummary, rolloutView } from '../../core/view/rollout.ts';
 import type { RolloutView } from '../../core/view/types.ts';
 import type { WriteOutcome } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
 import type { Inbox, RolloutState } from '../../ports/store.ts';
-import { Wakeup } from '../interruptible-sleep.ts';
-import type { Shown } from '../publish/job.ts';
+import { InterruptibleSleep } from '../interruptible-sleep.ts';
+import type { SavedView } from '../publish/job.ts';
 import { createReporter, type Reporter } from '../publish/reporter.ts';
 import { BranchWatch } from './branch-watch.ts';
 import { DependencyWatch } from './dependency-watch.ts';
 import { logEvent } from './event-log.ts';
 import { ExtensionSession } from './extensions/session.ts';
-import type { Orders } from './inbox-poller.ts';
+import type { InboxAndIndex } from './inbox-poller.ts';
 import { Reconciler } from './reconciler.ts';
-import type { HeldLease } from './renewing-lease.ts';
-import { RivalWatch } from './replica-set-probe.ts';
-import { Lookout } from './target-session.ts';
+import type { RenewingLease } from './renewing-lease.ts';
+import { ReplicaSetProbe } from './replica-set-probe.ts';
+import { TargetSession } from './target-session.ts';
 
 export type AdvancePorts = Omit<Ports, 'dispatcher'>;
 
@@ -31,26 +31,26 @@ const PAUSE_MS_PER_CLUSTER = 0.01;
 const GATHER_MS = 250;
 const NEVER = Number.POSITIVE_INFINITY;
 
-function shownOf(cursor: Cursor, view: RolloutView = rolloutView(cursor)): Shown {
+function shownOf(cursor: Cursor, view: RolloutView = rolloutView(cursor)): SavedView {
   return { view, ended: cursor.ended, revertPullRequest: cursor.spec.revertPullRequest };
 }
 
 /** The loop of one lease holder: observe, decide, save, act, report. */
 export class Worker {
   readonly #ports: AdvancePorts;
-  readonly #lease: HeldLease;
+  readonly #lease: RenewingLease;
   readonly #epoch: number;
-  readonly #changed = new Wakeup();
-  #gathered = new Wakeup();
-  readonly #lookout: Lookout;
-  readonly #rivals: RivalWatch;
+  readonly #changed = new InterruptibleSleep();
+  #gathered = new InterruptibleSleep();
+  readonly #lookout: TargetSession;
+  readonly #rivals: ReplicaSetProbe;
   readonly #branch: BranchWatch;
   readonly #dependencies: DependencyWatch;
   readonly #reconciler: Reconciler;
   readonly #reporter: Reporter;
   readonly #extensions: ExtensionSession;
   #cursor: Cursor;
-  #orders: Orders;
+  #orders: InboxAndIndex;
   #acknowledged = 0;
   #unsaved = false;
   #saving = false;
@@ -65,9 +65,9 @@ export class Worker {
 
   constructor(
     ports: AdvancePorts,
-    held: { lease: HeldLease; epoch: number },
+    held: { lease: RenewingLease; epoch: number },
     state: Pick<RolloutState, 'cursor'> & Partial<RolloutState>,
-    orders: Orders,
+    orders: InboxAndIndex,
   ) {
     this.#ports = ports;
     this.#lease = held.lease;
@@ -76,23 +76,23 @@ export class Worker {
     this.#orders = orders;
     this.#loggedEvent = state.cursor.counters.event;
     this.#unshown = { cursor: state.cursor };
-    this.#lookout = new Lookout(ports, () => this.#hear());
-    this.#extensions = new ExtensionSession(ports, state.cursor, () => this.#changed.ring());
-    this.#rivals = new RivalWatch(ports);
+    this.#lookout = new TargetSession(ports, () => this.#hear());
+    this.#extensions = new ExtensionSession(ports, state.cursor, () => this.#changed.interrupt());
+    this.#rivals = new ReplicaSetProbe(ports);
     this.#branch = new BranchWatch(ports);
     this.#dependencies = new DependencyWatch(ports);
     this.#reconciler = new Reconciler({
       clock: ports.clock,
       concurrency: ports.tuning.writeConcurrency,
       perform: (write) => this.#perform(write),
-      onChange: () => this.#changed.ring(),
+      onChange: () => this.#changed.interrupt(),
     });
     this.#reporter = createReporter(ports, state.cursor.rollout, state.reported, {
       // A post begun during a save would be known neither from the record nor from the state that is saved.
       allowed: () => !this.#saving && held.lease.hasTime(),
       onChange: () => {
         this.#unsaved = true;
-        this.#changed.ring();
+        this.#changed.interrupt();
       },
     });
     this.#reporter.inherit(shownOf(state.cursor));
@@ -102,17 +102,17 @@ export class Worker {
     return this.#cursor;
   }
 
-  take(orders: Orders): void {
+  take(orders: InboxAndIndex): void {
     this.#orders = orders;
     this.#awaitedChanges = 0;
-    this.#gathered.ring();
-    this.#changed.ring();
+    this.#gathered.interrupt();
+    this.#changed.interrupt();
   }
 
   /** Works until there is nothing to stay for, or no time to. Returns when the rollout is next due. */
   async run(leaveBy: number, signal: AbortSignal | undefined): Promise<number | undefined> {
     const { clock } = this.#ports;
-    const interrupt = (): void => this.#changed.ring();
+    const interrupt = (): void => this.#changed.interrupt();
     signal?.addEventListener('abort', interrupt);
     try {
       let cutShort = false;
@@ -165,7 +165,7 @@ export class Worker {
     this.#cursor = decision.cursor;
     this.#wakeAt = decision.wakeAt ?? NEVER;
     this.#awaitedChanges = changesAwaited(this.#cursor);
-    this.#gathered = new Wakeup();
+    this.#gathered = new InterruptibleSleep();
     this.#unsaved ||= decision.save !== 'no';
     const unread = inbox.unread && inbox.signal > this.#acknowledged;
     const saveAt = decision.save === 'now' || unread ? Number.NEGATIVE_INFINITY : this.#savedAt + tuning.saveIntervalMs;
@@ -191,7 +191,7 @@ export class Worker {
   }
 
   /** Makes sure of the lease and the hub, and returns the orders that the target was opened for. */
-  async #look(): Promise<Orders & { rival?: Rival; standing?: Standing }> {
+  async #look(): Promise<InboxAndIndex & { rival?: LiveReplicaSet; standing?: IndexFreshness }> {
     const orders = this.#orders;
     if (!this.#lookout.covers(this.#cursor.spec, orders.index)) {
       this.#extensions.writes.cancel();
@@ -223,8 +223,8 @@ export class Worker {
   }
 
   #hear(): void {
-    this.#changed.ring();
-    if (--this.#awaitedChanges === 0) this.#gathered.ring();
+    this.#changed.interrupt();
+    if (--this.#awaitedChanges === 0) this.#gathered.interrupt();
   }
 
   #stayUntil(): number {

@@ -5,8 +5,8 @@ import type { Ports } from '../../ports/index.ts';
 import type { CommandRequest, RerunRequest } from '../../ports/request.ts';
 import { ServiceError } from '../../ports/system.ts';
 import { markdownText } from '../../report/text.ts';
-import { deliverCommand, hasStanding, noStanding } from './deliver.ts';
-import { type Addressee, listNames, type Order, resolveCommand } from './resolve.ts';
+import { deliverCommand, mayCommand, mayNotCommand } from './deliver.ts';
+import { type CommandTarget, listNames, type ResolvedCommand, resolveCommand } from './resolve.ts';
 
 export type RequestPorts = Pick<Ports, 'store' | 'github' | 'dispatcher' | 'clock' | 'log'>;
 
@@ -26,7 +26,11 @@ function sentBy(request: CommandRequest): number {
  * since. Likewise a late resume would undo a pause that its sender never saw, and a late approval that names no gate
  * would open the one after the gate that its sender meant.
  */
-function overtakenBy(cursor: Cursor, request: CommandRequest, { action, argument }: Order): string | undefined {
+function overtakenBy(
+  cursor: Cursor,
+  request: CommandRequest,
+  { action, argument }: ResolvedCommand,
+): string | undefined {
   const overtakes = (later: string): boolean =>
     (later === 'retry' && request.kind !== 'button') ||
     (later === 'pause' && action === 'resume') ||
@@ -60,7 +64,7 @@ async function answer(ports: RequestPorts, request: CommandRequest, body: string
 }
 
 /** Says so once, unless the command had in fact been delivered and this is only a late redelivery. */
-async function expire(ports: RequestPorts, request: CommandRequest, order: Order): Promise<void> {
+async function expire(ports: RequestPorts, request: CommandRequest, order: ResolvedCommand): Promise<void> {
   const { store } = ports;
   const missed: RolloutKey[] = [];
   for (const { summary } of order.addressees) {
@@ -79,14 +83,14 @@ async function expire(ports: RequestPorts, request: CommandRequest, order: Order
 async function deliverTo(
   ports: RequestPorts,
   request: CommandRequest,
-  order: Order,
-  { summary, run }: Addressee,
+  order: ResolvedCommand,
+  { summary, run }: CommandTarget,
   sender: Actor,
 ): Promise<string | undefined> {
   const cursor = (await ports.store.readRollout(summary.rollout))?.cursor;
   if (cursor?.handledCommands.includes(request.id)) return undefined;
   const actor = { ...sender, teams: sender.teams.filter((team) => summary.approverTeams.includes(team)) };
-  if (!hasStanding(actor, cursor)) return markdownText(noStanding(actor.login));
+  if (!mayCommand(actor, cursor)) return markdownText(mayNotCommand(actor.login));
   const later = cursor && overtakenBy(cursor, request, order);
   if (later) return `Someone's \`${later}\` has taken effect since it was sent. Send it again if it stands.`;
   const replyTo =

@@ -9,21 +9,21 @@ import { parseCheckId } from '../../report/check-id.ts';
 import { markdownCode } from '../../report/text.ts';
 import { actionNamed, missingArgument, parseCommand, USAGE } from './parse.ts';
 
-export interface Addressee {
+export interface CommandTarget {
   summary: RolloutSummary;
   run: number;
 }
 
-export interface Order {
+export interface ResolvedCommand {
   action: Action;
   argument?: string;
-  addressees: Addressee[];
+  addressees: CommandTarget[];
   /** Some rollout that it is meant for has yet to start its run. */
   incomplete?: boolean;
 }
 
 /** `refusal` is Markdown. */
-export type Resolution = Order | { refusal: string };
+export type Resolution = ResolvedCommand | { refusal: string };
 
 type Reads = Pick<Store, 'listSummaries' | 'readSummary' | 'readIndex' | 'readInbox'>;
 type Merge = RolloutSummary['commandable'][number];
@@ -35,10 +35,14 @@ export function listNames(rollouts: RolloutKey[]): string {
   return rollouts.slice(0, NAMES_LISTED).map(markdownCode).join(', ') + more;
 }
 
-const nameOf = ({ summary }: Addressee): RolloutKey => summary.rollout;
+const nameOf = ({ summary }: CommandTarget): RolloutKey => summary.rollout;
 
 /** A merge has two runs while its retry is queued behind its rollback, and only `expedite` is for the later one. */
-async function addresseesOf(store: Reads, action: Action, matches: (merge: Merge) => boolean): Promise<Addressee[]> {
+async function addresseesOf(
+  store: Reads,
+  action: Action,
+  matches: (merge: Merge) => boolean,
+): Promise<CommandTarget[]> {
   return (await store.listSummaries()).flatMap((summary) => {
     const runs = summary.commandable.filter(matches).map(({ run }) => run);
     return runs.length > 0 ? [{ summary, run: action === 'expedite' ? Math.max(...runs) : Math.min(...runs) }] : [];
@@ -55,18 +59,18 @@ async function startingAfter(store: Reads, index: RepoIndex | undefined, pullReq
   return starting;
 }
 
-function isOpen({ summary, run }: Addressee): boolean {
+function isOpen({ summary, run }: CommandTarget): boolean {
   return summary.run?.number !== run || summary.run.status === 'Progressing';
 }
 
 /** These lower a guard, so one comment never does it for several rollouts unless it names them. */
-const SINGLE: Partial<Record<Action, (addressee: Addressee) => boolean>> = {
+const SINGLE: Partial<Record<Action, (addressee: CommandTarget) => boolean>> = {
   approve: ({ summary }) => summary.awaitingApproval,
   expedite: isOpen,
   skip: isOpen,
 };
 
-function narrow(order: Order): Resolution {
+function narrow(order: ResolvedCommand): Resolution {
   const { action, addressees, incomplete } = order;
   const fits = SINGLE[action];
   if (fits && incomplete) return { ...order, addressees: [] };

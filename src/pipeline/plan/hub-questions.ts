@@ -1,6 +1,6 @@
 import type { FleetView } from '../../core/model/observation.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
-import type { Hub, Preview } from '../../ports/hub.ts';
+import type { Hub, PlanQueries } from '../../ports/hub.ts';
 import { ServiceError } from '../../ports/system.ts';
 
 export type PlanHub = Pick<Hub, 'open' | 'preview'>;
@@ -23,7 +23,7 @@ export class HubQuestions {
     return [...this.#unanswered].map(([reason, what]) => `Not checked: ${[...what].join('; ')}. ${reason}`);
   }
 
-  preview<T>(what: string, question: (preview: Preview) => Promise<T>): Promise<T | undefined> {
+  preview<T>(what: string, question: (preview: PlanQueries) => Promise<T>): Promise<T | undefined> {
     return this.#ask(what, (hub) => question(hub.preview));
   }
 

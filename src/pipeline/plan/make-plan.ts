@@ -5,7 +5,7 @@ import { plural } from '../../core/base/prose.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import { emptyPlan, type Plan, type RolloutPlan } from '../../core/plan/plan.ts';
 import { planRollout } from '../../core/plan/plan-rollout.ts';
-import { changeOf, type Subject, selectedClusters, startsRun } from '../../core/plan/rollout-change.ts';
+import { changeOf, type RolloutChange, selectedClusters, startsRun } from '../../core/plan/rollout-change.ts';
 import { scopeOfMerge } from '../../core/plan/scope.ts';
 import { type Rendering, renderingsOf } from '../../core/plan/variants.ts';
 import { diffRevisions } from '../../report/revision-diff.ts';
@@ -35,7 +35,7 @@ function conflictIn(file: string): Problem {
 /** One for each thing that some clusters get. True if the hub took them all; a refusal goes to `errors`. */
 async function dryRunWorks(
   { hub }: Context,
-  subject: Subject,
+  subject: RolloutChange,
   groups: Rendering[],
   errors: Problem[],
 ): Promise<boolean> {

@@ -3,8 +3,13 @@ import type { Config } from '../../config/config.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
-import { type Carried, deletedObjects, objectsOf } from '../../core/plan/objects.ts';
-import { heldRevisions, knownClusters, type Rival, type Subject } from '../../core/plan/rollout-change.ts';
+import { type DeliveredObject, deletedObjects, objectsOf } from '../../core/plan/objects.ts';
+import {
+  heldRevisions,
+  knownClusters,
+  type OverlappingRollout,
+  type RolloutChange,
+} from '../../core/plan/rollout-change.ts';
 import type { Scope } from '../../core/plan/scope.ts';
 import { toleratesUnreachable } from '../../core/plan/warnings.ts';
 import type { RolloutView } from '../../core/view/types.ts';
@@ -56,9 +61,9 @@ export async function ownership(context: Context): Promise<Map<RolloutKey, Set<s
 function rivalsOf(
   { deployed }: Context,
   own: RolloutKey,
-  carried: Map<string, Carried>,
+  carried: Map<string, DeliveredObject>,
   owners: Map<RolloutKey, Set<string>>,
-): Promise<Rival[]> {
+): Promise<OverlappingRollout[]> {
   const rivals = [...owners].flatMap(([rollout, keys]) => {
     const objects = [...carried].filter(([key]) => keys.has(key)).map(([, { id }]) => describeManifest(id));
     return rollout !== own && objects.length > 0 ? [{ rollout, objects }] : [];
@@ -91,7 +96,7 @@ async function baseline(
   context: Context,
   rollout: RolloutKey,
   view: RolloutView | undefined,
-): Promise<Pick<Subject, 'against' | 'from'>> {
+): Promise<Pick<RolloutChange, 'against' | 'from'>> {
   const stable = await revisionOf(context, rollout, view?.stable);
   if (stable) return { against: 'stable', from: stable };
   const from = await revisionOf(context, rollout, context.scope.before.rollouts[rollout]?.revision);
@@ -103,7 +108,7 @@ export async function subjectOf(
   context: Context,
   rollout: RolloutKey,
   owners: Map<RolloutKey, Set<string>>,
-): Promise<Subject> {
+): Promise<RolloutChange> {
   const { scope, merged, deployed, hub, now } = context;
   const after = scope.after.rollouts[rollout];
   if (!after) throw new Error(`${rollout} changed, and is not in the index.`);
@@ -131,7 +136,7 @@ export async function subjectOf(
     liveReplicaSet:
       !spec.upgrade && !!(await hub.preview('live ManifestWorkReplicaSets', (it) => it.hasReplicaSet(spec))),
     rivals: await rivalsOf(context, rollout, objectsOf(to), owners),
-    heirs: await rivalsOf(context, rollout, deletedObjects([from, ...held], to), owners),
+    takenOverBy: await rivalsOf(context, rollout, deletedObjects([from, ...held], to), owners),
     freeze: scope.after.freeze,
     now,
   };

@@ -40,14 +40,15 @@ export function checkJobs(wanted: readonly WantedCheck[], context: CheckContext)
       key: item.key,
       rank: rankOf(item, due),
       notBefore: due.at,
-      after: owed.findLast((other) => other.due.why !== 'repeat' && isOlderTwin(other.item, item, all))?.item.key,
+      after: owed.findLast((other) => other.due.why !== 'repeat' && isOlderCheckOfSameName(other.item, item, all))?.item
+        .key,
       perform: () => post(item, all, context),
       giveUp: item.final ? { afterMs: GIVE_UP_AFTER_MS, record: () => record(item, undefined, context) } : undefined,
     }));
 }
 
 /** A retry has the names of the run before it, on the same commit, and GitHub shows whichever was posted last. */
-function isOlderTwin(older: WantedCheck, newer: WantedCheck, all: readonly WantedCheck[]): boolean {
+function isOlderCheckOfSameName(older: WantedCheck, newer: WantedCheck, all: readonly WantedCheck[]): boolean {
   const twins = older.check.name === newer.check.name && older.check.commit === newer.check.commit;
   return twins && older.final && all.indexOf(older) < all.indexOf(newer);
 }
@@ -82,7 +83,7 @@ function unwanted(wanted: readonly WantedCheck[], reported: Reported): [string, 
  * Until the reply comes, GitHub may hold either version. If it never comes, the check is posted again or concluded,
  * even when the state has by then gone back to what was last confirmed. Returns what was known before.
  */
-function doubt(item: WantedCheck, reported: Reported): PostedCheck {
+function markUnconfirmed(item: WantedCheck, reported: Reported): PostedCheck {
   const posted = reported.checks[item.key] ?? unconfirmed(item);
   const state = isWaiting(posted.state) ? posted.state : item.check.state;
   // A gate that outlives a run gets a new id. Concluding that one hides the old, and the reverse does not hold.
@@ -94,7 +95,7 @@ function doubt(item: WantedCheck, reported: Reported): PostedCheck {
 export function doubtDuePosts(wanted: readonly WantedCheck[], { reported, clock }: Omit<CheckContext, 'checks'>): void {
   for (const item of [...leftBehind(wanted, reported), ...wanted]) {
     const due = whenDue(item, reported, 0, clock.now());
-    if (due?.why === 'phase' && due.at <= clock.now()) doubt(item, reported);
+    if (due?.why === 'phase' && due.at <= clock.now()) markUnconfirmed(item, reported);
   }
 }
 
@@ -105,7 +106,7 @@ function mayYetLand(error: unknown): boolean {
 
 async function post(item: WantedCheck, all: readonly WantedCheck[], context: CheckContext): Promise<() => void> {
   const { reported, checks, clock } = context;
-  const { repeatAt, ...posted } = doubt(item, reported);
+  const { repeatAt, ...posted } = markUnconfirmed(item, reported);
   const repeats = repeatAt !== undefined && repeatAt <= clock.now();
   // A strategy edit can renumber a wave, but a check that changed its name would be left unfinished under the old one.
   const check: Check = { ...item.check, name: posted.name };
@@ -118,7 +119,7 @@ async function post(item: WantedCheck, all: readonly WantedCheck[], context: Che
   return () => {
     reported.checks[item.key] = repeats || repeatAt === undefined ? posted : { ...posted, repeatAt };
     record(item, handle, context);
-    for (const twin of all.filter((other) => isOlderTwin(item, other, all))) {
+    for (const twin of all.filter((other) => isOlderCheckOfSameName(item, other, all))) {
       const overwritten = reported.checks[twin.key];
       if (overwritten) overwritten.phase = '';
     }

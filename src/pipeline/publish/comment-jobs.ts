@@ -6,8 +6,8 @@ import type { Store } from '../../ports/store.ts';
 import { PLAN_MARKER, withProgress } from '../../report/plan-comment.ts';
 import { type Progress, progressCells, progressState } from '../../report/plan-progress.ts';
 import { digest } from '../../report/wording.ts';
-import { type Job, RANK, type Shown } from './job.ts';
-import { calmAt } from './pacing.ts';
+import { type Job, RANK, type SavedView } from './job.ts';
+import { nextPostAfterFlapping } from './pacing.ts';
 
 /** Waves show in this many steps, whatever their number. */
 const STEPS = 4;
@@ -24,7 +24,7 @@ interface Row {
   phase: string;
 }
 
-function rowOf({ view }: Shown, run: RunView, pullRequest: number): Row {
+function rowOf({ view }: SavedView, run: RunView, pullRequest: number): Row {
   const waves = run.waves.length;
   const wavesPassed = run.waves.filter(({ phase }) => phase === 'passed').length;
   const progress = {
@@ -38,17 +38,17 @@ function rowOf({ view }: Shown, run: RunView, pullRequest: number): Row {
 }
 
 /** For each pull request, its latest run. */
-function wantedRows(shown: Shown): Row[] {
+function wantedRows(shown: SavedView): Row[] {
   const runs = [...shown.ended, shown.view.run, shown.view.queued].filter((run) => run !== undefined);
   const latest = new Map(runs.sort((a, b) => a.number - b.number).map((run) => [run.change.pullRequest, run]));
   return [...latest].flatMap(([pullRequest, run]) => (pullRequest === undefined ? [] : rowOf(shown, run, pullRequest)));
 }
 
-function owedRows(shown: Shown, reported: Reported): Row[] {
+function owedRows(shown: SavedView, reported: Reported): Row[] {
   return wantedRows(shown).filter(({ pullRequest, phase }) => reported.rows[pullRequest]?.phase !== phase);
 }
 
-export function owesRow(shown: Shown, reported: Reported, run: number): boolean {
+export function owesRow(shown: SavedView, reported: Reported, run: number): boolean {
   return owedRows(shown, reported).some(({ progress }) => progress.run.number === run);
 }
 
@@ -77,7 +77,7 @@ async function write({ pullRequest, progress }: Row, { store, github, tuning }: 
 }
 
 /** Keeps this rollout's row in the comment that holds the plan. */
-export function commentJobs(shown: Shown, context: CommentContext): Job[] {
+export function commentJobs(shown: SavedView, context: CommentContext): Job[] {
   const { reported, clock } = context;
   return owedRows(shown, reported).map((row) => {
     const { pullRequest, phase, progress } = row;
@@ -92,7 +92,7 @@ export function commentJobs(shown: Shown, context: CommentContext): Job[] {
     return {
       key: `comment:${pullRequest}`,
       rank: RANK.comment,
-      notBefore: !posted || (posted.open && !open) ? 0 : calmAt(posted),
+      notBefore: !posted || (posted.open && !open) ? 0 : nextPostAfterFlapping(posted),
       perform: () => write(row, context).then(() => record),
       giveUp: { afterMs: 0, record },
     };

@@ -6,7 +6,7 @@ import type { Reported } from '../../ports/reported.ts';
 import { answerText, code } from '../../report/markdown.ts';
 import { revertRequest } from '../../report/revert-request.ts';
 import { digest, rolloutUrl } from '../../report/wording.ts';
-import { type Job, RANK, type Shown } from './job.ts';
+import { type Job, RANK, type SavedView } from './job.ts';
 
 const NOTIFIED: ReadonlySet<EventType> = new Set(['started', 'approvalNeeded', 'failed', 'rolledBack', 'finished']);
 /** Older news would only mislead whoever is on call. */
@@ -54,7 +54,7 @@ export function noticeJobs({ rollout, events }: RolloutView, notifier: Notifier,
   ];
 }
 
-export function revertJobs({ view, revertPullRequest }: Shown, context: Context, onOpened: () => void): Job[] {
+export function revertJobs({ view, revertPullRequest }: SavedView, context: Context, onOpened: () => void): Job[] {
   const { github, reported, tuning } = context;
   if (!revertPullRequest || view.run?.kind !== 'rollback') return [];
   const { commit } = view.run.change;

@@ -1,7 +1,7 @@
 import type { RolloutView, RunView } from '../../core/view/types.ts';
 
 /** A rollout's latest saved state. */
-export interface Shown {
+export interface SavedView {
   view: RolloutView;
   /** Frozen views of the runs that ended or were replaced, until their checks have concluded. */
   ended: readonly RunView[];

@@ -33,7 +33,8 @@ export function whenDue(wanted: WantedCheck, reported: Reported, wavesLeft: numb
 function whenChanged(wanted: WantedCheck, reported: Reported, wavesLeft: number, now: number): Due | undefined {
   const posted = reported.checks[wanted.key];
   if (!posted || posted.phase === '') return { why: 'phase', at: 0 };
-  if (posted.phase !== wanted.phase) return { why: 'phase', at: cannotFlap(wanted, posted) ? 0 : calmAt(posted) };
+  if (posted.phase !== wanted.phase)
+    return { why: 'phase', at: cannotFlap(wanted, posted) ? 0 : nextPostAfterFlapping(posted) };
   if (!isUnfinished(posted.state) || !posted.handle) return undefined;
   if (now >= Math.max(posted.handle.createdAt + RENEW_AFTER_MS, posted.postedAt + HOUR_MS)) {
     return { why: 'renewal', at: 0 };
@@ -54,7 +55,7 @@ function cannotFlap(wanted: WantedCheck, posted: PostedCheck): boolean {
 }
 
 /** When something whose phase has changed this often may be posted again. */
-export function calmAt({ changes, postedAt }: Pick<PostedCheck, 'changes' | 'postedAt'>): number {
+export function nextPostAfterFlapping({ changes, postedAt }: Pick<PostedCheck, 'changes' | 'postedAt'>): number {
   if (changes < FLAPPING.freeChanges) return 0;
   return postedAt + Math.min(FLAPPING.firstGapMs * 2 ** (changes - FLAPPING.freeChanges), FLAPPING.longestGapMs);
 }

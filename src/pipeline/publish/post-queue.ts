@@ -19,7 +19,7 @@ export interface LaneOptions {
 }
 
 /** Works through the jobs for one service in the background, one call at a time. */
-export class Lane {
+export class PostQueue {
   readonly #options: LaneOptions;
   #working: Promise<void> | undefined;
   #alarm: AbortController | undefined;

@@ -4,8 +4,8 @@ import { nothingReported, type Reported } from '../../ports/reported.ts';
 import { checkJobs, doubtDuePosts, settle } from './check-jobs.ts';
 import { type CommentContext, commentJobs, owesRow } from './comment-jobs.ts';
 import { answerJobs, noticeJobs, revertJobs } from './event-jobs.ts';
-import type { Job, Shown } from './job.ts';
-import { Lane } from './post-queue.ts';
+import type { Job, SavedView } from './job.ts';
+import { PostQueue } from './post-queue.ts';
 import { frozenRuns, type WantedCheck, wantedChecks } from './wanted-checks.ts';
 
 export type ReporterPorts = Pick<Ports, 'github' | 'notifiers' | 'clock' | 'log' | 'tuning'> &
@@ -21,9 +21,9 @@ export interface ReporterHooks {
 /** Keeps GitHub and the notifiers told about one rollout, beside the loop that drives it. */
 export interface Reporter {
   /** Takes the state that the last worker left, whose checks may exist on GitHub although `reported` lacks them. */
-  inherit(shown: Shown): void;
+  inherit(shown: SavedView): void;
   /** Takes the latest saved state and returns at once. Posting goes on in the background, from the newest state. */
-  show(shown: Shown): void;
+  show(shown: SavedView): void;
   /** A copy, safe to save while posting goes on. */
   readonly reported: Reported;
   /** Every check of this run, shown in `ended`, is posted as concluded, and its pull request has been told. */
@@ -65,8 +65,8 @@ class BackgroundReporter implements Reporter {
   readonly #context: ReporterPorts & { reported: Reported };
   readonly #hooks: ReporterHooks;
   /** One for each service, so that a dead notifier delays nothing else. */
-  readonly #lanes: Lane[];
-  #shown: Shown | undefined;
+  readonly #lanes: PostQueue[];
+  #shown: SavedView | undefined;
   /** Rendered at most once for each state, and only when needed. */
   #wanted: WantedCheck[] | undefined;
   #finished = false;
@@ -75,8 +75,8 @@ class BackgroundReporter implements Reporter {
     const { store, github, notifiers, clock, log, tuning } = ports;
     this.#context = { store, github, notifiers, clock, log, tuning, reported };
     this.#hooks = hooks;
-    const lane = (name: string, jobs: (shown: Shown) => Job[]): Lane =>
-      new Lane({
+    const lane = (name: string, jobs: (shown: SavedView) => Job[]): PostQueue =>
+      new PostQueue({
         name,
         rollout,
         clock,
@@ -96,11 +96,11 @@ class BackgroundReporter implements Reporter {
     return structuredClone(this.#context.reported);
   }
 
-  inherit(shown: Shown): void {
+  inherit(shown: SavedView): void {
     doubtDuePosts(wantedChecks(shown, this.#context.reported, this.#context.tuning.publicUrl), this.#context);
   }
 
-  show(shown: Shown): void {
+  show(shown: SavedView): void {
     if (this.#finished) return;
     this.#shown = { ...shown, ended: [...shown.ended] };
     this.#wanted = undefined;
@@ -136,19 +136,19 @@ class BackgroundReporter implements Reporter {
     this.#hooks.onChange();
   }
 
-  #render(shown: Shown): WantedCheck[] {
+  #render(shown: SavedView): WantedCheck[] {
     this.#wanted ??= wantedChecks(shown, this.#context.reported, this.#context.tuning.publicUrl);
     return this.#wanted;
   }
 
-  #settle(shown: Shown): boolean {
+  #settle(shown: SavedView): boolean {
     const frozen = frozenRuns(shown).map(({ number }) => number);
     const concluded = settle(this.#render(shown), frozen, this.#context.reported);
     if (concluded) this.#wanted = undefined;
     return concluded;
   }
 
-  #githubJobs(shown: Shown): Job[] {
+  #githubJobs(shown: SavedView): Job[] {
     const { github, clock, reported } = this.#context;
     if (!this.#finished && this.#settle(shown)) this.#hooks.onChange();
     return [

@@ -6,7 +6,7 @@ import type { RenderedCheck, RunContext } from '../../report/rendered-check.ts';
 import { runChecks } from '../../report/run-checks.ts';
 import { gateCheck, lateAnswersCheck } from '../../report/side-checks.ts';
 import { digest, formatTime } from '../../report/wording.ts';
-import type { Shown } from './job.ts';
+import type { SavedView } from './job.ts';
 
 /** A check as it should be now. */
 export interface WantedCheck {
@@ -30,14 +30,14 @@ function hasEnded({ phase }: RunView): boolean {
 }
 
 /** The runs whose checks are to stay as they ended, oldest first. */
-export function frozenRuns({ view, ended }: Shown): RunView[] {
+export function frozenRuns({ view, ended }: SavedView): RunView[] {
   const runs = new Map<number, RunView>();
   for (const run of [...(view.run && hasEnded(view.run) ? [view.run] : []), ...ended]) runs.set(run.number, run);
   return [...runs.values()].sort((a, b) => a.number - b.number);
 }
 
 /** Every check that the state calls for, older runs first. */
-export function wantedChecks(shown: Shown, reported: Reported, publicUrl: string | undefined): WantedCheck[] {
+export function wantedChecks(shown: SavedView, reported: Reported, publicUrl: string | undefined): WantedCheck[] {
   const { view } = shown;
   const frozen = frozenRuns(shown);
   const live = [view.run, view.queued]

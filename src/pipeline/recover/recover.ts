@@ -16,9 +16,9 @@ import type { Ports } from '../../ports/index.ts';
 import { nothingReported } from '../../ports/reported.ts';
 import type { Lease, Store } from '../../ports/store.ts';
 import { messageOf } from '../../ports/system.ts';
-import { HeldLease } from '../advance/renewing-lease.ts';
+import { RenewingLease } from '../advance/renewing-lease.ts';
 import { takeHead } from '../revise/revise.ts';
-import { Tracer } from './revision-finder.ts';
+import { RevisionFinder } from './revision-finder.ts';
 
 export type RecoverPorts = Omit<Ports, 'notifiers' | 'dispatcher'>;
 
@@ -70,7 +70,7 @@ function chosenStable(start: string, revisions: readonly FoundRevision[]): strin
 
 async function rebuild(
   ports: RecoverPorts,
-  tracer: Tracer,
+  tracer: RevisionFinder,
   desired: Desired,
   target: Target,
   options: RecoverOptions & { rollout: RolloutKey },
@@ -78,7 +78,7 @@ async function rebuild(
   const { store, hub, clock } = ports;
   const { rollout, dryRun } = options;
   const lease = dryRun ? undefined : await waitForLease(ports, rollout);
-  const held = lease && new HeldLease(ports, lease);
+  const held = lease && new RenewingLease(ports, lease);
   try {
     const state = lease ? lease.state : await store.readRollout(rollout);
     const before = state?.cursor ?? emptyCursor(desired.spec, clock.now());
@@ -99,7 +99,7 @@ async function rebuild(
 
 async function recoverOne(
   ports: RecoverPorts,
-  tracer: Tracer,
+  tracer: RevisionFinder,
   desired: Desired,
   options: RecoverOptions & { rollout: RolloutKey },
 ): Promise<Recovery> {
@@ -128,14 +128,14 @@ async function recoverOne(
 
 /** Rebuilds the cursors that are behind the hub, from its works and the commits that they name. It writes no work. */
 export async function recover(given: RecoverPorts, options: RecoverOptions = {}): Promise<Recovery[]> {
-  const ports = options.dryRun ? { ...given, store: rehearsalStore(given.store) } : given;
+  const ports = options.dryRun ? { ...given, store: dryRunStore(given.store) } : given;
   while (!(await takeHead(ports)));
   const rollouts = (await ports.store.readIndex()).index?.rollouts ?? {};
   const onHub = (await ports.hub.surveyWorks()).map(({ rollout }) => rollout);
   const upgrades = Object.entries(rollouts).flatMap(([key, { spec, revision }]) =>
     isOneWay(spec) && revision !== null ? [key] : [],
   );
-  const tracer = new Tracer(ports);
+  const tracer = new RevisionFinder(ports);
   const results: Recovery[] = [];
   for (const rollout of options.rollout ? [options.rollout] : [...new Set([...onHub, ...upgrades])].sort()) {
     const desired = rollouts[rollout];
@@ -151,7 +151,7 @@ export async function recover(given: RecoverPorts, options: RecoverOptions = {})
 }
 
 /** For a dry run: the index and revisions that are put in it stay in memory, and notes are dropped. It takes no lease. */
-export function rehearsalStore(store: Store): Store {
+export function dryRunStore(store: Store): Store {
   const revisions = new Map<string, Revision>();
   let committed: { version: number; index: RepoIndex } | undefined;
   return {

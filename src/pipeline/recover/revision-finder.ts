@@ -10,7 +10,7 @@ import { ServiceError } from '../../ports/system.ts';
 type TracePorts = Pick<Ports, 'hub' | 'github' | 'store' | 'tuning'>;
 
 /** Finds the revisions that works carry again in Git, reading each commit once. */
-export class Tracer {
+export class RevisionFinder {
   readonly #ports: TracePorts;
   readonly #configs = new Map<string, Promise<Config>>();
   #commits: Promise<Map<string, Set<string>>> | undefined;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { LIMITS } from '../../core/base/limits.ts';
-import { ApiFault, apiVersionOf, type Draft, encode, type Kind, RESOURCES } from './objects.ts';
+import { ApiFault, apiVersionOf, encode, type Kind, type NewObject, RESOURCES } from './objects.ts';
 
 const anything = z.unknown().optional();
 const open = <K extends string>(...keys: K[]): Record<K, typeof anything> =>
@@ -88,7 +88,7 @@ const SCHEMAS: Record<Kind, z.ZodType> = {
 };
 
 /** What OCM's admission webhook has against a work. */
-function objection({ spec }: Draft): string | undefined {
+function objection({ spec }: NewObject): string | undefined {
   const manifests = (spec as z.infer<typeof workSpecSchema>).workload?.manifests ?? [];
   if (manifests.length === 0) return 'Workload manifests should not be empty';
   const bytes = Buffer.byteLength(encode(manifests)) - manifests.length - 1;
@@ -102,7 +102,7 @@ function objection({ spec }: Draft): string | undefined {
 }
 
 /** Validates as the server does under `fieldValidation=Strict`, down to the envelope, and then as the webhook does. */
-export function admit(kind: Kind, object: unknown, verb: 'create' | 'patch'): Draft {
+export function admit(kind: Kind, object: unknown, verb: 'create' | 'patch'): NewObject {
   const [issue] = SCHEMAS[kind].safeParse(object).error?.issues ?? [];
   if (issue?.code === 'unrecognized_keys') {
     const message = `strict decoding error: unknown field "${[...issue.path, issue.keys[0]].join('.')}"`;
@@ -114,7 +114,7 @@ export function admit(kind: Kind, object: unknown, verb: 'create' | 'patch'): Dr
     );
   }
   if (issue) throw new ApiFault(422, 'Invalid', `${kind} is invalid: ${issue.path.join('.')}: ${issue.message}`);
-  const denial = kind === 'ManifestWork' && objection(object as Draft);
+  const denial = kind === 'ManifestWork' && objection(object as NewObject);
   if (denial) throw new ApiFault(400, 'BadRequest', `admission webhook denied the request: ${denial}`);
-  return object as Draft;
+  return object as NewObject;
 }

@@ -6,7 +6,7 @@ import { JSON_PATCH } from '../../hub/kube/objects.ts';
 import type { HubRequest, HubResponse } from '../../hub/kube/transport.ts';
 import { admit } from './admission.ts';
 import { applyJsonPatch } from './json-patch.ts';
-import { ApiFault, apiVersionOf, type Draft, encode, type Kind, RESOURCES, type StoredObject } from './objects.ts';
+import { ApiFault, apiVersionOf, encode, type Kind, type NewObject, RESOURCES, type StoredObject } from './objects.ts';
 import { selectorOf } from './selectors.ts';
 import type { ObjectStore } from './store.ts';
 import type { Watches } from './watches.ts';
@@ -28,7 +28,7 @@ export interface ApiServerParts {
   watches: Watches;
   permits(verb: string, plural: string): boolean;
   /** Runs after validation, and may throw an `ApiFault`. */
-  beforeWrite(draft: Draft, before?: StoredObject): void;
+  beforeWrite(draft: NewObject, before?: StoredObject): void;
   afterWrite(write: AcceptedWrite): void;
   /** Makes the namespace of a new Placement if it is missing, and lets a plan's dry run count on that. */
   placementNamespaces: boolean;

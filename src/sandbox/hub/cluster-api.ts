@@ -3,7 +3,7 @@ import type { JsonObject } from '../../core/base/json.ts';
 import { textAt } from '../../core/base/json.ts';
 import { clusterSpecSchema } from '../../hub/capi/cluster-record.ts';
 import type { Clock } from '../../ports/system.ts';
-import { type Draft, type StoredObject, timestamp } from './objects.ts';
+import { type NewObject, type StoredObject, timestamp } from './objects.ts';
 import type { ObjectStore } from './store.ts';
 
 /** `rolling`: its machines are never all replaced. `failing`: ReconcileFailed. `silent`: no controller answers. */
@@ -25,7 +25,7 @@ export interface SimulatedCluster {
   paused?: boolean;
 }
 
-export function classDraft({ namespace, name, infrastructure = 'DockerClusterTemplate' }: SimulatedClass): Draft {
+export function classDraft({ namespace, name, infrastructure = 'DockerClusterTemplate' }: SimulatedClass): NewObject {
   const template = (role: string, kind: string): JsonObject => ({
     templateRef: { apiVersion: `${role}.cluster.x-k8s.io/v1beta2`, kind, name },
   });
@@ -36,7 +36,7 @@ export function classDraft({ namespace, name, infrastructure = 'DockerClusterTem
   return { kind: 'ClusterClass', metadata: { namespace, name }, spec };
 }
 
-export function clusterDraft({ namespace, name, labels, classRef, paused = false }: SimulatedCluster): Draft {
+export function clusterDraft({ namespace, name, labels, classRef, paused = false }: SimulatedCluster): NewObject {
   const spec = { paused, ...(classRef && { topology: { classRef, version: 'v1.33.1' } }) };
   return { kind: 'Cluster', metadata: { namespace, name, labels }, spec };
 }
@@ -63,7 +63,7 @@ export function topologyStatus(
   };
 }
 
-const classRefOf = (cluster: Draft | undefined): SimulatedCluster['classRef'] =>
+const classRefOf = (cluster: NewObject | undefined): SimulatedCluster['classRef'] =>
   clusterSpecSchema.safeParse(cluster?.spec).data?.topology;
 
 /** Cluster API's topology controller and webhook. */
@@ -96,7 +96,7 @@ export class ClusterApi {
 
   /** It is reconciled at once. For a cluster that is already there, it only sets the labels and `paused`. */
   addCluster(cluster: SimulatedCluster): void {
-    const changes = ({ spec }: Draft, before: StoredObject): Partial<Draft> => ({
+    const changes = ({ spec }: NewObject, before: StoredObject): Partial<NewObject> => ({
       metadata: { ...before.metadata, labels: cluster.labels },
       spec: { ...before.spec, paused: spec?.paused },
     });
@@ -109,7 +109,7 @@ export class ClusterApi {
   }
 
   /** What the webhook has against a write. */
-  objection(draft: Draft, before: StoredObject | undefined): string | undefined {
+  objection(draft: NewObject, before: StoredObject | undefined): string | undefined {
     if (draft.kind !== 'Cluster') return undefined;
     const [from, to] = [before, draft].map((cluster) => {
       const ref = classRefOf(cluster);
@@ -123,7 +123,7 @@ export class ClusterApi {
     this.#running.abort();
   }
 
-  #add(draft: Draft, changes: (draft: Draft, before: StoredObject) => Partial<Draft>): StoredObject {
+  #add(draft: NewObject, changes: (draft: NewObject, before: StoredObject) => Partial<NewObject>): StoredObject {
     const { namespace = '', name } = draft.metadata;
     this.#store.ensureNamespace(namespace);
     const before = this.#store.get(draft.kind, namespace, name);

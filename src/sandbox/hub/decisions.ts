@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../core/base/json.ts';
 import { DECISION_LABEL, DECISIONS } from '../../hub/works/resources.ts';
-import { apiVersionOf, type Draft, timestamp } from './objects.ts';
+import { apiVersionOf, type NewObject, timestamp } from './objects.ts';
 
 const CLUSTERS_PER_DECISION = 100;
 
@@ -20,8 +20,8 @@ export function decisionsFor(
   placement: { namespace?: string; name: string },
   groups: readonly GroupDraft[],
   since: number,
-): { decisions: Draft[]; status: JsonObject } {
-  const decisions: Draft[] = [];
+): { decisions: NewObject[]; status: JsonObject } {
+  const decisions: NewObject[] = [];
   const decisionGroups = (groups.length > 0 ? groups : [{ name: '', clusters: [] }]).map((group, index) => {
     const labels = {
       [DECISION_LABEL.placement]: placement.name,

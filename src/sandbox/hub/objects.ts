@@ -24,7 +24,7 @@ export const RESOURCES = {
 export type Kind = keyof typeof RESOURCES;
 
 /** An object as a client sends it. */
-export type Draft = {
+export type NewObject = {
   apiVersion?: string;
   kind: Kind;
   metadata: {
@@ -39,7 +39,7 @@ export type Draft = {
 };
 
 /** Never changed in place: versions of an object, and the works of one revision, share their parts. */
-export type StoredObject = Draft & {
+export type StoredObject = NewObject & {
   metadata: {
     uid: string;
     resourceVersion: string;

@@ -8,13 +8,13 @@ import { type AcceptedWrite, ApiServer, type Verb } from './api-server.ts';
 import type { Cluster } from './cluster.ts';
 import { ClusterApi } from './cluster-api.ts';
 import { type ListeningHub, listen } from './listen.ts';
-import { ApiFault, type Draft, encode, type Kind, RESOURCES, type StoredObject } from './objects.ts';
+import { ApiFault, encode, type Kind, type NewObject, RESOURCES, type StoredObject } from './objects.ts';
 import { startScheduler } from './scheduler.ts';
 import { ObjectStore } from './store.ts';
 import { Watches } from './watches.ts';
 
 export { agentStatus, type Behaviour, defaultBehaviour } from './agent-status.ts';
-export type { AcceptedWrite, Draft, ListeningHub, StoredObject };
+export type { AcceptedWrite, ListeningHub, NewObject, StoredObject };
 
 export interface SandboxHubOptions {
   clock: Clock;
@@ -29,7 +29,7 @@ export interface SandboxHubOptions {
   snapshot?: string;
 }
 
-function connectivity(offline: boolean, status?: JsonObject): Pick<Draft, 'spec' | 'status'> {
+function connectivity(offline: boolean, status?: JsonObject): Pick<NewObject, 'spec' | 'status'> {
   return {
     spec: { hubAcceptsClient: true, taints: offline ? [{ key: OFFLINE_TAINT.unreachable, effect: 'NoSelect' }] : [] },
     status: {
@@ -222,7 +222,7 @@ export class SandboxHub {
   }
 
   /** Creates it and its namespace, unvalidated and with any status that it has. */
-  create(draft: Draft): StoredObject {
+  create(draft: NewObject): StoredObject {
     if (draft.metadata.namespace) this.addNamespace(draft.metadata.namespace);
     return this.#store.create(draft);
   }

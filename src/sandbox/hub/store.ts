@@ -4,10 +4,10 @@ import type { Clock } from '../../ports/system.ts';
 import {
   ApiFault,
   apiVersionOf,
-  type Draft,
   encode,
   isNamespaced,
   type Kind,
+  type NewObject,
   notFound,
   RESOURCES,
   type StoredObject,
@@ -26,7 +26,7 @@ export interface StoreChange {
 
 const keyOf = (namespace: string | undefined, name: string): string => `${namespace ?? ''}/${name}`;
 
-function withoutEmpty<M extends Draft['metadata']>(metadata: M): M {
+function withoutEmpty<M extends NewObject['metadata']>(metadata: M): M {
   const kept = Object.entries(metadata).filter(([, value]) =>
     typeof value === 'object' ? Object.keys(value ?? {}).length > 0 : value !== undefined,
   );
@@ -62,7 +62,7 @@ export class ObjectStore {
     return entries.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, object]) => object);
   }
 
-  create(draft: Draft): StoredObject {
+  create(draft: NewObject): StoredObject {
     const { kind } = draft;
     const { namespace = '', name } = draft.metadata;
     if (isNamespaced(kind)) this.require('Namespace', undefined, namespace);
@@ -88,7 +88,7 @@ export class ObjectStore {
   }
 
   /** A write that changes nothing makes no version. Taking the last finalizer off a deleted object removes it. */
-  update(before: StoredObject, draft: Draft): StoredObject {
+  update(before: StoredObject, draft: NewObject): StoredObject {
     const { labels, annotations, finalizers } = draft.metadata;
     const sameSpec = draft.spec === before.spec || isDeepStrictEqual(draft.spec, before.spec);
     const generation = before.metadata.generation + (sameSpec ? 0 : 1);

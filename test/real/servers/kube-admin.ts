@@ -4,9 +4,9 @@ import { pathOf } from '../../../src/hub/kube/objects.ts';
 import type { HubRequest } from '../../../src/hub/kube/transport.ts';
 import {
   apiVersionOf,
-  type Draft,
   encode,
   type Kind,
+  type NewObject,
   RESOURCES,
   type StoredObject,
 } from '../../../src/sandbox/hub/objects.ts';
@@ -18,7 +18,7 @@ export interface HubAdmin {
     namespace: string | undefined,
     name: string,
   ): Promise<StoredObject | undefined> | StoredObject | undefined;
-  create(draft: Draft): unknown;
+  create(draft: NewObject): unknown;
   edit(kind: Kind, namespace: string | undefined, name: string, change: (copy: StoredObject) => unknown): unknown;
   delete(kind: Kind, namespace: string | undefined, name: string): unknown;
 }

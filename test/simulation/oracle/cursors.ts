@@ -1,4 +1,4 @@
-import type { Entry } from '../../../src/core/model/cursor.ts';
+import type { ClusterEntry } from '../../../src/core/model/cursor.ts';
 import { partsOf, type Terms } from '../authors.ts';
 import { CLOCK_ERROR_MS, type Commit, commandsFor, STALE_VIEW_MS } from './facts.ts';
 import { inWindow, misplaced, prematureStart, unpassed } from './waves.ts';
@@ -20,7 +20,7 @@ function unjustDeletion(commit: Commit, name: string) {
 }
 
 /** For a cluster that is assigned something else than before. */
-export function unjustIntent(commit: Commit, name: string, entry: Entry) {
+export function unjustIntent(commit: Commit, name: string, entry: ClusterEntry) {
   const { cursor, run } = commit;
   const restoring = run.kind === 'rollback' && entry.revision === cursor.stable && entry.group !== undefined;
   if (restoring) return undefined;

@@ -10,7 +10,7 @@ function unregistered(what: string, name: string): Error {
 }
 
 /** A worker's way to the extensions that its rollout names. */
-export class Directory {
+export class ExtensionLookup {
   readonly #ports: ExtensionPorts;
   /** By run and plugin. */
   readonly #outages = new Map<string, OutageError>();

@@ -1,8 +1,8 @@
 import type { Cursor } from '../../../core/model/cursor.ts';
 import type { HookCall } from '../../../ports/extensions.ts';
 import { messageOf } from '../../../ports/system.ts';
-import { within } from '../../../ports/timeout.ts';
-import type { Directory, ExtensionPorts } from './lookup.ts';
+import { withTimeout } from '../../../ports/timeout.ts';
+import type { ExtensionLookup, ExtensionPorts } from './lookup.ts';
 import { rolloutResult } from './rollout-result.ts';
 
 interface Notice {
@@ -27,7 +27,7 @@ function noticesOf(cursor: Cursor): Notice[] {
 /** Tells each placement's plugin how the run stands. Nothing waits for it, and a newer state replaces an unsent one. */
 export class Progress {
   readonly #ports: ExtensionPorts;
-  readonly #directory: Directory;
+  readonly #directory: ExtensionLookup;
   readonly #onIdle: () => void;
   readonly #cancel = new AbortController();
   readonly #told = new Map<string, string>();
@@ -35,7 +35,7 @@ export class Progress {
   #sending: Promise<void> | undefined;
 
   /** What `from` says counts as told, or every new worker would repeat it. */
-  constructor(ports: ExtensionPorts, directory: Directory, from: Cursor, onIdle: () => void) {
+  constructor(ports: ExtensionPorts, directory: ExtensionLookup, from: Cursor, onIdle: () => void) {
     this.#ports = ports;
     this.#directory = directory;
     this.#onIdle = onIdle;
@@ -59,7 +59,7 @@ export class Progress {
   /** Gives the last notices up to `ms`, and sends no more. */
   async finish(ms: number): Promise<void> {
     const sending = this.#sending;
-    if (sending && ms > 0) await within(this.#ports.clock, ms, this.#cancel.signal, () => sending).catch(() => {});
+    if (sending && ms > 0) await withTimeout(this.#ports.clock, ms, this.#cancel.signal, () => sending).catch(() => {});
     this.#unsent.clear();
     this.#cancel.abort();
   }

@@ -1,4 +1,4 @@
-import type { Cursor, Entry } from '../../../core/model/cursor.ts';
+import type { ClusterEntry, Cursor } from '../../../core/model/cursor.ts';
 import type { ClusterState } from '../../../core/view/types.ts';
 import type { RolloutResult } from '../../../ports/extensions.ts';
 
@@ -17,12 +17,12 @@ const STATUS: Record<ClusterState, string> = {
 };
 
 /** The placement whose plugin answers for a cluster: that of its wave, or else where the decisions have it. */
-export function placementOf({ run }: Cursor, entry: Entry): string {
+export function placementOf({ run }: Cursor, entry: ClusterEntry): string {
   const group = run?.kind === 'rollout' && entry.group !== undefined ? run.groups[entry.group] : undefined;
   return group?.placement ?? entry.placement;
 }
 
-function listOf({ run }: Cursor, entry: Entry): Exclude<keyof RolloutResult, 'placementTotalClusters'> {
+function listOf({ run }: Cursor, entry: ClusterEntry): Exclude<keyof RolloutResult, 'placementTotalClusters'> {
   if (typeof entry.absent === 'number') return 'removed';
   if (entry.state === 'timedOut') return 'timedOut';
   return entry.confirmed && entry.revision === run?.revision ? 'applied' : 'toRollout';

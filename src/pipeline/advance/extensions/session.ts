@@ -1,6 +1,6 @@
 import type { Cursor } from '../../../core/model/cursor.ts';
 import type { Observation } from '../../../core/model/observation.ts';
-import { Directory, type ExtensionPorts } from './lookup.ts';
+import { ExtensionLookup, type ExtensionPorts } from './lookup.ts';
 import { Progress } from './progress.ts';
 import { Validations } from './validations.ts';
 import { WriteHooks } from './write-hooks.ts';
@@ -12,7 +12,7 @@ export class ExtensionSession {
   readonly progress: Progress;
 
   constructor(ports: ExtensionPorts, cursor: Cursor, onChange: () => void) {
-    const directory = new Directory(ports);
+    const directory = new ExtensionLookup(ports);
     this.writes = new WriteHooks(ports, directory);
     this.validations = new Validations(ports.clock, directory, onChange);
     this.progress = new Progress(ports, directory, cursor, onChange);

@@ -7,7 +7,7 @@ import type { Analysis } from '../../../core/model/spec.ts';
 import type { PendingValidation, Verdict } from '../../../core/model/verdict.ts';
 import type { Answer, Question } from '../../../ports/extensions.ts';
 import { type Clock, messageOf } from '../../../ports/system.ts';
-import type { Directory } from './lookup.ts';
+import type { ExtensionLookup } from './lookup.ts';
 
 const PLUGIN_POLL_MS = 5_000;
 /** About a scrape interval: asking more often reads the same samples. */
@@ -36,7 +36,7 @@ function combine(answers: Answer[]): Answer {
 /** Asks the plugin and the metric gates about each cluster that waits for a verdict, beside the worker's loop. */
 export class Validations {
   readonly #clock: Clock;
-  readonly #directory: Directory;
+  readonly #directory: ExtensionLookup;
   readonly #onChange: () => void;
   readonly #limit = pLimit(CLUSTERS_AT_ONCE);
   readonly #verdicts = new Map<string, Verdict>();
@@ -44,7 +44,7 @@ export class Validations {
   #asking = 0;
   #unread = false;
 
-  constructor(clock: Clock, directory: Directory, onChange: () => void) {
+  constructor(clock: Clock, directory: ExtensionLookup, onChange: () => void) {
     this.#clock = clock;
     this.#directory = directory;
     this.#onChange = onChange;

@@ -5,8 +5,8 @@ import { compareSequences, type Sequence } from '../../../core/model/sequence.ts
 import { type HookCall, OutageError, type Plugin } from '../../../ports/extensions.ts';
 import type { RevisionWrite, WriteOutcome } from '../../../ports/hub.ts';
 import { messageOf } from '../../../ports/system.ts';
-import { within } from '../../../ports/timeout.ts';
-import type { Directory, ExtensionPorts } from './lookup.ts';
+import { withTimeout } from '../../../ports/timeout.ts';
+import type { ExtensionLookup, ExtensionPorts } from './lookup.ts';
 import { placementOf, rolloutResult } from './rollout-result.ts';
 
 /** How long a rollback waits for a hook. It is spent once, since an outage ends the rollback's use of the plugin. */
@@ -35,12 +35,12 @@ function hookedWrite(cursor: Cursor, write: PendingWrite): Hooked | undefined {
 /** Puts a plugin's Begin and Mutate hooks ahead of each write of a revision. */
 export class WriteHooks {
   readonly #ports: ExtensionPorts;
-  readonly #directory: Directory;
+  readonly #directory: ExtensionLookup;
   readonly #running = new Set<Hooked>();
   /** A revision in several parts takes several writes, and a write may be retried. Neither begins it again. */
   readonly #begun = new Map<string, Sequence>();
 
-  constructor(ports: ExtensionPorts, directory: Directory) {
+  constructor(ports: ExtensionPorts, directory: ExtensionLookup) {
     this.#ports = ports;
     this.#directory = directory;
   }
@@ -99,7 +99,7 @@ export class WriteHooks {
     if (!rollback) return this.#directory.withPlugin(name, undefined, (plugin) => hook(plugin, call, cancel.signal));
     try {
       return await this.#directory.withPlugin(name, cursor.run?.number, (plugin) =>
-        within(clock, ROLLBACK_PATIENCE_MS, cancel.signal, (signal) => hook(plugin, call, signal)),
+        withTimeout(clock, ROLLBACK_PATIENCE_MS, cancel.signal, (signal) => hook(plugin, call, signal)),
       );
     } catch (error) {
       cancel.signal.throwIfAborted();
