@@ -1,5 +1,5 @@
 import type { EventType } from '../core/model/event.ts';
-import type { Log, LogFields } from '../ports/system.ts';
+import { createLog, type Log, type LogFields } from '../ports/system.ts';
 
 export interface Measure {
   event: EventType;
@@ -28,15 +28,12 @@ export type Meter = (measure: Measure, value: number, fields: LogFields) => void
 
 /** The log, also measuring the audit events that pass through it. Each is logged once, after it is saved. */
 export function measuring(log: Log, meter: Meter): Log {
-  const at =
-    (level: keyof Log) =>
-    (message: string, fields: LogFields = {}): void => {
-      log[level](message, fields);
-      const found = MEASURES.find(({ event }) => event === fields.event);
-      if (found?.unit === 'count') meter(found, 1, fields);
-      // A commit's date comes from another clock, and may lie ahead.
-      else if (found && typeof fields.durationMs === 'number')
-        meter(found, Math.max(0, fields.durationMs) / 1000, fields);
-    };
-  return { info: at('info'), warn: at('warn'), error: at('error') };
+  return createLog((level, message, fields) => {
+    log[level](message, fields);
+    const found = MEASURES.find(({ event }) => event === fields.event);
+    if (found?.unit === 'count') meter(found, 1, fields);
+    // A commit's date comes from another clock, and may lie ahead.
+    else if (found && typeof fields.durationMs === 'number')
+      meter(found, Math.max(0, fields.durationMs) / 1000, fields);
+  });
 }

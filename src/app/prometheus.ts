@@ -3,29 +3,23 @@ import { MEASURES, type Measure, type Meter } from './measures.ts';
 
 const BUCKET_SECONDS = [10, 30, 60, 300, 900, 1_800, 3_600, 14_400, 86_400];
 
-export interface Levels {
-  busyWorkers: number;
-  /** Epoch ms of the last answer to "what is due?"; 0 before the first. */
+export interface PollStats {
+  /** The table last said what is due at this time. It is 0 before the first answer. */
   polledAt: number;
   longestWaitMs: number;
 }
 
-export interface Prometheus {
-  meter: Meter;
-  registry: Registry;
-}
-
-export function prometheusMetrics(levels: () => Levels): Prometheus {
+export function prometheusMetrics(stats: PollStats, busyWorkers: () => number): { meter: Meter; registry: Registry } {
   const registry = new Registry();
   const registers = [registry];
   collectDefaultMetrics({ register: registry });
 
-  function gauge(name: string, help: string, read: (now: Levels) => number): void {
-    const made: Gauge = new Gauge({ name, help, registers, collect: () => made.set(read(levels())) });
+  function gauge(name: string, help: string, read: () => number): void {
+    const made: Gauge = new Gauge({ name, help, registers, collect: () => made.set(read()) });
   }
-  gauge('rollwave_busy_workers', 'Rollouts that this process is advancing', (now) => now.busyWorkers);
-  gauge('rollwave_last_poll_timestamp_seconds', 'When the table last answered', (now) => now.polledAt / 1000);
-  gauge('rollwave_longest_wait_seconds', 'How long a due rollout has waited', (now) => now.longestWaitMs / 1000);
+  gauge('rollwave_busy_workers', 'Rollouts that this process is advancing', busyWorkers);
+  gauge('rollwave_last_poll_timestamp_seconds', 'When the table last answered', () => stats.polledAt / 1000);
+  gauge('rollwave_longest_wait_seconds', 'How long a due rollout has waited', () => stats.longestWaitMs / 1000);
 
   function recorder({ prometheus: name, help, unit }: Measure): (rollout: string, value: number) => void {
     const common = { name, help, registers, labelNames: ['rollout'] };

@@ -10,7 +10,7 @@ const POLL_MS = 1_000;
 /** A fault that lasts is logged again only this often. */
 const REPEAT_LOG_MS = 60_000;
 /** While rollouts wait for a worker, one that has had this long gives way, so that no abort waits behind a long run. */
-export const TURN_MS = 15_000;
+export const TIME_SLICE_MS = 15_000;
 const REVISE = 'revise';
 
 export interface RunnerOptions {
@@ -24,7 +24,7 @@ export interface RunnerOptions {
 
 interface Job {
   startedAt: number;
-  poke: InterruptibleSleep;
+  pollPause: InterruptibleSleep;
   leave: AbortController;
   again: boolean;
 }
@@ -64,8 +64,8 @@ export class Runner implements Dispatcher {
   async advance(rollout: RolloutKey): Promise<void> {
     if (this.#options.mode === 'revisionset') return;
     if (!this.#running.has(rollout) && this.busyWorkers >= this.#options.workers) return this.#makeRoom();
-    this.#launch(rollout, ({ poke, leave }) =>
-      advance(this.#ports, rollout, { leaveBy: Number.POSITIVE_INFINITY, signal: leave.signal, poke }),
+    this.#launch(rollout, ({ pollPause, leave }) =>
+      advance(this.#ports, rollout, { leaveBy: Number.POSITIVE_INFINITY, signal: leave.signal, pollPause }),
     );
   }
 
@@ -85,7 +85,7 @@ export class Runner implements Dispatcher {
 
   /** A worker that is cut short leaves its rollout due from now, which is behind those that were waiting. */
   #makeRoom(): void {
-    const startedBy = this.#ports.clock.now() - TURN_MS;
+    const startedBy = this.#ports.clock.now() - TIME_SLICE_MS;
     for (const [name, { job }] of this.#running) {
       if (name === REVISE || job.leave.signal.aborted || job.startedAt > startedBy) continue;
       job.leave.abort();
@@ -99,12 +99,12 @@ export class Runner implements Dispatcher {
     const running = this.#running.get(name)?.job;
     if (running) {
       running.again = true;
-      running.poke.interrupt();
+      running.pollPause.interrupt();
       return;
     }
     const job = {
       startedAt: this.#ports.clock.now(),
-      poke: new InterruptibleSleep(),
+      pollPause: new InterruptibleSleep(),
       leave: new AbortController(),
       again: false,
     };

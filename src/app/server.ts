@@ -11,14 +11,14 @@ import { openGitHub } from './open-github.ts';
 import { hubTransport } from './open-hub.ts';
 import { openNotifiers } from './open-notifiers.ts';
 import { openTable } from './open-table.ts';
-import { prometheusMetrics } from './prometheus.ts';
+import { type PollStats, prometheusMetrics } from './prometheus.ts';
 import { Runner, type RunnerOptions } from './runner.ts';
 import { fromSettings, readSettings, type Settings, type SettingsSource } from './settings.ts';
 import { SERVER_PARTS } from './variables.ts';
 
 /** A process that has not heard from its table for this long should get no webhooks. */
 const READY_WITHIN_MS = 30_000;
-const SETTINGS_LOOK_MS = 30_000;
+const SETTINGS_POLL_MS = 30_000;
 
 export interface ServerOptions extends Required<RunnerOptions> {
   host: string;
@@ -41,30 +41,29 @@ interface Assembly {
   stop(): Promise<void>;
 }
 
-interface Pulse {
-  polledAt: number;
-  longestWaitMs: number;
-}
-
-function takingPulse(store: Store, clock: Clock, pulse: Pulse): Store {
+function recordingPolls(store: Store, clock: Clock, stats: PollStats): Store {
   return {
     ...store,
     async due(): ReturnType<Store['due']> {
       const due = await store.due();
-      pulse.polledAt = clock.now();
-      pulse.longestWaitMs = Math.max(0, clock.now() - (due.rollouts[0]?.since ?? clock.now()));
+      stats.polledAt = clock.now();
+      stats.longestWaitMs = Math.max(0, clock.now() - (due.rollouts[0]?.since ?? clock.now()));
       return due;
     },
   };
 }
 
-function assemble(settings: Settings<(typeof SERVER_PARTS)[number]>, options: ServerOptions, pulse: Pulse): Assembly {
+function assemble(
+  settings: Settings<(typeof SERVER_PARTS)[number]>,
+  options: ServerOptions,
+  stats: PollStats,
+): Assembly {
   const { clock, log } = options;
   const system = { clock, log };
   const transport = hubTransport(settings, clock);
   const ports = {
     ...system,
-    store: takingPulse(openTable({ tableName: settings.tableName }), clock, pulse),
+    store: recordingPolls(openTable({ tableName: settings.tableName }), clock, stats),
     hub: createHub({ transport, ...system }),
     github: openGitHub(settings, system),
     notifiers: openNotifiers(settings, system),
@@ -72,7 +71,7 @@ function assemble(settings: Settings<(typeof SERVER_PARTS)[number]>, options: Se
     tuning: settings.tuning,
   };
   const runner = new Runner(ports, options);
-  const ready = (): boolean => clock.now() - pulse.polledAt < READY_WITHIN_MS;
+  const ready = (): boolean => clock.now() - stats.polledAt < READY_WITHIN_MS;
   return {
     runner,
     api: createApi(apiOptions(settings, { ...ports, dispatcher: runner, ready })),
@@ -87,13 +86,13 @@ function assemble(settings: Settings<(typeof SERVER_PARTS)[number]>, options: Se
 /** The pipeline as a long-lived process. When a secret changes, its workers hand over to ones that have the new value. */
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { host, source, clock } = options;
-  const pulse = { polledAt: 0, longestWaitMs: 0 };
-  const { meter, registry } = prometheusMetrics(() => ({ ...pulse, busyWorkers: active.runner.busyWorkers }));
+  const stats = { polledAt: 0, longestWaitMs: 0 };
+  const { meter, registry } = prometheusMetrics(stats, () => active.runner.busyWorkers);
   const measured = { ...options, log: measuring(options.log, meter) };
   const current = fromSettings(
     options,
     () => readSettings(source, SERVER_PARTS),
-    (settings) => assemble(settings, measured, pulse),
+    (settings) => assemble(settings, measured, stats),
   );
   let active = await current();
 
@@ -111,7 +110,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   async function run(): Promise<void> {
     while (!stopping.signal.aborted) {
       active.runner.start();
-      await clock.sleep(SETTINGS_LOOK_MS, stopping.signal);
+      await clock.sleep(SETTINGS_POLL_MS, stopping.signal);
       const [previous, next] = [active, stopping.signal.aborted ? active : await current()];
       active = next;
       if (next !== previous) await previous.stop();

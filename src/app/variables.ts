@@ -16,30 +16,24 @@ function base(example: string, protocol?: RegExp): z.ZodMiniType<string, string>
   return z.pipe(url(example, protocol), trimmed);
 }
 
+/** `convert` refuses a value by returning undefined, or by throwing an error that names the fault and no secret. */
 function converted<T>(convert: (value: string) => T | undefined, expected: string): z.ZodMiniType<T> {
   const transform = z.transform((value: string, { issues }): T | undefined => {
-    const result = convert(value);
-    if (result === undefined) issues.push({ code: 'custom', message: expected, input: undefined });
-    return result;
+    let message = expected;
+    try {
+      const result = convert(value);
+      if (result !== undefined) return result;
+    } catch (error) {
+      message += `. ${messageOf(error).replace(/\.$/, '')}`;
+    }
+    issues.push({ code: 'custom', message, input: undefined });
+    return undefined;
   });
   return z.pipe(z.string(), transform) as z.ZodMiniType<T>;
 }
 
 function positive(expected: string): z.ZodMiniType<number> {
   return converted((value) => (/^[1-9]\d{0,14}$/.test(value) ? Number(value) : undefined), expected);
-}
-
-/** For a parser whose own errors name the fault and show no secret. */
-function parsed<T>(parse: (value: string) => T, expected: string): z.ZodMiniType<T> {
-  const transform = z.transform((value: string, { issues }): T | undefined => {
-    try {
-      return parse(value);
-    } catch (error) {
-      issues.push({ code: 'custom', message: `${expected}. ${messageOf(error).replace(/\.$/, '')}`, input: undefined });
-      return undefined;
-    }
-  });
-  return z.pipe(z.string(), transform) as z.ZodMiniType<T>;
 }
 
 function lease(value: string): number | undefined {
@@ -68,7 +62,7 @@ export const VARIABLES = {
   PUBLIC_URL: base('https://rollwave.example.com'),
   GRACE: converted(parseDuration, 'a duration such as 30s'),
   LEASE: converted(lease, 'a duration from 3s to 5m'),
-  FEATURE_GATES: parsed(parseFeatureGates, 'a list such as ClusterUpgradeGroup=true'),
+  FEATURE_GATES: converted(parseFeatureGates, 'a list such as ClusterUpgradeGroup=true'),
   WORK_MANIFEST_BYTES: positive('a number of bytes, such as 512000'),
   FUNCTION_PREFIX: text(/^[\w-]{1,56}$/, "what the functions' names begin with, such as rollwave-prod"),
 

@@ -4,17 +4,7 @@ export interface AwsTarget {
   credentials?: { accessKeyId: string; secretAccessKey: string };
 }
 
-export interface ClientConfig extends AwsTarget {
-  maxAttempts: number;
-  requestHandler: {
-    connectionTimeout: number;
-    requestTimeout: number;
-    throwOnRequestTimeout: boolean;
-    socketTimeout: number;
-    httpAgent: { keepAlive: boolean; maxSockets: number };
-    httpsAgent: { keepAlive: boolean; maxSockets: number };
-  };
-}
+type ClientConfig = AwsTarget & { maxAttempts: number; requestHandler: Record<string, unknown> };
 
 /** The SDK waits for ever by default. Three attempts of four seconds fit inside the margin of a lease. */
 export function clientConfig(target: AwsTarget = {}): ClientConfig {

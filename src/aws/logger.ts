@@ -1,5 +1,5 @@
 import { Logger } from '@aws-lambda-powertools/logger';
-import type { Log, LogFields } from '../ports/system.ts';
+import { createLog, type Log } from '../ports/system.ts';
 
 export interface InvocationLog extends Log {
   /** Puts the request id, among others, on every line that follows. */
@@ -11,8 +11,6 @@ export function powertoolsLog(): InvocationLog {
   const logger = new Logger({ serviceName: 'rollwave' });
   return {
     enter: (context): void => logger.addContext(context),
-    info: (message: string, fields: LogFields = {}): void => logger.info(message, fields),
-    warn: (message: string, fields: LogFields = {}): void => logger.warn(message, fields),
-    error: (message: string, fields: LogFields = {}): void => logger.error(message, fields),
+    ...createLog((level, message, fields) => logger[level](message, fields)),
   };
 }

@@ -1,12 +1,17 @@
 import { z } from 'zod';
-import { type Check, type CheckHandle, type Checks, isSameCheck } from '../ports/github.ts';
+import {
+  type Check,
+  type CheckHandle,
+  type Checks,
+  isSameCheck,
+  isUnfinished,
+  RENEW_CHECK_AFTER_MS,
+} from '../ports/github.ts';
 import type { Clock } from '../ports/system.ts';
+import { cutBytes } from '../report/text.ts';
 import type { Api } from './api.ts';
 import { unless } from './errors.ts';
-import { cutToBytes, cutToChars, GITHUB_LIMITS } from './limits.ts';
-
-/** A day short of the two weeks after which GitHub marks an unfinished run as stale. */
-const RENEW_AFTER_MS = 13 * 24 * 3_600_000;
+import { cutToChars, GITHUB_LIMITS } from './limits.ts';
 
 const runSchema = z.object({
   id: z.number(),
@@ -26,18 +31,14 @@ function toHandle(run: z.infer<typeof runSchema>): CheckHandle {
   };
 }
 
-export function isOpen({ state }: Check): boolean {
-  return state === 'queued' || state === 'in_progress';
-}
-
 function outputOf({ title, summary }: Check): Fields {
-  return { title: cutToChars(title, GITHUB_LIMITS.titleChars), summary: cutToBytes(summary, GITHUB_LIMITS.textBytes) };
+  return { title: cutToChars(title, GITHUB_LIMITS.titleChars), summary: cutBytes(summary, GITHUB_LIMITS.textBytes) };
 }
 
 function fieldsOf(check: Check): Fields {
   return {
     // Any conclusion completes the run.
-    ...(isOpen(check) ? { status: check.state } : { status: 'completed', conclusion: check.state }),
+    ...(isUnfinished(check.state) ? { status: check.state } : { status: 'completed', conclusion: check.state }),
     // A wave's id gains its gate, and a press of Approve must bring that back.
     external_id: check.externalId,
     details_url: check.detailsUrl,
@@ -63,12 +64,12 @@ function annotationsOf({ annotations = [] }: Check): Fields[] {
       start_line: Math.max(1, line),
       end_line: Math.max(1, line),
       annotation_level: level,
-      message: cutToBytes(message, GITHUB_LIMITS.annotationBytes),
+      message: cutBytes(message, GITHUB_LIMITS.annotationBytes),
     }));
 }
 
 export function createCheckRuns(api: Api, appId: number, clock: Clock): Checks {
-  const isFresh = (run: CheckHandle): boolean => clock.now() - run.createdAt < RENEW_AFTER_MS;
+  const isFresh = (run: CheckHandle): boolean => clock.now() - run.createdAt < RENEW_CHECK_AFTER_MS;
 
   /** After a lost reply the handle is behind GitHub; just after a create, GitHub's list may be behind the handle. */
   async function newest(check: Check, handle: CheckHandle | undefined): Promise<CheckHandle | undefined> {
@@ -99,7 +100,7 @@ export function createCheckRuns(api: Api, appId: number, clock: Clock): Checks {
   }
 
   async function updateOrCreate(check: Check, run: CheckHandle | undefined): Promise<CheckHandle> {
-    if (run && isFresh(run) && !(run.completed && isOpen(check))) {
+    if (run && isFresh(run) && !(run.completed && isUnfinished(check.state))) {
       return (await update(run, fieldsOf(check))) ?? create(check);
     }
     if (run && !run.completed) await update(run, { status: 'completed', conclusion: 'neutral', actions: [] });
@@ -108,7 +109,7 @@ export function createCheckRuns(api: Api, appId: number, clock: Clock): Checks {
 
   return {
     async post(check: Check, handle?: CheckHandle): Promise<CheckHandle> {
-      if (handle && !handle.completed && isFresh(handle) && isOpen(check)) {
+      if (handle && !handle.completed && isFresh(handle) && isUnfinished(check.state)) {
         // GitHub accepts the reopening of a completed run and ignores it, so only the reply tells.
         const updated = await update(handle, fieldsOf(check));
         if (updated && !updated.completed) return updated;

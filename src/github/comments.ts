@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { CommentEdit, PullRequests } from '../ports/github.ts';
+import { cutBytes } from '../report/text.ts';
 import type { Api } from './api.ts';
-import { cutToBytes, GITHUB_LIMITS } from './limits.ts';
+import { GITHUB_LIMITS } from './limits.ts';
 
 const commentSchema = z.object({
   id: z.number(),
@@ -32,7 +33,7 @@ export function createComments(api: Api, appId: number | undefined): Pick<PullRe
     const own = await findOwn(comments.filter((comment) => comment.body.startsWith(tag)));
     const text = await edit(own?.body.slice(tag.length).replace(/^\r?\n/, ''));
     if (text === undefined) return;
-    const body = cutToBytes(`${tag}\n${text}`, GITHUB_LIMITS.textBytes);
+    const body = cutBytes(`${tag}\n${text}`, GITHUB_LIMITS.textBytes);
     if (!own) {
       await api.call(`POST ${path}`, { issue_number: pullRequest, body }, commentSchema);
     } else if (own.body.trimEnd() !== body.trimEnd()) {

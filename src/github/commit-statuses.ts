@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import type { Check, CheckHandle, Checks } from '../ports/github.ts';
+import { type Check, type CheckHandle, type Checks, isUnfinished } from '../ports/github.ts';
 import type { Clock } from '../ports/system.ts';
 import type { Api } from './api.ts';
-import { isOpen } from './check-runs.ts';
 import { cutToChars, GITHUB_LIMITS } from './limits.ts';
 
 /** Neutral and skipped pass, as they do for a required check run. */
@@ -19,13 +18,8 @@ const STATES: Record<Check['state'], 'pending' | 'success' | 'failure' | 'error'
 
 /** GitHub refuses a status that holds a character of four bytes, as most emoji are. */
 function plainLine(text: string, limit: number): string {
-  return cutToChars(
-    text
-      .replace(/[\u{10000}-\u{10ffff}]/gu, '')
-      .replace(/\s+/g, ' ')
-      .trim(),
-    limit,
-  );
+  const withoutEmoji = text.replace(/[\u{10000}-\u{10ffff}]/gu, '');
+  return cutToChars(withoutEmoji.replace(/\s+/g, ' ').trim(), limit);
 }
 
 /** Checks for a plain token, which cannot write check runs. The newest status of a name is the one that shows. */
@@ -41,7 +35,7 @@ export function createCommitStatuses(api: Api, clock: Clock): Checks {
       };
       await api.call('POST /repos/{owner}/{repo}/statuses/{sha}', status, z.object({ id: z.number() }));
       // No check run has this id, so a later move to an App finds nothing to update and creates its own.
-      return { id: 0, completed: !isOpen(check), createdAt: clock.now() };
+      return { id: 0, completed: !isUnfinished(check.state), createdAt: clock.now() };
     },
   };
 }

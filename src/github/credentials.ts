@@ -19,11 +19,8 @@ function plainToken(token: string): Credentials {
   return {
     async token(): Promise<string> {
       if (looksLikeToken(token)) return token;
-      throw new ServiceError(
-        'github',
-        'permanent',
-        'The GitHub token is empty or holds a space or line break. Replace it.',
-      );
+      const message = 'The GitHub token is empty or holds a space or line break. Replace it.';
+      throw new ServiceError('github', 'permanent', message);
     },
     forget: () => false,
   };
@@ -41,7 +38,7 @@ function installationTokens(app: AppCredentials, octokit: Octokit, { repository,
     throw toServiceError(error, { route, repository, now: clock.now() });
   };
 
-  async function signIn(): Promise<string> {
+  async function appToken(): Promise<string> {
     try {
       auth ??= newAuth();
       return (await auth({ type: 'app' })).token;
@@ -52,7 +49,7 @@ function installationTokens(app: AppCredentials, octokit: Octokit, { repository,
   }
 
   async function findInstallation(): Promise<number> {
-    const headers = { authorization: `bearer ${await signIn()}` };
+    const headers = { authorization: `bearer ${await appToken()}` };
     if (app.installationId !== undefined) return app.installationId;
     const [owner = '', repo = ''] = repository.split('/');
     return (await octokit.rest.apps.getRepoInstallation({ owner, repo, headers })).data.id;

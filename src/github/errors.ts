@@ -6,7 +6,7 @@ interface RequestError extends Error {
   response?: { headers: Record<string, string | undefined> };
 }
 
-export interface FailedCall {
+interface FailedCall {
   /** Octokit's form: `GET /repos/{owner}/{repo}`. */
   route: string;
   repository: string;
@@ -77,12 +77,8 @@ export function toServiceError(error: unknown, call: FailedCall): ServiceError {
   }
   const kind = error.status >= 500 || error.status === 408 ? 'retryable' : 'permanent';
   const fix = kind === 'permanent' ? fixFor(error.status, call) : '';
-  return new ServiceError(
-    'github',
-    kind,
-    `GitHub answered ${error.status} to ${what} (${said}). ${fix}`.trim(),
-    options,
-  );
+  const message = `GitHub answered ${error.status} to ${what} (${said}). ${fix}`.trim();
+  return new ServiceError('github', kind, message, options);
 }
 
 /** Turns the given statuses into undefined. */

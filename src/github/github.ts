@@ -9,8 +9,6 @@ import { createOpenPulls } from './pulls.ts';
 import { createRepo } from './repo.ts';
 import { createRestore } from './restore.ts';
 
-export type { AppCredentials, GitHubOptions } from './options.ts';
-
 /** Makes no request until it is used. Keep one for the life of the process: it holds the token and the caches. */
 export function createGitHub(options: GitHubOptions): GitHub {
   const { auth, branch, clock, log } = options;

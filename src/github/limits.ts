@@ -13,16 +13,7 @@ export const GITHUB_LIMITS = {
   pageSize: 100,
 } as const;
 
-const ELLIPSIS = '…';
-
-/** Never cuts inside a character. */
-export function cutToBytes(text: string, limit: number): string {
-  if (Buffer.byteLength(text) <= limit) return text;
-  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(limit - Buffer.byteLength(ELLIPSIS)));
-  return text.slice(0, read) + ELLIPSIS;
-}
-
 export function cutToChars(text: string, limit: number): string {
   const characters = [...text];
-  return characters.length <= limit ? text : characters.slice(0, limit - 1).join('') + ELLIPSIS;
+  return characters.length <= limit ? text : `${characters.slice(0, limit - 1).join('')}…`;
 }

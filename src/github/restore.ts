@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import type { PullRequests, Repo } from '../ports/github.ts';
 import { ServiceError } from '../ports/system.ts';
+import { cutBytes } from '../report/text.ts';
 import type { Api } from './api.ts';
 import { statusOf, unless } from './errors.ts';
-import { cutToBytes, cutToChars, GITHUB_LIMITS } from './limits.ts';
+import { cutToChars, GITHUB_LIMITS } from './limits.ts';
 import { treeOf } from './repo.ts';
 import { Tree, type TreeEntry } from './tree.ts';
 
@@ -65,7 +66,7 @@ export function createRestore(api: Api, repo: Repo, base: string): PullRequests[
       head: request.branch,
       base,
       title: cutToChars(request.title, GITHUB_LIMITS.titleChars),
-      body: cutToBytes(request.body, GITHUB_LIMITS.textBytes),
+      body: cutBytes(request.body, GITHUB_LIMITS.textBytes),
     };
     return (await api.call('POST /repos/{owner}/{repo}/pulls', pull, pullSchema)).number;
   }

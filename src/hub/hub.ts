@@ -21,7 +21,7 @@ export function createHub({ transport, clock, log }: { transport: Transport; clo
         : openWorkTarget(context, clusters, options),
     applyPlacement: (placement, current) => applyPlacement(api, placement, current),
     takeover: takeover(api),
-    preview: createPreview(api),
+    planQueries: createPreview(api),
     surveyPlacements: () => surveyPlacements(api),
     surveyWorks: () => surveyWorks(api),
   };

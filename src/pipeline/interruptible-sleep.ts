@@ -2,21 +2,21 @@ import type { Clock } from '../ports/system.ts';
 
 /** Lets one sleeper be woken early. A ring that comes while nobody sleeps cuts the next sleep short. */
 export class InterruptibleSleep {
-  #rung = false;
+  #interrupted = false;
   #sleeping: AbortController | undefined;
 
   interrupt(): void {
-    if (this.#rung) return;
-    this.#rung = true;
+    if (this.#interrupted) return;
+    this.#interrupted = true;
     this.#sleeping?.abort();
   }
 
   async sleep(clock: Clock, ms: number): Promise<void> {
-    if (!this.#rung && ms > 0) {
+    if (!this.#interrupted && ms > 0) {
       this.#sleeping = new AbortController();
       await clock.sleep(ms, this.#sleeping.signal);
       this.#sleeping = undefined;
     }
-    this.#rung = false;
+    this.#interrupted = false;
   }
 }

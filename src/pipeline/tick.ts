@@ -9,7 +9,7 @@ import type { Ports } from '../ports/index.ts';
 import { messageOf } from '../ports/system.ts';
 import { applyPlacement, wakeRollouts } from './dispatch.ts';
 
-export type TickPorts = Omit<Ports, 'notifiers'>;
+type TickPorts = Omit<Ports, 'notifiers'>;
 
 const DISPATCH_CONCURRENCY = 16;
 const HEARTBEAT_MS = 30_000;
@@ -22,7 +22,7 @@ export const tickNote = z
 type TickNote = z.infer<typeof tickNote>;
 
 /** Wakes the rollouts whose placements have changed, and returns the fingerprints to compare with next time. */
-async function noticePlacements(
+async function checkPlacements(
   ports: TickPorts,
   index: RepoIndex,
   seen: TickNote['placements'],
@@ -49,7 +49,7 @@ async function noticePlacements(
 }
 
 /** Wakes the rollouts whose works on the hub are not what their ledgers say. */
-async function sweepDrift(ports: TickPorts): Promise<void> {
+async function scanForDrift(ports: TickPorts): Promise<void> {
   const [summaries, works] = await Promise.all([ports.store.listSummaries(), ports.hub.surveyWorks()]);
   const byRollout = new Map<RolloutKey, WorkMark[]>();
   for (const work of works) {
@@ -91,9 +91,9 @@ export async function tick(ports: TickPorts): Promise<void> {
   const note = { ...last, at: clock.now() };
   if (index) {
     note.placements =
-      (await attempt(noticePlacements(ports, index, last.placements, head === index.commit))) ?? last.placements;
-    if (!moved && note.at - last.sweptAt >= tuning.driftSweepMs) {
-      note.sweptAt = (await attempt(sweepDrift(ports).then(() => note.at))) ?? last.sweptAt;
+      (await attempt(checkPlacements(ports, index, last.placements, head === index.commit))) ?? last.placements;
+    if (!moved && note.at - last.sweptAt >= tuning.driftScanMs) {
+      note.sweptAt = (await attempt(scanForDrift(ports).then(() => note.at))) ?? last.sweptAt;
     }
   }
   const unchanged = JSON.stringify({ ...note, at: 0 }) === JSON.stringify({ ...last, at: 0 });

@@ -1,5 +1,6 @@
 import type { Change } from '../core/model/revision.ts';
 import type { ConfigSource } from './config-source.ts';
+import { ServiceError } from './system.ts';
 
 /** The config repo. Here and below, every method throws `ServiceError` for a fault of GitHub's. */
 export interface Repo {
@@ -15,7 +16,13 @@ export interface Repo {
   mergeBase(one: string, other: string): Promise<string | undefined>;
 }
 
-export type Conclusion = 'success' | 'failure' | 'neutral' | 'cancelled' | 'skipped' | 'action_required';
+/** Swallows a permanent error from GitHub, as for a commit that a force push removed. It rethrows an outage. */
+export function ignoreRefusal(error: unknown): undefined {
+  if (error instanceof ServiceError && error.service === 'github' && error.kind === 'permanent') return undefined;
+  throw error;
+}
+
+type Conclusion = 'success' | 'failure' | 'neutral' | 'cancelled' | 'skipped' | 'action_required';
 
 /** What one check should show. The adapter cuts text to GitHub's limits as a last resort. */
 export interface Check {
@@ -35,10 +42,14 @@ export interface Check {
   annotations?: { file: string; line: number; level: 'warning' | 'failure'; message: string }[];
 }
 
+export function isUnfinished(state: Check['state']): boolean {
+  return state === 'queued' || state === 'in_progress';
+}
+
 /** A wave's `externalId` names its gate only while that waits, and it is the same check with or without. */
 export function isSameCheck(oneId: string | null | undefined, otherId: string): boolean {
-  const subject = (id: string): string => id.replace(/(&wave=[^&]*)&gate=[^&]*$/, '$1');
-  return subject(oneId ?? '') === subject(otherId);
+  const withoutGate = (id: string): string => id.replace(/(&wave=[^&]*)&gate=[^&]*$/, '$1');
+  return withoutGate(oneId ?? '') === withoutGate(otherId);
 }
 
 /** What the adapter needs to update a check that it posted. Plain JSON. */
@@ -47,6 +58,9 @@ export interface CheckHandle {
   completed: boolean;
   createdAt: number;
 }
+
+/** GitHub marks a check run as stale after 14 days unfinished. */
+export const RENEW_CHECK_AFTER_MS = 13 * 24 * 3_600_000;
 
 export interface Checks {
   /**

@@ -70,6 +70,8 @@ export interface RevisionStore {
   pruneRevisions(rollout: RolloutKey, keep: ReadonlySet<string>, storedBefore: number): Promise<number>;
 }
 
+export const CONFIG_MEMO_NOTE = 'config-memo';
+
 export interface IndexStore {
   /** A consistent read; the content is fetched again only when the version has changed. Version 0 means none yet. */
   readIndex(): Promise<{ version: number; index?: RepoIndex }>;

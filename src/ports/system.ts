@@ -15,6 +15,14 @@ export interface Log {
   error(message: string, fields?: LogFields): void;
 }
 
+export function createLog(write: (level: keyof Log, message: string, fields: LogFields) => void): Log {
+  return {
+    info: (message, fields = {}) => write('info', message, fields),
+    warn: (message, fields = {}) => write('warn', message, fields),
+    error: (message, fields = {}) => write('error', message, fields),
+  };
+}
+
 /** Starts a function without waiting for it. A dispatch may be lost or doubled; the tick makes up for the first. */
 export interface Dispatcher {
   revise(): Promise<void>;

@@ -27,7 +27,7 @@ export interface Tuning {
   openRecheckMs: number;
   /** The same for an ended run with clusters that have yet to catch up. */
   idleRecheckMs: number;
-  driftSweepMs: number;
+  driftScanMs: number;
 }
 
 export const DEFAULT_TUNING: Tuning = {
@@ -46,5 +46,5 @@ export const DEFAULT_TUNING: Tuning = {
   openRecheckMs: 45_000,
   idleRecheckMs: 285_000,
   // A tick and a dispatch short of ten minutes, so that drift is repaired within ten.
-  driftSweepMs: 510_000,
+  driftScanMs: 510_000,
 };

@@ -56,10 +56,6 @@ export function checkLinks(id: CheckId, publicUrl: string | undefined): Pick<Che
   return { externalId: formatCheckId(id), ...(detailsUrl && { detailsUrl }) };
 }
 
-export function isUnfinished(state: Check['state']): boolean {
-  return state === 'queued' || state === 'in_progress';
-}
-
 export function isOpen(run: RunView, { frozen }: RunContext): boolean {
   return !frozen && (run.phase === 'queued' || run.phase === 'pending' || run.phase === 'running');
 }

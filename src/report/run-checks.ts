@@ -1,6 +1,7 @@
 import { plural } from '../core/base/prose.ts';
 import type { RunView } from '../core/view/types.ts';
 import type { Check } from '../ports/github.ts';
+import { isUnfinished } from '../ports/github.ts';
 import {
   answerSection,
   aroundTable,
@@ -21,7 +22,6 @@ import {
   checkName,
   holdPhase,
   isOpen,
-  isUnfinished,
   type RenderedCheck,
   type RunContext,
 } from './rendered-check.ts';

@@ -8,6 +8,7 @@ import {
   type WaveView,
 } from '../core/view/types.ts';
 import type { Check } from '../ports/github.ts';
+import { isUnfinished } from '../ports/github.ts';
 import { aroundTable, clusterTable, gateSection, holdSection, titleText } from './markdown.ts';
 import {
   type ButtonAction,
@@ -17,7 +18,6 @@ import {
   checkName,
   holdPhase,
   isOpen,
-  isUnfinished,
   type RenderedCheck,
   type RunContext,
 } from './rendered-check.ts';

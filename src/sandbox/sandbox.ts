@@ -24,7 +24,7 @@ import type { SandboxHub } from './hub/sandbox-hub.ts';
 const LOCAL_TUNING: Partial<Tuning> = {
   openRecheckMs: 2_000,
   idleRecheckMs: 5_000,
-  driftSweepMs: 30_000,
+  driftScanMs: 30_000,
   saveIntervalMs: 2_000,
   inboxPollMs: 1_000,
 };

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { Runner, type RunnerOptions, TURN_MS } from '../../src/app/runner.ts';
+import { Runner, type RunnerOptions, TIME_SLICE_MS } from '../../src/app/runner.ts';
 import { asFiles, deployment, perGroup, placement, rollout, tagOf } from '../support/config-files.ts';
 import { World } from '../support/world.ts';
 
@@ -56,7 +56,7 @@ it('keeps to its number of workers, and has a lingering one give way to a rollou
   const { world, start, delivered } = merged();
   const runner = start({ workers: 1 });
   const busy = new Set<number>();
-  for (let waited = 0; waited < 3 * TURN_MS; waited += 500) {
+  for (let waited = 0; waited < 3 * TIME_SLICE_MS; waited += 500) {
     await world.clock.advance(500);
     busy.add(runner.busyWorkers);
   }

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import type { RolloutView, RunView } from '../../src/core/view/types.ts';
-import { createReporter } from '../../src/pipeline/publish/reporter.ts';
+import { Reporter } from '../../src/pipeline/publish/reporter.ts';
 import type { Notifier } from '../../src/ports/notifier.ts';
 import { ServiceError } from '../../src/ports/system.ts';
 import { DEFAULT_TUNING } from '../../src/ports/tuning.ts';
@@ -28,7 +28,7 @@ function setUp(notifiers: Notifier[] = []) {
     stable,
     change,
     lease,
-    reporter: createReporter(ports, ROLLOUT, undefined, hooks),
+    reporter: new Reporter(ports, undefined, hooks),
     run: (waves = twoWaves(), more: Partial<RunView> = {}) => run(waves, { change, ...more }),
     states: () => github.latestChecks(change.commit).map(({ state }) => state),
     async show(shown: RolloutView, ended: RunView[] = [], ms = 0) {
@@ -37,7 +37,7 @@ function setUp(notifiers: Notifier[] = []) {
     },
     async restart() {
       await clock.run(world.reporter.finish(clock.now() + 1_000));
-      world.reporter = createReporter(ports, ROLLOUT, JSON.parse(JSON.stringify(world.reporter.reported)), hooks);
+      world.reporter = new Reporter(ports, JSON.parse(JSON.stringify(world.reporter.reported)), hooks);
     },
   };
   return world;

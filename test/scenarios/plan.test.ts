@@ -509,7 +509,7 @@ describe('after the merge', () => {
   });
 
   it('shows drift on the finished check, and stops writing when it keeps coming', async () => {
-    const story = await reviewing({ tuning: { driftSweepMs: 1 } });
+    const story = await reviewing({ tuning: { driftScanMs: 1 } });
     const run = () => story.github.checkRuns.findLast(({ name }) => name === 'rollwave / apps/web');
     const drift = async () => {
       const path = '/apis/work.open-cluster-management.io/v1/namespaces/lab/manifestworks/apps.web';

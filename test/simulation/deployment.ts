@@ -30,7 +30,7 @@ export const TUNING: Tuning = {
   inboxPollMs: 4_000,
   lingerMs: 8_000,
   openRecheckMs: 25_000,
-  driftSweepMs: 150_000,
+  driftScanMs: 150_000,
 };
 
 /** The outside world, as each invocation is to reach it. */

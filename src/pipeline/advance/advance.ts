@@ -1,9 +1,8 @@
-import type { Cursor } from '../../core/model/cursor.ts';
-import { emptyCursor } from '../../core/model/cursor.ts';
+import { type Cursor, emptyCursor } from '../../core/model/cursor.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
-import { type Lease, LeaseLostError } from '../../ports/store.ts';
+import { LeaseLostError } from '../../ports/store.ts';
+import { createLog } from '../../ports/system.ts';
 import { InterruptibleSleep } from '../interruptible-sleep.ts';
-import { logFor } from './event-log.ts';
 import { pollInbox, readInboxAndIndex } from './inbox-poller.ts';
 import { RenewingLease } from './renewing-lease.ts';
 import { type AdvancePorts, Worker } from './worker.ts';
@@ -13,14 +12,14 @@ export interface AdvanceOptions {
   leaveBy: number;
   /** Asks it to hand over now. */
   signal?: AbortSignal;
-  /** Ring it when there are new orders, to spare the wait for the next poll. */
-  poke?: InterruptibleSleep;
+  /** Ring it when there are new polled, to spare the wait for the next poll. */
+  pollPause?: InterruptibleSleep;
 }
 
 /** No `revise` lives this long, so a revision that is older and that the index does not name is not about to be. */
 const REVISION_GRACE_MS = 900_000;
 /** Not worth taking the lease again with less time than this. */
-const SHORTEST_VISIT_MS = 60_000;
+const MIN_TIME_LEFT_MS = 60_000;
 
 /** Deletes the stored revisions that the history has dropped. Returns when to try again, if some were too young. */
 async function pruneRevisions({ store, clock }: AdvancePorts, cursor: Cursor): Promise<number | undefined> {
@@ -33,28 +32,27 @@ async function pruneRevisions({ store, clock }: AdvancePorts, cursor: Cursor): P
 }
 
 /** Does the rollout's work under the lease, and returns when it is next due. */
-async function visit(
+async function workUnderLease(
   ports: AdvancePorts,
   rollout: RolloutKey,
-  lease: Lease,
-  held: RenewingLease,
+  lease: RenewingLease,
   options: AdvanceOptions,
 ): Promise<number | undefined> {
-  const orders = await readInboxAndIndex(ports, rollout);
-  const spec = orders.index?.rollouts[rollout]?.spec;
-  const state = lease.state ?? (spec && { cursor: emptyCursor(spec, ports.clock.now()) });
-  if (!state) {
+  const polled = await readInboxAndIndex(ports, rollout);
+  const spec = polled.index?.rollouts[rollout]?.spec;
+  const cursor = lease.state?.cursor ?? (spec && emptyCursor(spec, ports.clock.now()));
+  if (!cursor) {
     ports.log.warn('There is no such rollout');
-    await ports.store.acknowledge(rollout, orders.inbox);
+    await ports.store.acknowledge(rollout, polled.inbox);
     return undefined;
   }
-  const worker = new Worker(ports, { lease: held, epoch: lease.epoch }, state, orders);
+  const worker = new Worker(ports, lease, cursor, polled);
   const stop = new AbortController();
-  const following = pollInbox(ports, rollout, {
-    from: orders,
-    poke: options.poke ?? new InterruptibleSleep(),
+  const polling = pollInbox(ports, rollout, {
+    from: polled,
+    pause: options.pollPause ?? new InterruptibleSleep(),
     stop: stop.signal,
-    onOrders: (next) => worker.take(next),
+    onChange: (next) => worker.receive(next),
   });
   try {
     const dueAt = await worker.run(options.leaveBy, options.signal);
@@ -62,23 +60,24 @@ async function visit(
     return times.length > 0 ? Math.min(...times) : undefined;
   } finally {
     stop.abort();
-    await following;
+    await polling;
   }
 }
 
 /** Moves one rollout on for as long as things happen. Does nothing while another worker has it. */
 export async function advance(outer: AdvancePorts, rollout: RolloutKey, options: AdvanceOptions): Promise<void> {
-  const ports = { ...outer, log: logFor(outer.log, rollout) };
-  const { store, clock, tuning, log } = ports;
+  const log = createLog((level, message, fields) => outer.log[level](message, { rollout, ...fields }));
+  const ports = { ...outer, log: log };
+  const { store, clock, tuning } = ports;
   do {
-    const lease = await store.acquire(rollout, tuning.leaseMs);
-    if (!lease) return;
-    const held = new RenewingLease(ports, lease);
+    const acquired = await store.acquire(rollout, tuning.leaseMs);
+    if (!acquired) return;
+    const lease = new RenewingLease(ports, acquired);
     try {
-      await held.release(await visit(ports, rollout, lease, held, options));
+      await lease.release(await workUnderLease(ports, rollout, lease, options));
     } catch (error) {
       // If this fails too, the lease runs out, which also makes the rollout due.
-      await held.release(clock.now()).catch(() => undefined);
+      await lease.release(clock.now()).catch(() => undefined);
       if (!(error instanceof LeaseLostError)) throw error;
       log.warn('Another worker has taken the rollout over');
       return;
@@ -86,7 +85,7 @@ export async function advance(outer: AdvancePorts, rollout: RolloutKey, options:
     // A dispatch that came while this worker was leaving found the lease taken, and would wait for the tick.
   } while (
     !options.signal?.aborted &&
-    options.leaveBy - clock.now() > SHORTEST_VISIT_MS &&
+    options.leaveBy - clock.now() > MIN_TIME_LEFT_MS &&
     (await store.readInbox(rollout)).unread
   );
 }

@@ -18,22 +18,22 @@ export async function readInboxAndIndex({ store }: Pick<Ports, 'store'>, rollout
   return { inbox, ...(await store.readIndex()) };
 }
 
-/** Polls until `stop` aborts, and passes on the orders whenever they differ. `poke` brings the next poll forward. */
+/** Polls until `stop` aborts, and passes on the next whenever they differ. `pause` brings the next poll forward. */
 export async function pollInbox(
   ports: Pick<Ports, 'store' | 'clock' | 'log' | 'tuning'>,
   rollout: RolloutKey,
-  options: { from: InboxAndIndex; poke: InterruptibleSleep; stop: AbortSignal; onOrders(orders: InboxAndIndex): void },
+  options: { from: InboxAndIndex; pause: InterruptibleSleep; stop: AbortSignal; onChange(next: InboxAndIndex): void },
 ): Promise<void> {
-  const { poke, stop } = options;
-  stop.addEventListener('abort', () => poke.interrupt());
+  const { pause, stop } = options;
+  stop.addEventListener('abort', () => pause.interrupt());
   let last = options.from;
   while (true) {
-    await poke.sleep(ports.clock, ports.tuning.inboxPollMs);
+    await pause.sleep(ports.clock, ports.tuning.inboxPollMs);
     if (stop.aborted) return;
     try {
-      const orders = await readInboxAndIndex(ports, rollout);
-      if (orders.version !== last.version || orders.inbox.signal !== last.inbox.signal) options.onOrders(orders);
-      last = orders;
+      const next = await readInboxAndIndex(ports, rollout);
+      if (next.version !== last.version || next.inbox.signal !== last.inbox.signal) options.onChange(next);
+      last = next;
     } catch (error) {
       ports.log.warn('Could not look for commands', { error: messageOf(error) });
     }

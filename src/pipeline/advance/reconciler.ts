@@ -3,9 +3,9 @@ import { compareSequences } from '../../core/model/sequence.ts';
 import type { WriteOutcome } from '../../ports/hub.ts';
 import { type Clock, messageOf } from '../../ports/system.ts';
 
-const NEXT_PART_MS = 25;
+const NEXT_STEP_MS = 25;
 const FIRST_RETRY_MS = 250;
-const LAST_RETRY_MS = 20_000;
+const LONGEST_RETRY_MS = 20_000;
 
 export interface ReconcilerOptions {
   clock: Clock;
@@ -18,7 +18,7 @@ export interface ReconcilerOptions {
 /** Carries out the pending writes, a bounded number at a time and never two at once for one cluster. */
 export class Reconciler {
   readonly #options: ReconcilerOptions;
-  readonly #tries = new Map<string, Attempt & { setbacks: number; notBefore: number }>();
+  readonly #attempts = new Map<string, Attempt & { setbacks: number; notBefore: number }>();
   readonly #running = new Map<string, Promise<void>>();
   #queue: PendingWrite[] = [];
 
@@ -27,7 +27,7 @@ export class Reconciler {
   }
 
   get attempts(): ReadonlyMap<string, Attempt> {
-    return this.#tries;
+    return this.#attempts;
   }
 
   get busy(): boolean {
@@ -40,7 +40,7 @@ export class Reconciler {
     let retryAt = Number.POSITIVE_INFINITY;
     const ready = writes.filter(({ cluster, sequence }) => {
       if (this.#running.has(cluster)) return false;
-      const tried = this.#tries.get(cluster);
+      const tried = this.#attempts.get(cluster);
       if (!tried || compareSequences(tried.sequence, sequence) !== 0 || tried.notBefore <= now) return true;
       retryAt = Math.min(retryAt, tried.notBefore);
       return false;
@@ -70,16 +70,16 @@ export class Reconciler {
     const outcome = await perform(write).catch(
       (error: unknown): WriteOutcome => ({ kind: 'unavailable', reason: messageOf(error) }),
     );
-    const earlier = this.#tries.get(cluster);
+    const earlier = this.#attempts.get(cluster);
     const { setbacks = 0, refusals = 0 } = earlier && compareSequences(earlier.sequence, sequence) === 0 ? earlier : {};
     // A repair is a setback even when it works, so that a fight with another controller over one work slows down.
     const setback = outcome.kind !== 'done' || write.repair;
-    this.#tries.set(cluster, {
+    this.#attempts.set(cluster, {
       sequence,
       outcome,
       refusals: refusals + Number(outcome.kind === 'refused'),
       setbacks: setbacks + Number(setback),
-      notBefore: clock.now() + (setback ? Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** setbacks) : NEXT_PART_MS),
+      notBefore: clock.now() + (setback ? Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** setbacks) : NEXT_STEP_MS),
     });
     this.#running.delete(cluster);
     this.#fill();

@@ -6,6 +6,8 @@ import { messageOf } from '../../ports/system.ts';
 
 /** A lease that renews itself until it is released or lost. */
 export class RenewingLease {
+  readonly epoch: number;
+  readonly state: RolloutState | undefined;
   readonly #ports: Pick<Ports, 'clock' | 'log' | 'tuning'>;
   readonly #lease: Lease;
   readonly #oneAtATime = pLimit(1);
@@ -14,6 +16,8 @@ export class RenewingLease {
   #lost: LeaseLostError | undefined;
 
   constructor(ports: Pick<Ports, 'clock' | 'log' | 'tuning'>, lease: Lease) {
+    this.epoch = lease.epoch;
+    this.state = lease.state;
     this.#ports = ports;
     this.#lease = lease;
     this.#renewing = this.#keepRenewing();

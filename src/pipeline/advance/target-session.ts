@@ -6,10 +6,10 @@ import type { Revision } from '../../core/model/revision.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
 import type { Assignments, Target, WriteOutcome } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
-import type { WriteTerms } from './extensions/write-hooks.ts';
+import type { WriteOptions } from './extensions/write-hooks.ts';
 
 /** A silent watch looks like a quiet fleet, so the hub has to prove this often that it is there. */
-const PROOF_MS = 10_000;
+const REFRESH_MS = 10_000;
 /** And this recently, before a soak or a deadline may end on its word. */
 const FRESH_MS = 1_000;
 const RETRY_MS = 2_000;
@@ -19,7 +19,7 @@ export class TargetSession {
   readonly #ports: Pick<Ports, 'hub' | 'store' | 'clock'>;
   readonly #onChange: () => void;
   readonly #revisions = new Map<string, Promise<Revision | undefined>>();
-  #open: { target: Target; others: Map<RolloutKey, Target>; spec: RolloutSpec; scope: string } | undefined;
+  #open: { target: Target; dependencies: Map<RolloutKey, Target>; spec: RolloutSpec; scope: string } | undefined;
   #refreshedAt = Number.NEGATIVE_INFINITY;
   /** Each cluster's time of leaving that a fresh read has followed. */
   readonly #departures = new Map<string, number>();
@@ -38,7 +38,7 @@ export class TargetSession {
     const { hub } = this.#ports;
     const onChange = this.#onChange;
     const target = hub.open({ spec, placementHashes: hashesOf(spec, index), onChange });
-    const others = new Map(
+    const dependencies = new Map(
       dependenciesOf(spec, index).map((other) => [
         rolloutKey(other),
         hub.open({ spec: { ...other, placements: [] }, placementHashes: {}, onChange }),
@@ -46,17 +46,17 @@ export class TargetSession {
     );
     // Only now, so that what the old and the new targets share stays warm.
     this.close();
-    this.#open = { target, others, spec, scope: scopeOf(spec, index) };
+    this.#open = { target, dependencies, spec, scope: scopeOf(spec, index) };
     this.#refreshedAt = Number.NEGATIVE_INFINITY;
   }
 
   get refreshAt(): number {
-    return this.#refreshedAt + (this.observe().reachable ? PROOF_MS : RETRY_MS);
+    return this.#refreshedAt + (this.observe().reachable ? REFRESH_MS : RETRY_MS);
   }
 
-  async refresh(timerDue: boolean): Promise<void> {
+  async refresh(timerEnded: boolean): Promise<void> {
     const { clock } = this.#ports;
-    if (clock.now() < (timerDue ? this.#refreshedAt + FRESH_MS : this.refreshAt)) return;
+    if (clock.now() < (timerEnded ? this.#refreshedAt + FRESH_MS : this.refreshAt)) return;
     await Promise.all(this.#targets().map((target) => target.refresh()));
     this.#refreshedAt = clock.now();
   }
@@ -65,7 +65,7 @@ export class TargetSession {
    * Decisions and clusters come over separate watches, and one can stall for longer than a leaver keeps its work. A
    * cluster that only went offline then looks as if it had left, so every departure is held against a fresh read.
    */
-  async checkDepartures(ledger: Cursor['ledger']): Promise<void> {
+  async confirmDepartures(ledger: Cursor['ledger']): Promise<void> {
     let unchecked = false;
     for (const [name, { absent, revision }] of ledger) {
       if (typeof absent !== 'number' || revision === null || this.#departures.get(name) === absent) continue;
@@ -76,30 +76,28 @@ export class TargetSession {
   }
 
   dependencies(index: RepoIndex | undefined, cursors: ReadonlyMap<RolloutKey, Cursor>): Map<RolloutKey, Dependency> {
-    const dependencies = new Map<RolloutKey, Dependency>();
-    for (const [key, target] of this.#open?.others ?? []) {
+    const found = new Map<RolloutKey, Dependency>();
+    for (const [key, target] of this.#open?.dependencies ?? []) {
       const [desired, cursor] = [index?.rollouts[key], cursors.get(key)];
-      if (desired && cursor) dependencies.set(key, { desired, cursor, observation: target.observe(cursor.ledger) });
+      if (desired && cursor) found.set(key, { desired, cursor, observation: target.observe(cursor.ledger) });
     }
-    return dependencies;
+    return found;
   }
 
   observe(assignments?: Assignments): Observation {
     return this.#open?.target.observe(assignments) ?? { reachable: false, reason: 'The hub has not been read yet.' };
   }
 
-  async perform(write: PendingWrite, commit: string, terms: WriteTerms): Promise<WriteOutcome> {
+  async perform(write: PendingWrite, commit: string, options: WriteOptions): Promise<WriteOutcome> {
     if (!this.#open) return { kind: 'stale' };
     const { target, spec } = this.#open;
     const { cluster, sequence, revision: hash } = write;
-    if (hash === null) return target.remove({ cluster, sequence, allowed: terms.allowed });
-    const revision = await this.#revision(rolloutKey(spec), hash);
+    if (hash === null) return target.remove({ cluster, sequence, allowed: options.allowed });
+    const revision = await this.#loadRevision(rolloutKey(spec), hash);
     const { atOnce, noFurtherStep } = write;
-    if (revision) return target.write({ cluster, sequence, ...terms, revision, commit, atOnce, noFurtherStep });
-    return {
-      kind: 'unavailable',
-      reason: `Revision ${hash} is missing from the table. Merge a change to the workload.`,
-    };
+    if (revision) return target.write({ cluster, sequence, ...options, revision, commit, atOnce, noFurtherStep });
+    const reason = `Revision ${hash} is missing from the table. Merge a change to the workload.`;
+    return { kind: 'unavailable', reason };
   }
 
   close(): void {
@@ -108,10 +106,10 @@ export class TargetSession {
   }
 
   #targets(): Target[] {
-    return this.#open ? [this.#open.target, ...this.#open.others.values()] : [];
+    return this.#open ? [this.#open.target, ...this.#open.dependencies.values()] : [];
   }
 
-  #revision(rollout: string, hash: string): Promise<Revision | undefined> {
+  #loadRevision(rollout: string, hash: string): Promise<Revision | undefined> {
     const known = this.#revisions.get(hash);
     if (known) return known;
     const loading = this.#ports.store.getRevision(rollout, hash);

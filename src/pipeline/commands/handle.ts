@@ -1,6 +1,7 @@
 import type { Actor } from '../../core/model/command.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
+import { ignoreRefusal } from '../../ports/github.ts';
 import type { Ports } from '../../ports/index.ts';
 import type { CommandRequest, RerunRequest } from '../../ports/request.ts';
 import { ServiceError } from '../../ports/system.ts';
@@ -26,27 +27,22 @@ function sentBy(request: CommandRequest): number {
  * since. Likewise a late resume would undo a pause that its sender never saw, and a late approval that names no gate
  * would open the one after the gate that its sender meant.
  */
-function overtakenBy(
+function supersededBy(
   cursor: Cursor,
   request: CommandRequest,
   { action, argument }: ResolvedCommand,
 ): string | undefined {
-  const overtakes = (later: string): boolean =>
+  const supersedes = (later: string): boolean =>
     (later === 'retry' && request.kind !== 'button') ||
     (later === 'pause' && action === 'resume') ||
     (later === 'approve' && action === 'approve' && argument === undefined);
   const since = cursor.events.filter(({ at }) => at > sentBy(request));
-  return since.find(({ command }) => command?.accepted && overtakes(command.action))?.command?.action;
+  return since.find(({ command }) => command?.accepted && supersedes(command.action))?.command?.action;
 }
 
 async function pullRequestOf({ github }: RequestPorts, request: CommandRequest): Promise<number | undefined> {
   if (request.kind === 'comment') return request.pullRequest;
-  try {
-    return (await github.repo.describe(request.commit)).pullRequest;
-  } catch (error) {
-    if (error instanceof ServiceError && error.kind === 'permanent') return undefined;
-    throw error;
-  }
+  return (await github.repo.describe(request.commit).catch(ignoreRefusal))?.pullRequest;
 }
 
 /** Someone who cannot write gets one comment on a pull request, edited, however often they ask. */
@@ -64,16 +60,16 @@ async function answer(ports: RequestPorts, request: CommandRequest, body: string
 }
 
 /** Says so once, unless the command had in fact been delivered and this is only a late redelivery. */
-async function expire(ports: RequestPorts, request: CommandRequest, order: ResolvedCommand): Promise<void> {
+async function expire(ports: RequestPorts, request: CommandRequest, command: ResolvedCommand): Promise<void> {
   const { store } = ports;
   const missed: RolloutKey[] = [];
-  for (const { summary } of order.addressees) {
+  for (const { summary } of command.targets) {
     const waiting = (await store.readInbox(summary.rollout)).commands.some(({ id }) => id === request.id);
     const handled = waiting || (await store.readRollout(summary.rollout))?.cursor.handledCommands.includes(request.id);
     if (!handled) missed.push(summary.rollout);
   }
-  if (missed.length === 0 && !order.incomplete) return;
-  const what = `\`${order.action}\` by ${markdownText(request.login)}`;
+  if (missed.length === 0 && !command.incomplete) return;
+  const what = `\`${command.action}\` by ${markdownText(request.login)}`;
   const where = missed.length > 0 ? ` to ${listNames(missed)}` : '';
   const body = `${what} could not be delivered${where} within an hour, so it was dropped. Send it again if it stands.`;
   await answer(ports, request, body, true);
@@ -83,7 +79,7 @@ async function expire(ports: RequestPorts, request: CommandRequest, order: Resol
 async function deliverTo(
   ports: RequestPorts,
   request: CommandRequest,
-  order: ResolvedCommand,
+  command: ResolvedCommand,
   { summary, run }: CommandTarget,
   sender: Actor,
 ): Promise<string | undefined> {
@@ -91,14 +87,14 @@ async function deliverTo(
   if (cursor?.handledCommands.includes(request.id)) return undefined;
   const actor = { ...sender, teams: sender.teams.filter((team) => summary.approverTeams.includes(team)) };
   if (!mayCommand(actor, cursor)) return markdownText(mayNotCommand(actor.login));
-  const later = cursor && overtakenBy(cursor, request, order);
+  const later = cursor && supersededBy(cursor, request, command);
   if (later) return `Someone's \`${later}\` has taken effect since it was sent. Send it again if it stands.`;
   const replyTo =
     request.kind === 'comment'
       ? request.pullRequest
       : (summary.commandable.find(({ commit }) => commit === request.commit)?.pullRequest ??
         (await pullRequestOf(ports, request)));
-  const { action, argument } = order;
+  const { action, argument } = command;
   await deliverCommand(ports, summary.rollout, { id: request.id, action, run, argument, actor, replyTo });
   return undefined;
 }
@@ -115,31 +111,27 @@ async function replan({ store, github }: RequestPorts, { id, at, commit }: Rerun
 /** Delivers a person's command to the runs it speaks to, or tells them why not. False if it has to be tried again. */
 export async function handleCommand(ports: RequestPorts, request: CommandRequest): Promise<boolean> {
   const { store, github, clock } = ports;
-  const order = await resolveCommand(store, github.repo, request);
-  if ('refusal' in order) {
+  const command = await resolveCommand(store, github.repo, request);
+  if ('refusal' in command) {
     if (request.kind === 'rerun' && (await replan(ports, request))) return true;
-    await answer(ports, request, order.refusal, (await github.people.access(request.login, [])).canWrite);
+    await answer(ports, request, command.refusal, (await github.people.access(request.login, [])).canWrite);
     return true;
   }
   if (clock.now() - sentBy(request) > EXPIRES_AFTER_MS) {
-    await expire(ports, request, order);
+    await expire(ports, request, command);
     return true;
   }
-  const approverTeams = new Set(order.addressees.flatMap(({ summary }) => summary.approverTeams));
+  const approverTeams = new Set(command.targets.flatMap(({ summary }) => summary.approverTeams));
   const { canWrite, teams } = await github.people.access(request.login, [...approverTeams]);
-  const sender: Actor = {
-    login: request.login,
-    via: request.kind === 'comment' ? 'comment' : 'button',
-    canWrite,
-    teams,
-  };
+  const via = request.kind === 'comment' ? 'comment' : 'button';
+  const sender: Actor = { login: request.login, via, canWrite, teams };
 
   const refused = new Map<string, RolloutKey[]>();
-  for (const addressee of order.addressees) {
-    const reason = await deliverTo(ports, request, order, addressee, sender);
-    if (reason) refused.set(reason, [...(refused.get(reason) ?? []), addressee.summary.rollout]);
+  for (const target of command.targets) {
+    const reason = await deliverTo(ports, request, command, target, sender);
+    if (reason) refused.set(reason, [...(refused.get(reason) ?? []), target.summary.rollout]);
   }
-  const lines = [...refused].map(([why, names]) => `\`${order.action}\` was refused for ${listNames(names)}. ${why}`);
+  const lines = [...refused].map(([why, names]) => `\`${command.action}\` was refused for ${listNames(names)}. ${why}`);
   if (lines.length > 0) await answer(ports, request, lines.join('\n\n'), canWrite);
-  return !order.incomplete;
+  return !command.incomplete;
 }

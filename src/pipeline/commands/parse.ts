@@ -2,7 +2,7 @@ import { LIMITS } from '../../core/base/limits.ts';
 import { ACTIONS, type Action } from '../../core/model/command.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
 
-export interface ParsedCommand {
+interface ParsedCommand {
   action: Action;
   /** The rollouts it names; empty for all that it can reach. */
   names: RolloutKey[];

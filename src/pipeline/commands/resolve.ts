@@ -17,15 +17,15 @@ export interface CommandTarget {
 export interface ResolvedCommand {
   action: Action;
   argument?: string;
-  addressees: CommandTarget[];
+  targets: CommandTarget[];
   /** Some rollout that it is meant for has yet to start its run. */
   incomplete?: boolean;
 }
 
 /** `refusal` is Markdown. */
-export type Resolution = ResolvedCommand | { refusal: string };
+type Resolution = ResolvedCommand | { refusal: string };
 
-type Reads = Pick<Store, 'listSummaries' | 'readSummary' | 'readIndex' | 'readInbox'>;
+type StoreReads = Pick<Store, 'listSummaries' | 'readSummary' | 'readIndex' | 'readInbox'>;
 type Merge = RolloutSummary['commandable'][number];
 
 const NAMES_LISTED = 20;
@@ -38,8 +38,8 @@ export function listNames(rollouts: RolloutKey[]): string {
 const nameOf = ({ summary }: CommandTarget): RolloutKey => summary.rollout;
 
 /** A merge has two runs while its retry is queued behind its rollback, and only `expedite` is for the later one. */
-async function addresseesOf(
-  store: Reads,
+async function targetsOf(
+  store: StoreReads,
   action: Action,
   matches: (merge: Merge) => boolean,
 ): Promise<CommandTarget[]> {
@@ -50,7 +50,11 @@ async function addresseesOf(
 }
 
 /** The rollouts that the merge changed and `advance` has not looked at since: people comment right after merging. */
-async function startingAfter(store: Reads, index: RepoIndex | undefined, pullRequest: number): Promise<RolloutKey[]> {
+async function startingAfter(
+  store: StoreReads,
+  index: RepoIndex | undefined,
+  pullRequest: number,
+): Promise<RolloutKey[]> {
   const starting: RolloutKey[] = [];
   for (const [rollout, { change, specChange, selectionChange }] of Object.entries(index?.rollouts ?? {})) {
     if (![change, specChange, selectionChange].some((merge) => merge?.pullRequest === pullRequest)) continue;
@@ -64,25 +68,29 @@ function isOpen({ summary, run }: CommandTarget): boolean {
 }
 
 /** These lower a guard, so one comment never does it for several rollouts unless it names them. */
-const SINGLE: Partial<Record<Action, (addressee: CommandTarget) => boolean>> = {
+const ONE_ROLLOUT_ONLY: Partial<Record<Action, (target: CommandTarget) => boolean>> = {
   approve: ({ summary }) => summary.awaitingApproval,
   expedite: isOpen,
   skip: isOpen,
 };
 
-function narrow(order: ResolvedCommand): Resolution {
-  const { action, addressees, incomplete } = order;
-  const fits = SINGLE[action];
-  if (fits && incomplete) return { ...order, addressees: [] };
-  if (!fits || addressees.length === 1) return order;
-  const fitting = addressees.filter(fits);
-  if (fitting.length === 1) return { ...order, addressees: fitting };
-  const names = (fitting.length > 0 ? fitting : addressees).map(nameOf);
-  const example = markdownCode(`/rollwave ${action} ${names[0]} ${order.argument ?? ''}`.trim());
+function narrow(command: ResolvedCommand): Resolution {
+  const { action, targets, incomplete } = command;
+  const fits = ONE_ROLLOUT_ONLY[action];
+  if (fits && incomplete) return { ...command, targets: [] };
+  if (!fits || targets.length === 1) return command;
+  const fitting = targets.filter(fits);
+  if (fitting.length === 1) return { ...command, targets: fitting };
+  const names = (fitting.length > 0 ? fitting : targets).map(nameOf);
+  const example = markdownCode(`/rollwave ${action} ${names[0]} ${command.argument ?? ''}`.trim());
   return { refusal: `This pull request changed several rollouts: ${listNames(names)}. Name one, as in ${example}.` };
 }
 
-async function resolveComment(store: Reads, repo: Repo, { text, pullRequest }: CommentRequest): Promise<Resolution> {
+async function resolveComment(
+  store: StoreReads,
+  repo: Repo,
+  { text, pullRequest }: CommentRequest,
+): Promise<Resolution> {
   const parsed = parseCommand(text);
   if (!parsed) {
     const [word = ''] = text.split(/\s/);
@@ -93,33 +101,33 @@ async function resolveComment(store: Reads, repo: Repo, { text, pullRequest }: C
   if (missing) return { refusal: `\`${action}\` needs ${missing}. ${USAGE}` };
 
   const { index } = await store.readIndex();
-  // In this order: a run that starts between the two reads is then in one of them at least.
+  // In this command: a run that starts between the two reads is then in one of them at least.
   const unseen = await startingAfter(store, index, pullRequest);
-  const addressees = await addresseesOf(store, action, (merge) => merge.pullRequest === pullRequest);
-  const running = addressees.map(nameOf);
+  const targets = await targetsOf(store, action, (merge) => merge.pullRequest === pullRequest);
+  const running = targets.map(nameOf);
   const starting = unseen.filter((rollout) => !running.includes(rollout));
   const known = [...running, ...starting];
   if (known.length === 0) {
     // The comment can arrive before `revise` has read the merge that it follows.
     const head = await repo.head();
-    if (head !== undefined && head !== index?.commit) return { action, argument, addressees, incomplete: true };
+    if (head !== undefined && head !== index?.commit) return { action, argument, targets, incomplete: true };
     return {
       refusal:
         'No run belongs to this pull request: it is not merged, it changed no workload, or a later merge has ' +
         'replaced its run. Comment on the pull request that `rollwave status` shows for the rollout.',
     };
   }
-  if (names.length === 0) return narrow({ action, argument, addressees, incomplete: starting.length > 0 });
+  if (names.length === 0) return narrow({ action, argument, targets, incomplete: starting.length > 0 });
   const unknown = names.filter((name) => !known.includes(name));
   if (unknown.length > 0) {
     return { refusal: `This pull request has no run of ${listNames(unknown)}, only of ${listNames(known)}.` };
   }
-  const named = addressees.filter((addressee) => names.includes(nameOf(addressee)));
-  return { action, argument, addressees: named, incomplete: starting.some((name) => names.includes(name)) };
+  const named = targets.filter((target) => names.includes(nameOf(target)));
+  return { action, argument, targets: named, incomplete: starting.some((name) => names.includes(name)) };
 }
 
 /** The run is the one in the check's id, also when that is over: the engine refuses it, with the reason. */
-async function resolveButton(store: Reads, { externalId, button }: ButtonRequest): Promise<Resolution> {
+async function resolveButton(store: StoreReads, { externalId, button }: ButtonRequest): Promise<Resolution> {
   const id = parseCheckId(externalId);
   const action = actionNamed(button);
   const summary = id && (await store.readSummary(id.rollout));
@@ -127,22 +135,22 @@ async function resolveButton(store: Reads, { externalId, button }: ButtonRequest
     return { refusal: 'That check belongs to no run, so there is nothing to do again. A new merge checks afresh.' };
   }
   const argument = action === 'approve' && id.part.type !== 'run' ? id.part.gate : undefined;
-  return { action, argument, addressees: [{ summary, run: id.run }] };
+  return { action, argument, targets: [{ summary, run: id.run }] };
 }
 
-async function resolveRerun(store: Reads, { commit }: RerunRequest): Promise<Resolution> {
+async function resolveRerun(store: StoreReads, { commit }: RerunRequest): Promise<Resolution> {
   // A commit that waits at a gate of its own is listed with the run of another, after that run's own.
-  const addressees = (await addresseesOf(store, 'retry', (merge) => merge.commit === commit)).filter(
+  const targets = (await targetsOf(store, 'retry', (merge) => merge.commit === commit)).filter(
     ({ summary, run }) => summary.commandable.find((merge) => merge.run === run)?.commit === commit,
   );
-  if (addressees.length === 0) {
+  if (targets.length === 0) {
     return { refusal: 'No current run belongs to that commit, so there is nothing to retry.' };
   }
-  return { action: 'retry', addressees };
+  return { action: 'retry', targets };
 }
 
 /** Which runs a request speaks to. Whether it is allowed is for the engine to say. */
-export function resolveCommand(store: Reads, repo: Repo, request: CommandRequest): Promise<Resolution> {
+export function resolveCommand(store: StoreReads, repo: Repo, request: CommandRequest): Promise<Resolution> {
   switch (request.kind) {
     case 'comment':
       return resolveComment(store, repo, request);

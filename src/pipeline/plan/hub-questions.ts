@@ -3,28 +3,24 @@ import type { RolloutSpec } from '../../core/model/spec.ts';
 import type { Hub, PlanQueries } from '../../ports/hub.ts';
 import { ServiceError } from '../../ports/system.ts';
 
-export type PlanHub = Pick<Hub, 'open' | 'preview'>;
+export type PlanHub = Pick<Hub, 'open' | 'planQueries'>;
 
 /** One plan's questions to the hub. One that gets no answer is noted, and fails nothing. */
 export class HubQuestions {
-  readonly #hub: PlanHub | undefined;
-  /** By reason. */
-  readonly #unanswered = new Map<string, Set<string>>();
-  /** Each try at a hub that is down takes seconds, so after one there are no more. */
-  #down: string | undefined;
+  /** A string says why there is no hub. Each call to a hub that is down takes seconds, so only one is made. */
+  #hub: PlanHub | string;
+  readonly #unansweredByReason = new Map<string, Set<string>>();
 
-  /** In place of a hub, why there is none. */
   constructor(hub: PlanHub | string) {
-    if (typeof hub === 'string') this.#down = hub;
-    else this.#hub = hub;
+    this.#hub = hub;
   }
 
   get unchecked(): string[] {
-    return [...this.#unanswered].map(([reason, what]) => `Not checked: ${[...what].join('; ')}. ${reason}`);
+    return [...this.#unansweredByReason].map(([reason, what]) => `Not checked: ${[...what].join('; ')}. ${reason}`);
   }
 
-  preview<T>(what: string, question: (preview: PlanQueries) => Promise<T>): Promise<T | undefined> {
-    return this.#ask(what, (hub) => question(hub.preview));
+  query<T>(what: string, question: (queries: PlanQueries) => Promise<T>): Promise<T | undefined> {
+    return this.#ask(what, (hub) => question(hub.planQueries));
   }
 
   /** The rollout's clusters as the hub has them today, whatever Git says of its Placements. */
@@ -49,15 +45,18 @@ export class HubQuestions {
   }
 
   async #ask<T>(what: string, question: (hub: PlanHub) => Promise<T>): Promise<T | undefined> {
-    let reason = this.#down ?? '';
+    const hub = this.#hub;
+    if (typeof hub === 'string') return this.#noteUnanswered(what, hub);
     try {
-      if (this.#hub && this.#down === undefined) return await question(this.#hub);
+      return await question(hub);
     } catch (error) {
       if (!(error instanceof ServiceError)) throw error;
-      reason = error.message;
-      if (error.kind === 'retryable') this.#down = reason;
+      if (error.kind === 'retryable') this.#hub = error.message;
+      return this.#noteUnanswered(what, error.message);
     }
-    this.#unanswered.set(reason, (this.#unanswered.get(reason) ?? new Set<string>()).add(what));
-    return undefined;
+  }
+
+  #noteUnanswered(what: string, reason: string): undefined {
+    this.#unansweredByReason.set(reason, (this.#unansweredByReason.get(reason) ?? new Set<string>()).add(what));
   }
 }

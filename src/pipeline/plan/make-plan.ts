@@ -9,13 +9,13 @@ import { changeOf, type RolloutChange, selectedClusters, startsRun } from '../..
 import { scopeOfMerge } from '../../core/plan/scope.ts';
 import { type Rendering, renderingsOf } from '../../core/plan/variants.ts';
 import { diffRevisions } from '../../report/revision-diff.ts';
+import { type Context, type Deployed, gatherChange, objectsByRollout } from './gather-change.ts';
 import { HubQuestions, type PlanHub } from './hub-questions.ts';
 import { mergedSource, type Sides } from './merged-source.ts';
-import { type Context, type Deployed, ownership, subjectOf } from './subjects.ts';
 
 /** Each costs a list of its works on the hub, and no comment has room for more. */
-const MOST_ROLLOUTS = 25;
-const MOST_DRY_RUNS = 20;
+const MAX_ROLLOUTS = 25;
+const MAX_DRY_RUNS = 20;
 const CONCURRENCY = 4;
 const DRY_RUN = 'the dry run';
 
@@ -35,16 +35,16 @@ function conflictIn(file: string): Problem {
 /** One for each thing that some clusters get. True if the hub took them all; a refusal goes to `errors`. */
 async function dryRunWorks(
   { hub }: Context,
-  subject: RolloutChange,
+  change: RolloutChange,
   groups: Rendering[],
   errors: Problem[],
 ): Promise<boolean> {
-  const { rollout, after, at, to: revision } = subject;
-  if (!at || revision?.content.target !== 'works' || !startsRun(changeOf(subject))) return false;
-  for (const { clusters, to = revision } of groups.slice(0, MOST_DRY_RUNS)) {
+  const { rollout, after, at, to: revision } = change;
+  if (!at || revision?.content.target !== 'works' || !startsRun(changeOf(change))) return false;
+  for (const { clusters, to = revision } of groups.slice(0, MAX_DRY_RUNS)) {
     // Any namespace will do for a dry run, and a rollout's own must exist for its Placement.
     const [namespace = after.spec.namespace] = clusters;
-    const answer = await hub.preview(DRY_RUN, async (it) => ({
+    const answer = await hub.query(DRY_RUN, async (it) => ({
       cause: await it.dryRunWorks(after.spec, to, namespace),
     }));
     if (answer?.cause)
@@ -57,27 +57,27 @@ async function dryRunWorks(
 async function dryRunPlacements({ hub, scope }: Context, errors: Problem[]): Promise<void> {
   for (const placement of scope.placements) {
     const { file, line } = placement;
-    const cause = await hub.preview(DRY_RUN, (it) => it.dryRunPlacement(placement));
+    const cause = await hub.query(DRY_RUN, (it) => it.dryRunPlacement(placement));
     if (cause) errors.push({ file, line, cause, fix: 'Correct the Placement or the hub.' });
   }
 }
 
-async function inDetail(context: Context): Promise<Pick<Plan, 'errors' | 'rollouts' | 'unchecked'>> {
+async function planInDetail(context: Context): Promise<Pick<Plan, 'errors' | 'rollouts' | 'unchecked'>> {
   const { scope, hub } = context;
   const errors = [...scope.errors];
-  const owners = scope.changed.length > 0 ? await ownership(context) : new Map();
+  const owners = scope.changed.length > 0 ? await objectsByRollout(context) : new Map();
   const rollouts = await pLimit(CONCURRENCY).map(
-    scope.changed.slice(0, MOST_ROLLOUTS),
+    scope.changed.slice(0, MAX_ROLLOUTS),
     async (key): Promise<RolloutPlan> => {
-      const subject = await subjectOf(context, key, owners);
-      const renderings = renderingsOf(subject.from, subject.to, selectedClusters(subject.fleet));
-      const dryRunPassed = await dryRunWorks(context, subject, renderings.groups, errors);
-      return { ...planRollout(subject, renderings, diffRevisions), dryRunPassed };
+      const change = await gatherChange(context, key, owners);
+      const renderings = renderingsOf(change.from, change.to, selectedClusters(change.fleet));
+      const dryRunPassed = await dryRunWorks(context, change, renderings.groups, errors);
+      return { ...planRollout(change, renderings, diffRevisions), dryRunPassed };
     },
   );
   await dryRunPlacements(context, errors);
   const more = scope.changed.length - rollouts.length;
-  const skipped = `Only validated: ${plural(more, 'more changed rollout')}. A plan goes into ${MOST_ROLLOUTS} at most.`;
+  const skipped = `Only validated: ${plural(more, 'more changed rollout')}. A plan goes into ${MAX_ROLLOUTS} at most.`;
   return { errors, rollouts, unchecked: [...hub.unchecked, ...(more > 0 ? [skipped] : [])] };
 }
 
@@ -94,5 +94,5 @@ export async function makePlan({ sides, options, now, access }: PlanInput): Prom
   const validated = { ...plan, errors, inherited, changed, warnings };
   if (!access) return validated;
   const hub = new HubQuestions(access.hub);
-  return { ...validated, ...(await inDetail({ scope, base, merged, deployed: access.deployed, hub, now })) };
+  return { ...validated, ...(await planInDetail({ scope, base, merged, deployed: access.deployed, hub, now })) };
 }

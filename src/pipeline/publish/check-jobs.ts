@@ -14,7 +14,7 @@ const CONCLUDED_KEPT = 50;
 /** A gate that comes back is only seen to flap if its closed check is remembered. */
 const CLOSED_GATES_KEPT = 10;
 
-export interface CheckContext {
+interface CheckContext {
   checks: Checks;
   clock: Clock;
   reported: Reported;
@@ -23,25 +23,26 @@ export interface CheckContext {
 /** What must be posted for GitHub to show `wanted`, and to conclude what is no longer wanted. */
 export function checkJobs(wanted: readonly WantedCheck[], context: CheckContext): Job[] {
   const { reported, clock } = context;
-  const all = [...leftBehind(wanted, reported), ...wanted];
+  const all = [...checksToClose(wanted, reported), ...wanted];
   const postedAt = ({ key }: WantedCheck): number => reported.checks[key]?.postedAt ?? 0;
-  const owed = all.flatMap((item) => {
+  const pending = all.flatMap((item) => {
     const wavesLeft = all.filter(
-      ({ run, leads, check }) => run === item.run && !leads && isWaiting(check.state),
+      ({ run, isRunCheck, check }) => run === item.run && !isRunCheck && isWaiting(check.state),
     ).length;
     const due = whenDue(item, reported, wavesLeft, clock.now());
     return due ? [{ item, due }] : [];
   });
   // Progress updates go to the check that has waited longest, so that the run's does not take them all.
-  const turn = ({ item, due }: (typeof owed)[number]): number => (due.why === 'progress' ? postedAt(item) : 0);
-  return owed
-    .toSorted((a, b) => turn(a) - turn(b))
+  const lastProgressAt = ({ item, due }: (typeof pending)[number]): number =>
+    due.why === 'progress' ? postedAt(item) : 0;
+  return pending
+    .toSorted((a, b) => lastProgressAt(a) - lastProgressAt(b))
     .map(({ item, due }) => ({
       key: item.key,
       rank: rankOf(item, due),
       notBefore: due.at,
-      after: owed.findLast((other) => other.due.why !== 'repeat' && isOlderCheckOfSameName(other.item, item, all))?.item
-        .key,
+      after: pending.findLast((other) => other.due.why !== 'repeat' && isOlderCheckOfSameName(other.item, item, all))
+        ?.item.key,
       perform: () => post(item, all, context),
       giveUp: item.final ? { afterMs: GIVE_UP_AFTER_MS, record: () => record(item, undefined, context) } : undefined,
     }));
@@ -49,24 +50,24 @@ export function checkJobs(wanted: readonly WantedCheck[], context: CheckContext)
 
 /** A retry has the names of the run before it, on the same commit, and GitHub shows whichever was posted last. */
 function isOlderCheckOfSameName(older: WantedCheck, newer: WantedCheck, all: readonly WantedCheck[]): boolean {
-  const twins = older.check.name === newer.check.name && older.check.commit === newer.check.commit;
-  return twins && older.final && all.indexOf(older) < all.indexOf(newer);
+  const sameName = older.check.name === newer.check.name && older.check.commit === newer.check.commit;
+  return sameName && older.final && all.indexOf(older) < all.indexOf(newer);
 }
 
-function rankOf({ leads, check }: WantedCheck, { why }: Due): number {
+function rankOf({ isRunCheck, check }: WantedCheck, { why }: Due): number {
   if (why === 'progress' || why === 'repeat') return RANK.progress;
-  if (leads) return RANK.run;
+  if (isRunCheck) return RANK.run;
   return check.state === 'failure' || check.state === 'action_required' ? RANK.attention : RANK.wave;
 }
 
-function leftBehind(wanted: readonly WantedCheck[], reported: Reported): WantedCheck[] {
+function checksToClose(wanted: readonly WantedCheck[], reported: Reported): WantedCheck[] {
   return unwanted(wanted, reported)
     .filter(([, posted]) => isWaiting(posted.state))
     .map(([key, posted]) => ({
       key,
       ...(posted.run !== undefined && { run: posted.run }),
       check: closingCheck(posted, posted.run === undefined ? 'gate' : 'run'),
-      leads: false,
+      isRunCheck: false,
       final: true,
       phase: 'closed',
       content: 'closed',
@@ -92,8 +93,11 @@ function markUnconfirmed(item: WantedCheck, reported: Reported): PostedCheck {
 }
 
 /** The last worker may have posted whatever was due, and died before it could save that. */
-export function doubtDuePosts(wanted: readonly WantedCheck[], { reported, clock }: Omit<CheckContext, 'checks'>): void {
-  for (const item of [...leftBehind(wanted, reported), ...wanted]) {
+export function markDuePostsUnconfirmed(
+  wanted: readonly WantedCheck[],
+  { reported, clock }: Omit<CheckContext, 'checks'>,
+): void {
+  for (const item of [...checksToClose(wanted, reported), ...wanted]) {
     const due = whenDue(item, reported, 0, clock.now());
     if (due?.why === 'phase' && due.at <= clock.now()) markUnconfirmed(item, reported);
   }
@@ -112,15 +116,15 @@ async function post(item: WantedCheck, all: readonly WantedCheck[], context: Che
   const check: Check = { ...item.check, name: posted.name };
   // A late post may have created a newer check run, which only a lookup finds.
   const handle = await checks.post(check, repeats ? undefined : posted.handle).catch((error: unknown) => {
-    const doubted = reported.checks[item.key];
-    if (doubted && mayYetLand(error)) doubted.repeatAt = clock.now() + REPEAT_AFTER_MS;
+    const stored = reported.checks[item.key];
+    if (stored && mayYetLand(error)) stored.repeatAt = clock.now() + REPEAT_AFTER_MS;
     throw error;
   });
   return () => {
     reported.checks[item.key] = repeats || repeatAt === undefined ? posted : { ...posted, repeatAt };
     record(item, handle, context);
-    for (const twin of all.filter((other) => isOlderCheckOfSameName(item, other, all))) {
-      const overwritten = reported.checks[twin.key];
+    for (const newer of all.filter((other) => isOlderCheckOfSameName(item, other, all))) {
+      const overwritten = reported.checks[newer.key];
       if (overwritten) overwritten.phase = '';
     }
   };
@@ -151,18 +155,18 @@ function record(item: WantedCheck, handle: CheckHandle | undefined, { reported, 
   };
 }
 
-function isShown({ phase }: WantedCheck, posted: PostedCheck | undefined): boolean {
+function isConfirmed({ phase }: WantedCheck, posted: PostedCheck | undefined): boolean {
   return posted?.phase === phase && posted.repeatAt === undefined;
 }
 
-/** Marks the frozen runs that are fully posted, and forgets what is no longer needed. True if it marked any. */
-export function settle(wanted: readonly WantedCheck[], frozen: readonly number[], reported: Reported): boolean {
+/** Marks the ended runs that are fully posted, and forgets what is no longer needed. True if it marked any. */
+export function settle(wanted: readonly WantedCheck[], ended: readonly number[], reported: Reported): boolean {
   const isPosted = (run: number): boolean =>
-    wanted.every((item) => item.run !== run || isShown(item, reported.checks[item.key])) &&
+    wanted.every((item) => item.run !== run || isConfirmed(item, reported.checks[item.key])) &&
     Object.values(reported.checks).every((posted) => posted.run !== run || !isWaiting(posted.state));
-  const newly = frozen.filter((run) => !reported.concluded.includes(run) && isPosted(run));
+  const newly = ended.filter((run) => !reported.concluded.includes(run) && isPosted(run));
   reported.concluded = [...reported.concluded, ...newly].filter(
-    (run, index, runs) => index >= runs.length - CONCLUDED_KEPT || frozen.includes(run),
+    (run, index, runs) => index >= runs.length - CONCLUDED_KEPT || ended.includes(run),
   );
 
   const still = wanted.filter(({ run }) => run === undefined || !newly.includes(run));

@@ -10,8 +10,8 @@ import { type Job, RANK, type SavedView } from './job.ts';
 import { nextPostAfterFlapping } from './pacing.ts';
 
 /** Waves show in this many steps, whatever their number. */
-const STEPS = 4;
-const MOST_ROUNDS = 3;
+const PROGRESS_LEVELS = 4;
+const MAX_ROUNDS = 3;
 
 export type CommentContext = Pick<Ports, 'github' | 'clock' | 'tuning'> & {
   store: Pick<Store, 'listSummaries'>;
@@ -33,23 +33,23 @@ function rowOf({ view }: SavedView, run: RunView, pullRequest: number): Row {
     awaitingApproval: view.gates.length > 0,
     run: { ...run, waves, wavesPassed },
   };
-  const step = run.phase === 'running' ? Math.floor((STEPS * wavesPassed) / (waves || 1)) : 0;
-  return { pullRequest, progress, phase: digest([run.number, progressState(progress), step]) };
+  const level = run.phase === 'running' ? Math.floor((PROGRESS_LEVELS * wavesPassed) / (waves || 1)) : 0;
+  return { pullRequest, progress, phase: digest([run.number, progressState(progress), level]) };
 }
 
 /** For each pull request, its latest run. */
-function wantedRows(shown: SavedView): Row[] {
-  const runs = [...shown.ended, shown.view.run, shown.view.queued].filter((run) => run !== undefined);
+function wantedRows(saved: SavedView): Row[] {
+  const runs = [...saved.ended, saved.view.run, saved.view.queued].filter((run) => run !== undefined);
   const latest = new Map(runs.sort((a, b) => a.number - b.number).map((run) => [run.change.pullRequest, run]));
-  return [...latest].flatMap(([pullRequest, run]) => (pullRequest === undefined ? [] : rowOf(shown, run, pullRequest)));
+  return [...latest].flatMap(([pullRequest, run]) => (pullRequest === undefined ? [] : rowOf(saved, run, pullRequest)));
 }
 
-function owedRows(shown: SavedView, reported: Reported): Row[] {
-  return wantedRows(shown).filter(({ pullRequest, phase }) => reported.rows[pullRequest]?.phase !== phase);
+function owedRows(saved: SavedView, reported: Reported): Row[] {
+  return wantedRows(saved).filter(({ pullRequest, phase }) => reported.rows[pullRequest]?.phase !== phase);
 }
 
-export function owesRow(shown: SavedView, reported: Reported, run: number): boolean {
-  return owedRows(shown, reported).some(({ progress }) => progress.run.number === run);
+export function owesRow(saved: SavedView, reported: Reported, run: number): boolean {
+  return owedRows(saved, reported).some(({ progress }) => progress.run.number === run);
 }
 
 /**
@@ -63,7 +63,7 @@ async function write({ pullRequest, progress }: Row, { store, github, tuning }: 
     );
     return new Map([...stored, progress].map((each) => [each.rollout, progressCells(each, tuning.publicUrl)]));
   };
-  for (let round = 0; round < MOST_ROUNDS; round++) {
+  for (let round = 0; round < MAX_ROUNDS; round++) {
     let written: string | undefined;
     // Without a plan there is no comment, and rollouts that raced to create one would make several.
     await github.pullRequests.editComment(pullRequest, PLAN_MARKER, async (body) => {
@@ -77,14 +77,14 @@ async function write({ pullRequest, progress }: Row, { store, github, tuning }: 
 }
 
 /** Keeps this rollout's row in the comment that holds the plan. */
-export function commentJobs(shown: SavedView, context: CommentContext): Job[] {
+export function commentJobs(saved: SavedView, context: CommentContext): Job[] {
   const { reported, clock } = context;
-  return owedRows(shown, reported).map((row) => {
+  return owedRows(saved, reported).map((row) => {
     const { pullRequest, phase, progress } = row;
     const posted = reported.rows[pullRequest];
     const open = progress.run.status === 'Progressing';
     const record = (): void => {
-      const inView = wantedRows(shown).map((each) => String(each.pullRequest));
+      const inView = wantedRows(saved).map((each) => String(each.pullRequest));
       const kept = Object.entries(reported.rows).filter(([key]) => inView.includes(key));
       const changes = (posted?.changes ?? 0) + 1;
       reported.rows = { ...Object.fromEntries(kept), [pullRequest]: { phase, open, postedAt: clock.now(), changes } };

@@ -16,7 +16,7 @@ const REVERTS_KEPT = 20;
 type Context = Pick<Ports, 'github' | 'clock' | 'tuning'> & { reported: Reported };
 
 /** One event at a time, in order. One that is refused for good is passed over, or it would hold up the rest. */
-function watermarkJob(key: string, call: () => Promise<void>, record: () => void): Job {
+function eventJob(key: string, call: () => Promise<void>, record: () => void): Job {
   const perform = async (): Promise<() => void> => {
     await call();
     return record;
@@ -33,7 +33,7 @@ export function answerJobs({ rollout, events }: RolloutView, { github, reported 
   const comment = (): Promise<void> =>
     github.pullRequests.comment(replyTo, marker, `${code(rollout)}: ${answerText(event)}`);
   return [
-    watermarkJob(`answer:${event.id}`, comment, () => {
+    eventJob(`answer:${event.id}`, comment, () => {
       reported.answered = event.id;
     }),
   ];
@@ -48,7 +48,7 @@ export function noticeJobs({ rollout, events }: RolloutView, notifier: Notifier,
   const url = rolloutUrl(tuning.publicUrl, rollout);
   const send = (): Promise<void> => notifier.send({ rollout, event, ...(url && { url }) });
   return [
-    watermarkJob(`notice:${event.id}`, send, () => {
+    eventJob(`notice:${event.id}`, send, () => {
       reported.told[notifier.name] = event.id;
     }),
   ];

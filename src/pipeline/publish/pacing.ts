@@ -1,12 +1,9 @@
 import { LIMITS } from '../../core/base/limits.ts';
-import type { Check } from '../../ports/github.ts';
+import { type Check, isUnfinished, RENEW_CHECK_AFTER_MS } from '../../ports/github.ts';
 import type { PostedCheck, Reported } from '../../ports/reported.ts';
-import { isUnfinished } from '../../report/rendered-check.ts';
 import type { WantedCheck } from './wanted-checks.ts';
 
 const HOUR_MS = 3_600_000;
-/** GitHub marks a check run stale after 14 days unfinished. */
-const RENEW_AFTER_MS = 13 * 24 * HOUR_MS;
 /** The gap before each progress update grows, so that a run of any length gets some and keeps some. */
 const PROGRESS = { firstGapMs: 5_000, growth: 1.4 };
 /** Pending, started, each quarter of the waves, and the end. */
@@ -36,7 +33,7 @@ function whenChanged(wanted: WantedCheck, reported: Reported, wavesLeft: number,
   if (posted.phase !== wanted.phase)
     return { why: 'phase', at: cannotFlap(wanted, posted) ? 0 : nextPostAfterFlapping(posted) };
   if (!isUnfinished(posted.state) || !posted.handle) return undefined;
-  if (now >= Math.max(posted.handle.createdAt + RENEW_AFTER_MS, posted.postedAt + HOUR_MS)) {
+  if (now >= Math.max(posted.handle.createdAt + RENEW_CHECK_AFTER_MS, posted.postedAt + HOUR_MS)) {
     return { why: 'renewal', at: 0 };
   }
   if (posted.content === wanted.content) return undefined;

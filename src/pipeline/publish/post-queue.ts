@@ -6,26 +6,27 @@ const RETRYABLE = { firstMs: 1_000, longestMs: 60_000 };
 const PERMANENT = { firstMs: 30_000, longestMs: 900_000 };
 const LEASE_POLL_MS = 1_000;
 
-export interface LaneOptions {
+export interface PostQueueOptions {
   /** The service's own backoff is stored under this, and those of its jobs under `<name>|<key>`. */
   name: string;
-  rollout: string;
   clock: Clock;
   log: Log;
   backoffs: Record<string, Backoff>;
   jobs(): Job[];
+  /** The queue asks this before every call. */
   allowed(): boolean;
+  /** The record of posts has changed, and should be saved. */
   onChange(): void;
 }
 
 /** Works through the jobs for one service in the background, one call at a time. */
 export class PostQueue {
-  readonly #options: LaneOptions;
+  readonly #options: PostQueueOptions;
   #working: Promise<void> | undefined;
   #alarm: AbortController | undefined;
   #mode: 'open' | 'draining' | 'stopped' = 'open';
 
-  constructor(options: LaneOptions) {
+  constructor(options: PostQueueOptions) {
     this.#options = options;
   }
 
@@ -35,7 +36,7 @@ export class PostQueue {
   }
 
   dueAt(): number | undefined {
-    return this.#next()?.at;
+    return this.#pickNext()?.at;
   }
 
   /** Resolves once nothing is left that could be tried at once. */
@@ -52,12 +53,12 @@ export class PostQueue {
   }
 
   async #work(): Promise<void> {
-    const { clock, log, allowed, rollout, name } = this.#options;
+    const { clock, log, allowed, name } = this.#options;
     // Lets `wake` return, and store this promise, before any rendering.
     await Promise.resolve();
     try {
       while (this.#mode !== 'stopped') {
-        const next = this.#next();
+        const next = this.#pickNext();
         if (!next) break;
         const waitMs = next.at - clock.now();
         if (waitMs <= 0 && allowed()) await this.#attempt(next.job);
@@ -65,7 +66,7 @@ export class PostQueue {
         else break;
       }
     } catch (error) {
-      log.error('Reporting stopped on an unexpected error', { rollout, service: name, error: messageOf(error) });
+      log.error('Reporting stopped on an unexpected error', { service: name, error: messageOf(error) });
     }
     this.#working = undefined;
   }
@@ -76,25 +77,27 @@ export class PostQueue {
   }
 
   /** The earliest job. Among those due, ones that have failed go last, so that none can starve the others. */
-  #next(): { job: Job; at: number } | undefined {
+  #pickNext(): { job: Job; at: number } | undefined {
     const { name, backoffs, clock } = this.#options;
-    const jobs = new Map(this.#options.jobs().map((job) => [this.#slot(job.key), job]));
-    for (const slot of Object.keys(backoffs)) if (slot.startsWith(`${name}|`) && !jobs.has(slot)) delete backoffs[slot];
+    const jobs = new Map(this.#options.jobs().map((job) => [this.#backoffKey(job.key), job]));
+    for (const key of Object.keys(backoffs)) if (key.startsWith(`${name}|`) && !jobs.has(key)) delete backoffs[key];
     const earliest = Math.max(clock.now(), backoffs[name]?.until ?? 0);
     const isBlocked = ({ after }: Job): boolean =>
-      after !== undefined && jobs.has(this.#slot(after)) && backoffs[this.#slot(after)]?.refusedSince === undefined;
+      after !== undefined &&
+      jobs.has(this.#backoffKey(after)) &&
+      backoffs[this.#backoffKey(after)]?.refusedSince === undefined;
     return [...jobs]
       .filter(([, job]) => !isBlocked(job))
-      .map(([slot, job]) => ({
+      .map(([key, job]) => ({
         job,
-        at: Math.max(earliest, job.notBefore ?? 0, backoffs[slot]?.until ?? 0),
+        at: Math.max(earliest, job.notBefore ?? 0, backoffs[key]?.until ?? 0),
         // One failure is most likely an outage, after which the usual order should hold.
-        suspicion: Math.floor((backoffs[slot]?.failures ?? 0) / 3),
+        failureRank: Math.floor((backoffs[key]?.failures ?? 0) / 3),
       }))
-      .sort((a, b) => a.at - b.at || a.suspicion - b.suspicion || a.job.rank - b.job.rank)[0];
+      .sort((a, b) => a.at - b.at || a.failureRank - b.failureRank || a.job.rank - b.job.rank)[0];
   }
 
-  #slot(key: string): string {
+  #backoffKey(key: string): string {
     return `${this.#options.name}|${key}`;
   }
 
@@ -105,7 +108,7 @@ export class PostQueue {
       if (this.#mode === 'stopped') return;
       record();
       delete backoffs[name];
-      delete backoffs[this.#slot(job.key)];
+      delete backoffs[this.#backoffKey(job.key)];
     } catch (error) {
       if (this.#mode === 'stopped') return;
       this.#fail(job, error);
@@ -114,26 +117,27 @@ export class PostQueue {
   }
 
   #fail(job: Job, error: unknown): void {
-    const { name, backoffs, clock, log, rollout } = this.#options;
+    const { name, backoffs, clock, log } = this.#options;
     const now = clock.now();
-    const slot = this.#slot(job.key);
-    const fields = { rollout, service: name, job: job.key, error: messageOf(error) };
+    const key = this.#backoffKey(job.key);
+    const fields = { service: name, job: job.key, error: messageOf(error) };
     const { kind, retryAt } = error instanceof ServiceError ? error : { kind: 'retryable', retryAt: undefined };
-    if (kind === 'retryable' || retryAt !== undefined) backoffs[name] = longer(backoffs[name], RETRYABLE, now, retryAt);
+    if (kind === 'retryable' || retryAt !== undefined)
+      backoffs[name] = nextBackoff(backoffs[name], RETRYABLE, now, retryAt);
     if (kind === 'retryable') {
-      backoffs[slot] = longer(backoffs[slot], RETRYABLE, now);
+      backoffs[key] = nextBackoff(backoffs[key], RETRYABLE, now);
       log.warn('A report failed, and will be tried again', fields);
       return;
     }
-    const refusedSince = backoffs[slot]?.refusedSince ?? now;
-    backoffs[slot] = { ...longer(backoffs[slot], PERMANENT, now), refusedSince };
+    const refusedSince = backoffs[key]?.refusedSince ?? now;
+    backoffs[key] = { ...nextBackoff(backoffs[key], PERMANENT, now), refusedSince };
     const givenUp = job.giveUp !== undefined && now - refusedSince >= job.giveUp.afterMs;
     if (givenUp) job.giveUp?.record();
     log.error(givenUp ? 'A report was refused, and is given up' : 'A report was refused', fields);
   }
 }
 
-function longer(last: Backoff | undefined, pace: typeof RETRYABLE, now: number, retryAt = 0): Backoff {
+function nextBackoff(last: Backoff | undefined, pace: typeof RETRYABLE, now: number, retryAt = 0): Backoff {
   const failures = last?.failures ?? 0;
   const waitMs = Math.min(pace.firstMs * 2 ** failures, pace.longestMs);
   return { failures: failures + 1, until: Math.max(now + waitMs, retryAt) };

@@ -14,7 +14,7 @@ export interface WantedCheck {
   run?: number;
   check: Check;
   /** The run's own check, not a wave's or a gate's. */
-  leads: boolean;
+  isRunCheck: boolean;
   /** It will not change again. */
   final: boolean;
   phase: string;
@@ -30,19 +30,19 @@ function hasEnded({ phase }: RunView): boolean {
 }
 
 /** The runs whose checks are to stay as they ended, oldest first. */
-export function frozenRuns({ view, ended }: SavedView): RunView[] {
+export function endedRuns({ view, ended }: SavedView): RunView[] {
   const runs = new Map<number, RunView>();
   for (const run of [...(view.run && hasEnded(view.run) ? [view.run] : []), ...ended]) runs.set(run.number, run);
   return [...runs.values()].sort((a, b) => a.number - b.number);
 }
 
 /** Every check that the state calls for, older runs first. */
-export function wantedChecks(shown: SavedView, reported: Reported, publicUrl: string | undefined): WantedCheck[] {
-  const { view } = shown;
-  const frozen = frozenRuns(shown);
+export function wantedChecks(saved: SavedView, reported: Reported, publicUrl: string | undefined): WantedCheck[] {
+  const { view } = saved;
+  const ended = endedRuns(saved);
   const live = [view.run, view.queued]
     .filter((run) => run !== undefined)
-    .filter((run) => !frozen.some(({ number }) => number === run.number));
+    .filter((run) => !ended.some(({ number }) => number === run.number));
   const commands = view.events.filter(({ command }) => command !== undefined);
 
   const ofRun = (run: RunView, context: RunContext): WantedCheck[] => {
@@ -55,15 +55,15 @@ export function wantedChecks(shown: SavedView, reported: Reported, publicUrl: st
       .map((each) => (drifted && each.key === 'run' ? { ...each, phase: [each.phase, context.notes] } : each))
       .map((rendered) => want(rendered, run.number, context.frozen));
   };
-  const ofFrozen = frozen
+  const ofEnded = ended
     .filter(({ number }) => !reported.concluded.includes(number))
     .flatMap((run) => ofRun(run, { frozen: true, answers: answersDuring(run, commands) }));
   const ofLive = live.flatMap((run) => ofRun(run, liveContext(view, run, commands)));
   const gates = view.gates.filter((gate) => !live.some((run) => isWaveGate(gate, run)));
-  const halted = frozen.find(({ number }) => number === view.run?.number);
+  const halted = ended.find(({ number }) => number === view.run?.number);
   const late = commands.filter(({ at }) => at > (halted?.endedAt ?? Number.POSITIVE_INFINITY));
   return [
-    ...ofFrozen,
+    ...ofEnded,
     ...ofLive,
     ...gates.map((gate) => want(gateCheck(view.rollout, gate, publicUrl))),
     ...(halted && late.length > 0 ? [want(lateAnswersCheck(halted, late, publicUrl))] : []),
@@ -112,7 +112,7 @@ function want({ key, check, phase, milestone = 0 }: RenderedCheck, run?: number,
     key: `${run ?? ''}:${check.commit.slice(0, 12)}:${key}`,
     ...(run !== undefined && { run }),
     check,
-    leads: key === 'run',
+    isRunCheck: key === 'run',
     final,
     phase: digest([check.state, check.externalId, phase]),
     content: digest(check),

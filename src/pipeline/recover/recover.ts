@@ -17,7 +17,7 @@ import { nothingReported } from '../../ports/reported.ts';
 import type { Lease, Store } from '../../ports/store.ts';
 import { messageOf } from '../../ports/system.ts';
 import { RenewingLease } from '../advance/renewing-lease.ts';
-import { takeHead } from '../revise/revise.ts';
+import { indexHead } from '../revise/revise.ts';
 import { RevisionFinder } from './revision-finder.ts';
 
 export type RecoverPorts = Omit<Ports, 'notifiers' | 'dispatcher'>;
@@ -50,7 +50,7 @@ async function waitForLease({ store, clock, tuning }: RecoverPorts, rollout: Rol
 }
 
 /** A copy of what the hub holds. An upgrade's clusters carry no mark, so those on Git's class stand for its works. */
-async function lookAt(target: Target, { spec, revision }: Desired): Promise<FleetView> {
+async function readFleet(target: Target, { spec, revision }: Desired): Promise<FleetView> {
   await target.refresh();
   let fleet = target.observe();
   if (fleet.reachable && isOneWay(spec)) {
@@ -70,36 +70,35 @@ function chosenStable(start: string, revisions: readonly FoundRevision[]): strin
 
 async function rebuild(
   ports: RecoverPorts,
-  tracer: RevisionFinder,
+  finder: RevisionFinder,
   desired: Desired,
   target: Target,
   options: RecoverOptions & { rollout: RolloutKey },
 ): Promise<string> {
   const { store, hub, clock } = ports;
   const { rollout, dryRun } = options;
-  const lease = dryRun ? undefined : await waitForLease(ports, rollout);
-  const held = lease && new RenewingLease(ports, lease);
+  const lease = dryRun ? undefined : new RenewingLease(ports, await waitForLease(ports, rollout));
   try {
     const state = lease ? lease.state : await store.readRollout(rollout);
     const before = state?.cursor ?? emptyCursor(desired.spec, clock.now());
-    const fleet = await lookAt(target, desired);
+    const fleet = await readFleet(target, desired);
     const onHub = new Set([...fleet.deliveries.values()].map(({ revision }) => revision));
-    const found = await tracer.find(before, desired, onHub);
+    const found = await finder.find(before, desired, onHub);
     const stable = options.stable && chosenStable(options.stable, found);
     const revisions = found.filter(({ hash }) => onHub.has(hash) || hash === stable || hash === before.stable);
     const rival = !isOneWay(desired.spec) && (await hub.takeover.replicaSet(desired.spec)).clusters.length > 0;
     const findings = { now: clock.now(), epoch: lease?.epoch ?? 0, desired, fleet, revisions, stable, rival };
     const { cursor, message } = recoverCursor(before, findings);
-    await held?.save({ cursor, reported: state?.reported ?? nothingReported() }, rolloutSummary(cursor));
+    await lease?.save({ cursor, reported: state?.reported ?? nothingReported() }, rolloutSummary(cursor));
     return message;
   } finally {
-    await held?.release(clock.now());
+    await lease?.release(clock.now());
   }
 }
 
 async function recoverOne(
   ports: RecoverPorts,
-  tracer: RevisionFinder,
+  finder: RevisionFinder,
   desired: Desired,
   options: RecoverOptions & { rollout: RolloutKey },
 ): Promise<Recovery> {
@@ -109,11 +108,11 @@ async function recoverOne(
     if (stable && isOneWay(desired.spec))
       throw new Error('An upgrade never returns to stable, so --stable does not apply. Leave it out.');
     // The hub first: a healthy worker saves before it writes, so a cursor read afterwards is never behind it.
-    const fleet = await lookAt(target, desired);
+    const fleet = await readFleet(target, desired);
     const cursor = (await ports.store.readRollout(rollout))?.cursor;
     const corrects = stable && !cursor?.stable?.startsWith(stable);
     if (needsRecovery(cursor, desired, fleet) || (corrects && cursor && awaitsDecision(cursor)))
-      return { rollout, outcome: 'recovered', message: await rebuild(ports, tracer, desired, target, options) };
+      return { rollout, outcome: 'recovered', message: await rebuild(ports, finder, desired, target, options) };
     const message = 'The table accounts for all that is on the hub.';
     if (!corrects) return { rollout, outcome: 'intact', message };
     throw new Error(
@@ -129,13 +128,13 @@ async function recoverOne(
 /** Rebuilds the cursors that are behind the hub, from its works and the commits that they name. It writes no work. */
 export async function recover(given: RecoverPorts, options: RecoverOptions = {}): Promise<Recovery[]> {
   const ports = options.dryRun ? { ...given, store: dryRunStore(given.store) } : given;
-  while (!(await takeHead(ports)));
+  while (!(await indexHead(ports)));
   const rollouts = (await ports.store.readIndex()).index?.rollouts ?? {};
   const onHub = (await ports.hub.surveyWorks()).map(({ rollout }) => rollout);
   const upgrades = Object.entries(rollouts).flatMap(([key, { spec, revision }]) =>
     isOneWay(spec) && revision !== null ? [key] : [],
   );
-  const tracer = new RevisionFinder(ports);
+  const finder = new RevisionFinder(ports);
   const results: Recovery[] = [];
   for (const rollout of options.rollout ? [options.rollout] : [...new Set([...onHub, ...upgrades])].sort()) {
     const desired = rollouts[rollout];
@@ -143,7 +142,7 @@ export async function recover(given: RecoverPorts, options: RecoverOptions = {})
       'Git has no valid rollout of this name, so its works are left alone. Restore it in Git and recover again.';
     results.push(
       desired
-        ? await recoverOne(ports, tracer, desired, { ...options, rollout })
+        ? await recoverOne(ports, finder, desired, { ...options, rollout })
         : { rollout, outcome: 'failed', message },
     );
   }
@@ -151,7 +150,7 @@ export async function recover(given: RecoverPorts, options: RecoverOptions = {})
 }
 
 /** For a dry run: the index and revisions that are put in it stay in memory, and notes are dropped. It takes no lease. */
-export function dryRunStore(store: Store): Store {
+function dryRunStore(store: Store): Store {
   const revisions = new Map<string, Revision>();
   let committed: { version: number; index: RepoIndex } | undefined;
   return {

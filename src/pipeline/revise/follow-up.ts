@@ -6,10 +6,10 @@ import { ServiceError } from '../../ports/system.ts';
 import { configCheck } from '../../report/config-check.ts';
 import { applyPlacement, wakeRollouts } from '../dispatch.ts';
 
-export type FollowPorts = Omit<Ports, 'notifiers'>;
+export type RevisePorts = Omit<Ports, 'notifiers'>;
 const CONCURRENCY = 16;
 
-async function applyPlacements(ports: FollowPorts, index: RepoIndex): Promise<Map<string, ServiceError>> {
+async function applyPlacements(ports: RevisePorts, index: RepoIndex): Promise<Map<string, ServiceError>> {
   const failures = new Map<string, ServiceError>();
   let outage: ServiceError | undefined;
   await pLimit(CONCURRENCY).map(index.todo.apply, async (key) => {
@@ -27,8 +27,8 @@ async function applyPlacements(ports: FollowPorts, index: RepoIndex): Promise<Ma
 }
 
 /** Posts config checks, and returns those to try again. Only the newest is worth waiting for a permanent fault to be mended. */
-async function report(
-  { github, log, tuning }: FollowPorts,
+async function postConfigChecks(
+  { github, log, tuning }: RevisePorts,
   index: RepoIndex,
   results: ConfigResult[],
   refusals: Problem[],
@@ -51,7 +51,7 @@ async function report(
 }
 
 /** Does what the index says is still to do. Each part is safe to repeat, so the list is only cleared afterwards. */
-export async function followUp(ports: FollowPorts): Promise<void> {
+export async function followUp(ports: RevisePorts): Promise<void> {
   const { store, clock, tuning } = ports;
   const { version, index } = await store.readIndex();
   if (!index || Object.values(index.todo).every((list) => list.length === 0)) return;
@@ -68,7 +68,12 @@ export async function followUp(ports: FollowPorts): Promise<void> {
   });
   const listed = index.todo.report.some(({ change }) => change.commit === index.commit);
   const outdated = !listed && contentHash(placementErrors) !== contentHash(index.placementErrors);
-  const unposted = await report(ports, index, [...index.todo.report, ...(outdated ? [index.result] : [])], refusals);
+  const unposted = await postConfigChecks(
+    ports,
+    index,
+    [...index.todo.report, ...(outdated ? [index.result] : [])],
+    refusals,
+  );
 
   const todo = { wake: [], apply: [...failures.keys()], report: unposted };
   const dueAt = failures.size + unposted.length > 0 ? clock.now() + tuning.openRecheckMs : undefined;

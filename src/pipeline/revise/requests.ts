@@ -1,8 +1,8 @@
 import type { CommandRequest } from '../../ports/request.ts';
 import { messageOf, ServiceError } from '../../ports/system.ts';
 import { handleCommand, type RequestPorts } from '../commands/handle.ts';
-import type { PlanPorts } from '../plan/handle-plan.ts';
-import { handlePlans } from '../plan/handle-plans.ts';
+import type { PlanPorts } from '../plan/handle.ts';
+import { handlePlans } from '../plan/handle.ts';
 
 /** Also how soon an unfinished request is tried again. An overlap is harmless, since a command acts once by its id. */
 const CLAIM_MS = 20_000;
@@ -22,14 +22,14 @@ async function attempt(ports: RequestPorts, request: CommandRequest): Promise<bo
   }
 }
 
-async function handleUrgent(ports: RequestPorts, before: number): Promise<void> {
+async function handleUrgent(ports: RequestPorts, headReadAfter: number): Promise<void> {
   const { store, log } = ports;
   for (const request of await store.listRequests()) {
     if (request.kind === 'plan') continue;
     try {
       const done =
         request.kind === 'push'
-          ? request.at <= before
+          ? request.at <= headReadAfter
           : (await store.claimRequest(request.id, CLAIM_MS)) && (await attempt(ports, request));
       if (done) await store.finishRequest(request.id);
     } catch (error) {
@@ -40,22 +40,22 @@ async function handleUrgent(ports: RequestPorts, before: number): Promise<void> 
 }
 
 /**
- * Acts on the waiting webhooks, oldest first. `before` is a time from before `revise` read the branch head: a push
+ * Acts on the waiting webhooks, oldest first. `headReadAfter` is a time from headReadAfter `revise` read the branch head: a push
  * received later may not be in what it read, and stays for the next `revise`. Pass 0 if the head has not been read.
- * Plans come last, and only once it has. `catchUp` reads the head again, for a merge that arrives during one.
+ * Plans come last, and only once it has. `rereadHead` reads the head again, for a merge that arrives during one.
  */
 export async function handleRequests(
   ports: RequestPorts & PlanPorts,
-  before: number,
-  catchUp?: () => Promise<void>,
+  headReadAfter: number,
+  rereadHead?: () => Promise<void>,
 ): Promise<void> {
-  await handleUrgent(ports, before);
-  if (before === 0) return;
+  await handleUrgent(ports, headReadAfter);
+  if (headReadAfter === 0) return;
   await handlePlans(ports, async () => {
     const startedAt = ports.clock.now();
     await handleUrgent(ports, 0);
-    if (!catchUp || !(await ports.store.listRequests()).some(({ kind }) => kind === 'push')) return;
-    await catchUp();
+    if (!rereadHead || !(await ports.store.listRequests()).some(({ kind }) => kind === 'push')) return;
+    await rereadHead();
     await handleUrgent(ports, startedAt);
   });
 }

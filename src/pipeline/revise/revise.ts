@@ -2,20 +2,42 @@ import pLimit from 'p-limit';
 import type { Config } from '../../config/config.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
+import type { Change } from '../../core/model/revision.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
-import { isIndexOf, nextIndex } from '../../core/repo-index/next-index.ts';
-import { earlierMerges } from './earlier-merges.ts';
-import { type FollowPorts, followUp } from './follow-up.ts';
+import { type EarlierMerge, isIndexOf, nextIndex } from '../../core/repo-index/next-index.ts';
+import type { Repo } from '../../ports/github.ts';
+import { CONFIG_MEMO_NOTE } from '../../ports/store.ts';
+import { followUp, type RevisePorts } from './follow-up.ts';
 import { rebuiltRollouts } from './rebuilt-rollouts.ts';
 import { handleRequests } from './requests.ts';
 
-const MEMO = 'config-memo';
 /** A conflict means that another `revise` got there first, so after a few there is nothing left to gain. */
 const ATTEMPTS = 5;
 const STORE_CONCURRENCY = 16;
+/** A merge queue lands a few pull requests at once. Past this many commits, older changes are credited to a later one. */
+const MAX_EARLIER_COMMITS = 20;
+
+/** The other pull requests that were merged between `known` and `head`, newest first, each as its last commit left the config. */
+export async function earlierMerges(
+  repo: Repo,
+  load: (commit: string) => Promise<Config>,
+  head: Change,
+  known: string,
+): Promise<EarlierMerge[]> {
+  const merges: EarlierMerge[] = [];
+  const seen = new Set([undefined, head.pullRequest]);
+  let commit = await repo.parentOf(head.commit);
+  for (let walked = 0; commit !== undefined && commit !== known && walked < MAX_EARLIER_COMMITS; walked += 1) {
+    const change = await repo.describe(commit);
+    if (!seen.has(change.pullRequest)) merges.push({ ...(await load(commit)), change });
+    seen.add(change.pullRequest);
+    commit = await repo.parentOf(commit);
+  }
+  return merges;
+}
 
 async function withdrawnRollouts(
-  { store }: Pick<FollowPorts, 'store'>,
+  { store }: Pick<RevisePorts, 'store'>,
   index: RepoIndex | undefined,
 ): Promise<Set<RolloutKey>> {
   const withdrawn = new Set<RolloutKey>();
@@ -27,7 +49,7 @@ async function withdrawnRollouts(
 }
 
 /** Makes the index that of the branch head. False if another worker changed it meanwhile. */
-export async function takeHead(ports: Omit<FollowPorts, 'dispatcher'>): Promise<boolean> {
+export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>): Promise<boolean> {
   const { store, github, tuning, clock, log } = ports;
   // In this order: a head that is read after the version can only be newer than the index that it replaces.
   const { version, index } = await store.readIndex();
@@ -35,10 +57,9 @@ export async function takeHead(ports: Omit<FollowPorts, 'dispatcher'>): Promise<
   if (head === undefined) log.warn('The branch does not exist or has no commit, so nothing changes');
   if (head === undefined || isIndexOf(index, head)) return true;
 
-  const { root, workManifestBytes, featureGates, registered } = tuning;
-  const memo = await store.readNote(MEMO);
+  const memo = await store.readNote(CONFIG_MEMO_NOTE);
   const load = (commit: string, merged = false): Promise<Config> =>
-    loadConfig(github.repo.source(commit), { root, workManifestBytes, featureGates, registered, memo, merged });
+    loadConfig(github.repo.source(commit), { ...tuning, memo, merged });
   const [config, change, linear, withdrawn] = await Promise.all([
     load(head),
     github.repo.describe(head),
@@ -51,8 +72,10 @@ export async function takeHead(ports: Omit<FollowPorts, 'dispatcher'>): Promise<
   await pLimit(STORE_CONCURRENCY).map(changed, async ([key, rollout]) =>
     store.putRevision(key, await rollout.revision()),
   );
-  const rebuilt = await rebuiltRollouts(index, config, (commit) => (commit === head ? config : load(commit, true)));
-  await store.writeNote(MEMO, config.memo);
+  const rebuilt = await rebuiltRollouts(index, config, async (commit) =>
+    commit === head ? config : load(commit, true),
+  );
+  await store.writeNote(CONFIG_MEMO_NOTE, config.memo);
   const next = nextIndex(index, { ...config, change, earlier, linear, withdrawn, rebuilt });
   if (!(await store.commitIndex(version, next, clock.now()))) return false;
   log.info('Read a commit', { commit: head, changed: changed.length, problems: config.problems.length });
@@ -60,20 +83,20 @@ export async function takeHead(ports: Omit<FollowPorts, 'dispatcher'>): Promise<
 }
 
 /** Turns the branch head into what each rollout should run, and acts on waiting webhooks. Safe to run twice at once. */
-export async function revise(ports: FollowPorts): Promise<void> {
+export async function revise(ports: RevisePorts): Promise<void> {
   const startedAt = ports.clock.now();
   // Commands first: an abort must not wait for a large config to load, or be lost with it.
   await handleRequests(ports, 0);
   let current = false;
   try {
-    for (let attempt = 0; attempt < ATTEMPTS && !current; attempt += 1) current = await takeHead(ports);
+    for (let attempt = 0; attempt < ATTEMPTS && !current; attempt += 1) current = await indexHead(ports);
   } finally {
     await followUp(ports);
   }
   if (!current) return;
   // Plans come last and can be slow, so the branch is read again between them.
   await handleRequests(ports, startedAt, async () => {
-    await takeHead(ports);
+    await indexHead(ports);
     await followUp(ports);
   });
 }

@@ -10,7 +10,7 @@ interface Notice {
   run: number;
   call: HookCall;
   /** Equal for two notices that say the same. */
-  gist: string;
+  fingerprint: string;
 }
 
 function noticesOf(cursor: Cursor): Notice[] {
@@ -20,26 +20,26 @@ function noticesOf(cursor: Cursor): Notice[] {
     if (!plugin) return [];
     const result = rolloutResult(cursor, placement);
     const call = { namespace: spec.namespace, name: spec.name, placement, rollback: run.kind === 'rollback', result };
-    return [{ plugin, run: run.number, call, gist: JSON.stringify([run.number, result]) }];
+    return [{ plugin, run: run.number, call, fingerprint: JSON.stringify([run.number, result]) }];
   });
 }
 
 /** Tells each placement's plugin how the run stands. Nothing waits for it, and a newer state replaces an unsent one. */
 export class Progress {
   readonly #ports: ExtensionPorts;
-  readonly #directory: ExtensionLookup;
+  readonly #lookup: ExtensionLookup;
   readonly #onIdle: () => void;
   readonly #cancel = new AbortController();
-  readonly #told = new Map<string, string>();
+  readonly #sent = new Map<string, string>();
   readonly #unsent = new Map<string, Notice>();
   #sending: Promise<void> | undefined;
 
-  /** What `from` says counts as told, or every new worker would repeat it. */
-  constructor(ports: ExtensionPorts, directory: ExtensionLookup, from: Cursor, onIdle: () => void) {
+  /** What `from` says counts as sent, or every new worker would repeat it. */
+  constructor(ports: ExtensionPorts, lookup: ExtensionLookup, from: Cursor, onIdle: () => void) {
     this.#ports = ports;
-    this.#directory = directory;
+    this.#lookup = lookup;
     this.#onIdle = onIdle;
-    for (const { call, gist } of noticesOf(from)) this.#told.set(call.placement, gist);
+    for (const { call, fingerprint } of noticesOf(from)) this.#sent.set(call.placement, fingerprint);
   }
 
   get busy(): boolean {
@@ -49,8 +49,8 @@ export class Progress {
   show(cursor: Cursor): void {
     for (const notice of noticesOf(cursor)) {
       const { placement } = notice.call;
-      if (this.#told.get(placement) === notice.gist) continue;
-      this.#told.set(placement, notice.gist);
+      if (this.#sent.get(placement) === notice.fingerprint) continue;
+      this.#sent.set(placement, notice.fingerprint);
       this.#unsent.set(placement, notice);
     }
     if (this.#unsent.size > 0) this.#sending ??= this.#send();
@@ -68,7 +68,7 @@ export class Progress {
     // A Map's iterator also visits what is added on the way.
     for (const [placement, { plugin: name, run, call }] of this.#unsent) {
       this.#unsent.delete(placement);
-      await this.#directory
+      await this.#lookup
         .withPlugin(name, call.rollback ? run : undefined, (plugin) => plugin.progress(call, this.#cancel.signal))
         .catch((error: unknown) =>
           this.#ports.log.warn('Could not tell a plugin of progress', { error: messageOf(error) }),

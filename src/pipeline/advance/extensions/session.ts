@@ -12,10 +12,10 @@ export class ExtensionSession {
   readonly progress: Progress;
 
   constructor(ports: ExtensionPorts, cursor: Cursor, onChange: () => void) {
-    const directory = new ExtensionLookup(ports);
-    this.writes = new WriteHooks(ports, directory);
-    this.validations = new Validations(ports.clock, directory, onChange);
-    this.progress = new Progress(ports, directory, cursor, onChange);
+    const lookup = new ExtensionLookup(ports);
+    this.writes = new WriteHooks(ports, lookup);
+    this.validations = new Validations(ports.clock, lookup, onChange);
+    this.progress = new Progress(ports, lookup, cursor, onChange);
   }
 
   /** Calls are in flight. A poll that is merely to come is no reason to stay. */

@@ -7,13 +7,13 @@ import type { Analysis } from '../../../core/model/spec.ts';
 import type { PendingValidation, Verdict } from '../../../core/model/verdict.ts';
 import type { Answer, Question } from '../../../ports/extensions.ts';
 import { type Clock, messageOf } from '../../../ports/system.ts';
+import { NEVER } from '../pacing.ts';
 import type { ExtensionLookup } from './lookup.ts';
 
 const PLUGIN_POLL_MS = 5_000;
 /** About a scrape interval: asking more often reads the same samples. */
 const METRIC_POLL_MS = 15_000;
 const CLUSTERS_AT_ONCE = 32;
-const NEVER = Number.POSITIVE_INFINITY;
 const WORST_FIRST: readonly Answer['result'][] = ['failed', 'unknown', 'pending', 'passed'];
 
 /** The polling of one cluster, for as long as its answers stay good. */
@@ -36,7 +36,7 @@ function combine(answers: Answer[]): Answer {
 /** Asks the plugin and the metric gates about each cluster that waits for a verdict, beside the worker's loop. */
 export class Validations {
   readonly #clock: Clock;
-  readonly #directory: ExtensionLookup;
+  readonly #lookup: ExtensionLookup;
   readonly #onChange: () => void;
   readonly #limit = pLimit(CLUSTERS_AT_ONCE);
   readonly #verdicts = new Map<string, Verdict>();
@@ -44,9 +44,9 @@ export class Validations {
   #asking = 0;
   #unread = false;
 
-  constructor(clock: Clock, directory: ExtensionLookup, onChange: () => void) {
+  constructor(clock: Clock, lookup: ExtensionLookup, onChange: () => void) {
     this.#clock = clock;
-    this.#directory = directory;
+    this.#lookup = lookup;
     this.#onChange = onChange;
   }
 
@@ -55,14 +55,14 @@ export class Validations {
     return this.#asking > 0 || this.#unread;
   }
 
-  read(): ReadonlyMap<string, Verdict> {
+  takeVerdicts(): ReadonlyMap<string, Verdict> {
     this.#unread = false;
     return this.#verdicts;
   }
 
   /** Asks what is due. Returns when the next question is. */
   sync(cursor: Cursor, observation: Observation): number {
-    this.#follow(cursor);
+    this.#replacePolls(cursor);
     if (!observation.reachable) return NEVER;
     const now = this.#clock.now();
     let next = NEVER;
@@ -77,13 +77,16 @@ export class Validations {
     for (const { cancel } of this.#polls.values()) cancel.abort();
   }
 
-  #follow(cursor: Cursor): void {
+  #replacePolls(cursor: Cursor): void {
     const run = cursor.run?.number;
     const polls = new Map<string, Poll>();
     for (const pending of pendingValidations(cursor)) {
       const key = JSON.stringify([run, pending]);
       const known = this.#polls.get(pending.cluster);
-      polls.set(pending.cluster, known?.key === key ? known : { key, pending, run, cancel: canceller(), dueAt: 0 });
+      polls.set(
+        pending.cluster,
+        known?.key === key ? known : { key, pending, run, cancel: sharedAbortController(), dueAt: 0 },
+      );
     }
     for (const [cluster, poll] of this.#polls) {
       if (polls.get(cluster) === poll) continue;
@@ -100,10 +103,10 @@ export class Validations {
     this.#asking++;
     const answers = await this.#limit(() => (poll.cancel.signal.aborted ? [] : this.#answers(poll, question)));
     this.#asking--;
-    let news = false;
+    let changed = false;
     if (!poll.cancel.signal.aborted) {
       const verdict = { ...combine(answers), askedAt };
-      news =
+      changed =
         verdict.result !== this.#verdicts.get(cluster)?.result ||
         (verdict.result === 'passed' && askedAt >= soakEndsAt);
       this.#verdicts.set(cluster, verdict);
@@ -111,7 +114,7 @@ export class Validations {
       poll.dueAt = Math.min(this.#nextPollAt(poll), askedAt < soakEndsAt ? soakEndsAt : NEVER);
     }
     // A whole fleet that says the same as last time is worth one decision, not one a cluster.
-    if (news || this.#asking === 0) this.#onChange();
+    if (changed || this.#asking === 0) this.#onChange();
   }
 
   /** On a grid, so that the clusters of a wave come due together and share a decision, and a query where they can. */
@@ -133,12 +136,12 @@ export class Validations {
   async #askMetric({ pending, cancel }: Poll, analysis: Analysis, question: Question): Promise<Answer> {
     const early = question.askedAt < pending.since + (analysis.initialDelayMs ?? 0);
     if (early) return { result: 'pending', text: `Metric ${analysis.name} is waiting out its initialDelay.` };
-    return this.#directory.metricGate(analysis).validate(question, cancel.signal);
+    return this.#lookup.metricGate(analysis).validate(question, cancel.signal);
   }
 
   async #askPlugin(poll: Poll, name: string, question: Question): Promise<Answer> {
     if (poll.pluginPassed) return poll.pluginPassed;
-    const answer = await this.#directory.withPlugin(name, question.rollback ? poll.run : undefined, (plugin) =>
+    const answer = await this.#lookup.withPlugin(name, question.rollback ? poll.run : undefined, (plugin) =>
       plugin.validate(question, poll.cancel.signal),
     );
     if (answer.result === 'passed') poll.pluginPassed = answer;
@@ -147,7 +150,7 @@ export class Validations {
 }
 
 /** Each of a cluster's metric gates listens to it, which is more than Node expects. */
-function canceller(): AbortController {
+function sharedAbortController(): AbortController {
   const cancel = new AbortController();
   setMaxListeners(0, cancel.signal);
   return cancel;

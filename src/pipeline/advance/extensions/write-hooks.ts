@@ -10,12 +10,12 @@ import type { ExtensionLookup, ExtensionPorts } from './lookup.ts';
 import { placementOf, rolloutResult } from './rollout-result.ts';
 
 /** How long a rollback waits for a hook. It is spent once, since an outage ends the rollback's use of the plugin. */
-const ROLLBACK_PATIENCE_MS = 3_000;
+const ROLLBACK_TIMEOUT_MS = 3_000;
 
-export type WriteTerms = Pick<RevisionWrite, 'allowed' | 'mutate'>;
+export type WriteOptions = Pick<RevisionWrite, 'allowed' | 'mutate'>;
 type Hook<T> = (plugin: Plugin, call: HookCall, signal: AbortSignal) => Promise<T>;
 
-interface Hooked {
+interface HookedWrite {
   write: PendingWrite;
   cursor: Cursor;
   plugin: string;
@@ -23,7 +23,7 @@ interface Hooked {
   cancel: AbortController;
 }
 
-function hookedWrite(cursor: Cursor, write: PendingWrite): Hooked | undefined {
+function hookedWrite(cursor: Cursor, write: PendingWrite): HookedWrite | undefined {
   const entry = cursor.ledger.get(write.cluster);
   if (!entry || write.revision === null) return undefined;
   const placement = placementOf(cursor, entry);
@@ -35,21 +35,21 @@ function hookedWrite(cursor: Cursor, write: PendingWrite): Hooked | undefined {
 /** Puts a plugin's Begin and Mutate hooks ahead of each write of a revision. */
 export class WriteHooks {
   readonly #ports: ExtensionPorts;
-  readonly #directory: ExtensionLookup;
-  readonly #running = new Set<Hooked>();
+  readonly #lookup: ExtensionLookup;
+  readonly #running = new Set<HookedWrite>();
   /** A revision in several parts takes several writes, and a write may be retried. Neither begins it again. */
   readonly #begun = new Map<string, Sequence>();
 
-  constructor(ports: ExtensionPorts, directory: ExtensionLookup) {
+  constructor(ports: ExtensionPorts, lookup: ExtensionLookup) {
     this.#ports = ports;
-    this.#directory = directory;
+    this.#lookup = lookup;
   }
 
   async around(
     cursor: Cursor,
     write: PendingWrite,
     hasTime: () => boolean,
-    perform: (terms: WriteTerms) => Promise<WriteOutcome>,
+    perform: (options: WriteOptions) => Promise<WriteOutcome>,
   ): Promise<WriteOutcome> {
     const hooked = hookedWrite(cursor, write);
     if (!hooked) return perform({ allowed: hasTime });
@@ -82,7 +82,7 @@ export class WriteHooks {
     for (const { cancel } of this.#running) cancel.abort();
   }
 
-  async #begin(hooked: Hooked): Promise<void> {
+  async #begin(hooked: HookedWrite): Promise<void> {
     const { cluster, sequence, repair } = hooked.write;
     const begun = this.#begun.get(cluster);
     if (!repair && begun && compareSequences(begun, sequence) === 0) return;
@@ -91,15 +91,19 @@ export class WriteHooks {
   }
 
   /** In a rollback, a hook that goes wrong gives `fallback`. */
-  async #call<T>({ write, cursor, plugin: name, placement, cancel }: Hooked, fallback: T, hook: Hook<T>): Promise<T> {
+  async #call<T>(
+    { write, cursor, plugin: name, placement, cancel }: HookedWrite,
+    fallback: T,
+    hook: Hook<T>,
+  ): Promise<T> {
     const { cluster, rollback } = write;
     const { clock, log } = this.#ports;
     const { namespace, name: rollout } = cursor.spec;
     const call = { namespace, name: rollout, placement, rollback, cluster, result: rolloutResult(cursor, placement) };
-    if (!rollback) return this.#directory.withPlugin(name, undefined, (plugin) => hook(plugin, call, cancel.signal));
+    if (!rollback) return this.#lookup.withPlugin(name, undefined, (plugin) => hook(plugin, call, cancel.signal));
     try {
-      return await this.#directory.withPlugin(name, cursor.run?.number, (plugin) =>
-        withTimeout(clock, ROLLBACK_PATIENCE_MS, cancel.signal, (signal) => hook(plugin, call, signal)),
+      return await this.#lookup.withPlugin(name, cursor.run?.number, (plugin) =>
+        withTimeout(clock, ROLLBACK_TIMEOUT_MS, cancel.signal, (signal) => hook(plugin, call, signal)),
       );
     } catch (error) {
       cancel.signal.throwIfAborted();

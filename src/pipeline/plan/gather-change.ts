@@ -17,7 +17,7 @@ import { describeManifest } from '../../core/works/manifest.ts';
 import type { HubQuestions } from './hub-questions.ts';
 
 const READ_CONCURRENCY = 16;
-const MOST_RIVALS = 10;
+const MAX_OVERLAPS = 10;
 
 /** What a running Rollwave knows. A plan only reads it. */
 export interface Deployed {
@@ -47,7 +47,7 @@ async function revisionOf(
 }
 
 /** By rollout, the keys of the objects that it would deliver after the merge. */
-export async function ownership(context: Context): Promise<Map<RolloutKey, Set<string>>> {
+export async function objectsByRollout(context: Context): Promise<Map<RolloutKey, Set<string>>> {
   const owned = await pLimit(READ_CONCURRENCY).map(
     Object.entries(context.scope.after.rollouts),
     async ([rollout, { revision }]): Promise<[RolloutKey, Set<string>]> => [
@@ -58,20 +58,20 @@ export async function ownership(context: Context): Promise<Map<RolloutKey, Set<s
   return new Map(owned);
 }
 
-function rivalsOf(
+function overlapsWith(
   { deployed }: Context,
   own: RolloutKey,
-  carried: Map<string, DeliveredObject>,
+  delivered: Map<string, DeliveredObject>,
   owners: Map<RolloutKey, Set<string>>,
 ): Promise<OverlappingRollout[]> {
-  const rivals = [...owners].flatMap(([rollout, keys]) => {
-    const objects = [...carried].filter(([key]) => keys.has(key)).map(([, { id }]) => describeManifest(id));
+  const overlaps = [...owners].flatMap(([rollout, keys]) => {
+    const objects = [...delivered].filter(([key]) => keys.has(key)).map(([, { id }]) => describeManifest(id));
     return rollout !== own && objects.length > 0 ? [{ rollout, objects }] : [];
   });
   return Promise.all(
-    rivals
-      .slice(0, MOST_RIVALS)
-      .map(async (rival) => ({ ...rival, clusters: knownClusters(await deployed?.view(rival.rollout)) })),
+    overlaps
+      .slice(0, MAX_OVERLAPS)
+      .map(async (overlap) => ({ ...overlap, clusters: knownClusters(await deployed?.view(overlap.rollout)) })),
   );
 }
 
@@ -84,9 +84,7 @@ async function intolerantPlacements(
     const inGit = scope.after.placements[rolloutKey({ namespace, name })];
     const spec = inGit
       ? (inGit.object.spec ?? {})
-      : await hub.preview('the tolerations of Placements that are not in Git', (it) =>
-          it.placementSpec(namespace, name),
-        );
+      : await hub.query('the tolerations of Placements that are not in Git', (it) => it.placementSpec(namespace, name));
     if (spec !== undefined && !toleratesUnreachable(spec)) intolerant.push(name);
   }
   return intolerant;
@@ -104,7 +102,7 @@ async function baseline(
 }
 
 /** Finds out what the plan of one changed rollout needs. */
-export async function subjectOf(
+export async function gatherChange(
   context: Context,
   rollout: RolloutKey,
   owners: Map<RolloutKey, Set<string>>,
@@ -134,9 +132,9 @@ export async function subjectOf(
     fleet: await hub.fleet(spec),
     intolerant: await intolerantPlacements(context, spec),
     liveReplicaSet:
-      !spec.upgrade && !!(await hub.preview('live ManifestWorkReplicaSets', (it) => it.hasReplicaSet(spec))),
-    rivals: await rivalsOf(context, rollout, objectsOf(to), owners),
-    takenOverBy: await rivalsOf(context, rollout, deletedObjects([from, ...held], to), owners),
+      !spec.upgrade && !!(await hub.query('live ManifestWorkReplicaSets', (it) => it.hasReplicaSet(spec))),
+    rivals: await overlapsWith(context, rollout, objectsOf(to), owners),
+    takenOverBy: await overlapsWith(context, rollout, deletedObjects([from, ...held], to), owners),
     freeze: scope.after.freeze,
     now,
   };

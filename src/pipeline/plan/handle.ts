@@ -2,20 +2,22 @@ import { type Plan, touchesNothing } from '../../core/plan/plan.ts';
 import { rolloutView } from '../../core/view/rollout.ts';
 import type { Ports } from '../../ports/index.ts';
 import type { PlanRequest } from '../../ports/request.ts';
+import { CONFIG_MEMO_NOTE } from '../../ports/store.ts';
 import { messageOf, ServiceError } from '../../ports/system.ts';
 import { overviewLink } from '../../report/config-check.ts';
 import { planCheck, unplannedCheck } from '../../report/plan-check.ts';
 import { PLAN_MARKER, withPlan } from '../../report/plan-comment.ts';
 import { formatPlanId } from '../../report/plan-id.ts';
+import type { Deployed } from './gather-change.ts';
 import { makePlan, type PlanInput } from './make-plan.ts';
-
-import type { Deployed } from './subjects.ts';
 
 export type PlanPorts = Pick<Ports, 'store' | 'github' | 'hub' | 'clock' | 'log' | 'tuning'>;
 
-const MEMO = 'config-memo';
 /** A plan that runs out of memory or time takes its worker with it, and would be tried for ever. */
 const GIVE_UP_AFTER_MS = 3_600_000;
+/** Longer than a plan should take, and also how soon one that failed is tried again. */
+const CLAIM_MS = 120_000;
+const ABANDON_AFTER_MS = 24 * 3_600_000;
 
 async function accessOf({ store, hub }: PlanPorts): Promise<PlanInput['access']> {
   const { index } = await store.readIndex();
@@ -27,19 +29,14 @@ async function accessOf({ store, hub }: PlanPorts): Promise<PlanInput['access']>
 }
 
 async function planCommit(ports: PlanPorts, commit: string, trusted: boolean): Promise<Plan> {
-  const {
-    github: { repo },
-    store,
-    clock,
-    tuning,
-  } = ports;
+  const { store, clock, tuning } = ports;
+  const { repo } = ports.github;
   const base = await repo.head();
   const ancestor = base && (await repo.mergeBase(commit, base));
   if (!base || !ancestor) throw new ServiceError('github', 'permanent', 'It shares no history with the branch.');
-  const { root, workManifestBytes, featureGates, registered } = tuning;
   return makePlan({
     sides: { base: repo.source(base), head: repo.source(commit), ancestor: repo.source(ancestor) },
-    options: { root, workManifestBytes, featureGates, registered, memo: await store.readNote(MEMO) },
+    options: { ...tuning, memo: await store.readNote(CONFIG_MEMO_NOTE) },
     now: clock.now(),
     access: trusted ? await accessOf(ports) : undefined,
   });
@@ -64,7 +61,7 @@ async function planOrReason(
 }
 
 /** Posts the plan of a pull request as it is now, or of a merge group's commit. */
-export async function handlePlan(ports: PlanPorts, request: PlanRequest): Promise<void> {
+async function postPlan(ports: PlanPorts, request: PlanRequest): Promise<void> {
   const { pullRequests, people, checks } = ports.github;
   const { subject } = request;
   const pull = 'pullRequest' in subject ? await pullRequests.open(subject.pullRequest) : undefined;
@@ -83,4 +80,56 @@ export async function handlePlan(ports: PlanPorts, request: PlanRequest): Promis
     const latest = await pullRequests.open(pull.number);
     return latest && latest.head !== commit ? undefined : withPlan(body, plan, commit);
   });
+}
+
+/** The requests about each subject, oldest subject first. One plan answers them all. */
+function bySubject(requests: readonly PlanRequest[]): PlanRequest[][] {
+  const batches = new Map<string, PlanRequest[]>();
+  for (const request of requests) {
+    const key = JSON.stringify(request.subject);
+    batches.set(key, [...(batches.get(key) ?? []), request]);
+  }
+  return [...batches.values()];
+}
+
+async function attempt(ports: PlanPorts, batch: PlanRequest[]): Promise<void> {
+  const { store, clock, log } = ports;
+  const newest = batch.at(-1);
+  if (!newest || !(await store.claimRequest(newest.id, CLAIM_MS))) return;
+  for (const { id } of batch.slice(0, -1)) await store.finishRequest(id);
+  try {
+    await postPlan(ports, newest);
+  } catch (error) {
+    const fields = { request: newest.id, error: messageOf(error) };
+    if (clock.now() - newest.at <= ABANDON_AFTER_MS) return log.warn('A plan will be tried again', fields);
+    log.error('Dropped a plan that could not be posted', fields);
+  }
+  await store.finishRequest(newest.id);
+}
+
+/**
+ * Makes the waiting plans, one at a time. In a single process no other `revise` can start until this one ends, so
+ * `meanwhile` is called throughout, to act on what must not wait.
+ */
+export async function handlePlans(ports: PlanPorts, meanwhile: () => Promise<void>): Promise<void> {
+  const { store, clock, log, tuning } = ports;
+  const batches = bySubject((await store.listRequests()).filter((request) => request.kind === 'plan'));
+  if (batches.length === 0) return;
+  const done = new AbortController();
+  const watch = async (): Promise<void> => {
+    while (true) {
+      await clock.sleep(tuning.inboxPollMs, done.signal);
+      if (done.signal.aborted) return;
+      await meanwhile().catch((error: unknown) =>
+        log.warn('A request will be tried again', { error: messageOf(error) }),
+      );
+    }
+  };
+  const watching = watch();
+  try {
+    for (const batch of batches) await attempt(ports, batch);
+  } finally {
+    done.abort();
+    await watching;
+  }
 }

@@ -1,0 +1,78 @@
+import { attentionNeeded, changesAwaited } from '../../core/engine/index.ts';
+import type { Cursor } from '../../core/model/cursor.ts';
+import type { Ports } from '../../ports/index.ts';
+import { InterruptibleSleep } from '../interruptible-sleep.ts';
+
+/** A decision reads the whole ledger, so the pause between two decisions grows with the ledger. */
+const PAUSE_MS_PER_CLUSTER = 0.01;
+/** A decision waits at most this long for the rest of a wave's answers. */
+const BATCH_MS = 250;
+export const NEVER = Number.POSITIVE_INFINITY;
+
+/** Says when a worker decides again, when it leaves, and when the next worker is due. */
+export class Pacing {
+  readonly #ports: Pick<Ports, 'clock' | 'tuning'>;
+  readonly #idle = new InterruptibleSleep();
+  #batch = new InterruptibleSleep();
+  #decidedAt = 0;
+  /** No wave can end before the hub has shown this many more changes. */
+  #awaitedChanges = 0;
+  /** The engine's next timer ends at this time. */
+  wakeAt = NEVER;
+
+  constructor(ports: Pick<Ports, 'clock' | 'tuning'>) {
+    this.#ports = ports;
+  }
+
+  interrupt = (): void => this.#idle.interrupt();
+
+  onHubChange = (): void => {
+    this.#idle.interrupt();
+    if (--this.#awaitedChanges === 0) this.#batch.interrupt();
+  };
+
+  /** A command or a merge does not wait for a wave's answers. */
+  onInboxChange(): void {
+    this.#awaitedChanges = 0;
+    this.#batch.interrupt();
+    this.#idle.interrupt();
+  }
+
+  onDecision(at: number, cursor: Cursor, wakeAt = NEVER): void {
+    this.#decidedAt = at;
+    this.wakeAt = wakeAt;
+    this.#awaitedChanges = changesAwaited(cursor);
+    this.#batch = new InterruptibleSleep();
+  }
+
+  get timerEnded(): boolean {
+    return this.#decidedAt < this.wakeAt && this.wakeAt <= this.#ports.clock.now();
+  }
+
+  /** Waits for a timer or a change. While clusters are in flight, it batches their answers for one decision. */
+  async wait(until: number, { ledger }: Cursor, isWriting: () => boolean): Promise<void> {
+    const { clock } = this.#ports;
+    await this.#idle.sleep(clock, until - clock.now());
+    const timerOnly = clock.now() >= until && !isWriting();
+    if (!timerOnly && this.#awaitedChanges > 0) await this.#batch.sleep(clock, BATCH_MS);
+    const pause = this.#decidedAt + Math.floor(ledger.size * PAUSE_MS_PER_CLUSTER) - clock.now();
+    if (pause > 0) await clock.sleep(pause);
+  }
+
+  stayUntil({ changedAt }: Cursor, hasWork: (now: number) => boolean): number {
+    const { clock, tuning } = this.#ports;
+    const now = clock.now();
+    const lingerUntil = changedAt + tuning.lingerMs;
+    if (lingerUntil > now) return lingerUntil;
+    return hasWork(now) || this.wakeAt - now < tuning.lingerMs ? now + tuning.lingerMs : lingerUntil;
+  }
+
+  dueAt(cursor: Cursor, nextPostAt = NEVER): number | undefined {
+    const { clock, tuning } = this.#ports;
+    const recheckMs = { open: tuning.openRecheckMs, stragglers: tuning.idleRecheckMs, idle: NEVER };
+    const recheckAt = clock.now() + recheckMs[attentionNeeded(cursor)];
+    // The rollout is due ahead of its timer, so that a worker is running when the timer ends.
+    const dueAt = Math.min(this.wakeAt - tuning.lingerMs, recheckAt, nextPostAt);
+    return dueAt === NEVER ? undefined : dueAt;
+  }
+}
