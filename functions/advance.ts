@@ -9,7 +9,7 @@ import { FUNCTION_PARTS } from '../src/app/variables.ts';
 import { advance } from '../src/pipeline/advance/advance.ts';
 import { createExtensions } from '../src/plugins/extensions.ts';
 
-/** Time to finish the writes under way, save, report and release before Lambda's timeout. */
+/** The worker needs this long to write, save, report and release its lease before Lambda's timeout. */
 const LEAVE_MARGIN_MS = 60_000;
 
 const eventSchema = z.object({ rollout: z.string().check(z.regex(/^[a-z0-9-]{1,63}\/[a-z0-9.-]{1,253}$/)) });

@@ -10,7 +10,7 @@ import type { Part } from './variables.ts';
 export type LambdaContext = Parameters<InvocationLog['enter']>[0];
 export type AwsPorts = Pick<Ports, 'store' | 'dispatcher' | 'clock' | 'log' | 'tuning'>;
 
-/** What `build` makes of a function's settings and AWS ports. It is kept while the function is warm. */
+/** Calls `build` with a function's settings and AWS ports, and keeps the result while the function is warm. */
 export function onLambda<P extends Part, T>(
   parts: readonly (P | 'functionPrefix')[],
   build: (settings: Settings<P | 'functionPrefix'>, ports: AwsPorts) => T | Promise<T>,

@@ -3,7 +3,7 @@ import { createLog, type Log, type LogFields } from '../ports/system.ts';
 
 export interface Measure {
   event: EventType;
-  /** A `count` is of events; `seconds` is the duration that the event carries. */
+  /** A `count` counts events, and `seconds` records the duration that the event carries. */
   unit: 'count' | 'seconds';
   cloudWatch: string;
   prometheus: string;
@@ -26,7 +26,7 @@ export const MEASURES: readonly Measure[] = [
 
 export type Meter = (measure: Measure, value: number, fields: LogFields) => void;
 
-/** The log, also measuring the audit events that pass through it. Each is logged once, after it is saved. */
+/** Measures the audit events that pass through the log. A worker logs each event once, after saving it. */
 export function measuring(log: Log, meter: Meter): Log {
   return createLog((level, message, fields) => {
     log[level](message, fields);

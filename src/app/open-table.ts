@@ -6,7 +6,7 @@ import { systemClock } from '../ports/system-clock.ts';
 import { dynamoTable } from '../store/dynamo-table.ts';
 import { createStore } from '../store/store.ts';
 
-/** The store on a DynamoDB table. Whatever `target` leaves out comes from the AWS SDK's usual sources. */
+/** Whatever `target` leaves out comes from the AWS SDK's usual sources. */
 export function openTable({ tableName, ...target }: { tableName: string } & AwsTarget): Store {
   const client = new DynamoDBClient(clientConfig(target));
   return createStore({ table: dynamoTable({ client, tableName }), clock: systemClock, newId: randomUUID });

@@ -1,10 +1,10 @@
 import type { Ports } from '../ports/index.ts';
 import type { Store } from '../ports/store.ts';
 
-/** Several ticks have dispatched it by now. */
+/** After this long, several ticks have dispatched the rollout in vain. */
 export const OVERDUE_MS = 300_000;
 
-/** The store, logging the rollout that has been due for longest once that is too long. An alarm counts `overdueMs`. */
+/** Makes `due` log the most overdue rollout. An alarm counts the lines that have `overdueMs`. */
 export function loggingOverdue({ store, clock, log }: Pick<Ports, 'store' | 'clock' | 'log'>): Store {
   return {
     ...store,

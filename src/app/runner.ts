@@ -9,16 +9,16 @@ import { type Dispatcher, messageOf } from '../ports/system.ts';
 const POLL_MS = 1_000;
 /** A fault that lasts is logged again only this often. */
 const REPEAT_LOG_MS = 60_000;
-/** While rollouts wait for a worker, one that has had this long gives way, so that no abort waits behind a long run. */
+/** A worker gives way to waiting rollouts after this long, so that no abort waits behind a long run. */
 export const TIME_SLICE_MS = 15_000;
 const REVISE = 'revise';
 
 export interface RunnerOptions {
   /** `revisionset` runs `revise` and the tick, `manifestwork-rollout` runs `advance`. They meet only in the table. */
   mode?: 'all' | 'revisionset' | 'manifestwork-rollout';
-  /** How many rollouts advance at once. The others stay due, for a free worker here or in another process. */
+  /** This many rollouts advance at once. The others stay due, for a free worker in any process. */
   workers?: number;
-  /** How often the tick asks GitHub and the hub. The table is asked every second regardless. */
+  /** The tick asks GitHub and the hub this often. The table is polled every second regardless. */
   tickMs?: number;
 }
 
@@ -83,7 +83,7 @@ export class Runner implements Dispatcher {
     if (due.revise) await this.revise();
   }
 
-  /** A worker that is cut short leaves its rollout due from now, which is behind those that were waiting. */
+  /** A worker that is cut short leaves its rollout due from now, and so behind those that were waiting. */
   #makeRoom(): void {
     const startedBy = this.#ports.clock.now() - TIME_SLICE_MS;
     for (const [name, { job }] of this.#running) {
@@ -93,7 +93,7 @@ export class Runner implements Dispatcher {
     }
   }
 
-  /** One at a time for each name. A dispatch that comes meanwhile is not lost: the job runs once more. */
+  /** Runs one job at a time for each name. After a dispatch that comes meanwhile, the job runs once more. */
   #launch(name: string, work: (job: Job) => Promise<void>): void {
     if (this.#stop.signal.aborted) return;
     const running = this.#running.get(name)?.job;

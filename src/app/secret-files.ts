@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 
-/** The text of those files that exist. A missing folder is an error, or a failed mount would look like unset secrets. */
+/** Skips missing files. A missing folder is an error, or a failed mount would look like unset secrets. */
 export async function secretFiles(paths: string[]): Promise<Map<string, string>> {
   const found = new Map<string, string>();
   for (const path of paths) {

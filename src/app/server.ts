@@ -23,7 +23,7 @@ const SETTINGS_POLL_MS = 30_000;
 export interface ServerOptions extends Required<RunnerOptions> {
   host: string;
   port: number;
-  /** Apart from `port`, so that publishing the webhook does not publish the rollouts' names. */
+  /** Metrics have their own port, so that publishing the webhook does not publish the rollouts' names. */
   metricsPort: number;
   source: SettingsSource;
   clock: Clock;
@@ -34,7 +34,7 @@ export interface Server extends Listening {
   metricsUrl: string;
 }
 
-/** All that is made from one version of the settings. */
+/** An assembly is built from one version of the settings. */
 interface Assembly {
   runner: Runner;
   api: Hono;
@@ -83,7 +83,7 @@ function assemble(
   };
 }
 
-/** The pipeline as a long-lived process. When a secret changes, its workers hand over to ones that have the new value. */
+/** Runs the pipeline as a long-lived process. When a secret changes, new workers take over with the new value. */
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { host, source, clock } = options;
   const stats = { polledAt: 0, longestWaitMs: 0 };
@@ -121,7 +121,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   return {
     url: web.url,
     metricsUrl: `${metrics.url}/metrics`,
-    // The webhook stays open to the last: what it accepts is in the table, for whichever process runs next.
+    // The webhook closes last. What it accepts is in the table, for whichever process runs next.
     async close(): Promise<void> {
       stopping.abort();
       await running;

@@ -21,7 +21,6 @@ export class SettingsReader {
     }
   }
 
-  /** Where the operator should look. */
   name(variable: Variable): string {
     const place = this.#fromEnv(variable) ? undefined : this.#stored.get(variable)?.place;
     return `ROLLWAVE_${variable}${place ? ` (${place})` : ''}`;
@@ -44,7 +43,6 @@ export class SettingsReader {
     return this.optional(variable) as Value<V>;
   }
 
-  /** Which of several alternatives is set. */
   oneOf<V extends Variable>(...variables: V[]): V | undefined {
     const set = variables.filter((variable) => this.has(variable));
     if (set.length === 1) return set[0];

@@ -32,7 +32,7 @@ export type Settings<P extends Part> = Common & Pick<Parts, P>;
 
 export interface SettingsSource {
   env: Environment;
-  /** The values of those SSM parameters that exist. */
+  /** Leaves out the SSM parameters that do not exist. */
   getParameters(names: string[]): Promise<ReadonlyMap<string, string>>;
 }
 
@@ -111,7 +111,7 @@ async function extensions(read: SettingsReader, tuning: Tuning): Promise<Registr
 
 type Reading<T> = (read: SettingsReader, tuning: Tuning) => T | undefined | Promise<T | undefined>;
 
-/** Each gives undefined only after noting a problem. */
+/** Each reader returns undefined only after noting a problem. */
 const PARTS: { [P in Part]: Reading<Parts[P]> } = {
   github,
   hub,
@@ -165,8 +165,8 @@ export async function readSettings<P extends Part>(source: SettingsSource, parts
 }
 
 /**
- * What `build` makes of the settings, made again when they change, so that rotated secrets are picked up. A failure is
- * never cached, and after a first success it only logs: an outage of SSM must not stop a rollout.
+ * Calls `build` again whenever the settings change, so that rotated secrets are picked up. A failure is never cached,
+ * and after a first success it is only logged, because an outage of SSM must not stop a rollout.
  */
 export function fromSettings<S, T>(
   { clock, log }: { clock: Clock; log: Log },

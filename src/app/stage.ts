@@ -1,6 +1,6 @@
 import type { Environment } from './settings-reader.ts';
 
-/** The environment, with what serverless.yml sets for a stage wherever it says nothing itself. */
+/** Fills in the defaults that serverless.yml sets for a stage. */
 export function stageEnvironment(env: Environment, stage: string): Environment {
   // Without this a `serve` that has its secrets in variables would be sent to SSM for them.
   const hasSecrets = env.ROLLWAVE_WEBHOOK_SECRET;

@@ -51,7 +51,7 @@ function certificates(value: string): string | undefined {
   return [value, decoded].find((pem) => pem.includes('-----BEGIN CERTIFICATE-----'));
 }
 
-/** Every setting, by its name after `ROLLWAVE_`. A schema's message completes "It must be", and never shows the value. */
+/** The keys follow `ROLLWAVE_`. A schema's message completes "It must be", and never shows the value. */
 export const VARIABLES = {
   REPOSITORY: text(/^[\w.-]+\/[\w.-]+$/, 'the config repo as owner/name'),
   BRANCH: text(/^(?!refs\/)[^\s~^:?*[\\]+$/, 'a branch name such as main, without refs/heads/'),
@@ -91,7 +91,7 @@ export const VARIABLES = {
 
 export type Variable = keyof typeof VARIABLES;
 
-/** What each part of the settings keeps in SSM: its secrets, and what belongs with them or is too large for Lambda. */
+/** SSM holds the secrets, and the settings that belong with them or are too large for Lambda. */
 export const STORED = {
   github: ['GITHUB_APP_ID', 'GITHUB_PRIVATE_KEY', 'GITHUB_TOKEN'],
   webhookSecrets: ['WEBHOOK_SECRET', 'PREVIOUS_WEBHOOK_SECRET'],
@@ -104,7 +104,7 @@ export const STORED = {
 
 export type Part = keyof typeof STORED;
 
-/** The parts that each function reads. Its role can read the parameters of no others. */
+/** A function's role can read the parameters of only these parts of the settings. */
 export const FUNCTION_PARTS = {
   api: ['github', 'webhookSecrets', 'signIn', 'functionPrefix'],
   revise: ['github', 'hub', 'extensions', 'functionPrefix'],

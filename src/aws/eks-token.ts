@@ -13,7 +13,7 @@ export interface EksTokenOptions {
   credentials?: SignatureV4Init['credentials'];
 }
 
-/** What `aws eks get-token` prints: a presigned STS request, which the cluster sends to learn who signed it. */
+/** As with `aws eks get-token`, the token is a presigned STS request, which tells the cluster who signed it. */
 export function eksToken({ cluster, region, clock, credentials }: EksTokenOptions): () => Promise<string> {
   const signer = new SignatureV4({
     service: 'sts',

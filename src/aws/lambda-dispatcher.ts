@@ -3,9 +3,8 @@ import type { RolloutKey } from '../core/model/spec.ts';
 import { type Dispatcher, messageOf } from '../ports/system.ts';
 import { type AwsTarget, clientConfig } from './client-config.ts';
 
-/** Invokes `<prefix>-revise` and `<prefix>-advance` asynchronously. */
 export function lambdaDispatcher({ prefix, ...target }: { prefix: string } & AwsTarget): Dispatcher {
-  // One attempt: GitHub gives a webhook ten seconds, and the tick is the retry.
+  // There is one attempt, because GitHub gives a webhook ten seconds and the tick is the retry.
   const client = new LambdaClient({ ...clientConfig(target), maxAttempts: 1 });
 
   async function invoke(name: string, event: { rollout?: RolloutKey }): Promise<void> {

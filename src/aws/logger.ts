@@ -6,7 +6,6 @@ export interface InvocationLog extends Log {
   enter(context: Parameters<Logger['addContext']>[0]): void;
 }
 
-/** One JSON object a line, with the fields at its top level. */
 export function powertoolsLog(): InvocationLog {
   const logger = new Logger({ serviceName: 'rollwave' });
   return {

@@ -15,7 +15,7 @@ interface Reply<T> {
   headers: { etag?: string; link?: string };
 }
 
-/** Calls to GitHub's REST API about one repository. Replies are validated, and every failure is a `ServiceError`. */
+/** Calls GitHub's REST API about one repository. Replies are validated, and every failure is a `ServiceError`. */
 export class Api {
   readonly owner: string;
   readonly #repo: string;
@@ -69,7 +69,7 @@ export class Api {
     }
   }
 
-  /** One request with the given token, whose rate limit is its own. */
+  /** Sends one request with the given token, without consulting or recording our own rate limit. */
   async sendAs<T>(token: string, route: Route, parameters: Parameters, schema: z.ZodType<T>): Promise<Reply<T>> {
     const { repository, clock } = this.#options;
     const reply = await this.#octokit

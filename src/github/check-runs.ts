@@ -82,7 +82,7 @@ export function createCheckRuns(api: Api, appId: number, clock: Clock): Checks {
     return hidden && check.state === 'action_required' ? undefined : own;
   }
 
-  /** Undefined if the run is gone. */
+  /** Returns undefined if the check run is gone. */
   async function update({ id }: CheckHandle, fields: Fields): Promise<CheckHandle | undefined> {
     const route = 'PATCH /repos/{owner}/{repo}/check-runs/{check_run_id}';
     return unless([404], api.call(route, { check_run_id: id, ...fields }, runSchema.transform(toHandle)));

@@ -26,7 +26,7 @@ export function createComments(api: Api, appId: number | undefined): Pick<PullRe
   }
 
   async function editComment(pullRequest: number, marker: string, edit: CommentEdit): Promise<void> {
-    // First, so that neither a cut nor an open code fence can swallow it.
+    // The tag comes first, so that neither a cut nor an open code fence can swallow it.
     const tag = `<!-- rollwave:${encodeURIComponent(marker)} -->`;
     const path = '/repos/{owner}/{repo}/issues/{issue_number}/comments';
     const comments = await api.list(`GET ${path}`, { issue_number: pullRequest }, z.array(commentSchema));

@@ -22,7 +22,7 @@ function plainLine(text: string, limit: number): string {
   return cutToChars(withoutEmoji.replace(/\s+/g, ' ').trim(), limit);
 }
 
-/** Checks for a plain token, which cannot write check runs. The newest status of a name is the one that shows. */
+/** A plain token cannot write check runs, so it posts statuses. GitHub shows the newest status of each name. */
 export function createCommitStatuses(api: Api, clock: Clock): Checks {
   return {
     async post(check: Check): Promise<CheckHandle> {

@@ -6,11 +6,11 @@ import type { AppCredentials, GitHubOptions } from './options.ts';
 
 export interface Credentials {
   token(): Promise<string>;
-  /** Drops a token that GitHub rejected. False if there is no other to try. */
+  /** Drops a token that GitHub rejected, and returns whether there is another to try. */
   forget(): boolean;
 }
 
-/** `fetch` quotes a header that it refuses, so anything else would put the token into an error message. */
+/** `fetch` quotes a header that it refuses, so a malformed token would end up in an error message. */
 export function looksLikeToken(token: string): boolean {
   return /^[!-~]+$/.test(token);
 }

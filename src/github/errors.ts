@@ -7,13 +7,12 @@ interface RequestError extends Error {
 }
 
 interface FailedCall {
-  /** Octokit's form: `GET /repos/{owner}/{repo}`. */
   route: string;
   repository: string;
   now: number;
 }
 
-/** GitHub asks for at least this when it names no time. */
+/** GitHub asks callers to wait at least this long when it names no time. */
 const DEFAULT_BACKOFF_MS = 60_000;
 /** A proxy's error page can be of any length. */
 const QUOTED_CHARS = 300;
@@ -31,7 +30,7 @@ function isRequestError(error: unknown): error is RequestError {
   return error instanceof Error && 'status' in error && typeof error.status === 'number';
 }
 
-/** The HTTP status behind an error of this adapter's, if GitHub answered. */
+/** Returns undefined if GitHub did not answer. */
 export function statusOf(error: unknown): number | undefined {
   const cause = error instanceof ServiceError ? error.cause : error;
   return isRequestError(cause) && cause.response ? cause.status : undefined;

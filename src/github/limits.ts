@@ -1,6 +1,5 @@
-/** What GitHub accepts. */
 export const GITHUB_LIMITS = {
-  /** Documented as characters for summaries and comments, but enforced in bytes. */
+  /** GitHub documents this limit in characters, but enforces it in bytes. */
   textBytes: 65_535,
   titleChars: 255,
   annotations: 50,

@@ -11,7 +11,7 @@ const TIMEOUT_MS = 12_000;
 const Client = Octokit.plugin(retry, throttling);
 const ignore = (): void => {};
 
-/** The throttling plugin's own queues run on real time and have a fixed spacing. It calls only this much of one. */
+/** Replaces a queue of the throttling plugin, whose own run on real time and have a fixed spacing. */
 function queueOn(clock: Clock, spacingMs: number): ThrottlingOptions['write'] {
   let freeAt = 0;
   async function schedule(): Promise<void> {
@@ -22,7 +22,7 @@ function queueOn(clock: Clock, spacingMs: number): ThrottlingOptions['write'] {
   return { key: () => ({ schedule }) } as unknown as ThrottlingOptions['write'];
 }
 
-/** An Octokit with no credentials of its own, which tries twice at most and never waits out a rate limit. */
+/** The client has no credentials of its own, tries twice at most, and never waits out a rate limit. */
 export function createOctokit(options: GitHubOptions): Octokit {
   const { clock, writeSpacingMs = WRITE_SPACING_MS, timeoutMs = TIMEOUT_MS, fetch: send = fetch } = options;
   const timedFetch: typeof fetch = (url, init) => send(url, { ...init, signal: AbortSignal.timeout(timeoutMs) });

@@ -2,17 +2,15 @@ import type { Clock, Log } from '../ports/system.ts';
 
 export interface AppCredentials {
   appId: number | string;
-  /** PEM. */
   privateKey: string;
-  /** Looked up from the repository when left out. */
+  /** By default the installation is looked up from the repository. */
   installationId?: number;
 }
 
 export interface GitHubOptions {
-  /** `owner/name`. */
   repository: string;
   branch: string;
-  /** `https://api.github.com` by default. On GitHub Enterprise Server, `https://HOST/api/v3`. */
+  /** The default is `https://api.github.com`. GitHub Enterprise Server has `https://HOST/api/v3`. */
   baseUrl?: string;
   /** An App posts check runs; a plain token posts commit statuses. */
   auth: AppCredentials | { token: string };

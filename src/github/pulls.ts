@@ -4,7 +4,7 @@ import type { Api } from './api.ts';
 import { unless } from './errors.ts';
 
 export const time = z.iso.datetime({ offset: true }).transform(Date.parse);
-/** Null, or an empty object, when GitHub cannot tell who it was. */
+/** GitHub sends null or an empty object when it cannot tell who the user was. */
 export const user = z.object({ login: z.string().optional() }).nullable();
 
 const pullSchema = z.object({

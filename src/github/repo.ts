@@ -34,10 +34,13 @@ function pollHead(api: Api, branch: string): Repo['head'] {
   };
 }
 
-/** How GitHub words a merge commit, and a squash. */
+/** GitHub words the subjects of merge commits and squashes like this. */
 const NUMBER_IN_SUBJECT = /^Merge pull request #(\d{1,9}) |\(#(\d{1,9})\)$/;
 
-/** GitHub links a commit to its pull request only some time after the merge. Anyone can write a number in a message. */
+/**
+ * GitHub links a commit to its pull request only some time after the merge. Anyone can write a number in a message, so
+ * the pull request has to name the commit too.
+ */
 async function pullNamedIn(api: Api, subject: string, commit: string): Promise<Pull | undefined> {
   const [, merge, squash] = NUMBER_IN_SUBJECT.exec(subject) ?? [];
   const number = merge ?? squash;

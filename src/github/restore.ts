@@ -9,7 +9,7 @@ import { treeOf } from './repo.ts';
 import { Tree, type TreeEntry } from './tree.ts';
 
 type Request = Parameters<PullRequests['openRestore']>[0];
-/** A null id deletes the file. */
+/** A null `sha` deletes the file. */
 type Edit = Pick<TreeEntry, 'path' | 'mode' | 'type'> & { sha: string | null };
 
 const anyObject = z.object({});

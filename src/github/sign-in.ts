@@ -6,7 +6,6 @@ import { ServiceError } from '../ports/system.ts';
 import { statusOf } from './errors.ts';
 
 export interface SignInOptions {
-  /** `https://api.github.com` by default. On GitHub Enterprise Server, `https://HOST/api/v3`. */
   baseUrl?: string;
   clientId: string;
   clientSecret: string;
@@ -28,7 +27,7 @@ function failure(reason: string | undefined, status: number | undefined): Servic
   return new ServiceError('github', 'retryable', `GitHub ${what} during a sign-in. If this lasts, check the API URL.`);
 }
 
-/** The App's user authorisation. The user's token is used once, to learn the login, and then forgotten. */
+/** The user's token is used once, to learn the login, and then forgotten. */
 export function createSignIn(options: SignInOptions): Omit<SignIn, 'sessionSecrets'> {
   const { baseUrl = 'https://api.github.com', clientId, clientSecret } = options;
   const timedFetch: typeof fetch = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) });

@@ -6,9 +6,9 @@ import { ServiceError } from '../ports/system.ts';
 import type { Api } from './api.ts';
 import { Tree, type TreeEntry } from './tree.ts';
 
-/** The branch's head, a pull request's, and the commit at which they parted. */
+/** A plan reads three trees: the branch's, the pull request's and their merge base's. */
 const TREES_KEPT = 3;
-/** Roughly what the cache spends on an entry, so that many tiny files are bounded too. */
+/** Each entry also counts for about this much, so that many tiny files are bounded too. */
 const BLOB_OVERHEAD_BYTES = 200;
 const SYMLINK_MODE = '120000';
 
@@ -18,7 +18,7 @@ function toFile({ path, sha, size = 0, mode, type }: TreeEntry): SourceFile {
   return { path, id: sha, size, type: type === 'commit' ? 'submodule' : mode === SYMLINK_MODE ? 'symlink' : 'file' };
 }
 
-/** Gives the config repo at any commit. Blobs are kept by id, so a new commit costs only the files that it changed. */
+/** Blobs are cached by id, so a new commit costs only the files that it changed. */
 export function createSources(api: Api): (commit: string) => ConfigSource {
   const trees = new LRUCache<string, Tree>({ max: TREES_KEPT, memoMethod: (commit) => new Tree(api, commit) });
   const blobs = new LRUCache<string, Uint8Array>({

@@ -11,13 +11,13 @@ const entrySchema = z.object({
 });
 const treeSchema = z.object({ truncated: z.boolean(), tree: z.array(entrySchema) });
 
-/** Its path is from the repo's root. */
+/** The path starts at the repo's root. */
 export type TreeEntry = z.infer<typeof entrySchema>;
 type Folder = Map<string, TreeEntry>;
 
 /**
- * The files of one commit, read on demand. A top-level folder costs one request however deep it is, and the rest of a
- * monorepo is never listed.
+ * Reads a commit's files on demand. A top-level folder costs one request however deep it is, and the rest of a monorepo
+ * is never listed.
  */
 export class Tree {
   readonly #api: Api;

@@ -6,7 +6,7 @@ const TIMEOUT_MS = 5_000;
 const LONGEST_RETRY_AFTER_MS = 900_000;
 
 export interface Endpoint {
-  /** A secret: whoever has a Slack URL can post with it. */
+  /** The URL is a secret, because whoever has a Slack URL can post with it. */
   url: string;
   timeoutMs?: number;
   clock?: Pick<Clock, 'now'>;

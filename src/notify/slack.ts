@@ -12,7 +12,7 @@ const HEADLINES: Readonly<Partial<Record<EventType, string>>> = {
   finished: ':checkered_flag: *Finished*',
 };
 
-/** For an incoming webhook of Slack, or of anything that takes its `text` field. */
+/** Posts to an incoming webhook of Slack, or of anything that takes Slack's `text` field. */
 export function slackNotifier(endpoint: Endpoint): Notifier {
   const post = jsonPoster('Slack', endpoint);
   return {

@@ -2,14 +2,14 @@ import { createHash, createHmac } from 'node:crypto';
 import type { Notifier } from '../ports/notifier.ts';
 import { type Endpoint, jsonPoster } from './post-json.ts';
 
-/** Signed as GitHub signs its own webhooks, so that receivers can use the same libraries. */
+/** Signs as GitHub signs its webhooks, so that receivers can use the same libraries. */
 export function webhookNotifier({ secret, ...endpoint }: Endpoint & { secret: string }): Notifier {
   if (secret === '') throw new Error('The notification webhook has no secret. Set one, so that it can be signed.');
   const post = jsonPoster('notification webhook', endpoint);
   return {
     name: 'webhook',
     send({ rollout, event: { id, at, type, message, run, change, durationMs }, url }) {
-      // The time is part of it because event ids start again when a table is lost.
+      // The delivery id includes the time, because event ids start again when a table is lost.
       const delivery = createHash('sha256').update(`${rollout} ${id} ${at}`).digest('hex').slice(0, 32);
       const body = JSON.stringify({
         delivery,

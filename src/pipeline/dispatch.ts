@@ -6,7 +6,7 @@ import { messageOf } from '../ports/system.ts';
 
 const CONCURRENCY = 16;
 
-/** Leaves a durable signal for each rollout, then starts it. A dispatch that fails is made up for by the tick. */
+/** Stores a signal for each rollout before starting it, so that the tick makes up for a failed dispatch. */
 export async function wakeRollouts(
   { store, dispatcher, log }: Pick<Ports, 'store' | 'dispatcher' | 'log'>,
   rollouts: Iterable<RolloutKey>,

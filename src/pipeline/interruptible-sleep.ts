@@ -1,6 +1,6 @@
 import type { Clock } from '../ports/system.ts';
 
-/** Lets one sleeper be woken early. A ring that comes while nobody sleeps cuts the next sleep short. */
+/** An interrupt that comes while nobody sleeps cuts the next sleep short. */
 export class InterruptibleSleep {
   #interrupted = false;
   #sleeping: AbortController | undefined;

@@ -14,7 +14,7 @@ type TickPorts = Omit<Ports, 'notifiers'>;
 const DISPATCH_CONCURRENCY = 16;
 const HEARTBEAT_MS = 30_000;
 
-/** What one tick leaves for the next. Losing it costs one look at every rollout. */
+/** Each tick leaves this note for the next. If it is lost, every rollout is woken once. */
 export const TICK_NOTE = 'tick';
 export const tickNote = z
   .object({ at: z.number(), sweptAt: z.number(), placements: z.record(z.string(), z.string()) })
@@ -71,7 +71,7 @@ async function scanForDrift(ports: TickPorts): Promise<void> {
 export async function tick(ports: TickPorts): Promise<void> {
   const { store, github, dispatcher, clock, tuning } = ports;
   const failures: unknown[] = [];
-  /** One service being down must not stop the parts that do without it. */
+  /** An outage of one service must not stop the work that does not need it. */
   const attempt = <T>(work: Promise<T>): Promise<T | undefined> =>
     work.catch((error: unknown) => void failures.push(error));
 

@@ -1,15 +1,15 @@
 export interface SourceFile {
-  /** From the repo's root, with forward slashes. */
+  /** The path starts at the repo's root, and has forward slashes. */
   path: string;
-  /** Changes whenever the content does: the git blob id. */
+  /** The id changes whenever the content does, like a Git blob id. */
   id: string;
   size: number;
   type: 'file' | 'symlink' | 'submodule';
 }
 
-/** A config repo at one moment. A method that cannot give a whole answer throws; it never gives part of one. */
+/** Reads a config repo at one commit. A method throws rather than give a partial answer. */
 export interface ConfigSource {
-  /** The file at `path`, or every file below it; empty if there is nothing there. The repo's root is `''`. */
+  /** Lists the file at `path`, or every file below it, or nothing. The repo's root is `''`. */
   list(path: string): Promise<SourceFile[]>;
   read(file: SourceFile): Promise<Uint8Array>;
 }

@@ -3,7 +3,6 @@ import type { Analysis } from '../core/model/spec.ts';
 import type { Verdict } from '../core/model/verdict.ts';
 import type { ClusterValues } from '../core/works/cluster-variables.ts';
 
-/** The part of a run that a call is about. */
 export interface Scope {
   namespace: string;
   name: string;
@@ -13,11 +12,10 @@ export interface Scope {
 
 export interface ClusterStatus {
   clusterName: string;
-  /** `ToApply`, `Progressing`, `Validating`, `Succeeded`, `Failed`, `TimeOut` or `Skip`. */
   rolloutStatus: string;
 }
 
-/** Where a placement's clusters stand. Each is in one list. It is encoded once, so never change one. */
+/** Each cluster is in one list. The encoding of a result is cached, so never change a result. */
 export interface RolloutResult {
   applied: ClusterStatus[];
   toRollout: ClusterStatus[];
@@ -28,7 +26,7 @@ export interface RolloutResult {
 
 export interface Question extends Scope {
   cluster: ClusterValues;
-  /** An answer obtained before this time, epoch ms, will not do. */
+  /** An answer from before this time, in epoch ms, does not count. */
   askedAt: number;
 }
 
@@ -44,14 +42,14 @@ export interface HookCall extends Scope {
   result: RolloutResult;
 }
 
-/** A hook that the plugin's capabilities leave out does nothing, and passes. Errors are as for a `Validator`. */
+/** A hook that the plugin does not offer does nothing, and passes. Hooks throw as a `Validator` does. */
 export interface Plugin extends Validator {
   begin(call: HookCall, signal: AbortSignal): Promise<void>;
   mutate(call: HookCall, work: JsonObject, signal: AbortSignal): Promise<JsonObject>;
   progress(call: HookCall, signal: AbortSignal): Promise<void>;
 }
 
-/** What the operator has registered; undefined for any other name. Opening one makes no call. */
+/** A name that the operator has not registered gives undefined. Looking one up makes no call. */
 export interface Extensions {
   plugin(name: string): Plugin | undefined;
   metricGate(analysis: Analysis): Validator | undefined;

@@ -2,17 +2,17 @@ import type { Change } from '../core/model/revision.ts';
 import type { ConfigSource } from './config-source.ts';
 import { ServiceError } from './system.ts';
 
-/** The config repo. Here and below, every method throws `ServiceError` for a fault of GitHub's. */
+/** Every method in this file throws `ServiceError` when GitHub fails. */
 export interface Repo {
-  /** The branch's commit, or undefined if there is no such branch. Repeated calls are conditional requests. */
+  /** Returns undefined if there is no such branch. Repeated calls are conditional requests. */
   head(): Promise<string | undefined>;
   source(commit: string): ConfigSource;
   describe(commit: string): Promise<Change>;
-  /** Its first parent, which on the branch is the commit that the branch had before. */
+  /** Returns the first parent, which is the commit that the branch had before. */
   parentOf(commit: string): Promise<string | undefined>;
-  /** False after a force push, also when GitHub no longer has `ancestor`. */
+  /** Returns false after a force push, also when GitHub no longer has `ancestor`. */
   descendsFrom(commit: string, ancestor: string): Promise<boolean>;
-  /** The newest commit that both descend from; undefined if they share no history. */
+  /** Returns undefined if the commits share no history. */
   mergeBase(one: string, other: string): Promise<string | undefined>;
 }
 
@@ -24,21 +24,21 @@ export function ignoreRefusal(error: unknown): undefined {
 
 type Conclusion = 'success' | 'failure' | 'neutral' | 'cancelled' | 'skipped' | 'action_required';
 
-/** What one check should show. The adapter cuts text to GitHub's limits as a last resort. */
+/** The adapter cuts a check's text to GitHub's limits as a last resort. */
 export interface Check {
   commit: string;
   name: string;
   /** Identifies the check on its commit, and comes back with a press of one of its buttons. */
   externalId: string;
   state: 'queued' | 'in_progress' | Conclusion;
-  /** One plain line. It is all that a commit status shows. */
+  /** The title is one plain line, and is all that a commit status shows. */
   title: string;
-  /** Markdown. */
+  /** The summary is Markdown. */
   summary: string;
   detailsUrl?: string;
-  /** At most three. */
+  /** GitHub shows at most three buttons. */
   buttons?: { identifier: string; label: string; description: string }[];
-  /** Sent only when the check run is created, because GitHub appends them. */
+  /** Annotations are sent only when the check run is created, because GitHub appends them. */
   annotations?: { file: string; line: number; level: 'warning' | 'failure'; message: string }[];
 }
 
@@ -46,13 +46,13 @@ export function isUnfinished(state: Check['state']): boolean {
   return state === 'queued' || state === 'in_progress';
 }
 
-/** A wave's `externalId` names its gate only while that waits, and it is the same check with or without. */
+/** A wave's `externalId` names its gate only while the gate waits, so the gate is ignored here. */
 export function isSameCheck(oneId: string | null | undefined, otherId: string): boolean {
   const withoutGate = (id: string): string => id.replace(/(&wave=[^&]*)&gate=[^&]*$/, '$1');
   return withoutGate(oneId ?? '') === withoutGate(otherId);
 }
 
-/** What the adapter needs to update a check that it posted. Plain JSON. */
+/** The adapter needs this to update a check that it posted. It is stored as JSON. */
 export interface CheckHandle {
   id: number;
   completed: boolean;
@@ -64,36 +64,35 @@ export const RENEW_CHECK_AFTER_MS = 13 * 24 * 3_600_000;
 
 export interface Checks {
   /**
-   * Creates or updates a check run; with a plain token, a commit status. Without a handle it first looks for one with
-   * this name and `externalId`, in case an earlier reply was lost. GitHub cannot reopen a completed run and lets an
-   * unfinished one go stale, so in those cases it creates another of the same name.
+   * Creates or updates a check run, or with a plain token a commit status. Without a handle it first looks for the
+   * check, in case an earlier reply was lost. GitHub cannot reopen a completed check run and lets an unfinished one go
+   * stale, so in those cases this creates another of the same name.
    */
   post(check: Check, handle?: CheckHandle): Promise<CheckHandle>;
 }
 
-/** A pull request that is open, and would merge into the branch. */
 export interface OpenPullRequest {
   number: number;
   head: string;
-  /** Empty when GitHub cannot tell who it was. */
+  /** The author is empty when GitHub cannot tell who it was. */
   author: string;
 }
 
-/** Given a comment's text, or undefined if there is no such comment, returns its new text, or undefined to leave it. */
+/** Takes a comment's text, if the comment exists, and returns its new text, or undefined to leave it. */
 export type CommentEdit = (body: string | undefined) => Promise<string | undefined>;
 
 export interface PullRequests {
-  /** As it is now. Undefined if it is closed, merged, missing or for another branch. */
+  /** Returns undefined if the pull request is closed, merged, missing or for another branch. */
   open(pullRequest: number): Promise<OpenPullRequest | undefined>;
-  /** Those whose head is this commit. */
+  /** Returns the open pull requests whose head is this commit. */
   openAt(commit: string): Promise<OpenPullRequest[]>;
   /** Creates the comment that `marker` identifies, or edits it. Only Rollwave's own comments are matched. */
   comment(pullRequest: number, marker: string, body: string): Promise<void>;
-  /** The same, from what the comment says now. GitHub has no conditional edit, so the last write wins. */
+  /** GitHub has no conditional edit, so the last write wins. */
   editComment(pullRequest: number, marker: string, edit: CommentEdit): Promise<void>;
   /**
-   * Opens a pull request from `branch` that makes `files` what they were at commit `from`, deleting those that did not
-   * exist there. If one from `branch` exists, open or closed, it returns that. Undefined if nothing would change.
+   * Opens a pull request that restores `files` to commit `from`, deleting those that did not exist there. If `branch`
+   * already has a pull request, open or closed, it returns that. It returns undefined if nothing would change.
    */
   openRestore(request: {
     branch: string;
@@ -105,9 +104,9 @@ export interface PullRequests {
 }
 
 export interface People {
-  /** Their access to the config repo, and those of `teams` in which they are active. Fails closed. */
+  /** Returns a person's access to the config repo, and which of `teams` they are active in. It fails closed. */
   access(login: string, teams: readonly string[]): Promise<{ canRead: boolean; canWrite: boolean; teams: string[] }>;
-  /** The login that a user's own token belongs to, or undefined if GitHub rejects it. */
+  /** Returns the login that owns a user's token, or undefined if GitHub rejects the token. */
   identify(token: string): Promise<string | undefined>;
 }
 
@@ -118,11 +117,10 @@ export interface GitHub {
   people: People;
 }
 
-/** GitHub's web flow. No webhook calls it, so it may load `createSignIn` on first use. */
 export interface SignIn {
   authorizeUrl(state: string, redirectUri: string): Promise<string>;
-  /** Undefined if the code is wrong, used or expired. The user's token stays behind this port. */
+  /** Returns undefined if the code is wrong, used or expired. The user's token stays behind this port. */
   loginFor(code: string, redirectUri: string): Promise<string | undefined>;
-  /** The first signs new cookies and any is accepted, so that one can be rotated without signing people out. */
+  /** The first secret signs new cookies and all are accepted, so that a rotation signs nobody out. */
   sessionSecrets(): Promise<string[]>;
 }

@@ -1,9 +1,9 @@
 import type { AuditEvent } from '../core/model/event.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 
-/** A place that the operator wants told. Delivery is at least once. */
+/** A notifier gets each notice at least once. */
 export interface Notifier {
-  /** Stable across restarts: how far it has been told is stored under this. */
+  /** The notifier's position in the events is stored under this name, so the name must not change. */
   readonly name: string;
   /** Throws `ServiceError`. */
   send(notice: { rollout: RolloutKey; event: AuditEvent; url?: string }): Promise<void>;

@@ -1,28 +1,26 @@
 import type { Check, CheckHandle } from './github.ts';
 
-/** One check as GitHub last took it. */
 export interface PostedCheck {
-  /** The run that it belongs to; missing for a gate's own check, which can outlive runs. */
+  /** A gate's own check has no run, because it can outlive runs. */
   run?: number;
-  /** These three are enough to conclude it once its subject is gone. */
+  /** The commit, name and id are enough to conclude a check whose run or gate is gone. */
   commit: string;
   name: string;
   externalId: string;
-  /** Missing until a post is confirmed. One whose reply was lost may exist all the same. */
+  /** The handle is missing until a post is confirmed, although GitHub may already have the check. */
   handle?: CheckHandle;
   state: Check['state'];
-  /** Digests of its phase, and of all that it shows. */
+  /** `phase` and `content` are digests. An empty phase means that the last post is unconfirmed. */
   phase: string;
   content: string;
   milestone: number;
   postedAt: number;
-  /** When to post it once more, because a post that got no reply may yet land over the ones after it. */
+  /** The check is posted again at this time, because an unanswered post may yet overwrite later ones. */
   repeatAt?: number;
-  /** How often its phase has changed, less what has been forgiven since. A flapping check is slowed by this. */
+  /** This counts recent changes of phase, so that a flapping check can be slowed. */
   changes: number;
 }
 
-/** This rollout's row in a pull request's comment, as it was last written. */
 export interface PostedRow {
   phase: string;
   open: boolean;
@@ -33,29 +31,28 @@ export interface PostedRow {
 export interface Backoff {
   failures: number;
   until: number;
-  /** Since when every failure has been a permanent one. */
+  /** Every failure since this time has been permanent. */
   refusedSince?: number;
 }
 
-/** What has been said about one rollout, and where. Plain JSON, saved with the cursor; losing it only repeats posts. */
+/** Records what has been posted about one rollout. It is saved with the cursor, and losing it only repeats posts. */
 export interface Reported {
-  /** Only for runs and gates that are still in view. */
   checks: Record<string, PostedCheck>;
-  /** By run: the progress updates spent, and the time of the last. */
+  /** This counts the progress updates of each run, and has the time of the last. */
   progress: Record<string, { count: number; at: number }>;
-  /** By pull request, for those whose runs are still in view. */
+  /** This has the rollout's row in the comment of each pull request. */
   rows: Record<string, PostedRow>;
-  /** The latest runs whose checks have concluded and stay as they ended. */
+  /** The checks of these runs have concluded, and stay as they ended. */
   concluded: number[];
-  /** The id of the newest event seen, which is where a new notifier starts. */
+  /** A new notifier starts after the event with this id. */
   seen: number;
-  /** The id of the last event that needs no further answer. */
+  /** Commands have been answered up to the event with this id. */
   answered: number;
-  /** By notifier: the id of the last event that it needs no further telling of. */
+  /** Each notifier has been told of the events up to this id. */
   told: Record<string, number>;
-  /** The latest undone changes, each with its revert pull request unless there was nothing to restore. */
+  /** Each change that was rolled back has a revert pull request, unless there was nothing to restore. */
   reverts: { commit: string; pullRequest?: number }[];
-  /** By job, or by service when all its jobs must wait. */
+  /** A backoff is keyed by job, or by service when all its jobs must wait. */
   backoffs: Record<string, Backoff>;
 }
 

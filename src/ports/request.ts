@@ -1,27 +1,25 @@
 interface Received {
-  /** The same on every delivery of one event. A command that the request gives rise to has this id too. */
+  /** Every delivery of one event has the same id, and so does the command that results. */
   id: string;
-  /** When it was received, epoch ms. */
   at: number;
 }
 
-/** The branch moved. It says nothing else: `revise` reads the head for itself. */
+/** A push says only that the branch moved, because `revise` reads the head for itself. */
 export interface PushRequest extends Received {
   kind: 'push';
 }
 
-/** A `/rollwave …` comment on a pull request. */
 export interface CommentRequest extends Received {
   kind: 'comment';
   login: string;
   pullRequest: number;
-  /** The rest of the comment's first line. */
+  /** This is what follows `/rollwave` on the first line. */
   text: string;
-  /** Epoch ms, to the second. A redelivery can come days later. */
+  /** GitHub gives this time to the second. A redelivery can come days later. */
   writtenAt: number;
 }
 
-/** A press of a check's button. GitHub's own Re-run counts as the button `retry`. */
+/** GitHub's own Re-run counts as the button `retry`. */
 export interface ButtonRequest extends Received {
   kind: 'button';
   login: string;
@@ -30,17 +28,17 @@ export interface ButtonRequest extends Received {
   button: string;
 }
 
-/** "Re-run all checks" on a commit. */
+/** Someone pressed "Re-run all checks" on a commit. */
 export interface RerunRequest extends Received {
   kind: 'rerun';
   login: string;
   commit: string;
 }
 
-/** A pull request, or the head of a merge group. */
+/** The commit is the head of a merge group. */
 export type PlanSubject = { pullRequest: number } | { commit: string };
 
-/** It says only what to look at: `revise` reads a pull request's head and author for itself. */
+/** `revise` reads the pull request's head and author for itself. */
 export interface PlanRequest extends Received {
   kind: 'plan';
   subject: PlanSubject;
@@ -48,5 +46,5 @@ export interface PlanRequest extends Received {
 
 export type CommandRequest = CommentRequest | ButtonRequest | RerunRequest;
 
-/** What is kept of an accepted webhook until `revise` has acted on it. Plain JSON, and under 2 KB. */
+/** An accepted webhook is stored as this, in under 2 KB of JSON, until `revise` has acted on it. */
 export type Request = PushRequest | PlanRequest | CommandRequest;

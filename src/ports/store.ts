@@ -8,7 +8,7 @@ import type { RolloutSummary } from '../core/view/types.ts';
 import type { Reported } from './reported.ts';
 import type { Request } from './request.ts';
 
-/** Plain JSON, but for `cursor.ledger`, which is a Map. */
+/** The state is plain JSON, except that `cursor.ledger` is a Map. */
 export interface RolloutState {
   cursor: Cursor;
   reported: Reported;
@@ -19,15 +19,15 @@ export class LeaseLostError extends Error {
 }
 
 /**
- * The right to write one cursor. Its methods are called one at a time, and throw `LeaseLostError` once another worker
- * has taken over. While it is held the rollout is due at `expiresAt`, so that the tick replaces a dead worker.
+ * A lease is the right to write one cursor. Call its methods one at a time; they throw `LeaseLostError` once another
+ * worker has taken over. The rollout is due at `expiresAt`, so that the tick replaces a dead worker.
  */
 export interface Lease {
-  /** Higher than that of every earlier lease on this rollout. */
+  /** The epoch is higher than that of every earlier lease on this rollout. */
   readonly epoch: number;
-  /** As last saved; missing for a new rollout. */
+  /** A new rollout has no saved state. */
   readonly state: RolloutState | undefined;
-  /** Counted from before the request that last extended it. */
+  /** The expiry is counted from before the request that last extended the lease. */
   readonly expiresAt: number;
   /** Commits the state and extends the lease. */
   save(state: RolloutState, summary: RolloutSummary): Promise<void>;
@@ -36,18 +36,18 @@ export interface Lease {
   release(dueAt: number | undefined): Promise<void>;
 }
 
-/** What others have left for a rollout's lease holder. It keeps the rollout due until it is acknowledged. */
+/** Others leave signals and commands here for the lease holder. The rollout is due until they are acknowledged. */
 export interface Inbox {
-  /** Rises with every `wake`. */
+  /** The signal rises with every `wake`. */
   signal: number;
-  /** True from a `wake` until that signal is acknowledged. */
+  /** The inbox is unread from a `wake` until that signal is acknowledged. */
   unread: boolean;
-  /** Oldest first. */
+  /** The oldest command comes first. */
   commands: Command[];
 }
 
 export interface CursorStore {
-  /** Undefined while another worker holds the lease. */
+  /** Returns undefined while another worker holds the lease. */
   acquire(rollout: RolloutKey, leaseMs: number): Promise<Lease | undefined>;
   readRollout(rollout: RolloutKey): Promise<RolloutState | undefined>;
   readSummary(rollout: RolloutKey): Promise<RolloutSummary | undefined>;
@@ -73,28 +73,28 @@ export interface RevisionStore {
 export const CONFIG_MEMO_NOTE = 'config-memo';
 
 export interface IndexStore {
-  /** A consistent read; the content is fetched again only when the version has changed. Version 0 means none yet. */
+  /** Reads consistently, and fetches the content only if the version has changed. Version 0 means no index. */
   readIndex(): Promise<{ version: number; index?: RepoIndex }>;
-  /** False if the stored version is no longer `version`; else it becomes `version + 1`. `revise` is due at `dueAt`. */
+  /** Stores the next version, or returns false if `version` is outdated. `revise` becomes due at `dueAt`. */
   commitIndex(version: number, index: RepoIndex, dueAt: number | undefined): Promise<boolean>;
-  /** Named values that are only caches or hints: the last write wins, and losing one costs only time. */
+  /** A note is only a cache or a hint: the last write wins, and losing one costs only time. */
   readNote(name: string): Promise<Json | undefined>;
   writeNote(name: string, value: Json): Promise<void>;
 }
 
-/** Webhooks that were accepted and not yet acted on. Each keeps `revise` due until it is finished. */
+/** Each stored request keeps `revise` due until it is finished. */
 export interface RequestStore {
   /** Does nothing if a request with this id is waiting. */
   recordRequest(request: Request): Promise<void>;
-  /** Those that are due, oldest first. */
+  /** Lists the requests that are due, oldest first. */
   listRequests(): Promise<Request[]>;
-  /** Takes the request for `ms`, after which it is due again. False if it is finished, or another worker has it. */
+  /** Hides the request for `ms`. It returns false if the request is finished, or another worker has it. */
   claimRequest(id: string, ms: number): Promise<boolean>;
   finishRequest(id: string): Promise<void>;
 }
 
 /** Every method throws `ServiceError` when the table cannot be used. */
 export interface Store extends CursorStore, RevisionStore, IndexStore, RequestStore {
-  /** One query of an index that may lag: use it to find work, never to decide. `since` is the oldest due time. */
+  /** Queries an index that may lag, so use it to find work and never to decide. `since` is the oldest due time. */
   due(): Promise<{ rollouts: { rollout: RolloutKey; since: number }[]; revise: boolean }>;
 }

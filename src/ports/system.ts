@@ -3,7 +3,7 @@ import type { RolloutKey } from '../core/model/spec.ts';
 /** All waiting and all reading of the time goes through this, so that tests can run on virtual time. */
 export interface Clock {
   now(): number;
-  /** Resolves after `ms`, or as soon as `signal` aborts. Never rejects. */
+  /** Resolves after `ms`, or as soon as `signal` aborts, and never rejects. */
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
 }
 
@@ -23,19 +23,19 @@ export function createLog(write: (level: keyof Log, message: string, fields: Log
   };
 }
 
-/** Starts a function without waiting for it. A dispatch may be lost or doubled; the tick makes up for the first. */
+/** Starts a function without waiting for it. A dispatch may be doubled, or lost until the next tick. */
 export interface Dispatcher {
   revise(): Promise<void>;
   advance(rollout: RolloutKey): Promise<void>;
 }
 
-/** A failure of an outside service, classed by what should happen next. Adapters throw nothing else for those. */
+/** Adapters throw this, and nothing else, when an outside service fails. */
 export class ServiceError extends Error {
   override readonly name = 'ServiceError';
   readonly service: 'github' | 'hub' | 'store' | 'notification';
-  /** `retryable`: may work later as it is. `permanent`: will not until someone changes something. */
+  /** A `retryable` call may work later as it is. A `permanent` failure lasts until someone changes something. */
   readonly kind: 'retryable' | 'permanent';
-  /** Epoch ms before which the service asked not to be called. */
+  /** The service asked not to be called before this time, in epoch ms. */
   readonly retryAt: number | undefined;
 
   constructor(

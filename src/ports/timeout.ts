@@ -11,7 +11,7 @@ export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise
   });
 }
 
-/** Runs work with a signal that aborts when `outer` does, or after `ms`, which is an outage. */
+/** Aborts the work when `outer` aborts, or with an `OutageError` after `ms`. */
 export async function withTimeout<T>(
   clock: Clock,
   ms: number,

@@ -1,31 +1,28 @@
 import { LIMITS } from '../core/base/limits.ts';
 
-/** The settings that the use cases read. */
 export interface Tuning {
-  /** The folder of the config repo that holds the rollouts. */
+  /** The rollouts are in this folder of the config repo. */
   root: string;
   workManifestBytes: number;
   featureGates: { ClusterUpgradeGroup: boolean };
-  /** The names that the operator has registered, which a rollout may pick. */
+  /** A rollout may name only these extensions. */
   registered: { plugins: readonly string[]; prometheus: readonly string[] };
-  /** Where `api` is served, for links from checks. */
+  /** Checks link to the `api` function at this URL. */
   publicUrl?: string;
-  /** How long a failing cluster counts as progressing. */
+  /** A failing cluster counts as progressing for this long. */
   graceMs: number;
-  /** More than this is no faster on the hub's API server. */
   writeConcurrency: number;
   leaseMs: number;
-  /** No write starts with less of the lease left: one hub request's timeout, plus room for clock skew. */
+  /** No write starts with less of the lease left. It covers one hub request's timeout, and clock skew. */
   leaseMarginMs: number;
-  /** Intent and events are saved at once; other changes at most this often. */
+  /** Assignments and events are saved at once, and other changes at most this often. */
   saveIntervalMs: number;
-  /** How often a running `advance` looks for commands and new revisions. */
   inboxPollMs: number;
   /** `advance` stays while something changed this recently, or a timer is this near. */
   lingerMs: number;
-  /** The longest that an open run goes without a look. */
+  /** A worker looks at an open run at least this often. */
   openRecheckMs: number;
-  /** The same for an ended run with clusters that have yet to catch up. */
+  /** After a run, a worker looks this often while late clusters have yet to catch up. */
   idleRecheckMs: number;
   driftScanMs: number;
 }
@@ -36,15 +33,16 @@ export const DEFAULT_TUNING: Tuning = {
   featureGates: { ClusterUpgradeGroup: false },
   registered: { plugins: [], prometheus: [] },
   graceMs: 30_000,
+  // The hub's API server is no faster with more.
   writeConcurrency: 32,
   leaseMs: 45_000,
   leaseMarginMs: 15_000,
   saveIntervalMs: 5_000,
   inboxPollMs: 500,
   lingerMs: 60_000,
-  // Just under the schedule's minute, so that the next tick finds it due.
+  // This is just under the schedule's minute, so that the next tick finds the rollout due.
   openRecheckMs: 45_000,
   idleRecheckMs: 285_000,
-  // A tick and a dispatch short of ten minutes, so that drift is repaired within ten.
+  // This leaves time for a tick and a dispatch, so that drift is repaired within ten minutes.
   driftScanMs: 510_000,
 };

@@ -8,20 +8,19 @@ import { RenewingLease } from './renewing-lease.ts';
 import { type AdvancePorts, Worker } from './worker.ts';
 
 export interface AdvanceOptions {
-  /** Epoch ms by which it must have returned. */
+  /** `advance` must return by this time, in epoch ms. */
   leaveBy: number;
-  /** Asks it to hand over now. */
+  /** Aborting it makes the worker hand over now. */
   signal?: AbortSignal;
-  /** Ring it when there are new polled, to spare the wait for the next poll. */
+  /** Interrupting it makes the worker read its inbox now. */
   pollPause?: InterruptibleSleep;
 }
 
-/** No `revise` lives this long, so a revision that is older and that the index does not name is not about to be. */
+/** No `revise` lives this long, so none is about to add an older revision to the index. */
 const REVISION_GRACE_MS = 900_000;
-/** Not worth taking the lease again with less time than this. */
 const MIN_TIME_LEFT_MS = 60_000;
 
-/** Deletes the stored revisions that the history has dropped. Returns when to try again, if some were too young. */
+/** Deletes the revisions that the history has dropped. If some were too young, it returns when to try again. */
 async function pruneRevisions({ store, clock }: AdvancePorts, cursor: Cursor): Promise<number | undefined> {
   if (cursor.blocked || cursor.run?.endedAt === undefined) return undefined;
   const storedBefore = clock.now() - REVISION_GRACE_MS;
@@ -31,7 +30,7 @@ async function pruneRevisions({ store, clock }: AdvancePorts, cursor: Cursor): P
   return spared > 0 ? clock.now() + REVISION_GRACE_MS : undefined;
 }
 
-/** Does the rollout's work under the lease, and returns when it is next due. */
+/** Returns when the rollout is next due. */
 async function workUnderLease(
   ports: AdvancePorts,
   rollout: RolloutKey,
@@ -64,7 +63,7 @@ async function workUnderLease(
   }
 }
 
-/** Moves one rollout on for as long as things happen. Does nothing while another worker has it. */
+/** Moves one rollout on for as long as things happen, unless another worker has its lease. */
 export async function advance(outer: AdvancePorts, rollout: RolloutKey, options: AdvanceOptions): Promise<void> {
   const log = createLog((level, message, fields) => outer.log[level](message, { rollout, ...fields }));
   const ports = { ...outer, log: log };

@@ -5,7 +5,6 @@ import type { Inbox } from '../../ports/store.ts';
 import { messageOf } from '../../ports/system.ts';
 import type { InterruptibleSleep } from '../interruptible-sleep.ts';
 
-/** What others want of a rollout: the repo's wishes, and people's commands. */
 export interface InboxAndIndex {
   inbox: Inbox;
   version: number;
@@ -13,12 +12,11 @@ export interface InboxAndIndex {
 }
 
 export async function readInboxAndIndex({ store }: Pick<Ports, 'store'>, rollout: RolloutKey): Promise<InboxAndIndex> {
-  // In this order: the index is then at least as new as any signal that is acknowledged for it.
+  // The inbox is read first, so that the index is at least as new as any signal that the worker acknowledges.
   const inbox = await store.readInbox(rollout);
   return { inbox, ...(await store.readIndex()) };
 }
 
-/** Polls until `stop` aborts, and passes on the next whenever they differ. `pause` brings the next poll forward. */
 export async function pollInbox(
   ports: Pick<Ports, 'store' | 'clock' | 'log' | 'tuning'>,
   rollout: RolloutKey,

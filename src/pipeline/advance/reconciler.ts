@@ -11,7 +11,7 @@ export interface ReconcilerOptions {
   clock: Clock;
   concurrency: number;
   perform(write: PendingWrite): Promise<WriteOutcome>;
-  /** A write went wrong, or the last one ended. */
+  /** This is called when a write fails, and when the last write ends. */
   onChange(): void;
 }
 
@@ -34,7 +34,7 @@ export class Reconciler {
     return this.#running.size > 0;
   }
 
-  /** Replaces all that has not begun. Returns when the first write that is backing off may be tried again. */
+  /** Replaces the queued writes, and returns when the first backoff ends. */
   sync(writes: readonly PendingWrite[]): number {
     const now = this.#options.clock.now();
     let retryAt = Number.POSITIVE_INFINITY;
@@ -50,7 +50,6 @@ export class Reconciler {
     return retryAt;
   }
 
-  /** Begins nothing more, and waits for what has begun. */
   async drain(): Promise<void> {
     this.#queue = [];
     await Promise.all(this.#running.values());

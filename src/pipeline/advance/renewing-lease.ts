@@ -4,7 +4,6 @@ import type { Ports } from '../../ports/index.ts';
 import { type Lease, LeaseLostError, type RolloutState } from '../../ports/store.ts';
 import { messageOf } from '../../ports/system.ts';
 
-/** A lease that renews itself until it is released or lost. */
 export class RenewingLease {
   readonly epoch: number;
   readonly state: RolloutState | undefined;
@@ -29,7 +28,7 @@ export class RenewingLease {
     !this.#stop.signal.aborted &&
     this.#lease.expiresAt - this.#ports.clock.now() > this.#ports.tuning.leaseMarginMs;
 
-  /** Throws if the lease has gone to another worker. One that has merely run short is renewed first. */
+  /** Renews a lease that is running short, and throws if another worker has taken it. */
   async confirm(): Promise<void> {
     if (this.#lost) throw this.#lost;
     if (!this.hasTime()) await this.#call(() => this.#lease.renew());
@@ -56,7 +55,7 @@ export class RenewingLease {
 
   async #keepRenewing(): Promise<void> {
     const { clock, log, tuning } = this.#ports;
-    // Three tries fit in before writes have to stop.
+    // Three attempts to renew fit in before writes have to stop.
     const interval = (tuning.leaseMs - tuning.leaseMarginMs) / 3;
     while (!this.#lost) {
       await clock.sleep(interval, this.#stop.signal);

@@ -8,20 +8,20 @@ import type { Assignments, Target, WriteOutcome } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
 import type { WriteOptions } from './extensions/write-hooks.ts';
 
-/** A silent watch looks like a quiet fleet, so the hub has to prove this often that it is there. */
+/** A dead watch looks like a quiet fleet, so the hub has to answer a request this often. */
 const REFRESH_MS = 10_000;
-/** And this recently, before a soak or a deadline may end on its word. */
+/** A soak or a deadline ends only if the hub has answered this recently. */
 const FRESH_MS = 1_000;
 const RETRY_MS = 2_000;
 
-/** A worker's line to its rollout's target: keeps it open for the placements in force, and keeps it honest. */
+/** Keeps a rollout's target open for its current placements, and makes sure that its watches are alive. */
 export class TargetSession {
   readonly #ports: Pick<Ports, 'hub' | 'store' | 'clock'>;
   readonly #onChange: () => void;
   readonly #revisions = new Map<string, Promise<Revision | undefined>>();
   #open: { target: Target; dependencies: Map<RolloutKey, Target>; spec: RolloutSpec; scope: string } | undefined;
   #refreshedAt = Number.NEGATIVE_INFINITY;
-  /** Each cluster's time of leaving that a fresh read has followed. */
+  /** This holds the time at which each cluster left, once a fresh read has followed it. */
   readonly #departures = new Map<string, number>();
 
   constructor(ports: Pick<Ports, 'hub' | 'store' | 'clock'>, onChange: () => void) {
@@ -29,7 +29,6 @@ export class TargetSession {
     this.#onChange = onChange;
   }
 
-  /** Whether the open target watches exactly what this spec and index need. */
   covers(spec: RolloutSpec, index: RepoIndex | undefined): boolean {
     return this.#open?.scope === scopeOf(spec, index);
   }
@@ -44,7 +43,7 @@ export class TargetSession {
         hub.open({ spec: { ...other, placements: [] }, placementHashes: {}, onChange }),
       ]),
     );
-    // Only now, so that what the old and the new targets share stays warm.
+    // The old targets close last, so that the caches which they share with the new ones stay warm.
     this.close();
     this.#open = { target, dependencies, spec, scope: scopeOf(spec, index) };
     this.#refreshedAt = Number.NEGATIVE_INFINITY;
@@ -62,8 +61,8 @@ export class TargetSession {
   }
 
   /**
-   * Decisions and clusters come over separate watches, and one can stall for longer than a leaver keeps its work. A
-   * cluster that only went offline then looks as if it had left, so every departure is held against a fresh read.
+   * Decisions and clusters come over separate watches. If one stalls, a cluster that only went offline looks as if it
+   * had left, and would lose its work. So the hub is read afresh after every departure.
    */
   async confirmDepartures(ledger: Cursor['ledger']): Promise<void> {
     let unchecked = false;

@@ -21,8 +21,8 @@ export async function deliverCommand(
 }
 
 /**
- * Whether the engine could accept any command at all from this actor. Others are turned away before the inbox, because
- * each refusal takes a line of an audit trail of fixed length: a passer-by could push the real history out of it.
+ * Whether the engine could accept any command from this actor. Others are refused before the inbox, because their
+ * refusals could push the real history out of the audit trail, which has a fixed length.
  */
 export function mayCommand(actor: Actor, cursor: Pick<Cursor, 'spec' | 'gates'> | undefined): boolean {
   if (actor.canWrite || actor.teams.length > 0) return true;

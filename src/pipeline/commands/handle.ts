@@ -16,8 +16,7 @@ const EXPIRES_AFTER_MS = 3_600_000;
 /** GitHub gives a comment's time in whole seconds. */
 const COMMENT_PRECISION_MS = 1_000;
 
-/** The latest moment at which the person can have sent it. */
-function sentBy(request: CommandRequest): number {
+function latestSendTime(request: CommandRequest): number {
   if (request.kind !== 'comment') return request.at;
   return Math.min(request.at, request.writtenAt + COMMENT_PRECISION_MS);
 }
@@ -36,7 +35,7 @@ function supersededBy(
     (later === 'retry' && request.kind !== 'button') ||
     (later === 'pause' && action === 'resume') ||
     (later === 'approve' && action === 'approve' && argument === undefined);
-  const since = cursor.events.filter(({ at }) => at > sentBy(request));
+  const since = cursor.events.filter(({ at }) => at > latestSendTime(request));
   return since.find(({ command }) => command?.accepted && supersedes(command.action))?.command?.action;
 }
 
@@ -59,7 +58,7 @@ async function answer(ports: RequestPorts, request: CommandRequest, body: string
   }
 }
 
-/** Says so once, unless the command had in fact been delivered and this is only a late redelivery. */
+/** Tells the sender that the command expired, unless it was delivered and GitHub has only repeated the webhook. */
 async function expire(ports: RequestPorts, request: CommandRequest, command: ResolvedCommand): Promise<void> {
   const { store } = ports;
   const missed: RolloutKey[] = [];
@@ -99,7 +98,7 @@ async function deliverTo(
   return undefined;
 }
 
-/** "Re-run all checks" on the head of an open pull request asks for its plan. False for any other commit. */
+/** "Re-run all checks" on the head of an open pull request asks for its plan. Other commits return false. */
 async function replan({ store, github }: RequestPorts, { id, at, commit }: RerunRequest): Promise<boolean> {
   const pulls = await github.pullRequests.openAt(commit);
   for (const { number: pullRequest } of pulls) {
@@ -108,7 +107,7 @@ async function replan({ store, github }: RequestPorts, { id, at, commit }: Rerun
   return pulls.length > 0;
 }
 
-/** Delivers a person's command to the runs it speaks to, or tells them why not. False if it has to be tried again. */
+/** Delivers a command to its runs, or tells the sender why not. It returns false if it has to be tried again. */
 export async function handleCommand(ports: RequestPorts, request: CommandRequest): Promise<boolean> {
   const { store, github, clock } = ports;
   const command = await resolveCommand(store, github.repo, request);
@@ -117,7 +116,7 @@ export async function handleCommand(ports: RequestPorts, request: CommandRequest
     await answer(ports, request, command.refusal, (await github.people.access(request.login, [])).canWrite);
     return true;
   }
-  if (clock.now() - sentBy(request) > EXPIRES_AFTER_MS) {
+  if (clock.now() - latestSendTime(request) > EXPIRES_AFTER_MS) {
     await expire(ports, request, command);
     return true;
   }

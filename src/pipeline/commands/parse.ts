@@ -4,7 +4,7 @@ import type { RolloutKey } from '../../core/model/spec.ts';
 
 interface ParsedCommand {
   action: Action;
-  /** The rollouts it names; empty for all that it can reach. */
+  /** With no names, the command is for all of the pull request's rollouts. */
   names: RolloutKey[];
   argument?: string;
 }
@@ -27,7 +27,6 @@ export function actionNamed(word: string): Action | undefined {
   return ACTIONS.find((action) => action === word.toLowerCase());
 }
 
-/** What the action needs and `argument` does not give, in words. */
 export function missingArgument(action: Action, argument: string | undefined): string | undefined {
   if (action === 'skip' && !/^\S+$/.test(argument ?? '')) return 'the name of one cluster';
   if (action === 'expedite' && !argument?.trim()) return 'a reason';
@@ -35,8 +34,8 @@ export function missingArgument(action: Action, argument: string | undefined): s
 }
 
 /**
- * Reads what follows `/rollwave`; undefined if that is no action. A leading word with a slash counts as a rollout's
- * name even if there is none such, or a mistyped name would become the reason for a command to every rollout.
+ * Parses what follows `/rollwave`. A leading word with a slash counts as a rollout's name even if there is no such
+ * rollout, or a mistyped name would become the reason for a command to every rollout.
  */
 export function parseCommand(text: string): ParsedCommand | undefined {
   const [first = '', ...words] = text.trim().split(/\s+/);
@@ -49,7 +48,6 @@ export function parseCommand(text: string): ParsedCommand | undefined {
   return { action, names, argument: words.join(' ').slice(0, LIMITS.reasonChars) || undefined };
 }
 
-/** Whether `text` could name a rollout: a Kubernetes namespace, a slash and a Kubernetes name. */
 export function isRolloutName(text: string): boolean {
   return /^[a-z0-9][a-z0-9-]{0,62}\/[a-z0-9][a-z0-9.-]{0,252}$/.test(text);
 }

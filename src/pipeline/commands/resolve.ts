@@ -49,7 +49,7 @@ async function targetsOf(
   });
 }
 
-/** The rollouts that the merge changed and `advance` has not looked at since: people comment right after merging. */
+/** People comment right after merging, so this finds the rollouts for which `advance` has yet to see the merge. */
 async function startingAfter(
   store: StoreReads,
   index: RepoIndex | undefined,
@@ -67,7 +67,7 @@ function isOpen({ summary, run }: CommandTarget): boolean {
   return summary.run?.number !== run || summary.run.status === 'Progressing';
 }
 
-/** These lower a guard, so one comment never does it for several rollouts unless it names them. */
+/** These actions lower a guard, so a comment applies them to several rollouts only if it names each. */
 const ONE_ROLLOUT_ONLY: Partial<Record<Action, (target: CommandTarget) => boolean>> = {
   approve: ({ summary }) => summary.awaitingApproval,
   expedite: isOpen,
@@ -101,7 +101,7 @@ async function resolveComment(
   if (missing) return { refusal: `\`${action}\` needs ${missing}. ${USAGE}` };
 
   const { index } = await store.readIndex();
-  // In this command: a run that starts between the two reads is then in one of them at least.
+  // The inboxes are read first, so that a run which starts between the two reads shows in at least one.
   const unseen = await startingAfter(store, index, pullRequest);
   const targets = await targetsOf(store, action, (merge) => merge.pullRequest === pullRequest);
   const running = targets.map(nameOf);
@@ -126,7 +126,7 @@ async function resolveComment(
   return { action, argument, targets: named, incomplete: starting.some((name) => names.includes(name)) };
 }
 
-/** The run is the one in the check's id, also when that is over: the engine refuses it, with the reason. */
+/** The check's id names the run. If that run is over, the engine refuses the command and says why. */
 async function resolveButton(store: StoreReads, { externalId, button }: ButtonRequest): Promise<Resolution> {
   const id = parseCheckId(externalId);
   const action = actionNamed(button);
@@ -139,7 +139,7 @@ async function resolveButton(store: StoreReads, { externalId, button }: ButtonRe
 }
 
 async function resolveRerun(store: StoreReads, { commit }: RerunRequest): Promise<Resolution> {
-  // A commit that waits at a gate of its own is listed with the run of another, after that run's own.
+  // A commit that waits at its own gate is listed under another commit's run, and must not retry that run.
   const targets = (await targetsOf(store, 'retry', (merge) => merge.commit === commit)).filter(
     ({ summary, run }) => summary.commandable.find((merge) => merge.run === run)?.commit === commit,
   );
@@ -149,7 +149,7 @@ async function resolveRerun(store: StoreReads, { commit }: RerunRequest): Promis
   return { action: 'retry', targets };
 }
 
-/** Which runs a request speaks to. Whether it is allowed is for the engine to say. */
+/** Finds the runs that a request is for. The engine decides whether the command is allowed. */
 export function resolveCommand(store: StoreReads, repo: Repo, request: CommandRequest): Promise<Resolution> {
   switch (request.kind) {
     case 'comment':

@@ -19,7 +19,7 @@ import type { HubQuestions } from './hub-questions.ts';
 const READ_CONCURRENCY = 16;
 const MAX_OVERLAPS = 10;
 
-/** What a running Rollwave knows. A plan only reads it. */
+/** A plan reads the state of a running Rollwave through this. */
 export interface Deployed {
   index?: RepoIndex;
   view(rollout: RolloutKey): Promise<RolloutView | undefined>;
@@ -46,7 +46,7 @@ async function revisionOf(
   return (await deployed?.revision(rollout, hash)) ?? inGit?.revision();
 }
 
-/** By rollout, the keys of the objects that it would deliver after the merge. */
+/** Returns the keys of the objects that each rollout would deliver after the merge. */
 export async function objectsByRollout(context: Context): Promise<Map<RolloutKey, Set<string>>> {
   const owned = await pLimit(READ_CONCURRENCY).map(
     Object.entries(context.scope.after.rollouts),
@@ -101,7 +101,6 @@ async function baseline(
   return { against: from ? 'base' : 'nothing', from };
 }
 
-/** Finds out what the plan of one changed rollout needs. */
 export async function gatherChange(
   context: Context,
   rollout: RolloutKey,

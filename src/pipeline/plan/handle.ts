@@ -15,7 +15,7 @@ export type PlanPorts = Pick<Ports, 'store' | 'github' | 'hub' | 'clock' | 'log'
 
 /** A plan that runs out of memory or time takes its worker with it, and would be tried for ever. */
 const GIVE_UP_AFTER_MS = 3_600_000;
-/** Longer than a plan should take, and also how soon one that failed is tried again. */
+/** A plan should take less time than this, and a failed one is retried after it. */
 const CLAIM_MS = 120_000;
 const ABANDON_AFTER_MS = 24 * 3_600_000;
 
@@ -42,7 +42,7 @@ async function planCommit(ports: PlanPorts, commit: string, trusted: boolean): P
   });
 }
 
-/** In place of a plan, why there will be none. A required check has to conclude even so. */
+/** A required check has to conclude even when there is no plan, so this returns the reason instead. */
 async function planOrReason(
   ports: PlanPorts,
   request: PlanRequest,
@@ -60,7 +60,6 @@ async function planOrReason(
   }
 }
 
-/** Posts the plan of a pull request as it is now, or of a merge group's commit. */
 async function postPlan(ports: PlanPorts, request: PlanRequest): Promise<void> {
   const { pullRequests, people, checks } = ports.github;
   const { subject } = request;
@@ -82,7 +81,7 @@ async function postPlan(ports: PlanPorts, request: PlanRequest): Promise<void> {
   });
 }
 
-/** The requests about each subject, oldest subject first. One plan answers them all. */
+/** One plan answers all the requests about the same pull request or commit. */
 function bySubject(requests: readonly PlanRequest[]): PlanRequest[][] {
   const batches = new Map<string, PlanRequest[]>();
   for (const request of requests) {

@@ -5,7 +5,7 @@ import { ServiceError } from '../../ports/system.ts';
 
 export type PlanHub = Pick<Hub, 'open' | 'planQueries'>;
 
-/** One plan's questions to the hub. One that gets no answer is noted, and fails nothing. */
+/** Asks the hub on behalf of one plan. An unanswered question is noted, and does not fail the plan. */
 export class HubQuestions {
   /** A string says why there is no hub. Each call to a hub that is down takes seconds, so only one is made. */
   #hub: PlanHub | string;
@@ -23,14 +23,14 @@ export class HubQuestions {
     return this.#ask(what, (hub) => question(hub.planQueries));
   }
 
-  /** The rollout's clusters as the hub has them today, whatever Git says of its Placements. */
+  /** Reads the rollout's clusters as the hub has them now, whatever Git says of its Placements. */
   fleet(spec: RolloutSpec): Promise<FleetView | undefined> {
     return this.#ask('waves and offline clusters', async (hub) => {
       const target = hub.open({ spec, placementHashes: {}, onChange: () => {} });
       try {
         await target.refresh();
         const seen = target.observe();
-        // An upgrade needs other kinds and permissions than the rest, so its fault may be its own.
+        // An upgrade needs other kinds and permissions, so its error does not mean that the hub is down.
         if (!seen.reachable) throw new ServiceError('hub', spec.upgrade ? 'permanent' : 'retryable', seen.reason);
         return {
           ...seen,

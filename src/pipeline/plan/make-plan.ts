@@ -13,7 +13,7 @@ import { type Context, type Deployed, gatherChange, objectsByRollout } from './g
 import { HubQuestions, type PlanHub } from './hub-questions.ts';
 import { mergedSource, type Sides } from './merged-source.ts';
 
-/** Each costs a list of its works on the hub, and no comment has room for more. */
+/** Each rollout costs a list of its works on the hub, and no comment has room for more. */
 const MAX_ROLLOUTS = 25;
 const MAX_DRY_RUNS = 20;
 const CONCURRENCY = 4;
@@ -23,7 +23,7 @@ export interface PlanInput {
   sides: Sides;
   options: LoadOptions;
   now: number;
-  /** Left out, the plan is validation only. In place of a hub, why there is none. */
+  /** Without access, the plan only validates. A string says why there is no hub. */
   access?: { hub: PlanHub | string; deployed: Deployed | undefined };
 }
 
@@ -32,7 +32,7 @@ function conflictIn(file: string): Problem {
   return { file, line: 1, cause: 'This change conflicts with one on the base branch.', fix };
 }
 
-/** One for each thing that some clusters get. True if the hub took them all; a refusal goes to `errors`. */
+/** Makes a dry run of each rendering, and returns whether the hub accepted all. A refusal goes to `errors`. */
 async function dryRunWorks(
   { hub }: Context,
   change: RolloutChange,
@@ -81,7 +81,7 @@ async function planInDetail(context: Context): Promise<Pick<Plan, 'errors' | 'ro
   return { errors, rollouts, unchecked: [...hub.unchecked, ...(more > 0 ? [skipped] : [])] };
 }
 
-/** What merging `head` into `base` would do. It stores nothing, calls no plugin and changes nothing on the hub. */
+/** Says what merging `head` into `base` would do. It stores nothing, calls no plugin and does not change the hub. */
 export async function makePlan({ sides, options, now, access }: PlanInput): Promise<Plan> {
   const plan = emptyPlan(access ? 'full' : 'validation');
   const source = mergedSource(sides);

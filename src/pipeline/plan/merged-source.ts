@@ -2,20 +2,18 @@ import { LIMITS } from '../../core/base/limits.ts';
 import type { ConfigSource, SourceFile } from '../../ports/config-source.ts';
 import { mergeText } from './merge-text.ts';
 
+/** `base` is the branch, `head` is the proposed change, and `ancestor` is their merge base. */
 export interface Sides {
-  /** The branch as it is now. */
   base: ConfigSource;
-  /** The proposed change. */
   head: ConfigSource;
-  /** Where the two parted. */
   ancestor: ConfigSource;
 }
 
 /** Both sets grow as files are listed. */
 export interface MergedSource extends ConfigSource {
-  /** The paths at which the merge differs from the base. */
+  /** The merge differs from the base at these paths. */
   touched: ReadonlySet<string>;
-  /** These are listed as the base has them. */
+  /** A file with a conflict is listed as the base has it. */
   conflicts: ReadonlySet<string>;
 }
 
@@ -25,14 +23,14 @@ const same = (a: Version, b: Version): boolean => a?.id === b?.id && a?.type ===
 const isReadable = (file: Version): file is SourceFile => file?.type === 'file' && file.size <= LIMITS.fileBytes;
 
 /**
- * The files as a merge would leave them. GitHub's own test merge is made late and may be of an older base, and a
- * branch's own files would show everything that others have merged since as reverted.
+ * Lists the files as a merge would leave them. GitHub's own test merge comes late and may have an older base, and the
+ * pull request's own files would show all that others have merged since as reverted.
  */
 export function mergedSource({ base, head, ancestor }: Sides): MergedSource {
   const touched = new Set<string>();
   const conflicts = new Set<string>();
   const readers = new Map<string, () => Promise<Uint8Array>>();
-  // One character for each byte, so that every encoding comes back as it went in.
+  // Latin-1 has one character for each byte, so every encoding survives the merge.
   const text = async (source: ConfigSource, file: SourceFile): Promise<string> =>
     Buffer.from(await source.read(file)).toString('latin1');
 

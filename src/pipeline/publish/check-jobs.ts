@@ -6,12 +6,12 @@ import { type Job, RANK } from './job.ts';
 import { changesAfter, type Due, isWaiting, whenDue } from './pacing.ts';
 import type { WantedCheck } from './wanted-checks.ts';
 
-/** An ended run is kept until its checks conclude, so one whose commit GitHub has lost must not be kept for ever. */
+/** An ended run is kept until its checks conclude, which never happens if GitHub has lost its commit. */
 const GIVE_UP_AFTER_MS = 24 * 3_600_000;
 /** GitHub ends a request after ten seconds, so by then one that got no reply has landed or never will. */
 const REPEAT_AFTER_MS = 45_000;
 const CONCLUDED_KEPT = 50;
-/** A gate that comes back is only seen to flap if its closed check is remembered. */
+/** Closed gates are remembered, so that a gate which keeps coming back is seen to flap. */
 const CLOSED_GATES_KEPT = 10;
 
 interface CheckContext {
@@ -20,7 +20,7 @@ interface CheckContext {
   reported: Reported;
 }
 
-/** What must be posted for GitHub to show `wanted`, and to conclude what is no longer wanted. */
+/** Returns the posts that make GitHub show `wanted`, and that conclude the checks no longer wanted. */
 export function checkJobs(wanted: readonly WantedCheck[], context: CheckContext): Job[] {
   const { reported, clock } = context;
   const all = [...checksToClose(wanted, reported), ...wanted];
@@ -32,7 +32,7 @@ export function checkJobs(wanted: readonly WantedCheck[], context: CheckContext)
     const due = whenDue(item, reported, wavesLeft, clock.now());
     return due ? [{ item, due }] : [];
   });
-  // Progress updates go to the check that has waited longest, so that the run's does not take them all.
+  // Progress updates go to the check that has waited longest, so that the run's check does not take them all.
   const lastProgressAt = ({ item, due }: (typeof pending)[number]): number =>
     due.why === 'progress' ? postedAt(item) : 0;
   return pending
@@ -48,7 +48,7 @@ export function checkJobs(wanted: readonly WantedCheck[], context: CheckContext)
     }));
 }
 
-/** A retry has the names of the run before it, on the same commit, and GitHub shows whichever was posted last. */
+/** A retry's checks have the same names and commit as the earlier run's, and GitHub shows the last one posted. */
 function isOlderCheckOfSameName(older: WantedCheck, newer: WantedCheck, all: readonly WantedCheck[]): boolean {
   const sameName = older.check.name === newer.check.name && older.check.commit === newer.check.commit;
   return sameName && older.final && all.indexOf(older) < all.indexOf(newer);
@@ -81,13 +81,13 @@ function unwanted(wanted: readonly WantedCheck[], reported: Reported): [string, 
 }
 
 /**
- * Until the reply comes, GitHub may hold either version. If it never comes, the check is posted again or concluded,
- * even when the state has by then gone back to what was last confirmed. Returns what was known before.
+ * Until the reply comes, GitHub may hold either version. If none comes, the check is posted again or concluded, even if
+ * its state has gone back to what was last confirmed. The earlier record is returned.
  */
 function markUnconfirmed(item: WantedCheck, reported: Reported): PostedCheck {
   const posted = reported.checks[item.key] ?? unconfirmed(item);
   const state = isWaiting(posted.state) ? posted.state : item.check.state;
-  // A gate that outlives a run gets a new id. Concluding that one hides the old, and the reverse does not hold.
+  // A gate that outlives a run gets a new id. A check under the new id hides the old check, but not the reverse.
   reported.checks[item.key] = { ...posted, externalId: item.check.externalId, state, phase: '' };
   return posted;
 }
@@ -143,7 +143,7 @@ function record(item: WantedCheck, handle: CheckHandle | undefined, { reported, 
   }
   reported.checks[item.key] = {
     ...posted,
-    // Without a handle it has been given up.
+    // A post without a handle was given up, and must not be repeated.
     ...(handle ? { handle } : { repeatAt: undefined }),
     externalId: item.check.externalId,
     state: item.check.state,
@@ -159,8 +159,8 @@ function isConfirmed({ phase }: WantedCheck, posted: PostedCheck | undefined): b
   return posted?.phase === phase && posted.repeatAt === undefined;
 }
 
-/** Marks the ended runs that are fully posted, and forgets what is no longer needed. True if it marked any. */
-export function settle(wanted: readonly WantedCheck[], ended: readonly number[], reported: Reported): boolean {
+/** Marks the fully posted ended runs as concluded, returns whether there were any, and drops unneeded records. */
+export function markConcluded(wanted: readonly WantedCheck[], ended: readonly number[], reported: Reported): boolean {
   const isPosted = (run: number): boolean =>
     wanted.every((item) => item.run !== run || isConfirmed(item, reported.checks[item.key])) &&
     Object.values(reported.checks).every((posted) => posted.run !== run || !isWaiting(posted.state));

@@ -9,7 +9,7 @@ import { digest } from '../../report/wording.ts';
 import { type Job, RANK, type SavedView } from './job.ts';
 import { nextPostAfterFlapping } from './pacing.ts';
 
-/** Waves show in this many steps, whatever their number. */
+/** A row is updated this many times for its waves, however many waves there are. */
 const PROGRESS_LEVELS = 4;
 const MAX_ROUNDS = 3;
 
@@ -37,7 +37,7 @@ function rowOf({ view }: SavedView, run: RunView, pullRequest: number): Row {
   return { pullRequest, progress, phase: digest([run.number, progressState(progress), level]) };
 }
 
-/** For each pull request, its latest run. */
+/** A pull request's row shows its latest run. */
 function wantedRows(saved: SavedView): Row[] {
   const runs = [...saved.ended, saved.view.run, saved.view.queued].filter((run) => run !== undefined);
   const latest = new Map(runs.sort((a, b) => a.number - b.number).map((run) => [run.change.pullRequest, run]));
@@ -53,8 +53,9 @@ export function owesRow(saved: SavedView, reported: Reported, run: number): bool
 }
 
 /**
- * Every rollout of the pull request writes all their rows, from the stored summaries. An edit can land on top of a
- * newer one, so the writer looks again afterwards: a row is saved before it is written, so whatever it overwrote shows.
+ * Each rollout writes the rows of all the pull request's rollouts, from the stored summaries. Its edit can overwrite a
+ * newer one, so it reads the summaries again afterwards. A row is saved before it is written, so that read shows
+ * whatever was overwritten.
  */
 async function write({ pullRequest, progress }: Row, { store, github, tuning }: CommentContext): Promise<void> {
   const cells = async (): Promise<Map<RolloutKey, [string, string]>> => {

@@ -15,7 +15,7 @@ const REVERTS_KEPT = 20;
 
 type Context = Pick<Ports, 'github' | 'clock' | 'tuning'> & { reported: Reported };
 
-/** One event at a time, in order. One that is refused for good is passed over, or it would hold up the rest. */
+/** Events go out in order, so an event that is refused for good is skipped, or it would block the rest. */
 function eventJob(key: string, call: () => Promise<void>, record: () => void): Job {
   const perform = async (): Promise<() => void> => {
     await call();

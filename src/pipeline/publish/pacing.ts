@@ -4,9 +4,9 @@ import type { PostedCheck, Reported } from '../../ports/reported.ts';
 import type { WantedCheck } from './wanted-checks.ts';
 
 const HOUR_MS = 3_600_000;
-/** The gap before each progress update grows, so that a run of any length gets some and keeps some. */
+/** The gap between progress updates grows, so that a long run does not use them all up early. */
 const PROGRESS = { firstGapMs: 5_000, growth: 1.4 };
-/** Pending, started, each quarter of the waves, and the end. */
+/** The comment is updated when the run is pending, starts, passes each quarter of its waves, and ends. */
 const COMMENT_UPDATES = 6;
 const FLAPPING = { freeChanges: 8, firstGapMs: 30_000, longestGapMs: HOUR_MS / 2, forgiveEveryMs: HOUR_MS };
 
@@ -15,12 +15,11 @@ export interface Due {
   at: number;
 }
 
-/** It still waits for something: it is unfinished, or asks for an approval. */
 export function isWaiting(state: Check['state']): boolean {
   return isUnfinished(state) || state === 'action_required';
 }
 
-/** When a check should next be posted, if at all. `wavesLeft` is how many of its run's waves have yet to end. */
+/** `wavesLeft` counts the waves of the check's run that have yet to end. */
 export function whenDue(wanted: WantedCheck, reported: Reported, wavesLeft: number, now: number): Due | undefined {
   const change = whenChanged(wanted, reported, wavesLeft, now);
   const at = reported.checks[wanted.key]?.repeatAt;
@@ -38,26 +37,24 @@ function whenChanged(wanted: WantedCheck, reported: Reported, wavesLeft: number,
   }
   if (posted.content === wanted.content) return undefined;
   const { count, at } = reported.progress[wanted.run ?? ''] ?? { count: 0, at: 0 };
-  // The run's check is updated as each wave ends, out of the same allowance, and so is the pull request's comment.
+  // The same allowance must still cover the run's check as each wave ends, and the pull request's comment.
   const reserved = Math.min(wavesLeft, LIMITS.progressUpdatesPerRun / 2) + COMMENT_UPDATES;
   if (count + reserved >= LIMITS.progressUpdatesPerRun) return undefined;
   const gapMs = Math.round(PROGRESS.firstGapMs * PROGRESS.growth ** count);
   return { why: 'progress', at: Math.max(at + gapMs, posted.postedAt + PROGRESS.firstGapMs) };
 }
 
-/** A conclusion goes at once. To flap, the check would have to reopen, and that is what gets slowed. */
+/** A conclusion is posted at once. A flapping check is slowed when it reopens. */
 function cannotFlap(wanted: WantedCheck, posted: PostedCheck): boolean {
   const concludes = isWaiting(posted.state) && !isWaiting(wanted.check.state);
   return wanted.final || concludes || wanted.milestone > posted.milestone;
 }
 
-/** When something whose phase has changed this often may be posted again. */
 export function nextPostAfterFlapping({ changes, postedAt }: Pick<PostedCheck, 'changes' | 'postedAt'>): number {
   if (changes < FLAPPING.freeChanges) return 0;
   return postedAt + Math.min(FLAPPING.firstGapMs * 2 ** (changes - FLAPPING.freeChanges), FLAPPING.longestGapMs);
 }
 
-/** The check's `changes` once `wanted` has been posted over it. */
 export function changesAfter(wanted: WantedCheck, posted: PostedCheck, now: number): number {
   const forgiven = Math.floor(Math.max(0, now - posted.postedAt) / FLAPPING.forgiveEveryMs);
   const counts = posted.phase !== wanted.phase && wanted.milestone <= posted.milestone;

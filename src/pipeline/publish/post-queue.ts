@@ -46,7 +46,7 @@ export class PostQueue {
     await this.#working;
   }
 
-  /** A call in flight cannot be recalled, but its outcome is ignored. Every job is safe to repeat. */
+  /** A call in flight cannot be recalled, so its outcome is ignored. Every job is safe to repeat. */
   stop(): void {
     this.#mode = 'stopped';
     this.#alarm?.abort();
@@ -54,7 +54,7 @@ export class PostQueue {
 
   async #work(): Promise<void> {
     const { clock, log, allowed, name } = this.#options;
-    // Lets `wake` return, and store this promise, before any rendering.
+    // Yielding lets `wake` store this promise and return before any check is rendered.
     await Promise.resolve();
     try {
       while (this.#mode !== 'stopped') {
@@ -76,7 +76,7 @@ export class PostQueue {
     return this.#options.clock.sleep(ms, this.#alarm.signal);
   }
 
-  /** The earliest job. Among those due, ones that have failed go last, so that none can starve the others. */
+  /** Jobs that keep failing go after the others that are due, so that they cannot starve them. */
   #pickNext(): { job: Job; at: number } | undefined {
     const { name, backoffs, clock } = this.#options;
     const jobs = new Map(this.#options.jobs().map((job) => [this.#backoffKey(job.key), job]));
@@ -91,7 +91,7 @@ export class PostQueue {
       .map(([key, job]) => ({
         job,
         at: Math.max(earliest, job.notBefore ?? 0, backoffs[key]?.until ?? 0),
-        // One failure is most likely an outage, after which the usual order should hold.
+        // The first failures are most likely an outage, after which the usual order should hold.
         failureRank: Math.floor((backoffs[key]?.failures ?? 0) / 3),
       }))
       .sort((a, b) => a.at - b.at || a.failureRank - b.failureRank || a.job.rank - b.job.rank)[0];

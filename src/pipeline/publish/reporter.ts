@@ -1,6 +1,6 @@
 import type { Ports } from '../../ports/index.ts';
 import { nothingReported, type Reported } from '../../ports/reported.ts';
-import { checkJobs, markDuePostsUnconfirmed, settle } from './check-jobs.ts';
+import { checkJobs, markConcluded, markDuePostsUnconfirmed } from './check-jobs.ts';
 import { type CommentContext, commentJobs, owesRow } from './comment-jobs.ts';
 import { answerJobs, noticeJobs, revertJobs } from './event-jobs.ts';
 import type { Job, SavedView } from './job.ts';
@@ -16,7 +16,7 @@ function notifierQueue(name: string): string {
   return `notifier:${name}`;
 }
 
-/** A notifier that is new starts at the present, and one that is gone leaves nothing behind. */
+/** A new notifier starts at the latest event, and a removed notifier's records are dropped. */
 function resume(last: Reported | undefined, { notifiers }: ReporterPorts): Reported {
   const reported = { ...nothingReported(), ...structuredClone(last) };
   const queues = [GITHUB_QUEUE, ...notifiers.map(({ name }) => notifierQueue(name))];
@@ -32,10 +32,10 @@ function resume(last: Reported | undefined, { notifiers }: ReporterPorts): Repor
 export class Reporter {
   readonly #context: ReporterPorts & { reported: Reported };
   readonly #hooks: ReporterHooks;
-  /** One for each service, so that a dead notifier delays nothing else. */
+  /** Each service has its own queue, so that a dead notifier delays nothing else. */
   readonly #queues: PostQueue[];
   #saved: SavedView | undefined;
-  /** Rendered at most once for each state, and only when needed. */
+  /** The checks are rendered on demand, and at most once for each state. */
   #wanted: WantedCheck[] | undefined;
   #finished = false;
 
@@ -104,7 +104,7 @@ export class Reporter {
   }
 
   #changed(): void {
-    if (this.#saved) this.#settle(this.#saved);
+    if (this.#saved) this.#markConcluded(this.#saved);
     this.#hooks.onChange();
   }
 
@@ -113,16 +113,16 @@ export class Reporter {
     return this.#wanted;
   }
 
-  #settle(saved: SavedView): boolean {
+  #markConcluded(saved: SavedView): boolean {
     const ended = endedRuns(saved).map(({ number }) => number);
-    const concluded = settle(this.#render(saved), ended, this.#context.reported);
+    const concluded = markConcluded(this.#render(saved), ended, this.#context.reported);
     if (concluded) this.#wanted = undefined;
     return concluded;
   }
 
   #githubJobs(saved: SavedView): Job[] {
     const { github, clock, reported } = this.#context;
-    if (!this.#finished && this.#settle(saved)) this.#hooks.onChange();
+    if (!this.#finished && this.#markConcluded(saved)) this.#hooks.onChange();
     return [
       ...checkJobs(this.#render(saved), { checks: github.checks, clock, reported }),
       ...commentJobs(saved, this.#context),

@@ -8,14 +8,12 @@ import { gateCheck, lateAnswersCheck } from '../../report/side-checks.ts';
 import { digest, formatTime } from '../../report/wording.ts';
 import type { SavedView } from './job.ts';
 
-/** A check as it should be now. */
 export interface WantedCheck {
   key: string;
   run?: number;
   check: Check;
-  /** The run's own check, not a wave's or a gate's. */
   isRunCheck: boolean;
-  /** It will not change again. */
+  /** A final check will not change again. */
   final: boolean;
   phase: string;
   content: string;
@@ -29,14 +27,14 @@ function hasEnded({ phase }: RunView): boolean {
   return phase === 'halted' || phase === 'rolledBack' || phase === 'superseded';
 }
 
-/** The runs whose checks are to stay as they ended, oldest first. */
+/** The checks of these runs stay as they ended. */
 export function endedRuns({ view, ended }: SavedView): RunView[] {
   const runs = new Map<number, RunView>();
   for (const run of [...(view.run && hasEnded(view.run) ? [view.run] : []), ...ended]) runs.set(run.number, run);
   return [...runs.values()].sort((a, b) => a.number - b.number);
 }
 
-/** Every check that the state calls for, older runs first. */
+/** Older runs come first, which `isOlderCheckOfSameName` relies on. */
 export function wantedChecks(saved: SavedView, reported: Reported, publicUrl: string | undefined): WantedCheck[] {
   const { view } = saved;
   const ended = endedRuns(saved);

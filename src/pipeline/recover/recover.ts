@@ -23,17 +23,16 @@ import { RevisionFinder } from './revision-finder.ts';
 export type RecoverPorts = Omit<Ports, 'notifiers' | 'dispatcher'>;
 
 export interface RecoverOptions {
-  /** Left out, every rollout. */
+  /** By default every rollout is recovered. */
   rollout?: RolloutKey;
-  /** The hash of the revision to take for stable, or its start. */
+  /** The revision with this hash, or hash prefix, becomes stable. */
   stable?: string;
-  /** Say what would be recovered, and write nothing. */
   dryRun?: boolean;
 }
 
 export interface Recovery {
   rollout: RolloutKey;
-  /** `intact`: the table already accounts for the hub. `failed`: it still does not. */
+  /** `intact` means that the table already accounted for the hub, and `failed` that it still does not. */
   outcome: 'recovered' | 'intact' | 'failed';
   message: string;
 }
@@ -49,7 +48,7 @@ async function waitForLease({ store, clock, tuning }: RecoverPorts, rollout: Rol
   throw new Error('A worker is keeping its lease. Try again in a few minutes.');
 }
 
-/** A copy of what the hub holds. An upgrade's clusters carry no mark, so those on Git's class stand for its works. */
+/** Cluster API clusters carry no marks, so those on Git's class count as having Git's revision. */
 async function readFleet(target: Target, { spec, revision }: Desired): Promise<FleetView> {
   await target.refresh();
   let fleet = target.observe();
@@ -107,7 +106,7 @@ async function recoverOne(
   try {
     if (stable && isOneWay(desired.spec))
       throw new Error('An upgrade never returns to stable, so --stable does not apply. Leave it out.');
-    // The hub first: a healthy worker saves before it writes, so a cursor read afterwards is never behind it.
+    // The hub is read first. A worker saves before it writes, so a healthy cursor read afterwards is never behind.
     const fleet = await readFleet(target, desired);
     const cursor = (await ports.store.readRollout(rollout))?.cursor;
     const corrects = stable && !cursor?.stable?.startsWith(stable);
@@ -149,7 +148,7 @@ export async function recover(given: RecoverPorts, options: RecoverOptions = {})
   return results;
 }
 
-/** For a dry run: the index and revisions that are put in it stay in memory, and notes are dropped. It takes no lease. */
+/** Keeps the index and the revisions of a dry run in memory, and drops its notes. */
 function dryRunStore(store: Store): Store {
   const revisions = new Map<string, Revision>();
   let committed: { version: number; index: RepoIndex } | undefined;

@@ -9,7 +9,7 @@ import type { Ports } from '../../ports/index.ts';
 
 type FinderPorts = Pick<Ports, 'hub' | 'github' | 'store' | 'tuning'>;
 
-/** Finds the revisions that works carry again in Git, reading each commit once. */
+/** Rebuilds from Git the revisions that the hub's works carry, reading each commit once. */
 export class RevisionFinder {
   readonly #ports: FinderPorts;
   readonly #configs = new Map<string, Promise<Config>>();
@@ -19,7 +19,7 @@ export class RevisionFinder {
     this.#ports = ports;
   }
 
-  /** The revisions that are on the hub, in the cursor's history or wanted for by Git, oldest first. */
+  /** Returns the revisions that are on the hub, in the cursor's history or in Git, oldest first. */
   async find({ rollout, history }: Cursor, desired: Desired, onHub: ReadonlySet<string>): Promise<FoundRevision[]> {
     const wanted = desired.revision === null ? [] : [{ ...desired, hash: desired.revision }];
     const found = new Map<string, FoundRevision>();
@@ -29,7 +29,7 @@ export class RevisionFinder {
     }
     for (const hash of isOneWay(desired.spec) ? [] : onHub) {
       const rebuilt = await this.#rebuild(desired.spec, hash);
-      // Without files its commit is gone, and what the table knows of it is better.
+      // A revision without files has lost its commit, so what the table knows of it is better.
       if (rebuilt.files.length > 0 || !found.has(hash)) found.set(hash, rebuilt);
     }
     return [...found.values()].sort((a, b) => a.change.at - b.change.at);
@@ -44,7 +44,7 @@ export class RevisionFinder {
       try {
         const loaded = (await this.#loadConfig(commit)).rollouts.get(rollout);
         const built = await loaded?.revision();
-        // An adoption's revision is the live set's, and can be made again for as long as that is on the hub.
+        // An adopted revision was made from the live set, and can be made again while that set is on the hub.
         const revision = built?.hash === hash ? built : built && (await hub.takeover.replicaSet(spec, built)).adoptable;
         if (!loaded || revision?.hash !== hash) continue;
         await store.putRevision(rollout, revision);

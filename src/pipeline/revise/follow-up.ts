@@ -26,7 +26,7 @@ async function applyPlacements(ports: RevisePorts, index: RepoIndex): Promise<Ma
   return failures;
 }
 
-/** Posts config checks, and returns those to try again. Only the newest is worth waiting for a permanent fault to be mended. */
+/** Returns the results to post again. After a permanent error, only the newest commit's is worth that. */
 async function postConfigChecks(
   { github, log, tuning }: RevisePorts,
   index: RepoIndex,
@@ -50,7 +50,7 @@ async function postConfigChecks(
   return left;
 }
 
-/** Does what the index says is still to do. Each part is safe to repeat, so the list is only cleared afterwards. */
+/** Works through the index's to-do list. Each item is safe to repeat, so the list is cleared only afterwards. */
 export async function followUp(ports: RevisePorts): Promise<void> {
   const { store, clock, tuning } = ports;
   const { version, index } = await store.readIndex();

@@ -5,8 +5,8 @@ import type { RolloutKey } from '../../core/model/spec.ts';
 import { ignoreRefusal } from '../../ports/github.ts';
 
 /**
- * The rollouts that have a new revision only because another version of Rollwave built their last one. The files of
- * that one are built again: if they give the new revision too, no merge has changed the workload.
+ * Finds the rollouts that have a new revision only because another version of Rollwave built their last one. It builds
+ * the old files again: if they give the new revision too, no merge has changed the workload.
  */
 export async function rebuiltRollouts(
   index: RepoIndex | undefined,
@@ -20,7 +20,7 @@ export async function rebuiltRollouts(
     if (!old?.revision || old.revision === hash || old.builder === BUILDER_VERSION) continue;
     const { commit } = old.source ?? old.change;
     if (!configs.has(commit)) configs.set(commit, await load(commit).catch(ignoreRefusal));
-    // Where those files are gone or no longer accepted, nothing shows that a merge asked for all that changes.
+    // If the old files are gone or invalid, nothing shows that a merge asked for the change.
     if ((configs.get(commit)?.rollouts.get(key)?.hash ?? hash) === hash) rebuilt.add(key);
   }
   return rebuilt;

@@ -4,12 +4,12 @@ import { handleCommand, type RequestPorts } from '../commands/handle.ts';
 import type { PlanPorts } from '../plan/handle.ts';
 import { handlePlans } from '../plan/handle.ts';
 
-/** Also how soon an unfinished request is tried again. An overlap is harmless, since a command acts once by its id. */
+/** An unfinished request is retried after this. An overlap is harmless, since a command acts once by its id. */
 const CLAIM_MS = 20_000;
-/** Until then Rollwave keeps trying to say that a command was dropped. */
+/** Rollwave tries for this long to tell the sender that a command was dropped. */
 const ABANDON_AFTER_MS = 24 * 3_600_000;
 
-/** Whether the request is done with. A fault leaves it for later, and never stops the requests behind it. */
+/** Returns whether the request is finished. An error leaves it for later, and does not block the others. */
 async function attempt(ports: RequestPorts, request: CommandRequest): Promise<boolean> {
   try {
     return await handleCommand(ports, request);
@@ -40,9 +40,8 @@ async function handleUrgent(ports: RequestPorts, headReadAfter: number): Promise
 }
 
 /**
- * Acts on the waiting webhooks, oldest first. `headReadAfter` is a time from headReadAfter `revise` read the branch head: a push
- * received later may not be in what it read, and stays for the next `revise`. Pass 0 if the head has not been read.
- * Plans come last, and only once it has. `rereadHead` reads the head again, for a merge that arrives during one.
+ * Acts on the waiting webhooks, oldest first, and plans last. A push received after `headReadAfter` may be missing from
+ * the index, so it stays for the next `revise`. Pass 0 if the head has not been read: plans then wait too.
  */
 export async function handleRequests(
   ports: RequestPorts & PlanPorts,

@@ -11,13 +11,16 @@ import { followUp, type RevisePorts } from './follow-up.ts';
 import { rebuiltRollouts } from './rebuilt-rollouts.ts';
 import { handleRequests } from './requests.ts';
 
-/** A conflict means that another `revise` got there first, so after a few there is nothing left to gain. */
+/** A conflict means that another `revise` got there first, so a few attempts are enough. */
 const ATTEMPTS = 5;
 const STORE_CONCURRENCY = 16;
-/** A merge queue lands a few pull requests at once. Past this many commits, older changes are credited to a later one. */
+/** A merge queue lands a few pull requests at once. Changes further back are credited to a later commit. */
 const MAX_EARLIER_COMMITS = 20;
 
-/** The other pull requests that were merged between `known` and `head`, newest first, each as its last commit left the config. */
+/**
+ * Loads the config as each other pull request between `known` and `head` left it, newest first. Changed paths would not
+ * do: only the content shows who changed a workload or weakened a gate.
+ */
 export async function earlierMerges(
   repo: Repo,
   load: (commit: string) => Promise<Config>,
@@ -48,10 +51,10 @@ async function withdrawnRollouts(
   return withdrawn;
 }
 
-/** Makes the index that of the branch head. False if another worker changed it meanwhile. */
+/** Brings the index up to the branch head. It returns false if another worker changed the index meanwhile. */
 export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>): Promise<boolean> {
   const { store, github, tuning, clock, log } = ports;
-  // In this order: a head that is read after the version can only be newer than the index that it replaces.
+  // The version is read first, so that the head cannot be older than the index that it replaces.
   const { version, index } = await store.readIndex();
   const head = await github.repo.head();
   if (head === undefined) log.warn('The branch does not exist or has no commit, so nothing changes');
@@ -82,10 +85,10 @@ export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>): Promise
   return true;
 }
 
-/** Turns the branch head into what each rollout should run, and acts on waiting webhooks. Safe to run twice at once. */
+/** Indexes the branch head and acts on waiting webhooks. Two may safely run at once. */
 export async function revise(ports: RevisePorts): Promise<void> {
   const startedAt = ports.clock.now();
-  // Commands first: an abort must not wait for a large config to load, or be lost with it.
+  // Commands come first, so that an abort neither waits for a large config nor fails with it.
   await handleRequests(ports, 0);
   let current = false;
   try {

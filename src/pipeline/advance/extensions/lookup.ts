@@ -9,10 +9,8 @@ function unregistered(what: string, name: string): Error {
   return new Error(`No ${what} is registered as "${name}". Add it to the extensions, or remove it from the rollout.`);
 }
 
-/** A worker's way to the extensions that its rollout names. */
 export class ExtensionLookup {
   readonly #ports: ExtensionPorts;
-  /** By run and plugin. */
   readonly #outages = new Map<string, OutageError>();
 
   constructor(ports: ExtensionPorts) {
@@ -25,7 +23,7 @@ export class ExtensionLookup {
     return gate;
   }
 
-  /** With the number of a rollback run: that rollback waits for one outage of the plugin, and then does without it. */
+  /** `rollback` is a rollback's run number. After one outage of the plugin, that rollback stops calling it. */
   async withPlugin<T>(name: string, rollback: number | undefined, use: (plugin: Plugin) => Promise<T>): Promise<T> {
     const plugin = this.#ports.extensions?.plugin(name);
     if (!plugin) throw unregistered('plugin', name);

@@ -9,7 +9,6 @@ interface Notice {
   plugin: string;
   run: number;
   call: HookCall;
-  /** Equal for two notices that say the same. */
   fingerprint: string;
 }
 
@@ -24,7 +23,7 @@ function noticesOf(cursor: Cursor): Notice[] {
   });
 }
 
-/** Tells each placement's plugin how the run stands. Nothing waits for it, and a newer state replaces an unsent one. */
+/** Tells each placement's plugin how the run stands, in the background. A newer state replaces an unsent one. */
 export class Progress {
   readonly #ports: ExtensionPorts;
   readonly #lookup: ExtensionLookup;
@@ -34,7 +33,7 @@ export class Progress {
   readonly #unsent = new Map<string, Notice>();
   #sending: Promise<void> | undefined;
 
-  /** What `from` says counts as sent, or every new worker would repeat it. */
+  /** The state in `from` counts as sent, or every new worker would repeat it. */
   constructor(ports: ExtensionPorts, lookup: ExtensionLookup, from: Cursor, onIdle: () => void) {
     this.#ports = ports;
     this.#lookup = lookup;
@@ -56,7 +55,6 @@ export class Progress {
     if (this.#unsent.size > 0) this.#sending ??= this.#send();
   }
 
-  /** Gives the last notices up to `ms`, and sends no more. */
   async finish(ms: number): Promise<void> {
     const sending = this.#sending;
     if (sending && ms > 0) await withTimeout(this.#ports.clock, ms, this.#cancel.signal, () => sending).catch(() => {});

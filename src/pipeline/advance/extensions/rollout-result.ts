@@ -2,7 +2,7 @@ import type { ClusterEntry, Cursor } from '../../../core/model/cursor.ts';
 import type { ClusterState } from '../../../core/view/types.ts';
 import type { RolloutResult } from '../../../ports/extensions.ts';
 
-/** OCM's words. It counts a cluster as succeeded from the start of its soak, but ours can still fail then. */
+/** These are OCM's statuses. OCM calls a soaking cluster succeeded, but in Rollwave it can still fail. */
 const STATUS: Record<ClusterState, string> = {
   waiting: 'ToApply',
   deferred: 'ToApply',
@@ -16,7 +16,7 @@ const STATUS: Record<ClusterState, string> = {
   skipped: 'Skip',
 };
 
-/** The placement whose plugin answers for a cluster: that of its wave, or else where the decisions have it. */
+/** A cluster is judged by the plugin of its wave's placement, or else of the placement that selects it now. */
 export function placementOf({ run }: Cursor, entry: ClusterEntry): string {
   const group = run?.kind === 'rollout' && entry.group !== undefined ? run.groups[entry.group] : undefined;
   return group?.placement ?? entry.placement;
@@ -42,7 +42,7 @@ function build(cursor: Cursor, placement: string): RolloutResult {
 
 const built = new WeakMap<Cursor, Map<string, RolloutResult>>();
 
-/** Built once for each cursor, however many clusters are written from it. */
+/** The result is cached for each cursor, because the hooks of every write ask for it. */
 export function rolloutResult(cursor: Cursor, placement: string): RolloutResult {
   const results = built.get(cursor) ?? new Map<string, RolloutResult>();
   const result = results.get(placement) ?? build(cursor, placement);

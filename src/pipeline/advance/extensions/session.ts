@@ -5,7 +5,7 @@ import { Progress } from './progress.ts';
 import { Validations } from './validations.ts';
 import { WriteHooks } from './write-hooks.ts';
 
-/** All that one worker asks of plugins and metric gates. None of it is stored: the next worker asks again. */
+/** Holds one worker's calls to plugins and metric gates. Nothing is stored, so the next worker asks again. */
 export class ExtensionSession {
   readonly writes: WriteHooks;
   readonly validations: Validations;
@@ -18,12 +18,12 @@ export class ExtensionSession {
     this.progress = new Progress(ports, lookup, cursor, onChange);
   }
 
-  /** Calls are in flight. A poll that is merely to come is no reason to stay. */
+  /** Only calls in flight count. A later poll is no reason for the worker to stay. */
   get busy(): boolean {
     return this.validations.busy || this.progress.busy;
   }
 
-  /** Follows a decision. Returns when it next has something to ask. */
+  /** Acts on a decision, and returns when the next poll is due. */
   sync(cursor: Cursor, observation: Observation): number {
     this.writes.cancelOutdated(cursor);
     return this.validations.sync(cursor, observation);

@@ -11,14 +11,13 @@ import { NEVER } from '../pacing.ts';
 import type { ExtensionLookup } from './lookup.ts';
 
 const PLUGIN_POLL_MS = 5_000;
-/** About a scrape interval: asking more often reads the same samples. */
+/** This is about one scrape interval, so asking more often would read the same samples. */
 const METRIC_POLL_MS = 15_000;
 const CLUSTERS_AT_ONCE = 32;
 const WORST_FIRST: readonly Answer['result'][] = ['failed', 'unknown', 'pending', 'passed'];
 
-/** The polling of one cluster, for as long as its answers stay good. */
 interface Poll {
-  /** What the answers are good for. */
+  /** When the key changes, the cluster's earlier answers no longer count. */
   key: string;
   pending: PendingValidation;
   run: number | undefined;
@@ -60,7 +59,7 @@ export class Validations {
     return this.#verdicts;
   }
 
-  /** Asks what is due. Returns when the next question is. */
+  /** Starts the polls that are due, and returns when the next one is. */
   sync(cursor: Cursor, observation: Observation): number {
     this.#replacePolls(cursor);
     if (!observation.reachable) return NEVER;
@@ -113,11 +112,11 @@ export class Validations {
       this.#unread = true;
       poll.dueAt = Math.min(this.#nextPollAt(poll), askedAt < soakEndsAt ? soakEndsAt : NEVER);
     }
-    // A whole fleet that says the same as last time is worth one decision, not one a cluster.
+    // Answers that have not changed wake the worker once, after the last of them.
     if (changed || this.#asking === 0) this.#onChange();
   }
 
-  /** On a grid, so that the clusters of a wave come due together and share a decision, and a query where they can. */
+  /** Polls fall on a grid, so that a wave's clusters share one decision and, where they can, one query. */
   #nextPollAt({ pending, pluginPassed }: Poll): number {
     const interval = pending.plugin && !pluginPassed ? PLUGIN_POLL_MS : METRIC_POLL_MS;
     return Math.ceil(this.#clock.now() / interval + 0.5) * interval;
@@ -149,7 +148,7 @@ export class Validations {
   }
 }
 
-/** Each of a cluster's metric gates listens to it, which is more than Node expects. */
+/** Each of a cluster's metric gates adds a listener, and Node would warn of so many. */
 function sharedAbortController(): AbortController {
   const cancel = new AbortController();
   setMaxListeners(0, cancel.signal);

@@ -9,7 +9,7 @@ import { withTimeout } from '../../../ports/timeout.ts';
 import type { ExtensionLookup, ExtensionPorts } from './lookup.ts';
 import { placementOf, rolloutResult } from './rollout-result.ts';
 
-/** How long a rollback waits for a hook. It is spent once, since an outage ends the rollback's use of the plugin. */
+/** A rollback waits this long only once, because after a timeout it stops calling the plugin. */
 const ROLLBACK_TIMEOUT_MS = 3_000;
 
 export type WriteOptions = Pick<RevisionWrite, 'allowed' | 'mutate'>;
@@ -37,7 +37,7 @@ export class WriteHooks {
   readonly #ports: ExtensionPorts;
   readonly #lookup: ExtensionLookup;
   readonly #running = new Set<HookedWrite>();
-  /** A revision in several parts takes several writes, and a write may be retried. Neither begins it again. */
+  /** Begin is called once for each assignment, however many steps and retries its write takes. */
   readonly #begun = new Map<string, Sequence>();
 
   constructor(ports: ExtensionPorts, lookup: ExtensionLookup) {
@@ -70,7 +70,7 @@ export class WriteHooks {
     return signal.aborted && outcome.kind === 'unavailable' ? { kind: 'stale' } : outcome;
   }
 
-  /** A cluster takes one write at a time, so a hook for one that the ledger has replaced would hold up a rollback. */
+  /** A cluster takes one write at a time, so the hook of a replaced assignment would delay a rollback. */
   cancelOutdated({ ledger }: Cursor): void {
     for (const { write, cancel } of this.#running) {
       const sequence = ledger.get(write.cluster)?.sequence;
@@ -90,7 +90,7 @@ export class WriteHooks {
     this.#begun.set(cluster, sequence);
   }
 
-  /** In a rollback, a hook that goes wrong gives `fallback`. */
+  /** In a rollback, a hook that fails returns `fallback`. */
   async #call<T>(
     { write, cursor, plugin: name, placement, cancel }: HookedWrite,
     fallback: T,
