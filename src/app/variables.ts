@@ -92,7 +92,7 @@ export const VARIABLES = {
 export type Variable = keyof typeof VARIABLES;
 
 /** SSM holds the secrets, and the settings that belong with them or are too large for Lambda. */
-export const STORED = {
+const STORED = {
   github: ['GITHUB_APP_ID', 'GITHUB_PRIVATE_KEY', 'GITHUB_TOKEN'],
   webhookSecrets: ['WEBHOOK_SECRET', 'PREVIOUS_WEBHOOK_SECRET'],
   signIn: ['GITHUB_CLIENT_ID', 'GITHUB_CLIENT_SECRET', 'SESSION_SECRET'],

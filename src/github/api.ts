@@ -22,7 +22,7 @@ export class Api {
   readonly #options: GitHubOptions;
   readonly #octokit: Octokit;
   readonly #credentials: Credentials;
-  /** GitHub may ban a caller that goes on while limited. A limit on writes alone must not stop the reading of merges. */
+  /** GitHub may ban a caller that goes on while limited. A limit on writes alone must not stop reads. */
   readonly #limited: { read?: ServiceError; write?: ServiceError } = {};
 
   constructor(options: GitHubOptions) {

@@ -57,14 +57,11 @@ async function scanForDrift(ports: TickPorts): Promise<void> {
     marks.push(work);
     byRollout.set(work.rollout, marks);
   }
-  const drifted = summaries.filter(({ rollout, digest }) => {
+  const drifted = summaries.flatMap(({ rollout, digest }) => {
     const marks = byRollout.get(rollout) ?? [];
-    return marks.some(({ disturbed }) => disturbed) || deliveryDigest(marks) !== digest;
+    return marks.some(({ disturbed }) => disturbed) || deliveryDigest(marks) !== digest ? rollout : [];
   });
-  await wakeRollouts(
-    ports,
-    drifted.map(({ rollout }) => rollout),
-  );
+  await wakeRollouts(ports, drifted);
 }
 
 /** Starts whatever is due. With every webhook and dispatch lost, this alone finishes every rollout. */

@@ -1,7 +1,6 @@
 import { plural } from '../core/base/prose.ts';
 import type { RunView } from '../core/view/types.ts';
-import type { Check } from '../ports/github.ts';
-import { isUnfinished } from '../ports/github.ts';
+import { type Check, isUnfinished } from '../ports/github.ts';
 import {
   answerSection,
   aroundTable,

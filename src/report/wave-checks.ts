@@ -7,8 +7,7 @@ import {
   type WavePhase,
   type WaveView,
 } from '../core/view/types.ts';
-import type { Check } from '../ports/github.ts';
-import { isUnfinished } from '../ports/github.ts';
+import { type Check, isUnfinished } from '../ports/github.ts';
 import { aroundTable, clusterTable, gateSection, holdSection, titleText } from './markdown.ts';
 import {
   type ButtonAction,

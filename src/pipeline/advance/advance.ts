@@ -66,7 +66,7 @@ async function workUnderLease(
 /** Moves one rollout on for as long as things happen, unless another worker has its lease. */
 export async function advance(outer: AdvancePorts, rollout: RolloutKey, options: AdvanceOptions): Promise<void> {
   const log = createLog((level, message, fields) => outer.log[level](message, { rollout, ...fields }));
-  const ports = { ...outer, log: log };
+  const ports = { ...outer, log };
   const { store, clock, tuning } = ports;
   do {
     const acquired = await store.acquire(rollout, tuning.leaseMs);

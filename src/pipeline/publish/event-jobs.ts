@@ -17,11 +17,7 @@ type Context = Pick<Ports, 'github' | 'clock' | 'tuning'> & { reported: Reported
 
 /** Events go out in order, so an event that is refused for good is skipped, or it would block the rest. */
 function eventJob(key: string, call: () => Promise<void>, record: () => void): Job {
-  const perform = async (): Promise<() => void> => {
-    await call();
-    return record;
-  };
-  return { key, rank: RANK.answer, perform, giveUp: { afterMs: 0, record } };
+  return { key, rank: RANK.answer, perform: () => call().then(() => record), giveUp: { afterMs: 0, record } };
 }
 
 export function answerJobs({ rollout, events }: RolloutView, { github, reported }: Context): Job[] {

@@ -12,6 +12,8 @@ export interface PostQueueOptions {
   clock: Clock;
   log: Log;
   backoffs: Record<string, Backoff>;
+  /** The queue calls this before it picks each job. */
+  prepare?(): void;
   jobs(): Job[];
   /** The queue asks this before every call. */
   allowed(): boolean;
@@ -36,7 +38,7 @@ export class PostQueue {
   }
 
   dueAt(): number | undefined {
-    return this.#pickNext()?.at;
+    return this.#earliest(this.#options.jobs())?.at;
   }
 
   /** Resolves once nothing is left that could be tried at once. */
@@ -76,23 +78,28 @@ export class PostQueue {
     return this.#options.clock.sleep(ms, this.#alarm.signal);
   }
 
-  /** Jobs that keep failing go after the others that are due, so that they cannot starve them. */
   #pickNext(): { job: Job; at: number } | undefined {
+    const { name, backoffs, prepare } = this.#options;
+    prepare?.();
+    const jobs = this.#options.jobs();
+    const keys = new Set(jobs.map(({ key }) => this.#backoffKey(key)));
+    for (const key of Object.keys(backoffs)) if (key.startsWith(`${name}|`) && !keys.has(key)) delete backoffs[key];
+    return this.#earliest(jobs);
+  }
+
+  /** Jobs that keep failing go after the others that are due, so that they cannot starve them. */
+  #earliest(all: Job[]): { job: Job; at: number } | undefined {
     const { name, backoffs, clock } = this.#options;
-    const jobs = new Map(this.#options.jobs().map((job) => [this.#backoffKey(job.key), job]));
-    for (const key of Object.keys(backoffs)) if (key.startsWith(`${name}|`) && !jobs.has(key)) delete backoffs[key];
+    const jobs = new Map(all.map((job) => [job.key, job]));
+    const backoff = (key: string): Backoff | undefined => backoffs[this.#backoffKey(key)];
     const earliest = Math.max(clock.now(), backoffs[name]?.until ?? 0);
-    const isBlocked = ({ after }: Job): boolean =>
-      after !== undefined &&
-      jobs.has(this.#backoffKey(after)) &&
-      backoffs[this.#backoffKey(after)]?.refusedSince === undefined;
-    return [...jobs]
-      .filter(([, job]) => !isBlocked(job))
-      .map(([key, job]) => ({
+    return [...jobs.values()]
+      .filter(({ after }) => after === undefined || !jobs.has(after) || backoff(after)?.refusedSince !== undefined)
+      .map((job) => ({
         job,
-        at: Math.max(earliest, job.notBefore ?? 0, backoffs[key]?.until ?? 0),
+        at: Math.max(earliest, job.notBefore ?? 0, backoff(job.key)?.until ?? 0),
         // The first failures are most likely an outage, after which the usual order should hold.
-        failureRank: Math.floor((backoffs[key]?.failures ?? 0) / 3),
+        failureRank: Math.floor((backoff(job.key)?.failures ?? 0) / 3),
       }))
       .sort((a, b) => a.at - b.at || a.failureRank - b.failureRank || a.job.rank - b.job.rank)[0];
   }

@@ -31,7 +31,6 @@ function resume(last: Reported | undefined, { notifiers }: ReporterPorts): Repor
 /** Keeps GitHub and the notifiers up to date about one rollout, in the background of the worker's loop. */
 export class Reporter {
   readonly #context: ReporterPorts & { reported: Reported };
-  readonly #hooks: ReporterHooks;
   /** Each service has its own queue, so that a dead notifier delays nothing else. */
   readonly #queues: PostQueue[];
   #saved: SavedView | undefined;
@@ -43,19 +42,20 @@ export class Reporter {
     const { notifiers, clock, log } = ports;
     const reported = resume(lastReported, ports);
     this.#context = { ...ports, reported };
-    this.#hooks = hooks;
-    const queue = (name: string, jobs: (saved: SavedView) => Job[]): PostQueue =>
-      new PostQueue({
-        name,
-        clock,
-        log,
-        backoffs: reported.backoffs,
-        jobs: () => (this.#saved ? jobs(this.#saved) : []),
-        allowed: hooks.allowed,
-        onChange: () => this.#changed(),
-      });
+    const { backoffs } = reported;
+    const onChange = (): void => {
+      this.#markConcluded();
+      hooks.onChange();
+    };
+    const queue = (name: string, jobsOf: (saved: SavedView) => Job[], prepare?: () => void): PostQueue => {
+      const jobs = (): Job[] => (this.#saved ? jobsOf(this.#saved) : []);
+      return new PostQueue({ name, clock, log, backoffs, prepare, jobs, allowed: hooks.allowed, onChange });
+    };
+    const prepare = (): void => {
+      if (this.#markConcluded()) hooks.onChange();
+    };
     this.#queues = [
-      queue(GITHUB_QUEUE, (saved) => this.#githubJobs(saved)),
+      queue(GITHUB_QUEUE, (saved) => this.#githubJobs(saved), prepare),
       ...notifiers.map((each) => queue(notifierQueue(each.name), ({ view }) => noticeJobs(view, each, this.#context))),
     ];
   }
@@ -103,17 +103,14 @@ export class Reporter {
     for (const queue of this.#queues) queue.stop();
   }
 
-  #changed(): void {
-    if (this.#saved) this.#markConcluded(this.#saved);
-    this.#hooks.onChange();
-  }
-
   #render(saved: SavedView): WantedCheck[] {
     this.#wanted ??= wantedChecks(saved, this.#context.reported, this.#context.tuning.publicUrl);
     return this.#wanted;
   }
 
-  #markConcluded(saved: SavedView): boolean {
+  #markConcluded(): boolean {
+    const saved = this.#saved;
+    if (!saved) return false;
     const ended = endedRuns(saved).map(({ number }) => number);
     const concluded = markConcluded(this.#render(saved), ended, this.#context.reported);
     if (concluded) this.#wanted = undefined;
@@ -122,7 +119,6 @@ export class Reporter {
 
   #githubJobs(saved: SavedView): Job[] {
     const { github, clock, reported } = this.#context;
-    if (!this.#finished && this.#markConcluded(saved)) this.#hooks.onChange();
     return [
       ...checkJobs(this.#render(saved), { checks: github.checks, clock, reported }),
       ...commentJobs(saved, this.#context),

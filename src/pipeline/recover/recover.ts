@@ -106,7 +106,7 @@ async function recoverOne(
   try {
     if (stable && isOneWay(desired.spec))
       throw new Error('An upgrade never returns to stable, so --stable does not apply. Leave it out.');
-    // The hub is read first. A worker saves before it writes, so a healthy cursor read afterwards is never behind.
+    // Read the hub first. A worker saves before it writes, so a healthy cursor read afterwards is never behind it.
     const fleet = await readFleet(target, desired);
     const cursor = (await ports.store.readRollout(rollout))?.cursor;
     const corrects = stable && !cursor?.stable?.startsWith(stable);

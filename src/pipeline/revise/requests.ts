@@ -1,8 +1,7 @@
 import type { CommandRequest } from '../../ports/request.ts';
 import { messageOf, ServiceError } from '../../ports/system.ts';
 import { handleCommand, type RequestPorts } from '../commands/handle.ts';
-import type { PlanPorts } from '../plan/handle.ts';
-import { handlePlans } from '../plan/handle.ts';
+import { handlePlans, type PlanPorts } from '../plan/handle.ts';
 
 /** An unfinished request is retried after this. An overlap is harmless, since a command acts once by its id. */
 const CLAIM_MS = 20_000;

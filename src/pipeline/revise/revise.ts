@@ -21,7 +21,7 @@ const MAX_EARLIER_COMMITS = 20;
  * Loads the config as each other pull request between `known` and `head` left it, newest first. Changed paths would not
  * do: only the content shows who changed a workload or weakened a gate.
  */
-export async function earlierMerges(
+async function earlierMerges(
   repo: Repo,
   load: (commit: string) => Promise<Config>,
   head: Change,
