@@ -88,6 +88,24 @@ describe('writes under faults', () => {
     expect(await w.write('b', [1, 1], v1)).toEqual({ kind: 'unavailable', reason: saying('create manifestworks') });
   });
 
+  it("reads all of a cluster's works again when the one that it is about to delete has been edited", async () => {
+    const w = await world();
+    await w.write('a', [1, 1], v1);
+    const deleteOption = { propagationPolicy: 'Orphan' };
+    const requests: string[] = [];
+    const editBeforeDelete = (request: HubRequest) => {
+      requests.push(request.path.includes('labelSelector') ? 'LIST' : request.method);
+      if (requests.join() === 'LIST,DELETE')
+        w.sandbox.edit('ManifestWork', 'a', 'apps.web', (copy) =>
+          Object.assign(copy, { spec: { ...copy.spec, deleteOption } }),
+        );
+      return w.sandbox.transport.request(request);
+    };
+    w.faults.push(...Array(5).fill(editBeforeDelete));
+    expect(await w.remove('a', [1, 2])).toEqual({ kind: 'done' });
+    expect(requests).toEqual(['LIST', 'DELETE', 'GET', 'LIST', 'DELETE']);
+  });
+
   it('does not bring back a deleted work when the reply to its creation comes late', async () => {
     const w = await world();
     w.faults.push(async (request) => {

@@ -37,7 +37,7 @@ import {
   type Terms,
   withCompletedJobs,
 } from './transitions.ts';
-import { contended, MAX_ROUNDS, type ReadWork, WorkChangedError, type WorkWriter } from './writer.ts';
+import { contended, MAX_ROUNDS, type ReadWork, type Slot, WorkChangedError, type WorkWriter } from './writer.ts';
 
 async function outcomeOf(attempt: () => Promise<unknown>): Promise<WriteOutcome> {
   try {
@@ -192,7 +192,7 @@ export class Deliverer {
       const read = works ?? new Map(held && [[part, await writer.readUnchanged(write.cluster, held)]]);
       return asNext(wanted, this.#plan(errand, part, read, wanted.work.spec, terms), terms);
     };
-    const slot = { part, held: believed, pinned: !!works };
+    const slot: Slot = { part, held: believed, requireUnchanged: !!works };
     return writer.put(stampOf(write), slot, withCompletedJobs(draft.prepare(), jobs), compose);
   }
 
@@ -210,7 +210,7 @@ export class Deliverer {
     const { write, revision } = errand;
     const held = works.get(part)?.record;
     if (!held) return;
-    const slot = { part, held, pinned: true };
+    const slot: Slot = { part, held, requireUnchanged: true };
     const terms = this.#termsOf(errand, held);
     const asIs = revision && isWrittenAsIs(held, terms);
     const next = asIs ? undefined : this.#plan(errand, part, works, undefined, terms);
