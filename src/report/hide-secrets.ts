@@ -1,44 +1,19 @@
-import { contentHash, isJsonObject, type Json, type JsonObject, textAt } from '../core/base/json.ts';
-import { embedsSecret, isSecret, OPEN_SECRET_FIELDS } from '../core/base/secrets.ts';
-
-/** Not annotations: kubectl and other tools keep a copy of the whole object in one. */
-const OPEN_METADATA: ReadonlySet<string> = new Set(['name', 'namespace', 'labels', 'finalizers', 'ownerReferences']);
+import { contentHash, isJsonObject, type Json, mapValues, textAt } from '../core/base/json.ts';
+import { isSecret, mapSecretValues } from '../core/base/secrets.ts';
 
 function child(parent: Json | undefined, key: string): Json | undefined {
-  return isJsonObject(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
+  return typeof parent === 'object' && parent && Object.hasOwn(parent, key) ? Reflect.get(parent, key) : undefined;
 }
 
-function mapValues(object: JsonObject, map: (value: Json, key: string) => Json): JsonObject {
-  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value ?? null, key)]));
-}
-
-/** No hash or length is shown either, since a short password can be guessed from those. */
-function hideValues(values: Json, earlier: Json | undefined): Json {
-  const mask = (value: Json, old: Json | undefined): string =>
-    old === undefined || contentHash(old) === contentHash(value) ? '(hidden)' : '(hidden, changed)';
-  return isJsonObject(values)
-    ? mapValues(values, (value, key) => mask(value, child(earlier, key)))
-    : mask(values, earlier);
-}
-
-function hideFields(object: JsonObject, earlier: Json | undefined, open: ReadonlySet<string>): JsonObject {
-  return mapValues(object, (member, key) => {
-    const old = child(earlier, key);
-    if (!open.has(key)) return hideValues(member, old);
-    return key === 'metadata' && isJsonObject(member)
-      ? hideFields(member, old, OPEN_METADATA)
-      : hideSecrets(member, old);
+/**
+ * `earlier` is the same resource in the older revision. The mask shows no hash or length, since a short password can be
+ * guessed from those.
+ */
+export function hideSecrets(resource: Json, earlier?: Json): Json {
+  return mapSecretValues(resource, (value, path) => {
+    const old = path.reduce(child, earlier);
+    return old === undefined || contentHash(old) === contentHash(value) ? '(hidden)' : '(hidden, changed)';
   });
-}
-
-/** At any depth, because a policy or a list can carry a Secret. `earlier` is the same place in the older revision. */
-export function hideSecrets(value: Json, earlier?: Json): Json {
-  if (embedsSecret(value)) return hideValues(value, earlier);
-  if (Array.isArray(value))
-    return value.map((item, i) => hideSecrets(item, Array.isArray(earlier) ? earlier[i] : undefined));
-  if (!isJsonObject(value)) return value;
-  if (isSecret(value)) return hideFields(value, earlier, OPEN_SECRET_FIELDS);
-  return mapValues(value, (member, key) => hideSecrets(member, child(earlier, key)));
 }
 
 /**
@@ -48,18 +23,14 @@ export function hideSecrets(value: Json, earlier?: Json): Json {
 export function withSecretKinds(patch: Json, bases: readonly (Json | undefined)[]): Json {
   if (Array.isArray(patch)) {
     const items = bases.flatMap((base) => (Array.isArray(base) ? base : []));
-    // Named items are merged by name. Any other replaces the list, and may stand for any of its items.
+    // Named items are merged by name. An unnamed item replaces the list, and may stand for any item in it.
     return patch.map((item) => {
       const name = textAt(item, 'name');
       return withSecretKinds(item, name ? items.filter((other) => textAt(other, 'name') === name) : items);
     });
   }
   if (!isJsonObject(patch)) return patch;
-  const marked = mapValues(patch, (member, key) =>
-    withSecretKinds(
-      member,
-      bases.map((base) => child(base, key)),
-    ),
-  );
-  return patch.kind === undefined && bases.some(isSecret) ? { ...marked, kind: 'Secret' } : marked;
+  const marked = patch.kind === undefined && bases.some(isSecret) ? { ...patch, kind: 'Secret' } : patch;
+  const basesAt = (key: string): (Json | undefined)[] => bases.map((base) => child(base, key));
+  return mapValues(marked, (member, key) => withSecretKinds(member, basesAt(key)));
 }

@@ -106,6 +106,22 @@ describe('writes under faults', () => {
     expect(requests).toEqual(['LIST', 'DELETE', 'GET', 'LIST', 'DELETE']);
   });
 
+  it.each([
+    ['a mistyped field', { kind: 'Secret', stringdata: { pin: 'hunter2' } }],
+    ['a mistyped field, encoded', { kind: 'Secret', Data: { pin: btoa('hunter2') } }],
+    ['a mistyped kind', { kind: 'secret', stringData: { pin: 'hunter2' } }],
+    ['a list inside another object', { kind: 'Wrapper', spec: { kind: 'Secret', stringData: { pins: ['hunter2'] } } }],
+  ])("hides a Secret's value in a refusal, and keeps its key: %s", async (_, body) => {
+    const w = await world();
+    const metadata = { name: 'db', annotations: { 'rollwave.dev/text-keys': 'pin' } };
+    const manifests = [{ apiVersion: 'v1', metadata, ...body }];
+    w.sandbox.refuseWrites('a', 'pin hunter2 is weak');
+    expect(await w.write('a', [1, 1], revisionOf('v1', { workload: { manifests } }))).toEqual({
+      kind: 'refused',
+      reason: saying(': pin [hidden] is weak'),
+    });
+  });
+
   it('does not bring back a deleted work when the reply to its creation comes late', async () => {
     const w = await world();
     w.faults.push(async (request) => {

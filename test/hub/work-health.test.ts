@@ -19,8 +19,9 @@ function healthOf(
   changes: Record<string, object | null>,
   manifestConfigs = [rules('w*', 'Progressing', 'Ready')],
   kind = 'ConfigMap',
+  body: object = {},
 ) {
-  const manifests = [{ apiVersion: 'v1', kind, metadata: { namespace: 'shop', name: 'web' } }];
+  const manifests = [{ apiVersion: 'v1', kind, metadata: { namespace: 'shop', name: 'web' }, ...body }];
   const work = { metadata: { generation: 2 }, spec: { workload: { manifests }, manifestConfigs } };
   const status = agentStatus(work, 'healthy', 0) as {
     resourceStatus: { manifests: { conditions: { type: string }[] }[] };
@@ -90,6 +91,14 @@ it.each([
   };
   const applied = { type: 'Applied', status: 'False', reason: '', message: 'Invalid value: hunter2' };
   expect(JSON.stringify(applyFailure(manifest, applied)).includes('hunter2')).toBe(quoted);
+});
+
+it.each([
+  { spec: { objects: [{ kind: 'secret', stringdata: { password: 'hunter2' } }] } },
+  { metadata: { name: 'web', annotations: { copy: '{"kind":"Secret","stringData":{"password":"hunter2"}}' } } },
+])('finds the Secret that a manifest carries in a work as the hub has it: %j', (body) => {
+  const health = healthOf({ Applied: { status: 'False', message: 'Invalid value: hunter2' } }, [], 'Wrapper', body);
+  expect(health).toMatchObject({ code: 'ApplyFailed', reason: expect.not.stringContaining('hunter2') });
 });
 
 it('never calls an unreadable work healthy', () => {

@@ -167,6 +167,48 @@ describe('the plan of a pull request', () => {
     expect(JSON.stringify([story.planOf(pull), story.commentsOn(pull), story.hubRequests])).not.toContain('hunter2');
   });
 
+  describe("sends the hub none of a Secret's values", () => {
+    const password = 'hunter22';
+    const digits = 73915248;
+    const plain = object('v1', 'Secret');
+    const mistyped = { ...plain, stringdata: { password } };
+    const wrapper = (spec: object) => object('example.com/v1', 'Wrapper', { spec });
+    const annotated = (annotations: object) => ({ ...plain, metadata: { ...plain.metadata, annotations } });
+    const lastApplied = annotated({ 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(mistyped) });
+
+    async function expectNoValueSent(manifest: object, files: object = {}) {
+      const story = await reviewing();
+      story.hubRequests.length = 0;
+      const pull = await story.propose({ [EXTRA]: manifest, ...files });
+      const dryRuns = story.hubRequests.filter(({ path }) => path.includes('dryRun=All'));
+      expect(dryRuns.map(({ body }) => body)).toEqual([expect.stringContaining('"name":"extra"')]);
+      expect(story.planOf(pull).state).not.toBe('failure');
+      const sent = JSON.stringify(story.hubRequests);
+      for (const value of [password, btoa(password), String(digits)]) expect(sent).not.toContain(value);
+    }
+
+    it.each([
+      ['in a mistyped field', mistyped],
+      ['in a mistyped field, encoded', { ...plain, Data: { password: btoa(password) } }],
+      ['indented too little', { ...plain, password }],
+      ['of a mistyped kind', object('v1', 'secret', { stringData: { password } })],
+      ['inside another object', wrapper({ templates: [{ objectDefinition: mistyped }] })],
+      ['inside a List', wrapper({ all: { kind: 'List', items: [mistyped] } })],
+      ['inside a SecretList', wrapper({ all: { kind: 'SecretList', items: [{ stringData: { password } }] } })],
+      ['indented too far', wrapper({ one: { ...plain, metadata: { name: 'db', stringdata: { password } } } })],
+      ['that are not strings', { ...plain, stringdata: { pin: digits, all: [password], map: { password } } }],
+      ['in the last-applied annotation', lastApplied],
+      ['in the last-applied annotation of a nested Secret', wrapper({ one: lastApplied })],
+      ['in an annotation, under a mistyped kind', { ...annotated({ copy: password }), kind: 'secret' }],
+    ])('%s', (_, manifest) => expectNoValueSent(manifest));
+
+    it('in an override', () => {
+      const patches = [{ target: { kind: 'Secret', name: 'extra' }, patch: { stringdata: { password } } }];
+      const overrides = [{ clusterSelector: {}, patches }];
+      return expectNoValueSent(plain, { [FILES.rollout]: rollout(perGroup(CAREFUL), { overrides }) });
+    });
+  });
+
   it('says what it could not check while the hub is down, and follows a GitHub outage', async () => {
     const story = await reviewing();
     story.hub.setOutage(true);

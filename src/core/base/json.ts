@@ -37,6 +37,15 @@ export function contentHash(value: unknown): string {
   return createHash('sha256').update(canonical(value)).digest('hex').slice(0, 20);
 }
 
+/** Maps the members of an object or a list. Whatever `change` leaves alone keeps its identity. */
+export function mapValues(value: Json, change: (inner: Json, key: string) => Json): Json {
+  if (typeof value !== 'object' || value === null) return value;
+  const before = Object.entries(value);
+  const after = before.map(([key, inner]) => [key, inner === undefined ? inner : change(inner, key)] as const);
+  if (after.every(([, inner], index) => inner === before[index]?.[1])) return value;
+  return Array.isArray(value) ? after.map(([, inner]) => inner ?? null) : Object.fromEntries(after);
+}
+
 export function valueAt(value: Json | undefined, ...path: string[]): Json | undefined {
   return path.reduce((inner, key) => (isJsonObject(inner) ? inner[key] : undefined), value);
 }

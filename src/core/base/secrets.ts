@@ -1,31 +1,42 @@
-import { isJsonObject } from './json.ts';
+import { isJsonObject, type Json, mapValues } from './json.ts';
 
 const KIND = /(\b|\\n)kind\\?["']?\s*:\s*\\?["']?Secret\b/i;
-// Without a word boundary, which an escaped line break before the key would hide.
+// This has no word boundary, which an escaped line break before the key would hide.
 const VALUES = /(?<!meta)data\\?["']?\s*:/i;
 
 /**
- * Whether a string holds a Secret as YAML or JSON, as a policy's `object-templates-raw` or a ConfigMap may. It can be a
- * template that does not parse, so its values cannot be picked out and the whole text counts as secret.
+ * Whether a string holds a Secret as YAML or JSON, as a policy's `object-templates-raw` or a ConfigMap may. The text can
+ * be a template that does not parse, so the values cannot be picked out and all of it counts as secret.
  */
 export function embedsSecret(value: unknown): boolean {
   return typeof value === 'string' && KIND.test(value) && VALUES.test(value);
 }
 
-/** A mistyped kind counts too: no cluster would take it, but its values are real. */
+/** A mistyped kind counts too: no cluster would accept the object, but its values are real. */
 export function isSecret(value: unknown): boolean {
   return isJsonObject(value) && typeof value.kind === 'string' && /^Secret(List)?$/i.test(value.kind);
 }
 
-/** What a Secret, or a reference to one, has besides values. Any other field may be a mistyped `stringData`. */
-export const OPEN_SECRET_FIELDS: ReadonlySet<string> = new Set([
-  ...['apiVersion', 'kind', 'metadata', 'type', 'immutable'],
-  ...['apiGroup', 'group', 'name', 'namespace'],
-]);
+/** A Secret, or a reference to one, keeps no value in these fields. Any other may be a mistyped `stringData`. */
+const OPEN_FIELDS = ['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'apiGroup', 'group', 'name', 'namespace'];
+/** Annotations are not listed, because kubectl and other tools keep a copy of the whole object in one. */
+const OPEN_METADATA = ['name', 'namespace', 'labels', 'finalizers', 'ownerReferences'];
 
-/** Whether there is a Secret's value at any depth, as an object or inside a string. A mere reference has none. */
-export function carriesSecret(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return embedsSecret(value);
-  if (isSecret(value) && Object.keys(value).some((key) => !OPEN_SECRET_FIELDS.has(key))) return true;
-  return Object.values(value).some(carriesSecret);
+/**
+ * Replaces every Secret's values, at any depth, since a policy or a List can carry a Secret. The keys of a Secret's
+ * maps stay. A value need not be a string, and `path` leads to it from `root`.
+ */
+export function mapSecretValues(root: Json, replace: (value: Json, path: readonly string[]) => Json): Json {
+  const visit = (value: Json, path: string[], open = isSecret(value) ? OPEN_FIELDS : undefined): Json => {
+    if (embedsSecret(value)) return replace(value, path);
+    return mapValues(value, (member, key) => {
+      const at = [...path, key];
+      if (!open || open.includes(key))
+        return visit(member, at, open && key === 'metadata' && isJsonObject(member) ? OPEN_METADATA : undefined);
+      return isJsonObject(member) ? mapValues(member, (one, name) => replace(one, [...at, name])) : replace(member, at);
+    });
+  };
+  return visit(root, []);
 }
+
+export const carriesSecret = (value: Json): boolean => mapSecretValues(value, () => null) !== value;

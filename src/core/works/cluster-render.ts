@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, objectsAt, textAt } from '../base/json.ts';
+import { isJsonObject, type Json, type JsonObject, mapValues, objectsAt, textAt } from '../base/json.ts';
 import { matchesSelector } from '../base/selector.ts';
 import type { Override, WorkStep, WorksContent } from '../model/revision.ts';
 import { type ClusterValues, fillVariables, mentionsCluster } from './cluster-variables.ts';
@@ -60,15 +60,6 @@ function patched(manifest: JsonObject, patches: readonly Patch[]): JsonObject {
 export function variantsOf(overrides: readonly Override[], manifest: JsonObject): JsonObject[] {
   const alone = overrides.map((override) => patchesFor([override], manifest)).filter(({ length }) => length > 0);
   return (alone.length > 1 ? [...alone, alone.flat()] : alone).map((patches) => patched(manifest, patches));
-}
-
-/** Keeps the identity of whatever `change` leaves alone. */
-function mapValues(value: Json, change: (inner: Json, key: string) => Json): Json {
-  if (typeof value !== 'object' || value === null) return value;
-  const before = Object.entries(value);
-  const after = before.map(([key, inner]) => [key, inner === undefined ? inner : change(inner, key)] as const);
-  if (after.every(([, inner], index) => inner === before[index]?.[1])) return value;
-  return Array.isArray(value) ? after.map(([, inner]) => inner ?? null) : Object.fromEntries(after);
 }
 
 /** `*` stands for every item of a list. */

@@ -46,7 +46,7 @@ async function outcomeOf(attempt: () => Promise<unknown>): Promise<WriteOutcome>
   } catch (error) {
     if (error instanceof StaleWriteError) return { kind: 'stale' };
     if (!(error instanceof ServiceError)) throw error;
-    return { kind: error instanceof Refusal ? 'refused' : 'unavailable', reason: safeReason(error.message, undefined) };
+    return { kind: error instanceof Refusal ? 'refused' : 'unavailable', reason: safeReason(error.message) };
   }
 }
 

@@ -1,6 +1,6 @@
-import { contentHash, isJsonObject, stringifyJson } from '../../core/base/json.ts';
+import { contentHash, type Json, stringifyJson } from '../../core/base/json.ts';
 import { LIMITS } from '../../core/base/limits.ts';
-import { embedsSecret } from '../../core/base/secrets.ts';
+import { embedsSecret, mapSecretValues } from '../../core/base/secrets.ts';
 import { formatSequence } from '../../core/model/sequence.ts';
 import type { Write } from '../../ports/hub.ts';
 import { MARK, type WorkObject } from './marks.ts';
@@ -97,25 +97,23 @@ export function patchBody(
   return withSpec ? `${marks.slice(0, -1)},{"op":"add","path":"/spec","value":${specText}}]` : marks;
 }
 
-/** At any depth, because a policy can carry a Secret. Of one written inside a string, every word may be a value. */
-function secretValues(value: unknown): string[] {
-  if (embedsSecret(value))
-    return String(value)
-      .split(/[\s"',]+/)
-      .filter((word) => word.length > 5);
-  if (Array.isArray(value)) return value.flatMap(secretValues);
-  if (!isJsonObject(value)) return [];
-  if (value.kind !== 'Secret') return Object.values(value).flatMap(secretValues);
-  const valuesOf = (map: unknown): string[] => (isJsonObject(map) ? Object.values(map).map(String) : []);
-  const data = valuesOf(value.data);
-  const plain = [...data.map((each) => Buffer.from(each, 'base64').toString()), ...valuesOf(value.stringData)];
-  return [...data, ...plain, ...plain.map((each) => JSON.stringify(each).slice(1, -1))];
+/** Lists the ways in which a message may quote a value. In a string that embeds a Secret, any word may be one. */
+function spellings(value: Json | undefined): string[] {
+  if (typeof value === 'object') return Object.values(value ?? {}).flatMap(spellings);
+  const text = String(value);
+  const words = embedsSecret(text) ? text.split(/[\s"',]+/).filter((word) => word.length > 5) : [];
+  const forms = [text, Buffer.from(text, 'base64').toString()];
+  return [...words, ...forms, ...forms.map((form) => JSON.stringify(form).slice(1, -1))];
 }
 
-/** An admission webhook may quote whatever it dislikes. Values go before the cut, which could leave half of one. */
-export function safeReason(reason: string, work: WorkObject | undefined): string {
-  const values = (work ? secretValues(work.spec) : [])
-    .filter((value) => value.length > 2)
-    .sort((a, b) => b.length - a.length);
-  return values.reduce((text, value) => text.replaceAll(value, '[hidden]'), reason).slice(0, LIMITS.reasonChars);
+/** An admission webhook may quote whatever it dislikes. Values are hidden before the cut, which could halve one. */
+export function safeReason(reason: string, work?: WorkObject): string {
+  const values: string[] = [];
+  mapSecretValues(work?.spec ?? null, (value, path) => {
+    // Rollwave's own annotations hold no value, and one lists the Secret's keys, which the reader needs to see.
+    if (!path.at(-1)?.startsWith('rollwave.dev/')) values.push(...spellings(value));
+    return value;
+  });
+  const longestFirst = values.filter(({ length }) => length > 2).sort((a, b) => b.length - a.length);
+  return longestFirst.reduce((text, value) => text.replaceAll(value, '[hidden]'), reason).slice(0, LIMITS.reasonChars);
 }

@@ -1,3 +1,4 @@
+import type { Json } from '../../base/json.ts';
 import { LIMITS } from '../../base/limits.ts';
 import { carriesSecret, embedsSecret, isSecret } from '../../base/secrets.ts';
 import type { Health } from '../../model/observation.ts';
@@ -45,7 +46,7 @@ export function subjectOf({ kind, metadata }: WorkManifest): string {
 
 /** A cluster's errors and a rule's messages can repeat the object's values, in any encoding. */
 function mayRevealSecret(manifest: WorkManifest, message: string): boolean {
-  return isSecret(manifest) || embedsSecret(message) || carriesSecret(manifest);
+  return isSecret(manifest) || embedsSecret(message) || carriesSecret(manifest as Json);
 }
 
 export function quotable(manifest: WorkManifest, condition: Condition | undefined): string {

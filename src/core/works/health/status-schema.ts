@@ -22,13 +22,14 @@ const conditionsSchema = z
 
 const identifierSchema = z.object({ group: text, resource: text, namespace: text, name: text });
 
-const manifestSchema = z.object({
+/** The schema keeps unknown fields, so that a reason can tell whether the manifest carries a Secret. */
+const manifestSchema = z.looseObject({
   apiVersion: text,
   kind: text,
   metadata: z.object({
     name: text,
     namespace: text,
-    annotations: z.object({ [ANNOTATION.unjudged]: z.string().optional() }).nullish(),
+    annotations: z.looseObject({ [ANNOTATION.unjudged]: z.string().optional() }).nullish(),
   }),
 });
 
