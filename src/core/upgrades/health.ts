@@ -8,7 +8,6 @@ export interface ClusterCondition {
   observedGeneration?: number;
 }
 
-/** What a Cluster API cluster says of itself. */
 export interface ClusterReport {
   version: 'v1beta1' | 'v1beta2';
   generation: number;
@@ -47,7 +46,9 @@ function describe({ type, status, reason, message }: ClusterCondition): string {
   return `${type} is ${status}${reason ? ` (${reason})` : ''}${message ? `: ${message}` : '.'}`;
 }
 
-/** Fails closed. What a cluster said about an earlier generation is about its old class, whether good or bad. */
+/**
+ * A condition about an earlier generation describes the old class, so it counts neither for nor against the cluster.
+ */
 export function upgradeHealth(report: ClusterReport): Health {
   const progressing = (code: string, reason: string): Health => ({ state: 'progressing', code, reason });
   const requirements = requirementsOf(report).map(({ found, ...rest }) => ({

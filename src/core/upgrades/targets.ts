@@ -4,24 +4,22 @@ import { matchesSelector } from '../base/selector.ts';
 import type { ClusterFacts, Health, PlacementView } from '../model/observation.ts';
 import type { Upgrade } from '../model/spec.ts';
 
-/** The one placement of an upgrade, which stands for its targets. */
+/** An upgrade has this one placement, which stands for its targets. */
 export const UPGRADE_PLACEMENT = 'targets';
 
-/** The name of the revision that moves clusters to this ClusterClass. */
 export function upgradeHash(className: string): string {
   return contentHash({ target: 'clusterClass', className });
 }
 
-/** What matters of a Cluster API cluster. */
 export interface UpgradeCluster extends ClusterFacts {
-  /** Missing without a topology. `namespace` is there only when it is not the cluster's own. */
+  /** A cluster without a topology has no class. `namespace` is set only when it is not the cluster's own. */
   class?: { name: string; namespace?: string };
   paused: boolean;
   deleting: boolean;
   health: Health;
 }
 
-/** The class that it has in its own namespace. One of the same name elsewhere is another class. */
+/** A class of the same name in another namespace is another class. */
 export function localClass(cluster: UpgradeCluster): string | undefined {
   return cluster.class?.namespace === undefined ? cluster.class?.name : undefined;
 }
@@ -45,7 +43,7 @@ function matches(
   return clusterName === name || (clusterSelector !== undefined && matchesSelector(clusterSelector, labels));
 }
 
-/** The targets as groups, in order, with notes on the clusters that they ask for and cannot have. */
+/** Turns the targets into groups, with notes on the clusters that they name but cannot include. */
 export function selectTargets({ namespace, upgrade, classExists, clusters }: UpgradeInput): PlacementView {
   const { className, targets } = upgrade;
   if (!classExists) return { ready: false, reason: missingClass(namespace, className) };
@@ -56,7 +54,7 @@ export function selectTargets({ namespace, upgrade, classExists, clusters }: Upg
     const index = targets.findIndex((target) => matches(target, name, cluster));
     if (index < 0 || targets[index]?.doNotDeploy || cluster.deleting) continue;
     if (!cluster.class) classless.push(name);
-    // One that is paused halfway stays, or pausing a troubled cluster would let the next wave start.
+    // A cluster that is paused halfway stays, or pausing a troubled cluster would let the next wave start.
     else if (cluster.paused && localClass(cluster) !== className) paused.push(name);
     else all[index]?.clusters.push(name);
   }

@@ -6,14 +6,13 @@ import { finishForCluster } from './defaults/finish.ts';
 import { describeManifest, identifyManifest } from './manifest.ts';
 import { allManifests } from './spec.ts';
 
-/** `problem` names the cluster, the variable, the resource and the fix. */
 export type Rendered = { spec: JsonObject } | { problem: string };
 
 type Patch = Override['patches'][number];
 
 const nameOf = (item: Json): string => textAt(item, 'name');
 
-/** Not so for a list such as `volumeMounts` that names one volume twice. */
+/** Names must be unique, which they are not in a `volumeMounts` that names one volume twice. */
 function isNamedList(value: Json | undefined): value is JsonObject[] {
   if (!Array.isArray(value) || value.length === 0) return false;
   const names = new Set(value.map(nameOf));
@@ -56,7 +55,7 @@ function patched(manifest: JsonObject, patches: readonly Patch[]): JsonObject {
   return patches.reduce((result, { patch }) => mergeObject(result, patch), manifest);
 }
 
-/** What each override makes of a manifest by itself, and what they make of it together. */
+/** Gives the manifest as each override alone changes it, and as all of them together do. */
 export function variantsOf(overrides: readonly Override[], manifest: JsonObject): JsonObject[] {
   const alone = overrides.map((override) => patchesFor([override], manifest)).filter(({ length }) => length > 0);
   return (alone.length > 1 ? [...alone, alone.flat()] : alone).map((patches) => patched(manifest, patches));
@@ -83,13 +82,13 @@ function missingValue(cluster: string, variable: string, resource: string): stri
 }
 
 const MANIFESTS = ['workload', 'manifests', '*'];
-/** These name manifests. Left unfilled, a health or orphaning rule would silently match nothing. */
+/** These fields name manifests. If they kept their variables, a health or orphaning rule would match nothing. */
 const REFERENCES = [
   ['manifestConfigs', '*', 'resourceIdentifier'],
   ['deleteOption', 'selectivelyOrphans', 'orphaningRules'],
 ];
 
-/** The part's spec as one cluster gets it: overrides, then variables. It is `part.spec` itself when neither applies. */
+/** Applies overrides and then variables. The result is `step.spec` itself when neither changes anything. */
 export function renderForCluster(content: WorksContent, part: WorkStep, cluster: ClusterValues): Rendered {
   if (!content.overrides?.length && !content.substitute) return { spec: part.spec };
   const met = (content.overrides ?? []).filter(({ clusterSelector }) =>

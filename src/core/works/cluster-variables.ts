@@ -1,7 +1,6 @@
 import { clip } from '../base/prose.ts';
 import type { ClusterFacts } from '../model/observation.ts';
 
-/** What a text may ask about a cluster. */
 export interface ClusterValues extends Pick<ClusterFacts, 'labels' | 'claims'> {
   name: string;
 }
@@ -9,7 +8,7 @@ export interface ClusterValues extends Pick<ClusterFacts, 'labels' | 'claims'> {
 /** `missing` names each variable once, as in `cluster.labels.region`. */
 export type Filled = { text: string } | { missing: string[] };
 
-/** An escape, or anything that opens like a variable, up to its brace or the end of the line. */
+/** This matches an escape, or anything that opens like a variable, up to its brace or the end of the line. */
 const CANDIDATE = /\$\$\{cluster\.|\$\{cluster\.[^}\n]*\}?/g;
 const VARIABLE = /^\$\{(cluster\.(?:name|(labels|claims)\.([\w./-]+)))(?::-([^}]*))?\}$/;
 
@@ -30,9 +29,9 @@ function lookUp(cluster: ClusterValues, source: string | undefined, key: string)
 }
 
 /**
- * One pass, so a value that looks like a variable stays as it is. As in a shell, a default also replaces an empty
- * value. `quote` is applied to the cluster's values, not to defaults, which the author wrote for their place.
- * A malformed variable counts as missing.
+ * The text is filled in one pass, so a value that looks like a variable stays as it is. As in a shell, a default also
+ * replaces an empty value. `quote` skips defaults, which the author wrote for their place. A malformed variable counts
+ * as missing.
  */
 export function fillVariables(text: string, cluster: ClusterValues, quote?: (value: string) => string): Filled {
   const missing = new Set<string>();
@@ -48,12 +47,11 @@ export function fillVariables(text: string, cluster: ClusterValues, quote?: (val
   return missing.size > 0 ? { missing: [...missing] } : { text: filled };
 }
 
-/** Only the name, because the text around it may be a Secret's. */
+/** Only the name is shown, because the text around it may be a Secret's. */
 function malformedName(candidate: string): string {
   return clip(/cluster\.[\w./-]*/.exec(candidate)?.[0] ?? '', 80);
 }
 
-/** One sentence for each malformed variable. */
 export function variableProblems(text: string): string[] {
   const malformed = (text.match(CANDIDATE) ?? []).filter((candidate) => !isEscape(candidate) && !parse(candidate));
   return [...new Set(malformed.map(malformedName))].map(

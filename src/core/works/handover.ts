@@ -8,9 +8,9 @@ import type { Release } from './steps.ts';
 import { type Answer, type Answers, answersOf, conditionOf, isMissing, isUnknownKind } from './transition/answers.ts';
 
 /*
- * The agent deletes a resource that a work drops while that work is its only owner, and it takes works in any order.
- * So a work drops a resource that another part wants only after the agent has applied a version of that same work
- * which orphans it. The rule involves one work alone, so no order, delay or later change of plan can break it.
+ * The agent deletes a resource that its only owning work drops, and it handles works in any order. So a work drops a
+ * resource that another step wants only after the agent has applied a version of that same work which orphans it. The
+ * rule involves one work alone, so no order, delay or later revision can break it.
  */
 
 type Named = Omit<ManifestId, 'resource'>;
@@ -21,11 +21,11 @@ const nameKey = (id: Named): string => `${groupKind(id)}/${id.name}`;
 const sameNamespace = (a: Named, b: Named): boolean => a.namespace === b.namespace || !a.namespace || !b.namespace;
 
 export interface Move {
-  /** Its position among the manifests of the work that it leaves. */
+  /** This is the position among the manifests of the work that the resource leaves. */
   ordinal: number;
   id: ManifestId;
   to: string;
-  /** As the part that takes it over has it. */
+  /** The receiving step has this manifest for it. */
   manifest: JsonObject;
 }
 
@@ -49,14 +49,13 @@ export function movesTo(wanted: readonly WorkStep[]): (held: WorkStep) => Move[]
 }
 
 export interface MovedResource {
-  /** As in `Deployment shop/web`. */
   resource: string;
-  /** Part names; empty for a rollout that is a single work. */
+  /** The step's name is empty for a rollout without steps. */
   from: string;
   to: string;
 }
 
-/** The resources that change part between two revisions. Each is handed over, not deleted. */
+/** Lists the resources that change step between two revisions. Each is handed over, not deleted. */
 export function movedResources(before: WorksContent, after: WorksContent): MovedResource[] {
   const movesFrom = movesTo(after.parts);
   return before.parts.flatMap((part) =>
@@ -76,9 +75,9 @@ function leavers({ spec, objects }: Answers, ordinals: readonly number[]): Leave
 const isLeftAlone = ({ strategy }: Leaver): boolean => strategy === 'CreateOnly' || strategy === 'ReadOnly';
 
 /**
- * The work's own spec, changed to orphan what moves. That also becomes `CreateOnly`, or the agent would keep putting
- * the old content over the new part's, and content that the cluster rejects could never be let go. In an `interim`
- * write, `ReadOnly` is Rollwave's doing, and the work may own such an object.
+ * Changes the work's spec to orphan what moves, and to make that `CreateOnly`. Otherwise the agent would keep writing
+ * the old content over the new step's, and content that the cluster rejects could never be released. In an `interim`
+ * write, Rollwave chose `ReadOnly`, so the work may own such an object.
  */
 export function releasingSpec(work: JsonObject, moves: readonly Move[], interim = false): JsonObject {
   const answers = answersOf(work);
@@ -92,10 +91,10 @@ export function releasingSpec(work: JsonObject, moves: readonly Move[], interim 
     const read = one.strategy === 'ReadOnly';
     if (isLeftAlone(one) && !(read && interim && one.id.kind !== 'Job')) return [];
     let type = 'CreateOnly';
-    // An interim write may have only part of the manifest, which must not be what creates a missing object.
+    // An interim write may hold only a stub of the manifest, which must not be what creates a missing object.
     if (interim) manifests[one.ordinal] = moves[at]?.manifest ?? one.manifest;
-    // `CreateOnly` takes an owner off with a patch, which a klusterlet may not make to a CRD. So that is orphaned by an
-    // update, with the content that the other part gives it, and only read from then on.
+    // `CreateOnly` removes an owner with a patch, which a klusterlet may not make to a CRD. So a CRD is orphaned by an
+    // update with the other step's content, and is only read from then on.
     if (groupKind(one.id) === CRD && one.strategy !== 'ServerSideApply') {
       type = !read && isOrphaned(spec, one.id) && isLetGo(answers, one) ? 'ReadOnly' : 'Update';
       if (type === 'Update') manifests[one.ordinal] = moves[at]?.manifest ?? one.manifest;

@@ -1,13 +1,13 @@
-/** The oldest Open Cluster Management that Rollwave works with, on the hub and on the clusters. */
+/** Rollwave needs at least this release of Open Cluster Management, on the hub and on the clusters. */
 export const LEAST_OCM = '1.1';
 
-/** Whether the hub's schemas have each field. Undefined where the schema could not be read. */
+/** Each member tells whether the hub's schemas have that field, and is undefined if they could not be read. */
 export interface SchemaMarks {
-  /** In a ManifestWork's `manifestConfigs`, since 1.0. */
+  /** OCM 1.0 added this to a ManifestWork's `manifestConfigs`. */
   conditionRules: boolean | undefined;
-  /** In a ManagedCluster's status, since 1.1. A ManifestWork has the same fields in 1.0 and 1.1. */
+  /** OCM 1.1 added this to a ManagedCluster's status. A ManifestWork has the same fields in 1.0 and 1.1. */
   managedNamespaces: boolean | undefined;
-  /** In a ManifestWork's `manifestConfigs`, since 1.2. */
+  /** OCM 1.2 added this to a ManifestWork's `manifestConfigs`. */
   feedbackScrapeType: boolean | undefined;
 }
 

@@ -1,16 +1,16 @@
 import { type JsonObject, objectsAt, textAt } from '../base/json.ts';
 
-/** A manifest as the work agent names it. `group` is empty for the core API, `namespace` for a cluster-scoped object. */
+/** As in the agent's reports, `group` is empty for the core API, and `namespace` for a cluster-scoped object. */
 export interface ManifestId {
   group: string;
   kind: string;
-  /** The plural name in the API's paths. */
+  /** This is the plural name in the API's paths. */
   resource: string;
   namespace: string;
   name: string;
 }
 
-/** OCM's `resourceIdentifier`. `name` and `namespace` may hold `*`. */
+/** In OCM's `resourceIdentifier`, `name` and `namespace` may hold `*`. */
 export interface ResourceIdentifier {
   group?: string;
   resource: string;
@@ -60,12 +60,11 @@ export const CRD = 'apiextensions.k8s.io/CustomResourceDefinition';
 const BUILT_IN_GROUP =
   /^(|apps|autoscaling|batch|extensions|policy|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
 
-/** Whether a CRD or an aggregated server provides the kind, and not Kubernetes itself. */
+/** A kind is custom if a CRD or an aggregated server provides it. */
 export function isCustom({ group }: { group: string }): boolean {
   return !BUILT_IN_GROUP.test(group);
 }
 
-/** `apps/Deployment`, or `/Service` for the core API. */
 export function groupKind({ group, kind }: { group: string; kind: string }): string {
   return `${group}/${kind}`;
 }
@@ -74,7 +73,6 @@ export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
 
-/** The CRD of a kind, if it is among these manifests. */
 export function definitionOf(
   type: { group: string; kind: string },
   among: readonly JsonObject[],
@@ -87,7 +85,7 @@ export function definitionOf(
   );
 }
 
-/** Undefined for a kind that is neither well known nor defined by a CRD in `among`. */
+/** The scope is undefined for a kind that is neither well known nor defined by a CRD in `among`. */
 export function scopeOf(type: { group: string; kind: string }, among: readonly JsonObject[] = []): Scope | undefined {
   const scope = SCOPES.get(groupKind(type)) ?? textAt(definitionOf(type, among), 'spec', 'scope');
   return scope === 'Cluster' || scope === 'Namespaced' ? scope : undefined;
@@ -101,8 +99,8 @@ function usualPlural(kind: string): string {
 }
 
 /**
- * `among` is the work's manifests, whose CRDs give their kinds' plural and scope. For any other custom kind `resource`
- * is a guess, so prefer the agent's `resourceMeta` once there is one.
+ * The CRDs in `among` give their kinds' plural and scope. For any other custom kind `resource` is a guess, so prefer
+ * the agent's `resourceMeta` once there is one.
  */
 export function identifyManifest(manifest: JsonObject, among: readonly JsonObject[] = []): ManifestId {
   const type = { group: groupOf(textAt(manifest, 'apiVersion')), kind: textAt(manifest, 'kind') };
@@ -115,17 +113,16 @@ export function identifyManifest(manifest: JsonObject, among: readonly JsonObjec
   };
 }
 
-/** Equal for two manifests of one object, whatever their API versions. */
+/** Two manifests of one object have the same key, whatever their API versions. */
 export function manifestKey(id: Omit<ManifestId, 'resource'>): string {
   return `${groupKind(id)}/${id.namespace}/${id.name}`;
 }
 
-/** For people: `Deployment shop/web`. */
 export function describeManifest({ kind, namespace, name }: Pick<ManifestId, 'kind' | 'namespace' | 'name'>): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 
-// Not a regular expression: one with many stars backtracks for hours.
+// A regular expression with many stars could backtrack for hours.
 function matchesWildcard(pattern: string, text: string): boolean {
   const [first = '', ...rest] = pattern.split('*');
   const last = rest.pop();
@@ -140,7 +137,7 @@ function matchesWildcard(pattern: string, text: string): boolean {
   return text.slice(from).endsWith(last);
 }
 
-/** As the agent matches: a namespace that is left out matches only cluster-scoped objects. */
+/** As on the agent, an identifier without a namespace matches only cluster-scoped objects. */
 export function matchesIdentifier(identifier: ResourceIdentifier, id: Omit<ManifestId, 'kind'>): boolean {
   return (
     (identifier.group ?? '') === id.group &&
@@ -150,7 +147,7 @@ export function matchesIdentifier(identifier: ResourceIdentifier, id: Omit<Manif
   );
 }
 
-/** The `manifestConfigs` entries of a work's spec that match, in order. For each setting, the first that has it counts. */
+/** The entries keep their order, because for each setting the agent takes the first entry that has it. */
 export function configsFor(workSpec: JsonObject, id: Omit<ManifestId, 'kind'>): JsonObject[] {
   return objectsAt(workSpec, 'manifestConfigs').filter(({ resourceIdentifier }) => {
     const field = (name: string): string => textAt(resourceIdentifier, name);

@@ -4,11 +4,9 @@ import { identifyManifest, type ManifestId, manifestKey } from './manifest.ts';
 export interface Identified {
   manifest: JsonObject;
   id: ManifestId;
-  /** The `manifestKey`. */
   key: string;
 }
 
-/** `among` is where the CRDs of custom kinds are looked for. */
 export function identifyAll(manifests: readonly JsonObject[], among = manifests): Identified[] {
   const definitions = among.filter(({ kind }) => kind === 'CustomResourceDefinition');
   return manifests.map((manifest) => {

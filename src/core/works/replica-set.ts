@@ -8,7 +8,7 @@ import { configsFor, describeManifest } from './manifest.ts';
 import { identifyAll } from './objects.ts';
 import { identifierOf, manifestsOf, strategyOf, strategyType, withoutHash } from './spec.ts';
 
-/** The one work of a revision that is the same on every cluster, as a ManifestWorkReplicaSet's are. */
+/** Gives the spec of a revision that, like a ManifestWorkReplicaSet, has one work and is the same on every cluster. */
 function plainSpec({ content }: Revision): JsonObject | undefined {
   if (content.target !== 'works' || content.substitute || content.overrides?.length) return undefined;
   const [only, another] = content.parts.filter(({ name }) => name !== RIGHTS_PART);
@@ -16,8 +16,8 @@ function plainSpec({ content }: Revision): JsonObject | undefined {
 }
 
 /**
- * The revision that owns what a live set's work owns, and changes no object. A second plain update would be refused for
- * a Job or a bound claim, and would undo what controllers have filled in. Only a CRD needs one, to gain an owner.
+ * Builds the revision that takes over a live set's objects without changing any. A second plain update would be refused
+ * for a Job or a bound claim, and would undo what controllers have filled in. Only a CRD needs one, to gain an owner.
  */
 export function asFound(live: JsonObject): Revision {
   const manifests = manifestsOf(live);
@@ -36,7 +36,7 @@ export function asFound(live: JsonObject): Revision {
   return { hash: contentHash(content), content };
 }
 
-/** What decides whether a work owns its resources and how it writes them. */
+/** Hashes what decides whether a work owns its resources and how it writes them. */
 function ownership(spec: JsonObject): string {
   const objects = identifyAll(manifestsOf(spec)).map(({ id, key }) => {
     const type = strategyType(strategyOf(spec, id));
@@ -45,7 +45,7 @@ function ownership(spec: JsonObject): string {
   return contentHash([objects.sort(), valueAt(spec, 'executor')]);
 }
 
-/** Compares the spec of a live set's work with a revision: how it differs, if it does. */
+/** Gives a function that says how the spec of a live set's work differs from the revision, if it does. */
 export function differenceFrom(revision: Revision): (live: JsonObject) => string | undefined {
   const spec = plainSpec(revision);
   if (!spec || revision.content.target !== 'works')

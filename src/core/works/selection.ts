@@ -4,22 +4,21 @@ import { matchesSelector } from '../base/selector.ts';
 import type { ClusterFacts, ClusterGroup, PlacementView, Selection } from '../model/observation.ts';
 import type { Amount, LabelSelector } from '../model/spec.ts';
 
-/** What matters of a Placement on the hub. */
 export interface PlacementFacts {
   generation: number;
-  /** The hash of the document that Rollwave last applied. */
+  /** Rollwave last applied the document with this hash. */
   appliedHash?: string;
   declaredGroups: { name: string; selector: LabelSelector }[];
   groupSize?: Amount;
-  /** The hub's message, if it calls the Placement misconfigured. */
+  /** The hub gave this message when it called the Placement misconfigured. */
   misconfigured?: string;
-  /** Present if the hub finds no ManagedClusterSetBinding for it: the sets that its spec names, which may be none. */
+  /** This is set if the hub finds no ManagedClusterSetBinding. It lists the sets that the spec names, if any. */
   unbound?: { clusterSets: string[] };
-  /** Missing until the hub has scheduled it. `groups` is empty when the status counts none. */
+  /** This is unset until the hub has scheduled the Placement. `groups` is empty when the status counts none. */
   status?: { count: number; groups: { index: number; name: string; count: number }[] };
 }
 
-/** One PlacementDecision. A group may span several. */
+/** A group may span several PlacementDecisions. */
 export interface DecisionFacts extends ClusterGroup {
   placement: string;
 }
@@ -71,15 +70,15 @@ function missingBinding(key: string, sets: readonly string[]): string {
 }
 
 export interface SelectionInput {
-  /** `<namespace>/<name>`. */
+  /** The key is `<namespace>/<name>`. */
   key: string;
   placement: PlacementFacts | undefined;
   decisions: readonly DecisionFacts[];
-  /** The hash of the Placement in Git, if it is there. */
+  /** This is the hash of the Placement in Git, if Git has it. */
   wantedHash: string | undefined;
 }
 
-/** Which clusters a Placement selects, once that is beyond doubt. `withOffline` fills in the declared groups. */
+/** The view is ready only once status and decisions agree. `withOffline` fills in the declared groups. */
 export function selectClusters({ key, placement, decisions, wantedHash }: SelectionInput): PlacementView {
   const notReady = (reason: string): PlacementView => ({ ready: false, reason: `Placement ${key} ${reason}` });
   if (wantedHash !== undefined && placement?.appliedHash !== wantedHash) {
@@ -87,7 +86,7 @@ export function selectClusters({ key, placement, decisions, wantedHash }: Select
   }
   if (!placement) return notReady('is not on the hub. Add it to the config repo, or create it on the hub.');
   if (placement.misconfigured !== undefined) return notReady(`is misconfigured: ${placement.misconfigured}`);
-  // Taken as an empty selection, a deleted binding would read as clusters that have left and are to lose the workload.
+  // If a deleted binding counted as an empty selection, every cluster would seem to have left and lose the workload.
   if (placement.unbound) return notReady(missingBinding(key, placement.unbound.clusterSets));
   if (!placement.status) return notReady("has no status yet. If this lasts, check the hub's placement controller.");
   const groups = joinGroups(decisions);
@@ -105,7 +104,7 @@ export function selectClusters({ key, placement, decisions, wantedHash }: Select
   };
 }
 
-/** Kept apart from `selectClusters` because clusters change far more often than decisions do. */
+/** This is apart from `selectClusters` because clusters change far more often than decisions do. */
 export function withOffline(
   selection: Selection,
   placement: PlacementFacts,

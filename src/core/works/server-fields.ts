@@ -24,7 +24,7 @@ const ALWAYS = [
   ...under(ANNOTATIONS, ...Object.values(ANNOTATION)),
 ];
 
-/** What one cluster chose for the object, and would be wrong on any other. */
+/** One cluster chose these fields for the object, and they would be wrong on any other. */
 function assignedFields(object: JsonObject): string[][] {
   switch (groupKind(identifyManifest(object))) {
     case '/Service':
@@ -51,7 +51,7 @@ function assignedFields(object: JsonObject): string[][] {
   }
 }
 
-/** Labels and annotations go with their last entry, so that an export hashes like the file it came from. */
+/** An emptied map of labels or annotations is removed too, so that an export hashes like the file it came from. */
 function without(object: JsonObject, [key = '', ...rest]: string[]): JsonObject {
   if (!Object.hasOwn(object, key)) return object;
   const { [key]: inner, ...others } = object;

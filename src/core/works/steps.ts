@@ -4,29 +4,28 @@ import { compareSequences, type Sequence } from '../model/sequence.ts';
 import { RIGHTS_PART } from './defaults/agent-rights.ts';
 import type { Phase } from './transition/memory.ts';
 
-/** A revision's parts, each after those it depends on. */
+/** Each step comes after the steps that it depends on. */
 export type PartGraph = readonly Pick<WorkStep, 'name' | 'dependsOn'>[];
 
 const SINGLE_PART: PartGraph = [{ name: '' }];
 
 /**
- * How far a work has got in letting go of resources that move to another part. `incomplete`: the agent has answered,
- * but the spec does not let go of them all, so it must be written again.
+ * This tells how far a work is in releasing resources that move to another step. `incomplete` means that the agent has
+ * answered, but the spec does not release them all and must be written again.
  */
 export type Release = 'pending' | 'confirmed' | 'incomplete';
 
-/** What the marks on one work say. */
 export interface PartMarks extends Omit<Delivery, 'health' | 'unfinished' | 'mixed' | 'surplus' | 'midway'> {
   part: string;
-  /** Of the revision that it was last written for. Missing when that is a single work. */
+  /** These are the steps of the revision that the work was last written for. A revision without steps has none. */
   graph?: PartGraph;
-  /** While set, the work carries the marks of `revision` but still the manifests of an earlier one. */
+  /** While this is set, the work carries the marks of `revision` but still the manifests of an earlier one. */
   release?: Release;
-  /** While set, the work holds an interim write on the way to `revision`. */
+  /** While this is set, the work holds an interim write on the way to `revision`. */
   phase?: Phase;
   /** The agent's answer calls for the work's next write. */
   ready?: true;
-  /** Its `leftovers` include a whole object, which the agent must stay allowed to read. */
+  /** The `leftovers` include a whole object, which the agent must stay allowed to read. */
   leftObjects?: true;
 }
 
@@ -34,14 +33,13 @@ export interface PartState extends PartMarks {
   health: Health;
 }
 
-/** One cluster's works of one rollout, by part. */
+/** These are one cluster's works of one rollout, by step. */
 export type HeldParts<T extends PartMarks = PartState> = ReadonlyMap<string, T>;
 
 export interface Goal {
   revision: string;
   sequence: Sequence;
   graph: PartGraph;
-  /** All the parts are to be deleted. */
   removing?: true;
 }
 
@@ -55,12 +53,12 @@ export function isWritten(state: PartMarks | undefined, goal: Goal): boolean {
   return isBegun(state, goal) && !state?.phase && !state?.ready;
 }
 
-/** It has had one of the goal's writes, but not the last. */
+/** The work has had one of the goal's writes, but not the last. */
 export function isMidway(state: PartMarks | undefined, goal: Goal): boolean {
   return isBegun(state, goal) && !!(state?.phase || state?.ready);
 }
 
-/** It has all that the goal gives it, and keeps what it is to lose for the sake of other parts. */
+/** The work has all that the goal gives it, but keeps what it is to lose because other steps may need that. */
 const isLingering = (state: PartMarks, goal: Goal): boolean =>
   isMidway(state, goal) && (state.phase === 'wait' || state.phase === 'keep');
 
@@ -77,7 +75,6 @@ export function awaitsRelease(state: PartMarks | undefined, goal: Goal): boolean
   return state?.release === 'pending' && isAt(state, goal) && !state.edited;
 }
 
-/** What the latest write to any of the parts was for. Undefined when there are none. */
 export function latestGoal(held: HeldParts<PartMarks>): Goal | undefined {
   const [latest] = [...held.values()].sort(
     (a, b) => compareSequences(b.sequence, a.sequence) || Number(a.edited) - Number(b.edited),
@@ -87,7 +84,7 @@ export function latestGoal(held: HeldParts<PartMarks>): Goal | undefined {
   return removing ? { revision, sequence, graph: [], removing } : { revision, sequence, graph };
 }
 
-/** The parts that the goal lacks and that are not yet being deleted, later steps first. */
+/** Lists the steps that the goal lacks and that are not yet being deleted, later steps first. */
 function surplusParts<T extends PartMarks>(held: HeldParts<T>, graph: PartGraph): T[] {
   const wanted = new Set(graph.map(({ name }) => name));
   const position = ({ graph: own, part }: T): number => own?.findIndex(({ name }) => name === part) ?? 0;
@@ -96,20 +93,20 @@ function surplusParts<T extends PartMarks>(held: HeldParts<T>, graph: PartGraph)
     .sort((a, b) => position(b) - position(a));
 }
 
-/** Whether the marks show every part as written and nothing else, whatever their health. */
+/** Only the marks count here, and health does not. */
 export function isComplete(held: HeldParts<PartMarks>, goal: Goal): boolean {
   return held.size === goal.graph.length && goal.graph.every(({ name }) => isWritten(held.get(name), goal));
 }
 
 export interface Mode {
-  /** Write every part now, whatever their order. */
+  /** Write every step now, whatever their order. */
   atOnce?: boolean;
   /** Only finish the parts that are midway. */
   noFurtherStep?: boolean;
   offline: boolean;
 }
 
-/** The parts to write and to delete now. An offline cluster's frozen status lets nothing through. */
+/** No step passes on an offline cluster, because its status is out of date. */
 export function dueParts(
   held: HeldParts,
   goal: Goal,
@@ -130,7 +127,7 @@ export function dueParts(
     }
   }
   const through = !noFurtherStep && (atOnce || passed.size === goal.graph.length);
-  // A work that has let go of objects is the only record of them until their new works are written.
+  // A work that has released objects is the only record of them until their new works are written.
   const received = goal.graph.every(({ name }) => isBegun(held.get(name), goal));
   const mayGo = (state: PartState): boolean => through && !awaitsRelease(state, goal) && (received || !state.release);
   const remove = surplusParts(held, goal.graph).filter((state) =>
@@ -187,7 +184,7 @@ function healthOf(held: HeldParts, goal: Goal): Health {
   return troubles.find(({ state }) => state === 'failed') ?? troubles[0] ?? noted ?? { state: 'healthy' };
 }
 
-/** The agent keeps its rights for as long as an object is left, and that is then as finished as the cluster gets. */
+/** The agent keeps its rights for as long as an object is left, so the cluster then counts as finished. */
 function withRightsSettled(held: HeldParts, goal: Goal): HeldParts {
   const rights = held.get(RIGHTS_PART);
   const needed = [...held.values()].some((state) => state.leftObjects || isStuck(state));
@@ -197,7 +194,7 @@ function withRightsSettled(held: HeldParts, goal: Goal): HeldParts {
   return settled;
 }
 
-/** One cluster's works as the engine sees them. It needs only what is on the hub, so any process can carry on. */
+/** Sums up one cluster's works for the engine. It needs only what is on the hub, so any process can carry on. */
 export function deliveryOf(all: HeldParts, offline: boolean): Delivery | undefined {
   const goal = latestGoal(all);
   if (!goal) return undefined;
@@ -205,7 +202,7 @@ export function deliveryOf(all: HeldParts, offline: boolean): Delivery | undefin
   const states = [...held.values()];
   const deleting = states.every((state) => state.deleting);
   const due = dueParts(held, goal, { offline });
-  // Mending an edit is the engine's choice, so it does not count as something left to do.
+  // The engine chooses whether to repair drift, so an edit does not count as something left to do.
   const isEdit = (state: PartState | undefined): boolean =>
     !!state && state.edited && isAt(state, goal) && !state.deleting && !state.release;
   const ready = due.remove.length > 0 || due.write.some((name) => !isEdit(held.get(name)));

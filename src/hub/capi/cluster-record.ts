@@ -10,7 +10,7 @@ const PAUSED_ANNOTATION = 'cluster.x-k8s.io/paused';
 
 const optionalText = z.string().optional();
 
-/** The spec of a Cluster in either version. */
+/** This reads the spec of a Cluster in either API version. */
 export const clusterSpecSchema = z.object({
   paused: z.boolean().default(false),
   topology: z
@@ -81,7 +81,7 @@ export function clustersOf(version: ApiVersion, namespace: string): Collection<C
   };
 }
 
-/** Whether the one class can be moved to. */
+/** The value tells whether clusters can be moved to the class. */
 export function classOf(version: ApiVersion, namespace: string, className: string): Collection<boolean> {
   return {
     resource: version.classes,

@@ -6,7 +6,6 @@ import { type HubObject, JSON_PATCH, objectSchema, WRITE_QUERY } from '../kube/o
 import { type ClusterRecord, isUsableClass } from './cluster-record.ts';
 import type { ApiVersion } from './versions.ts';
 
-/** The clusters of one namespace, in the version that the hub serves. */
 export interface ClusterScope {
   api: HubApi;
   version: ApiVersion;
@@ -32,7 +31,7 @@ function learn({ clusters }: ClusterScope, object: HubObject): ClusterRecord | u
   return entry?.value;
 }
 
-/** The outcome for a cluster that needs no patch, or must not get one. */
+/** Gives the outcome for a cluster that needs no patch, or must not get one. */
 function withoutPatch(held: ClusterRecord, className: string): WriteOutcome | undefined {
   if (held.deleting) return { kind: 'stale' };
   if (localClass(held) === className) return { kind: 'done' };
@@ -41,7 +40,7 @@ function withoutPatch(held: ClusterRecord, className: string): WriteOutcome | un
   return undefined;
 }
 
-/** One try at changing a cluster's class. After a lost race it is for the engine to say whether the move is still wanted. */
+/** Makes only one try, because after a lost race the engine must decide whether the move is still wanted. */
 export async function moveCluster(scope: ClusterScope, write: Write, className: string): Promise<WriteOutcome> {
   const { api, version, namespace, clusters } = scope;
   const address = { resource: version.clusters, namespace, name: write.cluster };
@@ -49,7 +48,7 @@ export async function moveCluster(scope: ClusterScope, write: Write, className: 
   if (!held) return { kind: 'refused', reason: `Cluster ${namespace}/${write.cluster} is no longer on the hub.` };
   const outcome = withoutPatch(held, className);
   if (outcome) return outcome;
-  // Cluster API's webhook is not relied on for this: where it is off, a cluster would be left without a class.
+  // Cluster API's webhook checks this too, but where it is off the cluster would be left without a class.
   if (!isUsableClass(await api.get({ resource: version.classes, namespace, name: className })))
     return { kind: 'unavailable', reason: missingClass(namespace, className) };
 
@@ -69,7 +68,7 @@ export async function moveCluster(scope: ClusterScope, write: Write, className: 
   if (response.status !== 409 && response.status !== 422 && !isAbsent(response)) throw await api.fault(call, response);
   const object = await api.get(address);
   const fresh = object && learn(scope, object);
-  // A failed test and the webhook's refusal are the same 422. If all that was tested still holds, it was the webhook.
+  // A failed test and the webhook's refusal both give 422. If all that was tested still holds, the webhook refused.
   if (fresh?.uid === held.uid && fresh.generation === held.generation) throw await api.fault(call, response);
   return { kind: fresh && localClass(fresh) === className ? 'done' : 'stale' };
 }

@@ -42,13 +42,12 @@ function deliveriesOf(
   return deliveries;
 }
 
-/** Moves the Cluster API clusters of the rollout's namespace to a ClusterClass. */
+/** This target moves the Cluster API clusters of the rollout's namespace to a ClusterClass. */
 export class UpgradeTarget implements Target {
   readonly #context: HubContext;
   readonly #upgrade: Upgrade;
   readonly #options: TargetOptions;
   #connection: Connection | undefined;
-  /** Why there is no connection. */
   #unconnected = 'The hub has not been read yet.';
   #closed = false;
 

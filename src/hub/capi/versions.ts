@@ -1,12 +1,11 @@
 import { type Call, type HubApi, succeeded } from '../kube/api.ts';
 import { ACCEPT_METADATA_LIST, type Resource } from '../kube/objects.ts';
 
-/** One version of Cluster API's kinds. */
 export interface ApiVersion {
   name: 'v1beta1' | 'v1beta2';
   clusters: Resource;
   classes: Resource;
-  /** JSON Pointers into a Cluster. */
+  /** The paths are JSON Pointers into a Cluster. */
   classPath: string;
   classNamespacePath: string;
 }
@@ -33,7 +32,7 @@ export const V1BETA2: ApiVersion = {
   classNamespacePath: '/spec/topology/classRef/namespace',
 };
 
-/** The newest version that the hub serves. One that is `inUse` is kept while it is served, which takes one request. */
+/** Prefers the newest version, but keeps the one `inUse` while the hub serves it, which takes only one request. */
 export async function servedVersion(api: HubApi, namespace: string, inUse = V1BETA2): Promise<ApiVersion> {
   const look = ({ clusters: resource }: ApiVersion): Call => ({
     verb: 'list',

@@ -5,7 +5,7 @@ import type { HubRequest, HubResponse, Transport } from './transport.ts';
 
 const METHODS = { get: 'GET', list: 'GET', watch: 'GET', create: 'POST', patch: 'PATCH', delete: 'DELETE' } as const;
 const RETRY_DELAYS_MS = [50, 250, 1_000];
-/** Past this the caller is told, and comes back in its own time. */
+/** After this long the call fails, and the caller tries again later. */
 const RETRY_BUDGET_MS = 5_000;
 const OCM = { product: 'Open Cluster Management', rbacFile: 'infra/hub-rbac.yaml' };
 const ACCESS_REVIEWS = {
@@ -20,7 +20,7 @@ export interface Call extends Address, Pick<HubRequest, 'body' | 'signal' | 'max
   query?: Query;
   accept?: string;
   contentType?: string;
-  /** Asked before each try. On a no the call throws `Withheld`. */
+  /** `send` asks this before each try, and throws `StaleWriteError` on a no. */
   allowed?: () => boolean;
 }
 
@@ -55,7 +55,7 @@ function statusOf({ body }: HubResponse): z.infer<typeof statusSchema> {
   return decode(body, statusSchema) ?? { message: body.trim().slice(0, 200) };
 }
 
-/** A rejected patch is quoted with the whole object that it would make, Secrets and all. */
+/** The server quotes a rejected patch with the whole object that it would make, including its Secrets. */
 function serverMessage(response: HubResponse): string {
   return statusOf(response)
     .message.replace(/Invalid value: .*: (strict decoding error)/s, '$1')
@@ -64,7 +64,7 @@ function serverMessage(response: HubResponse): string {
 
 export const succeeded = ({ status }: HubResponse): boolean => status >= 200 && status < 300;
 
-/** A 404 that names an object. One that does not means that the hub does not serve the kind at all. */
+/** A 404 that names no object means that the hub does not serve the kind at all. */
 export const isAbsent = (response: HubResponse): boolean =>
   response.status === 404 && !!statusOf(response).details?.name;
 
@@ -77,7 +77,6 @@ export class Refusal extends ServiceError {
 
 const retryAfterMs = (response: HubResponse): number => (Number(response.headers['retry-after']) || 0) * 1000;
 
-/** Calls to the hub's API server, with brief retries and faults put into words. */
 export class HubApi {
   readonly #transport: Transport;
   readonly #clock: Clock;
@@ -87,7 +86,7 @@ export class HubApi {
     this.#clock = clock;
   }
 
-  /** Gives any answer, and throws for none. Repeating a write is safe, because every write is conditional. */
+  /** Returns an answer of any status, and throws if none comes. Every write is conditional, so it is safe to repeat. */
   async send(call: Call): Promise<HubResponse> {
     const { verb, body, signal, maxBytes, accept = 'application/json', contentType = 'application/json' } = call;
     const headers: Record<string, string> = body ? { accept, 'content-type': contentType } : { accept };
@@ -116,7 +115,6 @@ export class HubApi {
     }
   }
 
-  /** Gives a success, and throws for anything else. */
   async sendOrThrow(call: Call): Promise<HubResponse> {
     const response = await this.send(call);
     if (succeeded(response)) return response;
@@ -131,7 +129,7 @@ export class HubApi {
     throw await this.fault(call, response);
   }
 
-  /** What a failed answer means, and how to mend it. */
+  /** Turns a failed answer into an error that says how to fix it. */
   async fault(call: Call, response: HubResponse): Promise<ServiceError> {
     const { status } = response;
     const { plural, group, kind, origin = OCM } = call.resource;

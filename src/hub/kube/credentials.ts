@@ -6,7 +6,7 @@ import type { Kubeconfig } from './kubeconfig.ts';
 export interface Credentials {
   agent: HttpAgent;
   headers: Record<string, string>;
-  /** Changes when the agent's certificates do. Until then the connections of an earlier agent are still good. */
+  /** This changes when the certificates do. Until then the connections of an earlier agent are still good. */
   identity: string;
 }
 

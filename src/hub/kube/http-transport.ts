@@ -7,13 +7,13 @@ import type { HubRequest, HubResponse, Transport } from './transport.ts';
 
 export { type Kubeconfig, loadKubeconfig } from './kubeconfig.ts';
 
-/** The lease's margin counts on this: no write is still on its way when another worker may take over. */
+/** The lease's margin relies on this timeout, so that no write is still on its way when another worker takes over. */
 export const REQUEST_TIMEOUT_MS = 10_000;
 /** Token files rotate and the tokens of exec plugins expire. */
 const CREDENTIALS_KEPT_MS = 60_000;
 
 export interface HttpTransportOptions {
-  /** A bearer token in place of the kubeconfig's. Asked before every request, so it should cache. */
+  /** This replaces the kubeconfig's token. It is called before every request, so it should cache. */
   token?: () => Promise<string>;
   timeoutMs?: number;
 }

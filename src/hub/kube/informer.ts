@@ -7,7 +7,7 @@ import { follow, type WatchEvent } from './watch.ts';
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 15_000;
-/** A watch that ends sooner with nothing to say is being cut off, and reopening it at once would spin. */
+/** A watch that ends sooner than this without an event is being cut off, and reopening it at once would spin. */
 const SHORT_WATCH_MS = 1_000;
 const SHORT_WATCHES_TOLERATED = 3;
 
@@ -22,15 +22,15 @@ export interface Collection<T> extends Address, Projection<T> {
   firstPageItems?: number;
 }
 
-/** Keeps a cache of one collection current: it lists, then watches, and lists again after any fault. */
+/** An informer keeps the cache of one collection current. It lists, then watches, and lists again after any fault. */
 export class Informer<T> {
   readonly cache: ObjectCache<T>;
-  /** Why the cache cannot be trusted now. */
+  /** While this is set, it says why the cache cannot be trusted. */
   problem: string | undefined = 'The hub has not been read yet.';
   readonly #context: HubContext;
   readonly #scope: Address & { query?: Query; firstPageItems?: number };
   readonly #onChange: () => void;
-  /** Ends the current attempt, or the pause after it. */
+  /** Aborting this ends the current attempt, or the pause after it. */
   #attempt: AbortController | undefined;
   #pausing = false;
   #closed = false;
@@ -70,7 +70,7 @@ export class Informer<T> {
     this.#attempt?.abort();
   }
 
-  /** Tells the owner if the cache has visibly changed since it was last told. */
+  /** Calls `onChange` if the cache has visibly changed since the last call. */
   announce(): void {
     if (this.#announced === this.cache.changes) return;
     this.#announced = this.cache.changes;

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-// The package's entry point loads its whole generated client, which outweighs the rest of Rollwave. This file does not.
+// The package's entry point loads its whole generated client, which outweighs the rest of Rollwave.
 import {
   type Cluster,
   newClusters,
@@ -12,7 +12,6 @@ import { parse, YAMLParseError } from 'yaml';
 import { z } from 'zod';
 import { messageOf } from '../../ports/system.ts';
 
-/** The current context of a kubeconfig. */
 export interface Kubeconfig {
   cluster: Cluster;
   user: User & { tokenFile?: string };

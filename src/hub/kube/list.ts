@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Call, type HubApi, parseAnswer, succeeded } from './api.ts';
 import { type HubObject, objectSchema } from './objects.ts';
 
-/** Works range from 1 KB to 500 KB, so pages are sized by the bytes of the one before. */
+/** An object can have 1 KB or 500 KB, so each page is sized by the bytes of the one before. */
 const PAGE_BYTES = 2_000_000;
 const MAX_PAGE_BYTES = 4 * PAGE_BYTES;
 const MAX_PAGE_ITEMS = 1_000;
@@ -19,7 +19,7 @@ export interface Listing<T> extends Omit<Call, 'verb'> {
   project(object: HubObject): T | undefined;
 }
 
-/** One consistent snapshot of a collection, and the version to watch from. */
+/** Gives one consistent snapshot of a collection, and the version to watch from. */
 export async function listAll<T>(api: HubApi, listing: Listing<T>): Promise<{ items: T[]; version: number }> {
   let limit = listing.firstPageItems ?? MAX_PAGE_ITEMS;
   let items: T[] = [];

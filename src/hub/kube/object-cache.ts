@@ -1,12 +1,11 @@
 import type { HubObject, Metadata } from './objects.ts';
 
 export interface Projection<T> {
-  /** Undefined for an object that is of no interest. */
+  /** The cache ignores an object whose key is undefined. */
   key(metadata: Metadata): string | undefined;
   project(object: HubObject): T | undefined;
-  /** Whether a reader could not tell the two apart. */
   same(a: T, b: T): boolean;
-  /** Told of every value that is stored, visibly changed or not, and with undefined of every one that goes. */
+  /** The cache calls this for every value that it stores, changed or not, and with undefined for one that it drops. */
   track?(key: string, value: T | undefined): void;
 }
 
@@ -15,20 +14,20 @@ export interface Entry<T> {
   uid: string;
   version: number;
   value: T | undefined;
-  /** Known to be deleted, though the watch has yet to say so. */
+  /** A reply has said that the object is deleted, but the watch has not yet. */
   gone?: boolean;
 }
 
 /**
- * The latest known state of a collection. News comes from lists, the watch and replies to requests, in any order,
- * so each is weighed by its resource version and the cache never goes backwards.
+ * Lists, the watch and replies to requests all update the cache, in any order. Each update is checked against the known
+ * resource version, so that the cache never goes backwards.
  */
 export class ObjectCache<T> {
-  /** One map for the cache's whole life, changed in place. */
+  /** The cache changes this one map in place for its whole life. */
   readonly values = new Map<string, T>();
-  /** Counts the changes that a reader can see. */
+  /** This counts the changes that a reader can see. */
   changes = 0;
-  /** Everything up to this version has been heard. */
+  /** The cache has had every event up to this version. */
   position = 0;
   readonly #entries = new Map<string, Entry<T>>();
   readonly #learnedSinceList = new Set<string>();
@@ -49,7 +48,7 @@ export class ObjectCache<T> {
     this.#learnedSinceList.clear();
   }
 
-  /** Only what was learned during the list can be newer than it. Other higher versions are from before a restore. */
+  /** Only a reply that came during the list can be newer than it. Any other higher version predates a restore. */
   endList(listed: readonly Entry<T>[], version: number): void {
     const fresh = new Map(listed.map((entry) => [entry.key, entry]));
     for (const [key, entry] of this.#entries) {
@@ -61,7 +60,7 @@ export class ObjectCache<T> {
     this.position = version;
   }
 
-  /** From the watch. One at the known version still counts, because a reply to a write carries no status. */
+  /** A watch event at the known version still counts, because the reply to a write carries no status. */
   hear(object: HubObject, deleted: boolean): void {
     const version = Number(object.metadata.resourceVersion);
     this.position = version;
@@ -75,7 +74,7 @@ export class ObjectCache<T> {
     }
   }
 
-  /** From the reply to a request. */
+  /** Stores an object from the reply to a request. */
   learn(entry: Entry<T>): void {
     const known = this.#entries.get(entry.key);
     if (entry.version <= Math.max(this.position, known?.version ?? 0) || (known?.gone && known.uid === entry.uid))
@@ -84,7 +83,7 @@ export class ObjectCache<T> {
     this.#store(entry);
   }
 
-  /** A reply said that this object no longer exists, which comes with no version. */
+  /** A reply that says that the object no longer exists comes with no version. */
   learnGone(key: string, uid: string): void {
     const known = this.#entries.get(key);
     if (known && known.uid !== uid) return;

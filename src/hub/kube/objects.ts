@@ -5,11 +5,11 @@ export interface Resource {
   version: string;
   plural: string;
   kind: string;
-  /** For a kind that is not OCM's: who provides it, and the manifest that grants access to it. */
+  /** Error messages name the product that provides the kind, and the manifest that grants access to it. */
   origin?: { product: string; rbacFile: string };
 }
 
-/** One object, or without a name a collection. */
+/** Without a name, an address is that of a collection. */
 export interface Address {
   resource: Resource;
   namespace?: string;
@@ -28,7 +28,7 @@ export function pathOf({ resource, namespace, name }: Address, query: Query = {}
 
 const strings = z.record(z.string(), z.string());
 
-/** What every object has. Its spec and status are left for whoever knows the kind. */
+/** The spec and status are left for the code that knows the kind. */
 export const objectSchema = z.object({
   metadata: z.object({
     name: z.string(),
@@ -50,5 +50,5 @@ export type Metadata = HubObject['metadata'];
 export const ACCEPT_METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 export const ACCEPT_METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 export const JSON_PATCH = 'application/json-patch+json';
-/** Without strict validation the hub silently drops a field that it does not know, such as a health rule. */
+/** Without strict validation the hub silently drops a field that it does not know. */
 export const WRITE_QUERY: Query = { fieldManager: 'rollwave', fieldValidation: 'Strict' };

@@ -1,6 +1,6 @@
 export interface HubRequest {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  /** From the API's root, with its query. */
+  /** The path starts at the API's root, and includes the query. */
   path: string;
   /** Names are in lower case. */
   headers?: Record<string, string>;
@@ -15,11 +15,11 @@ export interface HubResponse {
   headers: Readonly<Record<string, string | string[] | undefined>>;
   body: string;
   oversized?: boolean;
-  /** Only from an accepted `stream`, in place of `body`. It ends or throws once the request's signal aborts. */
+  /** An accepted `stream` has this in place of `body`. It ends or throws once the request's signal aborts. */
   chunks?: AsyncIterable<string>;
 }
 
-/** Carries HTTP to a Kubernetes API server. Both methods reject when no answer comes. */
+/** Both methods reject when no answer comes. */
 export interface Transport {
   request(request: HubRequest): Promise<HubResponse>;
   /** Resolves on the headers of a 200, and has no time limit from then on. Any other status is read whole. */

@@ -3,7 +3,7 @@ import { type Clock, ServiceError } from '../../ports/system.ts';
 import { type Call, type HubApi, parseAnswer, succeeded } from './api.ts';
 import { objectSchema } from './objects.ts';
 
-/** The server ends each watch after this, which is the only heartbeat that a quiet one has. */
+/** The server ends each watch after this long, which is the only heartbeat that a quiet watch has. */
 const WATCH_SECONDS = 25;
 export const WATCH_IDLE_LIMIT_MS = (WATCH_SECONDS + 5) * 1000;
 
@@ -25,7 +25,7 @@ export interface Watch extends Omit<Call, 'verb'> {
   onEvent(event: WatchEvent): void;
 }
 
-/** Splits chunks into lines. A last line without its newline was cut off, and is never passed on. */
+/** A last line without its newline was cut off, and is never passed on. */
 export function lineSplitter(): (chunk: string) => string[] {
   let rest = '';
   return (chunk: string): string[] => {
@@ -37,8 +37,8 @@ export function lineSplitter(): (chunk: string) => string[] {
 }
 
 /**
- * Follows one watch to its end. `closed`: it can be resumed. `expired`: the hub cannot continue from that version.
- * Throws when it cannot be opened, or goes silent.
+ * Follows one watch to its end. A `closed` watch can be resumed, but after an `expired` one the caller must list again.
+ * Throws if the watch cannot be opened, or goes silent.
  */
 export async function follow(api: HubApi, clock: Clock, watch: Watch): Promise<'closed' | 'expired'> {
   const connection = new AbortController();

@@ -26,7 +26,7 @@ function writeCall({ namespace, name, hash, object }: PlacementDocument, held: M
     };
   }
   const patch = [
-    // Unlike a failed `test`, a stale version is a 409, which cannot be mistaken for an invalid Placement.
+    // A stale version gives a 409. A failed `test` would give the same status as an invalid Placement.
     { op: 'replace', path: '/metadata/resourceVersion', value: held.resourceVersion },
     { op: 'add', path: '/metadata/labels', value: labels },
     { op: 'add', path: '/metadata/annotations', value: annotations },

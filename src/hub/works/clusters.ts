@@ -36,7 +36,7 @@ export interface ClusterSubscription {
   release(): void;
 }
 
-/** One informer on the ManagedClusters for all open targets. It runs only while there is one. */
+/** All open targets share one informer on the ManagedClusters, which stops when the last of them closes. */
 export function sharedClusters(context: HubContext): (onChange: () => void) => ClusterSubscription {
   const listeners = new Set<() => void>();
   let shared: Informer<ClusterFacts> | undefined;

@@ -55,7 +55,7 @@ type Works = Map<string, ReadWork>;
 const recordsOf = (works: Works): Map<string, WorkRecord> =>
   new Map([...works].map(([part, { record }]) => [part, record]));
 
-/** Positive when some part was written by a later write than this one, and zero when by this one. */
+/** The result is positive if a later write has reached any of the works, and zero if this write has. */
 function leadOver(held: HeldParts, { sequence }: Write): number {
   const latest = latestGoal(held);
   return latest ? compareSequences(latest.sequence, sequence) : -1;
@@ -69,7 +69,7 @@ interface DelivererDeps {
   clock: Clock;
 }
 
-/** One assignment of one cluster. Without `revision` it is the removal of all its works. */
+/** Without a `revision`, the assignment is to remove all the cluster's works. */
 interface Errand {
   write: Write;
   revision?: RevisionWrite;
@@ -77,7 +77,7 @@ interface Errand {
   goal: Goal;
 }
 
-/** Brings all the works of one cluster as far towards a revision as is safe now. */
+/** The deliverer brings all the works of one cluster as far towards a revision as is safe now. */
 export class Deliverer {
   readonly #means: DelivererDeps;
   readonly #drafts = new WeakMap<Revision, RevisionWorks>();
@@ -95,7 +95,7 @@ export class Deliverer {
     });
   }
 
-  /** It does not wait for one part to go before the next, or a cluster that is offline would keep the rest. */
+  /** No step waits for another to be gone, or an offline cluster would keep the remaining works. */
   remove(write: Write): Promise<WriteOutcome> {
     // An empty cache proves nothing: a create may have landed late, or the work may have lost its label.
     const named = latestGoal(this.#means.index.held(write.cluster))?.graph.map(({ name }) => name) ?? [''];
@@ -124,7 +124,7 @@ export class Deliverer {
     }
   }
 
-  /** A patch can test only its own work, so what spans works is decided on a fresh read and not on the watch. */
+  /** A patch can test only its own work, so a decision that spans works rests on a fresh read, not on the watch. */
   async #onFreshRead(errand: Errand, sought: readonly string[]): Promise<void> {
     const { spec, index, writer } = this.#means;
     const { cluster } = errand.write;
@@ -148,13 +148,13 @@ export class Deliverer {
 
     const offline = this.#means.clusters.cache.values.get(write.cluster)?.offline ?? false;
     const mode = { atOnce: revision?.atOnce, noFurtherStep: revision?.noFurtherStep, offline };
-    // A part that the revision leaves alone stays healthy, which can bring the next one's turn at once.
+    // A step that the revision leaves alone stays healthy, which can make the next step due at once.
     let due = dueParts(held, goal, mode);
     for (; revision && due.write.length > 0; due = dueParts(held, goal, mode)) {
       for (const draft of parts.filter(({ name }) => due.write.includes(name)))
         held.set(draft.name, await this.#put(errand, revision, draft, held.get(draft.name), works));
     }
-    // Until some part carries this sequence, a deletion would leave no trace of why it was made.
+    // Until some work carries this sequence, a deletion would leave no trace of why it was made.
     if (revision && leadOver(held, write) < 0) throw new StaleWriteError();
     for (const part of due.remove) await this.#retire(errand, part, works);
   }
@@ -171,7 +171,7 @@ export class Deliverer {
     return planNext(works, { ...terms, part, workName: workName(this.#means.spec, part), target, among, resumes });
   }
 
-  /** Without `works` the part is the cluster's only one, and is read only if its marks leave a doubt. */
+  /** Without `works`, the cluster has only this work, which is read only if its marks do not show what to write. */
   #put(
     errand: Errand,
     write: RevisionWrite,
@@ -222,7 +222,7 @@ export class Deliverer {
     await writer.put(stamp, slot, interim);
   }
 
-  /** Afterwards each work in `held` either awaits its release, or owns nothing that another part wants. */
+  /** Afterwards each work in `held` either awaits its release, or owns nothing that another step wants. */
   async #release(
     { parts, goal }: Errand,
     write: RevisionWrite,

@@ -17,7 +17,7 @@ export const workKey = (cluster: string, part: string): string => `${cluster}/${
 
 export const worksQuery = (spec: RolloutSpec): Query => ({ labelSelector: `${MARK.rollout}=${rolloutLabel(spec)}` });
 
-/** The cluster's work, if it has just one, and that holds the last write of a revision without steps. */
+/** Gives the cluster's only work, provided that it holds the last write of a revision without steps. */
 export function soleWork(held: HeldParts<WorkRecord>): WorkRecord | undefined {
   const work = held.size === 1 ? held.get('') : undefined;
   return work?.graph || work?.release || work?.phase || work?.ready ? undefined : work;
@@ -40,17 +40,17 @@ function sameRecord(a: WorkRecord, b: WorkRecord): boolean {
   );
 }
 
-/** A rollout's works by cluster. Only the clusters that have changed are summed up again. */
+/** The index groups a rollout's works by cluster, and recomputes only the deliveries of clusters that changed. */
 export class WorkIndex {
   readonly #held = new Map<string, Map<string, WorkRecord>>();
   readonly #deliveries = new Map<string, Delivery>();
   readonly #changed = new Set<string>();
-  /** For the clusters with steps, whether each was offline when it was summed up. */
+  /** A delivery of several steps depends on whether the cluster is offline, so this notes what was assumed. */
   readonly #offline = new Map<string, boolean>();
   readonly #timers: WorkTimers;
   #clusterChanges = 0;
 
-  /** `onChange` is for the changes that time brings, of which the informer knows nothing. */
+  /** `onChange` is called when time alone changes a record, which the informer cannot know. */
   constructor(clock: Clock, onChange: () => void) {
     this.#timers = new WorkTimers(clock, (key, record) => {
       this.#track(key, record);
@@ -62,7 +62,6 @@ export class WorkIndex {
     this.#timers.close();
   }
 
-  /** For the informer that feeds this index. */
   collection(spec: RolloutSpec, read: WorkReader): Collection<WorkRecord> {
     return {
       resource: WORKS,

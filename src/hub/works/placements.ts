@@ -35,7 +35,7 @@ export const decisionStrategySchema = z
   })
   .prefault({});
 
-/** Why `PlacementSatisfied` is false when the namespace has no binding at all, or none for the sets in the spec. */
+/** `PlacementSatisfied` gives these reasons when the namespace has no binding, or none for the sets in the spec. */
 const UNBOUND_REASONS = ['NoManagedClusterSetBindings', 'NoIntersection'];
 
 const placementSchema = z.object({
@@ -82,7 +82,7 @@ function placementFacts(object: HubObject): PlacementFacts {
   }
   const { spec, status } = parsed.data;
   const { decisionGroups, clustersPerDecisionGroup } = spec.decisionStrategy.groupStrategy;
-  // The hub patches the status with what differs from zero, so an empty selection may have only its conditions.
+  // The hub leaves zero values out of the status, so an empty selection may have only its conditions.
   const scheduled = status.numberOfSelectedClusters !== undefined || !!status.conditions?.length;
   const satisfied = status.conditions?.find((it) => it.type === 'PlacementSatisfied');
   const unbound = satisfied?.status === 'False' && UNBOUND_REASONS.includes(satisfied.reason);
@@ -103,7 +103,7 @@ function placementFacts(object: HubObject): PlacementFacts {
   };
 }
 
-/** One that cannot be read lists nobody, which the count in the Placement's status then exposes. */
+/** An unreadable decision lists no cluster, which the count in the Placement's status then exposes. */
 function decisionFacts({ metadata: { labels }, status }: HubObject): DecisionFacts {
   const index = Number(labels?.[DECISION_LABEL.groupIndex] ?? 0);
   const decisions = Number.isSafeInteger(index) ? decisionSchema.safeParse(status).data?.decisions : undefined;

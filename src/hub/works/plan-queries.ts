@@ -35,7 +35,7 @@ export function createPreview(api: HubApi): PlanQueries {
     async hasReplicaSet({ namespace, name }) {
       const call: Call = { verb: 'get', resource: REPLICA_SETS, namespace, name, accept: ACCEPT_METADATA };
       const response = await api.send(call);
-      // Also where the hub does not serve the kind.
+      // A hub that does not serve the kind answers 404 too.
       if (succeeded(response) || response.status === 404) return succeeded(response);
       throw await api.fault(call, response);
     },
@@ -47,8 +47,9 @@ const filler = (value: Json): Json =>
   typeof value === 'object' ? mapValues(value, filler) : 'A'.repeat(String(value).length);
 
 /**
- * Why the hub would refuse the object, if it would. Always a create: a refused patch quotes the live object, Secrets
- * and all. The server finds that a name is taken only after validation and admission, so a conflict is a pass.
+ * Gives the reason why the hub would refuse the object. The request is always a create, because a refused patch quotes
+ * the live object with its Secrets. The server checks the name only after validation and admission, so a conflict is a
+ * pass.
  */
 async function dryRun(
   api: HubApi,

@@ -13,28 +13,28 @@ import type { Clock } from '../../ports/system.ts';
 import type { HubObject, Metadata } from '../kube/objects.ts';
 import { MARK, rolloutLabel, SPEC_MARKS, workName } from './marks.ts';
 
-/** All that is kept of a work: what the engine sees, and what the next write must test. */
+/** A record keeps only what the engine sees of a work, and what the next write must test. */
 export interface WorkRecord extends PartState {
   uid: string;
   resourceVersion: string;
   generation: number;
   specHash: string | undefined;
-  /** The sequence annotation as it stands, which may be missing or garbled. */
+  /** This is the raw sequence annotation, which may be missing or garbled. */
   fence: string | undefined;
   hasLabels: boolean;
   hasAnnotations: boolean;
   commit: string;
   shape: string | undefined;
-  /** Which of `SPEC_MARKS` it has. */
+  /** These are the keys in `SPEC_MARKS` that the work has. */
   specMarks: readonly string[];
   completedJobs: readonly string[];
-  /** What changes in the record at a time, if the work does not. */
+  /** The record takes these values at the time `at`, unless the work changes first. */
   later?: { at: number } & Pick<PartState, 'health' | 'ready'>;
 }
 
-/** How long an object may report nothing. It outlasts the 19 s between two polls of an agent before OCM 1.2. */
+/** An object may report nothing for this long, which outlasts the 19 s between polls of an agent before OCM 1.2. */
 const SILENCE_MS = 30_000;
-/** How long a finalizer may take. */
+/** A finalizer may take this long. */
 const REMOVAL_MS = 120_000;
 
 /**
@@ -56,7 +56,6 @@ export function ownerOf({ name, labels, annotations }: Metadata): { rollout: Rol
   return undefined;
 }
 
-/** The part that a work of this name would be. */
 export function partNamed(spec: RolloutSpec, name: string): string | undefined {
   const whole = workName(spec);
   if (name === whole) return '';
@@ -64,7 +63,7 @@ export function partNamed(spec: RolloutSpec, name: string): string | undefined {
 }
 
 const graphSchema = z.array(z.tuple([z.string()], z.string())).min(1);
-/** Thousands of works in a row carry the same text, and so share one graph. */
+/** Thousands of works in a row carry the same text, so they share one parsed graph. */
 let lastGraph: { text: string; graph: PartGraph | undefined } = { text: '', graph: undefined };
 
 function parseGraph(text: string): PartGraph | undefined {
@@ -105,7 +104,7 @@ export function marksOf({ labels, annotations, generation, deletionTimestamp }: 
   return { part, revision, sequence: sequence ?? [0, 0], edited: !intact, deleting, graph, release, phase, removing };
 }
 
-/** From metadata alone, which is all that the reply to a write holds. */
+/** A record needs only metadata, because the reply to a write holds no more. */
 export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health): WorkRecord {
   const { name, uid, resourceVersion, generation, labels, annotations } = metadata;
   const { part, revision, sequence, edited, deleting, graph, release, phase, removing } = marksOf(
@@ -154,7 +153,7 @@ export function heldWork(work: HubObject): HeldWork {
   };
 }
 
-/** Gives undefined for a work that is not this rollout's. */
+/** A reader gives undefined for a work of another rollout. */
 export type WorkReader = (work: HubObject) => WorkRecord | undefined;
 
 export function workReader(spec: RolloutSpec, clock: Clock): WorkReader {

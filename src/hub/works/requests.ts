@@ -6,18 +6,17 @@ import type { Write } from '../../ports/hub.ts';
 import { MARK, type WorkObject } from './marks.ts';
 import type { WorkRecord } from './record.ts';
 
-/** A work with its spec serialised, once for all the clusters that get the same. */
+/** The spec is serialised once for all the clusters that get the same one. */
 export interface PreparedWork {
   work: WorkObject;
   specText: string;
-  /** Of the spec as the revision has it for this cluster. Empty for any other spec. */
+  /** This hashes the spec that the revision has for the cluster. It is empty for an interim or releasing spec. */
   specHash: string;
-  /** The annotations that are written with the spec, and only then. */
+  /** These annotations are written only together with the spec. */
   specMarks?: Record<string, string>;
 }
 
 export interface Stamp extends Write {
-  /** The revision's hash. */
   revision: string;
   commit: string;
 }
@@ -46,15 +45,15 @@ export function createBody({ work, specText, specHash, specMarks }: PreparedWork
 type Operation = { op: 'test' | 'add'; path: string; value: unknown };
 
 /**
- * Ends the server's record of who wrote each field of a work, which only a server-side apply needs. Keeping it up is a
- * large part of what each write and each status report costs the hub.
+ * This clears the server's record of who wrote each field, which only a server-side apply needs. Keeping that record is
+ * much of what each write and each status report costs the hub.
  */
 const NO_FIELD_OWNERS: Operation = { op: 'add', path: '/metadata/managedFields', value: [{}] };
 
 const pointer = (map: string, key: string): string =>
   `/metadata/${map}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
 
-/** What a patch tests. The agent's status updates change none of it, so they cause no conflict. */
+/** A patch tests these fields. The agent's status updates change none of them, and so cause no conflict. */
 export function fenceOf(held: WorkRecord): Operation[] {
   const exact = held.fence !== undefined && held.hasLabels;
   return [
@@ -66,7 +65,7 @@ export function fenceOf(held: WorkRecord): Operation[] {
   ];
 }
 
-/** Sets Rollwave's marks key by key, which keeps those of others. */
+/** The patch sets Rollwave's marks key by key, so that other people's labels and annotations stay. */
 export function patchBody(
   { work, specText, specHash, specMarks }: PreparedWork,
   stamp: Stamp,
@@ -77,7 +76,7 @@ export function patchBody(
     exists
       ? Object.entries(values).map(([key, value]) => ({ op: 'add', path: pointer(map, key), value }))
       : [{ op: 'add', path: `/metadata/${map}`, value: values }];
-  // Emptied, since removing a key that has just gone would fail the patch.
+  // Old marks are emptied, since removing a key that someone has just removed would fail the patch.
   const annotations = {
     ...(held.graph && { [MARK.parts]: '' }),
     ...(held.release && { [MARK.releasing]: '' }),

@@ -15,15 +15,12 @@ import { type PreparedWork, prepare, safeReason } from './requests.ts';
 /** Each request holds copies of its body until it is answered, so fewer large works are sent at once. */
 const BYTES_IN_FLIGHT = 2_000_000;
 
-/** One part as one cluster gets it. */
 export interface RenderedWork extends WorkStep {
   prepare(): PreparedWork;
 }
 
-/** The works of one revision. Those that are the same for every cluster are serialised once. */
 export class RevisionWorks {
   readonly inTurn: LimitFunction;
-  /** Whether what a cluster gets depends on its labels or claims. */
   readonly vary: boolean;
   readonly #content: WorksContent;
   readonly #common: { part: WorkStep; prepared: PreparedWork }[];
@@ -41,7 +38,7 @@ export class RevisionWorks {
     this.inTurn = pLimit(Math.ceil(BYTES_IN_FLIGHT / bytes));
   }
 
-  /** Every part, so that a value which a late step lacks is refused before the first is written. */
+  /** Renders every step at once, so that a value which a late step lacks is refused before the first is written. */
   for(cluster: string, facts: ClusterFacts | undefined): RenderedWork[] {
     if (this.vary && !facts) {
       throw new Refusal(`The hub has no ManagedCluster ${cluster}, whose labels and claims this rollout needs.`);
@@ -64,7 +61,7 @@ function foreignMarks(marks: Json | undefined): Record<string, string> {
   );
 }
 
-/** The work after the write's `mutate`, which gets a copy because other clusters share the original. */
+/** `mutate` gets a copy of the work, because other clusters share the original. */
 export async function mutated(prepared: PreparedWork, write: RevisionWrite): Promise<PreparedWork> {
   if (!write.mutate) return prepared;
   const { work, specHash } = prepared;

@@ -38,7 +38,7 @@ export async function surveyPlacements(api: HubApi): ReturnType<Hub['surveyPlace
   );
 }
 
-/** One mark for each cluster of a rollout. With a part missing or left over, it counts as disturbed. */
+/** Gives one mark for each cluster of a rollout. A cluster with a step missing or left over counts as disturbed. */
 export async function surveyWorks(api: HubApi): Promise<WorkMark[]> {
   const works = await listMetadata(api, WORKS, MARK.rollout, (metadata) => {
     const owner = ownerOf(metadata);

@@ -21,7 +21,7 @@ export function takeover(api: HubApi): Takeover {
       if (label.length > LABEL_VALUE_CHARS) return { clusters: [] };
       const compare = revision && differenceFrom(revision);
       let adoptable: Revision | undefined;
-      // A set's works are alike, so most need no comparing of their own.
+      // A set's works are alike, so the last comparison usually holds for the next work too.
       let last: { spec: unknown; difference: string | undefined } | undefined;
       const differenceOf = (spec: unknown): string | undefined => {
         if (!compare || (last && isDeepStrictEqual(last.spec, spec))) return last?.difference;

@@ -25,7 +25,7 @@ function memoised<T>(version: () => number, compute: () => T): () => T {
   };
 }
 
-/** The target that delivers ManifestWorks to the clusters that Placements select. */
+/** This target delivers ManifestWorks to the clusters that Placements select. */
 export function openWorkTarget(
   context: HubContext,
   subscribe: (onChange: () => void) => ClusterSubscription,
@@ -33,7 +33,7 @@ export function openWorkTarget(
 ): Target {
   const { spec, placementHashes } = options;
   let reported: string | undefined;
-  // While one informer is down, news from the others changes nothing that `observe` says.
+  // While one informer is down, changes in the others do not alter what `observe` says.
   const changed = (): void => {
     const before = reported;
     reported = problem();

@@ -1,7 +1,6 @@
 import type { Clock } from '../../ports/system.ts';
 import type { WorkRecord } from './record.ts';
 
-/** Brings about the changes in works' records that come with time alone, of which no watch tells. */
 export class WorkTimers {
   readonly #waiting = new Map<string, AbortController>();
   readonly #clock: Clock;
@@ -12,7 +11,6 @@ export class WorkTimers {
     this.#onDue = onDue;
   }
 
-  /** Replaces the work's timer with the one that its latest record calls for, if any. */
   set(key: string, record: WorkRecord | undefined): void {
     this.#waiting.get(key)?.abort();
     this.#waiting.delete(key);

@@ -25,7 +25,6 @@ export interface SpecMarks {
   writtenAt?: number;
 }
 
-/** The annotations that describe a spec, and are replaced with it. */
 export function specMarks({ shape, phase, memory, removing, writtenAt }: SpecMarks): Record<string, string> {
   const remembers = memory && (phase || Object.keys(memory.objects).length > 0);
   return {
@@ -46,18 +45,17 @@ export function withCompletedJobs(prepared: PreparedWork, jobs: readonly string[
 
 export type Terms = Pick<Transition, 'safeDefaults' | 'rollback'> & { now: number };
 
-/** Works without the safe defaults follow one another just as they are, as they would under OCM's own controller. */
+/** Without the safe defaults, one spec simply replaces another, as it would under OCM's own controller. */
 export function isWrittenAsIs(held: WorkRecord | undefined, { safeDefaults, rollback }: Terms): boolean {
   return !!held && !safeDefaults && !rollback && !held.shape && !held.phase && held.completedJobs.length === 0;
 }
 
-/** Whether a work's marks alone show that one write takes it to this spec. Which Jobs have completed, they do not. */
+/** Tells from the marks alone that one write reaches this spec. Marks cannot show that a Job has just completed. */
 export function isOrdinary(held: WorkRecord, { work: { spec } }: PreparedWork, { safeDefaults }: Terms): boolean {
   if (!safeDefaults || held.edited || held.specMarks.includes(MARK.memory) || held.ready) return false;
   return held.shape === cachedShape(spec) && !manifestsOf(spec).some(({ kind }) => kind === 'Job');
 }
 
-/** The work as it is written when its last write is the one at hand. */
 export function asLast(wanted: PreparedWork, terms: Terms, memory?: Memory): PreparedWork {
   const marks = terms.safeDefaults ? { shape: cachedShape(wanted.work.spec), writtenAt: terms.now } : {};
   return { ...wanted, specMarks: specMarks({ ...marks, memory }) };
@@ -68,7 +66,7 @@ export function planNext(works: ReadonlyMap<string, ReadWork>, transition: Omit<
   return nextWrite({ ...transition, held });
 }
 
-/** The work as the next write has it. `wanted` is the one that the revision has. */
+/** Turns the work that the revision wants into the work that the next write sends. */
 export function asNext(wanted: PreparedWork, next: NextWrite, terms: Terms, removing = false): PreparedWork {
   const { spec, phase, memory, completedJobs } = next;
   const same = spec === wanted.work.spec && !phase;

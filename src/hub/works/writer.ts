@@ -26,11 +26,10 @@ import { WORKS } from './resources.ts';
 /** Each lost race costs a round. */
 export const MAX_ROUNDS = 6;
 
-/** One work of one cluster, as the caller believes it to be. */
 export interface Slot {
   part: string;
   held: WorkRecord | undefined;
-  /** The caller has judged the change safe for this very spec, so on finding another it gets `Overtaken`. */
+  /** The change is safe only for the spec in `held`, so `put` throws `WorkChangedError` if it finds another. */
   requireUnchanged?: boolean;
 }
 
@@ -58,15 +57,15 @@ const sameSpec = (a: WorkRecord | undefined, b: WorkRecord | undefined): boolean
 
 function holdsSpec(held: WorkRecord, { revision, sequence }: Stamp, { specHash }: PreparedWork): boolean {
   if (held.edited || held.release || held.phase || held.ready || specHash === '') return false;
-  // What is remembered of its objects may call for a write under a new assignment, such as another look for leftovers.
+  // The work's memory may call for a write under a new assignment, such as another check for leftovers.
   if (held.specMarks.includes(MARK.memory) && compareSequences(held.sequence, sequence) !== 0) return false;
   return held.revision === revision || held.specHash === specHash;
 }
 
-/** Gives what to write in place of the spec that a work holds, which may not yet be the spec that is wanted. */
+/** Gives the work to write over `held`, which may be an interim one on the way to `wanted`. */
 export type Compose = (held: WorkRecord | undefined, wanted: PreparedWork) => Promise<PreparedWork>;
 
-/** Fenced requests for single works. They throw `Withheld` where the hub holds a later sequence. */
+/** Each write is for a single work, and throws `StaleWriteError` where the hub holds a later sequence. */
 export class WorkWriter {
   readonly #api: HubApi;
   readonly #spec: RolloutSpec;
@@ -81,13 +80,13 @@ export class WorkWriter {
     this.#works = works;
   }
 
-  /** Creates or updates, and reads the hub only if the slot was wrong. */
+  /** Creates or updates the work, and reads the hub only if the slot is out of date. */
   async put(write: Stamp, slot: Slot, draft: PreparedWork, compose?: Compose): Promise<WorkRecord> {
     const { cluster, sequence } = write;
     const { name } = draft.work.metadata;
     let { held } = slot;
     let final: PreparedWork | undefined;
-    // A write that leaves the spec as it was makes no new generation, so the one annotated in advance is wrong.
+    // A write that leaves the spec as it was makes no new generation, so the annotated one must then be corrected.
     let mendAt: number | undefined;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const order = held ? compareSequences(held.sequence, sequence) : -1;
@@ -126,7 +125,7 @@ export class WorkWriter {
         );
       }
       const fresh = found?.record;
-      // A failed test and an invalid work are the same 422. If all that was tested still holds, it was the work.
+      // A failed test and an invalid work both give 422. If all that was tested still holds, the work is invalid.
       const unchanged =
         held && fresh && fresh.hasLabels === held.hasLabels && isDeepStrictEqual(fenceOf(held), fenceOf(fresh));
       if (response.status === 422 && unchanged) throw await fault();
@@ -175,7 +174,6 @@ export class WorkWriter {
     return object && (this.#learnRead(cluster, object) ?? 'foreign');
   }
 
-  /** The whole of a work, which throws `Overtaken` if it is no longer as the record has it. */
   async readUnchanged(cluster: string, held: WorkRecord): Promise<ReadWork> {
     const found = await this.read(cluster, { part: held.part, held });
     if (typeof found !== 'object' || !sameSpec(found.record, held) || found.record.fence !== held.fence)
@@ -183,7 +181,9 @@ export class WorkWriter {
     return found;
   }
 
-  /** The cluster's works as the hub has them now. `doubted` parts are also sought by name, in case they lost their label. */
+  /**
+   * Reads the cluster's works afresh. Known and `sought` steps are also read by name, in case they lost their label.
+   */
   async list(
     cluster: string,
     believed: HeldParts<WorkRecord>,

@@ -3,7 +3,7 @@ import { objectsAt, textAt } from '../../base/json.ts';
 import { CRD, groupKind, identifyManifest, type ManifestId, scopeOf } from '../manifest.ts';
 import { identifyAll } from '../objects.ts';
 
-/** The part that `grantAgent` adds. No step can have this name, because of the dot. */
+/** `grantAgent` adds this step. No user's step can have the name, because of the dot. */
 export const RIGHTS_PART = 'rollwave.rights';
 
 const AGGREGATE_TO_WORK = 'open-cluster-management.io/aggregate-to-work';
@@ -17,7 +17,7 @@ const READ = ['get', 'list', 'watch'];
 const VERBS = [...READ, 'create', 'update', 'patch', 'delete'];
 const allBut = (verb: string): string[] => VERBS.filter((each) => each !== verb);
 
-/** What a klusterlet's work agent may do as OCM installs it: the verbs, the API group and its kinds. */
+/** As OCM installs it, the work agent has these verbs on these API groups and kinds. */
 const KLUSTERLET: [string[], string, string][] = [
   [VERBS, '', 'ConfigMap Namespace PersistentVolumeClaim Pod ReplicationController Secret Service ServiceAccount'],
   [READ, '', 'Endpoints LimitRange ResourceQuota'],
@@ -42,7 +42,6 @@ const DEFAULT_VERBS = new Map(
 const lists = (values: Json | undefined, wanted: string): boolean =>
   Array.isArray(values) && (values.includes(wanted) || values.includes('*'));
 
-/** The rules that these manifests add to the agent's role. */
 export function grantedRules(manifests: readonly JsonObject[]): JsonObject[] {
   return manifests
     .filter(({ kind }) => kind === 'ClusterRole')
@@ -50,7 +49,7 @@ export function grantedRules(manifests: readonly JsonObject[]): JsonObject[] {
     .flatMap((role) => objectsAt(role, 'rules'));
 }
 
-/** Whether a default klusterlet, with these rules added to its role, may do this to the object. */
+/** Tells whether a default klusterlet may do this to the object, once the `granted` rules are added to its role. */
 export function agentMay(verb: string, id: ManifestId, granted: readonly JsonObject[] = []): boolean {
   const allows = ({ apiGroups, resources, verbs, resourceNames }: JsonObject): boolean =>
     lists(apiGroups, id.group) &&
@@ -66,7 +65,7 @@ function resourcesOf(id: ManifestId, among: readonly JsonObject[]): string[] {
   return scopeOf(id, among) === undefined && /[^s]s$/.test(singular) ? [id.resource, singular] : [id.resource];
 }
 
-/** The least ClusterRole with which the agent can manage these manifests. Undefined if it needs none. */
+/** Builds the smallest ClusterRole with which the agent can manage these manifests, if it needs one. */
 export function agentRole(name: string, manifests: readonly JsonObject[]): JsonObject | undefined {
   const kinds = new Map(identifyAll(manifests).map(({ id }) => [groupKind(id), id]));
   const rules = [...kinds]
@@ -82,7 +81,7 @@ export function agentRole(name: string, manifests: readonly JsonObject[]): JsonO
   return { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata, rules };
 }
 
-/** The kinds among these manifests that a default klusterlet may not create, even with the roles that they bring. */
+/** Lists the kinds that a default klusterlet may not create, even with the roles among these manifests. */
 export function unmanageableKinds(manifests: readonly JsonObject[]): string[] {
   const granted = grantedRules(manifests);
   const refused = identifyAll(manifests).filter(({ id }) => !agentMay('create', id, granted));

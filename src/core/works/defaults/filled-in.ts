@@ -28,7 +28,7 @@ export const isAutoscaler = (id: { group: string; kind: string }): boolean => AU
 export const isWebhookConfiguration = ({ group, kind }: { group: string; kind: string }): boolean =>
   group === 'admissionregistration.k8s.io' && kind.endsWith('WebhookConfiguration');
 
-/** The keys of the workloads that an autoscaler among these manifests scales. */
+/** Gives the keys of the workloads that an autoscaler among these manifests scales. */
 export function autoscaledIn(manifests: readonly JsonObject[]): Set<string> {
   const autoscalers = identifyAll(manifests).filter(({ id }) => isAutoscaler(id));
   return new Set(
@@ -55,7 +55,7 @@ const isSecret = (manifest: JsonObject): boolean => groupKind(identifyManifest(m
 const placeholderKeys = (secret: JsonObject): string[] =>
   keysAt(secret, 'data').filter((key) => CERTIFICATE_KEY.test(key) && isBlank(valueAt(secret, 'data', key)));
 
-/** Whether all of a Secret's values are empty places for a certificate, without which it may not be valid. */
+/** All of such a Secret's values are empty places for a certificate, and it may be invalid without them. */
 export function isCertificateHolder(manifest: JsonObject): boolean {
   const placeholders = isSecret(manifest) ? placeholderKeys(manifest).length : 0;
   return placeholders > 0 && placeholders === keysAt(manifest, 'data').length + keysAt(manifest, 'stringData').length;
@@ -68,7 +68,7 @@ export function mixesPlaceholders(manifest: JsonObject): boolean {
   return isTls && !isCertificateHolder(secret) && placeholderKeys(secret).some((key) => TLS_KEYS.includes(key));
 }
 
-/** The default update strategy of an object, given its manifest as each cluster may get it. */
+/** `variants` holds the object's manifest in each form that a cluster may get. */
 export function applyStrategyFor(variants: readonly JsonObject[]): JsonObject {
   if (!variants.every((variant) => isCertificateHolder(withPlainData(variant)))) return APPLY;
   // The empty keys are then sent only to create the Secret.
@@ -81,7 +81,7 @@ export function withPlainData(manifest: JsonObject): JsonObject {
   const { stringData, ...rest } = manifest;
   if (!isJsonObject(stringData) || !isSecret(manifest)) return manifest;
   const entries = Object.entries(stringData).map(([key, value]) => [key, value ?? ''] as const);
-  // Anything but text is the cluster's to refuse.
+  // A value that is not a string is left for the cluster to refuse.
   if (entries.some(([, value]) => typeof value !== 'string')) return manifest;
   const encoded = entries.map(([key, value]) => [key, Buffer.from(String(value)).toString('base64')]);
   return { ...rest, data: { ...(isJsonObject(rest.data) && rest.data), ...Object.fromEntries(encoded) } };
@@ -119,13 +119,13 @@ function isInjected(manifest: JsonObject, client: Json | undefined, among: reado
   );
 }
 
-/** Whether a controller puts a CA into this CRD, which every plain update would wipe. */
+/** Every plain update of a CRD would wipe the CA that a controller has put into it. */
 export function hasInjectedCa(definition: JsonObject, among: readonly JsonObject[]): boolean {
   const client = valueAt(definition, ...CONVERSION);
   return isJsonObject(client) && isInjected(definition, client, among);
 }
 
-/** The manifest without what controllers fill in. `among` is all the manifests of its rollout. */
+/** `among` holds all the manifests of the rollout. */
 export function withoutFilledIn(manifest: JsonObject, among: readonly JsonObject[]): JsonObject {
   const id = identifyManifest(manifest);
   const withoutCa = (holder: JsonObject, path: string[]): JsonObject =>

@@ -33,13 +33,13 @@ export function withoutTtl(manifest: JsonObject): JsonObject {
   return isJob ? movedToAnnotation(manifest, 'ttlSecondsAfterFinished', ANNOTATION.ttl) : manifest;
 }
 
-/** The manifest in the form in which a forced apply removes what left Git, and nothing else. */
+/** Puts the manifest in the form in which a forced apply removes what left Git, and nothing else. */
 export function forApply(manifest: JsonObject, among: readonly JsonObject[]): JsonObject {
   const own = withoutFilledIn(withPlainData(manifest), among);
   return annotationOf(own, ANNOTATION.replicas) ? movedToAnnotation(own, 'replicas', ANNOTATION.replicas) : own;
 }
 
-/** The spec with its Secrets' `stringData` as text again, which is how a plugin expects to find it. */
+/** Decodes the Secrets' `stringData` again, because a plugin expects to find it as text. */
 export function withSecretText(spec: JsonObject): JsonObject {
   const manifests = manifestsOf(spec).map((manifest) => {
     const keys = annotationOf(manifest, ANNOTATION.textKeys).split(',');

@@ -16,7 +16,7 @@ const NEVER_PROGRESSING = { condition: 'Progressing', type: 'CEL', celExpression
 const isProgressing = ({ condition }: JsonObject): boolean => condition === 'Progressing';
 const expressionsOf = ({ celExpressions }: JsonObject): Json[] => [celExpressions ?? []].flat();
 
-/** The rules, changed to pass only an object that has one of these hashes. */
+/** Changes the rules to pass only an object that has one of these hashes. */
 export function guarded(rules: readonly JsonObject[], hashes: readonly string[]): JsonObject[] {
   if (hashes.length === 0) return [...rules];
   const isOld = `!(${MARKED} in [${hashes.map((hash) => `'${hash}'`)}])`;
@@ -30,13 +30,13 @@ export function guarded(rules: readonly JsonObject[], hashes: readonly string[])
   return [...rules, ...added].map((rule) => (isProgressing(rule) ? guard(rule) : rule));
 }
 
-/** The expression in front of a guarded rule, which holds for an old object. */
+/** Gives the test that `guarded` put in front of a rule, which holds for an old object. */
 export function guardOf(rule: JsonObject): string | undefined {
   const first = String(expressionsOf(rule)[0]);
   return first.startsWith(`!(${MARKED}`) ? first.slice(0, first.indexOf(' ? ')) : undefined;
 }
 
-/** A rule as it was before `guarded`, or none if that added it. */
+/** Undoes `guarded`, and gives no rule if `guarded` added this one. */
 export function unguarded(rule: JsonObject): JsonObject[] {
   const guard = guardOf(rule);
   if (!guard) return [rule];

@@ -11,7 +11,7 @@ const DATA_KINDS = new Set([
   CRD,
 ]);
 
-/** Whether deleting the object would delete data, or its author has asked another tool to keep it. */
+/** An object counts if deleting it would delete data, or if its author has asked another tool to keep it. */
 export function holdsData(manifest: JsonObject): boolean {
   return (
     DATA_KINDS.has(groupKind(identifyManifest(manifest))) ||
@@ -23,11 +23,10 @@ export function holdsData(manifest: JsonObject): boolean {
 
 const policyOf = (spec: Json | undefined): string => textAt(spec, 'deleteOption', 'propagationPolicy');
 
-/** As written. The agent reads them only under `SelectivelyOrphan`. */
+/** The agent reads these rules only under `SelectivelyOrphan`. */
 export const orphaningRules = (spec: Json | undefined): JsonObject[] =>
   objectsAt(spec, 'deleteOption', 'selectivelyOrphans', 'orphaningRules');
 
-/** Whether the agent leaves the object on the cluster, once it has applied this spec. */
 export function isOrphaned(spec: JsonObject, id: Identity): boolean {
   const policy = policyOf(spec);
   if (policy !== 'SelectivelyOrphan') return policy === 'Orphan';
@@ -39,15 +38,14 @@ export const deletesEverything = (spec: Json | undefined): boolean =>
   policyOf(spec) === 'Foreground' && orphaningRules(spec).length === 0;
 
 /**
- * Whether an object stays on the cluster when its work goes from `spec` to `next`, which lacks it. Data does so even
- * where `spec` has no safe defaults: Rollwave then orphans it first.
+ * Tells whether an object stays on the cluster when its work goes from `spec` to `next`, which lacks it. Data stays
+ * even where `spec` has no safe defaults, because Rollwave then orphans it first.
  */
 export function staysOnCluster(spec: JsonObject, id: Identity, manifest: JsonObject, next: Json | undefined): boolean {
   if (isOrphaned(spec, id) || orphaningRules(spec).some((rule) => namesExactly(rule, id))) return true;
   return holdsData(manifest) && !deletesEverything(spec) && !deletesEverything(next);
 }
 
-/** The spec, changed to orphan these objects too. */
 export function withOrphans(spec: JsonObject, ids: readonly Identity[]): JsonObject {
   const added = ids.filter((id) => !isOrphaned(spec, id));
   if (added.length === 0) return spec;

@@ -1,10 +1,10 @@
 import { CRD, groupKind } from '../manifest.ts';
 
 /**
- * What the agent's plain update can do for a kind.
+ * The agent's plain update can do one of three things for a kind.
  * - `whole`: it sends the manifest as the whole object, so that even the record of who owns each field can be replaced.
  * - `content`: it replaces the content, and keeps the object's metadata, owners of fields included.
- * - `unusable`: it changes only metadata, wipes or recreates what is not Git's, or is refused for the cluster's own fields.
+ * - `unusable`: it changes only metadata, wipes or recreates what is not Git's, or is refused for the cluster's fields.
  */
 export type UpdateReach = 'whole' | 'content' | 'unusable';
 
@@ -20,7 +20,7 @@ const UNUSABLE = new Set([
 const CONTENT = new Set([
   CRD,
   '/Service',
-  // An update does replace this one whole, but wipes its CA, so it is made only when a field has to go.
+  // An update replaces an APIService whole, but wipes its CA, so Rollwave makes one only when a field has to go.
   'apiregistration.k8s.io/APIService',
   ...['Alertmanager', 'Prometheus', 'PrometheusRule', 'ServiceMonitor'].map((kind) => `monitoring.coreos.com/${kind}`),
   'networking.k8s.io/NetworkPolicy',

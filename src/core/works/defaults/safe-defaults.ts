@@ -22,27 +22,26 @@ import { guarded } from './old-objects.ts';
 import { deletesEverything, holdsData, orphaningRules, withOrphans } from './orphaning.ts';
 import { updateReach } from './plain-update.ts';
 
-/** From this many objects of one kind with the same settings, they share an entry, or the rules would fill the work. */
+/** This many objects of one kind with the same settings share an entry, or the rules would fill the work. */
 const SHARED_FROM = 6;
 
-/** The rest of the rollout that a work belongs to. */
 export interface Surroundings {
-  /** The manifests of all its works, since an autoscaler, a CRD or a role may be in another. */
+  /** These are the manifests of all the rollout's works, since an autoscaler, a CRD or a role may be in another. */
   among: readonly JsonObject[];
-  /** What overrides make of a manifest on some clusters. */
+  /** Gives what overrides make of a manifest on some clusters. */
   variantsOf?(manifest: JsonObject): JsonObject[];
-  /** Whether overrides or variables can change a manifest. */
+  /** Tells whether overrides or variables can change a manifest. */
   varies?(manifest: JsonObject): boolean;
 }
 
 interface Settled extends Identified {
   variants: JsonObject[];
-  /** This and the next are what Rollwave adds. */
+  /** Rollwave adds this strategy and these rules. */
   strategy?: JsonObject;
   rules?: JsonObject[];
-  /** The author's entry whose rules the agent runs. */
+  /** The agent runs the rules of this entry, which the author wrote. */
   ruledBy?: JsonObject;
-  /** Set where the object has to show that it is this manifest's before any rule counts. */
+  /** The object must carry this hash before any rule counts. */
   hash?: string;
 }
 
@@ -61,7 +60,7 @@ function settle(authored: JsonObject, object: Identified, around: Surroundings, 
   const textKeys = [...new Set(variants.flatMap((variant) => keysAt(variant, 'stringData')))].sort().join();
   if (textKeys && groupKind(id) === '/Secret' && isApply(own ?? strategy))
     manifest = annotated(manifest, ANNOTATION.textKeys, textKeys);
-  // Patches and variables work on a Secret's text, so such a one is encoded for each cluster.
+  // Patches and variables work on a Secret's text, so a Secret that varies is encoded later, for each cluster.
   const deferred = manifest.stringData !== undefined && around.varies?.(object.manifest);
   if (isApply(own ?? strategy) && !deferred) manifest = forApply(manifest, around.among);
   if (strategyType(own) !== 'ReadOnly') manifest = withoutTtl(manifest);
@@ -140,7 +139,7 @@ function withOrphaning(spec: JsonObject, objects: readonly Settled[]): JsonObjec
   return withOrphans(selectivelyOrphans.orphaningRules.length > 0 ? selective : rest, data);
 }
 
-/** A ManifestWork's spec with what the author left out filled in: order, update strategies, health and orphaning. */
+/** Fills in what the author left out of a work's spec: order, update strategies, health rules and orphaning. */
 export function withSafeDefaults(
   authored: JsonObject,
   around: Surroundings = { among: manifestsOf(authored) },

@@ -4,7 +4,7 @@ import { AVAILABLE, PODS, UPDATED, WANTED } from './workloads.ts';
 // Argo writes observedGeneration as a string. Its early versions wrote a hash there, which cannot be compared.
 const ARGO_OBSERVED = `string(${field('s.observedGeneration', "'0'")})`;
 const ARGO_BEHIND = `(${ARGO_OBSERVED}.matches('^[0-9]{1,9}$') && int(${ARGO_OBSERVED}) < ${GENERATION})`;
-// Those versions wrote no phase either, so their counts stand in for it.
+// Those early versions wrote no phase either, so their counts stand in for it.
 const ARGO_DONE = `${anyCondition(condition('Available', 'status', 'True'))} &&
   !${anyCondition(equals('c.type', "'InvalidSpec'"))} &&
   ${UPDATED} == ${PODS} && ${UPDATED} >= ${WANTED} && ${AVAILABLE} >= ${WANTED}`;

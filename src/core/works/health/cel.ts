@@ -7,7 +7,7 @@ import { REPORTED } from './status-schema.ts';
 /** In a state's CEL, `s` is the object's status, or an empty map while it has none. */
 const STATUS = 'has(object.status) && type(object.status) == map ? object.status : {}';
 
-/** Whether a path such as `object.spec.paused` exists. Its first part is a variable. */
+/** Tests that a path such as `object.spec.paused` exists. The path starts with a variable. */
 export function present(path: string): string {
   const keys = path.split('.');
   return keys
@@ -26,14 +26,14 @@ export const UNSEEN = "'Its controller has not seen this change yet'";
 
 /** A new CRD has `conditions: null`. */
 export const CONDITIONS = '(has(s.conditions) && type(s.conditions) == list ? s.conditions : [])';
-/** A test of the condition `c`. */
+/** Tests the condition that is bound to `c`. */
 export const condition = (type: string, key: string, value: string): string =>
   `${equals('c.type', `'${type}'`)} && ${equals(`c.${key}`, `'${value}'`)}`;
 export const anyCondition = (test: string): string => `${CONDITIONS}.exists(c, ${test})`;
 export const conditionMessage = (test: string, fallback: string): string =>
   `(${CONDITIONS}.map(c, ${test} && has(c.message), c.message) + ['${fallback}'])[0]`;
 
-/** A state of the object, and what to tell a person about it. Both are CEL. */
+/** Both `when` and `message` are CEL. */
 export interface State {
   when: string;
   message: string;
@@ -42,14 +42,14 @@ export interface State {
 }
 
 export interface KindHealth {
-  /** Progressing while any holds. */
+  /** The object is Progressing while any of these states holds. */
   waiting: State[];
-  /** Degraded while any holds. */
+  /** The object is Degraded while any of these states holds. */
   failed?: State[];
   /** `REPORTED` is False while this holds: the object says nothing that could be judged. */
   silent?: State;
   /**
-   * Pieces of the states' CEL that are worked out once where an expression repeats them. None may error, and one that
+   * An expression that repeats one of these pieces of CEL works it out once. No piece may error, and a piece that
    * contains another comes before it.
    */
   shared?: string[];

@@ -12,7 +12,7 @@ const anyOf = (...words: string[]): string => `(${words.join('|')})`;
 const PHASE_FIELDS = ['phase', 'state', 'status'];
 const PHASE = anyOf(...PHASE_FIELDS);
 
-/** Conditions that sum an object up. Each must be True, and about the current generation. */
+/** These conditions sum an object up. Each must be True, and about the current generation. */
 const SUMMARY = anyOf('ready', 'available', 'healthy', 'synced', 'reconciled', 'accepted', 'programmed');
 /**
  * Controllers often set these once and leave their generation behind, so only False counts against them. The last
@@ -26,7 +26,7 @@ const MILESTONE = anyOf(
   'resolvedrefs',
   '\\w*(applied|succeeded|success|[^u].healthy)',
 );
-/** These are bad while True. The failure of a part, such as `FetchFailed`, is usually retried, so it only holds a cluster. */
+/** These are bad while True. A failure such as `FetchFailed` is usually retried, so the cluster only waits. */
 const TROUBLE = anyOf(
   'stalled',
   'reconciling',
@@ -34,7 +34,7 @@ const TROUBLE = anyOf(
   `${anyOf('error', 'invalid')}\\w*`,
   `\\w*${anyOf('degraded', 'failed', 'error', 'unhealthy')}`,
 );
-/** Many words in -ing, like Running and Serving, name a steady state, so the passing ones are listed. */
+/** Many words in -ing, like Running and Serving, name a steady state, so the temporary ones are listed. */
 const PASSING_PHASE = anyOf(
   `${anyOf('pend', 'wait', 'creat', 'start', 'stopp', 'initializ', 'provision', 'deploy', 'install', 'updat', 'upgrad', 'reconcil')}ing`,
   '(in.?)?progress',
@@ -42,7 +42,7 @@ const PASSING_PHASE = anyOf(
   'unknown',
 );
 
-/** Ends a statement that is about an earlier generation. */
+/** This sign ends a statement that is about an earlier generation. */
 const OLD = '@';
 
 const waiting = (...more: string[]): string =>
@@ -78,7 +78,7 @@ const waitingFields = (...more: string[]): string =>
     s.filter(k, k.matches('Stat(e|us)$') && type(s[k]) == string))`;
 const FAILED_FIELDS = list(['conditions', ...PHASE_FIELDS]);
 
-/** The entries of the field `k` of the status `s`. A field that is no list is made to look like a condition. */
+/** Lists the entries of the field `k` of the status `s`. A field that is no list is made to look like a condition. */
 const entries = (more = ''): string => `(type(s[k]) == list ? s[k] : [{'type': dyn(k), 'status': s[k]${more}}])`;
 // The last choice, `s`, is no text, so it is left out of the quotation.
 const EXPLAINED_ENTRIES = entries(", 'message': has(s.message) ? s.message : has(s.reason) ? s.reason : s");
@@ -87,7 +87,7 @@ const NESTED = '(type(p) == map && has(p.conditions) && type(p.conditions) == li
 
 const IS_TEXT = 'f in c && type(c[f]) in [string, bool]';
 const STATEMENT = `['type', 'status', 'reason'].map(f, ${IS_TEXT} ? string(c[f]) : '').join('=')`;
-/** As in `Stalled=True: RetriesExceeded: Failed to install`. */
+/** A quotation reads like `Stalled=True: RetriesExceeded: Failed to install`. */
 const QUOTATION = `['type', 'status', 'reason', 'message'].map(f, ${IS_TEXT},
   (f == 'type' ? '' : f == 'status' ? '=' : ': ') + string(c[f])).join()`;
 
@@ -101,7 +101,6 @@ const DELETING = 'has(object.metadata.deletionTimestamp)';
 const anyField = (fields: string, test: string): string =>
   `${HAS_STATUS} && [object.status].exists(s, ${fields}.exists(k, k in s && ${test}))`;
 
-/** A line for each of the `conditions` that matches. */
 const quote = (conditions: string, pattern: string): string =>
   `${conditions}.map(c, type(c) == map, ${QUOTATION}).map(q, ${matches('q', pattern)}, q + '\\n').join()`;
 const quoteFields = (fields: string, lines: string): string =>
@@ -139,7 +138,7 @@ function declaresNoStatus(definition: JsonObject | undefined, manifest: JsonObje
   );
 }
 
-/** Rules by the conventions that most controllers follow. `definition` is the kind's CRD, if the rollout has it. */
+/** The rules follow the conventions of most controllers. `definition` is the kind's CRD, if the rollout has it. */
 export function customResourceRules(variants: readonly JsonObject[], definition: JsonObject | undefined): JsonObject[] {
   const neverReports = variants.every((variant) => declaresNoStatus(definition, variant));
   return neverReports ? [progressing, degraded] : [progressing, degraded, reported];

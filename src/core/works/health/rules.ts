@@ -7,7 +7,7 @@ import { rulesOf } from './cel.ts';
 import { customResourceRules } from './custom-resources.ts';
 import { daemonSet, deployment, job, pod, replicaSet, statefulSet } from './workloads.ts';
 
-/** The kinds whose rules are the same for every manifest. */
+/** These kinds have the same rules for every manifest. */
 const KINDS: ReadonlyMap<string, JsonObject[]> = new Map([
   ['/Pod', rulesOf(pod)],
   ['/ReplicationController', rulesOf(replicaSet)],
@@ -26,8 +26,8 @@ const KINDS: ReadonlyMap<string, JsonObject[]> = new Map([
 const isLoadBalancer = (service: JsonObject): boolean => textAt(service, 'spec', 'type') === 'LoadBalancer';
 
 /**
- * OCM `conditionRules` that tell when an object is ready, or undefined if it is ready as soon as it exists. `variants`
- * is its manifest as written and as each override leaves it, and `among` is all the manifests of its rollout.
+ * Gives the `conditionRules` that tell when an object is ready, or undefined if it is ready once it exists. `variants`
+ * holds its manifest as written and as each override leaves it, and `among` holds all the manifests of its rollout.
  */
 export function healthRulesFor(
   variants: readonly JsonObject[],

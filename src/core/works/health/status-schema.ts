@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { groupOf, matchesIdentifier } from '../manifest.ts';
 import { ANNOTATION } from '../spec.ts';
 
-/** The condition that is false while an object says nothing by which it could be judged. */
+/** This condition is False while an object reports nothing by which it could be judged. */
 export const REPORTED = 'RollwaveReported';
 
 const text = z.string().default('');
@@ -43,7 +43,6 @@ const configSchema = z.object({
   conditionRules: z.array(z.object({ condition: z.string() })).nullish(),
 });
 
-/** The parts of a ManifestWork that bear on its health. */
 export const workSchema = z.object({
   metadata: z.object({ generation: z.number(), deletionTimestamp: z.string().nullish() }),
   spec: z.object({
@@ -61,7 +60,6 @@ export const workSchema = z.object({
 export type Work = z.infer<typeof workSchema>;
 export type Condition = NonNullable<z.infer<typeof conditionsSchema>>[number];
 export type WorkManifest = z.infer<typeof manifestSchema>;
-/** What the agent says of one manifest. */
 export type ManifestReport = z.infer<typeof reportSchema>;
 export type Identifier = z.infer<typeof identifierSchema>;
 
@@ -90,6 +88,5 @@ export function expectedConditions({ spec }: Work, resource: Identifier): string
   return config?.conditionRules?.map(({ condition }) => condition) ?? [];
 }
 
-/** Whether a rule's condition holds on a healthy resource. */
 export const healthyStatus = (type: string): 'True' | 'False' =>
   type === 'Progressing' || type === 'Degraded' ? 'False' : 'True';

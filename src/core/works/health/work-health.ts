@@ -59,7 +59,7 @@ function ruleFinding(manifest: WorkManifest, type: string, condition: Condition 
   return verdict('ConditionNotMet', `${subject} has ${type}=${condition.status}`, '', message);
 }
 
-/** An object that says nothing of itself yet. `since` is when it was applied, by the cluster's clock. */
+/** The object reports nothing yet. `since` is when it was applied, by the cluster's clock. */
 interface Silence {
   note: string;
   since: number;
@@ -105,21 +105,20 @@ function unmatchedRules({ spec }: Work, reports: readonly ManifestReport[]): Hea
 
 export interface Timing {
   now: number;
-  /** When Rollwave wrote the work's spec. */
   writtenAt?: number;
-  /** How long an object may say nothing before it passes. */
+  /** An object that reports nothing passes after this long. */
   silenceMs: number;
-  /** How long a removal may take before what is still there is a leftover. */
+  /** An object that is still there this long after its removal is a leftover. */
   removalMs: number;
 }
 
 export interface Judgement {
   health: Health;
-  /** When it changes, if nothing else does. */
+  /** The health changes at this time, even if the work does not. */
   until?: number;
 }
 
-/** It is worked out from the work alone, so a new worker does not begin the wait again. */
+/** The wait is worked out from the work alone, so a new worker does not begin it again. */
 function afterSilence(silent: readonly Silence[], { now, writtenAt = 0, silenceMs }: Timing): Judgement {
   const [first] = silent;
   if (!first) return { health: { state: 'healthy' } };
@@ -131,8 +130,8 @@ function afterSilence(silent: readonly Silence[], { now, writtenAt = 0, silenceM
 }
 
 /**
- * One look at a ManifestWork. It is healthy only on positive evidence about this generation of every manifest:
- * the work's own conditions can count against it, but hide too much to count for it.
+ * A work is healthy only on positive evidence about this generation of every manifest. The work's own conditions can
+ * count against it, but hide too much to count for it.
  */
 export function judgeWork(object: unknown, timing: Timing): Judgement {
   const findings = findingsOf(object);

@@ -83,7 +83,8 @@ const STUCK_INDEX = `(${ROLLED_BACK} ? ${UPDATED} : ${UPDATED} > 0 ? -1 : ${CURR
 const STUCK_POD = `object.metadata.name + '-' + string(${field('object.spec.ordinals.start', '0')} + ${STUCK_INDEX})`;
 const NAMESPACE = field('object.metadata.namespace', "''");
 
-// Under the Parallel policy the controller does not wait for such a pod. One below the partition would come back as it was.
+// Under the Parallel policy the controller does not wait for a stuck pod. A pod below the partition would come back as
+// it was.
 const stuckPod: State = whenRolling({
   when: `${READY} < ${PODS} && ${PODS} <= ${WANTED} && ${STUCK_INDEX} >= ${PARTITION} && ${STUCK_INDEX} < ${PODS} &&
     !(${equals('object.spec.podManagementPolicy', "'Parallel'")})`,
@@ -102,7 +103,7 @@ export const statefulSet: KindHealth = {
     whenRolling(short(UPDATED, `${WANTED} - ${PARTITION}`, 'pods are updated')),
     scalingDown,
     short(READY, WANTED, 'pods are ready'),
-    // Servers before Kubernetes 1.22 do not report it.
+    // Servers before Kubernetes 1.22 do not report `availableReplicas`.
     short(field('s.availableReplicas', READY), WANTED, 'pods are available'),
   ],
   shared: [STUCK_INDEX, ROLLING, PARTITION, NAMESPACE, WANTED, PODS, UPDATED, CURRENT, READY],

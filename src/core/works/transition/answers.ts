@@ -7,7 +7,7 @@ import { groupKind, identifyManifest, type ManifestId, manifestKey } from '../ma
 import { type Identified, identifyAll } from '../objects.ts';
 import { identifierOf, manifestsOf, namesExactly, withValue } from '../spec.ts';
 
-/** One manifest of a work, with what the agent says of it. */
+/** An answer is one manifest of a work, together with what the agent reports about it. */
 export interface Answer extends Identified {
   ordinal: number;
   report: ManifestReport | undefined;
@@ -21,7 +21,7 @@ export interface Answers {
   objects: Answer[];
 }
 
-/** The agent's word on kinds' plurals and scopes, which for a custom kind without its CRD are otherwise a guess. */
+/** The agent reports each kind's plural and scope, which for a custom kind without its CRD are otherwise a guess. */
 export type KindNames = ReadonlyMap<string, { resource: string; namespaced: boolean }>;
 
 export function kindNames(works: readonly JsonObject[]): KindNames {
@@ -53,7 +53,7 @@ export function identify(
   }));
 }
 
-/** The spec with every identifier that was guessed wrongly put right, or the spec itself if there is none. */
+/** Corrects every identifier that was guessed wrongly, and returns `spec` itself if there is none. */
 export function withKindNames(spec: JsonObject, among: readonly JsonObject[], names: KindNames): JsonObject {
   const corrections = identifyAll(manifestsOf(spec), among).flatMap(({ id: guess }) => {
     const id = byAgentsWord(guess, names);
@@ -104,7 +104,7 @@ export const isMissing = (answer: Answer): boolean => conditionOf(answer, 'Avail
 
 export const isUnknownKind = ({ report }: Answer): boolean => report?.resourceMeta.resource === '';
 
-/** While a work has such a manifest, the agent neither records what it has applied nor deletes anything. */
+/** While a work has an unreadable manifest, the agent neither records what it has applied nor deletes anything. */
 export function isUnreadable(answer: Answer): boolean {
   const [applied, available] = [conditionOf(answer, 'Applied'), conditionOf(answer, 'Available')];
   if (isUnknownKind(answer)) return true;

@@ -15,7 +15,7 @@ interface Placed {
 }
 
 function placed(courses: readonly Course[], phase: Phase | undefined): Placed[] {
-  // New pods must not start on a ConfigMap or Secret that is old, or has a key blanked.
+  // Other objects are only read meanwhile, or new pods could start on a ConfigMap or Secret that is old or blanked.
   const frozen = phase && isBefore(phase, 'update') && courses.some(({ tasks }) => tasks.blank);
   return courses.flatMap((course) => {
     const task = phase && course.tasks[phase];
@@ -25,7 +25,7 @@ function placed(courses: readonly Course[], phase: Phase | undefined): Placed[] 
   });
 }
 
-/** One rule for each kind, since a work has room for more objects than it has for rules. */
+/** Objects of one kind share a rule, since a work has room for more objects than rules. */
 function probes(acting: readonly Placed[], phase: Phase, workName: string): JsonObject[] {
   const entries = new Map<string, JsonObject>();
   const own: JsonObject[] = [];
@@ -39,7 +39,7 @@ function probes(acting: readonly Placed[], phase: Phase, workName: string): Json
   return [...own, ...entries.values()];
 }
 
-/** A rule that matches no manifest counts as a fault, so the entries that are only for completed Jobs go. */
+/** A rule that matches no manifest counts as a fault, so the entries that serve only completed Jobs are dropped. */
 function keptConfigs(target: JsonObject, courses: readonly Course[], phase: Phase | undefined): JsonObject[] {
   const configs = objectsAt(target, 'manifestConfigs');
   const isDone = (course: Course): boolean =>
@@ -62,12 +62,12 @@ function remembered(facts: Iterable<[string, Facts]>): Memory['objects'] {
 }
 
 export interface Composed {
-  /** `target` itself where nothing differs from it. */
+  /** This is `target` itself where nothing differs from it. */
   spec: JsonObject;
   memory: Memory;
 }
 
-/** The spec of one write: an interim one, or without a `phase` the last. */
+/** Builds the spec of an interim write or, without a `phase`, of the last write. */
 export function compose(
   target: JsonObject,
   courses: readonly Course[],

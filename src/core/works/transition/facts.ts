@@ -11,12 +11,11 @@ import { derivingSettings, droppedKeys, losesContent } from './losses.ts';
 import { type Facts, type HeldWork, isInterim, type Leaving } from './memory.ts';
 import { readingOf } from './probe.ts';
 
-/** A work with the agent's answers. */
 export type Source = HeldWork & Answers;
 
 const when = (holds: unknown): true | undefined => (holds ? true : undefined);
 
-/** What a work's spec and marks say about one of its objects on the cluster. `scaled` has the autoscaled ones' keys. */
+/** Derives an object's facts from its work's spec and memory. `scaled` holds the keys of autoscaled workloads. */
 export function factsOf(source: Source, answer: Answer, scaled: ReadonlySet<string>): Facts {
   const { spec, phase, memory } = source;
   const { manifest, id, key, ordinal } = answer;
@@ -24,14 +23,14 @@ export function factsOf(source: Source, answer: Answer, scaled: ReadonlySet<stri
   const strategy = strategyOf(spec, id);
   const read = strategyType(strategy) === 'ReadOnly';
   const orphaned = isOrphaned(spec, id);
-  // The agent has then given the object this work as an owner, or taken that off, as the spec says.
+  // Once it has applied the object, the agent has added or removed this work as its owner, as the spec says.
   const settled = !read && source.answered && isApplied(answer);
   const facts: Facts = {
     ...known,
     owned: when(orphaned ? known.owned && !settled : !read || isInterim(source)),
     moving: settled && !source.releasing ? undefined : known.moving,
   };
-  // The strategies of a work that is letting go of objects are not the ones that wrote them.
+  // The strategies of a work that is releasing objects are not the ones that wrote them.
   if (read || (source.releasing && memory)) return facts;
 
   const acted = phase && memory?.acting?.includes(ordinal);
@@ -51,7 +50,7 @@ export function factsOf(source: Source, answer: Answer, scaled: ReadonlySet<stri
   };
 }
 
-/** What two works know of an object that is on its way between them. A doubt of either one counts. */
+/** Merges what two works know of an object that moves between them. A risk that either one knows of counts. */
 export function joined(one: Facts, other: Facts): Facts {
   const [plain, replace, applied, scaled] = (['plain', 'replace', 'applied', 'scaled'] as const).map(
     (fact) => one[fact] || other[fact],
@@ -64,7 +63,7 @@ const distinct = (keys: NonNullable<Facts['stale']>): Facts['stale'] => [
   ...new Map(keys.map((key) => [key.path.join(), key])).values(),
 ];
 
-/** Adds what follows from the object's going from a manifest that is `held` to that of `wanted`. */
+/** Adds the facts that follow when the object changes from the `held` manifest to the `wanted` one. */
 export function whenKept(
   { leaving, ...facts }: Facts,
   held: { manifest: JsonObject; among: readonly JsonObject[] } | undefined,
@@ -85,7 +84,7 @@ export function whenKept(
 export const isLiveWebhook = ({ id, manifest }: Identified): boolean =>
   isWebhookConfiguration(id) && objectsAt(manifest, 'webhooks').length > 0;
 
-/** Whether the agent may have failed to record the work's objects. Until it answers, any kind of doubt counts. */
+/** The agent may have failed to record the work's objects. Until it answers, any kind that it may not read counts. */
 export function mayBeUnrecorded({ answered, objects }: Source): boolean {
   return objects.some((answer) => (answered ? isUnreadable(answer) : !agentMay('get', answer.id)));
 }
@@ -96,7 +95,7 @@ function fateOf({ spec }: Source, answer: Answer, owned: boolean, target: JsonOb
   return isLiveWebhook(answer) ? 'empty' : 'delete';
 }
 
-/** The note for an object that this work is handing to another. One that stays in any case needs none. */
+/** Notes how an object would leave while this work hands it to another. An object that always stays needs no note. */
 export function movingFrom(source: Source, answer: Answer): Facts['moving'] {
   const noted = source.memory?.objects[answer.key];
   const fate = noted?.leaving?.fate ?? fateOf(source, answer, false, {});
@@ -118,7 +117,7 @@ function attemptedHash({ objects }: Source, answer: Answer): string | undefined 
   return (doubtful && annotationOf(answer.manifest, ANNOTATION.hash)) || undefined;
 }
 
-/** Adds what follows from the object's leaving the cluster. `target` is the spec that lacks it. */
+/** Adds the facts that follow when the object leaves Git. `target` is the spec that lacks it. */
 export function whenLeaving(
   facts: Facts,
   source: Source,
@@ -155,7 +154,7 @@ export function whenProbed(facts: Facts, source: Source, answer: Answer): Facts 
     return { ...facts, leaving: { ...leaving, seen, attempted } };
   }
   if (!leaving) return { ...facts, stale: stale?.filter((_, index) => reading?.present?.[index]) };
-  // Once it has been abandoned it has no owner, and is a leftover all the same.
+  // An object that has been abandoned has no owner, but is still a leftover.
   const abandoned = leaving.left && reading?.seen === 'free';
   const left = abandoned || ['ours', 'terminating', 'unreadable'].includes(reading?.seen ?? '');
   return { ...facts, leaving: { ...leaving, seen: left ? reading?.seen : 'gone', left: when(left) } };

@@ -7,9 +7,9 @@ import { type Answer, type Answers, answersOf, conditionOf, isApplied, isMissing
 import type { HeldWork } from './memory.ts';
 import { INSPECTED } from './probe.ts';
 
-/** Bounds the annotation. The Jobs of the revision that is being written are never the ones forgotten. */
+/** This bounds the annotation. The Jobs of the revision that is being written are never forgotten. */
 const JOBS_REMEMBERED = 200;
-/** A Job that differs in these alone is the same Job. Any other edit is the cluster's to refuse. */
+/** A Job that differs only in these fields is the same Job. The cluster refuses any other edit. */
 const MUTABLE = new Set(['activeDeadlineSeconds', 'backoffLimit', 'parallelism', 'suspend', 'ttlSecondsAfterFinished']);
 
 export const isJob = ({ id }: Identified): boolean => groupKind(id) === 'batch/Job';
@@ -30,7 +30,7 @@ function hasCompleted({ work }: Answers, answer: Answer): boolean {
   return isApplied(answer) && expected.length > 0 && !expected.includes(INSPECTED) && expected.every(holds);
 }
 
-/** The Jobs of a work that have completed, and that the agent would still create again if they were deleted. */
+/** Finds the completed Jobs that the agent would still create again if they were deleted. */
 export function newlyCompleted(answers: Answers): Answer[] {
   if (!answers.answered) return [];
   return answers.objects.filter(
@@ -38,7 +38,7 @@ export function newlyCompleted(answers: Answers): Answer[] {
   );
 }
 
-/** Whether the cluster may still have this very Job, and not another one of its name, which must go. */
+/** Tells whether the cluster may still have this very Job. Another Job of the same name must be deleted. */
 export function holdsJob(work: HeldWork & Answers, job: Identified): boolean {
   const held = work.objects.find(({ key }) => key === job.key);
   if (!held || isMissing(held)) return false;
@@ -48,14 +48,14 @@ export function holdsJob(work: HeldWork & Answers, job: Identified): boolean {
 
 const STAND_IN = 'rollwave-completed';
 
-/** A Job that is only ever read, for a work that would otherwise have no manifest. */
+/** The agent only reads this Job, which fills a work that would otherwise have no manifest. */
 export function standInFor({ manifest: { apiVersion, kind }, id: real }: Identified): Identified {
   const id = { ...real, name: STAND_IN };
   const manifest = { apiVersion, kind, metadata: { name: STAND_IN, namespace: id.namespace } };
   return { manifest, id, key: manifestKey(id) };
 }
 
-/** Every work of a cluster carries the whole list, so that it outlives the step that ran a Job. Oldest first. */
+/** Every work of a cluster carries the whole list, oldest first, so that it outlives the step that ran a Job. */
 export function completedIn(works: readonly HeldWork[], wanted: readonly string[] = []): string[] {
   const seen = works.flatMap(({ object, completedJobs }) => {
     const hasJob = manifestsOf(object.spec).some(({ kind }) => kind === 'Job');

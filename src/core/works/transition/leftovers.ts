@@ -25,7 +25,7 @@ function staleKey(path: readonly string[], described: string, argument: string):
   return `The field ${path.join('.')} is left on ${described}. Remove it with: kubectl patch ${argument} --type merge -p '${patch}'`;
 }
 
-/** What the agent could not remove, after a work's last write. Each names the command that removes it. */
+/** Describes what the agent could not remove by a work's last write, each with the command that removes it. */
 export function leftoversOf(memory: Memory | undefined): string[] {
   return Object.entries(memory?.objects ?? {}).flatMap(([key, facts]) => {
     const { described, argument } = subjectOf(key, facts);
@@ -38,7 +38,7 @@ export function leftoversOf(memory: Memory | undefined): string[] {
   });
 }
 
-/** For a work whose deletion does not end. The agent goes on reporting which of its objects are there. */
+/** While a work's deletion is stuck, the agent goes on reporting which of its objects are there. */
 export function stuckWorkFix(work: JsonObject): string {
   const { spec, objects } = answersOf(work);
   const isLeft = (held: Answer): boolean =>

@@ -3,7 +3,7 @@ import { CRD, groupKind, type ManifestId } from '../manifest.ts';
 import { keysAt } from '../spec.ts';
 import type { Facts } from './memory.ts';
 
-/** Whether `after` lacks something that `before` has. The keys of lists are not known, so any changed item counts. */
+/** Tells whether `after` lacks something of `before`. Lists' merge keys are unknown, so any changed item counts. */
 function loses(before: Json | undefined, after: Json | undefined, inLists: boolean, inItem = false): boolean {
   if (before === undefined || before === null) return false;
   if (after === undefined || after === null) return true;
@@ -15,7 +15,7 @@ function loses(before: Json | undefined, after: Json | undefined, inLists: boole
   return Object.entries(before).some(([key, inner]) => loses(inner, valueAt(after, key), inLists, inItem));
 }
 
-/** Whether an apply of `after` could leave content of `before` behind, if a plain update wrote that. */
+/** An apply of `after` can leave content of `before` behind, if a plain update wrote that content. */
 export function losesContent(id: ManifestId, before: JsonObject, after: JsonObject): boolean {
   // An apply replaces each of these kinds' lists whole.
   const atomicLists = groupKind(id) === CRD || id.group === 'rbac.authorization.k8s.io';
@@ -25,7 +25,7 @@ export function losesContent(id: ManifestId, before: JsonObject, after: JsonObje
 const CONTENT_MAPS = new Set(['/ConfigMap', '/Secret']);
 const ACCOUNT_FIELDS = ['automountServiceAccountToken', 'imagePullSecrets', 'secrets'];
 
-/** The keys that `after` drops and that the agent's plain update either keeps, or cannot be used to remove. */
+/** Finds the dropped keys that the agent's plain update either keeps, or cannot be used to remove. */
 export function droppedKeys(id: ManifestId, before: JsonObject, after: JsonObject): NonNullable<Facts['stale']> {
   const inMap = (...map: string[]): string[][] => keysAt(before, ...map).map((key) => [...map, key]);
   const marks = [...inMap('metadata', 'labels'), ...inMap('metadata', 'annotations')];
@@ -41,8 +41,8 @@ export function droppedKeys(id: ManifestId, before: JsonObject, after: JsonObjec
 }
 
 /**
- * The settings from which the server derives other fields. Nobody owns those, so they outlive the setting under an
- * apply: `rollingUpdate` makes a change to `Recreate` invalid, and `serviceAccount` brings its newer name back.
+ * The server derives other fields from these settings. Nobody owns the derived fields, so an apply leaves them behind:
+ * `rollingUpdate` makes a change to `Recreate` invalid, and `serviceAccount` brings `serviceAccountName` back.
  */
 export function derivingSettings(id: ManifestId, manifest: JsonObject): string[] {
   if (id.group !== 'apps' && groupKind(id) !== 'batch/CronJob') return [];

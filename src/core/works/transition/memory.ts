@@ -2,12 +2,11 @@ import { z } from 'zod';
 import type { JsonObject } from '../../base/json.ts';
 
 /*
- * One write is not always enough to take a cluster from what it has to a revision: the agent may lack a right, or may
- * not own a field. Rollwave then makes interim writes, each after the agent has answered the one before. All that it
- * has to remember between them is on the work itself, so any worker can carry on.
+ * Everything that Rollwave must remember between interim writes is in an annotation on the work, so that any worker can
+ * carry on. The keys and the phase names in this file are therefore stored on the hub.
  */
 
-/** The interim writes, in the order in which they are made. One that no object needs is left out. */
+/** Interim writes are made in this order. A phase that no object needs is skipped. */
 export const PHASES = {
   inspect: 'reading the objects that are about to change',
   detach: 'emptying webhook configurations and orphaning data before they leave',
@@ -38,55 +37,55 @@ const leavingSchema = z.object({
   id: z.object({ group: z.string(), kind: z.string(), resource: z.string(), namespace: z.string(), name: z.string() }),
   /** `empty` is for a webhook configuration, which a klusterlet may not delete. */
   fate: z.enum(['delete', 'orphan', 'empty']),
-  /** It is to be emptied although it is orphaned, because its server leaves. */
+  /** The webhook configuration is orphaned, but must still be emptied because its server leaves. */
   orphaned: flag,
   /** The agent records nothing while it cannot read one of a work's kinds, and deletes only what it has recorded. */
   unrecorded: flag,
   /**
-   * The hash of a manifest that the agent has not reported as applied. It adds the owner in a second write, which can
-   * fail alone. An object without an owner is the work's to delete if it has this hash, and otherwise someone else's.
+   * This is the hash of a manifest that the agent has not reported as applied. The agent adds the owner in a second
+   * write, which can fail alone. So the work deletes an object that has no owner if, and only if, it has this hash.
    */
   attempted: z.string().optional(),
-  /** Missing until the agent has said. `others`: another work owns it too, or instead. `free`: none does. */
+  /** This is unset until the agent reports. `others` means that another work owns the object, `free` that none does. */
   seen: z.enum(['gone', 'ours', 'others', 'free', 'terminating', 'unreadable']).optional(),
-  /** It was dropped, and is still there. */
+  /** The work has dropped the object, but the cluster still has it. */
   left: flag,
 });
 
 const factsSchema = z.object({
-  /** A plain update may own some of its fields, and an apply that drops such a field leaves it on the cluster. */
+  /** A plain update may own some of the object's fields, and an apply that drops such a field leaves it behind. */
   plain: flag,
-  /** It loses something that only a plain update removes. */
+  /** The object loses something that only a plain update removes. */
   replace: flag,
-  /** It has been applied on the server, and a plain update alone would not undo that. */
+  /** The object has had a server-side apply, which a plain update alone would not undo. */
   applied: flag,
-  /** Keys that have left Git and that may have no apply as their owner, each with another value by which to take it over. */
+  /** These keys have left Git, but perhaps no apply owns them. Applying the `blank` value takes a key over. */
   stale: z.array(z.object({ path: z.array(z.string()), blank: z.string().nullable() })).optional(),
-  /** The replicas that the agent last set. Were it to drop them as their only owner, they would fall to one. */
+  /** The agent last set this many replicas. If it dropped the field as its only owner, they would fall to one. */
   count: z.number().optional(),
-  /** It had an autoscaler. */
+  /** The workload had an autoscaler. */
   scaled: flag,
-  /** The replicas that it was seen to have. */
+  /** The probe saw this many replicas. */
   replicas: z.number().optional(),
-  /** It is new to the cluster. */
+  /** The object is new to the cluster. */
   fresh: flag,
-  /** The work may still own it, since the agent has not been seen to apply its orphaning. */
+  /** The work may still own the object, since the agent has not been seen to orphan it. */
   owned: flag,
-  /** It is a Job whose time to live has been withheld. */
+  /** The Job's time to live has been withheld. */
   ttl: flag,
-  /** It is on its way between two steps, and may have no owner. This is how it leaves, should it leave Git just then. */
+  /** The object is moving between steps and may have no owner. If it leaves Git meanwhile, it leaves in this way. */
   moving: leavingSchema.optional(),
-  /** The work no longer has it, and keeps these facts for the step that is to take it over. */
+  /** The work no longer has the object, and keeps these facts for the step that will take it over. */
   passing: flag,
   leaving: leavingSchema.optional(),
 });
 
 const memorySchema = z.object({
-  /** By `manifestKey`. After the last write, `stale` and `leaving` are what the agent could not remove. */
+  /** The key is `manifestKey`. After the last write, `stale` and `leaving` are what the agent could not remove. */
   objects: z.record(z.string(), factsSchema),
-  /** In an interim write, the positions of the manifests that it is for. A handover that interrupts one leaves it empty. */
+  /** An interim write is for the manifests at these positions. A handover that interrupts it empties the list. */
   acting: z.array(z.number()).optional(),
-  /** Those of them that the cluster must accept before the next write. */
+  /** The cluster must accept the manifests at these positions before the next write. */
   required: z.array(z.number()).optional(),
 });
 
@@ -94,7 +93,6 @@ export type Leaving = z.infer<typeof leavingSchema>;
 export type Facts = z.infer<typeof factsSchema>;
 export type Memory = z.infer<typeof memorySchema>;
 
-/** Undefined for a work without any, or with one that someone has garbled. */
 export function parseMemory(text: string | undefined): Memory | undefined {
   try {
     return text ? memorySchema.parse(JSON.parse(text)) : undefined;
@@ -103,19 +101,17 @@ export function parseMemory(text: string | undefined): Memory | undefined {
   }
 }
 
-/** Whether a work's spec is an interim write's, in which `ReadOnly` may stand for an object that the work owns. */
+/** In an interim write's spec, `ReadOnly` may stand for an object that the work owns. */
 export const isInterim = ({ memory }: Pick<HeldWork, 'memory'>): boolean => !!memory?.acting;
 
-/** A ManifestWork as the hub has it, with what its marks say. */
+/** This is a ManifestWork as the hub has it, with what its marks say. */
 export interface HeldWork {
   object: JsonObject;
   memory: Memory | undefined;
-  /** Set while it holds an interim write. */
   phase: Phase | undefined;
-  /** Its spec has been changed to let go of objects that move to another step. */
+  /** The spec has been changed to release objects that move to another step. */
   releasing: boolean;
-  /** Its revision has the safe defaults. */
   safeDefaults: boolean;
-  /** The Jobs that have completed on its cluster, by `jobId`, oldest first. */
+  /** This lists the `jobId` of each Job that has completed on the cluster, oldest first. */
   completedJobs: readonly string[];
 }

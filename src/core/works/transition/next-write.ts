@@ -12,15 +12,30 @@ import { type Facts, type HeldWork, isBefore, PHASE_ORDER, type Phase } from './
 import { type Prospect, recall, resume } from './recall.ts';
 import { type Course, completedCourse, keptCourse, leavingCourse } from './tasks.ts';
 
-/** One work of one cluster, on its way to a revision. */
+/*
+ * This folder works out the next write to one work of one cluster. Writing the revision's spec is not always enough,
+ * because the agent may lack a right, or may not own a field that has to go. Rollwave then makes interim writes first,
+ * each after the agent has answered the one before. `nextWrite` chooses each write in this order:
+ *
+ * 1. answers.ts pairs each manifest on the hub with what the agent reports about it.
+ * 2. gather.ts collects the facts about each object (facts.ts, losses.ts), or takes those that the previous write
+ *    stored on the work (memory.ts) and adds what it read from the cluster (probe.ts). jobs.ts finds completed Jobs.
+ * 3. tasks.ts turns an object's facts into the interim writes that it needs, each named by a phase.
+ * 4. The next phase in `PHASES` that any object needs is chosen. If none is left, the write is the last one.
+ * 5. compose.ts builds the spec and the memory for that write.
+ *
+ * Between writes, progress.ts tells when the next one is due. After the last, leftovers.ts reports what the agent could
+ * not remove. shape.ts lets an ordinary release skip all of this.
+ */
+
 export interface Transition {
   part: string;
   workName: string;
-  /** The cluster's works as the hub has them, by part. */
+  /** These are the cluster's works, by step. */
   held: ReadonlyMap<string, HeldWork>;
-  /** The work's spec as the revision has it for this cluster. Undefined if the work is to be deleted. */
+  /** The revision wants this spec on the cluster. It is undefined if the work is to be deleted. */
   target: JsonObject | undefined;
-  /** The manifests of all the revision's works. */
+  /** These are the manifests of all the revision's works. */
   among: readonly JsonObject[];
   safeDefaults: boolean;
   rollback: boolean;
@@ -29,7 +44,7 @@ export interface Transition {
 }
 
 export interface NextWrite extends Composed {
-  /** Missing for the last write, which for a work that is to be deleted is not made. */
+  /** The last write has no phase. For a work that is to be deleted, the deletion replaces that write. */
   phase: Phase | undefined;
   completedJobs: string[];
 }
@@ -55,7 +70,7 @@ function contextOf(transition: Transition): Context {
 function completedJobs({ own, others, wanted, rollback }: Context): string[] {
   const sources = own ? [own, ...others] : others;
   const jobs = wanted.filter(isJob);
-  // Without the safe defaults nothing is noted. A cluster got past stable's Jobs before it was given what it now has.
+  // Without the safe defaults no Job is noted. But the cluster finished stable's Jobs before it got its current works.
   const unnoted = rollback && sources.length > 0 && !sources.some(({ safeDefaults }) => safeDefaults);
   const replaced = jobs.filter(({ key }) => !sources.some(({ objects }) => objects.some((held) => held.key === key)));
   return [...new Set([...completedIn(sources, jobs.map(jobId)), ...(unnoted ? replaced.map(jobId) : [])])];
@@ -103,7 +118,7 @@ function leavingCourses({ own, others, target, staying }: Context, facts: Readon
   });
 }
 
-/** The role with the rules that it is about to lose, for as long as the cluster's other works may need them. */
+/** The agent's role keeps the rules that it is about to lose for as long as the cluster's other works may need them. */
 function keptRights({ own, others, spec, resumes }: Context): JsonObject | undefined {
   const [held] = manifestsOf(own?.spec);
   const [role = { ...held, rules: [] }] = manifestsOf(spec);
@@ -116,7 +131,6 @@ function keptRights({ own, others, spec, resumes }: Context): JsonObject | undef
   return { ...own?.spec, workload: { manifests: [{ ...role, rules: [...rules, ...lost] }] } };
 }
 
-/** What to write to a work now, so that the cluster comes to hold exactly what the revision says. */
 export function nextWrite(transition: Transition): NextWrite {
   const context = contextOf(transition);
   const { own, spec, part, workName } = context;
@@ -127,7 +141,7 @@ export function nextWrite(transition: Transition): NextWrite {
   const after = context.resumes && own?.memory ? own.phase : undefined;
   const facts = own?.memory && after ? resume(own, own.memory) : recall(context);
   const courses = [...keptCourses(context, facts, jobs), ...leavingCourses(context, facts)];
-  // Objects that are checked afterwards are dropped by a write of their own.
+  // An object whose removal is confirmed afterwards must be dropped by a write of its own.
   const drops = courses.some(({ tasks, otherwise }) => tasks.confirm && otherwise('wait') && !otherwise('apply'));
   const phase = PHASE_ORDER.filter((each) => !after || isBefore(after, each)).find(
     (each) => courses.some(({ tasks }) => tasks[each]) || (each === 'apply' && drops),

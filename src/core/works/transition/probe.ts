@@ -4,7 +4,7 @@ import { ANNOTATION } from '../spec.ts';
 import { type Answer, type Answers, conditionOf, isMissing, isUnknownKind } from './answers.ts';
 import type { Leaving } from './memory.ts';
 
-/** A condition rule is the one way to read an object on a cluster. This one's message is a small JSON document. */
+/** A condition rule is the only way to read an object on a cluster. This rule's message is a small JSON document. */
 export const INSPECTED = 'Inspected';
 
 /** An AppliedManifestWork is named after a hash of the hub's address and the work. */
@@ -17,7 +17,7 @@ function isPresent(path: readonly string[]): string {
   return path.map((key, depth) => `'${key}' in ${at(depth)}`).join(' && ');
 }
 
-/** `paths` are keys to look for. They have been on a cluster, so they hold nothing that needs escaping. */
+/** The rule looks for the keys in `paths`. A cluster has accepted them, so they hold nothing that needs escaping. */
 export function probeRule(workName: string, paths: readonly (readonly string[])[] = []): JsonObject {
   const isOurs = `size(o.name) == ${HUB_HASH_CHARS + 1 + workName.length} && o.name.endsWith('-${workName}')`;
   const fields = {
@@ -47,11 +47,11 @@ const readingSchema = z.object({
 });
 
 export interface Reading {
-  /** Undefined where the object is there but the rule gave nothing that can be read. */
+  /** This is undefined if the object exists but the rule's message cannot be read. */
   seen: Leaving['seen'];
   replicas?: number;
   hash?: string;
-  /** For each of the rule's paths. */
+  /** This has one entry for each of the rule's paths. */
   present?: boolean[];
 }
 
@@ -63,7 +63,7 @@ function parseReading(message: string): z.infer<typeof readingSchema> | undefine
   }
 }
 
-/** What the probe found. Undefined until the agent has looked. */
+/** The reading is undefined until the agent has run the probe. */
 export function readingOf({ work }: Answers, answer: Answer): Reading | undefined {
   if (isUnknownKind(answer) || isMissing(answer)) return { seen: 'gone' };
   const available = conditionOf(answer, 'Available');

@@ -55,10 +55,10 @@ function interimProgress({ object, memory }: HeldWork, phase: Phase, timing: Tim
   return finalizing && timing.now < until ? { health, until } : { health, ready: true };
 }
 
-/** What the agent's answer to a last write has shown to need another. */
+/** The agent's answer to a last write can show that another write is needed. This says what for. */
 function followUp({ object, safeDefaults, completedJobs }: HeldWork): string | undefined {
   const manifests = manifestsOf(object.spec);
-  // The rest is skipped for a work of built-in kinds without a Job, since every change to every work comes through here.
+  // Every change to every work comes through here, so a work of built-in kinds without a Job returns early.
   const isDoubtful = (manifest: JsonObject): boolean =>
     manifest.kind === 'Job' || isCustom({ group: groupOf(textAt(manifest, 'apiVersion')) });
   if (!safeDefaults || !manifests.some(isDoubtful)) return undefined;
@@ -75,7 +75,7 @@ function deletionProgress(work: JsonObject, until: number, now: number): Progres
   return { health: verdict('DeletionStuck', 'The agent has not finished deleting its objects', stuckWorkFix(work)) };
 }
 
-/** One look at a work: its health, and whether its next write is due. */
+/** Gives a work's health, and tells whether its next write is due. */
 export function progressOf(work: HeldWork, timing: Timing): Progress {
   const deletedAt = Date.parse(textAt(work.object, 'metadata', 'deletionTimestamp'));
   if (deletedAt) return deletionProgress(work.object, deletedAt + timing.removalMs, timing.now);

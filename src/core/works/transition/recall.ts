@@ -19,20 +19,19 @@ import {
 } from './facts.ts';
 import { type Facts, type HeldWork, isBefore, type Memory } from './memory.ts';
 
-/** One work as it is and as it is to be, among the cluster's other works. */
+/** `own` is the work as it stands, `spec` is what it is to become, and `others` are the cluster's other works. */
 export interface Prospect {
   own: Source | undefined;
   others: Source[];
   spec: JsonObject;
   wanted: Identified[];
-  /** The manifests of all the revision's works, and their keys. */
+  /** `among` holds the manifests of all the revision's works, and `staying` holds their keys. */
   among: readonly JsonObject[];
   staying: ReadonlySet<string>;
 }
 
 const lists = (source: Source | undefined, key: string): boolean => !!source?.objects.some((held) => held.key === key);
 
-/** The Services that the cluster's works are about to delete. */
 function lostServices(sources: readonly Source[], staying: ReadonlySet<string>): ManifestId[] {
   return sources.flatMap(({ spec, objects }) =>
     objects.flatMap(({ id, key }) => (id.kind === 'Service' && !staying.has(key) && !isOrphaned(spec, id) ? id : [])),
@@ -46,7 +45,7 @@ function callsAny(configuration: JsonObject, services: readonly ManifestId[]): b
   );
 }
 
-/** What is known of each object when an assignment's first write is planned. */
+/** Gathers what is known of each object, for the first write of an assignment. */
 export function recall({ own, others, spec, wanted, among, staying }: Prospect): Map<string, Facts> {
   const sources = own ? [...others, own] : others;
   const before = allManifests(sources);
@@ -97,7 +96,7 @@ export function recall({ own, others, spec, wanted, among, staying }: Prospect):
   return facts;
 }
 
-/** What an earlier write of this assignment noted, with what its probe has found. */
+/** Takes the facts that the assignment's previous write noted, and adds what its probe has found. */
 export function resume(own: Source, { objects, acting = [] }: Memory): Map<string, Facts> {
   const facts = new Map(Object.entries(objects));
   const probed = own.phase === 'inspect' || own.phase === 'confirm' ? acting : [];
@@ -106,7 +105,7 @@ export function resume(own: Source, { objects, acting = [] }: Memory): Map<strin
   return facts;
 }
 
-/** What to note on a work before its strategies are changed to hand objects over. Each move has the new manifest. */
+/** A handover changes a work's strategies, so the facts that they show must be noted first. */
 export function memoryBeforeHandover(
   work: HeldWork,
   held: readonly HeldWork[],
@@ -120,7 +119,7 @@ export function memoryBeforeHandover(
     const known = factsOf(source, answer, scaled);
     const move = moves.find(({ ordinal }) => ordinal === answer.ordinal);
     if (!move) return [answer.key, known];
-    // If it is missing, the handover creates it, and does so as a plain update would.
+    // If the object is missing, the handover creates it as a plain update would.
     const there = conditionOf(answer, 'Available')?.status === 'True';
     const moving = { ...known, plain: known.plain || !there || undefined, moving: movingFrom(source, answer) };
     const from = { manifest: answer.manifest, among: before };

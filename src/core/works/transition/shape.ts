@@ -6,7 +6,7 @@ import { ANNOTATION, annotationOf, isApply, keysAt, manifestsOf, strategyOf, str
 import { derivingSettings } from './losses.ts';
 
 /**
- * A hash of all in a spec that can call for an interim write. Between two specs of one shape there is none, so an
+ * Hashes everything in a spec that can call for an interim write. Two specs of one shape need none between them, so an
  * ordinary release is written without first reading the work that it replaces.
  */
 export function shapeOf(spec: JsonObject): string {

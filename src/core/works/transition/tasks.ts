@@ -9,34 +9,33 @@ import type { Identified } from '../objects.ts';
 import { ANNOTATION, annotated, annotationOf, isApply, strategyType, withoutValue, withValue } from '../spec.ts';
 import { type Facts, isBefore, type Leaving, type Phase } from './memory.ts';
 
-/** How one object appears in one write. Without a `strategy` it has the one that its revision gives it. */
+/** A form is how one object appears in one write. Without a `strategy` it has the one that its revision gives it. */
 export interface Form {
   manifest: JsonObject;
   strategy?: JsonObject;
-  /** The cluster must accept it before the next write. */
+  /** The cluster must accept the object before the next write. */
   required?: boolean;
   orphan?: boolean;
 }
 
-/** The interim writes that one object needs. */
 export interface Course extends Identified {
   facts: Facts;
-  /** Its form in each of them. */
+  /** The object needs these interim writes, and has this form in each. */
   tasks: Partial<Record<Phase, Form>>;
-  /** Its form in a write that is for other objects, if it is there at all. `phase` is missing for the last write. */
+  /** Gives its form in any other write, or undefined if it is left out. The last write has no `phase`. */
   otherwise(phase: Phase | undefined): Form | undefined;
-  /** What has to be remembered of it after the last write. */
+  /** These facts must be remembered after the last write. */
   lasting: Facts;
 }
 
 export const READ_ONLY: JsonObject = { type: 'ReadOnly' };
 const UPDATE: JsonObject = { type: 'Update' };
 const CREATE_ONLY: JsonObject = { type: 'CreateOnly' };
-/** It owns single fields, which then stay when the agent's usual manager drops them. */
+/** This field manager owns single fields, which then stay when the agent's usual manager drops them. */
 const KEEPER = 'work-agent-keeper';
-/** The agent's own mark on an object with `ignoreFields`. While it matches, the agent skips the apply. */
+/** The agent puts this hash on an object with `ignoreFields`, and skips the apply while it matches. */
 const AGENT_HASH = ['metadata', 'annotations', 'open-cluster-management.io/config-spec-hash'];
-/** The server refuses any value of these but a few, each of which means something. */
+/** The server accepts only a few values for these labels, and each of them has an effect. */
 const UNBLANKABLE = /^pod-security\.kubernetes\.io\//;
 
 const stubOf = (apiVersion: Json | undefined, { kind, namespace, name }: Leaving['id']): JsonObject => ({
@@ -45,7 +44,9 @@ const stubOf = (apiVersion: Json | undefined, { kind, namespace, name }: Leaving
   metadata: { name, ...(namespace ? { namespace } : {}) },
 });
 
-/** Unforced, so a value that another controller has set stays. If the object is gone, so little is not valid to create. */
+/**
+ * The apply is not forced, so another controller's value stays. The stub is too little to recreate a deleted object.
+ */
 function asKeeper({ manifest, id }: Identified, content: JsonObject): Form {
   return {
     manifest: { ...stubOf(manifest.apiVersion, id), ...content },
@@ -53,7 +54,7 @@ function asKeeper({ manifest, id }: Identified, content: JsonObject): Form {
   };
 }
 
-/** An entry of `managedFields`. An update that carries any replaces the server's record of who owns what. */
+/** An update that carries `managedFields` entries replaces the server's record of who owns what. */
 function ownerEntry(manager: string, apiVersion: Json | undefined, paths: readonly string[][]): JsonObject {
   const fieldsV1 = paths.reduce<JsonObject>(
     (set, path) =>
@@ -67,21 +68,20 @@ function ownerEntry(manager: string, apiVersion: Json | undefined, paths: readon
   return { manager, operation: 'Apply', apiVersion, fieldsType: 'FieldsV1', fieldsV1 };
 }
 
-/** What the revision has for an object that stays. */
 export interface Wanted extends Identified {
   strategy: JsonObject | undefined;
   autoscaled: boolean;
-  /** Another work of the cluster still has an autoscaler for it. */
+  /** Another work of the cluster still has an autoscaler for the object. */
   scaledElsewhere: boolean;
   among: readonly JsonObject[];
-  /** The strategy is Rollwave's or an adoption's to work around. In a rollback, so is the author's. */
+  /** Rollwave may work around a strategy that it or an adoption chose, and in a rollback also the author's. */
   negotiable: boolean;
   orphaned: boolean;
 }
 
 function updateTasks(wanted: Wanted, facts: Facts, body: JsonObject, resets: boolean): Course['tasks'] {
   const counted = valueAt(body, 'spec', 'replicas') !== undefined;
-  // An update would reset the replicas, which are whoever's scales the workload.
+  // An update would reset the replicas, which belong to whoever scales the workload.
   const keepsReplicas = !counted && (wanted.autoscaled || (facts.count === undefined && !facts.scaled));
   const replicas = keepsReplicas ? (facts.replicas ?? facts.count) : undefined;
   const inspect = keepsReplicas ? { inspect: { manifest: body, strategy: READ_ONLY } } : {};
@@ -94,7 +94,7 @@ function updateTasks(wanted: Wanted, facts: Facts, body: JsonObject, resets: boo
     required: true,
   });
   if (!resets) return { ...inspect, update: form('update') };
-  // A second update, because the first comes to own whatever it changes.
+  // The reset needs a second update, because the first comes to own whatever it changes.
   const owners = [
     ownerEntry('work-agent', body.apiVersion, [AGENT_HASH, ...(facts.stale ?? []).map(({ path }) => path)]),
     ...(replicas === undefined ? [] : [ownerEntry(KEEPER, body.apiVersion, [['spec', 'replicas']])]),
@@ -151,14 +151,14 @@ function keptTasks(wanted: Wanted, facts: Facts): { tasks: Course['tasks']; appl
     // An autoscaler that is still there would undo the count at once.
     ...(descaled && wanted.scaledElsewhere && { wait: { manifest: withoutValue(body, ['spec', 'replicas']) } }),
     ...((resets || restores || descaled || blanks.length > 0) && { apply: applied }),
-    // A count that the keeper shared would outlive Git's.
+    // A count that the second manager shares would stay after it left Git.
     ...(descaled && !single && !resets && { unshare: asKeeper(wanted, {}) }),
     ...(stale.length > 0 && { confirm: { manifest, strategy: READ_ONLY } }),
   };
   return { tasks, applied };
 }
 
-/** The writes in which an object is not yet fit for the form that its revision gives it. */
+/** Until it has had these writes, an object is not ready for the form that its revision gives it. */
 const PREPARING: readonly Phase[] = ['blank', 'update', 'reset', 'seed', 'share'];
 
 export function keptCourse(wanted: Wanted, facts: Facts): Course {
@@ -190,9 +190,9 @@ export function completedCourse(wanted: Identified, facts: Facts, present: boole
 export interface Departure {
   key: string;
   facts: Facts & { leaving: Leaving };
-  /** Missing once the work has dropped it. */
+  /** This is undefined once the work has dropped the object. */
   held: JsonObject | undefined;
-  /** The rules that the cluster's works add to the agent's role. */
+  /** The cluster's other works add these rules to the agent's role. */
   granted: readonly JsonObject[];
   /** Another work of the cluster has a webhook that is about to go, and this object may be its server. */
   webhookElsewhere: boolean;
@@ -229,7 +229,7 @@ export function leavingCourse({ key, facts, held, granted, webhookElsewhere, wit
     ...(verified && { confirm: reading }),
     ...(verified && left && seen === 'ours' && { abandon: { manifest, strategy: CREATE_ONLY, orphan: true } }),
   };
-  // A custom resource goes ahead of the rest, among which may be the operator that has to finalize it.
+  // A custom resource leaves before the other objects, which may include the operator that has to finalize it.
   const last: Phase = !deletes ? 'detach' : verified || isAutoscaler(id) ? 'reclaim' : 'confirm';
   const otherwise = (phase: Phase | undefined): Form | undefined =>
     present && phase && !isBefore(last, phase) ? reading : undefined;
