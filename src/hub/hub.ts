@@ -3,11 +3,10 @@ import type { Clock, Log } from '../ports/system.ts';
 import { UpgradeTarget } from './capi/upgrade-target.ts';
 import { HubApi } from './kube/api.ts';
 import type { Transport } from './kube/transport.ts';
-import { applyPlacement } from './works/apply-placement.ts';
 import { sharedClusters } from './works/clusters.ts';
+import { applyPlacement } from './works/placements.ts';
 import { createPreview } from './works/plan-queries.ts';
-import { surveyPlacements, surveyWorks } from './works/survey.ts';
-import { takeover } from './works/takeover.ts';
+import { surveyPlacements, surveyWorks, takeover } from './works/survey.ts';
 import { openWorkTarget } from './works/target.ts';
 
 export function createHub({ transport, clock, log }: { transport: Transport; clock: Clock; log: Log }): Hub {

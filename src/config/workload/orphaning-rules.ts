@@ -1,10 +1,8 @@
-import type { JsonObject } from '../../core/base/json.ts';
-import { textAt } from '../../core/base/json.ts';
+import { type JsonObject, textAt } from '../../core/base/json.ts';
 import type { WorkStep } from '../../core/model/revision.ts';
 import { mentionsCluster } from '../../core/works/cluster-variables.ts';
 import { orphaningRules } from '../../core/works/defaults/orphaning.ts';
-import { type ManifestId, scopeOf } from '../../core/works/manifest.ts';
-import { identifyAll } from '../../core/works/objects.ts';
+import { identifyAll, type ManifestId, scopeOf } from '../../core/works/manifest.ts';
 import { manifestsOf, namesExactly, withValue } from '../../core/works/spec.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { closest, quote } from '../suggest.ts';

@@ -1,9 +1,8 @@
-import type { JsonObject } from '../../core/base/json.ts';
-import { objectsAt, valueAt } from '../../core/base/json.ts';
+import { type JsonObject, objectsAt, valueAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import { withPlainData } from '../../core/works/defaults/filled-in.ts';
-import { identifyAll } from '../../core/works/objects.ts';
+import { identifyAll } from '../../core/works/manifest.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
 import { problemsOf } from '../kinds/check.ts';
 import type { Fault } from '../kinds/fault.ts';

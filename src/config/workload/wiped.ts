@@ -4,7 +4,7 @@ import type { WorksContent } from '../../core/model/revision.ts';
 import { variantsOf } from '../../core/works/cluster-render.ts';
 import { isDefinition } from '../../core/works/defaults/agent-rights.ts';
 import { hasInjectedCa, mixesPlaceholders } from '../../core/works/defaults/filled-in.ts';
-import { type Identified, identifyAll } from '../../core/works/objects.ts';
+import { type Identified, identifyAll } from '../../core/works/manifest.ts';
 import { APPLY, allManifests, manifestsOf, strategyOf } from '../../core/works/spec.ts';
 import { problemAt } from '../kinds/check.ts';
 import type { Fault } from '../kinds/fault.ts';

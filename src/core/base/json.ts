@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isInteger, parse, stringify } from 'lossless-json';
+import type { ZodType } from 'zod';
 
 /** JSON as Kubernetes reads it: an integer beyond 2^53 is a bigint, so that it arrives unrounded. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
@@ -22,6 +23,15 @@ export function parseJson(text: string): Json {
   return parse(text, undefined, (digits: string): number | bigint =>
     isInteger(digits) && !Number.isSafeInteger(Number(digits)) ? BigInt(digits) : Number(digits),
   ) as Json;
+}
+
+/** Gives undefined for text that is not JSON, or does not fit the schema. */
+export function decodeJson<T>(text: string, schema: ZodType<T>): T | undefined {
+  try {
+    return schema.safeParse(JSON.parse(text)).data;
+  } catch {
+    return undefined;
+  }
 }
 
 function canonical(value: unknown): string {

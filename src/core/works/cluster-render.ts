@@ -1,10 +1,10 @@
-import { isJsonObject, type Json, type JsonObject, mapValues, objectsAt, textAt } from '../base/json.ts';
+import { isJsonObject, type Json, type JsonObject, mapValues, textAt } from '../base/json.ts';
 import { matchesSelector } from '../base/selector.ts';
 import type { Override, WorkStep, WorksContent } from '../model/revision.ts';
 import { type ClusterValues, fillVariables, mentionsCluster } from './cluster-variables.ts';
 import { finishForCluster } from './defaults/finish.ts';
 import { describeManifest, identifyManifest } from './manifest.ts';
-import { allManifests } from './spec.ts';
+import { allManifests, manifestsOf } from './spec.ts';
 
 export type Rendered = { spec: JsonObject } | { problem: string };
 
@@ -101,7 +101,7 @@ export function renderForCluster(content: WorksContent, part: WorkStep, cluster:
     const own = patched(manifest, patchesFor(met, manifest));
     if (!content.substitute) return own;
     return fillStrings(own, cluster, ([variable = '']) => {
-      const id = identifyManifest(manifest, objectsAt(part.spec, 'workload', 'manifests'));
+      const id = identifyManifest(manifest, manifestsOf(part.spec));
       problem ??= missingValue(cluster.name, variable, describeManifest(id));
     });
   };

@@ -1,5 +1,4 @@
-import type { JsonObject } from '../base/json.ts';
-import { objectsAt } from '../base/json.ts';
+import { type JsonObject, objectsAt } from '../base/json.ts';
 import type { WorkStep, WorksContent } from '../model/revision.ts';
 import { isOrphaned, withOrphans } from './defaults/orphaning.ts';
 import { CRD, describeManifest, groupKind, identifyManifest, type ManifestId } from './manifest.ts';
@@ -82,10 +81,8 @@ const isLeftAlone = ({ strategy }: Leaver): boolean => strategy === 'CreateOnly'
 export function releasingSpec(work: JsonObject, moves: readonly Move[], interim = false): JsonObject {
   const answers = answersOf(work);
   const { spec } = answers;
-  const all = leavers(
-    answers,
-    moves.map(({ ordinal }) => ordinal),
-  );
+  const ordinals = moves.map(({ ordinal }) => ordinal);
+  const all = leavers(answers, ordinals);
   const manifests = manifestsOf(spec);
   const configs = all.flatMap((one, at) => {
     const read = one.strategy === 'ReadOnly';

@@ -150,13 +150,22 @@ export function matchesIdentifier(identifier: ResourceIdentifier, id: Omit<Manif
 /** The entries keep their order, because for each setting the agent takes the first entry that has it. */
 export function configsFor(workSpec: JsonObject, id: Omit<ManifestId, 'kind'>): JsonObject[] {
   return objectsAt(workSpec, 'manifestConfigs').filter(({ resourceIdentifier }) => {
-    const field = (name: string): string => textAt(resourceIdentifier, name);
-    const identifier = {
-      group: field('group'),
-      resource: field('resource'),
-      namespace: field('namespace'),
-      name: field('name'),
-    };
-    return matchesIdentifier(identifier, id);
+    const field = (key: string): string => textAt(resourceIdentifier, key);
+    const [group, resource, namespace, name] = [field('group'), field('resource'), field('namespace'), field('name')];
+    return matchesIdentifier({ group, resource, namespace, name }, id);
+  });
+}
+
+export interface Identified {
+  manifest: JsonObject;
+  id: ManifestId;
+  key: string;
+}
+
+export function identifyAll(manifests: readonly JsonObject[], among = manifests): Identified[] {
+  const definitions = among.filter(({ kind }) => kind === 'CustomResourceDefinition');
+  return manifests.map((manifest) => {
+    const id = identifyManifest(manifest, definitions);
+    return { manifest, id, key: manifestKey(id) };
   });
 }

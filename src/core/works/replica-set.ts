@@ -4,8 +4,7 @@ import { isDefinition, RIGHTS_PART } from './defaults/agent-rights.ts';
 import { isOrphaned } from './defaults/orphaning.ts';
 import { withSafeDefaults } from './defaults/safe-defaults.ts';
 import { healthRulesFor } from './health/rules.ts';
-import { configsFor, describeManifest } from './manifest.ts';
-import { identifyAll } from './objects.ts';
+import { configsFor, describeManifest, identifyAll } from './manifest.ts';
 import { identifierOf, manifestsOf, strategyOf, strategyType, withoutHash } from './spec.ts';
 
 /** Gives the spec of a revision that, like a ManifestWorkReplicaSet, has one work and is the same on every cluster. */

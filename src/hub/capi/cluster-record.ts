@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { upgradeHealth } from '../../core/upgrades/health.ts';
 import type { UpgradeCluster } from '../../core/upgrades/targets.ts';
 import type { Collection } from '../kube/informer.ts';
-import type { HubObject } from '../kube/objects.ts';
+import { conditionsSchema, type HubObject } from '../kube/objects.ts';
 import type { ApiVersion } from './versions.ts';
 
 const PAUSED_ANNOTATION = 'cluster.x-k8s.io/paused';
@@ -23,18 +23,6 @@ export const clusterSpecSchema = z.object({
     .optional()
     .catch(undefined),
 });
-
-const conditionsSchema = z
-  .array(
-    z.object({
-      type: z.string(),
-      status: z.string(),
-      reason: optionalText,
-      message: optionalText,
-      observedGeneration: z.number().optional(),
-    }),
-  )
-  .nullish();
 
 const statusSchema = z.object({
   observedGeneration: z.number().optional(),

@@ -1,5 +1,6 @@
-import { type Call, type HubApi, succeeded } from '../kube/api.ts';
-import { ACCEPT_METADATA_LIST, type Resource } from '../kube/objects.ts';
+import { type HubApi, succeeded } from '../kube/api.ts';
+import { probeCall } from '../kube/list.ts';
+import type { Resource } from '../kube/objects.ts';
 
 export interface ApiVersion {
   name: 'v1beta1' | 'v1beta2';
@@ -34,17 +35,11 @@ export const V1BETA2: ApiVersion = {
 
 /** Prefers the newest version, but keeps the one `inUse` while the hub serves it, which takes only one request. */
 export async function servedVersion(api: HubApi, namespace: string, inUse = V1BETA2): Promise<ApiVersion> {
-  const look = ({ clusters: resource }: ApiVersion): Call => ({
-    verb: 'list',
-    resource,
-    namespace,
-    query: { limit: '1' },
-    accept: ACCEPT_METADATA_LIST,
-  });
-  const response = await api.send(look(inUse));
+  const call = probeCall(inUse.clusters, namespace);
+  const response = await api.send(call);
   if (succeeded(response)) return inUse;
-  if (response.status !== 404) throw await api.fault(look(inUse), response);
+  if (response.status !== 404) throw await api.fault(call, response);
   const other = inUse === V1BETA2 ? V1BETA1 : V1BETA2;
-  await api.sendOrThrow(look(other));
+  await api.sendOrThrow(probeCall(other.clusters, namespace));
   return other;
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { decodeJson } from '../../core/base/json.ts';
 import { type Clock, messageOf, ServiceError } from '../../ports/system.ts';
 import { type Address, type HubObject, objectSchema, pathOf, type Query } from './objects.ts';
 import type { HubRequest, HubResponse, Transport } from './transport.ts';
@@ -7,7 +8,6 @@ const METHODS = { get: 'GET', list: 'GET', watch: 'GET', create: 'POST', patch: 
 const RETRY_DELAYS_MS = [50, 250, 1_000];
 /** After this long the call fails, and the caller tries again later. */
 const RETRY_BUDGET_MS = 5_000;
-const OCM = { product: 'Open Cluster Management', rbacFile: 'infra/hub-rbac.yaml' };
 const ACCESS_REVIEWS = {
   group: 'authorization.k8s.io',
   version: 'v1',
@@ -31,17 +31,9 @@ const statusSchema = z.object({
   details: z.object({ name: z.string().optional(), kind: z.string().optional() }).nullish(),
 });
 
-function decode<T>(text: string, schema: z.ZodType<T>): T | undefined {
-  try {
-    return schema.safeParse(JSON.parse(text)).data;
-  } catch {
-    return undefined;
-  }
-}
-
 /** The parser's own error is left out, because it quotes the text, which may hold a Secret. */
 export function parseAnswer<T>(text: string, schema: z.ZodType<T>): T {
-  const value = decode(text, schema);
+  const value = decodeJson(text, schema);
   if (value !== undefined) return value;
   throw new ServiceError(
     'hub',
@@ -52,7 +44,7 @@ export function parseAnswer<T>(text: string, schema: z.ZodType<T>): T {
 
 /** Throttling and proxies answer in plain text, so there may be no Status. */
 function statusOf({ body }: HubResponse): z.infer<typeof statusSchema> {
-  return decode(body, statusSchema) ?? { message: body.trim().slice(0, 200) };
+  return decodeJson(body, statusSchema) ?? { message: body.trim().slice(0, 200) };
 }
 
 /** The server quotes a rejected patch with the whole object that it would make, including its Secrets. */
@@ -74,6 +66,9 @@ export class Refusal extends ServiceError {
     super('hub', 'permanent', message);
   }
 }
+
+export const contended = (object: string): ServiceError =>
+  new ServiceError('hub', 'retryable', `${object} keeps changing on the hub. Check what else writes to it.`);
 
 const retryAfterMs = (response: HubResponse): number => (Number(response.headers['retry-after']) || 0) * 1000;
 
@@ -132,7 +127,7 @@ export class HubApi {
   /** Turns a failed answer into an error that says how to fix it. */
   async fault(call: Call, response: HubResponse): Promise<ServiceError> {
     const { status } = response;
-    const { plural, group, kind, origin = OCM } = call.resource;
+    const { plural, group, kind, origin } = call.resource;
     const action = `${call.verb} ${plural}.${group}`;
     const permanent = (message: string): ServiceError => new ServiceError('hub', 'permanent', message);
     const writing = METHODS[call.verb] !== 'GET';
@@ -144,9 +139,8 @@ export class HubApi {
     // RBAC and admission both answer 403, and only the first is no fault of the workload.
     if (status === 403 && !(writing && (await this.#permitted(call)))) {
       const where = call.namespace ? ` in namespace ${call.namespace}` : '';
-      return permanent(
-        `Rollwave has no permission to ${action}${where} on the hub. Apply ${origin.rbacFile} there, and bind its role to Rollwave's identity.`,
-      );
+      const fix = origin ? ` Apply ${origin.rbacFile} there, and bind its role to Rollwave's identity.` : '';
+      return permanent(`Rollwave has no permission to ${action}${where} on the hub.${fix}`);
     }
     if (status === 404 && statusOf(response).details?.kind === 'namespaces') {
       return new Refusal(
@@ -154,9 +148,8 @@ export class HubApi {
       );
     }
     if (status === 404 && !isAbsent(response)) {
-      return permanent(
-        `The hub does not serve ${plural}.${group}. Install ${origin.product}'s CRDs, or point the kubeconfig at the hub.`,
-      );
+      const fix = origin ? ` Install ${origin.product}'s CRDs, or point the kubeconfig at the hub.` : '';
+      return permanent(`The hub does not serve ${plural}.${group}.${fix}`);
     }
     if (writing && [400, 403, 413, 422].includes(status)) {
       return new Refusal(`The hub refused the ${kind}: ${serverMessage(response)}`);
@@ -170,6 +163,6 @@ export class HubApi {
     const resourceAttributes = { verb, group: resource.group, resource: resource.plural, namespace, name };
     const review = { apiVersion: 'authorization.k8s.io/v1', kind: ACCESS_REVIEWS.kind, spec: { resourceAttributes } };
     const response = await this.send({ verb: 'create', resource: ACCESS_REVIEWS, body: JSON.stringify(review) });
-    return decode(response.body, z.object({ status: z.object({ allowed: z.boolean() }) }))?.status.allowed ?? false;
+    return decodeJson(response.body, z.object({ status: z.object({ allowed: z.boolean() }) }))?.status.allowed ?? false;
   }
 }

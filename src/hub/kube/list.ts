@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Call, type HubApi, parseAnswer, succeeded } from './api.ts';
-import { type HubObject, objectSchema } from './objects.ts';
+import { ACCEPT_METADATA_LIST, type HubObject, objectSchema, type Resource } from './objects.ts';
 
 /** An object can have 1 KB or 500 KB, so each page is sized by the bytes of the one before. */
 const PAGE_BYTES = 2_000_000;
@@ -48,4 +48,9 @@ export async function listAll<T>(api: HubApi, listing: Listing<T>): Promise<{ it
       }
     }
   }
+}
+
+/** This is the cheapest request that shows that the hub answers and serves a kind. */
+export function probeCall(resource: Resource, namespace: string): Call {
+  return { verb: 'list', resource, namespace, query: { limit: '1' }, accept: ACCEPT_METADATA_LIST };
 }

@@ -44,6 +44,18 @@ export const objectSchema = z.object({
   status: z.unknown().optional(),
 });
 
+export const conditionsSchema = z
+  .array(
+    z.object({
+      type: z.string(),
+      status: z.string(),
+      reason: z.string().default(''),
+      message: z.string().default(''),
+      observedGeneration: z.number().optional(),
+    }),
+  )
+  .nullish();
+
 export type HubObject = z.infer<typeof objectSchema>;
 export type Metadata = HubObject['metadata'];
 

@@ -26,7 +26,7 @@ export interface Watch extends Omit<Call, 'verb'> {
 }
 
 /** A last line without its newline was cut off, and is never passed on. */
-export function lineSplitter(): (chunk: string) => string[] {
+function lineSplitter(): (chunk: string) => string[] {
   let rest = '';
   return (chunk: string): string[] => {
     const lines = chunk.split('\n');

@@ -14,30 +14,21 @@ import {
   isWritten,
   latestGoal,
 } from '../../core/works/steps.ts';
+import { memoryBeforeHandover } from '../../core/works/transition/gather.ts';
 import { completedIn } from '../../core/works/transition/jobs.ts';
 import { isInterim } from '../../core/works/transition/memory.ts';
-import type { NextWrite } from '../../core/works/transition/next-write.ts';
-import { memoryBeforeHandover } from '../../core/works/transition/recall.ts';
+import { type NextWrite, nextWrite } from '../../core/works/transition/next-write.ts';
 import type { RevisionWrite, Write, WriteOutcome } from '../../ports/hub.ts';
 import { type Clock, ServiceError } from '../../ports/system.ts';
-import { Refusal, StaleWriteError } from '../kube/api.ts';
+import { contended, Refusal, StaleWriteError } from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
 import { soleWork, type WorkIndex } from './index-by-cluster.ts';
-import { MARK, workName, workObject } from './marks.ts';
-import { heldWork, type WorkRecord } from './record.ts';
+import { heldWork, MARK, specMarks, workName, workObject } from './marks.ts';
+import type { WorkRecord } from './record.ts';
 import { type PreparedWork, prepare, type Stamp, safeReason } from './requests.ts';
 import { mutated, type RenderedWork, RevisionWorks } from './revision-works.ts';
-import {
-  asLast,
-  asNext,
-  isOrdinary,
-  isWrittenAsIs,
-  planNext,
-  specMarks,
-  type Terms,
-  withCompletedJobs,
-} from './transitions.ts';
-import { contended, MAX_ROUNDS, type ReadWork, type Slot, WorkChangedError, type WorkWriter } from './writer.ts';
+import { asLast, asNext, isOrdinary, isWrittenAsIs, type Terms, withCompletedJobs } from './transitions.ts';
+import { MAX_ROUNDS, type ReadWork, type Slot, WorkChangedError, type WorkWriter } from './writer.ts';
 
 async function outcomeOf(attempt: () => Promise<unknown>): Promise<WriteOutcome> {
   try {
@@ -137,7 +128,7 @@ export class Deliverer {
         doubted.add(error.part);
       }
     }
-    throw contended(cluster, workName(spec, [...doubted].at(-1)));
+    throw contended(`ManifestWork ${cluster}/${workName(spec, [...doubted].at(-1))}`);
   }
 
   async #advance(errand: Errand, works: Works): Promise<void> {
@@ -168,7 +159,8 @@ export class Deliverer {
   #plan(errand: Errand, part: string, works: Works, target: JsonObject | undefined, terms: Terms): NextWrite {
     const among = errand.parts.flatMap((each) => manifestsOf(each.name === part ? target : each.spec));
     const resumes = isMidway(works.get(part)?.record, errand.goal);
-    return planNext(works, { ...terms, part, workName: workName(this.#means.spec, part), target, among, resumes });
+    const held = new Map([...works].map(([name, { object }]) => [name, heldWork(object)]));
+    return nextWrite({ ...terms, part, workName: workName(this.#means.spec, part), held, target, among, resumes });
   }
 
   /** Without `works`, the cluster has only this work, which is read only if its marks do not show what to write. */
@@ -210,16 +202,15 @@ export class Deliverer {
     const { write, revision } = errand;
     const held = works.get(part)?.record;
     if (!held) return;
-    const slot: Slot = { part, held, requireUnchanged: true };
     const terms = this.#termsOf(errand, held);
     const asIs = revision && isWrittenAsIs(held, terms);
     const next = asIs ? undefined : this.#plan(errand, part, works, undefined, terms);
-    if (!next?.phase) return writer.delete(write, slot);
+    if (!next?.phase) return writer.delete(write, held);
     const stamp = revision ? stampOf(revision) : { ...write, revision: held.revision, commit: held.commit };
     const graph = revision ? errand.parts : (held.graph ?? []);
     const work = workObject({ spec, hash: stamp.revision, graph, part: { name: part, spec: next.spec } });
     const interim = asNext(prepare(work, ''), next, terms, !revision);
-    await writer.put(stamp, slot, interim);
+    await writer.put(stamp, { part, held, requireUnchanged: true }, interim);
   }
 
   /** Afterwards each work in `held` either awaits its release, or owns nothing that another step wants. */

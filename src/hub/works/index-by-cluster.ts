@@ -6,10 +6,9 @@ import type { Clock } from '../../ports/system.ts';
 import type { Collection } from '../kube/informer.ts';
 import type { ObjectCache } from '../kube/object-cache.ts';
 import type { Query } from '../kube/objects.ts';
-import { MARK, rolloutLabel } from './marks.ts';
-import { partNamed, type WorkReader, type WorkRecord } from './record.ts';
+import { MARK, partNamed, rolloutLabel } from './marks.ts';
+import type { WorkReader, WorkRecord } from './record.ts';
 import { WORKS } from './resources.ts';
-import { WorkTimers } from './timers.ts';
 
 const NOTHING: HeldParts<WorkRecord> = new Map();
 
@@ -47,19 +46,19 @@ export class WorkIndex {
   readonly #changed = new Set<string>();
   /** A delivery of several steps depends on whether the cluster is offline, so this notes what was assumed. */
   readonly #offline = new Map<string, boolean>();
-  readonly #timers: WorkTimers;
+  readonly #timers = new Map<string, AbortController>();
+  readonly #clock: Clock;
+  readonly #onChange: () => void;
   #clusterChanges = 0;
 
   /** `onChange` is called when time alone changes a record, which the informer cannot know. */
   constructor(clock: Clock, onChange: () => void) {
-    this.#timers = new WorkTimers(clock, (key, record) => {
-      this.#track(key, record);
-      onChange();
-    });
+    this.#clock = clock;
+    this.#onChange = onChange;
   }
 
   close(): void {
-    this.#timers.close();
+    for (const timer of this.#timers.values()) timer.abort();
   }
 
   collection(spec: RolloutSpec, read: WorkReader): Collection<WorkRecord> {
@@ -73,10 +72,7 @@ export class WorkIndex {
       },
       project: read,
       same: sameRecord,
-      track: (key, record): void => {
-        this.#timers.set(key, record);
-        this.#track(key, record);
-      },
+      track: (key, record) => this.#track(key, record),
     };
   }
 
@@ -111,5 +107,20 @@ export class WorkIndex {
     if (held.size > 0) this.#held.set(cluster, held);
     else this.#held.delete(cluster);
     this.#changed.add(cluster);
+    this.#setTimer(key, record);
+  }
+
+  #setTimer(key: string, record: WorkRecord | undefined): void {
+    this.#timers.get(key)?.abort();
+    this.#timers.delete(key);
+    if (!record?.later) return;
+    const { at, ...changes } = record.later;
+    const timer = new AbortController();
+    this.#timers.set(key, timer);
+    void this.#clock.sleep(Math.max(0, at - this.#clock.now()), timer.signal).then(() => {
+      if (timer.signal.aborted) return;
+      this.#track(key, { ...record, ...changes, later: undefined });
+      this.#onChange();
+    });
   }
 }

@@ -1,7 +1,17 @@
-import { contentHash, type JsonObject } from '../../core/base/json.ts';
+import { z } from 'zod';
+import { contentHash, decodeJson, type JsonObject } from '../../core/base/json.ts';
 import type { WorkStep } from '../../core/model/revision.ts';
-import { type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
-import type { PartGraph } from '../../core/works/steps.ts';
+import { parseSequence } from '../../core/model/sequence.ts';
+import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import type { PartGraph, PartMarks } from '../../core/works/steps.ts';
+import {
+  type HeldWork,
+  type Memory,
+  PHASE_ORDER,
+  type Phase,
+  parseMemory,
+} from '../../core/works/transition/memory.ts';
+import type { HubObject, Metadata } from '../kube/objects.ts';
 
 /** These are the keys of Rollwave's labels and annotations on the hub. */
 export const MARK = {
@@ -59,17 +69,8 @@ function partsMark(parts: PartGraph): Record<string, string> {
 }
 
 /** Builds the ManifestWork for one step of the revision `hash`. A write adds the namespace and its own marks. */
-export function workObject({
-  spec,
-  hash,
-  graph,
-  part,
-}: {
-  spec: RolloutSpec;
-  hash: string;
-  graph: PartGraph;
-  part: WorkStep;
-}): WorkObject {
+export function workObject(of: { spec: RolloutSpec; hash: string; graph: PartGraph; part: WorkStep }): WorkObject {
+  const { spec, hash, graph, part } = of;
   return {
     apiVersion: 'work.open-cluster-management.io/v1',
     kind: 'ManifestWork',
@@ -83,5 +84,97 @@ export function workObject({
       },
     },
     spec: part.spec,
+  };
+}
+
+interface SpecMarks {
+  shape?: string;
+  phase?: Phase;
+  memory?: Memory;
+  removing?: boolean;
+  writtenAt?: number;
+}
+
+export function specMarks({ shape, phase, memory, removing, writtenAt }: SpecMarks): Record<string, string> {
+  const remembers = memory && (phase || Object.keys(memory.objects).length > 0);
+  return {
+    ...(shape && { [MARK.shape]: shape }),
+    ...(phase && { [MARK.phase]: phase }),
+    ...(remembers && { [MARK.memory]: JSON.stringify(memory) }),
+    ...(removing && { [MARK.removing]: 'true' }),
+    ...(writtenAt !== undefined && { [MARK.writtenAt]: new Date(writtenAt).toISOString() }),
+  };
+}
+
+/**
+ * Either mark is enough, so that a work stays Rollwave's when someone strips its labels or its annotations. The name
+ * alone cannot tell part `db` of rollout `web` from rollout `web.db`.
+ */
+export function ownerOf({ name, labels, annotations }: Metadata): { rollout: RolloutKey; part: string } | undefined {
+  const [namespace = '', ...words] = name.split('.');
+  const annotated = annotations?.[MARK.rollout];
+  for (let length = words.length; length > 0; length--) {
+    const rollout = { namespace, name: words.slice(0, length).join('.') };
+    const part = words.slice(length).join('.');
+    const owned =
+      annotated === undefined
+        ? labels?.[MARK.rollout] === rolloutLabel(rollout)
+        : annotated === rolloutKey(rollout) && (annotations?.[MARK.part] ?? '') === part;
+    if (owned) return { rollout: rolloutKey(rollout), part };
+  }
+  return undefined;
+}
+
+export function partNamed(spec: RolloutSpec, name: string): string | undefined {
+  const whole = workName(spec);
+  if (name === whole) return '';
+  return name.startsWith(`${whole}.`) ? name.slice(whole.length + 1) : undefined;
+}
+
+const graphSchema = z
+  .array(z.tuple([z.string()], z.string()).transform(([name, ...dependsOn]) => ({ name, dependsOn })))
+  .min(1);
+/** Thousands of works in a row carry the same text, so they share one parsed graph. */
+let lastGraph: { text: string; graph: PartGraph | undefined } = { text: '', graph: undefined };
+
+function graphOf(text: string | undefined): PartGraph | undefined {
+  if (!text) return undefined;
+  if (text !== lastGraph.text) lastGraph = { text, graph: decodeJson(text, graphSchema) };
+  return lastGraph.graph;
+}
+
+const phaseOf = (annotations: Metadata['annotations']): Phase | undefined =>
+  PHASE_ORDER.find((phase) => phase === annotations?.[MARK.phase]);
+
+export const completedJobsOf = (annotations: Metadata['annotations']): string[] =>
+  annotations?.[MARK.completedJobs]?.split(',') ?? [];
+
+export function marksOf({ labels, annotations, generation, deletionTimestamp }: Metadata, part: string): PartMarks {
+  const sequence = parseSequence(annotations?.[MARK.sequence]);
+  const revision = annotations?.[MARK.revision] ?? labels?.[MARK.revision] ?? '';
+  const deleting = !!deletionTimestamp;
+  const graph = graphOf(annotations?.[MARK.parts]);
+  const release = annotations?.[MARK.releasing] ? 'pending' : undefined;
+  const phase = phaseOf(annotations);
+  const removing = annotations?.[MARK.removing] ? true : undefined;
+  // The server counts the start of a deletion as a generation.
+  const written = String(deleting ? generation - 1 : generation);
+  const intact =
+    sequence &&
+    annotations?.[MARK.generation] === written &&
+    labels?.[MARK.revision] === revision &&
+    (part === '' || graph || release || phase);
+  return { part, revision, sequence: sequence ?? [0, 0], edited: !intact, deleting, graph, release, phase, removing };
+}
+
+export function heldWork(work: HubObject): HeldWork {
+  const { annotations } = work.metadata;
+  return {
+    object: work as JsonObject,
+    memory: parseMemory(annotations?.[MARK.memory]),
+    phase: phaseOf(annotations),
+    releasing: !!annotations?.[MARK.releasing],
+    safeDefaults: !!annotations?.[MARK.shape],
+    completedJobs: completedJobsOf(annotations),
   };
 }

@@ -6,15 +6,8 @@ import type { PlanQueries } from '../../ports/hub.ts';
 import { type Call, type HubApi, Refusal, succeeded } from '../kube/api.ts';
 import { ACCEPT_METADATA, type Resource, WRITE_QUERY } from '../kube/objects.ts';
 import { workObject } from './marks.ts';
-import { refusesScrapeType, withoutScrapeType } from './older-hubs.ts';
-import { PLACEMENTS, WORKS } from './resources.ts';
-
-const REPLICA_SETS: Resource = {
-  group: WORKS.group,
-  version: 'v1alpha1',
-  plural: 'manifestworkreplicasets',
-  kind: 'ManifestWorkReplicaSet',
-};
+import { refusesScrapeType, withoutScrapeType } from './requests.ts';
+import { PLACEMENTS, REPLICA_SETS, WORKS } from './resources.ts';
 
 export function createPreview(api: HubApi): PlanQueries {
   return {

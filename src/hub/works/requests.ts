@@ -1,4 +1,4 @@
-import { contentHash, type Json, stringifyJson } from '../../core/base/json.ts';
+import { contentHash, type Json, type JsonObject, objectsAt, stringifyJson } from '../../core/base/json.ts';
 import { LIMITS } from '../../core/base/limits.ts';
 import { embedsSecret, mapSecretValues } from '../../core/base/secrets.ts';
 import { formatSequence } from '../../core/model/sequence.ts';
@@ -115,4 +115,13 @@ export function safeReason(reason: string, work?: WorkObject): string {
   });
   const longestFirst = values.filter(({ length }) => length > 2).sort((a, b) => b.length - a.length);
   return longestFirst.reduce((text, value) => text.replaceAll(value, '[hidden]'), reason).slice(0, LIMITS.reasonChars);
+}
+
+/** A hub before OCM 1.2 refuses a work that has `feedbackScrapeType`, which only makes the agent report sooner. */
+export const refusesScrapeType = (answer: string): boolean =>
+  /unknown field \\?"[^"]*\.feedbackScrapeType/.test(answer);
+
+export function withoutScrapeType(spec: JsonObject): JsonObject {
+  const manifestConfigs = objectsAt(spec, 'manifestConfigs').map(({ feedbackScrapeType, ...config }) => config);
+  return manifestConfigs.length > 0 ? { ...spec, manifestConfigs } : spec;
 }

@@ -1,31 +1,18 @@
 import type { Resource } from '../kube/objects.ts';
 
 const CLUSTER_GROUP = 'cluster.open-cluster-management.io';
+const WORK_GROUP = 'work.open-cluster-management.io';
+const origin = { product: 'Open Cluster Management', rbacFile: 'infra/hub-rbac.yaml' };
 
-export const WORKS: Resource = {
-  group: 'work.open-cluster-management.io',
-  version: 'v1',
-  plural: 'manifestworks',
-  kind: 'ManifestWork',
-};
-export const CLUSTERS: Resource = {
-  group: CLUSTER_GROUP,
-  version: 'v1',
-  plural: 'managedclusters',
-  kind: 'ManagedCluster',
-};
-export const PLACEMENTS: Resource = {
-  group: CLUSTER_GROUP,
-  version: 'v1beta1',
-  plural: 'placements',
-  kind: 'Placement',
-};
-export const DECISIONS: Resource = {
-  group: CLUSTER_GROUP,
-  version: 'v1beta1',
-  plural: 'placementdecisions',
-  kind: 'PlacementDecision',
-};
+function ocmResource(group: string, version: string, kind: string): Resource {
+  return { group, version, kind, plural: `${kind.toLowerCase()}s`, origin };
+}
+
+export const WORKS = ocmResource(WORK_GROUP, 'v1', 'ManifestWork');
+export const REPLICA_SETS = ocmResource(WORK_GROUP, 'v1alpha1', 'ManifestWorkReplicaSet');
+export const CLUSTERS = ocmResource(CLUSTER_GROUP, 'v1', 'ManagedCluster');
+export const PLACEMENTS = ocmResource(CLUSTER_GROUP, 'v1beta1', 'Placement');
+export const DECISIONS = ocmResource(CLUSTER_GROUP, 'v1beta1', 'PlacementDecision');
 
 export const DECISION_LABEL = {
   placement: `${CLUSTER_GROUP}/placement`,

@@ -4,7 +4,7 @@ import { selectClusters, withOffline } from '../../core/works/selection.ts';
 import type { Target, TargetOptions } from '../../ports/hub.ts';
 import { messageOf } from '../../ports/system.ts';
 import { type HubContext, Informer } from '../kube/informer.ts';
-import { ACCEPT_METADATA_LIST } from '../kube/objects.ts';
+import { probeCall } from '../kube/list.ts';
 import type { ClusterSubscription } from './clusters.ts';
 import { Deliverer } from './deliver.ts';
 import { WorkIndex } from './index-by-cluster.ts';
@@ -78,13 +78,7 @@ export function openWorkTarget(
 
   const probe = async (): Promise<void> => {
     try {
-      await context.api.sendOrThrow({
-        verb: 'list',
-        resource: PLACEMENTS,
-        namespace: spec.namespace,
-        query: { limit: '1' },
-        accept: ACCEPT_METADATA_LIST,
-      });
+      await context.api.sendOrThrow(probeCall(PLACEMENTS, spec.namespace));
     } catch (error) {
       for (const informer of informers) informer.interrupt(messageOf(error));
     }

@@ -1,12 +1,10 @@
 import type { JsonObject } from '../../core/base/json.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
-import type { Memory, Phase } from '../../core/works/transition/memory.ts';
-import { type NextWrite, nextWrite, type Transition } from '../../core/works/transition/next-write.ts';
+import type { NextWrite, Transition } from '../../core/works/transition/next-write.ts';
 import { shapeOf } from '../../core/works/transition/shape.ts';
-import { MARK } from './marks.ts';
-import { heldWork, type WorkRecord } from './record.ts';
+import { MARK, specMarks } from './marks.ts';
+import type { WorkRecord } from './record.ts';
 import { type PreparedWork, prepare } from './requests.ts';
-import type { ReadWork } from './writer.ts';
 
 /** Clusters that get the same spec share one object, so each is hashed once. */
 const shapes = new WeakMap<JsonObject, string>();
@@ -15,25 +13,6 @@ function cachedShape(spec: JsonObject): string {
   const shape = shapes.get(spec) ?? shapeOf(spec);
   shapes.set(spec, shape);
   return shape;
-}
-
-export interface SpecMarks {
-  shape?: string;
-  phase?: Phase;
-  memory?: Memory;
-  removing?: boolean;
-  writtenAt?: number;
-}
-
-export function specMarks({ shape, phase, memory, removing, writtenAt }: SpecMarks): Record<string, string> {
-  const remembers = memory && (phase || Object.keys(memory.objects).length > 0);
-  return {
-    ...(shape && { [MARK.shape]: shape }),
-    ...(phase && { [MARK.phase]: phase }),
-    ...(remembers && { [MARK.memory]: JSON.stringify(memory) }),
-    ...(removing && { [MARK.removing]: 'true' }),
-    ...(writtenAt !== undefined && { [MARK.writtenAt]: new Date(writtenAt).toISOString() }),
-  };
 }
 
 export function withCompletedJobs(prepared: PreparedWork, jobs: readonly string[]): PreparedWork {
@@ -56,14 +35,9 @@ export function isOrdinary(held: WorkRecord, { work: { spec } }: PreparedWork, {
   return held.shape === cachedShape(spec) && !manifestsOf(spec).some(({ kind }) => kind === 'Job');
 }
 
-export function asLast(wanted: PreparedWork, terms: Terms, memory?: Memory): PreparedWork {
+export function asLast(wanted: PreparedWork, terms: Terms): PreparedWork {
   const marks = terms.safeDefaults ? { shape: cachedShape(wanted.work.spec), writtenAt: terms.now } : {};
-  return { ...wanted, specMarks: specMarks({ ...marks, memory }) };
-}
-
-export function planNext(works: ReadonlyMap<string, ReadWork>, transition: Omit<Transition, 'held'>): NextWrite {
-  const held = new Map([...works].map(([part, { object }]) => [part, heldWork(object)]));
-  return nextWrite({ ...transition, held });
+  return { ...wanted, specMarks: specMarks(marks) };
 }
 
 /** Turns the work that the revision wants into the work that the next write sends. */

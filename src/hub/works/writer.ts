@@ -4,8 +4,17 @@ import type { RolloutSpec } from '../../core/model/spec.ts';
 import { AWAITING_AGENT, DELETING } from '../../core/works/health/work-health.ts';
 import type { HeldParts } from '../../core/works/steps.ts';
 import type { Write } from '../../ports/hub.ts';
-import { ServiceError } from '../../ports/system.ts';
-import { type Call, type HubApi, isAbsent, parseAnswer, Refusal, StaleWriteError, succeeded } from '../kube/api.ts';
+import type { ServiceError } from '../../ports/system.ts';
+import {
+  type Call,
+  contended,
+  type HubApi,
+  isAbsent,
+  parseAnswer,
+  Refusal,
+  StaleWriteError,
+  succeeded,
+} from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
 import { listAll } from '../kube/list.ts';
 import {
@@ -18,9 +27,18 @@ import {
 } from '../kube/objects.ts';
 import { workKey, worksQuery } from './index-by-cluster.ts';
 import { MARK, rolloutLabel, workName } from './marks.ts';
-import { refusesScrapeType, withoutScrapeType } from './older-hubs.ts';
 import { type WorkReader, type WorkRecord, workRecord } from './record.ts';
-import { createBody, fenceOf, type PreparedWork, patchBody, prepare, type Stamp, safeReason } from './requests.ts';
+import {
+  createBody,
+  fenceOf,
+  type PreparedWork,
+  patchBody,
+  prepare,
+  refusesScrapeType,
+  type Stamp,
+  safeReason,
+  withoutScrapeType,
+} from './requests.ts';
 import { WORKS } from './resources.ts';
 
 /** Each lost race costs a round. */
@@ -47,11 +65,6 @@ export class WorkChangedError extends Error {
   }
 }
 
-export function contended(cluster: string, name: string): ServiceError {
-  const message = `ManifestWork ${cluster}/${name} keeps changing on the hub. Check what else writes to it.`;
-  return new ServiceError('hub', 'retryable', message);
-}
-
 const sameSpec = (a: WorkRecord | undefined, b: WorkRecord | undefined): boolean =>
   a?.uid === b?.uid && a?.generation === b?.generation;
 
@@ -63,7 +76,7 @@ function holdsSpec(held: WorkRecord, { revision, sequence }: Stamp, { specHash }
 }
 
 /** Gives the work to write over `held`, which may be an interim one on the way to `wanted`. */
-export type Compose = (held: WorkRecord | undefined, wanted: PreparedWork) => Promise<PreparedWork>;
+type Compose = (held: WorkRecord | undefined, wanted: PreparedWork) => Promise<PreparedWork>;
 
 /** Each write is for a single work, and throws `StaleWriteError` where the hub holds a later sequence. */
 export class WorkWriter {
@@ -118,7 +131,7 @@ export class WorkWriter {
       };
       const raced = response.status === 409 || (held && (response.status === 422 || isAbsent(response)));
       if (!raced) throw await fault();
-      const found = await this.read(cluster, { ...slot, held });
+      const found = await this.#fetch(cluster, { ...slot, held });
       if (found === 'foreign') {
         throw new Refusal(
           `ManifestWork ${cluster}/${name} exists and is not Rollwave's. Delete it, or rename the rollout.`,
@@ -132,27 +145,23 @@ export class WorkWriter {
       if (slot.requireUnchanged) throw new WorkChangedError(slot.part);
       held = fresh;
     }
-    throw contended(cluster, name);
+    throw contended(`ManifestWork ${cluster}/${name}`);
   }
 
-  async delete(write: Write, slot: Slot): Promise<void> {
+  /** The deletion is safe only for the spec in `judged`, so this throws `WorkChangedError` if it finds another. */
+  async delete(write: Write, judged: WorkRecord): Promise<void> {
     const { cluster, sequence } = write;
-    const name = workName(this.#spec, slot.part);
-    let { held } = slot;
+    const { part } = judged;
+    const allowed = (): boolean => write.allowed();
+    const name = workName(this.#spec, part);
+    let held: WorkRecord | undefined = judged;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       if (held && compareSequences(held.sequence, sequence) > 0) throw new StaleWriteError();
       if (!held || held.deleting) return;
-      if (slot.requireUnchanged && !sameSpec(held, slot.held)) throw new WorkChangedError(slot.part);
+      if (!sameSpec(held, judged)) throw new WorkChangedError(part);
       const preconditions = { uid: held.uid, resourceVersion: held.resourceVersion };
       const body = JSON.stringify({ apiVersion: 'v1', kind: 'DeleteOptions', preconditions });
-      const call: Call = {
-        verb: 'delete',
-        resource: WORKS,
-        namespace: cluster,
-        name,
-        body,
-        allowed: () => write.allowed(),
-      };
+      const call: Call = { verb: 'delete', resource: WORKS, namespace: cluster, name, body, allowed };
       const response = await this.#api.send(call);
       if (succeeded(response)) {
         // The answer is the work while a finalizer holds it, and otherwise a Status.
@@ -162,20 +171,20 @@ export class WorkWriter {
         return;
       }
       if (response.status !== 409 && !isAbsent(response)) throw await this.#api.fault(call, response);
-      const found = await this.read(cluster, { ...slot, held });
+      const found = await this.#fetch(cluster, { part, held });
       held = found === 'foreign' ? undefined : found?.record;
     }
-    throw contended(cluster, name);
+    throw contended(`ManifestWork ${cluster}/${name}`);
   }
 
-  async read(cluster: string, { part, held }: Slot): Promise<ReadWork | 'foreign' | undefined> {
+  async #fetch(cluster: string, { part, held }: Slot): Promise<ReadWork | 'foreign' | undefined> {
     const object = await this.#api.get({ resource: WORKS, namespace: cluster, name: workName(this.#spec, part) });
     if (held && object?.metadata.uid !== held.uid) this.#learnGone(cluster, held);
     return object && (this.#learnRead(cluster, object) ?? 'foreign');
   }
 
   async readUnchanged(cluster: string, held: WorkRecord): Promise<ReadWork> {
-    const found = await this.read(cluster, { part: held.part, held });
+    const found = await this.#fetch(cluster, { part: held.part, held });
     if (typeof found !== 'object' || !sameSpec(found.record, held) || found.record.fence !== held.fence)
       throw new WorkChangedError(held.part);
     return found;
@@ -194,7 +203,7 @@ export class WorkWriter {
     const { items } = await listAll(this.#api, { ...listing, project: (object) => this.#learnRead(cluster, object) });
     const works = new Map(items.map((work) => [work.record.part, work]));
     for (const part of new Set([...known.keys(), ...doubted])) {
-      const work = works.get(part) ?? (await this.read(cluster, { part, held: known.get(part) }));
+      const work = works.get(part) ?? (await this.#fetch(cluster, { part, held: known.get(part) }));
       if (work && work !== 'foreign') works.set(part, work);
     }
     return works;

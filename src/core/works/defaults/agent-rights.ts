@@ -1,7 +1,5 @@
-import type { Json, JsonObject } from '../../base/json.ts';
-import { objectsAt, textAt } from '../../base/json.ts';
-import { CRD, groupKind, identifyManifest, type ManifestId, scopeOf } from '../manifest.ts';
-import { identifyAll } from '../objects.ts';
+import { type Json, type JsonObject, objectsAt, textAt } from '../../base/json.ts';
+import { CRD, groupKind, identifyAll, identifyManifest, type ManifestId, scopeOf } from '../manifest.ts';
 
 /** `grantAgent` adds this step. No user's step can have the name, because of the dot. */
 export const RIGHTS_PART = 'rollwave.rights';

@@ -7,8 +7,7 @@ import {
   textAt,
   valueAt,
 } from '../../base/json.ts';
-import { CRD, groupKind, groupOf, identifyManifest, manifestKey } from '../manifest.ts';
-import { identifyAll } from '../objects.ts';
+import { CRD, groupKind, groupOf, identifyAll, identifyManifest, manifestKey } from '../manifest.ts';
 import { APPLY, keysAt, withoutValue, withValue } from '../spec.ts';
 
 /*

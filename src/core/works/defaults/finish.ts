@@ -1,6 +1,5 @@
 import { contentHash, type JsonObject, parseJson, stringifyJson, textAt, valueAt } from '../../base/json.ts';
-import { groupKind, identifyManifest } from '../manifest.ts';
-import { identifyAll } from '../objects.ts';
+import { groupKind, identifyAll, identifyManifest } from '../manifest.ts';
 import {
   ANNOTATION,
   annotated,

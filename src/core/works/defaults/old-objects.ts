@@ -1,5 +1,4 @@
-import type { Json, JsonObject } from '../../base/json.ts';
-import { textAt } from '../../base/json.ts';
+import { type Json, type JsonObject, textAt } from '../../base/json.ts';
 import { ANNOTATION } from '../spec.ts';
 
 /*

@@ -1,5 +1,4 @@
-import type { Json, JsonObject } from '../../base/json.ts';
-import { objectsAt, textAt } from '../../base/json.ts';
+import { type Json, type JsonObject, objectsAt, textAt } from '../../base/json.ts';
 import { CRD, groupKind, identifyManifest } from '../manifest.ts';
 import { annotationOf, type Identity, identifierOf, namesExactly } from '../spec.ts';
 

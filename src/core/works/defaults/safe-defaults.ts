@@ -1,7 +1,6 @@
 import { contentHash, type JsonObject, objectsAt, textAt } from '../../base/json.ts';
 import { healthRulesFor } from '../health/rules.ts';
-import { configsFor, groupKind } from '../manifest.ts';
-import { type Identified, identifyAll } from '../objects.ts';
+import { configsFor, groupKind, type Identified, identifyAll } from '../manifest.ts';
 import {
   ANNOTATION,
   annotated,

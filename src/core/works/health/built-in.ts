@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../base/json.ts';
-import { textAt, valueAt } from '../../base/json.ts';
+import { type JsonObject, textAt, valueAt } from '../../base/json.ts';
 import { groupOf } from '../manifest.ts';
 import { anyCondition, condition, conditionMessage, equals, field, type KindHealth, present } from './cel.ts';
 

@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../base/json.ts';
-import { objectsAt, textAt, valueAt } from '../../base/json.ts';
+import { type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
 import { rule, UNSEEN } from './cel.ts';
 import { REPORTED } from './status-schema.ts';
 

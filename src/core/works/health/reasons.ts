@@ -1,5 +1,6 @@
 import type { Json } from '../../base/json.ts';
 import { LIMITS } from '../../base/limits.ts';
+import { clip } from '../../base/prose.ts';
 import { carriesSecret, embedsSecret, isSecret } from '../../base/secrets.ts';
 import type { Health } from '../../model/observation.ts';
 import { describeManifest } from '../manifest.ts';
@@ -30,18 +31,15 @@ type Code = keyof typeof HEALTH_CODES;
 
 const SUBJECT_CHARS = 120;
 
-const cut = (text: string, chars: number): string =>
-  text.length > chars ? `${text.slice(0, Math.max(0, chars - 1))}…` : text;
-
 /** Only the quotation is cut to fit, so that the fix always survives. */
 export function verdict(code: Code, finding: string, fix = '', quotation = ''): Health {
   const room = LIMITS.reasonChars - finding.length - fix.length - 6;
-  const quoted = quotation && room > 0 ? `: "${cut(quotation.replace(/\s+/g, ' '), room)}"` : '';
+  const quoted = quotation && room > 0 ? `: "${clip(quotation.replace(/\s+/g, ' '), room)}"` : '';
   return { state: HEALTH_CODES[code], code, reason: `${finding}${quoted}.${fix && ` ${fix}`}` };
 }
 
 export function subjectOf({ kind, metadata }: WorkManifest): string {
-  return cut(describeManifest({ kind, ...metadata }), SUBJECT_CHARS);
+  return clip(describeManifest({ kind, ...metadata }), SUBJECT_CHARS);
 }
 
 /** A cluster's errors and a rule's messages can repeat the object's values, in any encoding. */
@@ -86,7 +84,7 @@ export function applyFailure(manifest: WorkManifest, applied: Condition): Health
 }
 
 export function unmatchedRule({ group, resource, namespace, name }: Identifier): Health {
-  const subject = cut(`${resource}${group && `.${group}`} ${namespace && `${namespace}/`}${name}`, SUBJECT_CHARS);
+  const subject = clip(`${resource}${group && `.${group}`} ${namespace && `${namespace}/`}${name}`, SUBJECT_CHARS);
   return verdict(
     'RuleMatchesNothing',
     `The condition rules for ${subject} match no manifest, so they never run`,

@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../base/json.ts';
-import { textAt } from '../../base/json.ts';
+import { type JsonObject, textAt } from '../../base/json.ts';
 import { CRD, definitionOf, groupKind, identifyManifest, isCustom } from '../manifest.ts';
 import { argoRollout, configurationPolicy, operatorPolicy } from './add-ons.ts';
 import { apiService, claim, definition, loadBalancer } from './built-in.ts';

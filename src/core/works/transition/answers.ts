@@ -3,8 +3,14 @@ import { isJsonObject, type JsonObject, objectsAt } from '../../base/json.ts';
 import { orphaningRules } from '../defaults/orphaning.ts';
 import { isForbidden } from '../health/reasons.ts';
 import { type Condition, type ManifestReport, reportFor, type Work, workSchema } from '../health/status-schema.ts';
-import { groupKind, identifyManifest, type ManifestId, manifestKey } from '../manifest.ts';
-import { type Identified, identifyAll } from '../objects.ts';
+import {
+  groupKind,
+  type Identified,
+  identifyAll,
+  identifyManifest,
+  type ManifestId,
+  manifestKey,
+} from '../manifest.ts';
 import { identifierOf, manifestsOf, namesExactly, withValue } from '../spec.ts';
 
 /** An answer is one manifest of a work, together with what the agent reports about it. */

@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../base/json.ts';
-import { objectsAt } from '../../base/json.ts';
+import { type JsonObject, objectsAt } from '../../base/json.ts';
 import { withOrphans } from '../defaults/orphaning.ts';
 import { configsFor } from '../manifest.ts';
 import { identifierOf, manifestsOf } from '../spec.ts';
@@ -51,14 +50,13 @@ function keptConfigs(target: JsonObject, courses: readonly Course[], phase: Phas
   return configs.filter((config) => !forDone.has(config) || forOthers.has(config));
 }
 
-function remembered(facts: Iterable<[string, Facts]>): Memory['objects'] {
-  const said = (value: unknown): boolean => value !== undefined && !(Array.isArray(value) && value.length === 0);
-  const trimmed = [...facts].map(
-    ([key, each]) => [key, Object.entries(each).filter(([, value]) => said(value))] as const,
-  );
-  return Object.fromEntries(
-    trimmed.flatMap(([key, each]) => (each.length > 0 ? [[key, Object.fromEntries(each)]] : [])),
-  );
+function remembered(objects: readonly [key: string, Facts][]): Memory['objects'] {
+  const isSet = (value: unknown): boolean => value !== undefined && !(Array.isArray(value) && value.length === 0);
+  const trimmed = objects.flatMap(([key, facts]) => {
+    const set = Object.entries(facts).filter(([, value]) => isSet(value));
+    return set.length > 0 ? [[key, Object.fromEntries(set)]] : [];
+  });
+  return Object.fromEntries(trimmed);
 }
 
 export interface Composed {

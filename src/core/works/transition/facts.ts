@@ -1,10 +1,9 @@
-import type { JsonObject } from '../../base/json.ts';
-import { objectsAt, textAt, valueAt } from '../../base/json.ts';
+import { type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
 import { agentMay } from '../defaults/agent-rights.ts';
 import { isWebhookConfiguration } from '../defaults/filled-in.ts';
 import { forApply } from '../defaults/finish.ts';
 import { isOrphaned, staysOnCluster } from '../defaults/orphaning.ts';
-import type { Identified } from '../objects.ts';
+import type { Identified } from '../manifest.ts';
 import { ANNOTATION, annotationOf, isApply, strategyOf, strategyType } from '../spec.ts';
 import { type Answer, type Answers, conditionOf, isApplied, isUnreadable } from './answers.ts';
 import { derivingSettings, droppedKeys, losesContent } from './losses.ts';

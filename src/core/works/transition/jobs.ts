@@ -1,7 +1,6 @@
 import { contentHash, isJsonObject } from '../../base/json.ts';
 import { expectedConditions, healthyStatus } from '../health/status-schema.ts';
-import { groupKind, manifestKey } from '../manifest.ts';
-import type { Identified } from '../objects.ts';
+import { groupKind, type Identified, manifestKey } from '../manifest.ts';
 import { ANNOTATION, annotationOf, manifestsOf } from '../spec.ts';
 import { type Answer, type Answers, answersOf, conditionOf, isApplied, isMissing } from './answers.ts';
 import type { HeldWork } from './memory.ts';

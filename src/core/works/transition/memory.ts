@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from '../../base/json.ts';
+import { decodeJson, type JsonObject } from '../../base/json.ts';
 
 /*
  * Everything that Rollwave must remember between interim writes is in an annotation on the work, so that any worker can
@@ -93,13 +93,8 @@ export type Leaving = z.infer<typeof leavingSchema>;
 export type Facts = z.infer<typeof factsSchema>;
 export type Memory = z.infer<typeof memorySchema>;
 
-export function parseMemory(text: string | undefined): Memory | undefined {
-  try {
-    return text ? memorySchema.parse(JSON.parse(text)) : undefined;
-  } catch {
-    return undefined;
-  }
-}
+export const parseMemory = (text: string | undefined): Memory | undefined =>
+  text ? decodeJson(text, memorySchema) : undefined;
 
 /** In an interim write's spec, `ReadOnly` may stand for an object that the work owns. */
 export const isInterim = ({ memory }: Pick<HeldWork, 'memory'>): boolean => !!memory?.acting;

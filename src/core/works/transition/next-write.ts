@@ -2,14 +2,14 @@ import { contentHash, type JsonObject, objectsAt, textAt, valueAt } from '../../
 import { grantedRules, RIGHTS_PART } from '../defaults/agent-rights.ts';
 import { autoscaledIn } from '../defaults/filled-in.ts';
 import { isOrphaned } from '../defaults/orphaning.ts';
-import type { Identified } from '../objects.ts';
+import type { Identified } from '../manifest.ts';
 import { ANNOTATION, allManifests, annotationOf, manifestsOf, strategyOf } from '../spec.ts';
 import { answersOf, identify, kindNames, withKindNames } from './answers.ts';
 import { type Composed, compose } from './compose.ts';
 import { isLiveWebhook } from './facts.ts';
+import { type Prospect, recall, resume } from './gather.ts';
 import { completedIn, holdsJob, isJob, jobId, standInFor } from './jobs.ts';
 import { type Facts, type HeldWork, isBefore, PHASE_ORDER, type Phase } from './memory.ts';
-import { type Prospect, recall, resume } from './recall.ts';
 import { type Course, completedCourse, keptCourse, leavingCourse } from './tasks.ts';
 
 /*

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from '../../base/json.ts';
+import { decodeJson, type JsonObject } from '../../base/json.ts';
 import { ANNOTATION } from '../spec.ts';
 import { type Answer, type Answers, conditionOf, isMissing, isUnknownKind } from './answers.ts';
 import type { Leaving } from './memory.ts';
@@ -55,14 +55,6 @@ export interface Reading {
   present?: boolean[];
 }
 
-function parseReading(message: string): z.infer<typeof readingSchema> | undefined {
-  try {
-    return readingSchema.parse(JSON.parse(message));
-  } catch {
-    return undefined;
-  }
-}
-
 /** The reading is undefined until the agent has run the probe. */
 export function readingOf({ work }: Answers, answer: Answer): Reading | undefined {
   if (isUnknownKind(answer) || isMissing(answer)) return { seen: 'gone' };
@@ -70,7 +62,7 @@ export function readingOf({ work }: Answers, answer: Answer): Reading | undefine
   if (available?.status === 'Unknown') return /forbidden/.test(available.message) ? { seen: 'unreadable' } : undefined;
   const inspected = conditionOf(answer, INSPECTED);
   if (!inspected || inspected.observedGeneration !== work?.metadata.generation) return undefined;
-  const reading = parseReading(inspected.message);
+  const reading = decodeJson(inspected.message, readingSchema);
   if (!reading) return { seen: undefined };
   const ours = reading.ours && reading.owners === 1;
   return {

@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../base/json.ts';
-import { textAt } from '../../base/json.ts';
+import { type JsonObject, textAt } from '../../base/json.ts';
 import type { Health } from '../../model/observation.ts';
 import { applyFailure, verdict } from '../health/reasons.ts';
 import { AWAITING_AGENT, DELETING, type Judgement, judgeWork, type Timing } from '../health/work-health.ts';

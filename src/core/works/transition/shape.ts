@@ -1,7 +1,7 @@
 import { contentHash, type JsonObject, valueAt } from '../../base/json.ts';
 import { grantedRules } from '../defaults/agent-rights.ts';
 import { isOrphaned } from '../defaults/orphaning.ts';
-import { identifyAll } from '../objects.ts';
+import { identifyAll } from '../manifest.ts';
 import { ANNOTATION, annotationOf, isApply, keysAt, manifestsOf, strategyOf, strategyType } from '../spec.ts';
 import { derivingSettings } from './losses.ts';
 

@@ -1,11 +1,9 @@
-import type { Json, JsonObject } from '../../base/json.ts';
-import { valueAt } from '../../base/json.ts';
+import { type Json, type JsonObject, valueAt } from '../../base/json.ts';
 import { agentMay } from '../defaults/agent-rights.ts';
 import { applyStrategyFor, isAutoscaler, isCertificateHolder } from '../defaults/filled-in.ts';
 import { forApply } from '../defaults/finish.ts';
 import { updateReach } from '../defaults/plain-update.ts';
-import { CRD, groupKind } from '../manifest.ts';
-import type { Identified } from '../objects.ts';
+import { CRD, groupKind, type Identified } from '../manifest.ts';
 import { ANNOTATION, annotated, annotationOf, isApply, strategyType, withoutValue, withValue } from '../spec.ts';
 import { type Facts, isBefore, type Leaving, type Phase } from './memory.ts';
 
@@ -56,15 +54,8 @@ function asKeeper({ manifest, id }: Identified, content: JsonObject): Form {
 
 /** An update that carries `managedFields` entries replaces the server's record of who owns what. */
 function ownerEntry(manager: string, apiVersion: Json | undefined, paths: readonly string[][]): JsonObject {
-  const fieldsV1 = paths.reduce<JsonObject>(
-    (set, path) =>
-      withValue(
-        set,
-        path.map((key) => `f:${key}`),
-        {},
-      ),
-    {},
-  );
+  const prefixed = paths.map((path) => path.map((key) => `f:${key}`));
+  const fieldsV1 = prefixed.reduce<JsonObject>((set, path) => withValue(set, path, {}), {});
   return { manager, operation: 'Apply', apiVersion, fieldsType: 'FieldsV1', fieldsV1 };
 }
 

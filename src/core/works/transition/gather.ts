@@ -1,9 +1,7 @@
-import type { JsonObject } from '../../base/json.ts';
-import { objectsAt, textAt, valueAt } from '../../base/json.ts';
+import { type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
 import { autoscaledIn } from '../defaults/filled-in.ts';
 import { isOrphaned } from '../defaults/orphaning.ts';
-import type { ManifestId } from '../manifest.ts';
-import type { Identified } from '../objects.ts';
+import type { Identified, ManifestId } from '../manifest.ts';
 import { allManifests, manifestsOf } from '../spec.ts';
 import { answersOf, conditionOf } from './answers.ts';
 import {
