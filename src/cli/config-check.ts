@@ -84,7 +84,7 @@ async function worksOf({ spec, revision: read }: LoadedRollout, cluster: Cluster
   const { content } = revision;
   if (content.target !== 'works') return [];
   return content.parts.map((part) => {
-    const work = workObject({ spec, hash: revision.hash, graph: content.parts, part });
+    const work = workObject({ spec, hash: revision.hash, graph: content.parts, step: part });
     if (!cluster) return work;
     const rendered = renderForCluster(content, part, cluster);
     if ('problem' in rendered) {

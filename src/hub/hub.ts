@@ -5,7 +5,7 @@ import { HubApi } from './kube/api.ts';
 import type { Transport } from './kube/transport.ts';
 import { sharedClusters } from './works/clusters.ts';
 import { applyPlacement } from './works/placements.ts';
-import { createPreview } from './works/plan-queries.ts';
+import { planQueries } from './works/plan-queries.ts';
 import { surveyPlacements, surveyWorks, takeover } from './works/survey.ts';
 import { openWorkTarget } from './works/target.ts';
 
@@ -20,7 +20,7 @@ export function createHub({ transport, clock, log }: { transport: Transport; clo
         : openWorkTarget(context, clusters, options),
     applyPlacement: (placement, current) => applyPlacement(api, placement, current),
     takeover: takeover(api),
-    preview: createPreview(api),
+    planQueries: planQueries(api),
     surveyPlacements: () => surveyPlacements(api),
     surveyWorks: () => surveyWorks(api),
   };

@@ -80,7 +80,7 @@ export interface Hub {
    * so that a slow worker cannot put an older version over a newer one. Writes nothing if the hub has this hash.
    */
   applyPlacement(placement: PlacementDocument, current: () => Promise<boolean>): Promise<void>;
-  preview: PlanQueries;
+  planQueries: PlanQueries;
   /** Every Placement by `<namespace>/<name>`, from two metadata lists. `fingerprint` covers it and its decisions. */
   surveyPlacements(): Promise<Map<string, { fingerprint: string; appliedHash?: string }>>;
   /** Every work that Rollwave owns, from one metadata list. */

@@ -294,6 +294,6 @@ it('leaves feedbackScrapeType out on a hub before OCM 1.2, in a write and in a d
   ]);
   expect([refusals, sandbox.list('ManifestWork')[0].metadata.generation]).toEqual([1, 2]);
   expect(
-    await hub.preview.dryRunWorks({ namespace: 'apps', name: 'web' } as never, watched('v3'), 'a'),
+    await hub.planQueries.dryRunWorks({ namespace: 'apps', name: 'web' } as never, watched('v3'), 'a'),
   ).toBeUndefined();
 });

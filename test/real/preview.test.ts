@@ -17,22 +17,22 @@ it('gets a strict verdict from a dry run, also for a name that is taken, and sto
   onTestFinished(admin.close);
   const namespace = 'preview';
   await seedFleet(admin, { namespace, placement: 'stores', groups: [] });
-  const { preview } = createHub({ transport, clock: systemClock, log: quietLog });
+  const { planQueries } = createHub({ transport, clock: systemClock, log: quietLog });
   const spec = specOf('preview/web');
   const revision = (more: JsonObject): Revision => ({
     hash: 'a'.repeat(20),
     content: { target: 'works', parts: [{ name: '', spec: { workload: { manifests: [deployment('v1')] }, ...more } }] },
   });
-  expect(await preview.dryRunWorks(spec, revision({}), namespace)).toBeUndefined();
-  expect(await preview.dryRunWorks(spec, revision({ mistyped: true }), namespace)).toContain('mistyped');
+  expect(await planQueries.dryRunWorks(spec, revision({}), namespace)).toBeUndefined();
+  expect(await planQueries.dryRunWorks(spec, revision({ mistyped: true }), namespace)).toContain('mistyped');
   expect(await admin.get('ManifestWork', namespace, 'preview.web')).toBeUndefined();
 
   const taken = (spec: JsonObject) => {
     const metadata = { namespace, name: 'stores' };
     return { ...metadata, file: '', line: 1, hash: '', object: { ...placement([]), metadata, spec } as JsonObject };
   };
-  expect(await preview.dryRunPlacement(taken({ numberOfClusters: 1 }))).toBeUndefined();
-  expect(await preview.dryRunPlacement(taken({ numberOfClusters: 'many' }))).toContain('numberOfClusters');
-  expect(await preview.placementSpec(namespace, 'stores')).not.toHaveProperty('numberOfClusters');
-  expect(await preview.hasReplicaSet(spec)).toBe(false);
+  expect(await planQueries.dryRunPlacement(taken({ numberOfClusters: 1 }))).toBeUndefined();
+  expect(await planQueries.dryRunPlacement(taken({ numberOfClusters: 'many' }))).toContain('numberOfClusters');
+  expect(await planQueries.placementSpec(namespace, 'stores')).not.toHaveProperty('numberOfClusters');
+  expect(await planQueries.hasReplicaSet(spec)).toBe(false);
 });

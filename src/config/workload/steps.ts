@@ -2,7 +2,7 @@ import { contentHash, type JsonObject, stringifyJson } from '../../core/base/jso
 import type { Revision, WorkStep, WorksContent } from '../../core/model/revision.ts';
 import { patchesFor, variantsOf } from '../../core/works/cluster-render.ts';
 import { mentionsCluster } from '../../core/works/cluster-variables.ts';
-import { agentRole, RIGHTS_PART } from '../../core/works/defaults/agent-rights.ts';
+import { agentRole, RIGHTS_STEP } from '../../core/works/defaults/agent-rights.ts';
 import { withSafeDefaults } from '../../core/works/defaults/safe-defaults.ts';
 import { allManifests } from '../../core/works/spec.ts';
 import { inOrder } from '../rollouts/order.ts';
@@ -30,8 +30,8 @@ function sorted(parts: WorkStep[]): WorkStep[] {
 function withRights(parts: WorkStep[], roleName: string | undefined): WorkStep[] {
   const role = roleName && agentRole(roleName, allManifests(parts));
   if (!role) return parts;
-  const later = parts.map((part) => (part.dependsOn?.length ? part : { ...part, dependsOn: [RIGHTS_PART] }));
-  return [{ name: RIGHTS_PART, spec: { workload: { manifests: [role] } } }, ...later];
+  const later = parts.map((part) => (part.dependsOn?.length ? part : { ...part, dependsOn: [RIGHTS_STEP] }));
+  return [{ name: RIGHTS_STEP, spec: { workload: { manifests: [role] } } }, ...later];
 }
 
 export interface Workload extends Pick<WorksContent, 'parts' | 'substitute' | 'overrides'> {

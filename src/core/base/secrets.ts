@@ -5,8 +5,8 @@ const KIND = /(\b|\\n)kind\\?["']?\s*:\s*\\?["']?Secret\b/i;
 const VALUES = /(?<!meta)data\\?["']?\s*:/i;
 
 /**
- * Whether a string holds a Secret as YAML or JSON, as a policy's `object-templates-raw` or a ConfigMap may. The text can
- * be a template that does not parse, so the values cannot be picked out and all of it counts as secret.
+ * A string can hold a Secret as YAML or JSON, as a policy's `object-templates-raw` or a ConfigMap may. The text can be
+ * a template that does not parse, so the values cannot be picked out and all of it counts as secret.
  */
 export function embedsSecret(value: unknown): boolean {
   return typeof value === 'string' && KIND.test(value) && VALUES.test(value);

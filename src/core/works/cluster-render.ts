@@ -62,9 +62,9 @@ export function variantsOf(overrides: readonly Override[], manifest: JsonObject)
 }
 
 /** `*` stands for every item of a list. */
-function mapAt(value: Json, [step, ...rest]: readonly string[], change: (found: Json) => Json): Json {
-  if (step === undefined) return change(value);
-  return mapValues(value, (inner, key) => (step === '*' || step === key ? mapAt(inner, rest, change) : inner));
+function mapAt(value: Json, [first, ...rest]: readonly string[], change: (found: Json) => Json): Json {
+  if (first === undefined) return change(value);
+  return mapValues(value, (inner, key) => (first === '*' || first === key ? mapAt(inner, rest, change) : inner));
 }
 
 function fillStrings(value: Json, cluster: ClusterValues, onMissing: (variables: string[]) => void): Json {
@@ -89,8 +89,8 @@ const REFERENCES = [
 ];
 
 /** Applies overrides and then variables. The result is `step.spec` itself when neither changes anything. */
-export function renderForCluster(content: WorksContent, part: WorkStep, cluster: ClusterValues): Rendered {
-  if (!content.overrides?.length && !content.substitute) return { spec: part.spec };
+export function renderForCluster(content: WorksContent, step: WorkStep, cluster: ClusterValues): Rendered {
+  if (!content.overrides?.length && !content.substitute) return { spec: step.spec };
   const met = (content.overrides ?? []).filter(({ clusterSelector }) =>
     matchesSelector(clusterSelector, cluster.labels),
   );
@@ -101,15 +101,15 @@ export function renderForCluster(content: WorksContent, part: WorkStep, cluster:
     const own = patched(manifest, patchesFor(met, manifest));
     if (!content.substitute) return own;
     return fillStrings(own, cluster, ([variable = '']) => {
-      const id = identifyManifest(manifest, manifestsOf(part.spec));
+      const id = identifyManifest(manifest, manifestsOf(step.spec));
       problem ??= missingValue(cluster.name, variable, describeManifest(id));
     });
   };
   const spec = (content.substitute ? REFERENCES : []).reduce(
     (result, path) => mapAt(result, path, (reference) => fillStrings(reference, cluster, () => {})),
-    mapAt(part.spec, MANIFESTS, render),
+    mapAt(step.spec, MANIFESTS, render),
   ) as JsonObject;
   if (problem !== undefined) return { problem };
   const among = allManifests(content.parts);
-  return { spec: content.safeDefaults ? finishForCluster(part.spec, spec, among) : spec };
+  return { spec: content.safeDefaults ? finishForCluster(step.spec, spec, among) : spec };
 }

@@ -28,13 +28,13 @@ export interface Move {
   manifest: JsonObject;
 }
 
-/** Gives a function that finds, in a work as it stands, the resources that `wanted` has in other parts only. */
+/** Gives a function that finds, in a work as it stands, the resources that `wanted` has in other steps only. */
 export function movesTo(wanted: readonly WorkStep[]): (held: WorkStep) => Move[] {
-  const homes = new Map<string, { id: ManifestId; part: string; manifest: JsonObject }[]>();
-  for (const { name: part, spec } of wanted) {
+  const homes = new Map<string, { id: ManifestId; step: string; manifest: JsonObject }[]>();
+  for (const { name: step, spec } of wanted) {
     for (const manifest of manifestsOf(spec)) {
       const id = identifyManifest(manifest);
-      homes.set(nameKey(id), [...(homes.get(nameKey(id)) ?? []), { id, part, manifest }]);
+      homes.set(nameKey(id), [...(homes.get(nameKey(id)) ?? []), { id, step, manifest }]);
     }
   }
   return (held: WorkStep): Move[] =>
@@ -42,8 +42,8 @@ export function movesTo(wanted: readonly WorkStep[]): (held: WorkStep) => Move[]
       const id = identifyManifest(manifest);
       const found = (homes.get(nameKey(id)) ?? []).filter((home) => sameNamespace(home.id, id));
       const [home] = found;
-      if (!home || found.some(({ part }) => part === held.name)) return [];
-      return { ordinal, id, to: home.part, manifest: home.manifest };
+      if (!home || found.some(({ step }) => step === held.name)) return [];
+      return { ordinal, id, to: home.step, manifest: home.manifest };
     });
 }
 
@@ -57,21 +57,21 @@ export interface MovedResource {
 /** Lists the resources that change step between two revisions. Each is handed over, not deleted. */
 export function movedResources(before: WorksContent, after: WorksContent): MovedResource[] {
   const movesFrom = movesTo(after.parts);
-  return before.parts.flatMap((part) =>
-    movesFrom(part).map(({ id, to }) => ({ resource: describeManifest(id), from: part.name, to })),
+  return before.parts.flatMap((step) =>
+    movesFrom(step).map(({ id, to }) => ({ resource: describeManifest(id), from: step.name, to })),
   );
 }
 
-interface Leaver extends Answer {
+interface MovingObject extends Answer {
   strategy: string;
 }
 
-function leavers({ spec, objects }: Answers, ordinals: readonly number[]): Leaver[] {
+function movingObjects({ spec, objects }: Answers, ordinals: readonly number[]): MovingObject[] {
   const moving = ordinals.flatMap((ordinal) => objects[ordinal] ?? []);
   return moving.map((answer) => ({ ...answer, strategy: strategyType(strategyOf(spec, answer.id)) }));
 }
 
-const isLeftAlone = ({ strategy }: Leaver): boolean => strategy === 'CreateOnly' || strategy === 'ReadOnly';
+const isLeftAlone = ({ strategy }: MovingObject): boolean => strategy === 'CreateOnly' || strategy === 'ReadOnly';
 
 /**
  * Changes the work's spec to orphan what moves, and to make that `CreateOnly`. Otherwise the agent would keep writing
@@ -82,7 +82,7 @@ export function releasingSpec(work: JsonObject, moves: readonly Move[], interim 
   const answers = answersOf(work);
   const { spec } = answers;
   const ordinals = moves.map(({ ordinal }) => ordinal);
-  const all = leavers(answers, ordinals);
+  const all = movingObjects(answers, ordinals);
   const manifests = manifestsOf(spec);
   const configs = all.flatMap((one, at) => {
     const read = one.strategy === 'ReadOnly';
@@ -93,7 +93,7 @@ export function releasingSpec(work: JsonObject, moves: readonly Move[], interim 
     // `CreateOnly` removes an owner with a patch, which a klusterlet may not make to a CRD. So a CRD is orphaned by an
     // update with the other step's content, and is only read from then on.
     if (groupKind(one.id) === CRD && one.strategy !== 'ServerSideApply') {
-      type = !read && isOrphaned(spec, one.id) && isLetGo(answers, one) ? 'ReadOnly' : 'Update';
+      type = !read && isOrphaned(spec, one.id) && isReleased(answers, one) ? 'ReadOnly' : 'Update';
       if (type === 'Update') manifests[one.ordinal] = moves[at]?.manifest ?? one.manifest;
     }
     return { resourceIdentifier: identifierOf(one.id), updateStrategy: { type } };
@@ -106,21 +106,21 @@ export function releasingSpec(work: JsonObject, moves: readonly Move[], interim 
 }
 
 /** A resource that was never created has no owner to lose. */
-function isLetGo({ work, answered }: Answers, leaver: Leaver): boolean {
+function isReleased({ work, answered }: Answers, object: MovingObject): boolean {
   const generation = work?.metadata.generation;
-  const applied = conditionOf(leaver, 'Applied');
+  const applied = conditionOf(object, 'Applied');
   if (!answered || !applied || (applied.observedGeneration ?? generation) !== generation) return false;
-  return applied.status === 'True' || isMissing(leaver) || isUnknownKind(leaver);
+  return applied.status === 'True' || isMissing(object) || isUnknownKind(object);
 }
 
 /** `confirmed` means that the work owns none of these manifests' objects, and so may drop them or be deleted. */
 export function releaseOf(work: JsonObject, ordinals: readonly number[]): Release {
   const answers = answersOf(work);
   if (!answers.answered) return 'pending';
-  const all = leavers(answers, ordinals);
+  const all = movingObjects(answers, ordinals);
   const orphaned = all.every(({ id }) => isOrphaned(answers.spec, id));
-  if (orphaned && !all.every((one) => isLetGo(answers, one) || !isLeftAlone(one))) return 'pending';
+  if (orphaned && !all.every((one) => isReleased(answers, one) || !isLeftAlone(one))) return 'pending';
   // A CRD that the cluster refuses to update would be written again without end.
-  if (orphaned && all.some((one) => groupKind(one.id) === CRD && !isLetGo(answers, one))) return 'pending';
+  if (orphaned && all.some((one) => groupKind(one.id) === CRD && !isReleased(answers, one))) return 'pending';
   return orphaned && all.every(isLeftAlone) ? 'confirmed' : 'incomplete';
 }

@@ -1,6 +1,6 @@
 import { contentHash, type JsonObject, objectsAt, valueAt } from '../base/json.ts';
 import type { Revision } from '../model/revision.ts';
-import { isDefinition, RIGHTS_PART } from './defaults/agent-rights.ts';
+import { isDefinition, RIGHTS_STEP } from './defaults/agent-rights.ts';
 import { isOrphaned } from './defaults/orphaning.ts';
 import { withSafeDefaults } from './defaults/safe-defaults.ts';
 import { healthRulesFor } from './health/rules.ts';
@@ -10,7 +10,7 @@ import { identifierOf, manifestsOf, strategyOf, strategyType, withoutHash } from
 /** Gives the spec of a revision that, like a ManifestWorkReplicaSet, has one work and is the same on every cluster. */
 function plainSpec({ content }: Revision): JsonObject | undefined {
   if (content.target !== 'works' || content.substitute || content.overrides?.length) return undefined;
-  const [only, another] = content.parts.filter(({ name }) => name !== RIGHTS_PART);
+  const [only, another] = content.parts.filter(({ name }) => name !== RIGHTS_STEP);
   return another ? undefined : only?.spec;
 }
 
@@ -49,8 +49,8 @@ export function differenceFrom(revision: Revision): (live: JsonObject) => string
   const spec = plainSpec(revision);
   if (!spec || revision.content.target !== 'works')
     return (): string => 'this rollout has steps or differs between clusters, and a set does neither';
-  const { parts, safeDefaults } = revision.content;
-  const granted = manifestsOf(parts.find(({ name }) => name === RIGHTS_PART)?.spec);
+  const { safeDefaults } = revision.content;
+  const granted = manifestsOf(revision.content.parts.find(({ name }) => name === RIGHTS_STEP)?.spec);
   const hashed = (of: JsonObject): Map<string, { name: string; hash: string }> =>
     new Map(
       identifyAll(manifestsOf(of)).map(({ manifest, id, key }) => [

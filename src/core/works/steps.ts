@@ -1,13 +1,13 @@
 import type { Delivery, Health } from '../model/observation.ts';
 import type { WorkStep } from '../model/revision.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
-import { RIGHTS_PART } from './defaults/agent-rights.ts';
+import { RIGHTS_STEP } from './defaults/agent-rights.ts';
 import type { Phase } from './transition/memory.ts';
 
 /** Each step comes after the steps that it depends on. */
-export type PartGraph = readonly Pick<WorkStep, 'name' | 'dependsOn'>[];
+export type StepGraph = readonly Pick<WorkStep, 'name' | 'dependsOn'>[];
 
-const SINGLE_PART: PartGraph = [{ name: '' }];
+const SINGLE_STEP: StepGraph = [{ name: '' }];
 
 /**
  * This tells how far a work is in releasing resources that move to another step. `incomplete` means that the agent has
@@ -15,10 +15,10 @@ const SINGLE_PART: PartGraph = [{ name: '' }];
  */
 export type Release = 'pending' | 'confirmed' | 'incomplete';
 
-export interface PartMarks extends Omit<Delivery, 'health' | 'unfinished' | 'mixed' | 'surplus' | 'midway'> {
-  part: string;
+export interface StepMarks extends Omit<Delivery, 'health' | 'unfinished' | 'mixed' | 'surplus' | 'midway'> {
+  step: string;
   /** These are the steps of the revision that the work was last written for. A revision without steps has none. */
-  graph?: PartGraph;
+  graph?: StepGraph;
   /** While this is set, the work carries the marks of `revision` but still the manifests of an earlier one. */
   release?: Release;
   /** While this is set, the work holds an interim write on the way to `revision`. */
@@ -29,86 +29,86 @@ export interface PartMarks extends Omit<Delivery, 'health' | 'unfinished' | 'mix
   leftObjects?: true;
 }
 
-export interface PartState extends PartMarks {
+export interface StepState extends StepMarks {
   health: Health;
 }
 
 /** These are one cluster's works of one rollout, by step. */
-export type HeldParts<T extends PartMarks = PartState> = ReadonlyMap<string, T>;
+export type HeldSteps<T extends StepMarks = StepState> = ReadonlyMap<string, T>;
 
 export interface Goal {
   revision: string;
   sequence: Sequence;
-  graph: PartGraph;
+  graph: StepGraph;
   removing?: true;
 }
 
-const isAt = (state: PartMarks, { sequence, removing }: Goal): boolean =>
+const isAt = (state: StepMarks, { sequence, removing }: Goal): boolean =>
   compareSequences(state.sequence, sequence) === 0 && state.removing === removing;
 
-const isBegun = (state: PartMarks | undefined, goal: Goal): boolean =>
+const isBegun = (state: StepMarks | undefined, goal: Goal): boolean =>
   !!state && isAt(state, goal) && !state.edited && !state.deleting && !state.release;
 
-export function isWritten(state: PartMarks | undefined, goal: Goal): boolean {
+export function isWritten(state: StepMarks | undefined, goal: Goal): boolean {
   return isBegun(state, goal) && !state?.phase && !state?.ready;
 }
 
 /** The work has had one of the goal's writes, but not the last. */
-export function isMidway(state: PartMarks | undefined, goal: Goal): boolean {
+export function isMidway(state: StepMarks | undefined, goal: Goal): boolean {
   return isBegun(state, goal) && !!(state?.phase || state?.ready);
 }
 
 /** The work has all that the goal gives it, but keeps what it is to lose because other steps may need that. */
-const isLingering = (state: PartMarks, goal: Goal): boolean =>
+const waitsForOthers = (state: StepMarks, goal: Goal): boolean =>
   isMidway(state, goal) && (state.phase === 'wait' || state.phase === 'keep');
 
-function mayContinue(state: PartState, held: HeldParts, goal: Goal): boolean {
-  if (!isLingering(state, goal) || !state.ready) return isMidway(state, goal) && !!state.ready;
+function mayContinue(state: StepState, held: HeldSteps, goal: Goal): boolean {
+  if (!waitsForOthers(state, goal) || !state.ready) return isMidway(state, goal) && !!state.ready;
   if (goal.graph.some(({ name }) => !held.has(name))) return false;
   const others = [...held.values()].filter((other) => other !== state);
   if (state.phase === 'wait')
-    return others.every((other) => other.deleting || isWritten(other, goal) || isLingering(other, goal));
+    return others.every((other) => other.deleting || isWritten(other, goal) || waitsForOthers(other, goal));
   return others.every((other) => isWritten(other, goal) && other.health.state === 'healthy' && !other.leftObjects);
 }
 
-export function awaitsRelease(state: PartMarks | undefined, goal: Goal): boolean {
+export function awaitsRelease(state: StepMarks | undefined, goal: Goal): boolean {
   return state?.release === 'pending' && isAt(state, goal) && !state.edited;
 }
 
-export function latestGoal(held: HeldParts<PartMarks>): Goal | undefined {
+export function latestGoal(held: HeldSteps<StepMarks>): Goal | undefined {
   const [latest] = [...held.values()].sort(
     (a, b) => compareSequences(b.sequence, a.sequence) || Number(a.edited) - Number(b.edited),
   );
   if (!latest) return undefined;
-  const { revision, sequence, graph = SINGLE_PART, removing } = latest;
+  const { revision, sequence, graph = SINGLE_STEP, removing } = latest;
   return removing ? { revision, sequence, graph: [], removing } : { revision, sequence, graph };
 }
 
 /** Lists the steps that the goal lacks and that are not yet being deleted, later steps first. */
-function surplusParts<T extends PartMarks>(held: HeldParts<T>, graph: PartGraph): T[] {
+function surplusSteps<T extends StepMarks>(held: HeldSteps<T>, graph: StepGraph): T[] {
   const wanted = new Set(graph.map(({ name }) => name));
-  const position = ({ graph: own, part }: T): number => own?.findIndex(({ name }) => name === part) ?? 0;
+  const position = ({ graph: own, step }: T): number => own?.findIndex(({ name }) => name === step) ?? 0;
   return [...held.values()]
-    .filter(({ part, deleting }) => !deleting && !wanted.has(part))
+    .filter(({ step, deleting }) => !deleting && !wanted.has(step))
     .sort((a, b) => position(b) - position(a));
 }
 
 /** Only the marks count here, and health does not. */
-export function isComplete(held: HeldParts<PartMarks>, goal: Goal): boolean {
+export function isComplete(held: HeldSteps<StepMarks>, goal: Goal): boolean {
   return held.size === goal.graph.length && goal.graph.every(({ name }) => isWritten(held.get(name), goal));
 }
 
 export interface Mode {
   /** Write every step now, whatever their order. */
   atOnce?: boolean;
-  /** Only finish the parts that are midway. */
+  /** Only finish the steps that are midway. */
   noFurtherStep?: boolean;
   offline: boolean;
 }
 
 /** No step passes on an offline cluster, because its status is out of date. */
-export function dueParts(
-  held: HeldParts,
+export function dueSteps(
+  held: HeldSteps,
   goal: Goal,
   { atOnce, noFurtherStep, offline }: Mode,
 ): { write: string[]; remove: string[] } {
@@ -116,24 +116,24 @@ export function dueParts(
   const write: string[] = [];
   for (const { name, dependsOn = [] } of goal.graph) {
     const state = held.get(name);
-    const inTurn = dependsOn.every((other) => passed.has(other));
+    const unblocked = dependsOn.every((other) => passed.has(other));
     if (state && isBegun(state, goal)) {
-      const whole = isWritten(state, goal) || isLingering(state, goal);
-      if (whole && inTurn && !offline && state.health.state === 'healthy') passed.add(name);
+      const whole = isWritten(state, goal) || waitsForOthers(state, goal);
+      if (whole && unblocked && !offline && state.health.state === 'healthy') passed.add(name);
       if (mayContinue(state, held, goal)) write.push(name);
     } else if (!noFurtherStep && !state?.deleting && !awaitsRelease(state, goal)) {
       const admitted = state?.revision === goal.revision && !state.release;
-      if (atOnce || inTurn || admitted) write.push(name);
+      if (atOnce || unblocked || admitted) write.push(name);
     }
   }
-  const through = !noFurtherStep && (atOnce || passed.size === goal.graph.length);
+  const mayRemove = !noFurtherStep && (atOnce || passed.size === goal.graph.length);
   // A work that has released objects is the only record of them until their new works are written.
   const received = goal.graph.every(({ name }) => isBegun(held.get(name), goal));
-  const mayGo = (state: PartState): boolean => through && !awaitsRelease(state, goal) && (received || !state.release);
-  const remove = surplusParts(held, goal.graph).filter((state) =>
+  const mayGo = (state: StepState): boolean => mayRemove && !awaitsRelease(state, goal) && (received || !state.release);
+  const remove = surplusSteps(held, goal.graph).filter((state) =>
     isMidway(state, goal) ? mayContinue(state, held, goal) : mayGo(state),
   );
-  return { write, remove: remove.map(({ part }) => part) };
+  return { write, remove: remove.map(({ step }) => step) };
 }
 
 type Finding = Exclude<Health, { state: 'healthy' }>;
@@ -151,69 +151,69 @@ const BEING_REMOVED = progressing(
   'StepNotRemoved',
   'It is not part of this revision, and its objects are being deleted.',
 );
-const LINGERING = progressing('InTransition', 'It keeps what other steps may need until they are through.');
+const WAITING_FOR_OTHERS = progressing('InTransition', 'It keeps what other steps may need until they are through.');
 
-const isStuck = ({ health }: PartState): boolean => health.state !== 'healthy' && health.code === 'DeletionStuck';
+const isStuck = ({ health }: StepState): boolean => health.state !== 'healthy' && health.code === 'DeletionStuck';
 
 /** The health of an earlier revision's work says nothing about this one. */
-function findingOf(state: PartState | undefined, goal: Goal, otherwise: Finding): Health {
+function findingOf(state: StepState | undefined, goal: Goal, otherwise: Finding): Health {
   if (state && (state.deleting || isBegun(state, goal))) return state.health;
   return awaitsRelease(state, goal) ? HANDING_OVER : otherwise;
 }
 
-function stepName(part: string, { graph }: Goal): string {
-  if (part === RIGHTS_PART) return "The agent's role: ";
-  if (part) return `Step ${part}: `;
+function stepPrefix(step: string, { graph }: Goal): string {
+  if (step === RIGHTS_STEP) return "The agent's role: ";
+  if (step) return `Step ${step}: `;
   return graph.length === 0 || graph.some(({ name }) => name === '') ? '' : 'The undivided work: ';
 }
 
-function healthOf(held: HeldParts, goal: Goal): Health {
+function healthOf(held: HeldSteps, goal: Goal): Health {
   const states = [...held.values()];
-  const surplus = states.filter(({ part }) => !goal.graph.some(({ name }) => name === part));
+  const surplus = states.filter(({ step }) => !goal.graph.some(({ name }) => name === step));
   const findings = [
-    ...goal.graph.map(({ name }) => ({ part: name, health: findingOf(held.get(name), goal, NOT_WRITTEN) })),
+    ...goal.graph.map(({ name }) => ({ step: name, health: findingOf(held.get(name), goal, NOT_WRITTEN) })),
     ...surplus
       .filter((state) => !isStuck(state))
       .map((state) => ({ ...state, health: state.deleting ? BEING_REMOVED : findingOf(state, goal, NOT_REMOVED) })),
-    ...states.filter((state) => isLingering(state, goal)).map(({ part }) => ({ part, health: LINGERING })),
+    ...states.filter((state) => waitsForOthers(state, goal)).map(({ step }) => ({ step, health: WAITING_FOR_OTHERS })),
   ];
-  const troubles = findings.flatMap(({ part, health }) =>
-    health.state === 'healthy' ? [] : { ...health, reason: stepName(part, goal) + health.reason },
+  const problems = findings.flatMap(({ step, health }) =>
+    health.state === 'healthy' ? [] : { ...health, reason: stepPrefix(step, goal) + health.reason },
   );
   const noted = findings.find(({ health }) => health.state === 'healthy' && health.note)?.health;
-  return troubles.find(({ state }) => state === 'failed') ?? troubles[0] ?? noted ?? { state: 'healthy' };
+  return problems.find(({ state }) => state === 'failed') ?? problems[0] ?? noted ?? { state: 'healthy' };
 }
 
 /** The agent keeps its rights for as long as an object is left, so the cluster then counts as finished. */
-function withRightsSettled(held: HeldParts, goal: Goal): HeldParts {
-  const rights = held.get(RIGHTS_PART);
+function withRightsSettled(held: HeldSteps, goal: Goal): HeldSteps {
+  const rights = held.get(RIGHTS_STEP);
   const needed = [...held.values()].some((state) => state.leftObjects || isStuck(state));
-  if (!rights?.ready || !needed || goal.removing || !isLingering(rights, goal)) return held;
-  const settled = new Map(held).set(RIGHTS_PART, { ...rights, phase: undefined, ready: undefined });
-  if (!goal.graph.some(({ name }) => name === RIGHTS_PART)) settled.delete(RIGHTS_PART);
+  if (!rights?.ready || !needed || goal.removing || !waitsForOthers(rights, goal)) return held;
+  const settled = new Map(held).set(RIGHTS_STEP, { ...rights, phase: undefined, ready: undefined });
+  if (!goal.graph.some(({ name }) => name === RIGHTS_STEP)) settled.delete(RIGHTS_STEP);
   return settled;
 }
 
 /** Sums up one cluster's works for the engine. It needs only what is on the hub, so any process can carry on. */
-export function deliveryOf(all: HeldParts, offline: boolean): Delivery | undefined {
+export function deliveryOf(all: HeldSteps, offline: boolean): Delivery | undefined {
   const goal = latestGoal(all);
   if (!goal) return undefined;
   const held = withRightsSettled(all, goal);
   const states = [...held.values()];
   const deleting = states.every((state) => state.deleting);
-  const due = dueParts(held, goal, { offline });
+  const due = dueSteps(held, goal, { offline });
   // The engine chooses whether to repair drift, so an edit does not count as something left to do.
-  const isEdit = (state: PartState | undefined): boolean =>
+  const isEdit = (state: StepState | undefined): boolean =>
     !!state && state.edited && isAt(state, goal) && !state.deleting && !state.release;
   const ready = due.remove.length > 0 || due.write.some((name) => !isEdit(held.get(name)));
   const waiting =
-    surplusParts(held, goal.graph).length > 0 ||
+    surplusSteps(held, goal.graph).length > 0 ||
     goal.graph.some(({ name }) => !isWritten(held.get(name), goal) && !isEdit(held.get(name)));
   const mixed = states.some((state) => !state.deleting && (state.revision !== goal.revision || state.release));
   const midway = states.some((state) => mayContinue(state, held, goal));
-  const surplus = !goal.removing && dueParts(held, goal, { atOnce: true, offline }).remove.length > 0;
+  const surplus = !goal.removing && dueSteps(held, goal, { atOnce: true, offline }).remove.length > 0;
   const leftovers = states.flatMap((state) => {
-    if (isStuck(state) && state.health.state !== 'healthy') return stepName(state.part, goal) + state.health.reason;
+    if (isStuck(state) && state.health.state !== 'healthy') return stepPrefix(state.step, goal) + state.health.reason;
     return (isWritten(state, goal) && state.leftovers) || [];
   });
   return {

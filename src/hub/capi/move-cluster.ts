@@ -27,7 +27,7 @@ function patchBody(version: ApiVersion, held: ClusterRecord, className: string):
 function learn({ clusters }: ClusterScope, object: HubObject): ClusterRecord | undefined {
   const entry = clusters.cache.entryOf(object);
   if (entry) clusters.cache.learn(entry);
-  clusters.announce();
+  clusters.notify();
   return entry?.value;
 }
 

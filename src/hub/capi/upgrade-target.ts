@@ -48,7 +48,7 @@ export class UpgradeTarget implements Target {
   readonly #upgrade: Upgrade;
   readonly #options: TargetOptions;
   #connection: Connection | undefined;
-  #unconnected = 'The hub has not been read yet.';
+  #disconnectedReason = 'The hub has not been read yet.';
   #closed = false;
 
   constructor(context: HubContext, upgrade: Upgrade, options: TargetOptions) {
@@ -65,16 +65,16 @@ export class UpgradeTarget implements Target {
       await Promise.all([clusters.sync(), classes.sync()]);
     } catch (error) {
       if (!(error instanceof ServiceError)) throw error;
-      const news = this.#connection !== undefined || this.#unconnected !== error.message;
+      const changed = this.#connection !== undefined || this.#disconnectedReason !== error.message;
       this.#disconnect(error.message);
-      if (news && !this.#closed) this.#options.onChange();
+      if (changed && !this.#closed) this.#options.onChange();
     }
   }
 
   observe(assignments: Assignments = new Map()): Observation {
     const connection = this.#connection;
     const reason = this.#problem();
-    if (reason || !connection) return { reachable: false, reason: reason ?? this.#unconnected };
+    if (reason || !connection) return { reachable: false, reason: reason ?? this.#disconnectedReason };
     const clusters = connection.clusters.cache.values;
     const placements = this.#placements(connection);
     const unmarked = revisionsOf(clusters);
@@ -92,7 +92,7 @@ export class UpgradeTarget implements Target {
     if (content.target !== 'clusterClass')
       return { kind: 'refused', reason: `Revision ${hash} names no ClusterClass.` };
     const reason = this.#problem();
-    if (reason || !this.#connection) return { kind: 'unavailable', reason: reason ?? this.#unconnected };
+    if (reason || !this.#connection) return { kind: 'unavailable', reason: reason ?? this.#disconnectedReason };
     try {
       return await moveCluster(this.#connection, write, content.className);
     } catch (error) {
@@ -118,7 +118,7 @@ export class UpgradeTarget implements Target {
 
   #connect(version: ApiVersion): Connection {
     if (this.#connection?.version === version) return this.#connection;
-    this.#disconnect(this.#unconnected);
+    this.#disconnect(this.#disconnectedReason);
     const { spec, onChange } = this.#options;
     const { namespace } = spec;
     this.#connection = {
@@ -135,7 +135,7 @@ export class UpgradeTarget implements Target {
     this.#connection?.clusters.close();
     this.#connection?.classes.close();
     this.#connection = undefined;
-    this.#unconnected = reason;
+    this.#disconnectedReason = reason;
   }
 
   #placements(connection: Connection): ReadonlyMap<string, PlacementView> {

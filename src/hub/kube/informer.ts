@@ -3,7 +3,7 @@ import type { HubApi } from './api.ts';
 import { listAll } from './list.ts';
 import { ObjectCache, type Projection } from './object-cache.ts';
 import type { Address, Query } from './objects.ts';
-import { follow, type WatchEvent } from './watch.ts';
+import { runWatch, type WatchEvent } from './watch.ts';
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 15_000;
@@ -35,7 +35,7 @@ export class Informer<T> {
   #pausing = false;
   #closed = false;
   #waiting: (() => void)[] = [];
-  #announced = 0;
+  #notified = 0;
   #failures = 0;
 
   constructor(context: HubContext, collection: Collection<T>, onChange: () => void) {
@@ -71,9 +71,9 @@ export class Informer<T> {
   }
 
   /** Calls `onChange` if the cache has visibly changed since the last call. */
-  announce(): void {
-    if (this.#announced === this.cache.changes) return;
-    this.#announced = this.cache.changes;
+  notify(): void {
+    if (this.#notified === this.cache.changes) return;
+    this.#notified = this.cache.changes;
     if (!this.#closed && !this.problem) this.#onChange();
   }
 
@@ -112,15 +112,15 @@ export class Informer<T> {
         this.cache.beginList();
         const { items, version } = await listAll(api, { ...scope, project: (object) => this.cache.entryOf(object) });
         this.cache.endList(items, version);
-        this.announce();
+        this.notify();
       }
       const from = this.cache.position;
       const openedAt = clock.now();
-      end = await follow(api, clock, {
+      end = await runWatch(api, clock, {
         ...scope,
         from,
         onOpen: () => signal.aborted || this.#settle(undefined),
-        onEvent: (event) => this.#hear(event),
+        onEvent: (event) => this.#applyEvent(event),
       });
       if (this.cache.position === from && clock.now() - openedAt < SHORT_WATCH_MS) {
         if (++shortWatches < SHORT_WATCHES_TOLERATED) continue;
@@ -133,10 +133,10 @@ export class Informer<T> {
     }
   }
 
-  #hear(event: WatchEvent): void {
+  #applyEvent(event: WatchEvent): void {
     if (event.type === 'BOOKMARK') this.cache.position = Number(event.object.metadata.resourceVersion);
-    else this.cache.hear(event.object, event.type === 'DELETED');
-    this.announce();
+    else this.cache.applyEvent(event.object, event.type === 'DELETED');
+    this.notify();
   }
 
   #settle(problem: string | undefined): void {

@@ -61,7 +61,7 @@ export class ObjectCache<T> {
   }
 
   /** A watch event at the known version still counts, because the reply to a write carries no status. */
-  hear(object: HubObject, deleted: boolean): void {
+  applyEvent(object: HubObject, deleted: boolean): void {
     const version = Number(object.metadata.resourceVersion);
     this.position = version;
     const key = this.#projection.key(object.metadata);

@@ -40,9 +40,9 @@ function lineSplitter(): (chunk: string) => string[] {
  * Follows one watch to its end. A `closed` watch can be resumed, but after an `expired` one the caller must list again.
  * Throws if the watch cannot be opened, or goes silent.
  */
-export async function follow(api: HubApi, clock: Clock, watch: Watch): Promise<'closed' | 'expired'> {
+export async function runWatch(api: HubApi, clock: Clock, watch: Watch): Promise<'closed' | 'expired'> {
   const connection = new AbortController();
-  const hangUp = (): void => connection.abort();
+  const disconnect = (): void => connection.abort();
   const query = {
     ...watch.query,
     watch: 'true',
@@ -53,22 +53,22 @@ export async function follow(api: HubApi, clock: Clock, watch: Watch): Promise<'
   const call: Call = { ...watch, verb: 'watch', query, signal: connection.signal };
   let heardAt = clock.now();
   let stalled = false;
-  const guard = async (): Promise<void> => {
+  const abortWhenIdle = async (): Promise<void> => {
     while (!connection.signal.aborted && !stalled) {
       await clock.sleep(heardAt + WATCH_IDLE_LIMIT_MS - clock.now(), connection.signal);
       stalled = !connection.signal.aborted && clock.now() - heardAt >= WATCH_IDLE_LIMIT_MS;
     }
-    hangUp();
+    disconnect();
   };
 
   if (watch.signal.aborted) return 'closed';
-  watch.signal.addEventListener('abort', hangUp);
+  watch.signal.addEventListener('abort', disconnect);
   try {
     const response = await api.send(call);
     if (response.status === 410) return 'expired';
     if (!succeeded(response) || !response.chunks) throw await api.fault(call, response);
     heardAt = clock.now();
-    void guard();
+    void abortWhenIdle();
     watch.onOpen();
     const split = lineSplitter();
     for await (const chunk of untilBroken(response.chunks)) {
@@ -81,8 +81,8 @@ export async function follow(api: HubApi, clock: Clock, watch: Watch): Promise<'
       }
     }
   } finally {
-    watch.signal.removeEventListener('abort', hangUp);
-    hangUp();
+    watch.signal.removeEventListener('abort', disconnect);
+    disconnect();
   }
   if (!stalled) return 'closed';
   throw new ServiceError(

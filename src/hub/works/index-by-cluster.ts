@@ -1,28 +1,28 @@
 import type { ClusterFacts, Delivery, Health } from '../../core/model/observation.ts';
 import { compareSequences } from '../../core/model/sequence.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
-import { deliveryOf, type HeldParts } from '../../core/works/steps.ts';
+import { deliveryOf, type HeldSteps } from '../../core/works/steps.ts';
 import type { Clock } from '../../ports/system.ts';
 import type { Collection } from '../kube/informer.ts';
 import type { ObjectCache } from '../kube/object-cache.ts';
 import type { Query } from '../kube/objects.ts';
-import { MARK, partNamed, rolloutLabel } from './marks.ts';
+import { MARK, rolloutLabel, stepNamed } from './marks.ts';
 import type { WorkReader, WorkRecord } from './record.ts';
 import { WORKS } from './resources.ts';
 
-const NOTHING: HeldParts<WorkRecord> = new Map();
+const NO_WORKS: HeldSteps<WorkRecord> = new Map();
 
-export const workKey = (cluster: string, part: string): string => `${cluster}/${part}`;
+export const workKey = (cluster: string, step: string): string => `${cluster}/${step}`;
 
 export const worksQuery = (spec: RolloutSpec): Query => ({ labelSelector: `${MARK.rollout}=${rolloutLabel(spec)}` });
 
 /** Gives the cluster's only work, provided that it holds the last write of a revision without steps. */
-export function soleWork(held: HeldParts<WorkRecord>): WorkRecord | undefined {
+export function soleWork(held: HeldSteps<WorkRecord>): WorkRecord | undefined {
   const work = held.size === 1 ? held.get('') : undefined;
   return work?.graph || work?.release || work?.phase || work?.ready ? undefined : work;
 }
 
-const wording = (health: Health): string => (health.state === 'healthy' ? (health.note ?? '') : health.reason);
+const healthText = (health: Health): string => (health.state === 'healthy' ? (health.note ?? '') : health.reason);
 
 function sameRecord(a: WorkRecord, b: WorkRecord): boolean {
   return (
@@ -35,7 +35,7 @@ function sameRecord(a: WorkRecord, b: WorkRecord): boolean {
     a.ready === b.ready &&
     a.leftovers?.join() === b.leftovers?.join() &&
     a.health.state === b.health.state &&
-    wording(a.health) === wording(b.health)
+    healthText(a.health) === healthText(b.health)
   );
 }
 
@@ -67,8 +67,8 @@ export class WorkIndex {
       query: worksQuery(spec),
       firstPageItems: 10,
       key: ({ name, namespace }): string | undefined => {
-        const part = partNamed(spec, name);
-        return namespace && part !== undefined ? workKey(namespace, part) : undefined;
+        const step = stepNamed(spec, name);
+        return namespace && step !== undefined ? workKey(namespace, step) : undefined;
       },
       project: read,
       same: sameRecord,
@@ -76,8 +76,8 @@ export class WorkIndex {
     };
   }
 
-  held(cluster: string): HeldParts<WorkRecord> {
-    return this.#held.get(cluster) ?? NOTHING;
+  held(cluster: string): HeldSteps<WorkRecord> {
+    return this.#held.get(cluster) ?? NO_WORKS;
   }
 
   deliveries(clusters: ObjectCache<ClusterFacts>): ReadonlyMap<string, Delivery> {
@@ -100,10 +100,10 @@ export class WorkIndex {
   }
 
   #track(key: string, record: WorkRecord | undefined): void {
-    const [cluster = '', part = ''] = key.split('/');
+    const [cluster = '', step = ''] = key.split('/');
     const held = this.#held.get(cluster) ?? new Map<string, WorkRecord>();
-    if (record) held.set(part, record);
-    else held.delete(part);
+    if (record) held.set(step, record);
+    else held.delete(step);
     if (held.size > 0) this.#held.set(cluster, held);
     else this.#held.delete(cluster);
     this.#changed.add(cluster);

@@ -3,7 +3,7 @@ import { contentHash, decodeJson, type JsonObject } from '../../core/base/json.t
 import type { WorkStep } from '../../core/model/revision.ts';
 import { parseSequence } from '../../core/model/sequence.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
-import type { PartGraph, PartMarks } from '../../core/works/steps.ts';
+import type { StepGraph, StepMarks } from '../../core/works/steps.ts';
 import {
   type HeldWork,
   type Memory,
@@ -18,9 +18,9 @@ export const MARK = {
   /** The label holds `rolloutLabel`, and the annotation holds the rollout's key in full. */
   rollout: 'rollwave.dev/rollout',
   revision: 'rollwave.dev/revision',
-  part: 'rollwave.dev/part',
+  step: 'rollwave.dev/part',
   /** This lists the revision's steps in order, so that the hub alone tells what a cluster still lacks. */
-  parts: 'rollwave.dev/parts',
+  steps: 'rollwave.dev/parts',
   /** The spec is hashed before any plugin changes it, so a step that a new revision leaves alone keeps its spec. */
   spec: 'rollwave.dev/spec',
   /** This lists the positions of the manifests that the work is releasing to another step. */
@@ -53,8 +53,8 @@ export type WorkObject = {
   spec: JsonObject;
 };
 
-export function workName({ namespace, name }: RolloutName, part = ''): string {
-  return part ? `${namespace}.${name}.${part}` : `${namespace}.${name}`;
+export function workName({ namespace, name }: RolloutName, step = ''): string {
+  return step ? `${namespace}.${name}.${step}` : `${namespace}.${name}`;
 }
 
 /** A label's value has 63 characters at most. No object's name has `_`, so a shortened name equals no real one. */
@@ -63,27 +63,27 @@ export function rolloutLabel(rollout: RolloutName): string {
   return name.length <= 63 ? name : `${name.slice(0, 42)}_${contentHash(name)}`;
 }
 
-function partsMark(parts: PartGraph): Record<string, string> {
-  if (parts.every(({ name }) => name === '')) return {};
-  return { [MARK.parts]: JSON.stringify(parts.map(({ name, dependsOn = [] }) => [name, ...dependsOn])) };
+function stepsMark(steps: StepGraph): Record<string, string> {
+  if (steps.every(({ name }) => name === '')) return {};
+  return { [MARK.steps]: JSON.stringify(steps.map(({ name, dependsOn = [] }) => [name, ...dependsOn])) };
 }
 
 /** Builds the ManifestWork for one step of the revision `hash`. A write adds the namespace and its own marks. */
-export function workObject(of: { spec: RolloutSpec; hash: string; graph: PartGraph; part: WorkStep }): WorkObject {
-  const { spec, hash, graph, part } = of;
+export function workObject(of: { spec: RolloutSpec; hash: string; graph: StepGraph; step: WorkStep }): WorkObject {
+  const { spec, hash, graph, step } = of;
   return {
     apiVersion: 'work.open-cluster-management.io/v1',
     kind: 'ManifestWork',
     metadata: {
-      name: workName(spec, part.name),
+      name: workName(spec, step.name),
       labels: { [MARK.rollout]: rolloutLabel(spec), [MARK.revision]: hash },
       annotations: {
         [MARK.rollout]: rolloutKey(spec),
-        ...(part.name ? { [MARK.part]: part.name } : {}),
-        ...partsMark(graph),
+        ...(step.name ? { [MARK.step]: step.name } : {}),
+        ...stepsMark(graph),
       },
     },
-    spec: part.spec,
+    spec: step.spec,
   };
 }
 
@@ -108,24 +108,24 @@ export function specMarks({ shape, phase, memory, removing, writtenAt }: SpecMar
 
 /**
  * Either mark is enough, so that a work stays Rollwave's when someone strips its labels or its annotations. The name
- * alone cannot tell part `db` of rollout `web` from rollout `web.db`.
+ * alone cannot tell step `db` of rollout `web` from rollout `web.db`.
  */
-export function ownerOf({ name, labels, annotations }: Metadata): { rollout: RolloutKey; part: string } | undefined {
+export function ownerOf({ name, labels, annotations }: Metadata): { rollout: RolloutKey; step: string } | undefined {
   const [namespace = '', ...words] = name.split('.');
   const annotated = annotations?.[MARK.rollout];
   for (let length = words.length; length > 0; length--) {
     const rollout = { namespace, name: words.slice(0, length).join('.') };
-    const part = words.slice(length).join('.');
+    const step = words.slice(length).join('.');
     const owned =
       annotated === undefined
         ? labels?.[MARK.rollout] === rolloutLabel(rollout)
-        : annotated === rolloutKey(rollout) && (annotations?.[MARK.part] ?? '') === part;
-    if (owned) return { rollout: rolloutKey(rollout), part };
+        : annotated === rolloutKey(rollout) && (annotations?.[MARK.step] ?? '') === step;
+    if (owned) return { rollout: rolloutKey(rollout), step };
   }
   return undefined;
 }
 
-export function partNamed(spec: RolloutSpec, name: string): string | undefined {
+export function stepNamed(spec: RolloutSpec, name: string): string | undefined {
   const whole = workName(spec);
   if (name === whole) return '';
   return name.startsWith(`${whole}.`) ? name.slice(whole.length + 1) : undefined;
@@ -135,9 +135,9 @@ const graphSchema = z
   .array(z.tuple([z.string()], z.string()).transform(([name, ...dependsOn]) => ({ name, dependsOn })))
   .min(1);
 /** Thousands of works in a row carry the same text, so they share one parsed graph. */
-let lastGraph: { text: string; graph: PartGraph | undefined } = { text: '', graph: undefined };
+let lastGraph: { text: string; graph: StepGraph | undefined } = { text: '', graph: undefined };
 
-function graphOf(text: string | undefined): PartGraph | undefined {
+function graphOf(text: string | undefined): StepGraph | undefined {
   if (!text) return undefined;
   if (text !== lastGraph.text) lastGraph = { text, graph: decodeJson(text, graphSchema) };
   return lastGraph.graph;
@@ -149,11 +149,11 @@ const phaseOf = (annotations: Metadata['annotations']): Phase | undefined =>
 export const completedJobsOf = (annotations: Metadata['annotations']): string[] =>
   annotations?.[MARK.completedJobs]?.split(',') ?? [];
 
-export function marksOf({ labels, annotations, generation, deletionTimestamp }: Metadata, part: string): PartMarks {
+export function marksOf({ labels, annotations, generation, deletionTimestamp }: Metadata, step: string): StepMarks {
   const sequence = parseSequence(annotations?.[MARK.sequence]);
   const revision = annotations?.[MARK.revision] ?? labels?.[MARK.revision] ?? '';
   const deleting = !!deletionTimestamp;
-  const graph = graphOf(annotations?.[MARK.parts]);
+  const graph = graphOf(annotations?.[MARK.steps]);
   const release = annotations?.[MARK.releasing] ? 'pending' : undefined;
   const phase = phaseOf(annotations);
   const removing = annotations?.[MARK.removing] ? true : undefined;
@@ -163,8 +163,8 @@ export function marksOf({ labels, annotations, generation, deletionTimestamp }: 
     sequence &&
     annotations?.[MARK.generation] === written &&
     labels?.[MARK.revision] === revision &&
-    (part === '' || graph || release || phase);
-  return { part, revision, sequence: sequence ?? [0, 0], edited: !intact, deleting, graph, release, phase, removing };
+    (step === '' || graph || release || phase);
+  return { step, revision, sequence: sequence ?? [0, 0], edited: !intact, deleting, graph, release, phase, removing };
 }
 
 export function heldWork(work: HubObject): HeldWork {

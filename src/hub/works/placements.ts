@@ -134,12 +134,12 @@ export function decisionsOf({ namespace, placements }: RolloutSpec): Collection<
 
 const MAX_ROUNDS = 5;
 
-const fields = (value: Json | undefined): JsonObject => (isJsonObject(value) ? value : {});
+const asObject = (value: Json | undefined): JsonObject => (isJsonObject(value) ? value : {});
 
 function writeCall({ namespace, name, hash, object }: PlacementDocument, held: Metadata | undefined): Call {
-  const authored = fields(object.metadata);
-  const labels = { ...held?.labels, ...fields(authored.labels) };
-  const annotations = { ...held?.annotations, ...fields(authored.annotations), [MARK.placementHash]: hash };
+  const authored = asObject(object.metadata);
+  const labels = { ...held?.labels, ...asObject(authored.labels) };
+  const annotations = { ...held?.annotations, ...asObject(authored.annotations), [MARK.placementHash]: hash };
   const spec = object.spec ?? {};
   const call = { resource: PLACEMENTS, namespace, query: WRITE_QUERY };
   if (!held) {

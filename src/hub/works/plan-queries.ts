@@ -9,12 +9,12 @@ import { workObject } from './marks.ts';
 import { refusesScrapeType, withoutScrapeType } from './requests.ts';
 import { PLACEMENTS, REPLICA_SETS, WORKS } from './resources.ts';
 
-export function createPreview(api: HubApi): PlanQueries {
+export function planQueries(api: HubApi): PlanQueries {
   return {
     async dryRunWorks(spec, revision, cluster) {
       const graph = revision.content.target === 'works' ? revision.content.parts : [];
-      for (const part of graph) {
-        const work = workObject({ spec, hash: revision.hash, graph, part });
+      for (const step of graph) {
+        const work = workObject({ spec, hash: revision.hash, graph, step });
         let refusal = await dryRun(api, WORKS, cluster, work);
         if (refusal && refusesScrapeType(refusal))
           refusal = await dryRun(api, WORKS, cluster, { ...work, spec: withoutScrapeType(work.spec) });

@@ -2,16 +2,16 @@ import type { Health } from '../../core/model/observation.ts';
 import { type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
 import { rulesOf } from '../../core/waves/strategy.ts';
 import { releaseOf } from '../../core/works/handover.ts';
-import type { PartState } from '../../core/works/steps.ts';
+import type { StepState } from '../../core/works/steps.ts';
 import { leftoversOf } from '../../core/works/transition/leftovers.ts';
 import { parseMemory } from '../../core/works/transition/memory.ts';
 import { progressOf } from '../../core/works/transition/progress.ts';
 import type { Clock } from '../../ports/system.ts';
 import type { HubObject, Metadata } from '../kube/objects.ts';
-import { completedJobsOf, heldWork, MARK, marksOf, ownerOf, partNamed, rolloutLabel, SPEC_MARKS } from './marks.ts';
+import { completedJobsOf, heldWork, MARK, marksOf, ownerOf, rolloutLabel, SPEC_MARKS, stepNamed } from './marks.ts';
 
 /** A record keeps only what the engine sees of a work, and what the next write must test. */
-export interface WorkRecord extends PartState {
+export interface WorkRecord extends StepState {
   uid: string;
   resourceVersion: string;
   generation: number;
@@ -26,7 +26,7 @@ export interface WorkRecord extends PartState {
   specMarks: readonly string[];
   completedJobs: readonly string[];
   /** The record takes these values at the time `at`, unless the work changes first. */
-  later?: { at: number } & Pick<PartState, 'health' | 'ready'>;
+  later?: { at: number } & Pick<StepState, 'health' | 'ready'>;
 }
 
 /** An object may report nothing for this long, which outlasts the 19 s between polls of an agent before OCM 1.2. */
@@ -37,14 +37,14 @@ const REMOVAL_MS = 120_000;
 /** A record needs only metadata, because the reply to a write holds no more. */
 export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health): WorkRecord {
   const { name, uid, resourceVersion, generation, labels, annotations } = metadata;
-  const { part, revision, sequence, edited, deleting, graph, release, phase, removing } = marksOf(
+  const { step, revision, sequence, edited, deleting, graph, release, phase, removing } = marksOf(
     metadata,
-    partNamed(spec, name) ?? '',
+    stepNamed(spec, name) ?? '',
   );
   const memory = phase || release ? undefined : parseMemory(annotations?.[MARK.memory]);
   const leftovers = leftoversOf(memory);
   return {
-    part,
+    step,
     revision,
     sequence,
     health,
@@ -76,8 +76,8 @@ export type WorkReader = (work: HubObject) => WorkRecord | undefined;
 
 export function workReader(spec: RolloutSpec, clock: Clock): WorkReader {
   // Neither wait may be what makes a cluster miss its deadline.
-  const patience = Math.min(...spec.placements.map(({ strategy }) => rulesOf(strategy).deadlineMs)) / 3;
-  const waits = { silenceMs: Math.min(SILENCE_MS, patience), removalMs: Math.min(REMOVAL_MS, patience) };
+  const maxWaitMs = Math.min(...spec.placements.map(({ strategy }) => rulesOf(strategy).deadlineMs)) / 3;
+  const waits = { silenceMs: Math.min(SILENCE_MS, maxWaitMs), removalMs: Math.min(REMOVAL_MS, maxWaitMs) };
   return (work: HubObject): WorkRecord | undefined => {
     const { metadata } = work;
     if (ownerOf(metadata)?.rollout !== rolloutKey(spec)) return undefined;

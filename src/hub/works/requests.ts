@@ -78,7 +78,7 @@ export function patchBody(
       : [{ op: 'add', path: `/metadata/${map}`, value: values }];
   // Old marks are emptied, since removing a key that someone has just removed would fail the patch.
   const annotations = {
-    ...(held.graph && { [MARK.parts]: '' }),
+    ...(held.graph && { [MARK.steps]: '' }),
     ...(held.release && { [MARK.releasing]: '' }),
     ...annotationsFor(work, stamp, held.generation + (withSpec ? 1 : 0)),
     ...(withSpec && {

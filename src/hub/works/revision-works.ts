@@ -20,34 +20,34 @@ export interface RenderedWork extends WorkStep {
 }
 
 export class RevisionWorks {
-  readonly inTurn: LimitFunction;
-  readonly vary: boolean;
+  readonly limit: LimitFunction;
+  readonly varies: boolean;
   readonly #content: WorksContent;
-  readonly #common: { part: WorkStep; prepared: PreparedWork }[];
+  readonly #common: { step: WorkStep; prepared: PreparedWork }[];
 
   constructor(spec: RolloutSpec, revision: Revision) {
     const { content, hash } = revision;
     if (content.target !== 'works') throw new Refusal(`Revision ${hash} is not made of ManifestWorks.`);
     this.#content = content;
-    this.#common = content.parts.map((part) => ({
-      part,
-      prepared: prepare(workObject({ spec, hash, graph: content.parts, part })),
+    this.#common = content.parts.map((step) => ({
+      step,
+      prepared: prepare(workObject({ spec, hash, graph: content.parts, step })),
     }));
-    this.vary = content.substitute === true || !!content.overrides?.length;
+    this.varies = content.substitute === true || !!content.overrides?.length;
     const bytes = this.#common.reduce((sum, { prepared }) => sum + prepared.specText.length, 1);
-    this.inTurn = pLimit(Math.ceil(BYTES_IN_FLIGHT / bytes));
+    this.limit = pLimit(Math.ceil(BYTES_IN_FLIGHT / bytes));
   }
 
   /** Renders every step at once, so that a value which a late step lacks is refused before the first is written. */
   for(cluster: string, facts: ClusterFacts | undefined): RenderedWork[] {
-    if (this.vary && !facts) {
+    if (this.varies && !facts) {
       throw new Refusal(`The hub has no ManagedCluster ${cluster}, whose labels and claims this rollout needs.`);
     }
-    return this.#common.map(({ part, prepared }) => {
-      const rendered = this.vary && facts ? renderForCluster(this.#content, part, { ...facts, name: cluster }) : part;
+    return this.#common.map(({ step, prepared }) => {
+      const rendered = this.varies && facts ? renderForCluster(this.#content, step, { ...facts, name: cluster }) : step;
       if ('problem' in rendered) throw new Refusal(rendered.problem);
       const { spec } = rendered;
-      return { ...part, spec, prepare: () => (spec === part.spec ? prepared : prepare({ ...prepared.work, spec })) };
+      return { ...step, spec, prepare: () => (spec === step.spec ? prepared : prepare({ ...prepared.work, spec })) };
     });
   }
 }

@@ -5,7 +5,7 @@ import type { RolloutKey } from '../../core/model/spec.ts';
 import { asFound, differenceFrom } from '../../core/works/replica-set.ts';
 import { withoutServerFields } from '../../core/works/server-fields.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
-import { isComplete, latestGoal, type PartMarks } from '../../core/works/steps.ts';
+import { isComplete, latestGoal, type StepMarks } from '../../core/works/steps.ts';
 import type { FoundSet, Hub, Takeover, WorkMark } from '../../ports/hub.ts';
 import type { HubApi } from '../kube/api.ts';
 import { listAll } from '../kube/list.ts';
@@ -47,13 +47,13 @@ export async function surveyWorks(api: HubApi): Promise<WorkMark[]> {
   const works = await listMetadata(api, WORKS, MARK.rollout, (metadata) => {
     const owner = ownerOf(metadata);
     const cluster = metadata.namespace;
-    return owner && cluster ? { rollout: owner.rollout, cluster, marks: marksOf(metadata, owner.part) } : undefined;
+    return owner && cluster ? { rollout: owner.rollout, cluster, marks: marksOf(metadata, owner.step) } : undefined;
   });
-  const deliveries = new Map<string, { rollout: RolloutKey; cluster: string; held: Map<string, PartMarks> }>();
+  const deliveries = new Map<string, { rollout: RolloutKey; cluster: string; held: Map<string, StepMarks> }>();
   for (const { rollout, cluster, marks } of works) {
     const key = `${rollout} ${cluster}`;
     const delivery = deliveries.get(key) ?? { rollout, cluster, held: new Map() };
-    delivery.held.set(marks.part, marks);
+    delivery.held.set(marks.step, marks);
     deliveries.set(key, delivery);
   }
   return [...deliveries.values()].flatMap(({ rollout, cluster, held }) => {

@@ -22,30 +22,35 @@ export function withCompletedJobs(prepared: PreparedWork, jobs: readonly string[
   return { ...prepared, work: { ...work, metadata: { ...work.metadata, annotations } } };
 }
 
-export type Terms = Pick<Transition, 'safeDefaults' | 'rollback'> & { now: number };
+export type WriteOptions = Pick<Transition, 'safeDefaults' | 'rollback'> & { now: number };
 
 /** Without the safe defaults, one spec simply replaces another, as it would under OCM's own controller. */
-export function isWrittenAsIs(held: WorkRecord | undefined, { safeDefaults, rollback }: Terms): boolean {
+export function isWrittenAsIs(held: WorkRecord | undefined, { safeDefaults, rollback }: WriteOptions): boolean {
   return !!held && !safeDefaults && !rollback && !held.shape && !held.phase && held.completedJobs.length === 0;
 }
 
 /** Tells from the marks alone that one write reaches this spec. Marks cannot show that a Job has just completed. */
-export function isOrdinary(held: WorkRecord, { work: { spec } }: PreparedWork, { safeDefaults }: Terms): boolean {
+export function needsOneWrite(held: WorkRecord, spec: JsonObject, { safeDefaults }: WriteOptions): boolean {
   if (!safeDefaults || held.edited || held.specMarks.includes(MARK.memory) || held.ready) return false;
   return held.shape === cachedShape(spec) && !manifestsOf(spec).some(({ kind }) => kind === 'Job');
 }
 
-export function asLast(wanted: PreparedWork, terms: Terms): PreparedWork {
-  const marks = terms.safeDefaults ? { shape: cachedShape(wanted.work.spec), writtenAt: terms.now } : {};
+export function forLastWrite(wanted: PreparedWork, options: WriteOptions): PreparedWork {
+  const marks = options.safeDefaults ? { shape: cachedShape(wanted.work.spec), writtenAt: options.now } : {};
   return { ...wanted, specMarks: specMarks(marks) };
 }
 
 /** Turns the work that the revision wants into the work that the next write sends. */
-export function asNext(wanted: PreparedWork, next: NextWrite, terms: Terms, removing = false): PreparedWork {
+export function forNextWrite(
+  wanted: PreparedWork,
+  next: NextWrite,
+  options: WriteOptions,
+  removing = false,
+): PreparedWork {
   const { spec, phase, memory, completedJobs } = next;
   const same = spec === wanted.work.spec && !phase;
   const prepared = same ? wanted : prepare({ ...wanted.work, spec }, phase ? '' : wanted.specHash);
-  const shape = terms.safeDefaults ? cachedShape(spec) : undefined;
-  const marks = specMarks({ shape, phase, memory, removing, writtenAt: shape || phase ? terms.now : undefined });
+  const shape = options.safeDefaults ? cachedShape(spec) : undefined;
+  const marks = specMarks({ shape, phase, memory, removing, writtenAt: shape || phase ? options.now : undefined });
   return { ...withCompletedJobs(prepared, completedJobs), specMarks: marks };
 }

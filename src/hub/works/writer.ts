@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { compareSequences } from '../../core/model/sequence.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
 import { AWAITING_AGENT, DELETING } from '../../core/works/health/work-health.ts';
-import type { HeldParts } from '../../core/works/steps.ts';
+import type { HeldSteps } from '../../core/works/steps.ts';
 import type { Write } from '../../ports/hub.ts';
 import type { ServiceError } from '../../ports/system.ts';
 import {
@@ -45,7 +45,7 @@ import { WORKS } from './resources.ts';
 export const MAX_ROUNDS = 6;
 
 export interface Slot {
-  part: string;
+  step: string;
   held: WorkRecord | undefined;
   /** The change is safe only for the spec in `held`, so `put` throws `WorkChangedError` if it finds another. */
   requireUnchanged?: boolean;
@@ -57,11 +57,11 @@ export interface ReadWork {
 }
 
 export class WorkChangedError extends Error {
-  readonly part: string;
+  readonly step: string;
 
-  constructor(part: string) {
+  constructor(step: string) {
     super();
-    this.part = part;
+    this.step = step;
   }
 }
 
@@ -94,21 +94,22 @@ export class WorkWriter {
   }
 
   /** Creates or updates the work, and reads the hub only if the slot is out of date. */
-  async put(write: Stamp, slot: Slot, draft: PreparedWork, compose?: Compose): Promise<WorkRecord> {
+  async put(write: Stamp, slot: Slot, wanted: PreparedWork, compose?: Compose): Promise<WorkRecord> {
     const { cluster, sequence } = write;
-    const { name } = draft.work.metadata;
+    const { name } = wanted.work.metadata;
     let { held } = slot;
     let final: PreparedWork | undefined;
     // A write that leaves the spec as it was makes no new generation, so the annotated one must then be corrected.
-    let mendAt: number | undefined;
+    let correctAt: number | undefined;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const order = held ? compareSequences(held.sequence, sequence) : -1;
       if (order > 0 || held?.deleting) throw new StaleWriteError();
-      const specHeld = !!held && (mendAt === undefined ? holdsSpec(held, write, draft) : held.generation === mendAt);
+      const specHeld =
+        !!held && (correctAt === undefined ? holdsSpec(held, write, wanted) : held.generation === correctAt);
       if (held && specHeld && order === 0 && !held.edited) return held;
-      if (!specHeld) final = compose ? await compose(held, draft) : draft;
+      if (!specHeld) final = compose ? await compose(held, wanted) : wanted;
 
-      const prepared = this.#forThisHub(final ?? draft);
+      const prepared = this.#forThisHub(final ?? wanted);
       const common = { resource: WORKS, namespace: cluster, query: WRITE_QUERY, accept: ACCEPT_METADATA };
       const request = held
         ? ({ verb: 'patch', name, contentType: JSON_PATCH, body: patchBody(prepared, write, held, !specHeld) } as const)
@@ -118,7 +119,7 @@ export class WorkWriter {
       if (succeeded(response)) {
         held = this.#learnWritten(cluster, parseAnswer(response.body, objectSchema).metadata, held);
         if (!held.edited) return held;
-        mendAt = held.generation;
+        correctAt = held.generation;
         continue;
       }
       if (prepared === final && refusesScrapeType(response.body)) {
@@ -142,7 +143,7 @@ export class WorkWriter {
       const unchanged =
         held && fresh && fresh.hasLabels === held.hasLabels && isDeepStrictEqual(fenceOf(held), fenceOf(fresh));
       if (response.status === 422 && unchanged) throw await fault();
-      if (slot.requireUnchanged) throw new WorkChangedError(slot.part);
+      if (slot.requireUnchanged) throw new WorkChangedError(slot.step);
       held = fresh;
     }
     throw contended(`ManifestWork ${cluster}/${name}`);
@@ -151,14 +152,14 @@ export class WorkWriter {
   /** The deletion is safe only for the spec in `judged`, so this throws `WorkChangedError` if it finds another. */
   async delete(write: Write, judged: WorkRecord): Promise<void> {
     const { cluster, sequence } = write;
-    const { part } = judged;
+    const { step } = judged;
     const allowed = (): boolean => write.allowed();
-    const name = workName(this.#spec, part);
+    const name = workName(this.#spec, step);
     let held: WorkRecord | undefined = judged;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       if (held && compareSequences(held.sequence, sequence) > 0) throw new StaleWriteError();
       if (!held || held.deleting) return;
-      if (!sameSpec(held, judged)) throw new WorkChangedError(part);
+      if (!sameSpec(held, judged)) throw new WorkChangedError(step);
       const preconditions = { uid: held.uid, resourceVersion: held.resourceVersion };
       const body = JSON.stringify({ apiVersion: 'v1', kind: 'DeleteOptions', preconditions });
       const call: Call = { verb: 'delete', resource: WORKS, namespace: cluster, name, body, allowed };
@@ -171,40 +172,36 @@ export class WorkWriter {
         return;
       }
       if (response.status !== 409 && !isAbsent(response)) throw await this.#api.fault(call, response);
-      const found = await this.#fetch(cluster, { part, held });
+      const found = await this.#fetch(cluster, { step, held });
       held = found === 'foreign' ? undefined : found?.record;
     }
     throw contended(`ManifestWork ${cluster}/${name}`);
   }
 
-  async #fetch(cluster: string, { part, held }: Slot): Promise<ReadWork | 'foreign' | undefined> {
-    const object = await this.#api.get({ resource: WORKS, namespace: cluster, name: workName(this.#spec, part) });
+  async #fetch(cluster: string, { step, held }: Slot): Promise<ReadWork | 'foreign' | undefined> {
+    const object = await this.#api.get({ resource: WORKS, namespace: cluster, name: workName(this.#spec, step) });
     if (held && object?.metadata.uid !== held.uid) this.#learnGone(cluster, held);
     return object && (this.#learnRead(cluster, object) ?? 'foreign');
   }
 
   async readUnchanged(cluster: string, held: WorkRecord): Promise<ReadWork> {
-    const found = await this.#fetch(cluster, { part: held.part, held });
+    const found = await this.#fetch(cluster, { step: held.step, held });
     if (typeof found !== 'object' || !sameSpec(found.record, held) || found.record.fence !== held.fence)
-      throw new WorkChangedError(held.part);
+      throw new WorkChangedError(held.step);
     return found;
   }
 
   /**
    * Reads the cluster's works afresh. Known and `sought` steps are also read by name, in case they lost their label.
    */
-  async list(
-    cluster: string,
-    believed: HeldParts<WorkRecord>,
-    doubted: Iterable<string>,
-  ): Promise<Map<string, ReadWork>> {
-    const known = new Map(believed);
+  async list(cluster: string, cached: HeldSteps<WorkRecord>, sought: Iterable<string>): Promise<Map<string, ReadWork>> {
+    const known = new Map(cached);
     const listing = { resource: WORKS, namespace: cluster, query: worksQuery(this.#spec) };
     const { items } = await listAll(this.#api, { ...listing, project: (object) => this.#learnRead(cluster, object) });
-    const works = new Map(items.map((work) => [work.record.part, work]));
-    for (const part of new Set([...known.keys(), ...doubted])) {
-      const work = works.get(part) ?? (await this.#fetch(cluster, { part, held: known.get(part) }));
-      if (work && work !== 'foreign') works.set(part, work);
+    const works = new Map(items.map((work) => [work.record.step, work]));
+    for (const step of new Set([...known.keys(), ...sought])) {
+      const work = works.get(step) ?? (await this.#fetch(cluster, { step, held: known.get(step) }));
+      if (work && work !== 'foreign') works.set(step, work);
     }
     return works;
   }
@@ -225,20 +222,20 @@ export class WorkWriter {
   /** The reply is metadata only. Health carries over only while the generation is the one that it was judged on. */
   #learnWritten(cluster: string, metadata: Metadata, before: WorkRecord | undefined): WorkRecord {
     const record = workRecord(this.#spec, metadata, AWAITING_AGENT);
-    const cached = this.#works.cache.values.get(workKey(cluster, record.part));
+    const cached = this.#works.cache.values.get(workKey(cluster, record.step));
     const judged = [cached, before].find((known) => sameSpec(known, record) && known?.phase === record.phase);
     return this.#learn(cluster, judged ? { ...record, health: judged.health, later: judged.later } : record);
   }
 
   #learn(cluster: string, record: WorkRecord): WorkRecord {
-    const { part, uid, resourceVersion } = record;
-    this.#works.cache.learn({ key: workKey(cluster, part), uid, version: Number(resourceVersion), value: record });
-    this.#works.announce();
+    const { step, uid, resourceVersion } = record;
+    this.#works.cache.learn({ key: workKey(cluster, step), uid, version: Number(resourceVersion), value: record });
+    this.#works.notify();
     return record;
   }
 
-  #learnGone(cluster: string, { part, uid }: WorkRecord): void {
-    this.#works.cache.learnGone(workKey(cluster, part), uid);
-    this.#works.announce();
+  #learnGone(cluster: string, { step, uid }: WorkRecord): void {
+    this.#works.cache.learnGone(workKey(cluster, step), uid);
+    this.#works.notify();
   }
 }

@@ -3,7 +3,7 @@ import type { RolloutSpec } from '../../core/model/spec.ts';
 import type { Hub, PlanQueries } from '../../ports/hub.ts';
 import { ServiceError } from '../../ports/system.ts';
 
-export type PlanHub = Pick<Hub, 'open' | 'preview'>;
+export type PlanHub = Pick<Hub, 'open' | 'planQueries'>;
 
 /** One plan's questions to the hub. One that gets no answer is noted, and fails nothing. */
 export class HubQuestions {
@@ -24,7 +24,7 @@ export class HubQuestions {
   }
 
   preview<T>(what: string, question: (preview: PlanQueries) => Promise<T>): Promise<T | undefined> {
-    return this.#ask(what, (hub) => question(hub.preview));
+    return this.#ask(what, (hub) => question(hub.planQueries));
   }
 
   /** The rollout's clusters as the hub has them today, whatever Git says of its Placements. */

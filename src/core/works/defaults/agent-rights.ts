@@ -2,7 +2,7 @@ import { type Json, type JsonObject, objectsAt, textAt } from '../../base/json.t
 import { CRD, groupKind, identifyAll, identifyManifest, type ManifestId, scopeOf } from '../manifest.ts';
 
 /** `grantAgent` adds this step. No user's step can have the name, because of the dot. */
-export const RIGHTS_PART = 'rollwave.rights';
+export const RIGHTS_STEP = 'rollwave.rights';
 
 const AGGREGATE_TO_WORK = 'open-cluster-management.io/aggregate-to-work';
 /** The agent is bound to `admin`, which gathers the other two. */

@@ -24,7 +24,7 @@ import { updateReach } from './plain-update.ts';
 /** This many objects of one kind with the same settings share an entry, or the rules would fill the work. */
 const SHARED_FROM = 6;
 
-export interface Surroundings {
+export interface RolloutContext {
   /** These are the manifests of all the rollout's works, since an autoscaler, a CRD or a role may be in another. */
   among: readonly JsonObject[];
   /** Gives what overrides make of a manifest on some clusters. */
@@ -33,7 +33,7 @@ export interface Surroundings {
   varies?(manifest: JsonObject): boolean;
 }
 
-interface Settled extends Identified {
+interface Defaulted extends Identified {
   variants: JsonObject[];
   /** Rollwave adds this strategy and these rules. */
   strategy?: JsonObject;
@@ -44,24 +44,29 @@ interface Settled extends Identified {
   hash?: string;
 }
 
-function settle(authored: JsonObject, object: Identified, around: Surroundings, whole: Whole): Settled {
+function withDefaults(
+  authored: JsonObject,
+  object: Identified,
+  rollout: RolloutContext,
+  facts: RolloutFacts,
+): Defaulted {
   const { id, key } = object;
-  const variants = [object.manifest, ...(around.variantsOf?.(object.manifest) ?? [])];
+  const variants = [object.manifest, ...(rollout.variantsOf?.(object.manifest) ?? [])];
   const own = strategyOf(authored, id);
   // A klusterlet may not patch a CRD, and an apply is a patch.
-  const patchable = !isDefinition(object.manifest) || agentMay('patch', id, whole.granted);
+  const patchable = !isDefinition(object.manifest) || agentMay('patch', id, facts.granted);
   const strategy = own || !patchable ? undefined : applyStrategyFor(variants);
   const ruledBy = configsFor(authored, id).find((config) => objectsAt(config, 'conditionRules').length > 0);
-  const rules = ruledBy ? undefined : healthRulesFor(variants, around.among);
+  const rules = ruledBy ? undefined : healthRulesFor(variants, rollout.among);
 
   let { manifest } = object;
-  if (strategy && whole.autoscaled.has(key)) manifest = annotated(manifest, ANNOTATION.replicas, '1');
+  if (strategy && facts.autoscaled.has(key)) manifest = annotated(manifest, ANNOTATION.replicas, '1');
   const textKeys = [...new Set(variants.flatMap((variant) => keysAt(variant, 'stringData')))].sort().join();
   if (textKeys && groupKind(id) === '/Secret' && isApply(own ?? strategy))
     manifest = annotated(manifest, ANNOTATION.textKeys, textKeys);
   // Patches and variables work on a Secret's text, so a Secret that varies is encoded later, for each cluster.
-  const deferred = manifest.stringData !== undefined && around.varies?.(object.manifest);
-  if (isApply(own ?? strategy) && !deferred) manifest = forApply(manifest, around.among);
+  const deferred = manifest.stringData !== undefined && rollout.varies?.(object.manifest);
+  if (isApply(own ?? strategy) && !deferred) manifest = forApply(manifest, rollout.among);
   if (strategyType(own) !== 'ReadOnly') manifest = withoutTtl(manifest);
   // A CRD is as established after a change as before it, and a plain update could never take the mark off again.
   const markable = !['CreateOnly', 'ReadOnly'].includes(strategyType(own)) && !isDefinition(manifest);
@@ -72,20 +77,20 @@ function settle(authored: JsonObject, object: Identified, around: Surroundings, 
   return { id, key, manifest, variants, strategy, rules, ruledBy, hash };
 }
 
-interface Whole {
+interface RolloutFacts {
   autoscaled: ReadonlySet<string>;
   granted: JsonObject[];
 }
 
-const hashesOf = (objects: readonly Settled[]): string[] => objects.flatMap(({ hash }) => hash ?? []);
+const hashesOf = (objects: readonly Defaulted[]): string[] => objects.flatMap(({ hash }) => hash ?? []);
 
-const joinsAuthor = ({ ruledBy, hash }: Settled): boolean => !!ruledBy && !!hash;
+const joinsAuthor = ({ ruledBy, hash }: Defaulted): boolean => !!ruledBy && !!hash;
 
 /** The agent runs one entry's rules alone, so ours join the author's: in place, or in a copy for one object. */
-function authoredConfigs(authored: JsonObject, objects: readonly Settled[]): JsonObject[] {
+function authoredConfigs(authored: JsonObject, objects: readonly Defaulted[]): JsonObject[] {
   return objectsAt(authored, 'manifestConfigs').flatMap((config) => {
     const ruled = objects.filter((one) => one.ruledBy === config && joinsAuthor(one));
-    const settingsFor = (one: Settled): JsonObject => ({
+    const settingsFor = (one: Defaulted): JsonObject => ({
       conditionRules: guarded(objectsAt(config, 'conditionRules'), hashesOf([one])),
       ...(one.strategy && { updateStrategy: one.strategy }),
     });
@@ -96,8 +101,8 @@ function authoredConfigs(authored: JsonObject, objects: readonly Settled[]): Jso
   });
 }
 
-function generatedConfig(authored: JsonObject, resourceIdentifier: JsonObject, objects: Settled[]): JsonObject[] {
-  const [{ id, rules, strategy }] = objects as [Settled];
+function generatedConfig(authored: JsonObject, resourceIdentifier: JsonObject, objects: Defaulted[]): JsonObject[] {
+  const [{ id, rules, strategy }] = objects as [Defaulted];
   if ((!rules && !strategy) || objects.every(joinsAuthor)) return [];
   // Unlike the other settings, the agent takes this one from the last entry that matches, which is ours.
   const chosen = configsFor(authored, id).findLast((config) => config.feedbackScrapeType)?.feedbackScrapeType;
@@ -112,11 +117,11 @@ function generatedConfig(authored: JsonObject, resourceIdentifier: JsonObject, o
   ];
 }
 
-function generatedConfigs(authored: JsonObject, objects: readonly Settled[]): JsonObject[] {
-  const byKind = new Map<string, Settled[]>();
+function generatedConfigs(authored: JsonObject, objects: readonly Defaulted[]): JsonObject[] {
+  const byKind = new Map<string, Defaulted[]>();
   for (const object of objects) byKind.set(groupKind(object.id), [...(byKind.get(groupKind(object.id)) ?? []), object]);
   return [...byKind].flatMap(([kind, alike]) => {
-    const [{ id }] = alike as [Settled];
+    const [{ id }] = alike as [Defaulted];
     const shared =
       alike.length >= SHARED_FROM &&
       // A Job's entry changes when the Job completes.
@@ -128,7 +133,7 @@ function generatedConfigs(authored: JsonObject, objects: readonly Settled[]): Js
   });
 }
 
-function withOrphaning(spec: JsonObject, objects: readonly Settled[]): JsonObject {
+function withOrphaning(spec: JsonObject, objects: readonly Defaulted[]): JsonObject {
   if (deletesEverything(spec) || textAt(spec, 'deleteOption', 'propagationPolicy') === 'Orphan') return spec;
   const { deleteOption, ...rest } = spec;
   const selectivelyOrphans = { orphaningRules: orphaningRules(spec) };
@@ -141,11 +146,11 @@ function withOrphaning(spec: JsonObject, objects: readonly Settled[]): JsonObjec
 /** Fills in what the author left out of a work's spec: order, update strategies, health rules and orphaning. */
 export function withSafeDefaults(
   authored: JsonObject,
-  around: Surroundings = { among: manifestsOf(authored) },
+  rollout: RolloutContext = { among: manifestsOf(authored) },
 ): JsonObject {
-  const whole = { autoscaled: autoscaledIn(around.among), granted: grantedRules(around.among) };
-  const objects = identifyAll(inApplyOrder(manifestsOf(authored)), around.among).map((object) =>
-    settle(authored, object, around, whole),
+  const facts = { autoscaled: autoscaledIn(rollout.among), granted: grantedRules(rollout.among) };
+  const objects = identifyAll(inApplyOrder(manifestsOf(authored)), rollout.among).map((object) =>
+    withDefaults(authored, object, rollout, facts),
   );
   const manifestConfigs = [...authoredConfigs(authored, objects), ...generatedConfigs(authored, objects)];
   const workload = { manifests: objects.map(({ manifest }) => manifest) };

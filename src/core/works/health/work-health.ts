@@ -135,8 +135,8 @@ function afterSilence(silent: readonly Silence[], { now, writtenAt = 0, silenceM
  */
 export function judgeWork(object: unknown, timing: Timing): Judgement {
   const findings = findingsOf(object);
-  const troubles = findings.filter((finding) => 'state' in finding);
-  const health = troubles.find(({ state }) => state === 'failed') ?? troubles[0];
+  const problems = findings.filter((finding) => 'state' in finding);
+  const health = problems.find(({ state }) => state === 'failed') ?? problems[0];
   if (health) return { health };
   return afterSilence(
     findings.filter((finding) => 'since' in finding),

@@ -24,7 +24,7 @@ const OBSERVED = field('s.observedGeneration', '-1');
 const unseen: State = { when: `${OBSERVED} < ${GENERATION}`, message: UNSEEN };
 const scalingDown: State = { when: `${PODS} > ${WANTED}`, message: "'It is scaling down'" };
 
-function short(have: string, want: string, what: string): State {
+function tooFew(have: string, want: string, what: string): State {
   return { when: `${have} < ${want}`, message: `string(${have}) + ' of ' + string(${want}) + ' ${what}'` };
 }
 
@@ -46,9 +46,9 @@ export const deployment: KindHealth = {
       explains: true,
     },
     podsRefused(UPDATED),
-    short(UPDATED, WANTED, 'pods are updated'),
+    tooFew(UPDATED, WANTED, 'pods are updated'),
     { when: `${PODS} > ${UPDATED}`, message: `'Old pods still running: ' + string(${PODS} - ${UPDATED})` },
-    short(AVAILABLE, WANTED, 'pods are available'),
+    tooFew(AVAILABLE, WANTED, 'pods are available'),
   ],
   failed: [
     {
@@ -61,7 +61,7 @@ export const deployment: KindHealth = {
 
 /** A ReplicationController reports the same fields. */
 export const replicaSet: KindHealth = {
-  waiting: [unseen, podsRefused(AVAILABLE), scalingDown, short(AVAILABLE, WANTED, 'pods are available')],
+  waiting: [unseen, podsRefused(AVAILABLE), scalingDown, tooFew(AVAILABLE, WANTED, 'pods are available')],
   shared: [WANTED, AVAILABLE, CONDITIONS],
 };
 
@@ -100,11 +100,11 @@ export const statefulSet: KindHealth = {
   waiting: [
     unseen,
     stuckPod,
-    whenRolling(short(UPDATED, `${WANTED} - ${PARTITION}`, 'pods are updated')),
+    whenRolling(tooFew(UPDATED, `${WANTED} - ${PARTITION}`, 'pods are updated')),
     scalingDown,
-    short(READY, WANTED, 'pods are ready'),
+    tooFew(READY, WANTED, 'pods are ready'),
     // Servers before Kubernetes 1.22 do not report `availableReplicas`.
-    short(field('s.availableReplicas', READY), WANTED, 'pods are available'),
+    tooFew(field('s.availableReplicas', READY), WANTED, 'pods are available'),
   ],
   shared: [STUCK_INDEX, ROLLING, PARTITION, NAMESPACE, WANTED, PODS, UPDATED, CURRENT, READY],
 };
@@ -115,8 +115,8 @@ const UPDATED_NODES = count('updatedNumberScheduled');
 export const daemonSet: KindHealth = {
   waiting: [
     unseen,
-    whenRolling(short(UPDATED_NODES, NODES, 'nodes have the updated pod')),
-    short(count('numberAvailable'), NODES, 'nodes have an available pod'),
+    whenRolling(tooFew(UPDATED_NODES, NODES, 'nodes have the updated pod')),
+    tooFew(count('numberAvailable'), NODES, 'nodes have an available pod'),
   ],
   shared: [NODES, UPDATED_NODES],
 };

@@ -41,7 +41,7 @@ export function kindNames(works: readonly JsonObject[]): KindNames {
 const text = z.string().default('');
 const kindSchema = z.object({ group: text, kind: text, resource: z.string().min(1), namespace: text });
 
-function byAgentsWord(id: ManifestId, names: KindNames): ManifestId {
+function withReportedNames(id: ManifestId, names: KindNames): ManifestId {
   const known = names.get(groupKind(id));
   return known ? { ...id, resource: known.resource, namespace: known.namespaced ? id.namespace : '' } : id;
 }
@@ -54,7 +54,7 @@ export function identify(
 ): Identified[] {
   return identifyAll(manifests, among).map(({ manifest, id }) => ({
     manifest,
-    id: byAgentsWord(id, names),
+    id: withReportedNames(id, names),
     key: manifestKey(identifyManifest(manifest)),
   }));
 }
@@ -62,7 +62,7 @@ export function identify(
 /** Corrects every identifier that was guessed wrongly, and returns `spec` itself if there is none. */
 export function withKindNames(spec: JsonObject, among: readonly JsonObject[], names: KindNames): JsonObject {
   const corrections = identifyAll(manifestsOf(spec), among).flatMap(({ id: guess }) => {
-    const id = byAgentsWord(guess, names);
+    const id = withReportedNames(guess, names);
     if (namesExactly(identifierOf(id), guess)) return [];
     const all = { namespace: '*', name: '*' };
     const whole = id.resource === guess.resource ? [] : [{ from: { ...guess, ...all }, to: { ...id, ...all } }];

@@ -10,47 +10,47 @@ import { derivingSettings, droppedKeys, losesContent } from './losses.ts';
 import { type Facts, type HeldWork, isInterim, type Leaving } from './memory.ts';
 import { readingOf } from './probe.ts';
 
-export type Source = HeldWork & Answers;
+export type AnsweredWork = HeldWork & Answers;
 
-const when = (holds: unknown): true | undefined => (holds ? true : undefined);
+const flag = (holds: unknown): true | undefined => (holds ? true : undefined);
 
 /** Derives an object's facts from its work's spec and memory. `scaled` holds the keys of autoscaled workloads. */
-export function factsOf(source: Source, answer: Answer, scaled: ReadonlySet<string>): Facts {
-  const { spec, phase, memory } = source;
+export function factsOf(work: AnsweredWork, answer: Answer, scaled: ReadonlySet<string>): Facts {
+  const { spec, phase, memory } = work;
   const { manifest, id, key, ordinal } = answer;
   const { replicas, fresh, ...known } = memory?.objects[key] ?? {};
   const strategy = strategyOf(spec, id);
   const read = strategyType(strategy) === 'ReadOnly';
   const orphaned = isOrphaned(spec, id);
   // Once it has applied the object, the agent has added or removed this work as its owner, as the spec says.
-  const settled = !read && source.answered && isApplied(answer);
+  const settled = !read && work.answered && isApplied(answer);
   const facts: Facts = {
     ...known,
-    owned: when(orphaned ? known.owned && !settled : !read || isInterim(source)),
-    moving: settled && !source.releasing ? undefined : known.moving,
+    owned: flag(orphaned ? known.owned && !settled : !read || isInterim(work)),
+    moving: settled && !work.releasing ? undefined : known.moving,
   };
   // The strategies of a work that is releasing objects are not the ones that wrote them.
-  if (read || (source.releasing && memory)) return facts;
+  if (read || (work.releasing && memory)) return facts;
 
   const acted = phase && memory?.acting?.includes(ordinal);
-  const autoscaled = annotationOf(manifest, ANNOTATION.replicas) !== '' || (!source.safeDefaults && scaled.has(key));
+  const autoscaled = annotationOf(manifest, ANNOTATION.replicas) !== '' || (!work.safeDefaults && scaled.has(key));
   // An interim write may carry the count that the workload was seen to have, which is not the agent's.
   const count =
     acted && (phase === 'share' || replicas !== undefined) ? undefined : valueAt(manifest, 'spec', 'replicas');
   // Without the safe defaults a workload has plain updates until it gains its autoscaler.
-  const plain = acted && phase !== 'update' ? false : !isApply(strategy) || (!source.safeDefaults && autoscaled);
+  const plain = acted && phase !== 'update' ? false : !isApply(strategy) || (!work.safeDefaults && autoscaled);
   return {
     ...facts,
-    plain: when(known.plain || plain),
-    applied: when(known.applied || acted || isApply(strategy)),
-    scaled: when(known.scaled || autoscaled || (acted && phase === 'share')),
+    plain: flag(known.plain || plain),
+    applied: flag(known.applied || acted || isApply(strategy)),
+    scaled: flag(known.scaled || autoscaled || (acted && phase === 'share')),
     count: typeof count === 'number' ? count : known.count,
-    ttl: when(known.ttl || annotationOf(manifest, ANNOTATION.ttl)),
+    ttl: flag(known.ttl || annotationOf(manifest, ANNOTATION.ttl)),
   };
 }
 
 /** Merges what two works know of an object that moves between them. A risk that either one knows of counts. */
-export function joined(one: Facts, other: Facts): Facts {
+export function mergeFacts(one: Facts, other: Facts): Facts {
   const [plain, replace, applied, scaled] = (['plain', 'replace', 'applied', 'scaled'] as const).map(
     (fact) => one[fact] || other[fact],
   );
@@ -76,7 +76,7 @@ export function whenKept(
   const before = forApply(held.manifest, held.among);
   const settings = derivingSettings(id, after);
   const derived = !!before.spec && derivingSettings(id, before).some((setting) => !settings.includes(setting));
-  const replace = when(facts.replace || derived || (facts.plain && losesContent(id, before, after)));
+  const replace = flag(facts.replace || derived || (facts.plain && losesContent(id, before, after)));
   return { ...facts, replace, stale: distinct([...droppedKeys(id, before, after), ...earlier]) };
 }
 
@@ -84,68 +84,73 @@ export const isLiveWebhook = ({ id, manifest }: Identified): boolean =>
   isWebhookConfiguration(id) && objectsAt(manifest, 'webhooks').length > 0;
 
 /** The agent may have failed to record the work's objects. Until it answers, any kind that it may not read counts. */
-export function mayBeUnrecorded({ answered, objects }: Source): boolean {
+export function mayBeUnrecorded({ answered, objects }: AnsweredWork): boolean {
   return objects.some((answer) => (answered ? isUnreadable(answer) : !agentMay('get', answer.id)));
 }
 
-function fateOf({ spec }: Source, answer: Answer, owned: boolean, target: JsonObject): Leaving['fate'] | undefined {
+function fateOf(
+  { spec }: AnsweredWork,
+  answer: Answer,
+  owned: boolean,
+  target: JsonObject,
+): Leaving['fate'] | undefined {
   const { id, manifest } = answer;
   if (staysOnCluster(spec, id, manifest, target)) return owned ? 'orphan' : undefined;
   return isLiveWebhook(answer) ? 'empty' : 'delete';
 }
 
 /** Notes how an object would leave while this work hands it to another. An object that always stays needs no note. */
-export function movingFrom(source: Source, answer: Answer): Facts['moving'] {
-  const noted = source.memory?.objects[answer.key];
-  const fate = noted?.leaving?.fate ?? fateOf(source, answer, false, {});
+export function movingFrom(work: AnsweredWork, answer: Answer): Facts['moving'] {
+  const noted = work.memory?.objects[answer.key];
+  const fate = noted?.leaving?.fate ?? fateOf(work, answer, false, {});
   const own =
     fate && fate !== 'orphan' ? { apiVersion: textAt(answer.manifest, 'apiVersion'), id: answer.id, fate } : undefined;
-  return source.releasing ? (noted?.moving ?? own) : (own ?? noted?.moving);
+  return work.releasing ? (noted?.moving ?? own) : (own ?? noted?.moving);
 }
 
-function seenOf({ answered }: Source, answer: Answer): Leaving['seen'] {
+function seenOf({ answered }: AnsweredWork, answer: Answer): Leaving['seen'] {
   if (!answered) return undefined;
   if (!isUnreadable(answer)) return 'ours';
   return isApplied(answer) && conditionOf(answer, 'Available') ? 'unreadable' : 'gone';
 }
 
 /** Until the agent answers, only a webhook in the same work is a reason to expect that it failed to add the owner. */
-function attemptedHash({ objects }: Source, answer: Answer): string | undefined {
+function attemptedHash({ objects }: AnsweredWork, answer: Answer): string | undefined {
   const status = conditionOf(answer, 'Applied')?.status;
-  const doubtful = status ? status !== 'True' : objects.some(isLiveWebhook);
-  return (doubtful && annotationOf(answer.manifest, ANNOTATION.hash)) || undefined;
+  const mayLackOwner = status ? status !== 'True' : objects.some(isLiveWebhook);
+  return (mayLackOwner && annotationOf(answer.manifest, ANNOTATION.hash)) || undefined;
 }
 
 /** Adds the facts that follow when the object leaves Git. `target` is the spec that lacks it. */
 export function whenLeaving(
   facts: Facts,
-  source: Source,
+  work: AnsweredWork,
   answer: Answer,
   target: JsonObject,
-  { unrecorded, serverless }: { unrecorded: boolean; serverless: boolean },
+  { unrecorded, losesServer }: { unrecorded: boolean; losesServer: boolean },
 ): Facts {
-  const handedOver = source.releasing ? facts.moving?.fate : undefined;
-  const usual = facts.leaving?.fate ?? handedOver ?? fateOf(source, answer, !!facts.owned, target);
-  const fate = serverless ? 'empty' : usual;
+  const handedOver = work.releasing ? facts.moving?.fate : undefined;
+  const usual = facts.leaving?.fate ?? handedOver ?? fateOf(work, answer, !!facts.owned, target);
+  const fate = losesServer ? 'empty' : usual;
   if (!fate) return {};
   const leaving: Leaving = {
     apiVersion: textAt(answer.manifest, 'apiVersion'),
     id: answer.id,
     fate,
-    orphaned: when(facts.leaving?.orphaned || fate !== usual),
-    unrecorded: when(facts.leaving?.unrecorded || unrecorded),
-    attempted: facts.leaving?.attempted ?? attemptedHash(source, answer),
-    seen: seenOf(source, answer),
+    orphaned: flag(facts.leaving?.orphaned || fate !== usual),
+    unrecorded: flag(facts.leaving?.unrecorded || unrecorded),
+    attempted: facts.leaving?.attempted ?? attemptedHash(work, answer),
+    seen: seenOf(work, answer),
     left: facts.leaving?.left,
   };
   return { ...facts, leaving };
 }
 
 /** Adds what the probe of an interim write has found. */
-export function whenProbed(facts: Facts, source: Source, answer: Answer): Facts {
-  const reading = readingOf(source, answer);
+export function whenProbed(facts: Facts, work: AnsweredWork, answer: Answer): Facts {
+  const reading = readingOf(work, answer);
   const { leaving, stale } = facts;
-  if (source.phase === 'inspect') {
+  if (work.phase === 'inspect') {
     // An object that cannot be read here is of a kind that the agent could not have created either.
     const seen = reading?.seen === 'unreadable' ? 'gone' : (reading?.seen ?? 'ours');
     if (!leaving) return { ...facts, replicas: reading?.replicas };
@@ -156,5 +161,5 @@ export function whenProbed(facts: Facts, source: Source, answer: Answer): Facts 
   // An object that has been abandoned has no owner, but is still a leftover.
   const abandoned = leaving.left && reading?.seen === 'free';
   const left = abandoned || ['ours', 'terminating', 'unreadable'].includes(reading?.seen ?? '');
-  return { ...facts, leaving: { ...leaving, seen: left ? reading?.seen : 'gone', left: when(left) } };
+  return { ...facts, leaving: { ...leaving, seen: left ? reading?.seen : 'gone', left: flag(left) } };
 }

@@ -5,12 +5,12 @@ import type { Identified, ManifestId } from '../manifest.ts';
 import { allManifests, manifestsOf } from '../spec.ts';
 import { answersOf, conditionOf } from './answers.ts';
 import {
+  type AnsweredWork,
   factsOf,
   isLiveWebhook,
-  joined,
   mayBeUnrecorded,
+  mergeFacts,
   movingFrom,
-  type Source,
   whenKept,
   whenLeaving,
   whenProbed,
@@ -18,9 +18,9 @@ import {
 import { type Facts, type HeldWork, isBefore, type Memory } from './memory.ts';
 
 /** `own` is the work as it stands, `spec` is what it is to become, and `others` are the cluster's other works. */
-export interface Prospect {
-  own: Source | undefined;
-  others: Source[];
+export interface WorkChange {
+  own: AnsweredWork | undefined;
+  others: AnsweredWork[];
   spec: JsonObject;
   wanted: Identified[];
   /** `among` holds the manifests of all the revision's works, and `staying` holds their keys. */
@@ -28,9 +28,10 @@ export interface Prospect {
   staying: ReadonlySet<string>;
 }
 
-const lists = (source: Source | undefined, key: string): boolean => !!source?.objects.some((held) => held.key === key);
+const lists = (source: AnsweredWork | undefined, key: string): boolean =>
+  !!source?.objects.some((held) => held.key === key);
 
-function lostServices(sources: readonly Source[], staying: ReadonlySet<string>): ManifestId[] {
+function lostServices(sources: readonly AnsweredWork[], staying: ReadonlySet<string>): ManifestId[] {
   return sources.flatMap(({ spec, objects }) =>
     objects.flatMap(({ id, key }) => (id.kind === 'Service' && !staying.has(key) && !isOrphaned(spec, id) ? id : [])),
   );
@@ -44,7 +45,7 @@ function callsAny(configuration: JsonObject, services: readonly ManifestId[]): b
 }
 
 /** Gathers what is known of each object, for the first write of an assignment. */
-export function recall({ own, others, spec, wanted, among, staying }: Prospect): Map<string, Facts> {
+export function gatherFacts({ own, others, spec, wanted, among, staying }: WorkChange): Map<string, Facts> {
   const sources = own ? [...others, own] : others;
   const before = allManifests(sources);
   const scaled = autoscaledIn(before);
@@ -55,7 +56,7 @@ export function recall({ own, others, spec, wanted, among, staying }: Prospect):
     for (const answer of source.objects) {
       const earlier = manifests.get(answer.key);
       const facts = factsOf(source, answer, scaled);
-      known.set(answer.key, earlier ? joined(known.get(answer.key) ?? {}, facts) : facts);
+      known.set(answer.key, earlier ? mergeFacts(known.get(answer.key) ?? {}, facts) : facts);
       manifests.set(answer.key, [...(earlier ?? []), answer.manifest]);
       if (source !== own) arriving.set(answer.key, movingFrom(source, answer));
     }
@@ -88,14 +89,14 @@ export function recall({ own, others, spec, wanted, among, staying }: Prospect):
   const unrecorded = !!own && mayBeUnrecorded(own);
   const lost = lostServices(sources, staying);
   for (const answer of own?.objects.filter(({ key }) => !staying.has(key)) ?? []) {
-    const doubts = { unrecorded, serverless: isLiveWebhook(answer) && callsAny(answer.manifest, lost) };
-    if (own) facts.set(answer.key, whenLeaving(known.get(answer.key) ?? {}, own, answer, spec, doubts));
+    const risks = { unrecorded, losesServer: isLiveWebhook(answer) && callsAny(answer.manifest, lost) };
+    if (own) facts.set(answer.key, whenLeaving(known.get(answer.key) ?? {}, own, answer, spec, risks));
   }
   return facts;
 }
 
 /** Takes the facts that the assignment's previous write noted, and adds what its probe has found. */
-export function resume(own: Source, { objects, acting = [] }: Memory): Map<string, Facts> {
+export function resumeFacts(own: AnsweredWork, { objects, acting = [] }: Memory): Map<string, Facts> {
   const facts = new Map(Object.entries(objects));
   const probed = own.phase === 'inspect' || own.phase === 'confirm' ? acting : [];
   for (const answer of probed.flatMap((ordinal) => own.objects[ordinal] ?? []))

@@ -45,12 +45,12 @@ export function holdsJob(work: HeldWork & Answers, job: Identified): boolean {
   return jobId(held) === jobId(job) || work.phase === 'expire' || (work.answered && !isApplied(held));
 }
 
-const STAND_IN = 'rollwave-completed';
+const PLACEHOLDER = 'rollwave-completed';
 
 /** The agent only reads this Job, which fills a work that would otherwise have no manifest. */
-export function standInFor({ manifest: { apiVersion, kind }, id: real }: Identified): Identified {
-  const id = { ...real, name: STAND_IN };
-  const manifest = { apiVersion, kind, metadata: { name: STAND_IN, namespace: id.namespace } };
+export function placeholderFor({ manifest: { apiVersion, kind }, id: real }: Identified): Identified {
+  const id = { ...real, name: PLACEHOLDER };
+  const manifest = { apiVersion, kind, metadata: { name: PLACEHOLDER, namespace: id.namespace } };
   return { manifest, id, key: manifestKey(id) };
 }
 

@@ -1,5 +1,5 @@
 import { contentHash, type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
-import { grantedRules, RIGHTS_PART } from '../defaults/agent-rights.ts';
+import { grantedRules, RIGHTS_STEP } from '../defaults/agent-rights.ts';
 import { autoscaledIn } from '../defaults/filled-in.ts';
 import { isOrphaned } from '../defaults/orphaning.ts';
 import type { Identified } from '../manifest.ts';
@@ -7,10 +7,10 @@ import { ANNOTATION, allManifests, annotationOf, manifestsOf, strategyOf } from 
 import { answersOf, identify, kindNames, withKindNames } from './answers.ts';
 import { type Composed, compose } from './compose.ts';
 import { isLiveWebhook } from './facts.ts';
-import { type Prospect, recall, resume } from './gather.ts';
-import { completedIn, holdsJob, isJob, jobId, standInFor } from './jobs.ts';
+import { gatherFacts, resumeFacts, type WorkChange } from './gather.ts';
+import { completedIn, holdsJob, isJob, jobId, placeholderFor } from './jobs.ts';
 import { type Facts, type HeldWork, isBefore, PHASE_ORDER, type Phase } from './memory.ts';
-import { type Course, completedCourse, keptCourse, leavingCourse } from './tasks.ts';
+import { completedJobWrites, keptWrites, leavingWrites, type ObjectWrites } from './tasks.ts';
 
 /*
  * This folder works out the next write to one work of one cluster. Writing the revision's spec is not always enough,
@@ -29,7 +29,7 @@ import { type Course, completedCourse, keptCourse, leavingCourse } from './tasks
  */
 
 export interface Transition {
-  part: string;
+  step: string;
   workName: string;
   /** These are the cluster's works, by step. */
   held: ReadonlyMap<string, HeldWork>;
@@ -49,13 +49,13 @@ export interface NextWrite extends Composed {
   completedJobs: string[];
 }
 
-type Context = Transition & Prospect;
+type Context = Transition & WorkChange;
 
 function contextOf(transition: Transition): Context {
-  const { held, part, target, among } = transition;
+  const { held, step, target, among } = transition;
   const names = kindNames([...held.values()].map(({ object }) => object));
   const sources = new Map([...held].map(([name, work]) => [name, { ...work, ...answersOf(work.object, names) }]));
-  const own = sources.get(part);
+  const own = sources.get(step);
   const spec = target ? withKindNames(target, among, names) : { executor: valueAt(own?.spec, 'executor') };
   return {
     ...transition,
@@ -76,7 +76,11 @@ function completedJobs({ own, others, wanted, rollback }: Context): string[] {
   return [...new Set([...completedIn(sources, jobs.map(jobId)), ...(unnoted ? replaced.map(jobId) : [])])];
 }
 
-function keptCourses(context: Context, facts: ReadonlyMap<string, Facts>, completed: readonly string[]): Course[] {
+function keptObjects(
+  context: Context,
+  facts: ReadonlyMap<string, Facts>,
+  completed: readonly string[],
+): ObjectWrites[] {
   const { own, others, spec, wanted, among, safeDefaults, rollback } = context;
   const elsewhere = autoscaledIn(allManifests(others));
   const scaled = safeDefaults ? undefined : autoscaledIn(among);
@@ -89,19 +93,19 @@ function keptCourses(context: Context, facts: ReadonlyMap<string, Facts>, comple
       // The hub takes no work without manifests.
       const needed = !present && ordinal === 0 && wanted.every(isDone);
       return [
-        completedCourse(object, known, present),
-        ...(needed ? [completedCourse(standInFor(object), {}, true)] : []),
+        completedJobWrites(object, known, present),
+        ...(needed ? [completedJobWrites(placeholderFor(object), {}, true)] : []),
       ];
     }
     const strategy = strategyOf(spec, id);
     const autoscaled = scaled?.has(key) ?? annotationOf(manifest, ANNOTATION.replicas) !== '';
-    const negotiable = !strategy || !safeDefaults || rollback;
+    const overridable = !strategy || !safeDefaults || rollback;
     const settings = { strategy, autoscaled, scaledElsewhere: elsewhere.has(key), orphaned: isOrphaned(spec, id) };
-    return keptCourse({ ...object, ...settings, among, negotiable }, known);
+    return keptWrites({ ...object, ...settings, among, overridable }, known);
   });
 }
 
-function leavingCourses({ own, others, target, staying }: Context, facts: ReadonlyMap<string, Facts>): Course[] {
+function leavingObjects({ own, others, target, staying }: Context, facts: ReadonlyMap<string, Facts>): ObjectWrites[] {
   const manifests = new Map(own?.objects.map(({ key, manifest }) => [key, manifest]));
   const granted = grantedRules(allManifests(others));
   const webhookElsewhere = others.some(
@@ -113,8 +117,8 @@ function leavingCourses({ own, others, target, staying }: Context, facts: Readon
   );
   return [...facts].flatMap(([key, { leaving, ...rest }]) => {
     if (!leaving) return [];
-    const departure = { key, facts: { ...rest, leaving }, held: manifests.get(key) };
-    return leavingCourse({ ...departure, granted, webhookElsewhere, withWork: !target });
+    const object = { key, facts: { ...rest, leaving }, held: manifests.get(key) };
+    return leavingWrites({ ...object, granted, webhookElsewhere, withWork: !target });
   });
 }
 
@@ -133,20 +137,20 @@ function keptRights({ own, others, spec, resumes }: Context): JsonObject | undef
 
 export function nextWrite(transition: Transition): NextWrite {
   const context = contextOf(transition);
-  const { own, spec, part, workName } = context;
+  const { own, spec, step, workName } = context;
   const jobs = completedJobs(context);
-  const rights = part === RIGHTS_PART ? keptRights(context) : undefined;
+  const rights = step === RIGHTS_STEP ? keptRights(context) : undefined;
   if (rights) return { spec: rights, phase: 'keep', memory: { objects: {} }, completedJobs: jobs };
 
   const after = context.resumes && own?.memory ? own.phase : undefined;
-  const facts = own?.memory && after ? resume(own, own.memory) : recall(context);
-  const courses = [...keptCourses(context, facts, jobs), ...leavingCourses(context, facts)];
+  const facts = own?.memory && after ? resumeFacts(own, own.memory) : gatherFacts(context);
+  const objects = [...keptObjects(context, facts, jobs), ...leavingObjects(context, facts)];
   // An object whose removal is confirmed afterwards must be dropped by a write of its own.
-  const drops = courses.some(({ tasks, otherwise }) => tasks.confirm && otherwise('wait') && !otherwise('apply'));
+  const drops = objects.some(({ tasks, defaultForm }) => tasks.confirm && defaultForm('wait') && !defaultForm('apply'));
   const phase = PHASE_ORDER.filter((each) => !after || isBefore(after, each)).find(
-    (each) => courses.some(({ tasks }) => tasks[each]) || (each === 'apply' && drops),
+    (each) => objects.some(({ tasks }) => tasks[each]) || (each === 'apply' && drops),
   );
-  const composed = compose(spec, courses, phase, workName);
+  const composed = compose(spec, objects, phase, workName);
   const passing = [...facts].filter(([, noted]) => noted.passing);
   const memory = { ...composed.memory, objects: { ...Object.fromEntries(passing), ...composed.memory.objects } };
   return { spec: composed.spec, memory, phase, completedJobs: jobs };

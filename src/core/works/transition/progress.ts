@@ -58,9 +58,9 @@ function interimProgress({ object, memory }: HeldWork, phase: Phase, timing: Tim
 function followUp({ object, safeDefaults, completedJobs }: HeldWork): string | undefined {
   const manifests = manifestsOf(object.spec);
   // Every change to every work comes through here, so a work of built-in kinds without a Job returns early.
-  const isDoubtful = (manifest: JsonObject): boolean =>
+  const isJobOrCustom = (manifest: JsonObject): boolean =>
     manifest.kind === 'Job' || isCustom({ group: groupOf(textAt(manifest, 'apiVersion')) });
-  if (!safeDefaults || !manifests.some(isDoubtful)) return undefined;
+  if (!safeDefaults || !manifests.some(isJobOrCustom)) return undefined;
   const names = kindNames([object]);
   const answers = answersOf(object, names);
   if (newlyCompleted(answers).some((job) => !completedJobs.includes(jobId(job))))

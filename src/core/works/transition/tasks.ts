@@ -16,21 +16,21 @@ export interface Form {
   orphan?: boolean;
 }
 
-export interface Course extends Identified {
+export interface ObjectWrites extends Identified {
   facts: Facts;
   /** The object needs these interim writes, and has this form in each. */
   tasks: Partial<Record<Phase, Form>>;
   /** Gives its form in any other write, or undefined if it is left out. The last write has no `phase`. */
-  otherwise(phase: Phase | undefined): Form | undefined;
+  defaultForm(phase: Phase | undefined): Form | undefined;
   /** These facts must be remembered after the last write. */
-  lasting: Facts;
+  finalFacts: Facts;
 }
 
 export const READ_ONLY: JsonObject = { type: 'ReadOnly' };
 const UPDATE: JsonObject = { type: 'Update' };
 const CREATE_ONLY: JsonObject = { type: 'CreateOnly' };
 /** This field manager owns single fields, which then stay when the agent's usual manager drops them. */
-const KEEPER = 'work-agent-keeper';
+const SECOND_MANAGER = 'work-agent-keeper';
 /** The agent puts this hash on an object with `ignoreFields`, and skips the apply while it matches. */
 const AGENT_HASH = ['metadata', 'annotations', 'open-cluster-management.io/config-spec-hash'];
 /** The server accepts only a few values for these labels, and each of them has an effect. */
@@ -45,10 +45,10 @@ const stubOf = (apiVersion: Json | undefined, { kind, namespace, name }: Leaving
 /**
  * The apply is not forced, so another controller's value stays. The stub is too little to recreate a deleted object.
  */
-function asKeeper({ manifest, id }: Identified, content: JsonObject): Form {
+function asSecondManager({ manifest, id }: Identified, content: JsonObject): Form {
   return {
     manifest: { ...stubOf(manifest.apiVersion, id), ...content },
-    strategy: { type: 'ServerSideApply', serverSideApply: { fieldManager: KEEPER } },
+    strategy: { type: 'ServerSideApply', serverSideApply: { fieldManager: SECOND_MANAGER } },
   };
 }
 
@@ -59,18 +59,18 @@ function ownerEntry(manager: string, apiVersion: Json | undefined, paths: readon
   return { manager, operation: 'Apply', apiVersion, fieldsType: 'FieldsV1', fieldsV1 };
 }
 
-export interface Wanted extends Identified {
+export interface KeptObject extends Identified {
   strategy: JsonObject | undefined;
   autoscaled: boolean;
   /** Another work of the cluster still has an autoscaler for the object. */
   scaledElsewhere: boolean;
   among: readonly JsonObject[];
   /** Rollwave may work around a strategy that it or an adoption chose, and in a rollback also the author's. */
-  negotiable: boolean;
+  overridable: boolean;
   orphaned: boolean;
 }
 
-function updateTasks(wanted: Wanted, facts: Facts, body: JsonObject, resets: boolean): Course['tasks'] {
+function updateTasks(wanted: KeptObject, facts: Facts, body: JsonObject, resets: boolean): ObjectWrites['tasks'] {
   const counted = valueAt(body, 'spec', 'replicas') !== undefined;
   // An update would reset the replicas, which belong to whoever scales the workload.
   const keepsReplicas = !counted && (wanted.autoscaled || (facts.count === undefined && !facts.scaled));
@@ -88,29 +88,29 @@ function updateTasks(wanted: Wanted, facts: Facts, body: JsonObject, resets: boo
   // The reset needs a second update, because the first comes to own whatever it changes.
   const owners = [
     ownerEntry('work-agent', body.apiVersion, [AGENT_HASH, ...(facts.stale ?? []).map(({ path }) => path)]),
-    ...(replicas === undefined ? [] : [ownerEntry(KEEPER, body.apiVersion, [['spec', 'replicas']])]),
+    ...(replicas === undefined ? [] : [ownerEntry(SECOND_MANAGER, body.apiVersion, [['spec', 'replicas']])]),
   ];
   const reset = form('reset');
   const manifest = withValue(reset.manifest, ['metadata', 'managedFields'], owners);
   return { ...inspect, update: form('update'), reset: { ...reset, manifest } };
 }
 
-function replicaTasks(wanted: Wanted, facts: Facts, body: JsonObject): Course['tasks'] {
+function replicaTasks(wanted: KeptObject, facts: Facts, body: JsonObject): ObjectWrites['tasks'] {
   const initial = Number(annotationOf(body, ANNOTATION.replicas) || 1);
   if (facts.fresh && initial !== 1) {
     const seed = { manifest: withValue(body, ['spec', 'replicas'], initial), strategy: { type: 'ServerSideApply' } };
-    return { seed, share: asKeeper(wanted, { spec: { replicas: initial } }) };
+    return { seed, share: asSecondManager(wanted, { spec: { replicas: initial } }) };
   }
   if (facts.count === undefined) return {};
-  const share = asKeeper(wanted, { spec: { replicas: facts.replicas ?? facts.count } });
+  const share = asSecondManager(wanted, { spec: { replicas: facts.replicas ?? facts.count } });
   return { inspect: { manifest: body, strategy: READ_ONLY }, share };
 }
 
-function keptTasks(wanted: Wanted, facts: Facts): { tasks: Course['tasks']; applied?: Form } {
+function keptTasks(wanted: KeptObject, facts: Facts): { tasks: ObjectWrites['tasks']; applied?: Form } {
   const { id, manifest, strategy, autoscaled } = wanted;
   const applies = isApply(strategy);
   const type = strategyType(strategy);
-  const restores = wanted.negotiable && !!facts.applied && ['Update', 'CreateOnly'].includes(type);
+  const restores = wanted.overridable && !!facts.applied && ['Update', 'CreateOnly'].includes(type);
   if (!applies && !restores && strategy) return { tasks: {} };
 
   const plain = forApply(manifest, wanted.among);
@@ -136,14 +136,14 @@ function keptTasks(wanted: Wanted, facts: Facts): { tasks: Course['tasks']; appl
     // The agent sends a Secret's empty keys only to create it, and its next apply would remove those that it owns.
     ...(applies &&
       facts.fresh &&
-      isCertificateHolder(body) && { seed: asKeeper(wanted, { type: body.type, data: body.data }) }),
+      isCertificateHolder(body) && { seed: asSecondManager(wanted, { type: body.type, data: body.data }) }),
     ...(blanks.length > 0 && { blank: { manifest: blanked, strategy: applied.strategy } }),
     ...(updates && updateTasks(wanted, facts, body, resets)),
     // An autoscaler that is still there would undo the count at once.
     ...(descaled && wanted.scaledElsewhere && { wait: { manifest: withoutValue(body, ['spec', 'replicas']) } }),
     ...((resets || restores || descaled || blanks.length > 0) && { apply: applied }),
     // A count that the second manager shares would stay after it left Git.
-    ...(descaled && !single && !resets && { unshare: asKeeper(wanted, {}) }),
+    ...(descaled && !single && !resets && { unshare: asSecondManager(wanted, {}) }),
     ...(stale.length > 0 && { confirm: { manifest, strategy: READ_ONLY } }),
   };
   return { tasks, applied };
@@ -152,33 +152,35 @@ function keptTasks(wanted: Wanted, facts: Facts): { tasks: Course['tasks']; appl
 /** Until it has had these writes, an object is not ready for the form that its revision gives it. */
 const PREPARING: readonly Phase[] = ['blank', 'update', 'reset', 'seed', 'share'];
 
-export function keptCourse(wanted: Wanted, facts: Facts): Course {
+export function keptWrites(wanted: KeptObject, facts: Facts): ObjectWrites {
   const { manifest, id, key } = wanted;
   const { tasks, applied } = keptTasks(wanted, facts);
-  const otherwise = (phase: Phase | undefined): Form => {
+  const defaultForm = (phase: Phase | undefined): Form => {
     if (!phase) return { manifest };
     if (PREPARING.some((task) => tasks[task] && isBefore(phase, task))) return { manifest, strategy: READ_ONLY };
     return applied && tasks.apply && isBefore(phase, 'apply') ? { ...applied, required: false } : { manifest };
   };
-  const lasting: Facts = {
+  const finalFacts: Facts = {
     plain: !tasks.reset && (isApply(wanted.strategy) || wanted.strategy) && facts.plain ? true : undefined,
     owned: wanted.orphaned ? facts.owned : undefined,
     stale: tasks.confirm ? facts.stale : undefined,
     moving: facts.moving,
   };
-  return { manifest, id, key, facts, tasks, otherwise, lasting };
+  return { manifest, id, key, facts, tasks, defaultForm, finalFacts };
 }
 
 /** A completed Job stays in the work, which deletes it when it leaves Git, but is never created again. */
-export function completedCourse(wanted: Identified, facts: Facts, present: boolean): Course {
+export function completedJobWrites(wanted: Identified, facts: Facts, present: boolean): ObjectWrites {
   const ttl = annotationOf(wanted.manifest, ANNOTATION.ttl);
   const tasks =
-    present && facts.ttl && ttl ? { expire: asKeeper(wanted, { spec: { ttlSecondsAfterFinished: Number(ttl) } }) } : {};
+    present && facts.ttl && ttl
+      ? { expire: asSecondManager(wanted, { spec: { ttlSecondsAfterFinished: Number(ttl) } }) }
+      : {};
   const form = { manifest: annotated(wanted.manifest, ANNOTATION.unjudged, 'completed'), strategy: READ_ONLY };
-  return { ...wanted, facts, tasks, otherwise: () => (present ? form : undefined), lasting: {} };
+  return { ...wanted, facts, tasks, defaultForm: () => (present ? form : undefined), finalFacts: {} };
 }
 
-export interface Departure {
+export interface LeavingObject {
   key: string;
   facts: Facts & { leaving: Leaving };
   /** This is undefined once the work has dropped the object. */
@@ -191,17 +193,17 @@ export interface Departure {
   withWork: boolean;
 }
 
-export function leavingCourse({ key, facts, held, granted, webhookElsewhere, withWork }: Departure): Course {
+export function leavingWrites({ key, facts, held, granted, webhookElsewhere, withWork }: LeavingObject): ObjectWrites {
   const { apiVersion, id, fate, unrecorded, attempted, seen, left, orphaned } = facts.leaving;
   const { moving } = facts;
   const stub = stubOf(apiVersion, id);
   // Only an update can take a CRD's owner off, and that needs the whole CRD.
   const whole = fate === 'orphan' && groupKind(id) === CRD && !facts.applied && held;
   const manifest = whole ? withoutValue(whole, ['metadata', 'annotations', ANNOTATION.unjudged]) : stub;
-  const reading: Form = { manifest: annotated(manifest, ANNOTATION.unjudged, 'leaving'), strategy: READ_ONLY };
+  const readOnly: Form = { manifest: annotated(manifest, ANNOTATION.unjudged, 'leaving'), strategy: READ_ONLY };
   const present = !!(held ?? moving) && !left && seen !== 'gone' && seen !== 'unreadable';
   const deletes = fate === 'delete';
-  const verified = deletes && !withWork && seen !== 'gone' && !agentMay('delete', id);
+  const confirms = deletes && !withWork && seen !== 'gone' && !agentMay('delete', id);
   const detach: Form = {
     manifest,
     strategy: fate === 'empty' || whole ? UPDATE : CREATE_ONLY,
@@ -210,19 +212,27 @@ export function leavingCourse({ key, facts, held, granted, webhookElsewhere, wit
     orphan: fate === 'orphan' || orphaned || !agentMay('delete', id, granted),
   };
   const ownerless = (moving || orphaned || attempted) && seen === 'free';
-  const doubtful = unrecorded && !withWork;
+  const mayBeUnrecorded = unrecorded && !withWork;
   const tasks = {
-    ...(present && (!deletes || moving || attempted || (doubtful && !seen)) && { inspect: reading }),
+    ...(present && (!deletes || moving || attempted || (mayBeUnrecorded && !seen)) && { inspect: readOnly }),
     ...(present && deletes && ownerless && { reclaim: { manifest, strategy: CREATE_ONLY, required: true } }),
     ...(present && !deletes && (seen === 'ours' || ownerless) && { detach }),
-    ...(present && deletes && doubtful && { record: reading }),
-    ...(present && deletes && webhookElsewhere && { wait: reading }),
-    ...(verified && { confirm: reading }),
-    ...(verified && left && seen === 'ours' && { abandon: { manifest, strategy: CREATE_ONLY, orphan: true } }),
+    ...(present && deletes && mayBeUnrecorded && { record: readOnly }),
+    ...(present && deletes && webhookElsewhere && { wait: readOnly }),
+    ...(confirms && { confirm: readOnly }),
+    ...(confirms && left && seen === 'ours' && { abandon: { manifest, strategy: CREATE_ONLY, orphan: true } }),
   };
   // A custom resource leaves before the other objects, which may include the operator that has to finalize it.
-  const last: Phase = !deletes ? 'detach' : verified || isAutoscaler(id) ? 'reclaim' : 'confirm';
-  const otherwise = (phase: Phase | undefined): Form | undefined =>
-    present && phase && !isBefore(last, phase) ? reading : undefined;
-  return { manifest, id, key, facts, tasks, otherwise, lasting: verified && left ? { leaving: facts.leaving } : {} };
+  const last: Phase = !deletes ? 'detach' : confirms || isAutoscaler(id) ? 'reclaim' : 'confirm';
+  const defaultForm = (phase: Phase | undefined): Form | undefined =>
+    present && phase && !isBefore(last, phase) ? readOnly : undefined;
+  return {
+    manifest,
+    id,
+    key,
+    facts,
+    tasks,
+    defaultForm,
+    finalFacts: confirms && left ? { leaving: facts.leaving } : {},
+  };
 }
