@@ -88,6 +88,40 @@ describe('writes under faults', () => {
     expect(await w.write('b', [1, 1], v1)).toEqual({ kind: 'unavailable', reason: saying('create manifestworks') });
   });
 
+  it("reads all of a cluster's works again when the one that it is about to delete has been edited", async () => {
+    const w = await world();
+    await w.write('a', [1, 1], v1);
+    const deleteOption = { propagationPolicy: 'Orphan' };
+    const requests: string[] = [];
+    const editBeforeDelete = (request: HubRequest) => {
+      requests.push(request.path.includes('labelSelector') ? 'LIST' : request.method);
+      if (requests.join() === 'LIST,DELETE')
+        w.sandbox.edit('ManifestWork', 'a', 'apps.web', (copy) =>
+          Object.assign(copy, { spec: { ...copy.spec, deleteOption } }),
+        );
+      return w.sandbox.transport.request(request);
+    };
+    w.faults.push(...Array(5).fill(editBeforeDelete));
+    expect(await w.remove('a', [1, 2])).toEqual({ kind: 'done' });
+    expect(requests).toEqual(['LIST', 'DELETE', 'GET', 'LIST', 'DELETE']);
+  });
+
+  it.each([
+    ['a mistyped field', { kind: 'Secret', stringdata: { pin: 'hunter2' } }],
+    ['a mistyped field, encoded', { kind: 'Secret', Data: { pin: btoa('hunter2') } }],
+    ['a mistyped kind', { kind: 'secret', stringData: { pin: 'hunter2' } }],
+    ['a list inside another object', { kind: 'Wrapper', spec: { kind: 'Secret', stringData: { pins: ['hunter2'] } } }],
+  ])("hides a Secret's value in a refusal, and keeps its key: %s", async (_, body) => {
+    const w = await world();
+    const metadata = { name: 'db', annotations: { 'rollwave.dev/text-keys': 'pin' } };
+    const manifests = [{ apiVersion: 'v1', metadata, ...body }];
+    w.sandbox.refuseWrites('a', 'pin hunter2 is weak');
+    expect(await w.write('a', [1, 1], revisionOf('v1', { workload: { manifests } }))).toEqual({
+      kind: 'refused',
+      reason: saying(': pin [hidden] is weak'),
+    });
+  });
+
   it('does not bring back a deleted work when the reply to its creation comes late', async () => {
     const w = await world();
     w.faults.push(async (request) => {

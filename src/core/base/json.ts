@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isInteger, parse, stringify } from 'lossless-json';
+import type { ZodType } from 'zod';
 
 /** JSON as Kubernetes reads it: an integer beyond 2^53 is a bigint, so that it arrives unrounded. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
@@ -24,6 +25,15 @@ export function parseJson(text: string): Json {
   ) as Json;
 }
 
+/** Gives undefined for text that is not JSON, or does not fit the schema. */
+export function decodeJson<T>(text: string, schema: ZodType<T>): T | undefined {
+  try {
+    return schema.safeParse(JSON.parse(text)).data;
+  } catch {
+    return undefined;
+  }
+}
+
 function canonical(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonical).join(',')}]`;
   if (!isJsonObject(value)) return typeof value === 'bigint' ? String(value) : (JSON.stringify(value) ?? 'null');
@@ -35,6 +45,15 @@ function canonical(value: unknown): string {
 /** 20 hex digits that depend on content alone, not on key order. Revisions are named by it, so it must never change. */
 export function contentHash(value: unknown): string {
   return createHash('sha256').update(canonical(value)).digest('hex').slice(0, 20);
+}
+
+/** Maps the members of an object or a list. Whatever `change` leaves alone keeps its identity. */
+export function mapValues(value: Json, change: (inner: Json, key: string) => Json): Json {
+  if (typeof value !== 'object' || value === null) return value;
+  const before = Object.entries(value);
+  const after = before.map(([key, inner]) => [key, inner === undefined ? inner : change(inner, key)] as const);
+  if (after.every(([, inner], index) => inner === before[index]?.[1])) return value;
+  return Array.isArray(value) ? after.map(([, inner]) => inner ?? null) : Object.fromEntries(after);
 }
 
 export function valueAt(value: Json | undefined, ...path: string[]): Json | undefined {

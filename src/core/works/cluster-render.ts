@@ -1,19 +1,18 @@
-import { isJsonObject, type Json, type JsonObject, objectsAt, textAt } from '../base/json.ts';
+import { isJsonObject, type Json, type JsonObject, mapValues, textAt } from '../base/json.ts';
 import { matchesSelector } from '../base/selector.ts';
 import type { Override, WorkStep, WorksContent } from '../model/revision.ts';
 import { type ClusterValues, fillVariables, mentionsCluster } from './cluster-variables.ts';
 import { finishForCluster } from './defaults/finish.ts';
 import { describeManifest, identifyManifest } from './manifest.ts';
-import { allManifests } from './spec.ts';
+import { allManifests, manifestsOf } from './spec.ts';
 
-/** `problem` names the cluster, the variable, the resource and the fix. */
 export type Rendered = { spec: JsonObject } | { problem: string };
 
 type Patch = Override['patches'][number];
 
 const nameOf = (item: Json): string => textAt(item, 'name');
 
-/** Not so for a list such as `volumeMounts` that names one volume twice. */
+/** Names must be unique, which they are not in a `volumeMounts` that names one volume twice. */
 function isNamedList(value: Json | undefined): value is JsonObject[] {
   if (!Array.isArray(value) || value.length === 0) return false;
   const names = new Set(value.map(nameOf));
@@ -56,25 +55,16 @@ function patched(manifest: JsonObject, patches: readonly Patch[]): JsonObject {
   return patches.reduce((result, { patch }) => mergeObject(result, patch), manifest);
 }
 
-/** What each override makes of a manifest by itself, and what they make of it together. */
+/** Gives the manifest as each override alone changes it, and as all of them together do. */
 export function variantsOf(overrides: readonly Override[], manifest: JsonObject): JsonObject[] {
   const alone = overrides.map((override) => patchesFor([override], manifest)).filter(({ length }) => length > 0);
   return (alone.length > 1 ? [...alone, alone.flat()] : alone).map((patches) => patched(manifest, patches));
 }
 
-/** Keeps the identity of whatever `change` leaves alone. */
-function mapValues(value: Json, change: (inner: Json, key: string) => Json): Json {
-  if (typeof value !== 'object' || value === null) return value;
-  const before = Object.entries(value);
-  const after = before.map(([key, inner]) => [key, inner === undefined ? inner : change(inner, key)] as const);
-  if (after.every(([, inner], index) => inner === before[index]?.[1])) return value;
-  return Array.isArray(value) ? after.map(([, inner]) => inner ?? null) : Object.fromEntries(after);
-}
-
 /** `*` stands for every item of a list. */
-function mapAt(value: Json, [step, ...rest]: readonly string[], change: (found: Json) => Json): Json {
-  if (step === undefined) return change(value);
-  return mapValues(value, (inner, key) => (step === '*' || step === key ? mapAt(inner, rest, change) : inner));
+function mapAt(value: Json, [first, ...rest]: readonly string[], change: (found: Json) => Json): Json {
+  if (first === undefined) return change(value);
+  return mapValues(value, (inner, key) => (first === '*' || first === key ? mapAt(inner, rest, change) : inner));
 }
 
 function fillStrings(value: Json, cluster: ClusterValues, onMissing: (variables: string[]) => void): Json {
@@ -92,15 +82,15 @@ function missingValue(cluster: string, variable: string, resource: string): stri
 }
 
 const MANIFESTS = ['workload', 'manifests', '*'];
-/** These name manifests. Left unfilled, a health or orphaning rule would silently match nothing. */
+/** These fields name manifests. If they kept their variables, a health or orphaning rule would match nothing. */
 const REFERENCES = [
   ['manifestConfigs', '*', 'resourceIdentifier'],
   ['deleteOption', 'selectivelyOrphans', 'orphaningRules'],
 ];
 
-/** The part's spec as one cluster gets it: overrides, then variables. It is `part.spec` itself when neither applies. */
-export function renderForCluster(content: WorksContent, part: WorkStep, cluster: ClusterValues): Rendered {
-  if (!content.overrides?.length && !content.substitute) return { spec: part.spec };
+/** Applies overrides and then variables. The result is `step.spec` itself when neither changes anything. */
+export function renderForCluster(content: WorksContent, step: WorkStep, cluster: ClusterValues): Rendered {
+  if (!content.overrides?.length && !content.substitute) return { spec: step.spec };
   const met = (content.overrides ?? []).filter(({ clusterSelector }) =>
     matchesSelector(clusterSelector, cluster.labels),
   );
@@ -111,15 +101,15 @@ export function renderForCluster(content: WorksContent, part: WorkStep, cluster:
     const own = patched(manifest, patchesFor(met, manifest));
     if (!content.substitute) return own;
     return fillStrings(own, cluster, ([variable = '']) => {
-      const id = identifyManifest(manifest, objectsAt(part.spec, 'workload', 'manifests'));
+      const id = identifyManifest(manifest, manifestsOf(step.spec));
       problem ??= missingValue(cluster.name, variable, describeManifest(id));
     });
   };
   const spec = (content.substitute ? REFERENCES : []).reduce(
     (result, path) => mapAt(result, path, (reference) => fillStrings(reference, cluster, () => {})),
-    mapAt(part.spec, MANIFESTS, render),
+    mapAt(step.spec, MANIFESTS, render),
   ) as JsonObject;
   if (problem !== undefined) return { problem };
   const among = allManifests(content.parts);
-  return { spec: content.safeDefaults ? finishForCluster(part.spec, spec, among) : spec };
+  return { spec: content.safeDefaults ? finishForCluster(step.spec, spec, among) : spec };
 }

@@ -3,14 +3,14 @@ import { z } from 'zod';
 import { upgradeHealth } from '../../core/upgrades/health.ts';
 import type { UpgradeCluster } from '../../core/upgrades/targets.ts';
 import type { Collection } from '../kube/informer.ts';
-import type { HubObject } from '../kube/objects.ts';
+import { conditionsSchema, type HubObject } from '../kube/objects.ts';
 import type { ApiVersion } from './versions.ts';
 
 const PAUSED_ANNOTATION = 'cluster.x-k8s.io/paused';
 
 const optionalText = z.string().optional();
 
-/** The spec of a Cluster in either version. */
+/** This reads the spec of a Cluster in either API version. */
 export const clusterSpecSchema = z.object({
   paused: z.boolean().default(false),
   topology: z
@@ -23,18 +23,6 @@ export const clusterSpecSchema = z.object({
     .optional()
     .catch(undefined),
 });
-
-const conditionsSchema = z
-  .array(
-    z.object({
-      type: z.string(),
-      status: z.string(),
-      reason: optionalText,
-      message: optionalText,
-      observedGeneration: z.number().optional(),
-    }),
-  )
-  .nullish();
 
 const statusSchema = z.object({
   observedGeneration: z.number().optional(),
@@ -81,7 +69,7 @@ export function clustersOf(version: ApiVersion, namespace: string): Collection<C
   };
 }
 
-/** Whether the one class can be moved to. */
+/** The value tells whether clusters can be moved to the class. */
 export function classOf(version: ApiVersion, namespace: string, className: string): Collection<boolean> {
   return {
     resource: version.classes,

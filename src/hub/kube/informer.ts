@@ -3,11 +3,11 @@ import type { HubApi } from './api.ts';
 import { listAll } from './list.ts';
 import { ObjectCache, type Projection } from './object-cache.ts';
 import type { Address, Query } from './objects.ts';
-import { follow, type WatchEvent } from './watch.ts';
+import { runWatch, type WatchEvent } from './watch.ts';
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 15_000;
-/** A watch that ends sooner with nothing to say is being cut off, and reopening it at once would spin. */
+/** A watch that ends sooner than this without an event is being cut off, and reopening it at once would spin. */
 const SHORT_WATCH_MS = 1_000;
 const SHORT_WATCHES_TOLERATED = 3;
 
@@ -22,20 +22,20 @@ export interface Collection<T> extends Address, Projection<T> {
   firstPageItems?: number;
 }
 
-/** Keeps a cache of one collection current: it lists, then watches, and lists again after any fault. */
+/** An informer keeps the cache of one collection current. It lists, then watches, and lists again after any fault. */
 export class Informer<T> {
   readonly cache: ObjectCache<T>;
-  /** Why the cache cannot be trusted now. */
+  /** While this is set, it says why the cache cannot be trusted. */
   problem: string | undefined = 'The hub has not been read yet.';
   readonly #context: HubContext;
   readonly #scope: Address & { query?: Query; firstPageItems?: number };
   readonly #onChange: () => void;
-  /** Ends the current attempt, or the pause after it. */
+  /** Aborting this ends the current attempt, or the pause after it. */
   #attempt: AbortController | undefined;
   #pausing = false;
   #closed = false;
   #waiting: (() => void)[] = [];
-  #announced = 0;
+  #notified = 0;
   #failures = 0;
 
   constructor(context: HubContext, collection: Collection<T>, onChange: () => void) {
@@ -70,10 +70,10 @@ export class Informer<T> {
     this.#attempt?.abort();
   }
 
-  /** Tells the owner if the cache has visibly changed since it was last told. */
-  announce(): void {
-    if (this.#announced === this.cache.changes) return;
-    this.#announced = this.cache.changes;
+  /** Calls `onChange` if the cache has visibly changed since the last call. */
+  notify(): void {
+    if (this.#notified === this.cache.changes) return;
+    this.#notified = this.cache.changes;
     if (!this.#closed && !this.problem) this.#onChange();
   }
 
@@ -112,15 +112,15 @@ export class Informer<T> {
         this.cache.beginList();
         const { items, version } = await listAll(api, { ...scope, project: (object) => this.cache.entryOf(object) });
         this.cache.endList(items, version);
-        this.announce();
+        this.notify();
       }
       const from = this.cache.position;
       const openedAt = clock.now();
-      end = await follow(api, clock, {
+      end = await runWatch(api, clock, {
         ...scope,
         from,
         onOpen: () => signal.aborted || this.#settle(undefined),
-        onEvent: (event) => this.#hear(event),
+        onEvent: (event) => this.#applyEvent(event),
       });
       if (this.cache.position === from && clock.now() - openedAt < SHORT_WATCH_MS) {
         if (++shortWatches < SHORT_WATCHES_TOLERATED) continue;
@@ -133,10 +133,10 @@ export class Informer<T> {
     }
   }
 
-  #hear(event: WatchEvent): void {
+  #applyEvent(event: WatchEvent): void {
     if (event.type === 'BOOKMARK') this.cache.position = Number(event.object.metadata.resourceVersion);
-    else this.cache.hear(event.object, event.type === 'DELETED');
-    this.announce();
+    else this.cache.applyEvent(event.object, event.type === 'DELETED');
+    this.notify();
   }
 
   #settle(problem: string | undefined): void {

@@ -1,29 +1,28 @@
 import type { ClusterFacts, Delivery, Health } from '../../core/model/observation.ts';
 import { compareSequences } from '../../core/model/sequence.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
-import { deliveryOf, type HeldParts } from '../../core/works/steps.ts';
+import { deliveryOf, type HeldSteps } from '../../core/works/steps.ts';
 import type { Clock } from '../../ports/system.ts';
 import type { Collection } from '../kube/informer.ts';
 import type { ObjectCache } from '../kube/object-cache.ts';
 import type { Query } from '../kube/objects.ts';
-import { MARK, rolloutLabel } from './marks.ts';
-import { partNamed, type WorkReader, type WorkRecord } from './record.ts';
+import { MARK, rolloutLabel, stepNamed } from './marks.ts';
+import type { WorkReader, WorkRecord } from './record.ts';
 import { WORKS } from './resources.ts';
-import { WorkTimers } from './timers.ts';
 
-const NOTHING: HeldParts<WorkRecord> = new Map();
+const NO_WORKS: HeldSteps<WorkRecord> = new Map();
 
-export const workKey = (cluster: string, part: string): string => `${cluster}/${part}`;
+export const workKey = (cluster: string, step: string): string => `${cluster}/${step}`;
 
 export const worksQuery = (spec: RolloutSpec): Query => ({ labelSelector: `${MARK.rollout}=${rolloutLabel(spec)}` });
 
-/** The cluster's work, if it has just one, and that holds the last write of a revision without steps. */
-export function soleWork(held: HeldParts<WorkRecord>): WorkRecord | undefined {
+/** Gives the cluster's only work, provided that it holds the last write of a revision without steps. */
+export function soleWork(held: HeldSteps<WorkRecord>): WorkRecord | undefined {
   const work = held.size === 1 ? held.get('') : undefined;
   return work?.graph || work?.release || work?.phase || work?.ready ? undefined : work;
 }
 
-const wording = (health: Health): string => (health.state === 'healthy' ? (health.note ?? '') : health.reason);
+const healthText = (health: Health): string => (health.state === 'healthy' ? (health.note ?? '') : health.reason);
 
 function sameRecord(a: WorkRecord, b: WorkRecord): boolean {
   return (
@@ -36,53 +35,49 @@ function sameRecord(a: WorkRecord, b: WorkRecord): boolean {
     a.ready === b.ready &&
     a.leftovers?.join() === b.leftovers?.join() &&
     a.health.state === b.health.state &&
-    wording(a.health) === wording(b.health)
+    healthText(a.health) === healthText(b.health)
   );
 }
 
-/** A rollout's works by cluster. Only the clusters that have changed are summed up again. */
+/** The index groups a rollout's works by cluster, and recomputes only the deliveries of clusters that changed. */
 export class WorkIndex {
   readonly #held = new Map<string, Map<string, WorkRecord>>();
   readonly #deliveries = new Map<string, Delivery>();
   readonly #changed = new Set<string>();
-  /** For the clusters with steps, whether each was offline when it was summed up. */
+  /** A delivery of several steps depends on whether the cluster is offline, so this notes what was assumed. */
   readonly #offline = new Map<string, boolean>();
-  readonly #timers: WorkTimers;
+  readonly #timers = new Map<string, AbortController>();
+  readonly #clock: Clock;
+  readonly #onChange: () => void;
   #clusterChanges = 0;
 
-  /** `onChange` is for the changes that time brings, of which the informer knows nothing. */
+  /** `onChange` is called when time alone changes a record, which the informer cannot know. */
   constructor(clock: Clock, onChange: () => void) {
-    this.#timers = new WorkTimers(clock, (key, record) => {
-      this.#track(key, record);
-      onChange();
-    });
+    this.#clock = clock;
+    this.#onChange = onChange;
   }
 
   close(): void {
-    this.#timers.close();
+    for (const timer of this.#timers.values()) timer.abort();
   }
 
-  /** For the informer that feeds this index. */
   collection(spec: RolloutSpec, read: WorkReader): Collection<WorkRecord> {
     return {
       resource: WORKS,
       query: worksQuery(spec),
       firstPageItems: 10,
       key: ({ name, namespace }): string | undefined => {
-        const part = partNamed(spec, name);
-        return namespace && part !== undefined ? workKey(namespace, part) : undefined;
+        const step = stepNamed(spec, name);
+        return namespace && step !== undefined ? workKey(namespace, step) : undefined;
       },
       project: read,
       same: sameRecord,
-      track: (key, record): void => {
-        this.#timers.set(key, record);
-        this.#track(key, record);
-      },
+      track: (key, record) => this.#track(key, record),
     };
   }
 
-  held(cluster: string): HeldParts<WorkRecord> {
-    return this.#held.get(cluster) ?? NOTHING;
+  held(cluster: string): HeldSteps<WorkRecord> {
+    return this.#held.get(cluster) ?? NO_WORKS;
   }
 
   deliveries(clusters: ObjectCache<ClusterFacts>): ReadonlyMap<string, Delivery> {
@@ -105,12 +100,27 @@ export class WorkIndex {
   }
 
   #track(key: string, record: WorkRecord | undefined): void {
-    const [cluster = '', part = ''] = key.split('/');
+    const [cluster = '', step = ''] = key.split('/');
     const held = this.#held.get(cluster) ?? new Map<string, WorkRecord>();
-    if (record) held.set(part, record);
-    else held.delete(part);
+    if (record) held.set(step, record);
+    else held.delete(step);
     if (held.size > 0) this.#held.set(cluster, held);
     else this.#held.delete(cluster);
     this.#changed.add(cluster);
+    this.#setTimer(key, record);
+  }
+
+  #setTimer(key: string, record: WorkRecord | undefined): void {
+    this.#timers.get(key)?.abort();
+    this.#timers.delete(key);
+    if (!record?.later) return;
+    const { at, ...changes } = record.later;
+    const timer = new AbortController();
+    this.#timers.set(key, timer);
+    void this.#clock.sleep(Math.max(0, at - this.#clock.now()), timer.signal).then(() => {
+      if (timer.signal.aborted) return;
+      this.#track(key, { ...record, ...changes, later: undefined });
+      this.#onChange();
+    });
   }
 }

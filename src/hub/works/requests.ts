@@ -1,23 +1,22 @@
-import { contentHash, isJsonObject, stringifyJson } from '../../core/base/json.ts';
+import { contentHash, type Json, type JsonObject, objectsAt, stringifyJson } from '../../core/base/json.ts';
 import { LIMITS } from '../../core/base/limits.ts';
-import { embedsSecret } from '../../core/base/secrets.ts';
+import { embedsSecret, mapSecretValues } from '../../core/base/secrets.ts';
 import { formatSequence } from '../../core/model/sequence.ts';
 import type { Write } from '../../ports/hub.ts';
 import { MARK, type WorkObject } from './marks.ts';
 import type { WorkRecord } from './record.ts';
 
-/** A work with its spec serialised, once for all the clusters that get the same. */
+/** The spec is serialised once for all the clusters that get the same one. */
 export interface PreparedWork {
   work: WorkObject;
   specText: string;
-  /** Of the spec as the revision has it for this cluster. Empty for any other spec. */
+  /** This hashes the spec that the revision has for the cluster. It is empty for an interim or releasing spec. */
   specHash: string;
-  /** The annotations that are written with the spec, and only then. */
+  /** These annotations are written only together with the spec. */
   specMarks?: Record<string, string>;
 }
 
 export interface Stamp extends Write {
-  /** The revision's hash. */
   revision: string;
   commit: string;
 }
@@ -46,15 +45,15 @@ export function createBody({ work, specText, specHash, specMarks }: PreparedWork
 type Operation = { op: 'test' | 'add'; path: string; value: unknown };
 
 /**
- * Ends the server's record of who wrote each field of a work, which only a server-side apply needs. Keeping it up is a
- * large part of what each write and each status report costs the hub.
+ * This clears the server's record of who wrote each field, which only a server-side apply needs. Keeping that record is
+ * much of what each write and each status report costs the hub.
  */
 const NO_FIELD_OWNERS: Operation = { op: 'add', path: '/metadata/managedFields', value: [{}] };
 
 const pointer = (map: string, key: string): string =>
   `/metadata/${map}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
 
-/** What a patch tests. The agent's status updates change none of it, so they cause no conflict. */
+/** A patch tests these fields. The agent's status updates change none of them, and so cause no conflict. */
 export function fenceOf(held: WorkRecord): Operation[] {
   const exact = held.fence !== undefined && held.hasLabels;
   return [
@@ -66,7 +65,7 @@ export function fenceOf(held: WorkRecord): Operation[] {
   ];
 }
 
-/** Sets Rollwave's marks key by key, which keeps those of others. */
+/** The patch sets Rollwave's marks key by key, so that other people's labels and annotations stay. */
 export function patchBody(
   { work, specText, specHash, specMarks }: PreparedWork,
   stamp: Stamp,
@@ -77,9 +76,9 @@ export function patchBody(
     exists
       ? Object.entries(values).map(([key, value]) => ({ op: 'add', path: pointer(map, key), value }))
       : [{ op: 'add', path: `/metadata/${map}`, value: values }];
-  // Emptied, since removing a key that has just gone would fail the patch.
+  // Old marks are emptied, since removing a key that someone has just removed would fail the patch.
   const annotations = {
-    ...(held.graph && { [MARK.parts]: '' }),
+    ...(held.graph && { [MARK.steps]: '' }),
     ...(held.release && { [MARK.releasing]: '' }),
     ...annotationsFor(work, stamp, held.generation + (withSpec ? 1 : 0)),
     ...(withSpec && {
@@ -97,25 +96,32 @@ export function patchBody(
   return withSpec ? `${marks.slice(0, -1)},{"op":"add","path":"/spec","value":${specText}}]` : marks;
 }
 
-/** At any depth, because a policy can carry a Secret. Of one written inside a string, every word may be a value. */
-function secretValues(value: unknown): string[] {
-  if (embedsSecret(value))
-    return String(value)
-      .split(/[\s"',]+/)
-      .filter((word) => word.length > 5);
-  if (Array.isArray(value)) return value.flatMap(secretValues);
-  if (!isJsonObject(value)) return [];
-  if (value.kind !== 'Secret') return Object.values(value).flatMap(secretValues);
-  const valuesOf = (map: unknown): string[] => (isJsonObject(map) ? Object.values(map).map(String) : []);
-  const data = valuesOf(value.data);
-  const plain = [...data.map((each) => Buffer.from(each, 'base64').toString()), ...valuesOf(value.stringData)];
-  return [...data, ...plain, ...plain.map((each) => JSON.stringify(each).slice(1, -1))];
+/** Lists the ways in which a message may quote a value. In a string that embeds a Secret, any word may be one. */
+function spellings(value: Json | undefined): string[] {
+  if (typeof value === 'object') return Object.values(value ?? {}).flatMap(spellings);
+  const text = String(value);
+  const words = embedsSecret(text) ? text.split(/[\s"',]+/).filter((word) => word.length > 5) : [];
+  const forms = [text, Buffer.from(text, 'base64').toString()];
+  return [...words, ...forms, ...forms.map((form) => JSON.stringify(form).slice(1, -1))];
 }
 
-/** An admission webhook may quote whatever it dislikes. Values go before the cut, which could leave half of one. */
-export function safeReason(reason: string, work: WorkObject | undefined): string {
-  const values = (work ? secretValues(work.spec) : [])
-    .filter((value) => value.length > 2)
-    .sort((a, b) => b.length - a.length);
-  return values.reduce((text, value) => text.replaceAll(value, '[hidden]'), reason).slice(0, LIMITS.reasonChars);
+/** An admission webhook may quote whatever it dislikes. Values are hidden before the cut, which could halve one. */
+export function safeReason(reason: string, work?: WorkObject): string {
+  const values: string[] = [];
+  mapSecretValues(work?.spec ?? null, (value, path) => {
+    // Rollwave's own annotations hold no value, and one lists the Secret's keys, which the reader needs to see.
+    if (!path.at(-1)?.startsWith('rollwave.dev/')) values.push(...spellings(value));
+    return value;
+  });
+  const longestFirst = values.filter(({ length }) => length > 2).sort((a, b) => b.length - a.length);
+  return longestFirst.reduce((text, value) => text.replaceAll(value, '[hidden]'), reason).slice(0, LIMITS.reasonChars);
+}
+
+/** A hub before OCM 1.2 refuses a work that has `feedbackScrapeType`, which only makes the agent report sooner. */
+export const refusesScrapeType = (answer: string): boolean =>
+  /unknown field \\?"[^"]*\.feedbackScrapeType/.test(answer);
+
+export function withoutScrapeType(spec: JsonObject): JsonObject {
+  const manifestConfigs = objectsAt(spec, 'manifestConfigs').map(({ feedbackScrapeType, ...config }) => config);
+  return manifestConfigs.length > 0 ? { ...spec, manifestConfigs } : spec;
 }

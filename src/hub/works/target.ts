@@ -4,7 +4,7 @@ import { selectClusters, withOffline } from '../../core/works/selection.ts';
 import type { Target, TargetOptions } from '../../ports/hub.ts';
 import { messageOf } from '../../ports/system.ts';
 import { type HubContext, Informer } from '../kube/informer.ts';
-import { ACCEPT_METADATA_LIST } from '../kube/objects.ts';
+import { probeCall } from '../kube/list.ts';
 import type { ClusterSubscription } from './clusters.ts';
 import { Deliverer } from './deliver.ts';
 import { WorkIndex } from './index-by-cluster.ts';
@@ -25,7 +25,7 @@ function memoised<T>(version: () => number, compute: () => T): () => T {
   };
 }
 
-/** The target that delivers ManifestWorks to the clusters that Placements select. */
+/** This target delivers ManifestWorks to the clusters that Placements select. */
 export function openWorkTarget(
   context: HubContext,
   subscribe: (onChange: () => void) => ClusterSubscription,
@@ -33,7 +33,7 @@ export function openWorkTarget(
 ): Target {
   const { spec, placementHashes } = options;
   let reported: string | undefined;
-  // While one informer is down, news from the others changes nothing that `observe` says.
+  // While one informer is down, changes in the others do not alter what `observe` says.
   const changed = (): void => {
     const before = reported;
     reported = problem();
@@ -78,13 +78,7 @@ export function openWorkTarget(
 
   const probe = async (): Promise<void> => {
     try {
-      await context.api.sendOrThrow({
-        verb: 'list',
-        resource: PLACEMENTS,
-        namespace: spec.namespace,
-        query: { limit: '1' },
-        accept: ACCEPT_METADATA_LIST,
-      });
+      await context.api.sendOrThrow(probeCall(PLACEMENTS, spec.namespace));
     } catch (error) {
       for (const informer of informers) informer.interrupt(messageOf(error));
     }

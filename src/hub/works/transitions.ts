@@ -1,12 +1,10 @@
 import type { JsonObject } from '../../core/base/json.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
-import type { Memory, Phase } from '../../core/works/transition/memory.ts';
-import { type NextWrite, nextWrite, type Transition } from '../../core/works/transition/next-write.ts';
+import type { NextWrite, Transition } from '../../core/works/transition/next-write.ts';
 import { shapeOf } from '../../core/works/transition/shape.ts';
-import { MARK } from './marks.ts';
-import { heldWork, type WorkRecord } from './record.ts';
+import { MARK, specMarks } from './marks.ts';
+import type { WorkRecord } from './record.ts';
 import { type PreparedWork, prepare } from './requests.ts';
-import type { ReadWork } from './writer.ts';
 
 /** Clusters that get the same spec share one object, so each is hashed once. */
 const shapes = new WeakMap<JsonObject, string>();
@@ -17,26 +15,6 @@ function cachedShape(spec: JsonObject): string {
   return shape;
 }
 
-export interface SpecMarks {
-  shape?: string;
-  phase?: Phase;
-  memory?: Memory;
-  removing?: boolean;
-  writtenAt?: number;
-}
-
-/** The annotations that describe a spec, and are replaced with it. */
-export function specMarks({ shape, phase, memory, removing, writtenAt }: SpecMarks): Record<string, string> {
-  const remembers = memory && (phase || Object.keys(memory.objects).length > 0);
-  return {
-    ...(shape && { [MARK.shape]: shape }),
-    ...(phase && { [MARK.phase]: phase }),
-    ...(remembers && { [MARK.memory]: JSON.stringify(memory) }),
-    ...(removing && { [MARK.removing]: 'true' }),
-    ...(writtenAt !== undefined && { [MARK.writtenAt]: new Date(writtenAt).toISOString() }),
-  };
-}
-
 export function withCompletedJobs(prepared: PreparedWork, jobs: readonly string[]): PreparedWork {
   if (jobs.length === 0) return prepared;
   const { work } = prepared;
@@ -44,36 +22,35 @@ export function withCompletedJobs(prepared: PreparedWork, jobs: readonly string[
   return { ...prepared, work: { ...work, metadata: { ...work.metadata, annotations } } };
 }
 
-export type Terms = Pick<Transition, 'safeDefaults' | 'rollback'> & { now: number };
+export type WriteOptions = Pick<Transition, 'safeDefaults' | 'rollback'> & { now: number };
 
-/** Works without the safe defaults follow one another just as they are, as they would under OCM's own controller. */
-export function isWrittenAsIs(held: WorkRecord | undefined, { safeDefaults, rollback }: Terms): boolean {
+/** Without the safe defaults, one spec simply replaces another, as it would under OCM's own controller. */
+export function isWrittenAsIs(held: WorkRecord | undefined, { safeDefaults, rollback }: WriteOptions): boolean {
   return !!held && !safeDefaults && !rollback && !held.shape && !held.phase && held.completedJobs.length === 0;
 }
 
-/** Whether a work's marks alone show that one write takes it to this spec. Which Jobs have completed, they do not. */
-export function isOrdinary(held: WorkRecord, { work: { spec } }: PreparedWork, { safeDefaults }: Terms): boolean {
+/** Tells from the marks alone that one write reaches this spec. Marks cannot show that a Job has just completed. */
+export function needsOneWrite(held: WorkRecord, spec: JsonObject, { safeDefaults }: WriteOptions): boolean {
   if (!safeDefaults || held.edited || held.specMarks.includes(MARK.memory) || held.ready) return false;
   return held.shape === cachedShape(spec) && !manifestsOf(spec).some(({ kind }) => kind === 'Job');
 }
 
-/** The work as it is written when its last write is the one at hand. */
-export function asLast(wanted: PreparedWork, terms: Terms, memory?: Memory): PreparedWork {
-  const marks = terms.safeDefaults ? { shape: cachedShape(wanted.work.spec), writtenAt: terms.now } : {};
-  return { ...wanted, specMarks: specMarks({ ...marks, memory }) };
+export function forLastWrite(wanted: PreparedWork, options: WriteOptions): PreparedWork {
+  const marks = options.safeDefaults ? { shape: cachedShape(wanted.work.spec), writtenAt: options.now } : {};
+  return { ...wanted, specMarks: specMarks(marks) };
 }
 
-export function planNext(works: ReadonlyMap<string, ReadWork>, transition: Omit<Transition, 'held'>): NextWrite {
-  const held = new Map([...works].map(([part, { object }]) => [part, heldWork(object)]));
-  return nextWrite({ ...transition, held });
-}
-
-/** The work as the next write has it. `wanted` is the one that the revision has. */
-export function asNext(wanted: PreparedWork, next: NextWrite, terms: Terms, removing = false): PreparedWork {
+/** Turns the work that the revision wants into the work that the next write sends. */
+export function forNextWrite(
+  wanted: PreparedWork,
+  next: NextWrite,
+  options: WriteOptions,
+  removing = false,
+): PreparedWork {
   const { spec, phase, memory, completedJobs } = next;
   const same = spec === wanted.work.spec && !phase;
   const prepared = same ? wanted : prepare({ ...wanted.work, spec }, phase ? '' : wanted.specHash);
-  const shape = terms.safeDefaults ? cachedShape(spec) : undefined;
-  const marks = specMarks({ shape, phase, memory, removing, writtenAt: shape || phase ? terms.now : undefined });
+  const shape = options.safeDefaults ? cachedShape(spec) : undefined;
+  const marks = specMarks({ shape, phase, memory, removing, writtenAt: shape || phase ? options.now : undefined });
   return { ...withCompletedJobs(prepared, completedJobs), specMarks: marks };
 }

@@ -2,10 +2,19 @@ import { isDeepStrictEqual } from 'node:util';
 import { compareSequences } from '../../core/model/sequence.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
 import { AWAITING_AGENT, DELETING } from '../../core/works/health/work-health.ts';
-import type { HeldParts } from '../../core/works/steps.ts';
+import type { HeldSteps } from '../../core/works/steps.ts';
 import type { Write } from '../../ports/hub.ts';
-import { ServiceError } from '../../ports/system.ts';
-import { type Call, type HubApi, isAbsent, parseAnswer, Refusal, StaleWriteError, succeeded } from '../kube/api.ts';
+import type { ServiceError } from '../../ports/system.ts';
+import {
+  type Call,
+  contended,
+  type HubApi,
+  isAbsent,
+  parseAnswer,
+  Refusal,
+  StaleWriteError,
+  succeeded,
+} from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
 import { listAll } from '../kube/list.ts';
 import {
@@ -18,19 +27,27 @@ import {
 } from '../kube/objects.ts';
 import { workKey, worksQuery } from './index-by-cluster.ts';
 import { MARK, rolloutLabel, workName } from './marks.ts';
-import { refusesScrapeType, withoutScrapeType } from './older-hubs.ts';
 import { type WorkReader, type WorkRecord, workRecord } from './record.ts';
-import { createBody, fenceOf, type PreparedWork, patchBody, prepare, type Stamp, safeReason } from './requests.ts';
+import {
+  createBody,
+  fenceOf,
+  type PreparedWork,
+  patchBody,
+  prepare,
+  refusesScrapeType,
+  type Stamp,
+  safeReason,
+  withoutScrapeType,
+} from './requests.ts';
 import { WORKS } from './resources.ts';
 
 /** Each lost race costs a round. */
 export const MAX_ROUNDS = 6;
 
-/** One work of one cluster, as the caller believes it to be. */
 export interface Slot {
-  part: string;
+  step: string;
   held: WorkRecord | undefined;
-  /** The caller has judged the change safe for this very spec, so on finding another it gets `Overtaken`. */
+  /** The change is safe only for the spec in `held`, so `put` throws `WorkChangedError` if it finds another. */
   requireUnchanged?: boolean;
 }
 
@@ -40,17 +57,12 @@ export interface ReadWork {
 }
 
 export class WorkChangedError extends Error {
-  readonly part: string;
+  readonly step: string;
 
-  constructor(part: string) {
+  constructor(step: string) {
     super();
-    this.part = part;
+    this.step = step;
   }
-}
-
-export function contended(cluster: string, name: string): ServiceError {
-  const message = `ManifestWork ${cluster}/${name} keeps changing on the hub. Check what else writes to it.`;
-  return new ServiceError('hub', 'retryable', message);
 }
 
 const sameSpec = (a: WorkRecord | undefined, b: WorkRecord | undefined): boolean =>
@@ -58,15 +70,15 @@ const sameSpec = (a: WorkRecord | undefined, b: WorkRecord | undefined): boolean
 
 function holdsSpec(held: WorkRecord, { revision, sequence }: Stamp, { specHash }: PreparedWork): boolean {
   if (held.edited || held.release || held.phase || held.ready || specHash === '') return false;
-  // What is remembered of its objects may call for a write under a new assignment, such as another look for leftovers.
+  // The work's memory may call for a write under a new assignment, such as another check for leftovers.
   if (held.specMarks.includes(MARK.memory) && compareSequences(held.sequence, sequence) !== 0) return false;
   return held.revision === revision || held.specHash === specHash;
 }
 
-/** Gives what to write in place of the spec that a work holds, which may not yet be the spec that is wanted. */
-export type Compose = (held: WorkRecord | undefined, wanted: PreparedWork) => Promise<PreparedWork>;
+/** Gives the work to write over `held`, which may be an interim one on the way to `wanted`. */
+type Compose = (held: WorkRecord | undefined, wanted: PreparedWork) => Promise<PreparedWork>;
 
-/** Fenced requests for single works. They throw `Withheld` where the hub holds a later sequence. */
+/** Each write is for a single work, and throws `StaleWriteError` where the hub holds a later sequence. */
 export class WorkWriter {
   readonly #api: HubApi;
   readonly #spec: RolloutSpec;
@@ -81,22 +93,23 @@ export class WorkWriter {
     this.#works = works;
   }
 
-  /** Creates or updates, and reads the hub only if the slot was wrong. */
-  async put(write: Stamp, slot: Slot, draft: PreparedWork, compose?: Compose): Promise<WorkRecord> {
+  /** Creates or updates the work, and reads the hub only if the slot is out of date. */
+  async put(write: Stamp, slot: Slot, wanted: PreparedWork, compose?: Compose): Promise<WorkRecord> {
     const { cluster, sequence } = write;
-    const { name } = draft.work.metadata;
+    const { name } = wanted.work.metadata;
     let { held } = slot;
     let final: PreparedWork | undefined;
-    // A write that leaves the spec as it was makes no new generation, so the one annotated in advance is wrong.
-    let mendAt: number | undefined;
+    // A write that leaves the spec as it was makes no new generation, so the annotated one must then be corrected.
+    let correctAt: number | undefined;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const order = held ? compareSequences(held.sequence, sequence) : -1;
       if (order > 0 || held?.deleting) throw new StaleWriteError();
-      const specHeld = !!held && (mendAt === undefined ? holdsSpec(held, write, draft) : held.generation === mendAt);
+      const specHeld =
+        !!held && (correctAt === undefined ? holdsSpec(held, write, wanted) : held.generation === correctAt);
       if (held && specHeld && order === 0 && !held.edited) return held;
-      if (!specHeld) final = compose ? await compose(held, draft) : draft;
+      if (!specHeld) final = compose ? await compose(held, wanted) : wanted;
 
-      const prepared = this.#forThisHub(final ?? draft);
+      const prepared = this.#forThisHub(final ?? wanted);
       const common = { resource: WORKS, namespace: cluster, query: WRITE_QUERY, accept: ACCEPT_METADATA };
       const request = held
         ? ({ verb: 'patch', name, contentType: JSON_PATCH, body: patchBody(prepared, write, held, !specHeld) } as const)
@@ -106,7 +119,7 @@ export class WorkWriter {
       if (succeeded(response)) {
         held = this.#learnWritten(cluster, parseAnswer(response.body, objectSchema).metadata, held);
         if (!held.edited) return held;
-        mendAt = held.generation;
+        correctAt = held.generation;
         continue;
       }
       if (prepared === final && refusesScrapeType(response.body)) {
@@ -119,41 +132,37 @@ export class WorkWriter {
       };
       const raced = response.status === 409 || (held && (response.status === 422 || isAbsent(response)));
       if (!raced) throw await fault();
-      const found = await this.read(cluster, { ...slot, held });
+      const found = await this.#fetch(cluster, { ...slot, held });
       if (found === 'foreign') {
         throw new Refusal(
           `ManifestWork ${cluster}/${name} exists and is not Rollwave's. Delete it, or rename the rollout.`,
         );
       }
       const fresh = found?.record;
-      // A failed test and an invalid work are the same 422. If all that was tested still holds, it was the work.
+      // A failed test and an invalid work both give 422. If all that was tested still holds, the work is invalid.
       const unchanged =
         held && fresh && fresh.hasLabels === held.hasLabels && isDeepStrictEqual(fenceOf(held), fenceOf(fresh));
       if (response.status === 422 && unchanged) throw await fault();
-      if (slot.requireUnchanged) throw new WorkChangedError(slot.part);
+      if (slot.requireUnchanged) throw new WorkChangedError(slot.step);
       held = fresh;
     }
-    throw contended(cluster, name);
+    throw contended(`ManifestWork ${cluster}/${name}`);
   }
 
-  async delete(write: Write, slot: Slot): Promise<void> {
+  /** The deletion is safe only for the spec in `judged`, so this throws `WorkChangedError` if it finds another. */
+  async delete(write: Write, judged: WorkRecord): Promise<void> {
     const { cluster, sequence } = write;
-    const name = workName(this.#spec, slot.part);
-    let { held } = slot;
+    const { step } = judged;
+    const allowed = (): boolean => write.allowed();
+    const name = workName(this.#spec, step);
+    let held: WorkRecord | undefined = judged;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       if (held && compareSequences(held.sequence, sequence) > 0) throw new StaleWriteError();
       if (!held || held.deleting) return;
-      if (slot.requireUnchanged && !sameSpec(held, slot.held)) throw new WorkChangedError(slot.part);
+      if (!sameSpec(held, judged)) throw new WorkChangedError(step);
       const preconditions = { uid: held.uid, resourceVersion: held.resourceVersion };
       const body = JSON.stringify({ apiVersion: 'v1', kind: 'DeleteOptions', preconditions });
-      const call: Call = {
-        verb: 'delete',
-        resource: WORKS,
-        namespace: cluster,
-        name,
-        body,
-        allowed: () => write.allowed(),
-      };
+      const call: Call = { verb: 'delete', resource: WORKS, namespace: cluster, name, body, allowed };
       const response = await this.#api.send(call);
       if (succeeded(response)) {
         // The answer is the work while a finalizer holds it, and otherwise a Status.
@@ -163,39 +172,36 @@ export class WorkWriter {
         return;
       }
       if (response.status !== 409 && !isAbsent(response)) throw await this.#api.fault(call, response);
-      const found = await this.read(cluster, { ...slot, held });
+      const found = await this.#fetch(cluster, { step, held });
       held = found === 'foreign' ? undefined : found?.record;
     }
-    throw contended(cluster, name);
+    throw contended(`ManifestWork ${cluster}/${name}`);
   }
 
-  async read(cluster: string, { part, held }: Slot): Promise<ReadWork | 'foreign' | undefined> {
-    const object = await this.#api.get({ resource: WORKS, namespace: cluster, name: workName(this.#spec, part) });
+  async #fetch(cluster: string, { step, held }: Slot): Promise<ReadWork | 'foreign' | undefined> {
+    const object = await this.#api.get({ resource: WORKS, namespace: cluster, name: workName(this.#spec, step) });
     if (held && object?.metadata.uid !== held.uid) this.#learnGone(cluster, held);
     return object && (this.#learnRead(cluster, object) ?? 'foreign');
   }
 
-  /** The whole of a work, which throws `Overtaken` if it is no longer as the record has it. */
   async readUnchanged(cluster: string, held: WorkRecord): Promise<ReadWork> {
-    const found = await this.read(cluster, { part: held.part, held });
+    const found = await this.#fetch(cluster, { step: held.step, held });
     if (typeof found !== 'object' || !sameSpec(found.record, held) || found.record.fence !== held.fence)
-      throw new WorkChangedError(held.part);
+      throw new WorkChangedError(held.step);
     return found;
   }
 
-  /** The cluster's works as the hub has them now. `doubted` parts are also sought by name, in case they lost their label. */
-  async list(
-    cluster: string,
-    believed: HeldParts<WorkRecord>,
-    doubted: Iterable<string>,
-  ): Promise<Map<string, ReadWork>> {
-    const known = new Map(believed);
+  /**
+   * Reads the cluster's works afresh. Known and `sought` steps are also read by name, in case they lost their label.
+   */
+  async list(cluster: string, cached: HeldSteps<WorkRecord>, sought: Iterable<string>): Promise<Map<string, ReadWork>> {
+    const known = new Map(cached);
     const listing = { resource: WORKS, namespace: cluster, query: worksQuery(this.#spec) };
     const { items } = await listAll(this.#api, { ...listing, project: (object) => this.#learnRead(cluster, object) });
-    const works = new Map(items.map((work) => [work.record.part, work]));
-    for (const part of new Set([...known.keys(), ...doubted])) {
-      const work = works.get(part) ?? (await this.read(cluster, { part, held: known.get(part) }));
-      if (work && work !== 'foreign') works.set(part, work);
+    const works = new Map(items.map((work) => [work.record.step, work]));
+    for (const step of new Set([...known.keys(), ...sought])) {
+      const work = works.get(step) ?? (await this.#fetch(cluster, { step, held: known.get(step) }));
+      if (work && work !== 'foreign') works.set(step, work);
     }
     return works;
   }
@@ -216,20 +222,20 @@ export class WorkWriter {
   /** The reply is metadata only. Health carries over only while the generation is the one that it was judged on. */
   #learnWritten(cluster: string, metadata: Metadata, before: WorkRecord | undefined): WorkRecord {
     const record = workRecord(this.#spec, metadata, AWAITING_AGENT);
-    const cached = this.#works.cache.values.get(workKey(cluster, record.part));
+    const cached = this.#works.cache.values.get(workKey(cluster, record.step));
     const judged = [cached, before].find((known) => sameSpec(known, record) && known?.phase === record.phase);
     return this.#learn(cluster, judged ? { ...record, health: judged.health, later: judged.later } : record);
   }
 
   #learn(cluster: string, record: WorkRecord): WorkRecord {
-    const { part, uid, resourceVersion } = record;
-    this.#works.cache.learn({ key: workKey(cluster, part), uid, version: Number(resourceVersion), value: record });
-    this.#works.announce();
+    const { step, uid, resourceVersion } = record;
+    this.#works.cache.learn({ key: workKey(cluster, step), uid, version: Number(resourceVersion), value: record });
+    this.#works.notify();
     return record;
   }
 
-  #learnGone(cluster: string, { part, uid }: WorkRecord): void {
-    this.#works.cache.learnGone(workKey(cluster, part), uid);
-    this.#works.announce();
+  #learnGone(cluster: string, { step, uid }: WorkRecord): void {
+    this.#works.cache.learnGone(workKey(cluster, step), uid);
+    this.#works.notify();
   }
 }

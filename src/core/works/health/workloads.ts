@@ -24,7 +24,7 @@ const OBSERVED = field('s.observedGeneration', '-1');
 const unseen: State = { when: `${OBSERVED} < ${GENERATION}`, message: UNSEEN };
 const scalingDown: State = { when: `${PODS} > ${WANTED}`, message: "'It is scaling down'" };
 
-function short(have: string, want: string, what: string): State {
+function tooFew(have: string, want: string, what: string): State {
   return { when: `${have} < ${want}`, message: `string(${have}) + ' of ' + string(${want}) + ' ${what}'` };
 }
 
@@ -46,9 +46,9 @@ export const deployment: KindHealth = {
       explains: true,
     },
     podsRefused(UPDATED),
-    short(UPDATED, WANTED, 'pods are updated'),
+    tooFew(UPDATED, WANTED, 'pods are updated'),
     { when: `${PODS} > ${UPDATED}`, message: `'Old pods still running: ' + string(${PODS} - ${UPDATED})` },
-    short(AVAILABLE, WANTED, 'pods are available'),
+    tooFew(AVAILABLE, WANTED, 'pods are available'),
   ],
   failed: [
     {
@@ -61,7 +61,7 @@ export const deployment: KindHealth = {
 
 /** A ReplicationController reports the same fields. */
 export const replicaSet: KindHealth = {
-  waiting: [unseen, podsRefused(AVAILABLE), scalingDown, short(AVAILABLE, WANTED, 'pods are available')],
+  waiting: [unseen, podsRefused(AVAILABLE), scalingDown, tooFew(AVAILABLE, WANTED, 'pods are available')],
   shared: [WANTED, AVAILABLE, CONDITIONS],
 };
 
@@ -83,7 +83,8 @@ const STUCK_INDEX = `(${ROLLED_BACK} ? ${UPDATED} : ${UPDATED} > 0 ? -1 : ${CURR
 const STUCK_POD = `object.metadata.name + '-' + string(${field('object.spec.ordinals.start', '0')} + ${STUCK_INDEX})`;
 const NAMESPACE = field('object.metadata.namespace', "''");
 
-// Under the Parallel policy the controller does not wait for such a pod. One below the partition would come back as it was.
+// Under the Parallel policy the controller does not wait for a stuck pod. A pod below the partition would come back as
+// it was.
 const stuckPod: State = whenRolling({
   when: `${READY} < ${PODS} && ${PODS} <= ${WANTED} && ${STUCK_INDEX} >= ${PARTITION} && ${STUCK_INDEX} < ${PODS} &&
     !(${equals('object.spec.podManagementPolicy', "'Parallel'")})`,
@@ -99,11 +100,11 @@ export const statefulSet: KindHealth = {
   waiting: [
     unseen,
     stuckPod,
-    whenRolling(short(UPDATED, `${WANTED} - ${PARTITION}`, 'pods are updated')),
+    whenRolling(tooFew(UPDATED, `${WANTED} - ${PARTITION}`, 'pods are updated')),
     scalingDown,
-    short(READY, WANTED, 'pods are ready'),
-    // Servers before Kubernetes 1.22 do not report it.
-    short(field('s.availableReplicas', READY), WANTED, 'pods are available'),
+    tooFew(READY, WANTED, 'pods are ready'),
+    // Servers before Kubernetes 1.22 do not report `availableReplicas`.
+    tooFew(field('s.availableReplicas', READY), WANTED, 'pods are available'),
   ],
   shared: [STUCK_INDEX, ROLLING, PARTITION, NAMESPACE, WANTED, PODS, UPDATED, CURRENT, READY],
 };
@@ -114,8 +115,8 @@ const UPDATED_NODES = count('updatedNumberScheduled');
 export const daemonSet: KindHealth = {
   waiting: [
     unseen,
-    whenRolling(short(UPDATED_NODES, NODES, 'nodes have the updated pod')),
-    short(count('numberAvailable'), NODES, 'nodes have an available pod'),
+    whenRolling(tooFew(UPDATED_NODES, NODES, 'nodes have the updated pod')),
+    tooFew(count('numberAvailable'), NODES, 'nodes have an available pod'),
   ],
   shared: [NODES, UPDATED_NODES],
 };

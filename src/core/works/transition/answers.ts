@@ -3,11 +3,17 @@ import { isJsonObject, type JsonObject, objectsAt } from '../../base/json.ts';
 import { orphaningRules } from '../defaults/orphaning.ts';
 import { isForbidden } from '../health/reasons.ts';
 import { type Condition, type ManifestReport, reportFor, type Work, workSchema } from '../health/status-schema.ts';
-import { groupKind, identifyManifest, type ManifestId, manifestKey } from '../manifest.ts';
-import { type Identified, identifyAll } from '../objects.ts';
+import {
+  groupKind,
+  type Identified,
+  identifyAll,
+  identifyManifest,
+  type ManifestId,
+  manifestKey,
+} from '../manifest.ts';
 import { identifierOf, manifestsOf, namesExactly, withValue } from '../spec.ts';
 
-/** One manifest of a work, with what the agent says of it. */
+/** An answer is one manifest of a work, together with what the agent reports about it. */
 export interface Answer extends Identified {
   ordinal: number;
   report: ManifestReport | undefined;
@@ -21,7 +27,7 @@ export interface Answers {
   objects: Answer[];
 }
 
-/** The agent's word on kinds' plurals and scopes, which for a custom kind without its CRD are otherwise a guess. */
+/** The agent reports each kind's plural and scope, which for a custom kind without its CRD are otherwise a guess. */
 export type KindNames = ReadonlyMap<string, { resource: string; namespaced: boolean }>;
 
 export function kindNames(works: readonly JsonObject[]): KindNames {
@@ -35,7 +41,7 @@ export function kindNames(works: readonly JsonObject[]): KindNames {
 const text = z.string().default('');
 const kindSchema = z.object({ group: text, kind: text, resource: z.string().min(1), namespace: text });
 
-function byAgentsWord(id: ManifestId, names: KindNames): ManifestId {
+function withReportedNames(id: ManifestId, names: KindNames): ManifestId {
   const known = names.get(groupKind(id));
   return known ? { ...id, resource: known.resource, namespace: known.namespaced ? id.namespace : '' } : id;
 }
@@ -48,15 +54,15 @@ export function identify(
 ): Identified[] {
   return identifyAll(manifests, among).map(({ manifest, id }) => ({
     manifest,
-    id: byAgentsWord(id, names),
+    id: withReportedNames(id, names),
     key: manifestKey(identifyManifest(manifest)),
   }));
 }
 
-/** The spec with every identifier that was guessed wrongly put right, or the spec itself if there is none. */
+/** Corrects every identifier that was guessed wrongly, and returns `spec` itself if there is none. */
 export function withKindNames(spec: JsonObject, among: readonly JsonObject[], names: KindNames): JsonObject {
   const corrections = identifyAll(manifestsOf(spec), among).flatMap(({ id: guess }) => {
-    const id = byAgentsWord(guess, names);
+    const id = withReportedNames(guess, names);
     if (namesExactly(identifierOf(id), guess)) return [];
     const all = { namespace: '*', name: '*' };
     const whole = id.resource === guess.resource ? [] : [{ from: { ...guess, ...all }, to: { ...id, ...all } }];
@@ -104,7 +110,7 @@ export const isMissing = (answer: Answer): boolean => conditionOf(answer, 'Avail
 
 export const isUnknownKind = ({ report }: Answer): boolean => report?.resourceMeta.resource === '';
 
-/** While a work has such a manifest, the agent neither records what it has applied nor deletes anything. */
+/** While a work has an unreadable manifest, the agent neither records what it has applied nor deletes anything. */
 export function isUnreadable(answer: Answer): boolean {
   const [applied, available] = [conditionOf(answer, 'Applied'), conditionOf(answer, 'Available')];
   if (isUnknownKind(answer)) return true;

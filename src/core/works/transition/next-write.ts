@@ -1,26 +1,41 @@
 import { contentHash, type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
-import { grantedRules, RIGHTS_PART } from '../defaults/agent-rights.ts';
+import { grantedRules, RIGHTS_STEP } from '../defaults/agent-rights.ts';
 import { autoscaledIn } from '../defaults/filled-in.ts';
 import { isOrphaned } from '../defaults/orphaning.ts';
-import type { Identified } from '../objects.ts';
+import type { Identified } from '../manifest.ts';
 import { ANNOTATION, allManifests, annotationOf, manifestsOf, strategyOf } from '../spec.ts';
 import { answersOf, identify, kindNames, withKindNames } from './answers.ts';
 import { type Composed, compose } from './compose.ts';
 import { isLiveWebhook } from './facts.ts';
-import { completedIn, holdsJob, isJob, jobId, standInFor } from './jobs.ts';
+import { gatherFacts, resumeFacts, type WorkChange } from './gather.ts';
+import { completedIn, holdsJob, isJob, jobId, placeholderFor } from './jobs.ts';
 import { type Facts, type HeldWork, isBefore, PHASE_ORDER, type Phase } from './memory.ts';
-import { type Prospect, recall, resume } from './recall.ts';
-import { type Course, completedCourse, keptCourse, leavingCourse } from './tasks.ts';
+import { completedJobWrites, keptWrites, leavingWrites, type ObjectWrites } from './tasks.ts';
 
-/** One work of one cluster, on its way to a revision. */
+/*
+ * This folder works out the next write to one work of one cluster. Writing the revision's spec is not always enough,
+ * because the agent may lack a right, or may not own a field that has to go. Rollwave then makes interim writes first,
+ * each after the agent has answered the one before. `nextWrite` chooses each write in this order:
+ *
+ * 1. answers.ts pairs each manifest on the hub with what the agent reports about it.
+ * 2. gather.ts collects the facts about each object (facts.ts, losses.ts), or takes those that the previous write
+ *    stored on the work (memory.ts) and adds what it read from the cluster (probe.ts). jobs.ts finds completed Jobs.
+ * 3. tasks.ts turns an object's facts into the interim writes that it needs, each named by a phase.
+ * 4. The next phase in `PHASES` that any object needs is chosen. If none is left, the write is the last one.
+ * 5. compose.ts builds the spec and the memory for that write.
+ *
+ * Between writes, progress.ts tells when the next one is due. After the last, leftovers.ts reports what the agent could
+ * not remove. shape.ts lets an ordinary release skip all of this.
+ */
+
 export interface Transition {
-  part: string;
+  step: string;
   workName: string;
-  /** The cluster's works as the hub has them, by part. */
+  /** These are the cluster's works, by step. */
   held: ReadonlyMap<string, HeldWork>;
-  /** The work's spec as the revision has it for this cluster. Undefined if the work is to be deleted. */
+  /** The revision wants this spec on the cluster. It is undefined if the work is to be deleted. */
   target: JsonObject | undefined;
-  /** The manifests of all the revision's works. */
+  /** These are the manifests of all the revision's works. */
   among: readonly JsonObject[];
   safeDefaults: boolean;
   rollback: boolean;
@@ -29,18 +44,18 @@ export interface Transition {
 }
 
 export interface NextWrite extends Composed {
-  /** Missing for the last write, which for a work that is to be deleted is not made. */
+  /** The last write has no phase. For a work that is to be deleted, the deletion replaces that write. */
   phase: Phase | undefined;
   completedJobs: string[];
 }
 
-type Context = Transition & Prospect;
+type Context = Transition & WorkChange;
 
 function contextOf(transition: Transition): Context {
-  const { held, part, target, among } = transition;
+  const { held, step, target, among } = transition;
   const names = kindNames([...held.values()].map(({ object }) => object));
   const sources = new Map([...held].map(([name, work]) => [name, { ...work, ...answersOf(work.object, names) }]));
-  const own = sources.get(part);
+  const own = sources.get(step);
   const spec = target ? withKindNames(target, among, names) : { executor: valueAt(own?.spec, 'executor') };
   return {
     ...transition,
@@ -55,13 +70,17 @@ function contextOf(transition: Transition): Context {
 function completedJobs({ own, others, wanted, rollback }: Context): string[] {
   const sources = own ? [own, ...others] : others;
   const jobs = wanted.filter(isJob);
-  // Without the safe defaults nothing is noted. A cluster got past stable's Jobs before it was given what it now has.
+  // Without the safe defaults no Job is noted. But the cluster finished stable's Jobs before it got its current works.
   const unnoted = rollback && sources.length > 0 && !sources.some(({ safeDefaults }) => safeDefaults);
   const replaced = jobs.filter(({ key }) => !sources.some(({ objects }) => objects.some((held) => held.key === key)));
   return [...new Set([...completedIn(sources, jobs.map(jobId)), ...(unnoted ? replaced.map(jobId) : [])])];
 }
 
-function keptCourses(context: Context, facts: ReadonlyMap<string, Facts>, completed: readonly string[]): Course[] {
+function keptObjects(
+  context: Context,
+  facts: ReadonlyMap<string, Facts>,
+  completed: readonly string[],
+): ObjectWrites[] {
   const { own, others, spec, wanted, among, safeDefaults, rollback } = context;
   const elsewhere = autoscaledIn(allManifests(others));
   const scaled = safeDefaults ? undefined : autoscaledIn(among);
@@ -74,19 +93,19 @@ function keptCourses(context: Context, facts: ReadonlyMap<string, Facts>, comple
       // The hub takes no work without manifests.
       const needed = !present && ordinal === 0 && wanted.every(isDone);
       return [
-        completedCourse(object, known, present),
-        ...(needed ? [completedCourse(standInFor(object), {}, true)] : []),
+        completedJobWrites(object, known, present),
+        ...(needed ? [completedJobWrites(placeholderFor(object), {}, true)] : []),
       ];
     }
     const strategy = strategyOf(spec, id);
     const autoscaled = scaled?.has(key) ?? annotationOf(manifest, ANNOTATION.replicas) !== '';
-    const negotiable = !strategy || !safeDefaults || rollback;
+    const overridable = !strategy || !safeDefaults || rollback;
     const settings = { strategy, autoscaled, scaledElsewhere: elsewhere.has(key), orphaned: isOrphaned(spec, id) };
-    return keptCourse({ ...object, ...settings, among, negotiable }, known);
+    return keptWrites({ ...object, ...settings, among, overridable }, known);
   });
 }
 
-function leavingCourses({ own, others, target, staying }: Context, facts: ReadonlyMap<string, Facts>): Course[] {
+function leavingObjects({ own, others, target, staying }: Context, facts: ReadonlyMap<string, Facts>): ObjectWrites[] {
   const manifests = new Map(own?.objects.map(({ key, manifest }) => [key, manifest]));
   const granted = grantedRules(allManifests(others));
   const webhookElsewhere = others.some(
@@ -98,12 +117,12 @@ function leavingCourses({ own, others, target, staying }: Context, facts: Readon
   );
   return [...facts].flatMap(([key, { leaving, ...rest }]) => {
     if (!leaving) return [];
-    const departure = { key, facts: { ...rest, leaving }, held: manifests.get(key) };
-    return leavingCourse({ ...departure, granted, webhookElsewhere, withWork: !target });
+    const object = { key, facts: { ...rest, leaving }, held: manifests.get(key) };
+    return leavingWrites({ ...object, granted, webhookElsewhere, withWork: !target });
   });
 }
 
-/** The role with the rules that it is about to lose, for as long as the cluster's other works may need them. */
+/** The agent's role keeps the rules that it is about to lose for as long as the cluster's other works may need them. */
 function keptRights({ own, others, spec, resumes }: Context): JsonObject | undefined {
   const [held] = manifestsOf(own?.spec);
   const [role = { ...held, rules: [] }] = manifestsOf(spec);
@@ -116,23 +135,22 @@ function keptRights({ own, others, spec, resumes }: Context): JsonObject | undef
   return { ...own?.spec, workload: { manifests: [{ ...role, rules: [...rules, ...lost] }] } };
 }
 
-/** What to write to a work now, so that the cluster comes to hold exactly what the revision says. */
 export function nextWrite(transition: Transition): NextWrite {
   const context = contextOf(transition);
-  const { own, spec, part, workName } = context;
+  const { own, spec, step, workName } = context;
   const jobs = completedJobs(context);
-  const rights = part === RIGHTS_PART ? keptRights(context) : undefined;
+  const rights = step === RIGHTS_STEP ? keptRights(context) : undefined;
   if (rights) return { spec: rights, phase: 'keep', memory: { objects: {} }, completedJobs: jobs };
 
   const after = context.resumes && own?.memory ? own.phase : undefined;
-  const facts = own?.memory && after ? resume(own, own.memory) : recall(context);
-  const courses = [...keptCourses(context, facts, jobs), ...leavingCourses(context, facts)];
-  // Objects that are checked afterwards are dropped by a write of their own.
-  const drops = courses.some(({ tasks, otherwise }) => tasks.confirm && otherwise('wait') && !otherwise('apply'));
+  const facts = own?.memory && after ? resumeFacts(own, own.memory) : gatherFacts(context);
+  const objects = [...keptObjects(context, facts, jobs), ...leavingObjects(context, facts)];
+  // An object whose removal is confirmed afterwards must be dropped by a write of its own.
+  const drops = objects.some(({ tasks, defaultForm }) => tasks.confirm && defaultForm('wait') && !defaultForm('apply'));
   const phase = PHASE_ORDER.filter((each) => !after || isBefore(after, each)).find(
-    (each) => courses.some(({ tasks }) => tasks[each]) || (each === 'apply' && drops),
+    (each) => objects.some(({ tasks }) => tasks[each]) || (each === 'apply' && drops),
   );
-  const composed = compose(spec, courses, phase, workName);
+  const composed = compose(spec, objects, phase, workName);
   const passing = [...facts].filter(([, noted]) => noted.passing);
   const memory = { ...composed.memory, objects: { ...Object.fromEntries(passing), ...composed.memory.objects } };
   return { spec: composed.spec, memory, phase, completedJobs: jobs };

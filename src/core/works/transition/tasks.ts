@@ -1,42 +1,39 @@
-import type { Json, JsonObject } from '../../base/json.ts';
-import { valueAt } from '../../base/json.ts';
+import { type Json, type JsonObject, valueAt } from '../../base/json.ts';
 import { agentMay } from '../defaults/agent-rights.ts';
 import { applyStrategyFor, isAutoscaler, isCertificateHolder } from '../defaults/filled-in.ts';
 import { forApply } from '../defaults/finish.ts';
 import { updateReach } from '../defaults/plain-update.ts';
-import { CRD, groupKind } from '../manifest.ts';
-import type { Identified } from '../objects.ts';
+import { CRD, groupKind, type Identified } from '../manifest.ts';
 import { ANNOTATION, annotated, annotationOf, isApply, strategyType, withoutValue, withValue } from '../spec.ts';
 import { type Facts, isBefore, type Leaving, type Phase } from './memory.ts';
 
-/** How one object appears in one write. Without a `strategy` it has the one that its revision gives it. */
+/** A form is how one object appears in one write. Without a `strategy` it has the one that its revision gives it. */
 export interface Form {
   manifest: JsonObject;
   strategy?: JsonObject;
-  /** The cluster must accept it before the next write. */
+  /** The cluster must accept the object before the next write. */
   required?: boolean;
   orphan?: boolean;
 }
 
-/** The interim writes that one object needs. */
-export interface Course extends Identified {
+export interface ObjectWrites extends Identified {
   facts: Facts;
-  /** Its form in each of them. */
+  /** The object needs these interim writes, and has this form in each. */
   tasks: Partial<Record<Phase, Form>>;
-  /** Its form in a write that is for other objects, if it is there at all. `phase` is missing for the last write. */
-  otherwise(phase: Phase | undefined): Form | undefined;
-  /** What has to be remembered of it after the last write. */
-  lasting: Facts;
+  /** Gives its form in any other write, or undefined if it is left out. The last write has no `phase`. */
+  defaultForm(phase: Phase | undefined): Form | undefined;
+  /** These facts must be remembered after the last write. */
+  finalFacts: Facts;
 }
 
 export const READ_ONLY: JsonObject = { type: 'ReadOnly' };
 const UPDATE: JsonObject = { type: 'Update' };
 const CREATE_ONLY: JsonObject = { type: 'CreateOnly' };
-/** It owns single fields, which then stay when the agent's usual manager drops them. */
-const KEEPER = 'work-agent-keeper';
-/** The agent's own mark on an object with `ignoreFields`. While it matches, the agent skips the apply. */
+/** This field manager owns single fields, which then stay when the agent's usual manager drops them. */
+const SECOND_MANAGER = 'work-agent-keeper';
+/** The agent puts this hash on an object with `ignoreFields`, and skips the apply while it matches. */
 const AGENT_HASH = ['metadata', 'annotations', 'open-cluster-management.io/config-spec-hash'];
-/** The server refuses any value of these but a few, each of which means something. */
+/** The server accepts only a few values for these labels, and each of them has an effect. */
 const UNBLANKABLE = /^pod-security\.kubernetes\.io\//;
 
 const stubOf = (apiVersion: Json | undefined, { kind, namespace, name }: Leaving['id']): JsonObject => ({
@@ -45,43 +42,37 @@ const stubOf = (apiVersion: Json | undefined, { kind, namespace, name }: Leaving
   metadata: { name, ...(namespace ? { namespace } : {}) },
 });
 
-/** Unforced, so a value that another controller has set stays. If the object is gone, so little is not valid to create. */
-function asKeeper({ manifest, id }: Identified, content: JsonObject): Form {
+/**
+ * The apply is not forced, so another controller's value stays. The stub is too little to recreate a deleted object.
+ */
+function asSecondManager({ manifest, id }: Identified, content: JsonObject): Form {
   return {
     manifest: { ...stubOf(manifest.apiVersion, id), ...content },
-    strategy: { type: 'ServerSideApply', serverSideApply: { fieldManager: KEEPER } },
+    strategy: { type: 'ServerSideApply', serverSideApply: { fieldManager: SECOND_MANAGER } },
   };
 }
 
-/** An entry of `managedFields`. An update that carries any replaces the server's record of who owns what. */
+/** An update that carries `managedFields` entries replaces the server's record of who owns what. */
 function ownerEntry(manager: string, apiVersion: Json | undefined, paths: readonly string[][]): JsonObject {
-  const fieldsV1 = paths.reduce<JsonObject>(
-    (set, path) =>
-      withValue(
-        set,
-        path.map((key) => `f:${key}`),
-        {},
-      ),
-    {},
-  );
+  const prefixed = paths.map((path) => path.map((key) => `f:${key}`));
+  const fieldsV1 = prefixed.reduce<JsonObject>((set, path) => withValue(set, path, {}), {});
   return { manager, operation: 'Apply', apiVersion, fieldsType: 'FieldsV1', fieldsV1 };
 }
 
-/** What the revision has for an object that stays. */
-export interface Wanted extends Identified {
+export interface KeptObject extends Identified {
   strategy: JsonObject | undefined;
   autoscaled: boolean;
-  /** Another work of the cluster still has an autoscaler for it. */
+  /** Another work of the cluster still has an autoscaler for the object. */
   scaledElsewhere: boolean;
   among: readonly JsonObject[];
-  /** The strategy is Rollwave's or an adoption's to work around. In a rollback, so is the author's. */
-  negotiable: boolean;
+  /** Rollwave may work around a strategy that it or an adoption chose, and in a rollback also the author's. */
+  overridable: boolean;
   orphaned: boolean;
 }
 
-function updateTasks(wanted: Wanted, facts: Facts, body: JsonObject, resets: boolean): Course['tasks'] {
+function updateTasks(wanted: KeptObject, facts: Facts, body: JsonObject, resets: boolean): ObjectWrites['tasks'] {
   const counted = valueAt(body, 'spec', 'replicas') !== undefined;
-  // An update would reset the replicas, which are whoever's scales the workload.
+  // An update would reset the replicas, which belong to whoever scales the workload.
   const keepsReplicas = !counted && (wanted.autoscaled || (facts.count === undefined && !facts.scaled));
   const replicas = keepsReplicas ? (facts.replicas ?? facts.count) : undefined;
   const inspect = keepsReplicas ? { inspect: { manifest: body, strategy: READ_ONLY } } : {};
@@ -94,32 +85,32 @@ function updateTasks(wanted: Wanted, facts: Facts, body: JsonObject, resets: boo
     required: true,
   });
   if (!resets) return { ...inspect, update: form('update') };
-  // A second update, because the first comes to own whatever it changes.
+  // The reset needs a second update, because the first comes to own whatever it changes.
   const owners = [
     ownerEntry('work-agent', body.apiVersion, [AGENT_HASH, ...(facts.stale ?? []).map(({ path }) => path)]),
-    ...(replicas === undefined ? [] : [ownerEntry(KEEPER, body.apiVersion, [['spec', 'replicas']])]),
+    ...(replicas === undefined ? [] : [ownerEntry(SECOND_MANAGER, body.apiVersion, [['spec', 'replicas']])]),
   ];
   const reset = form('reset');
   const manifest = withValue(reset.manifest, ['metadata', 'managedFields'], owners);
   return { ...inspect, update: form('update'), reset: { ...reset, manifest } };
 }
 
-function replicaTasks(wanted: Wanted, facts: Facts, body: JsonObject): Course['tasks'] {
+function replicaTasks(wanted: KeptObject, facts: Facts, body: JsonObject): ObjectWrites['tasks'] {
   const initial = Number(annotationOf(body, ANNOTATION.replicas) || 1);
   if (facts.fresh && initial !== 1) {
     const seed = { manifest: withValue(body, ['spec', 'replicas'], initial), strategy: { type: 'ServerSideApply' } };
-    return { seed, share: asKeeper(wanted, { spec: { replicas: initial } }) };
+    return { seed, share: asSecondManager(wanted, { spec: { replicas: initial } }) };
   }
   if (facts.count === undefined) return {};
-  const share = asKeeper(wanted, { spec: { replicas: facts.replicas ?? facts.count } });
+  const share = asSecondManager(wanted, { spec: { replicas: facts.replicas ?? facts.count } });
   return { inspect: { manifest: body, strategy: READ_ONLY }, share };
 }
 
-function keptTasks(wanted: Wanted, facts: Facts): { tasks: Course['tasks']; applied?: Form } {
+function keptTasks(wanted: KeptObject, facts: Facts): { tasks: ObjectWrites['tasks']; applied?: Form } {
   const { id, manifest, strategy, autoscaled } = wanted;
   const applies = isApply(strategy);
   const type = strategyType(strategy);
-  const restores = wanted.negotiable && !!facts.applied && ['Update', 'CreateOnly'].includes(type);
+  const restores = wanted.overridable && !!facts.applied && ['Update', 'CreateOnly'].includes(type);
   if (!applies && !restores && strategy) return { tasks: {} };
 
   const plain = forApply(manifest, wanted.among);
@@ -145,54 +136,56 @@ function keptTasks(wanted: Wanted, facts: Facts): { tasks: Course['tasks']; appl
     // The agent sends a Secret's empty keys only to create it, and its next apply would remove those that it owns.
     ...(applies &&
       facts.fresh &&
-      isCertificateHolder(body) && { seed: asKeeper(wanted, { type: body.type, data: body.data }) }),
+      isCertificateHolder(body) && { seed: asSecondManager(wanted, { type: body.type, data: body.data }) }),
     ...(blanks.length > 0 && { blank: { manifest: blanked, strategy: applied.strategy } }),
     ...(updates && updateTasks(wanted, facts, body, resets)),
     // An autoscaler that is still there would undo the count at once.
     ...(descaled && wanted.scaledElsewhere && { wait: { manifest: withoutValue(body, ['spec', 'replicas']) } }),
     ...((resets || restores || descaled || blanks.length > 0) && { apply: applied }),
-    // A count that the keeper shared would outlive Git's.
-    ...(descaled && !single && !resets && { unshare: asKeeper(wanted, {}) }),
+    // A count that the second manager shares would stay after it left Git.
+    ...(descaled && !single && !resets && { unshare: asSecondManager(wanted, {}) }),
     ...(stale.length > 0 && { confirm: { manifest, strategy: READ_ONLY } }),
   };
   return { tasks, applied };
 }
 
-/** The writes in which an object is not yet fit for the form that its revision gives it. */
+/** Until it has had these writes, an object is not ready for the form that its revision gives it. */
 const PREPARING: readonly Phase[] = ['blank', 'update', 'reset', 'seed', 'share'];
 
-export function keptCourse(wanted: Wanted, facts: Facts): Course {
+export function keptWrites(wanted: KeptObject, facts: Facts): ObjectWrites {
   const { manifest, id, key } = wanted;
   const { tasks, applied } = keptTasks(wanted, facts);
-  const otherwise = (phase: Phase | undefined): Form => {
+  const defaultForm = (phase: Phase | undefined): Form => {
     if (!phase) return { manifest };
     if (PREPARING.some((task) => tasks[task] && isBefore(phase, task))) return { manifest, strategy: READ_ONLY };
     return applied && tasks.apply && isBefore(phase, 'apply') ? { ...applied, required: false } : { manifest };
   };
-  const lasting: Facts = {
+  const finalFacts: Facts = {
     plain: !tasks.reset && (isApply(wanted.strategy) || wanted.strategy) && facts.plain ? true : undefined,
     owned: wanted.orphaned ? facts.owned : undefined,
     stale: tasks.confirm ? facts.stale : undefined,
     moving: facts.moving,
   };
-  return { manifest, id, key, facts, tasks, otherwise, lasting };
+  return { manifest, id, key, facts, tasks, defaultForm, finalFacts };
 }
 
 /** A completed Job stays in the work, which deletes it when it leaves Git, but is never created again. */
-export function completedCourse(wanted: Identified, facts: Facts, present: boolean): Course {
+export function completedJobWrites(wanted: Identified, facts: Facts, present: boolean): ObjectWrites {
   const ttl = annotationOf(wanted.manifest, ANNOTATION.ttl);
   const tasks =
-    present && facts.ttl && ttl ? { expire: asKeeper(wanted, { spec: { ttlSecondsAfterFinished: Number(ttl) } }) } : {};
+    present && facts.ttl && ttl
+      ? { expire: asSecondManager(wanted, { spec: { ttlSecondsAfterFinished: Number(ttl) } }) }
+      : {};
   const form = { manifest: annotated(wanted.manifest, ANNOTATION.unjudged, 'completed'), strategy: READ_ONLY };
-  return { ...wanted, facts, tasks, otherwise: () => (present ? form : undefined), lasting: {} };
+  return { ...wanted, facts, tasks, defaultForm: () => (present ? form : undefined), finalFacts: {} };
 }
 
-export interface Departure {
+export interface LeavingObject {
   key: string;
   facts: Facts & { leaving: Leaving };
-  /** Missing once the work has dropped it. */
+  /** This is undefined once the work has dropped the object. */
   held: JsonObject | undefined;
-  /** The rules that the cluster's works add to the agent's role. */
+  /** The cluster's other works add these rules to the agent's role. */
   granted: readonly JsonObject[];
   /** Another work of the cluster has a webhook that is about to go, and this object may be its server. */
   webhookElsewhere: boolean;
@@ -200,17 +193,17 @@ export interface Departure {
   withWork: boolean;
 }
 
-export function leavingCourse({ key, facts, held, granted, webhookElsewhere, withWork }: Departure): Course {
+export function leavingWrites({ key, facts, held, granted, webhookElsewhere, withWork }: LeavingObject): ObjectWrites {
   const { apiVersion, id, fate, unrecorded, attempted, seen, left, orphaned } = facts.leaving;
   const { moving } = facts;
   const stub = stubOf(apiVersion, id);
   // Only an update can take a CRD's owner off, and that needs the whole CRD.
   const whole = fate === 'orphan' && groupKind(id) === CRD && !facts.applied && held;
   const manifest = whole ? withoutValue(whole, ['metadata', 'annotations', ANNOTATION.unjudged]) : stub;
-  const reading: Form = { manifest: annotated(manifest, ANNOTATION.unjudged, 'leaving'), strategy: READ_ONLY };
+  const readOnly: Form = { manifest: annotated(manifest, ANNOTATION.unjudged, 'leaving'), strategy: READ_ONLY };
   const present = !!(held ?? moving) && !left && seen !== 'gone' && seen !== 'unreadable';
   const deletes = fate === 'delete';
-  const verified = deletes && !withWork && seen !== 'gone' && !agentMay('delete', id);
+  const confirms = deletes && !withWork && seen !== 'gone' && !agentMay('delete', id);
   const detach: Form = {
     manifest,
     strategy: fate === 'empty' || whole ? UPDATE : CREATE_ONLY,
@@ -219,19 +212,27 @@ export function leavingCourse({ key, facts, held, granted, webhookElsewhere, wit
     orphan: fate === 'orphan' || orphaned || !agentMay('delete', id, granted),
   };
   const ownerless = (moving || orphaned || attempted) && seen === 'free';
-  const doubtful = unrecorded && !withWork;
+  const mayBeUnrecorded = unrecorded && !withWork;
   const tasks = {
-    ...(present && (!deletes || moving || attempted || (doubtful && !seen)) && { inspect: reading }),
+    ...(present && (!deletes || moving || attempted || (mayBeUnrecorded && !seen)) && { inspect: readOnly }),
     ...(present && deletes && ownerless && { reclaim: { manifest, strategy: CREATE_ONLY, required: true } }),
     ...(present && !deletes && (seen === 'ours' || ownerless) && { detach }),
-    ...(present && deletes && doubtful && { record: reading }),
-    ...(present && deletes && webhookElsewhere && { wait: reading }),
-    ...(verified && { confirm: reading }),
-    ...(verified && left && seen === 'ours' && { abandon: { manifest, strategy: CREATE_ONLY, orphan: true } }),
+    ...(present && deletes && mayBeUnrecorded && { record: readOnly }),
+    ...(present && deletes && webhookElsewhere && { wait: readOnly }),
+    ...(confirms && { confirm: readOnly }),
+    ...(confirms && left && seen === 'ours' && { abandon: { manifest, strategy: CREATE_ONLY, orphan: true } }),
   };
-  // A custom resource goes ahead of the rest, among which may be the operator that has to finalize it.
-  const last: Phase = !deletes ? 'detach' : verified || isAutoscaler(id) ? 'reclaim' : 'confirm';
-  const otherwise = (phase: Phase | undefined): Form | undefined =>
-    present && phase && !isBefore(last, phase) ? reading : undefined;
-  return { manifest, id, key, facts, tasks, otherwise, lasting: verified && left ? { leaving: facts.leaving } : {} };
+  // A custom resource leaves before the other objects, which may include the operator that has to finalize it.
+  const last: Phase = !deletes ? 'detach' : confirms || isAutoscaler(id) ? 'reclaim' : 'confirm';
+  const defaultForm = (phase: Phase | undefined): Form | undefined =>
+    present && phase && !isBefore(last, phase) ? readOnly : undefined;
+  return {
+    manifest,
+    id,
+    key,
+    facts,
+    tasks,
+    defaultForm,
+    finalFacts: confirms && left ? { leaving: facts.leaving } : {},
+  };
 }

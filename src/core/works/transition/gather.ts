@@ -1,39 +1,37 @@
-import type { JsonObject } from '../../base/json.ts';
-import { objectsAt, textAt, valueAt } from '../../base/json.ts';
+import { type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
 import { autoscaledIn } from '../defaults/filled-in.ts';
 import { isOrphaned } from '../defaults/orphaning.ts';
-import type { ManifestId } from '../manifest.ts';
-import type { Identified } from '../objects.ts';
+import type { Identified, ManifestId } from '../manifest.ts';
 import { allManifests, manifestsOf } from '../spec.ts';
 import { answersOf, conditionOf } from './answers.ts';
 import {
+  type AnsweredWork,
   factsOf,
   isLiveWebhook,
-  joined,
   mayBeUnrecorded,
+  mergeFacts,
   movingFrom,
-  type Source,
   whenKept,
   whenLeaving,
   whenProbed,
 } from './facts.ts';
 import { type Facts, type HeldWork, isBefore, type Memory } from './memory.ts';
 
-/** One work as it is and as it is to be, among the cluster's other works. */
-export interface Prospect {
-  own: Source | undefined;
-  others: Source[];
+/** `own` is the work as it stands, `spec` is what it is to become, and `others` are the cluster's other works. */
+export interface WorkChange {
+  own: AnsweredWork | undefined;
+  others: AnsweredWork[];
   spec: JsonObject;
   wanted: Identified[];
-  /** The manifests of all the revision's works, and their keys. */
+  /** `among` holds the manifests of all the revision's works, and `staying` holds their keys. */
   among: readonly JsonObject[];
   staying: ReadonlySet<string>;
 }
 
-const lists = (source: Source | undefined, key: string): boolean => !!source?.objects.some((held) => held.key === key);
+const lists = (source: AnsweredWork | undefined, key: string): boolean =>
+  !!source?.objects.some((held) => held.key === key);
 
-/** The Services that the cluster's works are about to delete. */
-function lostServices(sources: readonly Source[], staying: ReadonlySet<string>): ManifestId[] {
+function lostServices(sources: readonly AnsweredWork[], staying: ReadonlySet<string>): ManifestId[] {
   return sources.flatMap(({ spec, objects }) =>
     objects.flatMap(({ id, key }) => (id.kind === 'Service' && !staying.has(key) && !isOrphaned(spec, id) ? id : [])),
   );
@@ -46,8 +44,8 @@ function callsAny(configuration: JsonObject, services: readonly ManifestId[]): b
   );
 }
 
-/** What is known of each object when an assignment's first write is planned. */
-export function recall({ own, others, spec, wanted, among, staying }: Prospect): Map<string, Facts> {
+/** Gathers what is known of each object, for the first write of an assignment. */
+export function gatherFacts({ own, others, spec, wanted, among, staying }: WorkChange): Map<string, Facts> {
   const sources = own ? [...others, own] : others;
   const before = allManifests(sources);
   const scaled = autoscaledIn(before);
@@ -58,7 +56,7 @@ export function recall({ own, others, spec, wanted, among, staying }: Prospect):
     for (const answer of source.objects) {
       const earlier = manifests.get(answer.key);
       const facts = factsOf(source, answer, scaled);
-      known.set(answer.key, earlier ? joined(known.get(answer.key) ?? {}, facts) : facts);
+      known.set(answer.key, earlier ? mergeFacts(known.get(answer.key) ?? {}, facts) : facts);
       manifests.set(answer.key, [...(earlier ?? []), answer.manifest]);
       if (source !== own) arriving.set(answer.key, movingFrom(source, answer));
     }
@@ -91,14 +89,14 @@ export function recall({ own, others, spec, wanted, among, staying }: Prospect):
   const unrecorded = !!own && mayBeUnrecorded(own);
   const lost = lostServices(sources, staying);
   for (const answer of own?.objects.filter(({ key }) => !staying.has(key)) ?? []) {
-    const doubts = { unrecorded, serverless: isLiveWebhook(answer) && callsAny(answer.manifest, lost) };
-    if (own) facts.set(answer.key, whenLeaving(known.get(answer.key) ?? {}, own, answer, spec, doubts));
+    const risks = { unrecorded, losesServer: isLiveWebhook(answer) && callsAny(answer.manifest, lost) };
+    if (own) facts.set(answer.key, whenLeaving(known.get(answer.key) ?? {}, own, answer, spec, risks));
   }
   return facts;
 }
 
-/** What an earlier write of this assignment noted, with what its probe has found. */
-export function resume(own: Source, { objects, acting = [] }: Memory): Map<string, Facts> {
+/** Takes the facts that the assignment's previous write noted, and adds what its probe has found. */
+export function resumeFacts(own: AnsweredWork, { objects, acting = [] }: Memory): Map<string, Facts> {
   const facts = new Map(Object.entries(objects));
   const probed = own.phase === 'inspect' || own.phase === 'confirm' ? acting : [];
   for (const answer of probed.flatMap((ordinal) => own.objects[ordinal] ?? []))
@@ -106,7 +104,7 @@ export function resume(own: Source, { objects, acting = [] }: Memory): Map<strin
   return facts;
 }
 
-/** What to note on a work before its strategies are changed to hand objects over. Each move has the new manifest. */
+/** A handover changes a work's strategies, so the facts that they show must be noted first. */
 export function memoryBeforeHandover(
   work: HeldWork,
   held: readonly HeldWork[],
@@ -120,7 +118,7 @@ export function memoryBeforeHandover(
     const known = factsOf(source, answer, scaled);
     const move = moves.find(({ ordinal }) => ordinal === answer.ordinal);
     if (!move) return [answer.key, known];
-    // If it is missing, the handover creates it, and does so as a plain update would.
+    // If the object is missing, the handover creates it as a plain update would.
     const there = conditionOf(answer, 'Available')?.status === 'True';
     const moving = { ...known, plain: known.plain || !there || undefined, moving: movingFrom(source, answer) };
     const from = { manifest: answer.manifest, among: before };
