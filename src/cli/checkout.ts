@@ -25,13 +25,8 @@ export function checkoutRoot(dir: string): string {
   return git(dir, ['rev-parse', '--show-toplevel'], { failure }).replace(/\r?\n$/, '');
 }
 
-export interface Restored {
-  file: string;
-  removed: boolean;
-}
-
 /** Makes `files` what they were at `commit`, and stages that. It changes nothing if uncommitted work would be lost. */
-export function restoreFiles(root: string, commit: string, files: string[]): Restored[] {
+export function restoreFiles(root: string, commit: string, files: string[]): { file: string; removed: boolean }[] {
   const failure = `This checkout does not have commit ${plainText(commit)}. Run "git fetch" (with --unshallow if it is shallow).`;
   if (!/^[0-9a-f]{40,64}$/.test(commit)) throw new CliFailure(failure);
   git(root, ['cat-file', '-e', `${commit}^{commit}`], { failure });
@@ -52,15 +47,8 @@ export function restoreFiles(root: string, commit: string, files: string[]): Res
   const differing = paths(root, [...diff, commit, 'HEAD', '--']);
   const changed = files.filter((file) => differing.has(file));
   if (changed.length === 0) return [];
-  const restore = [
-    'restore',
-    `--source=${commit}`,
-    '--staged',
-    '--worktree',
-    '--pathspec-from-file=-',
-    '--pathspec-file-nul',
-  ];
-  git(root, restore, { input: changed.join('\0') });
+  const fromInput = ['--pathspec-from-file=-', '--pathspec-file-nul'];
+  git(root, ['restore', `--source=${commit}`, '--staged', '--worktree', ...fromInput], { input: changed.join('\0') });
   const kept = paths(root, ['ls-files', '-z']);
   return changed.map((file) => ({ file, removed: !kept.has(file) }));
 }

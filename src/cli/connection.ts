@@ -1,12 +1,14 @@
-import type { Command } from 'commander';
+import { randomUUID } from 'node:crypto';
+import { isLoopback } from '../core/base/loopback.ts';
 import type { Action } from '../core/model/command.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { RolloutView } from '../core/view/types.ts';
-import { isRolloutName } from '../pipeline/commands/parse.ts';
+import { messageOf } from '../ports/system.ts';
+import { plainText } from '../report/text.ts';
+import type { DiffResponse } from '../web/read-routes.ts';
 import type { RolloutList } from '../web/rollout-list.ts';
 import { CliFailure } from './failure.ts';
-
-export const DEV_URL = 'http://127.0.0.1:8787';
+import { DEV_URL } from './options.ts';
 
 /** A running Rollwave, reached through its API or straight through its table. */
 export interface Connection {
@@ -16,34 +18,83 @@ export interface Connection {
   send(rollout: RolloutKey, command: { action: Action; run?: number; argument?: string }): Promise<string>;
 }
 
-export interface ConnectionOptions {
-  url?: string;
-  table?: string;
-}
-
 /** It may work later as it is, so a command that polls carries on. */
 export class Unavailable extends CliFailure {}
 
-export function withUrl(command: Command): Command {
-  return command.option('--url <url>', `Rollwave's address (default: ROLLWAVE_URL, else ${DEV_URL})`);
+const TIMEOUT_MS = 30_000;
+
+function baseUrl(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    const message = `--url or ROLLWAVE_URL must be an http or https address without a password, as in ${DEV_URL}.`;
+    throw new CliFailure(message, 2);
+  }
+  return new URL(url.pathname.replace(/\/*$/, '/'), url.origin);
 }
 
-export function withTable(command: Command): Command {
-  return command.option('--table <name>', 'use this DynamoDB table with AWS credentials, for when GitHub is down');
+/** The header that signs a request in. A token is never sent where others on the network could read it. */
+export function credentialsFor(base: URL, env: NodeJS.ProcessEnv): Record<string, string> {
+  const token = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim();
+  if (!token) return {};
+  if (base.protocol !== 'https:' && !isLoopback(base)) {
+    throw new CliFailure(`Your GitHub token would go to ${base.host} unencrypted. Use an https address.`, 2);
+  }
+  // fetch would quote the token in its own error.
+  if (!/^[!-~]+$/.test(token)) throw new CliFailure('GITHUB_TOKEN or GH_TOKEN holds characters that no token has.', 2);
+  return { authorization: `Bearer ${token}` };
 }
 
-function checkName(name: string): RolloutKey {
-  if (isRolloutName(name)) return name;
-  throw new CliFailure(`${JSON.stringify(name)} is not a rollout. Write NAMESPACE/NAME, as in apps/storefront.`, 2);
+function unreachable(base: URL, error: unknown): Unavailable {
+  const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
+  const why = (cause as NodeJS.ErrnoException).code === 'ECONNREFUSED' ? 'nothing listens there' : messageOf(cause);
+  const fix = isLoopback(base) ? 'Start "rollwave dev", or give' : 'Check the network, and';
+  return new Unavailable(`Cannot reach Rollwave at ${base.href}: ${why}. ${fix} the address in --url or ROLLWAVE_URL.`);
 }
 
-/** The named rollout, or the only one. */
-export async function chooseRollout(connection: Connection, name: string | undefined): Promise<RolloutKey> {
-  if (name !== undefined) return checkName(name);
-  const names = (await connection.list()).rollouts.filter((it) => !it.withdrawn).map((it) => it.rollout);
-  const [only, another] = names;
-  if (only === undefined) throw new CliFailure('There are no rollouts yet.');
-  if (another === undefined) return only;
-  const some = names.slice(0, 10).join(', ') + (names.length > 10 ? ', …' : '');
-  throw new CliFailure(`There are ${names.length} rollouts, so name one: ${some}`, 2);
+function objectFrom(text: string): Record<string, unknown> {
+  try {
+    return { ...JSON.parse(text) };
+  } catch {
+    return {};
+  }
+}
+
+export function apiConnection(
+  url: string | undefined,
+): Connection & { diff(rollout: RolloutKey, from: string, to: string): Promise<DiffResponse> } {
+  const base = baseUrl(url ?? (process.env.ROLLWAVE_URL || DEV_URL));
+  const headers = { ...credentialsFor(base, process.env), 'content-type': 'application/json' };
+
+  /** `mark` is a field that the answer must have, which tells Rollwave from whatever else may listen there. */
+  async function call<T>(path: string, requiredField: keyof T & string, body?: object): Promise<T> {
+    const init: RequestInit = { headers, redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) };
+    const { status, text } = await fetch(
+      new URL(`api/rollouts${path}`, base),
+      body ? { ...init, method: 'POST', body: JSON.stringify(body) } : init,
+    )
+      .then(async (response) => ({ status: response.status, text: await response.text() }))
+      .catch((error: unknown) => Promise.reject(unreachable(base, error)));
+    const answer = objectFrom(text);
+    if (status < 300 && requiredField in answer) return answer as T;
+    const message =
+      typeof answer.error === 'string'
+        ? plainText(answer.error)
+        : `${base.href} answered ${status}, and not as Rollwave does. Check --url or ROLLWAVE_URL.`;
+    throw status >= 500 || status === 429 ? new Unavailable(message) : new CliFailure(message, status === 400 ? 2 : 1);
+  }
+
+  return {
+    list: () => call('', 'rollouts'),
+    view: (rollout) => call(`/${rollout}`, 'history'),
+    diff: (rollout, from, to) => call(`/${rollout}/diff?${new URLSearchParams({ from, to })}`, 'resources'),
+    async send(rollout, command): Promise<string> {
+      const body = { ...command, id: randomUUID() };
+      const post = (): Promise<{ id: string }> => call(`/${rollout}/commands`, 'id', body);
+      // The id makes a second try safe when only the reply was lost.
+      const { id } = await post().catch((error: unknown) =>
+        error instanceof Unavailable ? post() : Promise.reject(error),
+      );
+      return id;
+    },
+  };
 }

@@ -6,69 +6,67 @@ import type { RolloutKey } from '../core/model/spec.ts';
 import type { RolloutView } from '../core/view/types.ts';
 import { missingArgument } from '../pipeline/commands/parse.ts';
 import { messageOf } from '../ports/system.ts';
-import { systemClock } from '../ports/system-clock.ts';
+import { systemClock as clock } from '../ports/system-clock.ts';
 import { plainText } from '../report/text.ts';
-import { connect } from './connect.ts';
-import { type Connection, type ConnectionOptions, chooseRollout, Unavailable } from './connection.ts';
+import type { ConnectionOptions } from './connect.ts';
+import { chooseRollout, connect } from './connect.ts';
+import { type Connection, Unavailable } from './connection.ts';
 import { CliFailure } from './failure.ts';
 
 export interface ControlOptions extends ConnectionOptions {
   run?: number;
   all?: boolean;
   allUpgrades?: boolean;
-  /** Seconds. */
+  /** This is in seconds. */
   timeout: number;
 }
 
-interface Order {
+interface PendingCommand {
   rollout: RolloutKey;
-  run: number | undefined;
-  argument: string | undefined;
+  run?: number;
+  argument?: string;
   /** Why it cannot be sent. */
-  obstacle?: unknown;
+  readError?: unknown;
 }
 
 const CONCURRENCY = 8;
 const FIRST_POLL_MS = 50;
 const SLOWEST_POLL_MS = 2_000;
+const ADOPTION_POLL_MS = 1_000;
 
 /** Ties the command to what the person can see now, so that it cannot move a run or a gate that comes later. */
-function aim(action: Action, view: RolloutView, argument: string | undefined): Omit<Order, 'rollout'> {
+function tieToRun(action: Action, view: RolloutView, argument: string | undefined): Omit<PendingCommand, 'rollout'> {
   if (action === 'expedite') return { run: (view.queued ?? view.run)?.number, argument };
   const [only, another] = action === 'approve' ? view.gates.filter(({ id }) => !argument || id === argument) : [];
   return only && !another ? { run: only.run, argument: only.id } : { run: view.run?.number, argument };
 }
 
 /** A summary does not say which gate waits, so each waiting rollout is read. One that cannot be read stops no other. */
-async function upgradeOrders(connection: Connection): Promise<Order[]> {
+async function upgradeApprovals(connection: Connection): Promise<PendingCommand[]> {
   const waiting = (await connection.list()).rollouts.filter(({ awaitingApproval }) => awaitingApproval);
-  const orders = await pLimit(CONCURRENCY).map(waiting, async ({ rollout }): Promise<Order[]> => {
+  const commands = await pLimit(CONCURRENCY).map(waiting, async ({ rollout }): Promise<PendingCommand[]> => {
     try {
       const { gates } = await connection.view(rollout);
       return gates.filter(({ kind }) => kind === 'upgrade').map(({ run, id }) => ({ rollout, run, argument: id }));
-    } catch (obstacle) {
-      return [{ rollout, run: undefined, argument: undefined, obstacle }];
+    } catch (readError) {
+      return [{ rollout, readError }];
     }
   });
-  return orders.flat();
+  return commands.flat();
 }
 
-async function ordersFor(
+async function commandsFor(
   connection: Connection,
   action: Action,
   words: string[],
   options: ControlOptions,
-): Promise<Order[]> {
+): Promise<PendingCommand[]> {
   if (options.allUpgrades) {
-    if (words.length === 0 && options.run === undefined) return upgradeOrders(connection);
+    if (words.length === 0 && options.run === undefined) return upgradeApprovals(connection);
     throw new CliFailure('--all-upgrades takes no rollout, group or --run.', 2);
   }
   const name = words[0]?.includes('/') && !/\s/.test(words[0]) ? words[0] : undefined;
-  const argument =
-    words
-      .slice(name ? 1 : 0)
-      .join(' ')
-      .trim() || undefined;
+  const argument = (name ? words.slice(1) : words).join(' ').trim() || undefined;
   const missing = missingArgument(action, argument);
   if (missing) throw new CliFailure(`${action} needs ${missing}.`, 2);
   if (argument && argument.length > LIMITS.reasonChars) {
@@ -76,8 +74,8 @@ async function ordersFor(
   }
   if (!options.all) {
     const rollout = await chooseRollout(connection, name);
-    const aimed = aim(action, await connection.view(rollout), argument);
-    return [{ rollout, argument: aimed.argument, run: options.run ?? aimed.run }];
+    const tied = tieToRun(action, await connection.view(rollout), argument);
+    return [{ rollout, argument: tied.argument, run: options.run ?? tied.run }];
   }
   if (name || options.run !== undefined) throw new CliFailure('--all takes neither a rollout nor --run.', 2);
   const { rollouts } = await connection.list();
@@ -99,32 +97,29 @@ async function answerTo(
     } catch (error) {
       if (!(error instanceof Unavailable)) throw error;
     }
-    if (systemClock.now() >= deadline) return undefined;
-    await systemClock.sleep(Math.min(wait, deadline - systemClock.now()));
+    if (clock.now() >= deadline) return undefined;
+    await clock.sleep(Math.min(wait, deadline - clock.now()));
   }
 }
 
 /** Sends a command to one rollout or to all, and prints each answer. Fails unless every one was accepted. */
 export async function control(action: Action, words: string[], options: ControlOptions): Promise<void> {
   const connection = await connect(options);
-  const orders = await ordersFor(connection, action, words, options);
-  if (orders.length === 0) {
-    return console.log(
-      options.allUpgrades
-        ? 'No rollout is waiting for the approval of an upgrade.'
-        : `There is no rollout to ${action}.`,
-    );
+  const commands = await commandsFor(connection, action, words, options);
+  if (commands.length === 0) {
+    if (options.allUpgrades) return console.log('No rollout is waiting for the approval of an upgrade.');
+    return console.log(`There is no rollout to ${action}.`);
   }
   const limit = pLimit(CONCURRENCY);
   // A stop through the table must hold whichever run is current when it is read, or before there is one.
   const untied = options.table !== undefined && action !== 'abort' && options.run === undefined;
 
-  async function carryOut({ rollout, run, argument, obstacle }: Order): Promise<string> {
-    if (obstacle) throw obstacle;
+  async function sendAndWait({ rollout, run, argument, readError }: PendingCommand): Promise<string> {
+    if (readError) throw readError;
     if (run === undefined && !untied) throw new Error('It has no run yet. Try again in a moment.');
     const id = await limit(() => connection.send(rollout, { action, run: untied ? undefined : run, argument }));
     if (options.timeout === 0) return `Sent ${action}. "rollwave history ${rollout}" will show the answer.`;
-    const deadline = systemClock.now() + options.timeout * 1_000;
+    const deadline = clock.now() + options.timeout * 1_000;
     const event = await answerTo(id, () => limit(() => connection.view(rollout)), deadline);
     if (!event) {
       throw new Error(
@@ -138,14 +133,44 @@ export async function control(action: Action, words: string[], options: ControlO
   if (options.table !== undefined) console.error('Rollwave reads commands from the table within a minute.');
   let failures = 0;
   await Promise.all(
-    orders.map(async (order) => {
+    commands.map(async (command) => {
       try {
-        console.log(plainText(`${order.rollout}: ${await carryOut(order)}`));
+        console.log(plainText(`${command.rollout}: ${await sendAndWait(command)}`));
       } catch (error) {
         failures++;
-        console.error(plainText(`${order.rollout}: ${messageOf(error)}`));
+        console.error(plainText(`${command.rollout}: ${messageOf(error)}`));
       }
     }),
   );
-  if (failures > 0) throw new CliFailure(orders.length > 1 ? `${failures} of ${orders.length} did not ${action}.` : '');
+  if (failures > 0)
+    throw new CliFailure(commands.length > 1 ? `${failures} of ${commands.length} did not ${action}.` : '');
+}
+
+/** Approves the adoption, then waits until the old set can go. Run again, it only waits. */
+export async function adopt(name: string | undefined, options: ControlOptions): Promise<void> {
+  const connection = await connect(options);
+  const rollout = await chooseRollout(connection, name);
+  const [namespace, set] = rollout.split('/');
+  const limit = clock.now() + options.timeout * 1_000;
+  const { kind, adoption, gates, run } = await connection.view(rollout);
+  if (kind === 'ClusterUpgradeGroup')
+    throw new CliFailure(`${rollout} is a ClusterClass upgrade, with no set to adopt. Use "rollwave approve".`);
+  if (gates.some((gate) => gate.kind === 'adoption')) await control('approve', [rollout, 'adoption'], options);
+  else if (!adoption) {
+    const hold = run?.phase === 'pending' ? run.holds[0] : undefined;
+    throw new CliFailure(
+      plainText(hold?.reason ?? `${rollout} is not waiting to adopt a live ManifestWorkReplicaSet.`),
+    );
+  }
+  console.log('Waiting for every cluster to answer. Keep the old set until then.');
+  while ((await connection.view(rollout)).adoption !== 'answered') {
+    if (clock.now() >= limit) {
+      throw new CliFailure(
+        `A cluster has not answered, or the old set has changed, so keep the old set. "rollwave status ${rollout}" says which.`,
+      );
+    }
+    await clock.sleep(ADOPTION_POLL_MS);
+  }
+  console.log('Every cluster has answered. The old set is safe to delete, and changes are held until it is gone:');
+  console.log(`  kubectl delete manifestworkreplicaset --namespace ${namespace} ${set}`);
 }

@@ -4,9 +4,8 @@ import type { FeatureGates } from '../config/feature-gates.ts';
 import { parseExtensions } from '../plugins/registry.ts';
 import { DEFAULT_FLEET, readFleet } from '../sandbox/fleet.ts';
 import { startSandbox } from '../sandbox/sandbox.ts';
-import { DEV_URL } from './connection.ts';
-import { interrupted } from './interrupted.ts';
-import { terminalLog } from './terminal-log.ts';
+import { DEV_URL } from './options.ts';
+import { interrupted, terminalLog } from './terminal.ts';
 
 export interface DevOptions {
   repo: string;

@@ -6,7 +6,7 @@ import type { Finding } from '../doctor/finding.ts';
 import { systemClock as clock } from '../ports/system-clock.ts';
 import { plainText } from '../report/text.ts';
 import { CliFailure } from './failure.ts';
-import { terminalLog } from './terminal-log.ts';
+import { terminalLog } from './terminal.ts';
 
 export interface DoctorOptions {
   stage: string;

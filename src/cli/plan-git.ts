@@ -4,7 +4,7 @@ import { runGit } from '../sandbox/github/git-process.ts';
 import { GitRepo } from '../sandbox/github/git-repo.ts';
 import { CliFailure } from './failure.ts';
 
-const USUAL_BASES = ['origin/HEAD', 'origin/main', 'origin/master', 'main', 'master'];
+const DEFAULT_BASES = ['origin/HEAD', 'origin/main', 'origin/master', 'main', 'master'];
 const SYMLINK_MODE = '120000';
 
 /** The commits of a checkout. Nothing in it is changed. */
@@ -45,7 +45,7 @@ export async function openHistory(dir: string): Promise<History> {
     runGit(dir, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]).catch(() => undefined);
 
   async function fork(ref: string | undefined): Promise<{ base: string; ancestor: string }> {
-    const names = ref === undefined ? USUAL_BASES : [ref];
+    const names = ref === undefined ? DEFAULT_BASES : [ref];
     const base = (await Promise.all(names.map(resolve))).find((commit) => commit !== undefined);
     if (!base)
       throw new CliFailure(`There is no commit at ${plainText(names.join(', '))}. Name the branch with --base.`, 2);

@@ -1,5 +1,5 @@
-import type { Config, LoadOptions } from '../config/config.ts';
 import { directorySource } from '../config/files/directory-source.ts';
+import type { Config, LoadOptions } from '../config/load.ts';
 import { loadConfig } from '../config/load.ts';
 import { printJson } from '../config/yaml/print.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
@@ -12,9 +12,10 @@ import { makePlan } from '../pipeline/plan/make-plan.ts';
 import type { Deployed } from '../pipeline/plan/subjects.ts';
 import { systemClock as clock } from '../ports/system-clock.ts';
 import { renderPlan } from '../report/plan-terminal.ts';
-import { apiConnection } from './api-connection.ts';
+import { apiConnection } from './connection.ts';
 import { CliFailure } from './failure.ts';
 import { type History, openHistory } from './plan-git.ts';
+import { hasColour } from './terminal.ts';
 
 export interface PlanOptions extends Pick<LoadOptions, 'root' | 'workManifestBytes' | 'featureGates'> {
   base?: string;
@@ -83,7 +84,6 @@ async function planCheckout(dir: string, history: History, options: PlanOptions)
 export async function plan(dir: string, options: PlanOptions): Promise<void> {
   const history = await openHistory(dir);
   const made = await planCheckout(dir, history, options).finally(() => history.close());
-  const colour = process.stdout.isTTY === true && process.stdout.hasColors();
-  console.log(options.json ? printJson(made) : renderPlan(made, colour));
+  console.log(options.json ? printJson(made) : renderPlan(made, hasColour()));
   if (made.errors.length > 0) throw new CliFailure('');
 }

@@ -1,14 +1,15 @@
 import { printJson } from '../config/yaml/print.ts';
 import type { RolloutSummary } from '../core/view/types.ts';
+import type { Clock } from '../ports/system.ts';
 import { systemClock } from '../ports/system-clock.ts';
 import { renderHistory, renderRollout, renderSummaries } from '../report/terminal.ts';
 import { plainText } from '../report/text.ts';
 import type { DiffResponse } from '../web/read-routes.ts';
-import { apiConnection } from './api-connection.ts';
-import { connect } from './connect.ts';
-import { type Connection, type ConnectionOptions, chooseRollout } from './connection.ts';
+import { type ConnectionOptions, chooseRollout, connect } from './connect.ts';
+import type { Connection } from './connection.ts';
+import { apiConnection, Unavailable } from './connection.ts';
 import { CliFailure } from './failure.ts';
-import { watch } from './watch.ts';
+import { hasColour } from './terminal.ts';
 
 export interface ReadOptions extends ConnectionOptions {
   json?: boolean;
@@ -17,11 +18,10 @@ export interface ReadOptions extends ConnectionOptions {
 
 /** Each costs a read of a whole ledger. */
 const DETAILED_ROLLOUTS = 10;
+const WATCH_INTERVAL_MS = 1_000;
+const CLEAR_SCREEN = '\u001b[H\u001b[J';
 
-const style = (): { colour: boolean; now: number } => ({
-  colour: process.stdout.isTTY === true && process.stdout.hasColors(),
-  now: systemClock.now(),
-});
+const style = (): { colour: boolean; now: number } => ({ colour: hasColour(), now: systemClock.now() });
 
 function needsAttention({ run }: RolloutSummary): boolean {
   return run !== undefined && (run.status !== 'Succeeded' || run.kind === 'rollback');
@@ -82,4 +82,24 @@ export async function diff(words: string[], options: ReadOptions): Promise<void>
   const rollout = await chooseRollout(connection, words.length === 3 ? words[0] : undefined);
   const result = await connection.diff(rollout, from, to);
   console.log(options.json ? printJson(result) : diffText(result));
+}
+
+/** Prints what `draw` gives whenever that changes. It rides out a restart or an outage, but not a wrong address. */
+export async function watch(
+  draw: () => Promise<string>,
+  { clock, inPlace }: { clock: Clock; inPlace: boolean },
+): Promise<never> {
+  let shown: string | undefined;
+  for (;;) {
+    try {
+      const text = await draw();
+      if (text !== shown) console.log(inPlace ? CLEAR_SCREEN + text : text);
+      shown = text;
+    } catch (error) {
+      if (!(error instanceof Unavailable) || shown === undefined) throw error;
+      if (error.message !== shown) console.error(`rollwave: ${error.message} Trying again.`);
+      shown = error.message;
+    }
+    await clock.sleep(WATCH_INTERVAL_MS);
+  }
 }

@@ -10,16 +10,16 @@ import { recover } from '../pipeline/recover/recover.ts';
 import { systemClock as clock } from '../ports/system-clock.ts';
 import { plainText } from '../report/text.ts';
 import { CliFailure } from './failure.ts';
-import { terminalLog } from './terminal-log.ts';
+import { terminalLog } from './terminal.ts';
 
-export interface RecoverCommandOptions {
+export interface RecoverOptions {
   stage: string;
   stable?: string;
   dryRun?: boolean;
   json?: boolean;
 }
 
-export async function recoverTable(rollout: string | undefined, options: RecoverCommandOptions): Promise<void> {
+export async function recoverTable(rollout: string | undefined, options: RecoverOptions): Promise<void> {
   const { stage, stable, dryRun, json } = options;
   if (stable && !rollout) throw new CliFailure('--stable is for one rollout. Name it.', 2);
   const source = { env: stageEnvironment(process.env, stage), getParameters: ssmParameters() };

@@ -2,7 +2,7 @@ import { type ServerOptions, startServer } from '../app/server.ts';
 import { powertoolsLog } from '../aws/logger.ts';
 import { ssmParameters } from '../aws/parameters.ts';
 import { systemClock as clock } from '../ports/system-clock.ts';
-import { interrupted } from './interrupted.ts';
+import { interrupted } from './terminal.ts';
 
 export interface ServeOptions extends Pick<ServerOptions, 'host' | 'port' | 'metricsPort' | 'workers'> {
   controllerMode: ServerOptions['mode'];

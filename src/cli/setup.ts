@@ -8,7 +8,7 @@ import { CliFailure } from './failure.ts';
 /** GitHub's limit. */
 const NAME_LENGTH = 34;
 
-export interface SetupCommandOptions {
+export interface SetupOptions {
   repository: string;
   url: string;
   githubUrl?: string;
@@ -19,7 +19,7 @@ export interface SetupCommandOptions {
   port: number;
 }
 
-export async function setup(options: SetupCommandOptions): Promise<void> {
+export async function setup(options: SetupOptions): Promise<void> {
   const { stage, secretsDir, port, replace = false } = options;
   const read = new SettingsReader({
     ...stageEnvironment({ ROLLWAVE_SECRETS_PATH: process.env.ROLLWAVE_SECRETS_PATH }, stage),

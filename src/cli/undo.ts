@@ -1,12 +1,11 @@
-import type { Config } from '../config/config.ts';
 import { directorySource } from '../config/files/directory-source.ts';
+import type { Config } from '../config/load.ts';
 import { loadConfig } from '../config/load.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import { type RevisionRecord, type RolloutView, sourceOf } from '../core/view/types.ts';
 import { plainText } from '../report/text.ts';
 import { checkoutRoot, restoreFiles } from './checkout.ts';
-import { connect } from './connect.ts';
-import { type ConnectionOptions, chooseRollout } from './connection.ts';
+import { type ConnectionOptions, chooseRollout, connect } from './connect.ts';
 import { CliFailure } from './failure.ts';
 
 export interface UndoOptions extends ConnectionOptions {

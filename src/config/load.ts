@@ -1,18 +1,48 @@
+import type { Json } from '../core/base/json.ts';
 import { LIMITS } from '../core/base/limits.ts';
-import type { Problem } from '../core/model/desired.ts';
-import { type RolloutKey, rolloutKey } from '../core/model/spec.ts';
+import type { PlacementDocument, Problem } from '../core/model/desired.ts';
+import { type RolloutKey, rolloutKey, type Window } from '../core/model/spec.ts';
 import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
-import type { Config, LoadedRollout, LoadOptions } from './config.ts';
-import { type Memo, packMemo, unpackMemo } from './files/memo.ts';
+import { type Memo, type MemoOptions, packMemo, unpackMemo } from './files/memo.ts';
 import { mayHoldDocuments, RepoFiles, resolvePath } from './files/repo-files.ts';
-import { configFiles } from './files/roles.ts';
-import { type Scan, scanFile } from './files/scan.ts';
+import { configFiles, type Scan, scanFile } from './files/scan.ts';
+import type { Declaration } from './kinds/declaration.ts';
 import type { Place } from './kinds/fault.ts';
-import { endlessFreeze, freezeWindows, refuseDuplicates } from './rollouts/cross-checks.ts';
-import { fingerprint, loadRollout, locateFaults, type UnbuiltRollout } from './rollouts/load-rollout.ts';
-import { findCandidates } from './rollouts/unbuilt.ts';
+import { policyRollouts } from './policies/unbuilt.ts';
+import {
+  type DeploymentSettings,
+  endlessFreeze,
+  freezeWindows,
+  refuseDuplicates,
+  withRepoFaults,
+} from './rollouts/checks.ts';
+import {
+  declaredRollouts,
+  fingerprint,
+  type LoadedRollout,
+  loadRollout,
+  locateFaults,
+  type UnbuiltRollout,
+} from './rollouts/unbuilt.ts';
 
-/** Past a limit of the whole repo, nothing in it counts. */
+/** A config repo after checking. Only the rollouts and Placements that are wholly valid are listed. */
+export interface Config {
+  rollouts: Map<RolloutKey, LoadedRollout>;
+  placements: PlacementDocument[];
+  /** A broken Freeze gives one endless deny window. This is undefined when an unreadable file may hide the Freeze. */
+  freeze: Window[] | undefined;
+  /** While there is any problem, a rollout that is not listed may be hidden in a broken file. */
+  problems: Problem[];
+  /** Given this memo, the next load reads only what changed, and notices templates that move between rollouts. */
+  memo: Json;
+}
+
+export interface LoadOptions extends MemoOptions, DeploymentSettings {
+  /** The commit was checked when it was merged, so an orphaning rule that has outlived its manifest is accepted. */
+  merged?: boolean;
+}
+
+/** A repo that passes one of the overall limits is refused as a whole. */
 function refuse(problem: Problem, { memo = null }: LoadOptions): Config {
   return { rollouts: new Map(), placements: [], freeze: endlessFreeze(problem), problems: [problem], memo };
 }
@@ -32,14 +62,8 @@ function tooLarge(files: SourceFile[]): Problem | undefined {
 function tooMany(rollouts: Place[]): Problem | undefined {
   const extra = rollouts[LIMITS.rolloutsPerRepo];
   const cause = `The repository has more than ${LIMITS.rolloutsPerRepo.toLocaleString('en-US')} rollouts.`;
-  return (
-    extra && {
-      file: extra.file,
-      line: extra.line,
-      cause,
-      fix: 'Split it, with a deployment of Rollwave for each part.',
-    }
-  );
+  const fix = 'Split it, with a deployment of Rollwave for each part.';
+  return extra && { file: extra.file, line: extra.line, cause, fix };
 }
 
 async function scanAll(files: SourceFile[], repo: RepoFiles, memo: Memo): Promise<Map<string, Scan>> {
@@ -52,49 +76,48 @@ async function scanAll(files: SourceFile[], repo: RepoFiles, memo: Memo): Promis
   return new Map(await Promise.all(files.map(scan)));
 }
 
-function blame(problems: Problem[], rollout: RolloutKey | undefined): Problem[] {
-  return rollout === undefined ? problems : problems.map((problem) => ({ ...problem, rollout }));
+const isRollout = ({ type }: Declaration): boolean => type === 'rollout' || type === 'policySet';
+
+function ofRollout(problems: Problem[], rollout: RolloutKey): Problem[] {
+  return problems.map((problem) => ({ ...problem, rollout }));
 }
 
 /** In file order. A file's own problem is dropped where it is also reported as that of a rollout. */
-function tidy(problems: Problem[]): Problem[] {
+function distinctProblems(problems: Problem[]): Problem[] {
   const place = ({ file, line, cause }: Problem): string => JSON.stringify([file, line, cause]);
-  const blamed = new Set(problems.filter(({ rollout }) => rollout).map(place));
-  const kept = problems.filter((problem) => problem.rollout || !blamed.has(place(problem)));
+  const inRollouts = new Set(problems.filter(({ rollout }) => rollout).map(place));
+  const kept = problems.filter((problem) => problem.rollout || !inRollouts.has(place(problem)));
   const distinct = new Map(kept.map((problem) => [place(problem) + problem.rollout, problem]));
   return [...distinct.values()].sort((a, b) => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1));
 }
 
 async function loadAll(
-  candidates: UnbuiltRollout[],
+  unbuilt: UnbuiltRollout[],
   repo: RepoFiles,
   memo: Memo,
   { workManifestBytes: maxBytes, merged = false }: LoadOptions,
-): Promise<Pick<Config, 'rollouts'> & Pick<Memo, 'hashes' | 'orphaningRules'> & { broken: Problem[][] }> {
-  const broken: Problem[][] = [];
+): Promise<Pick<Config, 'rollouts' | 'problems'> & Pick<Memo, 'hashes' | 'orphaningRules'>> {
+  const loads = unbuilt.map(async (rollout) => {
+    const [key, inputs] = [rolloutKey(rollout.spec), fingerprint(rollout)];
+    const matchedBefore = (rule: string): boolean => merged || !!memo.orphaningRules[key]?.includes(rule);
+    const loaded = await loadRollout(rollout, repo, { maxBytes, matchedBefore }, memo.hashes.get(inputs));
+    return { key, inputs, loaded, rules: rollout.orphaningRules };
+  });
+  const problems: Problem[][] = [];
   const rollouts = new Map<RolloutKey, LoadedRollout>();
   const hashes = new Map<string, string>();
-  const loads = candidates.map(async (candidate) => {
-    const [key, print] = [rolloutKey(candidate.spec), fingerprint(candidate)];
-    const loaded = await loadRollout(candidate, repo, {
-      maxBytes,
-      matchedBefore: (rule) => merged || !!memo.orphaningRules[key]?.includes(rule),
-      knownHash: memo.hashes.get(print),
-    });
-    return { key, print, loaded, rules: candidate.orphaningRules };
-  });
   const orphaningRules = { ...memo.orphaningRules };
-  for (const { key, print, loaded, rules } of await Promise.all(loads)) {
+  for (const { key, inputs, loaded, rules } of await Promise.all(loads)) {
     if (Array.isArray(loaded)) {
-      broken.push(blame(loaded, key));
+      problems.push(ofRollout(loaded, key));
     } else {
       rollouts.set(key, loaded);
-      hashes.set(print, loaded.hash);
+      hashes.set(inputs, loaded.hash);
       if (rules?.length) orphaningRules[key] = rules;
       else delete orphaningRules[key];
     }
   }
-  return { rollouts, hashes, orphaningRules, broken };
+  return { rollouts, hashes, orphaningRules, problems: problems.flat() };
 }
 
 /** Reads and checks a config repo. What is wrong in its files comes back as problems; only a fault of `source` throws. */
@@ -110,34 +133,34 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
   const scans = await scanAll(listed, repo, memo);
   const { config, problems: circular } = configFiles(scans);
   const declarations = refuseDuplicates([...config.values()].flatMap((scan) => scan.declarations ?? []));
-  const crowded = tooMany(declarations.filter(({ type }) => type === 'rollout' || type === 'policySet'));
-  if (crowded) return refuse(crowded, options);
-  const context = { repo, config, before: memo.holdings };
-  const { candidates, holdings, strays } = await findCandidates(declarations, context, options);
-  const overloaded =
-    tooMany(candidates.map(({ place }) => place)) ?? tooLarge([...listed, ...candidates.flatMap(({ files }) => files)]);
-  if (overloaded) return refuse(overloaded, options);
+  const tooManyDeclared = tooMany(declarations.filter(isRollout));
+  if (tooManyDeclared) return refuse(tooManyDeclared, options);
 
-  const problems = [
-    circular,
-    await locateFaults(strays, repo),
-    [...config.values()].flatMap((scan) => scan.problem ?? []),
-    ...declarations.map((one) =>
-      blame(one.problems, one.type === 'rollout' || one.type === 'policySet' ? one.key : undefined),
-    ),
+  const policies = await policyRollouts(declarations, repo, config, memo.templateOwners);
+  const found = [...(await declaredRollouts(declarations, repo, config)), ...policies.unbuilt];
+  const overLimit =
+    tooMany(found.map(({ place }) => place)) ?? tooLarge([...listed, ...found.flatMap(({ files }) => files)]);
+  if (overLimit) return refuse(overLimit, options);
+
+  const checked = withRepoFaults(found, declarations, policies.templateOwners, options);
+  const ofDocuments = [
+    ...circular,
+    ...(await locateFaults(policies.danglingBindings, repo)),
+    ...[...config.values()].flatMap((scan) => scan.problem ?? []),
+    ...declarations.flatMap((one) => (one.key && isRollout(one) ? ofRollout(one.problems, one.key) : one.problems)),
   ];
-  const { rollouts, broken, ...learned } = await loadAll(candidates, repo, memo, options);
-  const found = tidy([...problems, ...broken].flat());
-  // A rollout that is not listed goes on delivering what it did, for as long as there is a problem.
-  const accepted = {
-    ...(found.length > 0 && memo.holdings),
-    ...Object.fromEntries(Object.entries(holdings).filter(([key]) => rollouts.has(key))),
+  const { rollouts, problems: ofRollouts, hashes, orphaningRules } = await loadAll(checked, repo, memo, options);
+  const problems = distinctProblems([...ofDocuments, ...ofRollouts]);
+  // While there is a problem, a rollout that is not listed goes on delivering the templates that it had.
+  const templateOwners = {
+    ...(problems.length > 0 && memo.templateOwners),
+    ...Object.fromEntries(Object.entries(policies.templateOwners).filter(([key]) => rollouts.has(key))),
   };
   return {
     rollouts,
     placements: declarations.flatMap((one) => (one.type === 'placement' && one.valid) || []),
     freeze: freezeWindows(config, declarations),
-    problems: found,
-    memo: packMemo({ scans, ...learned, holdings: accepted }, options),
+    problems,
+    memo: packMemo({ scans, hashes, orphaningRules, templateOwners }, options),
   };
 }

@@ -33,6 +33,11 @@ function sameLastWords(typed: string, options: readonly string[]): string | unde
   return another === undefined && typed !== '' ? only : undefined;
 }
 
+export function didYouMean(typed: string, options: readonly string[]): string | undefined {
+  const near = closest(typed, options);
+  return near && `Did you mean "${near}"?`;
+}
+
 export function suggest(typed: string, options: readonly string[]): string {
   const near = closest(typed, options) ?? sameLastWords(typed, options);
   return near ? `Did you mean "${near}"?` : `Use one of: ${options.join(', ')}.`;

@@ -24,25 +24,25 @@ async function checkSettings(source: SettingsSource): Promise<Finding[]> {
 /** Checks every link, and changes nothing. A link whose own settings are valid is checked whatever else is wrong. */
 export async function diagnose(source: SettingsSource, system: Pick<Ports, 'clock' | 'log'>): Promise<Finding[]> {
   const { clock } = system;
-  const given = <P extends Part>(
+  const withSettings = <P extends Part>(
     check: string,
     parts: P[],
-    look: (settings: Settings<P>) => Promise<Finding[]>,
+    run: (settings: Settings<P>) => Promise<Finding[]>,
     ...unchecked: Finding[]
   ): Promise<Finding[]> =>
-    readSettings(source, parts).then(look, () => [
+    readSettings(source, parts).then(run, () => [
       { check, ...skipped('Its settings need changing first.') },
       ...unchecked,
     ]);
   const findings = await Promise.all([
     checkSettings(source),
-    given('github', ['github'], (settings) => checkGitHub(settings, system)),
-    given('table', [], ({ tableName }) => checkTable({ store: openTable({ tableName }), clock }, tableName)),
-    given('hub', ['hub'], (settings) => checkHub(settings, clock), {
+    withSettings('github', ['github'], (settings) => checkGitHub(settings, system)),
+    withSettings('table', [], ({ tableName }) => checkTable({ store: openTable({ tableName }), clock }, tableName)),
+    withSettings('hub', ['hub'], (settings) => checkHub(settings, clock), {
       check: 'ocm-version',
       ...versionUnknown('The hub cannot be used.'),
     }),
-    given('plugins', ['extensions'], ({ extensions }) => checkExtensions(extensions)),
+    withSettings('plugins', ['extensions'], ({ extensions }) => checkExtensions(extensions)),
   ]);
   return findings.flat();
 }

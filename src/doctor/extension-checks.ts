@@ -4,14 +4,14 @@ import { outsideText } from '../plugins/outside-text.ts';
 import { prometheusHttp } from '../plugins/prometheus-http.ts';
 import { OCM_VERSION } from '../plugins/protocol.ts';
 import type { PluginEntry, PrometheusEntry, Registry } from '../plugins/registry.ts';
-import { examine, type Finding, ok, skipped } from './finding.ts';
+import { type Finding, ok, runCheck, skipped } from './finding.ts';
 
 const FROM_HERE = 'This is tried from here, so an address that is private to the deployment fails.';
 
 function checkPlugin(entry: PluginEntry): Promise<Finding> {
   const fix = `Check that it runs at ${entry.endpoint}, and its caBundle and serverName. ${FROM_HERE}`;
   const wire = grpcWire(entry);
-  return examine(`plugin ${entry.name}`, fix, async () => {
+  return runCheck(`plugin ${entry.name}`, fix, async () => {
     const { name, version } = await wire.call(
       'Initialize',
       { ocmVersion: OCM_VERSION },
@@ -22,12 +22,12 @@ function checkPlugin(entry: PluginEntry): Promise<Finding> {
 }
 
 function checkPrometheus(entry: PrometheusEntry): Promise<Finding> {
-  const line = prometheusHttp(entry);
-  return examine(`prometheus ${entry.name}`, `Check its url, caBundle and bearerToken. ${FROM_HERE}`, async () => {
-    const { status, body } = await line.query('1', AbortSignal.timeout(QUERY_MS));
+  const client = prometheusHttp(entry);
+  return runCheck(`prometheus ${entry.name}`, `Check its url, caBundle and bearerToken. ${FROM_HERE}`, async () => {
+    const { status, body } = await client.query('1', AbortSignal.timeout(QUERY_MS));
     if (status === 200 && body.includes('"resultType"')) return ok('It answers a query.');
     throw new Error(`It answered ${status}, without a query result.`);
-  }).finally(line.hangUp);
+  }).finally(client.hangUp);
 }
 
 export async function checkExtensions({ plugins, prometheus }: Registry): Promise<Finding[]> {

@@ -1,17 +1,21 @@
+import type { z } from 'zod';
 import { messageOf } from '../ports/system.ts';
 
-export type Verdict = { state: 'ok' | 'skipped'; detail: string } | { state: 'failed'; detail: string; fix: string };
+export type Outcome = { state: 'ok' | 'skipped'; detail: string } | { state: 'failed'; detail: string; fix: string };
 
-export type Finding = { check: string } & Verdict;
+export type Finding = { check: string } & Outcome;
 
-export const ok = (detail: string): Verdict => ({ state: 'ok', detail });
-export const skipped = (detail: string): Verdict => ({ state: 'skipped', detail });
-export const failed = (detail: string, fix: string): Verdict => ({ state: 'failed', detail, fix });
+/** Reads a path of an API, and gives undefined for a 404. */
+export type Get = <T>(path: string, schema: z.ZodType<T>) => Promise<T | undefined>;
+
+export const ok = (detail: string): Outcome => ({ state: 'ok', detail });
+export const skipped = (detail: string): Outcome => ({ state: 'skipped', detail });
+export const failed = (detail: string, fix: string): Outcome => ({ state: 'failed', detail, fix });
 
 /** An error is a finding like any other, with `fix` as its remedy, so that one broken link hides no other. */
-export async function examine(check: string, fix: string, look: () => Promise<Verdict>): Promise<Finding> {
+export async function runCheck(check: string, fix: string, run: () => Promise<Outcome>): Promise<Finding> {
   try {
-    return { check, ...(await look()) };
+    return { check, ...(await run()) };
   } catch (error) {
     return { check, ...failed(messageOf(error), fix) };
   }

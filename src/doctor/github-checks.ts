@@ -7,10 +7,9 @@ import { createOctokit } from '../github/octokit.ts';
 import type { AppCredentials } from '../github/options.ts';
 import type { Ports } from '../ports/index.ts';
 import { APP_EVENTS, APP_PERMISSIONS, IMPLIED_EVENTS } from '../setup/app-manifest.ts';
-import { examine, type Finding, failed, ok, skipped, type Verdict } from './finding.ts';
+import { type Finding, failed, type Get, type Outcome, ok, runCheck, skipped } from './finding.ts';
 
 type System = Pick<Ports, 'clock' | 'log'>;
-type Get = <T>(path: string, schema: z.ZodType<T>) => Promise<T | undefined>;
 
 const grants = z.object({ permissions: z.record(z.string(), z.string()), events: z.array(z.string()) });
 const installation = grants.extend({
@@ -24,10 +23,10 @@ function lacking({ permissions, events }: z.infer<typeof grants>, inapplicable?:
   const weak = Object.entries(APP_PERMISSIONS).filter(
     ([name, { level }]) => name !== inapplicable && LEVELS.indexOf(permissions[name] ?? '') < LEVELS.indexOf(level),
   );
-  const unheard = APP_EVENTS.filter((event) => !events.includes(event) && !IMPLIED_EVENTS.includes(event));
+  const missingEvents = APP_EVENTS.filter((event) => !events.includes(event) && !IMPLIED_EVENTS.includes(event));
   return [
     ...weak.map(([name, { level, purpose }]) => `${name}: ${level} (to ${purpose})`),
-    ...unheard.map((event) => `the ${event} event`),
+    ...missingEvents.map((event) => `the ${event} event`),
   ];
 }
 
@@ -49,7 +48,7 @@ function asApp(settings: Settings<'github'>, app: AppCredentials, system: System
   };
 }
 
-async function checkApp(get: Get): Promise<Verdict> {
+async function checkApp(get: Get): Promise<Outcome> {
   const app = await get('/app', grants);
   if (!app) throw new Error('GitHub knows no App with this id.');
   const missing = lacking(app);
@@ -57,7 +56,7 @@ async function checkApp(get: Get): Promise<Verdict> {
   return failed(`It lacks ${missing.join(', ')}.`, 'Add them under "Permissions & events" in the App\'s settings.');
 }
 
-async function checkInstallation(get: Get, repository: string): Promise<Verdict> {
+async function checkInstallation(get: Get, repository: string): Promise<Outcome> {
   const found = await get(`/repos/${repository}/installation`, installation);
   if (!found) return failed(`The App is not installed on ${repository}.`, 'Use "Install App" in its settings.');
   if (found.suspended_at) return failed('It is suspended.', "Unsuspend it in the owner's settings, under GitHub Apps.");
@@ -70,7 +69,7 @@ async function checkInstallation(get: Get, repository: string): Promise<Verdict>
   );
 }
 
-async function checkWebhook(get: Get, publicUrl: string | undefined): Promise<Verdict> {
+async function checkWebhook(get: Get, publicUrl: string | undefined): Promise<Outcome> {
   const { url, secret } = (await get('/app/hook/config', hook)) ?? {};
   const wanted = `${publicUrl ?? "Rollwave's address"}/webhook`;
   const fix = `In the App's settings, make the webhook active, with the URL ${wanted} and the stored secret.`;
@@ -90,13 +89,13 @@ export function checkGitHub(settings: Settings<'github'>, system: System): Promi
   const { repository, branch, github, tuning } = settings;
   const fix = 'Check github-app-id, github-private-key and ROLLWAVE_GITHUB_URL.';
   const get = 'appId' in github.auth ? asApp(settings, github.auth, system) : undefined;
-  const ofApp = (check: string, look: (get: Get) => Promise<Verdict>): Promise<Finding> =>
-    examine(check, fix, async () => (get ? look(get) : skipped('A token is in use, so there is no App.')));
+  const ofApp = (check: string, run: (get: Get) => Promise<Outcome>): Promise<Finding> =>
+    runCheck(check, fix, async () => (get ? run(get) : skipped('A token is in use, so there is no App.')));
   return Promise.all([
     ofApp('app', checkApp),
     ofApp('installation', (read) => checkInstallation(read, repository)),
     ofApp('webhook', (read) => checkWebhook(read, tuning.publicUrl)),
-    examine('branch', 'Check ROLLWAVE_REPOSITORY, and that the App or token may read it.', async () => {
+    runCheck('branch', 'Check ROLLWAVE_REPOSITORY, and that the App or token may read it.', async () => {
       const head = await openGitHub(settings, system).repo.head();
       if (head) return ok(`${branch} is at ${head.slice(0, 7)}.`);
       return failed(`${repository} has no branch ${branch}.`, 'Push it, or set ROLLWAVE_BRANCH.');

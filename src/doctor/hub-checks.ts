@@ -9,7 +9,7 @@ import { parseAnswer, succeeded } from '../hub/kube/api.ts';
 import type { Transport } from '../hub/kube/transport.ts';
 import { CLUSTERS, DECISIONS, PLACEMENTS, WORKS } from '../hub/works/resources.ts';
 import type { Clock } from '../ports/system.ts';
-import { examine, type Finding, failed, ok, skipped, type Verdict } from './finding.ts';
+import { type Finding, failed, type Outcome, ok, runCheck, skipped } from './finding.ts';
 import { checkOcmVersion, versionUnknown } from './ocm-version.ts';
 
 const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
@@ -37,7 +37,12 @@ async function grantsIn(file: string): Promise<Grant[]> {
 }
 
 /** Undefined for a 404. */
-async function ask<T>(transport: Transport, path: string, schema: z.ZodType<T>, body?: object): Promise<T | undefined> {
+async function request<T>(
+  transport: Transport,
+  path: string,
+  schema: z.ZodType<T>,
+  body?: object,
+): Promise<T | undefined> {
   const response = await transport.request({
     method: body ? 'POST' : 'GET',
     path,
@@ -51,20 +56,20 @@ async function ask<T>(transport: Transport, path: string, schema: z.ZodType<T>, 
   );
 }
 
-async function checkCrds(transport: Transport, upgrades: boolean): Promise<Verdict> {
+async function checkCrds(transport: Transport, upgrades: boolean): Promise<Outcome> {
   const discovery = z.object({ resources: z.array(z.object({ name: z.string() })) });
   const missing: string[] = [];
   for (const { group, version, plural } of [WORKS, CLUSTERS, PLACEMENTS, DECISIONS]) {
-    const served = await ask(transport, `/apis/${group}/${version}`, discovery);
+    const served = await request(transport, `/apis/${group}/${version}`, discovery);
     if (!served?.resources.some(({ name }) => name === plural)) missing.push(`${plural}.${group}/${version}`);
   }
-  if (upgrades && !(await ask(transport, '/apis/cluster.x-k8s.io', z.object({})))) missing.push('cluster.x-k8s.io');
+  if (upgrades && !(await request(transport, '/apis/cluster.x-k8s.io', z.object({})))) missing.push('cluster.x-k8s.io');
   if (missing.length === 0) return ok('The hub serves every kind that Rollwave uses.');
   const fix = `Point the settings at the hub itself, or install Open Cluster Management${upgrades ? ' and Cluster API' : ''} there.`;
   return failed(`The hub does not serve ${missing.join(', ')}.`, fix);
 }
 
-async function checkRbac(transport: Transport, file: string): Promise<Verdict> {
+async function checkRbac(transport: Transport, file: string): Promise<Outcome> {
   const review = z.object({ status: z.object({ allowed: z.boolean() }) });
   const grants = await grantsIn(file);
   const denied = new Map<string, string[]>();
@@ -74,7 +79,7 @@ async function checkRbac(transport: Transport, file: string): Promise<Verdict> {
       kind: 'SelfSubjectAccessReview',
       spec: { resourceAttributes },
     };
-    if ((await ask(transport, REVIEWS, review, body))?.status.allowed) continue;
+    if ((await request(transport, REVIEWS, review, body))?.status.allowed) continue;
     const { resource, verb } = resourceAttributes;
     denied.set(resource, [...(denied.get(resource) ?? []), verb]);
   }
@@ -96,8 +101,8 @@ export async function checkHub(settings: Settings<'hub'>, clock: Clock): Promise
     return opened;
   };
   // Unlike /version, discovery is closed to anonymous callers, so it also proves the credentials.
-  const hub = await examine('hub', fix, async () => {
-    if (!(await ask(transport(), '/apis', z.object({ groups: z.array(z.unknown()) }))))
+  const hub = await runCheck('hub', fix, async () => {
+    if (!(await request(transport(), '/apis', z.object({ groups: z.array(z.unknown()) }))))
       throw new Error('This is no Kubernetes API server.');
     return ok(
       eks
@@ -105,13 +110,13 @@ export async function checkHub(settings: Settings<'hub'>, clock: Clock): Promise
         : 'It accepts the credentials.',
     );
   });
-  const dependent = (check: string, look: () => Promise<Verdict>): Promise<Finding> =>
-    examine(check, fix, async () => (hub.state === 'ok' ? look() : skipped('The hub cannot be used.')));
+  const dependent = (check: string, run: () => Promise<Outcome>): Promise<Finding> =>
+    runCheck(check, fix, async () => (hub.state === 'ok' ? run() : skipped('The hub cannot be used.')));
   const findings = await Promise.all([
     dependent('crds', () => checkCrds(transport(), upgrades)),
-    examine('ocm-version', fix, async () =>
+    runCheck('ocm-version', fix, async () =>
       hub.state === 'ok'
-        ? checkOcmVersion((path, schema) => ask(transport(), path, schema))
+        ? checkOcmVersion((path, schema) => request(transport(), path, schema))
         : versionUnknown('The hub cannot be used.'),
     ),
     dependent('rbac', () => checkRbac(transport(), 'infra/hub-rbac.yaml')),

@@ -4,15 +4,12 @@ import { type HubRelease, hubRelease, LEAST_OCM } from '../core/works/hub-releas
 import type { Resource } from '../hub/kube/objects.ts';
 import { CLUSTERS, WORKS } from '../hub/works/resources.ts';
 import { messageOf } from '../ports/system.ts';
-import { failed, ok, skipped, type Verdict } from './finding.ts';
-
-/** Gives undefined for a 404. */
-type Get = <T>(path: string, schema: z.ZodType<T>) => Promise<T | undefined>;
+import { failed, type Get, type Outcome, ok, skipped } from './finding.ts';
 
 const openApi = z.object({ components: z.object({ schemas: z.record(z.string(), z.json()) }) });
 const NEEDS = `Rollwave needs OCM ${LEAST_OCM} or later, on the hub and in each cluster's agent. The agents' versions are not checked.`;
 
-export const versionUnknown = (why: string): Verdict => skipped(`${why} ${NEEDS}`);
+export const versionUnknown = (why: string): Outcome => skipped(`${why} ${NEEDS}`);
 
 /** Any authenticated user may read the OpenAPI document, which is not so for a CRD. */
 async function schemaOf(get: Get, { group, version, kind }: Resource): Promise<Json | undefined> {
@@ -28,9 +25,9 @@ function hasField(schema: Json | undefined, name: string): boolean | undefined {
   return isJsonObject(properties) ? name in properties : undefined;
 }
 
-function verdictOn(release: HubRelease, faults: string[]): Verdict {
+function outcomeFor(release: HubRelease, errors: string[]): Outcome {
   const found = `By its schemas, the hub's OCM is ${release}.`;
-  const why = faults[0] ?? 'Its OpenAPI document lacks the schema that would tell.';
+  const why = errors[0] ?? 'Its OpenAPI document lacks the schema that would tell.';
   const polls = "Before 1.2, health arrives by the agent's poll, every 10 to 19 s.";
   switch (release) {
     case 'older than 1.0':
@@ -49,10 +46,10 @@ function verdictOn(release: HubRelease, faults: string[]): Verdict {
 }
 
 /** A document that cannot be read is no failure, because Rollwave runs without it. */
-export async function checkOcmVersion(get: Get): Promise<Verdict> {
-  const faults: string[] = [];
+export async function checkOcmVersion(get: Get): Promise<Outcome> {
+  const errors: string[] = [];
   const read = (resource: Resource): Promise<Json | undefined> =>
-    schemaOf(get, resource).catch((error: unknown) => void faults.push(messageOf(error)));
+    schemaOf(get, resource).catch((error: unknown) => void errors.push(messageOf(error)));
   const [work, cluster] = await Promise.all([read(WORKS), read(CLUSTERS)]);
   const config = valueAt(work, 'properties', 'spec', 'properties', 'manifestConfigs', 'items');
   const release = hubRelease({
@@ -60,5 +57,5 @@ export async function checkOcmVersion(get: Get): Promise<Verdict> {
     managedNamespaces: hasField(valueAt(cluster, 'properties', 'status'), 'managedNamespaces'),
     feedbackScrapeType: hasField(config, 'feedbackScrapeType'),
   });
-  return verdictOn(release, faults);
+  return outcomeFor(release, errors);
 }

@@ -2,7 +2,7 @@ import { OVERDUE_MS } from '../app/overdue.ts';
 import { plural, someNames } from '../core/base/prose.ts';
 import { TICK_NOTE, tickNote } from '../pipeline/tick.ts';
 import type { Ports } from '../ports/index.ts';
-import { examine, type Finding, failed, ok, skipped } from './finding.ts';
+import { type Finding, failed, ok, runCheck, skipped } from './finding.ts';
 
 /** Three ticks of Lambda's schedule. */
 const SILENT_MS = 180_000;
@@ -12,7 +12,7 @@ export async function checkTable(
   tableName: string,
 ): Promise<Finding[]> {
   const fix = 'Deploy the stack, and check --stage or ROLLWAVE_TABLE, AWS_REGION and your AWS credentials.';
-  const table = await examine('table', fix, async () => {
+  const table = await runCheck('table', fix, async () => {
     const [{ index }] = await Promise.all([store.readIndex(), store.due()]);
     if (!index) return ok(`${tableName} is ready, and holds no commit yet.`);
     return ok(
@@ -21,7 +21,7 @@ export async function checkTable(
   });
   if (table.state === 'failed') return [table, { check: 'tick', ...skipped('The table cannot be read.') }];
 
-  const tick = examine('tick', fix, async () => {
+  const tick = runCheck('tick', fix, async () => {
     const { at } = tickNote.parse(await store.readNote(TICK_NOTE));
     const age = `It last ran ${Math.max(0, Math.round((clock.now() - at) / 1000))} s ago.`;
     if (clock.now() - at < SILENT_MS) return ok(age);
@@ -30,7 +30,7 @@ export async function checkTable(
       "After a first deployment, wait a minute. Else read the tick's log and see that its schedule is enabled; without Lambda, run serve in mode all or revisionset.",
     );
   });
-  const workers = examine('workers', fix, async () => {
+  const workers = runCheck('workers', fix, async () => {
     const overdue = (await store.due()).rollouts.filter(({ since }) => clock.now() - since >= OVERDUE_MS);
     if (overdue.length === 0) return ok('No rollout is overdue.');
     return failed(

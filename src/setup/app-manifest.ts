@@ -15,11 +15,7 @@ export const APP_EVENTS = ['push', 'pull_request', 'merge_group', 'issue_comment
 /** GitHub sends these to any App that may write checks, whether or not it lists them. */
 export const IMPLIED_EVENTS = ['check_run', 'check_suite'];
 
-export function appManifest({
-  name,
-  publicUrl,
-  redirectUrl,
-}: Record<'name' | 'publicUrl' | 'redirectUrl', string>): JsonObject {
+export function appManifest(name: string, publicUrl: string, redirectUrl: string): JsonObject {
   return {
     name,
     description: 'Rolls merged changes out to Open Cluster Management clusters, wave by wave.',

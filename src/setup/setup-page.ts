@@ -7,7 +7,7 @@ import { APP_PERMISSIONS, appManifest, registrationUrl } from './app-manifest.ts
 import { type CreatedApp, prepareStore, redeemCode, storeApp } from './registration.ts';
 import type { SecretStore } from './secret-store.ts';
 
-export interface SetupOptions {
+interface PageOptions {
   name: string;
   /** Left out for an App that belongs to a person. */
   organisation?: string;
@@ -19,13 +19,13 @@ export interface SetupOptions {
   onProblem(message: string): void;
 }
 
-export interface SetupResult {
+interface SetupResult {
   appId: number;
   installUrl: string;
   hasWebhookSecret: boolean;
 }
 
-export interface SetupPage {
+interface SetupPage {
   url: string;
   /** Resolves once the App's secrets are stored. */
   done: Promise<SetupResult>;
@@ -44,7 +44,7 @@ function formPage(action: string, manifest: string): ReturnType<typeof html> {
 }
 
 /** GitHub's manifest flow. Every request needs `state`, so no other page or user can slip in an App of their own. */
-export async function startSetup(options: SetupOptions): Promise<SetupPage> {
+export async function startSetup(options: PageOptions): Promise<SetupPage> {
   const { secrets, githubUrl } = options;
   await prepareStore(secrets, options.replace);
   const state = randomBytes(24).toString('hex');
@@ -61,7 +61,7 @@ export async function startSetup(options: SetupOptions): Promise<SetupPage> {
       return c.text('Open the whole address that "rollwave setup" printed.', 403);
     })
     .get('/', (c) => {
-      const manifest = JSON.stringify(appManifest({ ...options, redirectUrl: `${server.url}/created` }));
+      const manifest = JSON.stringify(appManifest(options.name, options.publicUrl, `${server.url}/created`));
       return c.html(formPage(`${registrationUrl(githubUrl, options.organisation)}?state=${state}`, manifest));
     })
     .get('/created', async (c) => {

@@ -1,6 +1,6 @@
 import { cpus } from 'node:os';
 import { Argument, program } from 'commander';
-import { wholeNumber } from '../../src/cli/whole-number.ts';
+import { wholeNumber } from '../../src/cli/options.ts';
 import { benchCalls, benchLimits } from './calls.ts';
 import { benchColdStart } from './cold-start.ts';
 import { benchFleet } from './fleet.ts';

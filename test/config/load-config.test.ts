@@ -1,12 +1,11 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { Command } from 'commander';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { registerConfigCommands } from '../../src/cli/config-commands.ts';
+import { runCli } from '../../src/cli/program.ts';
 import { directorySource } from '../../src/config/files/directory-source.ts';
 import { placementSchema } from '../../src/config/kinds/placement.ts';
 import { replicaSetSchema } from '../../src/config/kinds/rollout.ts';
@@ -425,17 +424,8 @@ describe('the source', () => {
 describe('the command line', () => {
   async function run(...args) {
     const [out, err] = [vi.spyOn(console, 'log').mockReturnValue(), vi.spyOn(console, 'error').mockReturnValue()];
-    const program = new Command().exitOverride();
-    registerConfigCommands(program);
-    const failure = await program.parseAsync(args, { from: 'user' }).then(
-      () => undefined,
-      (error) => error,
-    );
-    const result = {
-      out: out.mock.calls.join('\n'),
-      err: [...err.mock.calls, failure?.message].join('\n'),
-      code: failure?.exitCode ?? 0,
-    };
+    const code = await runCli(args);
+    const result = { out: out.mock.calls.join('\n'), err: err.mock.calls.join('\n'), code };
     vi.restoreAllMocks();
     return result;
   }

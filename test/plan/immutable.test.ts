@@ -3,8 +3,8 @@ import type { JsonObject } from '../../src/core/base/json.ts';
 import type { FleetView } from '../../src/core/model/observation.ts';
 import type { Override, Revision, WorksContent } from '../../src/core/model/revision.ts';
 import type { LabelSelector } from '../../src/core/model/spec.ts';
-import { refusedFields } from '../../src/core/plan/immutable.ts';
-import { refusedEdits } from '../../src/core/plan/refused-edits.ts';
+import { refusedFields } from '../../src/core/plan/immutable/built-in.ts';
+import { refusedEdits } from '../../src/core/plan/immutable/refused-edits.ts';
 import { AMONG, EDITS } from './edits.ts';
 
 it.each(EDITS)('names the refused fields of %s', (_, { before, after, refused }) => {

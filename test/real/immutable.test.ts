@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { type JsonObject, stringifyJson, textAt, valueAt } from '../../src/core/base/json.ts';
-import { refusedFields } from '../../src/core/plan/immutable.ts';
+import { refusedFields } from '../../src/core/plan/immutable/built-in.ts';
 import { AMONG, EDITS, NAMESPACE } from '../plan/edits.ts';
 import { startKube } from './servers/kube.ts';
 

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { Command, Option } from 'commander';
-import { wholeNumber } from '../../src/cli/whole-number.ts';
+import { wholeNumber } from '../../src/cli/options.ts';
 import { describeFailure, runBatch, seedsFrom, totals } from './batch.ts';
 import { SABOTAGES, type Sabotage } from './sabotage.ts';
 import { EXPECTED } from './stage.ts';

@@ -23,7 +23,7 @@ export class Stage {
   readonly #rollout: RolloutKey;
   readonly #live = process.stdout.isTTY === true;
   readonly #colour = this.#live && !process.env.NO_COLOR;
-  readonly #told = new Map<number, string>();
+  readonly #shownStates = new Map<number, string>();
   #panelRows = 0;
   #stopped = false;
 
@@ -61,7 +61,7 @@ export class Stage {
     while (clock.now() < limit && !this.#stopped) {
       const found = find();
       const panel = this.#live ? await this.#status() : undefined;
-      for (const check of this.#sandbox.github.checkRuns) this.#tell(check, quietly);
+      for (const check of this.#sandbox.github.checkRuns) this.#showCheck(check, quietly);
       if (panel) this.#draw(panel);
       if (found !== undefined) return found;
       await clock.sleep(FRAME_MS);
@@ -76,9 +76,9 @@ export class Stage {
     return state ? renderRollout(rolloutView(state.cursor), { now: clock.now(), colour: this.#colour }) : '';
   }
 
-  #tell({ id, name, state, title }: CheckRunRecord, quietly: boolean): void {
-    if (state === 'queued' || this.#told.get(id) === state) return;
-    this.#told.set(id, state);
+  #showCheck({ id, name, state, title }: CheckRunRecord, quietly: boolean): void {
+    if (state === 'queued' || this.#shownStates.get(id) === state) return;
+    this.#shownStates.set(id, state);
     if (quietly) return;
     const label = this.#paint(COLOURS[state] ?? 'dim', state.replace('_', ' ').padEnd(15));
     this.say(

@@ -20,7 +20,7 @@ export function contains(folder: string, path: string): boolean {
 }
 
 /** `path`, and each folder above it. */
-export function lineage(path: string): string[] {
+export function pathAndParents(path: string): string[] {
   const names = path.split('/');
   return ['', ...names.map((_, index) => names.slice(0, index + 1).join('/'))];
 }
@@ -30,23 +30,14 @@ export function mayHoldDocuments({ path, type }: SourceFile): boolean {
   return /\.(ya?ml|json)$/i.test(path) || type === 'submodule' || (type === 'symlink' && posix.extname(path) === '');
 }
 
-function refusal({ path: file, type, size }: SourceFile): Problem | undefined {
+function whyUnreadable({ path: file, type, size }: SourceFile): Problem | undefined {
   if (type !== 'file') {
     const cause = `This is a ${type === 'symlink' ? 'symbolic link' : 'submodule'}, and those are not followed.`;
-    return {
-      file,
-      line: 1,
-      cause,
-      fix: 'Commit the files themselves. To share manifests, name their real path in "manifests".',
-    };
+    const fix = 'Commit the files themselves. To share manifests, name their real path in "manifests".';
+    return { file, line: 1, cause, fix };
   }
-  if (size <= LIMITS.fileBytes) return undefined;
-  return {
-    file,
-    line: 1,
-    cause: `The file is larger than the limit of ${LIMITS.fileBytes / 2 ** 20} MB.`,
-    fix: 'Split it.',
-  };
+  const cause = `The file is larger than the limit of ${LIMITS.fileBytes / 2 ** 20} MB.`;
+  return size > LIMITS.fileBytes ? { file, line: 1, cause, fix: 'Split it.' } : undefined;
 }
 
 const byPath = (a: SourceFile, b: SourceFile): number => (a.path < b.path ? -1 : 1);
@@ -59,7 +50,7 @@ export class RepoFiles {
   private readonly listings = new Map<string, Promise<SourceFile[]>>();
   private readonly parsed = new Map<string, Promise<ParsedFile>>();
   private underRoot?: Promise<Map<string, SourceFile[]>>;
-  private fault?: { error: unknown };
+  private failure?: { error: unknown };
 
   constructor(source: ConfigSource, root: string) {
     this.source = source;
@@ -73,10 +64,11 @@ export class RepoFiles {
   }
 
   parse(file: SourceFile): Promise<ParsedFile> {
-    const problem = refusal(file);
+    const problem = whyUnreadable(file);
     if (problem) return Promise.resolve({ documents: [], problem });
     const parsed =
-      this.parsed.get(file.path) ?? this.ask(() => this.source.read(file)).then((bytes) => parseFile(file.path, bytes));
+      this.parsed.get(file.path) ??
+      this.enqueue(() => this.source.read(file)).then((bytes) => parseFile(file.path, bytes));
     this.parsed.set(file.path, parsed);
     // A later call may find the source working again.
     parsed.catch(() => this.parsed.delete(file.path));
@@ -93,20 +85,20 @@ export class RepoFiles {
 
   private listing(path: string): Promise<SourceFile[]> {
     const listing =
-      this.listings.get(path) ?? this.ask(() => this.source.list(path)).then((files) => files.toSorted(byPath));
+      this.listings.get(path) ?? this.enqueue(() => this.source.list(path)).then((files) => files.toSorted(byPath));
     this.listings.set(path, listing);
     return listing;
   }
 
   /** After a fault, the calls still queued fail with it, so that no read goes on behind a load that has thrown. */
-  private ask<T>(call: () => Promise<T>): Promise<T> {
-    const faultWhenQueued = this.fault;
+  private enqueue<T>(call: () => Promise<T>): Promise<T> {
+    const failureWhenQueued = this.failure;
     return this.limit(async () => {
-      if (this.fault && this.fault !== faultWhenQueued) throw this.fault.error;
+      if (this.failure && this.failure !== failureWhenQueued) throw this.failure.error;
       try {
         return await call();
       } catch (error) {
-        this.fault = { error };
+        this.failure = { error };
         throw error;
       }
     });
@@ -116,10 +108,10 @@ export class RepoFiles {
 function byFolder(files: SourceFile[]): Map<string, SourceFile[]> {
   const folders = new Map<string, SourceFile[]>();
   for (const file of files) {
-    for (const folder of lineage(file.path)) {
-      const held = folders.get(folder) ?? [];
-      held.push(file);
-      folders.set(folder, held);
+    for (const folder of pathAndParents(file.path)) {
+      const inFolder = folders.get(folder) ?? [];
+      inFolder.push(file);
+      folders.set(folder, inFolder);
     }
   }
   return folders;

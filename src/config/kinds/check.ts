@@ -17,26 +17,26 @@ const TYPES: Readonly<Record<string, string>> = {
   string: 'text',
 };
 
-export function problemAt(document: Located, path: Path, cause: string, fix: string): Problem {
+export function problemAt(document: Located, { path, cause, fix }: Fault): Problem {
   return { file: document.file, line: document.lineOf(path), cause, fix };
 }
 
 export function problemsOf(document: Located, faults: Fault[]): Problem[] {
-  return faults.map(({ path, cause, fix }) => problemAt(document, path, cause, fix));
+  return faults.map((fault) => problemAt(document, fault));
 }
 
 function nameOf(path: Path): string {
-  const name = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step.slice(0, 80)}`)).join('');
+  const name = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key.slice(0, 80)}`)).join('');
   return name.slice(1) || 'The document';
 }
 
 /** Inline manifests, patches and policy templates are the author's own data, to which our rules on nulls and repeats do not apply. */
 function inManifests(path: Path): boolean {
   return path.some(
-    (step, at) =>
-      (step === 'workload' && path[at + 1] === 'manifests' && at + 2 < path.length) ||
-      (step === 'patches' && path[at + 2] === 'patch') ||
-      (step === 'policy-templates' && path[at + 2] === 'objectDefinition'),
+    (key, at) =>
+      (key === 'workload' && path[at + 1] === 'manifests' && at + 2 < path.length) ||
+      (key === 'patches' && path[at + 2] === 'patch') ||
+      (key === 'policy-templates' && path[at + 2] === 'objectDefinition'),
   );
 }
 
@@ -79,19 +79,14 @@ function usualFix(issue: z.core.$ZodRawIssue): string | undefined {
     : `It must be ${type}.`;
 }
 
-function explain(document: Located, schema: z.ZodType, issue: z.core.$ZodIssue): Problem[] {
-  const path = issue.path.filter((step) => typeof step !== 'symbol');
+function explain(schema: z.ZodType, issue: z.core.$ZodIssue): Fault[] {
+  const path = issue.path.filter((key) => typeof key !== 'symbol');
   if (issue.code === 'unrecognized_keys') {
-    return issue.keys
-      .slice(0, PROBLEMS_PER_DOCUMENT)
-      .map((key) =>
-        problemAt(
-          document,
-          [...path, key],
-          `${nameOf(path)} has an unknown field ${quote(key)}.`,
-          suggest(key, fieldsAt(schema, path)),
-        ),
-      );
+    return issue.keys.slice(0, PROBLEMS_PER_DOCUMENT).map((key) => ({
+      path: [...path, key],
+      cause: `${nameOf(path)} has an unknown field ${quote(key)}.`,
+      fix: suggest(key, fieldsAt(schema, path)),
+    }));
   }
   if (issue.code === 'invalid_union') {
     // The one choice that has the right type says what is wrong inside it.
@@ -99,20 +94,27 @@ function explain(document: Located, schema: z.ZodType, issue: z.core.$ZodIssue):
       (inner) => !inner.some((one) => one.code === 'invalid_type' && !one.path.length),
     );
     if (fitting.length === 1)
-      return fitting.flat().flatMap((inner) => explain(document, schema, { ...inner, path: [...path, ...inner.path] }));
+      return fitting.flat().flatMap((inner) => explain(schema, { ...inner, path: [...path, ...inner.path] }));
   }
   const state = issue.input === undefined ? 'is missing' : `cannot be ${describe(issue.input)}`;
-  return [problemAt(document, path, `${nameOf(path)} ${state}.`, issue.message)];
+  return [{ path, cause: `${nameOf(path)} ${state}.`, fix: issue.message }];
 }
 
-/** Validates a document of one of our kinds. A schema's own error message is shown as the fix. */
-export function check<T>(document: Located, schema: z.ZodType<T>): { data?: T; problems: Problem[] } {
-  const result = schema.safeParse(withoutNulls(document.value, []), { reportInput: true, error: usualFix });
+/**
+ * Validates a document of one of our kinds, and gives `data` only if nothing is wrong. A schema's own error message is
+ * shown as the fix. `faultsAcrossFields` runs once the schema has passed.
+ */
+export function check<T>(
+  document: Located,
+  schema: z.ZodType<T>,
+  faultsAcrossFields?: (data: T) => Fault[],
+): { data?: T; problems: Problem[] } {
+  const { data, error } = schema.safeParse(withoutNulls(document.value, []), { reportInput: true, error: usualFix });
   const repeats = document.repeated.filter((path) => !inManifests(path)).slice(0, PROBLEMS_PER_DOCUMENT);
-  const issues = result.error?.issues.slice(0, PROBLEMS_PER_DOCUMENT) ?? [];
-  const problems = [
-    ...repeats.map((path) => problemAt(document, path, `${nameOf(path)} is given twice.`, 'Keep one of them.')),
-    ...issues.flatMap((issue) => explain(document, schema, issue)),
+  const faults = [
+    ...repeats.map((path): Fault => ({ path, cause: `${nameOf(path)} is given twice.`, fix: 'Keep one of them.' })),
+    ...(error?.issues ?? []).slice(0, PROBLEMS_PER_DOCUMENT).flatMap((issue) => explain(schema, issue)),
   ];
-  return problems.length > 0 ? { problems } : { data: result.data, problems };
+  const problems = problemsOf(document, data && faults.length === 0 ? (faultsAcrossFields?.(data) ?? []) : faults);
+  return problems.length > 0 ? { problems } : { data, problems };
 }

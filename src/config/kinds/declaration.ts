@@ -2,8 +2,9 @@ import type { PlacementDocument, Problem } from '../../core/model/desired.ts';
 import type { RolloutKey, RolloutSpec, Window } from '../../core/model/spec.ts';
 import type { Path } from '../yaml/to-json.ts';
 import type { Controls } from './controls.ts';
-import type { GroupUse, ManifestsEntry, Place, ServiceUse } from './fault.ts';
-import type { AuthoredStrategy } from './placement-ref.ts';
+import type { GroupUse, Place, ServiceUse } from './fault.ts';
+import type { AuthoredStrategy } from './rollout-strategy.ts';
+import type { SourcePath } from './workload.ts';
 
 /** A rollout but for its workload. */
 export interface RolloutWithoutWorkload {
@@ -16,7 +17,7 @@ export interface RolloutWithoutWorkload {
   services: ServiceUse[];
 }
 
-export interface PolicyOutline {
+export interface DeclaredPolicy {
   disabled: boolean;
   /** Each as `<kind>/<name>`, which is unique on a cluster. */
   templates: string[];
@@ -24,14 +25,14 @@ export interface PolicyOutline {
   strategy?: AuthoredStrategy;
 }
 
-export interface PolicySetOutline {
+export interface DeclaredPolicySet {
   policies: string[];
   ordered: boolean;
   strategy?: AuthoredStrategy;
   controls: Controls;
 }
 
-export interface BindingOutline {
+interface DeclaredBinding {
   placement: string;
   subjects: { kind: 'Policy' | 'PolicySet'; key: RolloutKey }[];
 }
@@ -41,10 +42,10 @@ export interface BindingOutline {
  * when the document is broken; the rest is then as much as could be made out.
  */
 export type Declared = { problems: Problem[] } & (
-  | { type: 'rollout'; manifests: ManifestsEntry[]; valid?: RolloutWithoutWorkload }
-  | { type: 'policy'; valid?: PolicyOutline }
-  | { type: 'policySet'; valid?: PolicySetOutline }
-  | { type: 'binding'; valid?: BindingOutline }
+  | { type: 'rollout'; manifests: SourcePath[]; valid?: RolloutWithoutWorkload }
+  | { type: 'policy'; valid?: DeclaredPolicy }
+  | { type: 'policySet'; valid?: DeclaredPolicySet }
+  | { type: 'binding'; valid?: DeclaredBinding }
   | { type: 'placement'; valid?: PlacementDocument }
   | { type: 'freeze'; valid?: Window[] }
   | { type: 'unknown'; valid?: undefined }

@@ -34,9 +34,8 @@ export interface ServiceUse extends Field {
   name: string;
 }
 
-/** An entry of some `manifests`. A rollout without steps has the one step 0. */
-export interface ManifestsEntry {
-  written: string;
-  path: Path;
-  step: number;
+/** Gives a fault for the first name that is also earlier in the list at `path`. */
+export function repeatFaults(names: string[], path: Path, cause: (name: string) => string, fix: string): Fault[] {
+  const index = names.findIndex((name, at) => names.indexOf(name) < at);
+  return index < 0 ? [] : [{ path: [...path, index], cause: cause(names[index] ?? ''), fix }];
 }

@@ -13,7 +13,7 @@ import { bindingSchema, declareBinding, declarePolicySet, policySetSchema } from
 import { declareRollout, REPLICA_SET, replicaSetSchema, rolloutSchema } from './rollout.ts';
 import { declareUpgrade, TURTLES_API_VERSION, UPGRADE_GROUP, upgradeSchema } from './upgrade.ts';
 
-export interface Kind {
+interface Kind {
   apiVersion: string;
   kind: string;
   /** Other projects use the name too, so it is ours only in our API group. */
@@ -77,13 +77,11 @@ export function declare(document: Located): Declared | undefined {
   const { value } = document;
   if (Array.isArray(value)) {
     if (!value.some((item) => intendedKind(textAt(item, 'apiVersion'), textAt(item, 'kind')))) return undefined;
-    const problem = problemAt(
-      document,
-      [],
-      'The document is a bare list.',
-      'Separate its items with ---, or wrap them in "kind: List".',
-    );
-    return { type: 'unknown', problems: [problem] };
+    const fix = 'Separate its items with ---, or wrap them in "kind: List".';
+    return {
+      type: 'unknown',
+      problems: [problemAt(document, { path: [], cause: 'The document is a bare list.', fix })],
+    };
   }
   const [apiVersion, kind] = [textAt(value, 'apiVersion'), textAt(value, 'kind')];
   const intended = intendedKind(apiVersion, kind);
@@ -93,12 +91,12 @@ export function declare(document: Located): Declared | undefined {
     const cause = found
       ? `The ${field} ${quote(found)} is not that of a ${intended.kind}.`
       : `The ${field} is missing.`;
-    const problem = problemAt(document, [field], cause, `Write "${field}: ${intended[field]}".`);
+    const problem = problemAt(document, { path: [field], cause, fix: `Write "${field}: ${intended[field]}".` });
     return { ...intended.declare(document), valid: undefined, problems: [problem] };
   }
   const kindless = kind === '' && KINDS.some((one) => one.apiVersion === apiVersion);
   if (!kindless && !nearGroup(apiVersion, API_VERSION)) return undefined;
   const known = KINDS.filter((one) => nearGroup(apiVersion, one.apiVersion)).map((one) => one.kind);
   const cause = kind ? `There is no kind ${quote(kind)} in ${API_VERSION}.` : 'The kind is missing.';
-  return { type: 'unknown', problems: [problemAt(document, ['kind'], cause, suggest(kind, known))] };
+  return { type: 'unknown', problems: [problemAt(document, { path: ['kind'], cause, fix: suggest(kind, known) })] };
 }

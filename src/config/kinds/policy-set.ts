@@ -1,19 +1,19 @@
 import { z } from 'zod';
-import { firstRepeat } from '../rollouts/order.ts';
 import type { Located } from '../yaml/documents.ts';
-import { check, problemsOf } from './check.ts';
+import { check } from './check.ts';
 import { controls, toControls } from './controls.ts';
 import type { Declared } from './declaration.ts';
+import { repeatFaults } from './fault.ts';
 import { envelope, objectName } from './fields.ts';
-import { ignoredBlocks, strategySchema } from './placement-ref.ts';
 import { POLICY_GROUP, STRATEGY } from './policy.ts';
-import { PARTS_PER_ROLLOUT } from './steps.ts';
+import { ignoredBlocks, strategySchema } from './rollout-strategy.ts';
+import { STEPS_PER_ROLLOUT } from './workload.ts';
 
 export const policySetSchema = z.strictObject({
   ...envelope,
   spec: z.strictObject({
     description: z.string().optional(),
-    policies: z.array(objectName).max(PARTS_PER_ROLLOUT),
+    policies: z.array(objectName).max(STEPS_PER_ROLLOUT),
     orderPolicies: z.boolean().default(false),
     rolloutStrategy: strategySchema.optional(),
     exclusions: z
@@ -25,18 +25,12 @@ export const policySetSchema = z.strictObject({
 });
 
 export function declarePolicySet(document: Located): Declared {
-  const { data, problems } = check(document, policySetSchema);
+  const { data, problems } = check(document, policySetSchema, ({ spec }) => [
+    ...ignoredBlocks(spec.rolloutStrategy, STRATEGY),
+    ...repeatFaults(spec.policies, ['spec', 'policies'], (name) => `"${name}" is listed twice.`, 'Keep one entry.'),
+  ]);
   if (!data) return { type: 'policySet', problems };
   const { policies, orderPolicies: ordered, rolloutStrategy: strategy } = data.spec;
-  const faults = strategy ? ignoredBlocks(strategy, STRATEGY) : [];
-  const repeat = firstRepeat(policies);
-  if (repeat >= 0)
-    faults.push({
-      path: ['spec', 'policies', repeat],
-      cause: `"${policies[repeat]}" is listed twice.`,
-      fix: 'Keep one entry.',
-    });
-  if (faults.length > 0) return { type: 'policySet', problems: problemsOf(document, faults) };
   const valid = { policies, ordered, strategy, controls: toControls(data.spec, data.metadata.namespace) };
   return { type: 'policySet', problems, valid };
 }

@@ -1,16 +1,15 @@
 import { z } from 'zod';
-import type { JsonObject } from '../../core/base/json.ts';
-import { textAt } from '../../core/base/json.ts';
+import { type JsonObject, textAt } from '../../core/base/json.ts';
 import { groupOf } from '../../core/works/manifest.ts';
 import { quote } from '../suggest.ts';
-import { textsIn } from '../workload/differences.ts';
+import { textsIn } from '../workload/per-cluster.ts';
 import type { Located } from '../yaml/documents.ts';
 import type { Path } from '../yaml/to-json.ts';
-import { check, problemsOf } from './check.ts';
-import type { Declared, PolicyOutline } from './declaration.ts';
+import { check } from './check.ts';
+import type { Declared, DeclaredPolicy } from './declaration.ts';
 import type { Fault } from './fault.ts';
 import { envelope, objectName } from './fields.ts';
-import { ignoredBlocks, strategySchema } from './placement-ref.ts';
+import { ignoredBlocks, strategySchema } from './rollout-strategy.ts';
 
 export const POLICY_GROUP = 'policy.open-cluster-management.io';
 export const STRATEGY = ['spec', 'rolloutStrategy'];
@@ -63,17 +62,15 @@ function templateFaults(object: JsonObject, at: Path): Fault[] {
 }
 
 export function declarePolicy(document: Located): Declared {
-  const { data, problems } = check(document, policySchema);
-  if (!data) return { type: 'policy', problems };
-  const { disabled, dependencies, rolloutStrategy: strategy, 'policy-templates': templates } = data.spec;
-  const faults = [
-    ...(disabled ? [] : templates).flatMap((one, n) =>
+  const { data, problems } = check(document, policySchema, ({ spec }) => [
+    ...(spec.disabled ? [] : spec['policy-templates']).flatMap((one, n) =>
       templateFaults(one.objectDefinition, [...templateAt(n), 'objectDefinition']),
     ),
-    ...(strategy ? ignoredBlocks(strategy, STRATEGY) : []),
-  ];
-  if (faults.length > 0) return { type: 'policy', problems: problemsOf(document, faults) };
-  const needs = (list: typeof dependencies, at: Path): PolicyOutline['needs'] =>
+    ...ignoredBlocks(spec.rolloutStrategy, STRATEGY),
+  ]);
+  if (!data) return { type: 'policy', problems };
+  const { disabled, dependencies, rolloutStrategy: strategy, 'policy-templates': templates } = data.spec;
+  const needs = (list: typeof dependencies, at: Path): DeclaredPolicy['needs'] =>
     list.map(({ kind, name, namespace }, n) => ({
       kind,
       name,

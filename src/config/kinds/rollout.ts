@@ -1,19 +1,17 @@
 import { z } from 'zod';
-import type { Json, JsonObject } from '../../core/base/json.ts';
-import { valueAt } from '../../core/base/json.ts';
+import { type JsonObject, valueAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import { orphaningRules } from '../../core/works/defaults/orphaning.ts';
-import { firstRepeat } from '../rollouts/order.ts';
 import { describeRule } from '../workload/orphaning-rules.ts';
 import type { Located } from '../yaml/documents.ts';
 import type { Path } from '../yaml/to-json.ts';
-import { check, problemsOf } from './check.ts';
+import { check } from './check.ts';
 import { controls, groupsInWindows, toControls } from './controls.ts';
 import type { Declared, RolloutWithoutWorkload } from './declaration.ts';
-import type { Fault, ManifestsEntry } from './fault.ts';
+import { type Fault, repeatFaults } from './fault.ts';
 import { envelope, labelSelector, namespaceName } from './fields.ts';
-import { groupsNamed, ignoredBlocks, placementRef, servicesNamed, toPlacementRef } from './placement-ref.ts';
-import { PARTS_PER_ROLLOUT, stepFaults, stepSchema, workload } from './steps.ts';
+import { groupsNamed, ignoredBlocks, placementRef, servicesNamed, toPlacementRef } from './rollout-strategy.ts';
+import { STEPS_PER_ROLLOUT, sourcePaths, stepFaults, stepSchema, workload } from './workload.ts';
 
 export const REPLICA_SET = 'ManifestWorkReplicaSet';
 
@@ -29,7 +27,7 @@ const patch = z.strictObject({
 
 const spec = z.strictObject({
   ...workload,
-  steps: z.array(stepSchema).min(1).max(PARTS_PER_ROLLOUT).optional(),
+  steps: z.array(stepSchema).min(1).max(STEPS_PER_ROLLOUT).optional(),
   ordered: z.boolean().default(false),
   targetNamespace: namespaceName.optional(),
   grantAgent: z.boolean().default(false),
@@ -47,7 +45,8 @@ export const replicaSetSchema = z.strictObject({
 export type AuthoredRollout = z.output<typeof rolloutSchema>;
 
 export function checkRollout(document: Located): { data?: AuthoredRollout; problems: Problem[] } {
-  return check(document, valueAt(document.value, 'kind') === REPLICA_SET ? replicaSetSchema : rolloutSchema);
+  const schema = valueAt(document.value, 'kind') === REPLICA_SET ? replicaSetSchema : rolloutSchema;
+  return check(document, schema, (data) => [...placementRefFaults(data), ...stepFaults(data.spec)]);
 }
 
 const strategyAt = (index: number): Path => ['spec', 'placementRefs', index, 'rolloutStrategy'];
@@ -58,14 +57,14 @@ function placementRefFaults({ kind, spec: { placementRefs } }: AuthoredRollout):
     kind === REPLICA_SET && rolloutStrategy.type ? [] : ignoredBlocks(rolloutStrategy, strategyAt(index)),
   );
   const names = placementRefs.map(({ name }) => name);
-  const repeat = firstRepeat(names);
-  if (repeat < 0) return ignored;
-  const cause = `The Placement "${names[repeat]}" is listed twice.`;
-  return [...ignored, { path: ['spec', 'placementRefs', repeat], cause, fix: 'Keep one entry.' }];
+  const twice = (name: string): string => `The Placement "${name}" is listed twice.`;
+  return [...ignored, ...repeatFaults(names, ['spec', 'placementRefs'], twice, 'Keep one entry.')];
 }
 
-function outline({ kind, metadata: { namespace, name }, spec: authored }: AuthoredRollout): RolloutWithoutWorkload {
+function withoutWorkload({ kind, metadata, spec: authored }: AuthoredRollout): RolloutWithoutWorkload {
+  const { namespace, name } = metadata;
   const refs = authored.placementRefs;
+  const names = refs.map((ref) => ref.name);
   return {
     spec: {
       kind,
@@ -80,28 +79,13 @@ function outline({ kind, metadata: { namespace, name }, spec: authored }: Author
     ),
     groups: [
       ...refs.flatMap((ref, index) => groupsNamed(ref.rolloutStrategy, strategyAt(index), [ref.name])),
-      ...groupsInWindows(
-        authored.windows,
-        refs.map((ref) => ref.name),
-      ),
+      ...groupsInWindows(authored.windows, names),
     ],
     services: refs.flatMap((ref, index) => servicesNamed(ref.rolloutStrategy, strategyAt(index))),
   };
 }
 
-/** Taken from the raw document: a broken rollout's workload must still not be mistaken for config. */
-function manifestsEntries(raw: Json | undefined): ManifestsEntry[] {
-  const entries = (owner: Json | undefined, at: Path, step: number): ManifestsEntry[] =>
-    [valueAt(owner, 'manifests')]
-      .flat()
-      .flatMap((written, n) => (typeof written === 'string' ? { written, path: [...at, 'manifests', n], step } : []));
-  const inSteps = [valueAt(raw, 'steps')].flat().flatMap((step, n) => entries(step, ['spec', 'steps', n], n));
-  return [...entries(raw, ['spec'], 0), ...inSteps];
-}
-
 export function declareRollout(document: Located): Declared {
   const { data, problems } = checkRollout(document);
-  if (data) problems.push(...problemsOf(document, [...placementRefFaults(data), ...stepFaults(data.spec)]));
-  const valid = data && problems.length === 0 ? outline(data) : undefined;
-  return { type: 'rollout', manifests: manifestsEntries(valueAt(document.value, 'spec')), problems, valid };
+  return { type: 'rollout', manifests: sourcePaths(document.value), problems, valid: data && withoutWorkload(data) };
 }

@@ -2,18 +2,17 @@ import { z } from 'zod';
 import { parseDuration } from '../../core/base/duration.ts';
 import type { PlacementRef, RolloutSpec, Upgrade } from '../../core/model/spec.ts';
 import { UPGRADE_PLACEMENT } from '../../core/upgrades/targets.ts';
-import { firstRepeat } from '../rollouts/order.ts';
 import { quote, suggest } from '../suggest.ts';
 import type { Located } from '../yaml/documents.ts';
-import { check, problemsOf } from './check.ts';
+import { check } from './check.ts';
 import { commonControls, groupsInWindows, toControls } from './controls.ts';
 import type { Declared } from './declaration.ts';
-import type { Fault } from './fault.ts';
+import { type Fault, repeatFaults } from './fault.ts';
 import { duration, envelope, labelSelector, objectName } from './fields.ts';
 
 export const UPGRADE_GROUP = 'ClusterUpgradeGroup';
 export const TURTLES_API_VERSION = 'rollout.turtles-capi.cattle.io/v1alpha1';
-const USUAL_ATTEMPTS = 3;
+const DEFAULT_ATTEMPTS = 3;
 
 const fleetGroup = z
   .never('Cluster groups belong to Rancher Fleet. Label the clusters, and use a selector: clusterSelector.')
@@ -91,7 +90,7 @@ function toPlacement({ spec: { rolloutStrategy } }: Authored): PlacementRef {
     pace: {
       maxConcurrency: Number(maxRollouts),
       delayMs: typeof rolloutDelay === 'number' ? Math.round(rolloutDelay * 1000) : (parseDuration(rolloutDelay) ?? 0),
-      attempts: Math.max(1, Number(attempts ?? USUAL_ATTEMPTS)),
+      attempts: Math.max(1, Number(attempts ?? DEFAULT_ATTEMPTS)),
     },
   };
 }
@@ -99,11 +98,9 @@ function toPlacement({ spec: { rolloutStrategy } }: Authored): PlacementRef {
 function targetFaults(authored: Authored): Fault[] {
   const { rolloutStrategy, windows } = authored.spec;
   const names = toTargets(authored).map(({ name }) => name);
-  const repeat = firstRepeat(names);
-  if (repeat >= 0) {
-    const cause = `Two targets are named ${quote(names[repeat] ?? '')}.`;
-    return [{ path: ['spec', 'targets', repeat], cause, fix: 'Rename one.' }];
-  }
+  const twice = (name: string): string => `Two targets are named ${quote(name)}.`;
+  const repeats = repeatFaults(names, ['spec', 'targets'], twice, 'Rename one.');
+  if (repeats.length > 0) return repeats;
   const approved = rolloutStrategy.requireApproval.map((name, n) => ({
     name,
     path: ['spec', 'rolloutStrategy', 'requireApproval', n],
@@ -114,9 +111,8 @@ function targetFaults(authored: Authored): Fault[] {
 }
 
 export function declareUpgrade(document: Located): Declared {
-  const { data, problems } = check(document, upgradeSchema);
-  if (data) problems.push(...problemsOf(document, targetFaults(data)));
-  if (!data || problems.length > 0) return { type: 'rollout', manifests: [], problems };
+  const { data, problems } = check(document, upgradeSchema, targetFaults);
+  if (!data) return { type: 'rollout', manifests: [], problems };
   const spec: RolloutSpec = {
     kind: UPGRADE_GROUP,
     namespace: data.metadata.namespace,

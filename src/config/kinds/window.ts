@@ -47,7 +47,7 @@ export function toWindow({ schedule, duration: length, from, to, ...common }: Fi
   };
 }
 
-function coherent(context: z.core.ParsePayload<Fields>): void {
+function checkSpan(context: z.core.ParsePayload<Fields>): void {
   if (context.issues.length > 0) return;
   const { value } = context;
   const refuse = (key: keyof Fields, message: string): void => {
@@ -66,7 +66,7 @@ function coherent(context: z.core.ParsePayload<Fields>): void {
   }
 }
 
-export const windowSchema = fields.check(coherent);
+export const windowSchema = fields.check(checkSpan);
 export const denyWindowSchema = fields
   .extend({ kind: z.literal('Deny', 'A freeze only denies: write Deny, or leave it out.').default('Deny') })
-  .check(coherent);
+  .check(checkSpan);

@@ -1,11 +1,11 @@
-import { isJsonObject, type JsonObject, textAt } from '../../core/base/json.ts';
+import { type JsonObject, textAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import { manifestsOf } from '../../core/works/spec.ts';
+import { manifestsOf, withValue } from '../../core/works/spec.ts';
 import { check, problemAt } from '../kinds/check.ts';
 import { policySchema, templateAt } from '../kinds/policy.ts';
 import { checkManifests } from '../workload/manifests.ts';
-import { oversize, toRevision } from '../workload/steps.ts';
+import { oversize, toRevision } from '../workload/revision.ts';
 import { type Located, within } from '../yaml/documents.ts';
 
 /** Where a cluster's policy controller evaluates templates that no hub Policy owns. */
@@ -13,25 +13,18 @@ const POLICY_NAMESPACE = 'open-cluster-management-policies';
 
 /** What OCM's policy framework would make of a template. `informonly` is its word for one that is never enforced. */
 function delivered(template: JsonObject, override: string | undefined): JsonObject {
-  const fields = (name: string): JsonObject => (isJsonObject(template[name]) ? template[name] : {});
   const informOnly = textAt(template, 'spec', 'remediationAction').toLowerCase() === 'informonly';
   const remediationAction = informOnly ? 'inform' : override?.toLowerCase();
-  return {
-    ...template,
-    metadata: { ...fields('metadata'), namespace: POLICY_NAMESPACE },
-    ...(remediationAction && { spec: { ...fields('spec'), remediationAction } }),
-  };
+  const placed = withValue(template, ['metadata', 'namespace'], POLICY_NAMESPACE);
+  return remediationAction ? withValue(placed, ['spec', 'remediationAction'], remediationAction) : placed;
 }
 
 function templatesOf(policy: Located): Located[] {
   const { data } = check(policy, policySchema);
   if (!data) throw new Error(`${policy.file} changed while it was being read.`);
-  return data.spec['policy-templates'].map(({ objectDefinition }, index) =>
-    within(
-      policy,
-      [...templateAt(index), 'objectDefinition'],
-      delivered(objectDefinition, data.spec.remediationAction),
-    ),
+  const { 'policy-templates': templates, remediationAction } = data.spec;
+  return templates.map(({ objectDefinition }, index) =>
+    within(policy, [...templateAt(index), 'objectDefinition'], delivered(objectDefinition, remediationAction)),
   );
 }
 
@@ -41,16 +34,16 @@ export function buildPolicyRevision(
   maxBytes: number,
 ): Revision | Problem[] {
   const sources = policies.map((policy) => ({ ...policy, templates: templatesOf(policy.document) }));
-  const { manifests: left, problems } = checkManifests(sources.flatMap(({ templates }) => templates));
+  const { manifests: remaining, problems } = checkManifests(sources.flatMap(({ templates }) => templates));
   if (problems.length > 0) return problems;
-  const parts = sources.map(({ name, dependsOn, templates }) => {
-    return { name, dependsOn, spec: { workload: { manifests: left.splice(0, templates.length) } } };
+  const steps = sources.map(({ name, dependsOn, templates }) => {
+    return { name, dependsOn, spec: { workload: { manifests: remaining.splice(0, templates.length) } } };
   });
-  const revision = toRevision({ parts });
+  const revision = toRevision(steps);
   for (const { name, document } of sources) {
-    const cause = oversize(manifestsOf(revision.content.parts.find((part) => part.name === name)?.spec), maxBytes);
-    if (cause)
-      problems.push(problemAt(document, ['spec', 'policy-templates'], cause, 'Split them over several policies.'));
+    const cause = oversize(manifestsOf(revision.content.parts.find((step) => step.name === name)?.spec), maxBytes);
+    const fix = 'Split them over several policies.';
+    if (cause) problems.push(problemAt(document, { path: ['spec', 'policy-templates'], cause, fix }));
   }
   return problems.length > 0 ? problems : revision;
 }

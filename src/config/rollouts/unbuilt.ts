@@ -1,66 +1,92 @@
 import { contentHash } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import { type RolloutKey, rolloutKey } from '../../core/model/spec.ts';
-import type { LoadOptions } from '../config.ts';
+import { type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import type { SourceFile } from '../../ports/config-source.ts';
 import type { RepoFiles } from '../files/repo-files.ts';
-import type { Scan } from '../files/scan.ts';
-import type { Declaration, DeclarationOf } from '../kinds/declaration.ts';
-import { type PolicyRollouts, policyRollouts } from '../policies/candidates.ts';
-import type { TemplateOwners } from '../policies/template-owners.ts';
-import { workloadFiles } from '../workload/files.ts';
-import { buildRevision } from '../workload/revision.ts';
-import { faultsBetween } from './between-rollouts.ts';
-import { placementFaults, settingFaults } from './cross-checks.ts';
-import type { BuildOptions, UnbuiltRollout } from './load-rollout.ts';
+import type { Scans } from '../files/scan.ts';
+import { problemAt } from '../kinds/check.ts';
+import type { Declaration, RolloutWithoutWorkload } from '../kinds/declaration.ts';
+import type { Fault, Place, PlacedFault } from '../kinds/fault.ts';
+import { type BuildOptions, buildRevision } from '../workload/revision.ts';
+import { findSources } from '../workload/sources.ts';
 
-/** The rollouts of every kind, each with what is wrong between it, the other documents and the settings. */
-export async function findCandidates(
-  declarations: Declaration[],
-  { repo, config, before }: { repo: RepoFiles; config: ReadonlyMap<string, Scan>; before: TemplateOwners },
-  options: LoadOptions,
-): Promise<PolicyRollouts> {
-  const placements = declarations.filter((one) => one.type === 'placement');
-  const declared = declarations.filter((one) => one.type === 'rollout');
-  const unreadable = [...config.values()].some(({ problem }) => problem);
-  const policies = await policyRollouts(declarations, repo, { before, unreadable });
-  const broken = declarations.flatMap(({ type, key, valid }): RolloutKey[] =>
-    key && !valid && ['rollout', 'policySet', 'policy'].includes(type) ? [key] : [],
-  );
-  const candidates = [
-    ...(await Promise.all(declared.map((one) => declaredCandidate(one, repo, config)))).flat(),
-    // Policies must not take the place of a namesake while that is broken.
-    ...policies.candidates.filter(({ spec }) => !declared.some(({ key, valid }) => !valid && key === rolloutKey(spec))),
-  ];
-  const held = Object.keys(policies.holdings).filter((key) => policies.holdings[key]?.templates.length);
-  const between = faultsBetween(candidates, [...broken, ...held]);
-  const checked = candidates.map((one) => ({
-    ...one,
-    faults: [...one.faults, ...placementFaults(one, placements), ...settingFaults(one, options), ...between(one)],
-  }));
-  return { ...policies, candidates: checked };
+/** A rollout whose document is valid by itself, and whose workload has been found but not read. */
+export interface UnbuiltRollout extends RolloutWithoutWorkload {
+  place: Place;
+  /** The file of the rollout's document comes first. */
+  files: SourceFile[];
+  /** Whatever the revision depends on besides the content of `files`. */
+  otherInputs?: unknown;
+  faults: Fault[];
+  build(options: BuildOptions): Promise<Revision | Problem[]>;
 }
 
-/** The rollout that one document declares, if that is valid. */
-export async function declaredCandidate(
-  declaration: DeclarationOf<'rollout'>,
+export interface LoadedRollout {
+  spec: RolloutSpec;
+  /** The rollout's document comes first, and starts at `line`. */
+  files: string[];
+  line: number;
+  hash: string;
+  /** This is empty for a rollout without steps. */
+  steps: string[];
+  revision(): Promise<Revision>;
+}
+
+/** Finds the rollouts that one document declares, which is every kind but policies. */
+export function declaredRollouts(
+  declarations: Declaration[],
   repo: RepoFiles,
-  config: ReadonlyMap<string, Scan>,
+  config: Scans,
 ): Promise<UnbuiltRollout[]> {
-  const { valid } = declaration;
-  if (!valid) return [];
-  const { steps, faults } = await workloadFiles(declaration, repo, config);
-  const build = async (options: BuildOptions): Promise<Revision | Problem[]> => {
-    if (valid.spec.upgrade) {
-      const content = { target: 'clusterClass', className: valid.spec.upgrade.className } as const;
-      return { hash: contentHash(content), content };
-    }
-    const parsed = await Promise.all(steps.map((files) => Promise.all(files.map((file) => repo.parse(file)))));
-    const unreadable = parsed.flat().flatMap(({ problem }) => problem ?? []);
-    if (unreadable.length > 0) return unreadable;
-    const documents = parsed.map((files) => files.flatMap((file) => file.documents));
-    return buildRevision(await repo.document(declaration), documents, options);
+  const declared = declarations.flatMap((one) =>
+    one.type === 'rollout' && one.valid ? { ...one, valid: one.valid } : [],
+  );
+  const unbuilt = declared.map(async (declaration): Promise<UnbuiltRollout> => {
+    const { valid } = declaration;
+    const { files, faults, read } = await findSources(declaration, repo, config);
+    const build = async (options: BuildOptions): Promise<Revision | Problem[]> => {
+      if (valid.spec.upgrade) {
+        const content = { target: 'clusterClass', className: valid.spec.upgrade.className } as const;
+        return { hash: contentHash(content), content };
+      }
+      const workload = await read();
+      return Array.isArray(workload) ? workload : buildRevision(workload, options);
+    };
+    return { ...valid, place: declaration, files: [...(await repo.list(declaration.file)), ...files], faults, build };
+  });
+  return Promise.all(unbuilt);
+}
+
+/** Two loads give the same fingerprint only if they would build the same revision. */
+export function fingerprint({ place, files, otherInputs }: UnbuiltRollout): string {
+  return contentHash([place.index, files.map(({ path, id, type }) => [path, id, type]), otherInputs]);
+}
+
+export function locateFaults(faults: PlacedFault[], repo: RepoFiles): Promise<Problem[]> {
+  return Promise.all(faults.map(async (fault) => problemAt(await repo.document(fault.in), fault)));
+}
+
+/** When the memo knows the hash, no file is read until someone asks for the revision. */
+export async function loadRollout(
+  { spec, parts: steps, place, files, faults, build }: UnbuiltRollout,
+  repo: RepoFiles,
+  options: BuildOptions,
+  knownHash: string | undefined,
+): Promise<LoadedRollout | Problem[]> {
+  const placed = faults.map((fault) => ({ ...fault, in: fault.in ?? place }));
+  if (placed.length > 0) return locateFaults(placed, repo);
+  const paths = [...new Set(files.map(({ path }) => path))];
+  const rollout = { spec, steps: steps.filter(Boolean), line: place.line, files: paths };
+  if (knownHash === undefined) {
+    const built = await build(options);
+    return Array.isArray(built) ? built : { ...rollout, hash: built.hash, revision: async () => built };
+  }
+  const revision = async (): Promise<Revision> => {
+    const built = await build({ ...options, matchedBefore: () => true });
+    if (Array.isArray(built) || built.hash !== knownHash)
+      throw new Error(`The files of ${rolloutKey(spec)} changed while they were being read.`);
+    return built;
   };
-  const files = [...(await repo.list(declaration.file)), ...steps.flat()];
-  return [{ ...valid, place: declaration, files, faults, build }];
+  return { ...rollout, hash: knownHash, revision };
 }

@@ -2,109 +2,76 @@ import { isJsonObject, type JsonObject, textAt, valueAt } from '../../core/base/
 import type { Problem } from '../../core/model/desired.ts';
 import { describeManifest, groupOf, identifyManifest, manifestKey, scopeOf } from '../../core/works/manifest.ts';
 import { withoutServerFields } from '../../core/works/server-fields.ts';
+import { withValue } from '../../core/works/spec.ts';
 import { problemAt } from '../kinds/check.ts';
+import type { Fault } from '../kinds/fault.ts';
 import { namespaceName, objectName } from '../kinds/fields.ts';
 import { quote } from '../suggest.ts';
 import { type Located, RENDER_FIRST } from '../yaml/documents.ts';
 
 // No message here shows a value: any manifest may be a Secret.
 
-function missingIdentity(document: Located): Problem | undefined {
-  for (const path of [['apiVersion'], ['kind'], ['metadata', 'name']]) {
-    if (textAt(document.value, ...path) !== '') continue;
-    const name = path.join('.');
-    if ((valueAt(document.value, ...path) ?? '') !== '') {
-      return problemAt(document, path, `The manifest's ${name} is not text.`, 'Put it in quotes.');
-    }
-    const generated = path.length > 1 && textAt(document.value, 'metadata', 'generateName') !== '';
-    const fix = generated
-      ? 'Give it a name: a ManifestWork cannot use generateName.'
-      : 'Add it, or keep this file out of "manifests".';
-    return problemAt(document, path, `The manifest has no ${name}.`, fix);
-  }
-  return undefined;
+const notText = (path: string[], what: string): Fault => ({
+  path,
+  cause: `${what} is not text.`,
+  fix: 'Put it in quotes.',
+});
+
+function missingIdentity(manifest: JsonObject): Fault | undefined {
+  const path = [['apiVersion'], ['kind'], ['metadata', 'name']].find((field) => textAt(manifest, ...field) === '');
+  if (!path) return undefined;
+  if ((valueAt(manifest, ...path) ?? '') !== '') return notText(path, `The manifest's ${path.join('.')}`);
+  const generated = path.length > 1 && textAt(manifest, 'metadata', 'generateName') !== '';
+  const fix = generated
+    ? 'Give it a name: a ManifestWork cannot use generateName.'
+    : 'Add it, or keep this file out of "manifests".';
+  return { path, cause: `The manifest has no ${path.join('.')}.`, fix };
 }
 
-function malformedMetadata(document: Located): Problem | undefined {
-  if (typeof (valueAt(document.value, 'metadata', 'namespace') ?? '') !== 'string') {
-    return problemAt(document, ['metadata', 'namespace'], "The manifest's namespace is not text.", 'Put it in quotes.');
-  }
+function malformedMetadata({ metadata }: JsonObject): Fault | undefined {
+  if (typeof (valueAt(metadata, 'namespace') ?? '') !== 'string')
+    return notText(['metadata', 'namespace'], "The manifest's namespace");
   for (const field of ['labels', 'annotations']) {
-    const entries = valueAt(document.value, 'metadata', field) ?? {};
-    if (!isJsonObject(entries)) {
-      return problemAt(
-        document,
-        ['metadata', field],
-        `metadata.${field} is not a mapping.`,
-        'Write one "key: value" a line.',
-      );
-    }
+    const [path, entries] = [['metadata', field], valueAt(metadata, field) ?? {}];
+    if (!isJsonObject(entries))
+      return { path, cause: `metadata.${field} is not a mapping.`, fix: 'Write one "key: value" a line.' };
     const key = Object.keys(entries).find((name) => typeof (entries[name] ?? '') !== 'string');
-    if (key !== undefined) {
-      return problemAt(
-        document,
-        ['metadata', field, key],
-        `The value of ${quote(key)} in metadata.${field} is not text.`,
-        'Put it in quotes.',
-      );
-    }
+    if (key !== undefined) return notText([...path, key], `The value of ${quote(key)} in metadata.${field}`);
   }
   return undefined;
 }
 
-/** Roles may be named almost anything, and so may a kind that is not known here. */
-function misnamed(document: Located, manifest: JsonObject): Problem | undefined {
+function invalidName(manifest: JsonObject): Fault | undefined {
   const id = identifyManifest(manifest);
+  // Roles may be named almost anything, and so may a kind that is not known here.
   const strict = scopeOf(id) === 'Namespaced' && id.group !== 'rbac.authorization.k8s.io';
-  const errors = {
-    name: strict ? objectName.safeParse(id.name).error : undefined,
-    namespace: id.namespace === '' ? undefined : namespaceName.safeParse(id.namespace).error,
-  };
-  const [field, error] = Object.entries(errors).find(([, found]) => found) ?? [];
-  const fix = error?.issues[0]?.message;
-  return field && fix
-    ? problemAt(document, ['metadata', field], `No cluster would accept the manifest's ${field}.`, fix)
-    : undefined;
+  const nameError = strict ? objectName.safeParse(id.name).error : undefined;
+  const error = nameError ?? (id.namespace === '' ? undefined : namespaceName.safeParse(id.namespace).error);
+  const [field, fix] = [nameError ? 'name' : 'namespace', error?.issues[0]?.message];
+  const cause = `No cluster would accept the manifest's ${field}.`;
+  return fix ? { path: ['metadata', field], cause, fix } : undefined;
 }
 
-function refusal(document: Located): Problem | undefined {
-  const { value } = document;
+function manifestFault({ value }: Located): Fault | undefined {
   if (!isJsonObject(value)) {
-    return problemAt(
-      document,
-      [],
-      'The document is not a Kubernetes object.',
-      'Give each object its own document, or keep this file out of "manifests".',
-    );
+    const fix = 'Give each object its own document, or keep this file out of "manifests".';
+    return { path: [], cause: 'The document is not a Kubernetes object.', fix };
   }
-  if (groupOf(textAt(value, 'apiVersion')) === 'kustomize.config.k8s.io') {
-    return problemAt(document, [], 'This is Kustomize source, not a manifest.', RENDER_FIRST);
-  }
+  if (groupOf(textAt(value, 'apiVersion')) === 'kustomize.config.k8s.io')
+    return { path: [], cause: 'This is Kustomize source, not a manifest.', fix: RENDER_FIRST };
   const hook = ['metadata', 'annotations', 'helm.sh/hook'];
   if (textAt(value, ...hook) !== '') {
-    return problemAt(
-      document,
-      hook,
-      'This is a Helm hook, and nothing here would run it at its time.',
-      'Render with `helm template --no-hooks`, or remove the annotation to deliver it like any manifest.',
-    );
+    const fix = 'Render with `helm template --no-hooks`, or remove the annotation to deliver it like any manifest.';
+    return { path: hook, cause: 'This is a Helm hook, and nothing here would run it at its time.', fix };
   }
   if (valueAt(value, 'sops', 'mac') !== undefined) {
-    return problemAt(
-      document,
-      ['sops'],
-      'The manifest is encrypted with SOPS, and nothing here decrypts it.',
-      'Deliver a SealedSecret or an ExternalSecret instead.',
-    );
+    const fix = 'Deliver a SealedSecret or an ExternalSecret instead.';
+    return { path: ['sops'], cause: 'The manifest is encrypted with SOPS, and nothing here decrypts it.', fix };
   }
-  return missingIdentity(document) ?? malformedMetadata(document) ?? misnamed(document, value);
+  return missingIdentity(value) ?? malformedMetadata(value) ?? invalidName(value);
 }
 
-function inNamespace(manifest: JsonObject, namespace: string): JsonObject {
-  return { ...manifest, metadata: { ...(isJsonObject(manifest.metadata) && manifest.metadata), namespace } };
-}
-
-/** The manifests of one rollout, in the order of `documents`. With any problem, some are missing. */
+/** Gives the manifests of one rollout in the order of `documents`. If there is a problem, some may be missing. */
 export function checkManifests(
   documents: Located[],
   targetNamespace?: string,
@@ -117,36 +84,25 @@ export function checkManifests(
   const manifests: JsonObject[] = [];
   const problems: Problem[] = [];
   for (const document of documents) {
-    const refused = refusal(document);
-    if (refused) problems.push(refused);
-    if (refused || !isJsonObject(document.value)) continue;
+    const fault = manifestFault(document);
+    if (fault) problems.push(problemAt(document, fault));
+    if (fault || !isJsonObject(document.value)) continue;
     let manifest = withoutServerFields(document.value);
     const written = identifyManifest(manifest, definitions);
     const scope = scopeOf(written, definitions);
     if (written.namespace === '' && scope !== 'Cluster' && targetNamespace)
-      manifest = inNamespace(manifest, targetNamespace);
+      manifest = withValue(manifest, ['metadata', 'namespace'], targetNamespace);
     const id = identifyManifest(manifest, definitions);
     const first = seen.get(manifestKey(id));
     if (id.namespace === '' && scope === 'Namespaced') {
-      problems.push(
-        problemAt(
-          document,
-          ['metadata'],
-          `${describeManifest(id)} has no namespace, so no cluster would apply it.`,
-          'Add metadata.namespace, or set spec.targetNamespace in the rollout.',
-        ),
-      );
+      const cause = `${describeManifest(id)} has no namespace, so no cluster would apply it.`;
+      const fix = 'Add metadata.namespace, or set spec.targetNamespace in the rollout.';
+      problems.push(problemAt(document, { path: ['metadata'], cause, fix }));
     } else if (first) {
-      problems.push(
-        problemAt(
-          document,
-          [],
-          first === document
-            ? `${describeManifest(id)} is in two steps, which both name this file.`
-            : `${describeManifest(id)} is also in ${first.file}:${first.line}.`,
-          'Keep one of the two.',
-        ),
-      );
+      const where =
+        first === document ? 'in two steps, which both name this file' : `also in ${first.file}:${first.line}`;
+      const cause = `${describeManifest(id)} is ${where}.`;
+      problems.push(problemAt(document, { path: [], cause, fix: 'Keep one of the two.' }));
     }
     seen.set(manifestKey(id), first ?? document);
     manifests.push(manifest);

@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../core/base/json.ts';
-import { textAt } from '../../core/base/json.ts';
+import { type JsonObject, textAt } from '../../core/base/json.ts';
 import type { WorkStep } from '../../core/model/revision.ts';
 import { mentionsCluster } from '../../core/works/cluster-variables.ts';
 import { orphaningRules } from '../../core/works/defaults/orphaning.ts';
@@ -30,7 +29,7 @@ function mayName(rule: JsonObject, id: ManifestId, among: readonly JsonObject[])
   return scopeOf(id, among) === undefined && plausible && namesExactly(rule, asWritten);
 }
 
-export interface RuleCheck {
+interface RuleCheck {
   /** The manifests of the whole rollout. */
   among: readonly JsonObject[];
   substitute: boolean;
@@ -40,17 +39,17 @@ export interface RuleCheck {
 
 /** The part without the rules that match none of its manifests, and the faults of those that never have. */
 export function checkOrphaningRules(
-  part: WorkStep,
+  step: WorkStep,
   at: Path,
   { among, substitute, matchedBefore }: RuleCheck,
-): { part: WorkStep; faults: Fault[] } {
+): { step: WorkStep; faults: Fault[] } {
   const idsOf = (manifests: readonly JsonObject[]): ManifestId[] => identifyAll(manifests, among).map(({ id }) => id);
-  const rules = orphaningRules(part.spec);
-  const own = rules.length > 0 ? idsOf(manifestsOf(part.spec)) : [];
+  const rules = orphaningRules(step.spec);
+  const own = rules.length > 0 ? idsOf(manifestsOf(step.spec)) : [];
   const matching = rules.filter(
     (rule) => own.some((id) => mayName(rule, id, among)) || (substitute && mentionsCluster(describeRule(rule))),
   );
-  if (matching.length === rules.length) return { part, faults: [] };
+  if (matching.length === rules.length) return { step, faults: [] };
   const faults = rules.flatMap((rule, index): Fault[] => {
     const named = describeRule(rule);
     const elsewhere = idsOf(among).some((id) => mayName(rule, id, among));
@@ -59,11 +58,11 @@ export function checkOrphaningRules(
     const fix = elsewhere
       ? 'Move it to the step that has that manifest.'
       : `${near ? `Did you mean ${near}? ` : ''}Name one object by its group, plural resource, namespace and name, with no wildcard. If the object has left Git, remove the rule: what it orphaned stays.`;
-    const cause = `The orphaning rule for ${quote(named)} matches no manifest${part.name && ' of this step'}, so it protects nothing.`;
+    const cause = `The orphaning rule for ${quote(named)} matches no manifest${step.name && ' of this step'}, so it protects nothing.`;
     return [{ path: [...at, 'manifestWorkTemplate', ...RULES, index], cause, fix }];
   });
   // With no rule left, a `Foreground` that the hub had filled in beside them would pass for the author's choice.
-  const policy = textAt(part.spec, 'deleteOption', 'propagationPolicy') === 'Orphan' ? 'Orphan' : 'SelectivelyOrphan';
-  const spec = withValue(withValue(part.spec, RULES, matching), ['deleteOption', 'propagationPolicy'], policy);
-  return { part: { ...part, spec }, faults };
+  const policy = textAt(step.spec, 'deleteOption', 'propagationPolicy') === 'Orphan' ? 'Orphan' : 'SelectivelyOrphan';
+  const spec = withValue(withValue(step.spec, RULES, matching), ['deleteOption', 'propagationPolicy'], policy);
+  return { step: { ...step, spec }, faults };
 }

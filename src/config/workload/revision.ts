@@ -1,54 +1,41 @@
-import type { JsonObject } from '../../core/base/json.ts';
-import { objectsAt, valueAt } from '../../core/base/json.ts';
+import { contentHash, type JsonObject, stringifyJson } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
-import type { Revision } from '../../core/model/revision.ts';
+import type { Revision, WorkStep, WorksContent } from '../../core/model/revision.ts';
+import { patchesFor, variantsOf } from '../../core/works/cluster-render.ts';
+import { mentionsCluster } from '../../core/works/cluster-variables.ts';
+import { agentRole, RIGHTS_PART } from '../../core/works/defaults/agent-rights.ts';
 import { withPlainData } from '../../core/works/defaults/filled-in.ts';
+import { withSafeDefaults } from '../../core/works/defaults/safe-defaults.ts';
 import { identifyAll } from '../../core/works/objects.ts';
-import { manifestsOf } from '../../core/works/spec.ts';
+import { allManifests, manifestsOf } from '../../core/works/spec.ts';
+import { inOrder } from '../dependency-order.ts';
 import { problemsOf } from '../kinds/check.ts';
 import type { Fault } from '../kinds/fault.ts';
-import { type AuthoredRollout, checkRollout } from '../kinds/rollout.ts';
-import { stepNeeds } from '../kinds/steps.ts';
-import type { BuildOptions } from '../rollouts/load-rollout.ts';
-import { type Located, unwrapLists, within } from '../yaml/documents.ts';
-import type { Path } from '../yaml/to-json.ts';
-import { overrideFaults, substitutionProblems } from './differences.ts';
+import { stepDependencies } from '../kinds/workload.ts';
 import { checkManifests } from './manifests.ts';
 import { checkOrphaningRules } from './orphaning-rules.ts';
-import { oversize, toRevision } from './steps.ts';
-import { wipeProblems } from './wiped.ts';
+import { overrideFaults, substitutionProblems } from './per-cluster.ts';
+import type { StepManifests, Workload } from './sources.ts';
+import { wipeProblems } from './wiped-fields.ts';
 
-const INLINE = ['manifestWorkTemplate', 'workload', 'manifests'];
-
-/** By content alone, so that moving a manifest to another file is no new revision. */
-function byKey(manifests: JsonObject[]): JsonObject[] {
-  return identifyAll(manifests)
-    .sort((a, b) => (a.key < b.key ? -1 : 1))
-    .map(({ manifest }) => manifest);
+export interface BuildOptions {
+  maxBytes: number;
+  /** Says whether an orphaning rule, as `describeRule` names it, was accepted before. Such a rule may outlive its object. */
+  matchedBefore(rule: string): boolean;
 }
 
-/** A step, or the whole of a rollout without steps. */
-interface Source {
-  name: string;
-  at: Path;
-  template: JsonObject;
-  inline: Located[];
-  fromFiles: Located[];
+/** Why the hub would refuse a work of these manifests for its size, if it would. */
+export function oversize(manifests: JsonObject[], maxBytes: number): string | undefined {
+  // As the hub's webhook sees them: Go writes each of `<`, `>` and `&` as a six-byte escape.
+  const sizes = manifests.map((manifest) => Buffer.byteLength(stringifyJson(manifest).replace(/[<>&]/g, '\\u0000')));
+  const bytes = sizes.reduce((sum, size) => sum + size, 0);
+  if (bytes <= maxBytes) return undefined;
+  return `The manifests take ${bytes.toLocaleString('en-US')} bytes, and the hub accepts ${maxBytes.toLocaleString('en-US')} in one work.`;
 }
 
-function sourcesOf(document: Located, { spec }: AuthoredRollout, fromFiles: Located[][]): Source[] {
-  const raw = spec.steps ? objectsAt(document.value, 'spec', 'steps') : [valueAt(document.value, 'spec')];
-  return (spec.steps ?? [{ ...spec, name: '' }]).map(({ name, manifestWorkTemplate }, step) => {
-    const at = spec.steps ? ['spec', 'steps', step] : ['spec'];
-    const listed = valueAt(raw[step], ...INLINE);
-    const inline = (Array.isArray(listed) ? listed : []).flatMap((value, index) =>
-      unwrapLists(within(document, [...at, ...INLINE, index], value)),
-    );
-    return { name, at, template: manifestWorkTemplate as JsonObject, inline, fromFiles: fromFiles[step] ?? [] };
-  });
-}
-
-function sizeFaults({ name, at }: Source, manifests: JsonObject[], maxBytes: number): Fault[] {
+function sizeFaults({ name, at }: StepManifests, content: WorksContent, maxBytes: number): Fault[] {
+  // The safe defaults add to a manifest's size, so the built manifests are measured.
+  const manifests = manifestsOf(content.parts.find((step) => step.name === name)?.spec);
   if (manifests.length === 0) {
     const owner = name ? 'its ' : 'spec.';
     const fix = `Name files or folders in ${owner}manifests, or fill in ${owner}manifestWorkTemplate.workload.manifests.`;
@@ -59,38 +46,79 @@ function sizeFaults({ name, at }: Source, manifests: JsonObject[], maxBytes: num
   return cause ? [{ path: [...at, 'manifests'], cause, fix }] : [];
 }
 
-/** Freezes the workload of a rollout's document and, for each step, of the documents in the files that it names. */
+function sortedManifests(manifests: JsonObject[]): JsonObject[] {
+  return identifyAll(manifests)
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ manifest }) => manifest);
+}
+
+/** Sorts by name where dependencies leave a choice, so that reordering independent steps makes no new revision. */
+function sortedSteps(steps: WorkStep[]): WorkStep[] {
+  const byName = steps.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  const result = inOrder(new Map(byName.map(({ name, dependsOn = [] }) => [name, dependsOn])));
+  if ('cycle' in result) throw new Error(`A cycle got past validation: ${result.cycle.join(', ')}.`);
+  return steps
+    .toSorted((a, b) => result.order.indexOf(a.name) - result.order.indexOf(b.name))
+    .map(({ name, spec, dependsOn = [] }) => ({ name, spec, ...(dependsOn.length > 0 && { dependsOn }) }));
+}
+
+/** The role is a work of its own, so that it can arrive before the objects that need it and leave after them. */
+function withAgentRole(steps: WorkStep[], roleName: string): WorkStep[] {
+  const role = agentRole(roleName, allManifests(steps));
+  if (!role) return steps;
+  const later = steps.map((step) => (step.dependsOn?.length ? step : { ...step, dependsOn: [RIGHTS_PART] }));
+  return [{ name: RIGHTS_PART, spec: { workload: { manifests: [role] } } }, ...later];
+}
+
+/** Adds the safe defaults to the steps of any kind of rollout, and hashes all that the revision writes. */
+export function toRevision(
+  steps: WorkStep[],
+  { substitute, overrides = [] }: Pick<WorksContent, 'substitute' | 'overrides'> = {},
+): Revision & { content: WorksContent } {
+  const authored = sortedSteps(steps);
+  const around = {
+    among: allManifests(authored),
+    variantsOf: (manifest: JsonObject): JsonObject[] => variantsOf(overrides, manifest),
+    varies: (manifest: JsonObject): boolean =>
+      patchesFor(overrides, manifest).length > 0 || (!!substitute && mentionsCluster(stringifyJson(manifest))),
+  };
+  const content: WorksContent = {
+    target: 'works',
+    parts: authored.map((step) => ({ ...step, spec: withSafeDefaults(step.spec, around) })),
+    safeDefaults: true,
+    ...(substitute && { substitute }),
+    ...(overrides.length > 0 && { overrides }),
+  };
+  // Patches are merged for each cluster, so their results are hashed too: another way of merging is another revision.
+  const merged = allManifests(content.parts).flatMap((manifest) => variantsOf(overrides, manifest).map(contentHash));
+  return { hash: contentHash([content, merged]), content };
+}
+
+/** Checks a rollout's manifests, whatever source they came from, and builds its revision. */
 export function buildRevision(
-  document: Located,
-  fromFiles: Located[][],
+  { document, rollout, steps }: Workload,
   { maxBytes, matchedBefore }: BuildOptions,
 ): Revision | Problem[] {
-  const { data: rollout, problems: invalid } = checkRollout(document);
-  if (!rollout) return invalid;
   const { substitute, overrides, targetNamespace, grantAgent } = rollout.spec;
-  const sources = sourcesOf(document, rollout, fromFiles);
-  const documents = sources.flatMap((source) => [...source.inline, ...source.fromFiles]);
-  const unfillable = substitute ? substitutionProblems(document, overrides, documents) : [];
-  if (unfillable.length > 0) return unfillable;
+  const documents = steps.flatMap(({ inline, sourced }) => [...inline, ...sourced]);
+  const badVariables = substitute ? substitutionProblems(document, overrides, documents) : [];
+  if (badVariables.length > 0) return badVariables;
   const checked = checkManifests(documents, targetNamespace);
   if (checked.problems.length > 0) return checked.problems;
 
   const faults = overrideFaults(overrides, checked.manifests);
-  const needs = stepNeeds(rollout.spec);
-  const left = [...checked.manifests];
-  const parts = sources.map(({ name, at, template, inline, fromFiles: files }) => {
-    const manifests = [...left.splice(0, inline.length), ...byKey(left.splice(0, files.length))];
-    const part = { name, spec: { ...template, workload: { manifests } }, dependsOn: needs.get(name) };
-    const ruled = checkOrphaningRules(part, at, { among: checked.manifests, substitute, matchedBefore });
-    faults.push(...ruled.faults);
-    return ruled.part;
+  const dependencies = stepDependencies(rollout.spec);
+  const remaining = [...checked.manifests];
+  const works = steps.map(({ name, at, template, inline, sourced }) => {
+    const manifests = [...remaining.splice(0, inline.length), ...sortedManifests(remaining.splice(0, sourced.length))];
+    const step = { name, spec: { ...template, workload: { manifests } }, dependsOn: dependencies.get(name) };
+    const rules = checkOrphaningRules(step, at, { among: checked.manifests, substitute, matchedBefore });
+    faults.push(...rules.faults);
+    return rules.step;
   });
-  const roleName = grantAgent ? `rollwave:${rollout.metadata.namespace}.${rollout.metadata.name}` : undefined;
-  const revision = toRevision({ parts, substitute, overrides, roleName });
-  const built = revision.content.parts;
-  // The defaults add to a manifest's size, so it is measured with them.
-  for (const source of sources)
-    faults.push(...sizeFaults(source, manifestsOf(built.find(({ name }) => name === source.name)?.spec), maxBytes));
+  const roleName = `rollwave:${rollout.metadata.namespace}.${rollout.metadata.name}`;
+  const revision = toRevision(grantAgent ? withAgentRole(works, roleName) : works, { substitute, overrides });
+  faults.push(...steps.flatMap((step) => sizeFaults(step, revision.content, maxBytes)));
   const problems = [...problemsOf(document, faults), ...wipeProblems(revision.content, documents)];
   return problems.length > 0 ? problems : revision;
 }

@@ -49,9 +49,9 @@ function lineFinder(text: string): (offset: number) => number {
 function offsetOf(tree: Document.Parsed | undefined, path: Path): number {
   let node: unknown = tree?.contents;
   let offset = tree?.contents?.range[0] ?? 0;
-  for (const step of path) {
-    const pair = isMap(node) ? node.items.findLast(({ key }) => isScalar(key) && key.source === step) : undefined;
-    node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+  for (const segment of path) {
+    const pair = isMap(node) ? node.items.findLast(({ key }) => isScalar(key) && key.source === segment) : undefined;
+    node = isSeq(node) ? node.items[Number(segment)] : pair?.value;
     const mark = pair?.key ?? node;
     if (!isNode(mark)) break;
     offset = mark.range?.[0] ?? offset;
@@ -68,7 +68,7 @@ export function within(outer: Located, path: Path, value: Json): Located {
     },
     value,
     repeated: outer.repeated
-      .filter((key) => path.every((step, at) => key[at] === step))
+      .filter((key) => path.every((segment, at) => key[at] === segment))
       .map((key) => key.slice(path.length)),
     lineOf: (inner) => outer.lineOf([...path, ...inner]),
   };

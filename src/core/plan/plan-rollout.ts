@@ -1,6 +1,6 @@
 import { plural, someNames } from '../base/prose.ts';
 import { isOneWay } from '../model/spec.ts';
-import { dropped } from './objects.ts';
+import { droppedObjects, worksOf } from './objects.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
 import { changeOf, heldRevisions, offStable, type RolloutChange, startsRun } from './rollout-change.ts';
 import { type Diff, type Renderings, variantsOf } from './variants.ts';
@@ -27,27 +27,27 @@ function wavesNote({ fleet, editedPlacements }: RolloutChange, { waves }: Schedu
 }
 
 /** A run writes only to clusters that lack its revision, and a pending one does not list its clusters yet. */
-function writesNothing(subject: RolloutChange): boolean {
-  const { view } = subject;
+function writesNothing(change: RolloutChange): boolean {
+  const { view } = change;
   const settled = view?.run?.phase !== 'pending' && heldRevisions(view).length === 0;
-  return changeOf(subject) === 'revert' && settled && offStable(view).length === 0;
+  return changeOf(change) === 'revert' && settled && offStable(view).length === 0;
 }
 
-function revertNote(subject: RolloutChange): string | false {
-  if (changeOf(subject) !== 'revert') return false;
-  if (writesNothing(subject)) return 'Every cluster is on this revision already, so nothing is written.';
-  const names = offStable(subject.view).map(({ name }) => name);
+function revertNote(change: RolloutChange): string | false {
+  if (changeOf(change) !== 'revert') return false;
+  if (writesNothing(change)) return 'Every cluster is on this revision already, so nothing is written.';
+  const names = offStable(change.view).map(({ name }) => name);
   return `Only clusters that are not on stable are written${names.length > 0 ? `, now ${someNames(names)}` : ''}.`;
 }
 
-function runNote(subject: RolloutChange): string | false {
-  const { view, after } = subject;
-  const change = changeOf(subject);
-  if (!startsRun(change)) {
+function runNote(change: RolloutChange): string | false {
+  const { view, after } = change;
+  const kind = changeOf(change);
+  if (!startsRun(kind)) {
     const start = isOneWay(after.spec) ? 'a run starts only for clusters that the targets gain' : 'no run starts';
     return `The revision stays the same, so ${start}. A run under way follows the new settings. Any waves below are those of the next run.`;
   }
-  if (change === 'removed') {
+  if (kind === 'removed') {
     return isOneWay(after.spec)
       ? 'Its clusters keep the class that they have.'
       : 'Nothing is withdrawn until someone approves it.';
@@ -62,37 +62,36 @@ function missingValues({ at }: RolloutChange, { problems }: Renderings): Warning
 }
 
 export function planRollout(
-  subject: RolloutChange,
+  change: RolloutChange,
   renderings: Renderings,
   diff: Diff,
 ): Omit<RolloutPlan, 'dryRunPassed'> {
-  const { rollout, against, after, from, held, to, fleet } = subject;
-  const change = changeOf(subject);
-  const planned = writesNothing(subject) ? { waves: [], holds: [] } : schedule(subject);
-  const runs = startsRun(change);
-  const hasOverrides = to?.content.target === 'works' && !!to.content.overrides?.length;
+  const { rollout, against, after, from, held, to, fleet } = change;
+  const kind = changeOf(change);
+  const planned = writesNothing(change) ? { waves: [], holds: [] } : schedule(change);
+  const runs = startsRun(kind);
   const notes = [
-    runNote(subject),
-    revertNote(subject),
-    !writesNothing(subject) && wavesNote(subject, planned),
+    runNote(change),
+    revertNote(change),
+    !writesNothing(change) && wavesNote(change, planned),
     runs &&
       renderings.unfilled &&
       'The clusters get too many different values to list, so variables are shown as written.',
     runs &&
-      hasOverrides &&
+      !!worksOf(to)?.overrides?.length &&
       renderings.groups[0]?.clusters.length === 0 &&
       'No cluster is known, so overrides are not applied below.',
     ...[...(fleet?.placements.values() ?? [])].flatMap((view) => (view.ready && view.notes) || []),
   ];
   return {
     rollout,
-    change,
+    change: kind,
     against,
     strategy: after.spec.placements.map(describeStrategy),
     ...planned,
     variants: runs && to ? variantsOf(renderings.groups, diff) : [],
-    ...(runs ? dropped([from, ...held], to) : { deleted: [], orphaned: [] }),
-    warnings: [...missingValues(subject, renderings), ...warningsFor(subject)],
+    ...(runs ? droppedObjects([from, ...held], to) : { deleted: [], orphaned: [] }),
+    warnings: [...missingValues(change, renderings), ...warningsFor(change)],
     notes: notes.filter((note) => note !== false),
   };
 }

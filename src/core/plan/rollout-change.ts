@@ -34,7 +34,7 @@ export interface RolloutChange {
   view: RolloutView | undefined;
   fleet: FleetView | undefined;
   liveReplicaSet: boolean;
-  rivals: OverlappingRollout[];
+  overlapping: OverlappingRollout[];
   /** Those that deliver objects which this one deletes. */
   takenOverBy: OverlappingRollout[];
   freeze: readonly Window[];

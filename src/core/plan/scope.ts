@@ -55,14 +55,14 @@ export function scopeOfMerge(
   const known = new Set(base.problems.map(identity));
   const isInherited = (problem: Problem): boolean => known.has(identity(problem)) && !touched.has(problem.file);
   const placements = after.todo.apply.flatMap((key) => after.placements[key] ?? []);
-  const isIdle = (key: string): boolean => !before.rollouts[key]?.revision && !after.rollouts[key]?.revision;
+  const staysRemoved = (key: string): boolean => !before.rollouts[key]?.revision && !after.rollouts[key]?.revision;
   return {
     before,
     after,
     placements,
     errors: after.result.problems.filter((problem) => !isInherited(problem)),
     inherited: after.result.problems.filter(isInherited),
-    changed: after.todo.wake.filter((key) => !isIdle(key)).sort(),
+    changed: after.todo.wake.filter((key) => !staysRemoved(key)).sort(),
     warnings: repoWarnings(before, after, placements),
   };
 }

@@ -3,6 +3,7 @@ import { matchesSelector } from '../base/selector.ts';
 import type { Revision, WorkStep } from '../model/revision.ts';
 import { renderForCluster } from '../works/cluster-render.ts';
 import type { ClusterValues } from '../works/cluster-variables.ts';
+import { worksOf } from './objects.ts';
 import type { Variant } from './plan.ts';
 
 /** Past this, a diff for each rendering is too slow to make and too long to read. */
@@ -33,24 +34,20 @@ function render(
   fill: boolean,
   problems: string[] = [],
 ): Revision | undefined {
-  if (revision?.content.target !== 'works') return revision;
-  const content = { ...revision.content, substitute: fill && revision.content.substitute };
-  const parts = content.parts.map((part): WorkStep => {
-    const rendered = renderForCluster(content, part, cluster);
-    if ('spec' in rendered) return { ...part, spec: rendered.spec };
+  const works = worksOf(revision);
+  if (!revision || !works) return revision;
+  const content = { ...works, substitute: fill && works.substitute };
+  const steps = content.parts.map((step): WorkStep => {
+    const rendered = renderForCluster(content, step, cluster);
+    if ('spec' in rendered) return { ...step, spec: rendered.spec };
     problems.push(rendered.problem);
-    return part;
+    return step;
   });
-  return { hash: revision.hash, content: { target: 'works', parts, safeDefaults: content.safeDefaults } };
+  return { hash: revision.hash, content: { target: 'works', parts: steps, safeDefaults: content.safeDefaults } };
 }
 
 function overridesMet(revision: Revision | undefined, { labels }: ClusterValues): boolean[] {
-  const overrides = revision?.content.target === 'works' ? revision.content.overrides : undefined;
-  return (overrides ?? []).map(({ clusterSelector }) => matchesSelector(clusterSelector, labels));
-}
-
-function substitutes(revision: Revision | undefined): boolean {
-  return revision?.content.target === 'works' && revision.content.substitute === true;
+  return (worksOf(revision)?.overrides ?? []).map(({ clusterSelector }) => matchesSelector(clusterSelector, labels));
 }
 
 export function renderingsOf(
@@ -67,17 +64,17 @@ export function renderingsOf(
     groups.set(key, group);
   };
   const problems: string[] = [];
-  const variable = substitutes(from) || substitutes(to);
+  const hasVariables = worksOf(from)?.substitute || worksOf(to)?.substitute;
   for (const cluster of clusters) {
     join(written, [from, to].map((revision) => overridesMet(revision, cluster)).join('|'), cluster, false);
-    if (!variable) continue;
+    if (!hasVariables) continue;
     const missing: string[] = [];
     const own = render(to, cluster, true, missing);
     problems.push(...missing.slice(0, 1));
     if (filled.size <= MOST_RENDERINGS) join(filled, contentHash([render(from, cluster, true), own]), cluster, true);
   }
   const unfilled = filled.size > MOST_RENDERINGS;
-  return { groups: [...(variable && !unfilled ? filled : written).values()], problems, unfilled };
+  return { groups: [...(hasVariables && !unfilled ? filled : written).values()], problems, unfilled };
 }
 
 /** Largest first. Clusters whose manifests differ share a variant if what changes in them does not. */

@@ -1,16 +1,16 @@
-import type { Json } from '../base/json.ts';
-import { objectsAt, textAt } from '../base/json.ts';
+import { type Json, objectsAt, textAt } from '../base/json.ts';
 import { plural, someNames } from '../base/prose.ts';
 import { isOneWay } from '../model/spec.ts';
 import { weakening } from '../waves/gates.ts';
 import { rulesOf } from '../waves/strategy.ts';
+import { unmanageableKinds } from '../works/defaults/agent-rights.ts';
 import { movedResources } from '../works/handover.ts';
 import { groupKind } from '../works/manifest.ts';
-import { kindsWithoutRights, leftWithoutCount } from './objects.ts';
+import { refusedEdits } from './immutable/refused-edits.ts';
+import { leftWithoutReplicas, objectsOf, worksOf } from './objects.ts';
 import type { Warning, WarningCode } from './plan.ts';
-import { refusedEdits } from './refused-edits.ts';
 import { changeOf, knownClusters, type RolloutChange, selectedClusters, startsRun } from './rollout-change.ts';
-import { weakerStrategy } from './weaker.ts';
+import { weakerStrategy } from './weaker-strategy.ts';
 
 const UNREACHABLE = 'cluster.open-cluster-management.io/unreachable';
 
@@ -24,10 +24,10 @@ export function toleratesUnreachable(spec: Json | undefined): boolean {
 }
 
 /** `selected` is the clusters that the Placements select today. */
-type Rule = (subject: RolloutChange, selected: ReadonlySet<string>) => string[];
+type Rule = (change: RolloutChange, selected: ReadonlySet<string>) => string[];
 
-const about = (names: readonly string[], say: (listed: string, all: readonly string[]) => string): string[] =>
-  names.length > 0 ? [say(someNames(names), names)] : [];
+const ifAny = (names: readonly string[], message: (listed: string, all: readonly string[]) => string): string[] =>
+  names.length > 0 ? [message(someNames(names), names)] : [];
 
 const weakenedGate: Rule = ({ before, after }) => {
   const how = before?.revision && weakening(before.spec, after.spec);
@@ -40,7 +40,7 @@ const weakenedStrategy: Rule = ({ before, after }, selected) => {
 };
 
 const noDeadline: Rule = ({ after }) =>
-  about(
+  ifAny(
     after.spec.placements
       .filter(({ strategy }) => !Number.isFinite(rulesOf(strategy).deadlineMs))
       .map(({ name }) => name),
@@ -49,59 +49,61 @@ const noDeadline: Rule = ({ after }) =>
   );
 
 const noToleration: Rule = ({ intolerant }) =>
-  about(
+  ifAny(
     intolerant,
     (names) =>
       `Placement ${names} does not tolerate ${UNREACHABLE} for good, so an offline cluster drops out and the groups shift. Add the toleration.`,
   );
 
-const changedJob: Rule = (subject) => refusedEdits(subject, (id) => groupKind(id) === 'batch/Job');
+const changedJob: Rule = (change) => refusedEdits(change, (id) => groupKind(id) === 'batch/Job');
 
-const immutableField: Rule = (subject) => refusedEdits(subject, (id) => groupKind(id) !== 'batch/Job');
+const immutableField: Rule = (change) => refusedEdits(change, (id) => groupKind(id) !== 'batch/Job');
 
 const movedObject: Rule = ({ from, to }) => {
-  if (from?.content.target !== 'works' || to?.content.target !== 'works') return [];
-  const moved = movedResources(from.content, to.content).map(({ resource }) => resource);
-  return about(moved, (names) => `${names} moves to another step. It is handed over, not deleted.`);
+  const [before, after] = [worksOf(from), worksOf(to)];
+  const moved = before && after ? movedResources(before, after).map(({ resource }) => resource) : [];
+  return ifAny(moved, (names) => `${names} moves to another step. It is handed over, not deleted.`);
 };
 
 /** The right to policy templates comes with the policy controller, which a rollout of policies needs in any case. */
 const agentRights: Rule = ({ after, to }) =>
-  about(
-    after.spec.kind.startsWith('Policy') ? [] : kindsWithoutRights(to),
+  ifAny(
+    after.spec.kind.startsWith('Policy')
+      ? []
+      : unmanageableKinds([...objectsOf(to).values()].map(({ manifest }) => manifest)),
     (_, all) =>
       `A default klusterlet may not manage ${all.join(', ')}. Unless your clusters' agents have been given that right, set grantAgent: true.`,
   );
 
-const sharedObject: Rule = ({ rivals }, selected) =>
-  rivals
+const sharedObject: Rule = ({ overlapping }, selected) =>
+  overlapping
     .filter(
       ({ clusters }) => selected.size === 0 || clusters.length === 0 || clusters.some((name) => selected.has(name)),
     )
     .flatMap(({ rollout, objects }) =>
-      about(
+      ifAny(
         objects,
         (names) =>
           `Rollout ${rollout} also delivers ${names}. On a cluster that gets both, they overwrite each other. Keep each object in one rollout.`,
       ),
     );
 
-const takenOver: Rule = ({ after, takenOverBy: heirs }) =>
-  heirs.flatMap(({ rollout, objects }) => {
+const takenOver: Rule = ({ after, takenOverBy }) =>
+  takenOverBy.flatMap(({ rollout, objects }) => {
     const withdrawn = after.revision === null;
     if (!withdrawn && after.spec.dependsOn?.includes(rollout)) return [];
     const fix = withdrawn
       ? `Approve this withdrawal only after ${rollout} has finished.`
       : `Add ${rollout} to this rollout's dependsOn until both have finished.`;
-    return about(
+    return ifAny(
       objects,
       (names) => `Rollout ${rollout} takes over ${names}, which is deleted wherever this one lets go first. ${fix}`,
     );
   });
 
 const autoscaledReplicas: Rule = ({ from, to }) =>
-  about(
-    leftWithoutCount(from, to),
+  ifAny(
+    leftWithoutReplicas(from, to),
     (names) =>
       `${names} is left with neither replicas nor an autoscaler in this rollout, so it goes to one replica. Give it one of them.`,
   );
@@ -113,13 +115,13 @@ const offlineClusters: Rule = ({ fleet, view }, selected) => {
     ...(view?.run ? knownClusters(view) : declared.flatMap(({ offline }) => offline)),
   ]);
   const offline = [...members].filter((name) => fleet?.clusters.get(name)?.offline);
-  return about(offline, (names) => `Offline now: ${names}. An offline cluster cannot pass its wave until it returns.`);
+  return ifAny(offline, (names) => `Offline now: ${names}. An offline cluster cannot pass its wave until it returns.`);
 };
 
 const leavingClusters: Rule = ({ after, fleet, view }, selected) => {
   if (!fleet || isOneWay(after.spec) || [...fleet.placements.values()].some(({ ready }) => !ready)) return [];
   const leaving = knownClusters(view).filter((name) => !selected.has(name) && !fleet.clusters.get(name)?.offline);
-  return about(
+  return ifAny(
     leaving,
     (names) =>
       `Its placements do not select ${plural(leaving.length, 'cluster')} that it is on, where the workload will be deleted: ${names}.`,
@@ -131,19 +133,19 @@ const joiningClusters: Rule = ({ before, after, fleet, view }, selected) => {
   const added = after.spec.placements.filter(({ name }) => !before.spec.placements.some((old) => old.name === name));
   const effect = 'the stable revision at once, without waves, soak or group approvals; a large move waits for approval';
   if (!view?.run?.waves.length || added.some(({ name }) => !fleet?.placements.get(name)?.ready)) {
-    return about(
+    return ifAny(
       added.map(({ name }) => name),
       (names) => `Any cluster that Placement ${names} adds gets ${effect}.`,
     );
   }
   const known = new Set(knownClusters(view));
   const joining = added.length > 0 ? [...selected].filter((name) => !known.has(name)) : [];
-  return about(joining, (names) => `It gains ${plural(joining.length, 'cluster')}: ${names}. Each gets ${effect}.`);
+  return ifAny(joining, (names) => `It gains ${plural(joining.length, 'cluster')}: ${names}. Each gets ${effect}.`);
 };
 
-const supersedes: Rule = (subject) => {
-  if (!startsRun(changeOf(subject))) return [];
-  const { view, after } = subject;
+const supersedes: Rule = (change) => {
+  if (!startsRun(changeOf(change))) return [];
+  const { view, after } = change;
   const waits = view?.run?.phase === 'running' && after.spec.onNewRevision === 'Queue';
   return [waits ? undefined : view?.run, view?.queued].flatMap((run) =>
     run?.status === 'Progressing' && run.kind !== 'rollback' && run.revision !== after.revision
@@ -180,9 +182,9 @@ const RULES: [WarningCode, Rule][] = [
 ];
 const FOR_REMOVAL: readonly WarningCode[] = ['TakenOver', 'Supersedes', 'OfflineClusters'];
 
-export function warningsFor(subject: RolloutChange): Warning[] {
-  const selected = new Set(selectedClusters(subject.fleet).map(({ name }) => name));
-  return RULES.filter(([code]) => subject.after.revision !== null || FOR_REMOVAL.includes(code)).flatMap(
-    ([code, rule]) => rule(subject, selected).map((message) => ({ code, message, at: subject.at })),
+export function warningsFor(change: RolloutChange): Warning[] {
+  const selected = new Set(selectedClusters(change.fleet).map(({ name }) => name));
+  return RULES.filter(([code]) => change.after.revision !== null || FOR_REMOVAL.includes(code)).flatMap(
+    ([code, rule]) => rule(change, selected).map((message) => ({ code, message, at: change.at })),
   );
 }

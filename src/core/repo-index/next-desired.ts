@@ -6,7 +6,7 @@ import { weakening } from '../waves/gates.ts';
 
 type Placements = RepoIndex['placements'];
 
-export interface Declared {
+export interface DeclaredRollout {
   spec: RolloutSpec;
   hash: string;
   files: string[];
@@ -18,7 +18,7 @@ export interface Declared {
 /** The repo as one merge left it. */
 export interface RepoAtMerge {
   change: Change;
-  rollouts: ReadonlyMap<RolloutKey, Declared>;
+  rollouts: ReadonlyMap<RolloutKey, DeclaredRollout>;
   placements: Placements;
   /** The Placements before the merge. */
   formerPlacements: Placements;
@@ -48,11 +48,11 @@ function selectionOf(spec: RolloutSpec, placements: Placements): string {
   );
 }
 
-type Terms = Pick<Desired, 'spec' | 'grouping' | 'specChange' | 'selectionChange' | 'weakenedBy'>;
+type Delivery = Pick<Desired, 'spec' | 'grouping' | 'specChange' | 'selectionChange' | 'weakenedBy'>;
 
 /** How the rollout is delivered, and who last changed what of that. */
-function termsAfter(old: Desired | undefined, spec: RolloutSpec, edition: RepoAtMerge): Terms {
-  const { change, placements, formerPlacements } = edition;
+function deliveryAfter(old: Desired | undefined, spec: RolloutSpec, repo: RepoAtMerge): Delivery {
+  const { change, placements, formerPlacements } = repo;
   const grouping = groupingOf(spec, placements);
   if (!old) return { spec, grouping, specChange: change };
   const regrouped = old.grouping !== grouping;
@@ -96,14 +96,14 @@ function rebuiltFromAfter(
 }
 
 /** What Git asks of a rollout after one merge. One that is broken keeps its workload, and is never taken for deleted. */
-function desiredAfter(key: RolloutKey, old: Desired | undefined, edition: RepoAtMerge): Desired | undefined {
-  const declared = edition.rollouts.get(key);
+function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMerge): Desired | undefined {
+  const declared = repo.rollouts.get(key);
   if (declared) {
-    const workload = workloadAfter(old, declared.hash, declared.files, edition.change);
+    const workload = workloadAfter(old, declared.hash, declared.files, repo.change);
     const { steps } = declared;
-    const rebuiltFrom = rebuiltFromAfter(old, declared.hash, edition.rebuilt?.has(key));
+    const rebuiltFrom = rebuiltFromAfter(old, declared.hash, repo.rebuilt?.has(key));
     return {
-      ...termsAfter(old, declared.spec, edition),
+      ...deliveryAfter(old, declared.spec, repo),
       ...workload,
       builder: BUILDER_VERSION,
       ...(rebuiltFrom && { rebuiltFrom }),
@@ -111,11 +111,11 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, edition: RepoAt
     };
   }
   if (!old || old.revision === null) return old;
-  const stranded = old.stranded || !edition.linear;
+  const stranded = old.stranded || !repo.linear;
   // Its Placements go to the hub whatever became of its own file.
-  const terms = termsAfter(old, old.spec, edition);
-  if (!stranded && !edition.hasProblems) return { ...terms, ...workloadAfter(old, null, old.files, edition.change) };
-  return { ...old, ...terms, refusedAt: old.refusedAt ?? edition.change.at, ...(stranded && { stranded }) };
+  const delivery = deliveryAfter(old, old.spec, repo);
+  if (!stranded && !repo.hasProblems) return { ...delivery, ...workloadAfter(old, null, old.files, repo.change) };
+  return { ...old, ...delivery, refusedAt: old.refusedAt ?? repo.change.at, ...(stranded && { stranded }) };
 }
 
 /**
@@ -125,20 +125,20 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, edition: RepoAt
 export function nextDesired(
   key: RolloutKey,
   old: Desired | undefined,
-  editions: { whole: RepoAtMerge; oneByOne: readonly RepoAtMerge[] },
+  repos: { whole: RepoAtMerge; oneByOne: readonly RepoAtMerge[] },
 ): Desired | undefined {
-  const next = desiredAfter(key, old, editions.whole);
-  if (!next || editions.oneByOne.length < 2) return next;
-  const traced = editions.oneByOne.reduce((known, edition) => desiredAfter(key, known, edition), old) ?? next;
-  const revised = next.revision !== old?.revision && traced.revision === next.revision;
-  const replaced = traced.replaced?.revision === old?.revision ? traced.replaced : undefined;
+  const next = desiredAfter(key, old, repos.whole);
+  if (!next || repos.oneByOne.length < 2) return next;
+  const attributed = repos.oneByOne.reduce((known, repo) => desiredAfter(key, known, repo), old) ?? next;
+  const revised = next.revision !== old?.revision && attributed.revision === next.revision;
+  const replaced = attributed.replaced?.revision === old?.revision ? attributed.replaced : undefined;
   return {
     ...next,
-    ...(revised && { change: traced.change, files: traced.files, ...(replaced && { replaced }) }),
-    ...(next.specChange !== old?.specChange && { specChange: traced.specChange }),
+    ...(revised && { change: attributed.change, files: attributed.files, ...(replaced && { replaced }) }),
+    ...(next.specChange !== old?.specChange && { specChange: attributed.specChange }),
     ...(next.selectionChange !== old?.selectionChange &&
-      traced.selectionChange && { selectionChange: traced.selectionChange }),
-    ...(next.refusedAt !== undefined && { refusedAt: traced.refusedAt ?? next.refusedAt }),
-    ...(traced.weakenedBy && { weakenedBy: traced.weakenedBy }),
+      attributed.selectionChange && { selectionChange: attributed.selectionChange }),
+    ...(next.refusedAt !== undefined && { refusedAt: attributed.refusedAt ?? next.refusedAt }),
+    ...(attributed.weakenedBy && { weakenedBy: attributed.weakenedBy }),
   };
 }

@@ -2,14 +2,14 @@ import { contentHash } from '../base/json.ts';
 import type { ConfigResult, Desired, PlacementDocument, Problem, RepoIndex } from '../model/desired.ts';
 import { BUILDER_VERSION, type Change } from '../model/revision.ts';
 import { isOneWay, placementKeys, type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
-import { type Declared, nextDesired, type RepoAtMerge } from './next-desired.ts';
+import { type DeclaredRollout, nextDesired, type RepoAtMerge } from './next-desired.ts';
 
 /** Config checks kept for posting through a GitHub outage. */
 const UNPOSTED_RESULTS = 20;
 
 export interface EarlierMerge {
   change: Change;
-  rollouts: ReadonlyMap<RolloutKey, Declared>;
+  rollouts: ReadonlyMap<RolloutKey, DeclaredRollout>;
   placements: readonly PlacementDocument[];
   problems: Problem[];
 }
@@ -27,21 +27,22 @@ export interface Merge extends EarlierMerge {
   rebuilt?: RepoAtMerge['rebuilt'];
 }
 
-const STRANDED = 'It vanished in a force push, which is no deletion. To remove it, merge it back and then delete it.';
+const LOST_IN_FORCE_PUSH =
+  'It vanished in a force push, which is no deletion. To remove it, merge it back and then delete it.';
 const UNREADABLE = 'It stays as it is while any config file has a problem.';
 
-function editionsOf(merges: readonly EarlierMerge[], before: RepoIndex['placements'], linear: boolean): RepoAtMerge[] {
-  const editions: RepoAtMerge[] = [];
+function reposAt(merges: readonly EarlierMerge[], before: RepoIndex['placements'], linear: boolean): RepoAtMerge[] {
+  const repos: RepoAtMerge[] = [];
   for (const { change, rollouts, problems, placements: declared } of merges) {
-    const formerPlacements = editions.at(-1)?.placements ?? before;
-    const doubtful = problems.length > 0;
+    const formerPlacements = repos.at(-1)?.placements ?? before;
+    const hasProblems = problems.length > 0;
     const placements = {
-      ...(doubtful && formerPlacements),
+      ...(hasProblems && formerPlacements),
       ...Object.fromEntries(declared.map((placement) => [rolloutKey(placement), placement])),
     };
-    editions.push({ change, rollouts, placements, formerPlacements, hasProblems: doubtful, linear });
+    repos.push({ change, rollouts, placements, formerPlacements, hasProblems, linear });
   }
-  return editions;
+  return repos;
 }
 
 /** Works and Cluster API clusters cannot share a ledger, and nothing would remove the works. */
@@ -65,7 +66,7 @@ function resultOf(merge: Merge, before: RepoIndex['rollouts'], after: RepoIndex[
     const old: Desired | undefined = before[rollout];
     if (merge.rollouts.has(rollout)) {
       if (old?.revision !== revision || contentHash(old.spec) !== contentHash(spec)) result.changed.push(rollout);
-    } else if (revision !== null) result.kept.push({ rollout, reason: stranded ? STRANDED : UNREADABLE });
+    } else if (revision !== null) result.kept.push({ rollout, reason: stranded ? LOST_IN_FORCE_PUSH : UNREADABLE });
     else if (old?.revision !== null) result.removed.push(rollout);
   }
   return result;
@@ -80,14 +81,12 @@ export function isIndexOf(index: RepoIndex | undefined, commit: string): boolean
 export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoIndex {
   const { rollouts: before = {}, placements: formerPlacements = {} } = previous ?? {};
   const merge = refuseChangesOfTarget(before, read);
-  const [edition] = editionsOf([merge], formerPlacements, merge.linear) as [RepoAtMerge];
-  const whole = { ...edition, rebuilt: merge.rebuilt };
-  const oneByOne = editionsOf([merge, ...(merge.earlier ?? [])].reverse(), formerPlacements, merge.linear);
+  const [latest] = reposAt([merge], formerPlacements, merge.linear) as [RepoAtMerge];
+  const whole = { ...latest, rebuilt: merge.rebuilt };
+  const oneByOne = reposAt([merge, ...(merge.earlier ?? [])].reverse(), formerPlacements, merge.linear);
   const rollouts: RepoIndex['rollouts'] = {};
-  for (const key of new Set([
-    ...merge.rollouts.keys(),
-    ...Object.keys(before).filter((old) => !merge.withdrawn.has(old)),
-  ])) {
+  const remaining = Object.keys(before).filter((key) => !merge.withdrawn.has(key));
+  for (const key of new Set([...merge.rollouts.keys(), ...remaining])) {
     const desired = nextDesired(key, before[key], { whole, oneByOne });
     if (desired) rollouts[key] = desired;
   }

@@ -14,7 +14,7 @@ export interface Rules {
   mandatory: readonly MandatoryGroup[];
 }
 
-const BLOCKS = {
+export const BLOCKS = {
   All: 'all',
   Progressive: 'progressive',
   ProgressivePerGroup: 'progressivePerGroup',

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { LoadOptions } from '../../config/config.ts';
+import type { LoadOptions } from '../../config/load.ts';
 import { loadConfig } from '../../config/load.ts';
 import { plural } from '../../core/base/prose.ts';
 import type { Problem } from '../../core/model/desired.ts';

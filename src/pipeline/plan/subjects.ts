@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { Config } from '../../config/config.ts';
+import type { Config } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
@@ -135,7 +135,7 @@ export async function subjectOf(
     intolerant: await intolerantPlacements(context, spec),
     liveReplicaSet:
       !spec.upgrade && !!(await hub.preview('live ManifestWorkReplicaSets', (it) => it.hasReplicaSet(spec))),
-    rivals: await rivalsOf(context, rollout, objectsOf(to), owners),
+    overlapping: await rivalsOf(context, rollout, objectsOf(to), owners),
     takenOverBy: await rivalsOf(context, rollout, deletedObjects([from, ...held], to), owners),
     freeze: scope.after.freeze,
     now,

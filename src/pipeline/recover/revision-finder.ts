@@ -1,4 +1,4 @@
-import type { Config } from '../../config/config.ts';
+import type { Config } from '../../config/load.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { FoundRevision } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';

@@ -1,4 +1,4 @@
-import type { Config } from '../../config/config.ts';
+import type { Config } from '../../config/load.ts';
 import type { Change } from '../../core/model/revision.ts';
 import type { EarlierMerge } from '../../core/repo-index/next-index.ts';
 import type { Repo } from '../../ports/github.ts';

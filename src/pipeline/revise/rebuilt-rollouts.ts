@@ -1,4 +1,4 @@
-import type { Config } from '../../config/config.ts';
+import type { Config } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import { BUILDER_VERSION } from '../../core/model/revision.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { Config } from '../../config/config.ts';
+import type { Config } from '../../config/load.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';

@@ -1,4 +1,4 @@
-import { contentHash, isJsonObject, type Json, type JsonObject, textAt } from '../base/json.ts';
+import { contentHash, isJsonObject, type Json, type JsonObject, textAt } from '../../base/json.ts';
 
 export const same = (one: unknown, other: unknown): boolean => one === other || contentHash(one) === contentHash(other);
 

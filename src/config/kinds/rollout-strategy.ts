@@ -1,9 +1,49 @@
 import { z } from 'zod';
-import type { PlacementRef, StrategyType } from '../../core/model/spec.ts';
+import { parseDuration } from '../../core/base/duration.ts';
+import type { Analysis, PlacementRef } from '../../core/model/spec.ts';
+import { BLOCKS } from '../../core/waves/strategy.ts';
+import { variableProblems } from '../../core/works/cluster-variables.ts';
 import type { Path } from '../yaml/to-json.ts';
-import { analyses, toAnalyses } from './analysis.ts';
 import type { Fault, GroupUse, ServiceUse } from './fault.ts';
 import { amount, duration, labelSelector, objectName, registeredName } from './fields.ts';
+
+const query = z
+  .string()
+  .trim()
+  .min(1)
+  .max(4000)
+  .superRefine((text, context) => {
+    for (const message of variableProblems(text)) context.addIssue({ code: 'custom', input: text, message });
+  });
+
+const analysis = z
+  .strictObject({
+    name: z.string().min(1).max(63).optional(),
+    prometheus: registeredName,
+    query,
+    min: z.number().optional(),
+    max: z.number().optional(),
+    initialDelay: duration().optional(),
+  })
+  .refine(
+    ({ min, max }) => min !== undefined || max !== undefined,
+    'Give min, max or both: without one, any value would pass.',
+  )
+  .refine(({ min = -Infinity, max = Infinity }) => min <= max, 'Its min is above its max, so no value would pass.');
+
+const analyses = z.union(
+  [analysis, z.array(analysis).min(1).max(10)],
+  'Give prometheus, query, and min or max; or a list of those.',
+);
+
+function toAnalyses(authored: z.output<typeof analyses>): Analysis[] {
+  const list = [authored].flat();
+  return list.map(({ initialDelay, ...one }, index) => ({
+    ...one,
+    ...(initialDelay && { initialDelayMs: parseDuration(initialDelay) }),
+    name: one.name ?? (list.length > 1 ? `analysis-${index + 1}` : 'analysis'),
+  }));
+}
 
 const all = z.strictObject({
   minSuccessTime: duration().default('0'),
@@ -12,13 +52,6 @@ const all = z.strictObject({
 });
 const mandatoryGroup = z.strictObject({ groupName: z.string(), groupIndex: z.int32().min(0) }).partial();
 const perGroup = all.extend({ mandatoryDecisionGroups: z.array(mandatoryGroup).optional() });
-
-export const BLOCKS = {
-  All: 'all',
-  Progressive: 'progressive',
-  ProgressivePerGroup: 'progressivePerGroup',
-  ManualPerGroup: 'manualPerGroup',
-} as const satisfies Record<StrategyType, string>;
 
 export const strategySchema = z.strictObject({
   type: z.enum(['All', 'Progressive', 'ProgressivePerGroup', 'ManualPerGroup']).optional(),
@@ -61,7 +94,8 @@ export function toPlacementRef(name: string, authored: AuthoredStrategy): Placem
 }
 
 /** OCM ignores a block that `type` does not name, so a forgotten `type` sends a change to every cluster at once. */
-export function ignoredBlocks(strategy: AuthoredStrategy, at: Path): Fault[] {
+export function ignoredBlocks(strategy: AuthoredStrategy | undefined, at: Path): Fault[] {
+  if (!strategy) return [];
   const actual = strategy.type ?? 'left out, which means All: every cluster at once';
   return Object.entries(BLOCKS)
     .filter(([owner, block]) => owner !== (strategy.type ?? 'All') && strategy[block])

@@ -1,14 +1,15 @@
-import { contentHash, type JsonObject, objectsAt, stringifyJson, textAt } from '../base/json.ts';
-import { someNames } from '../base/prose.ts';
-import { matchesSelector } from '../base/selector.ts';
-import type { Revision, WorksContent } from '../model/revision.ts';
-import type { LabelSelector } from '../model/spec.ts';
-import { isPatchTarget, renderForCluster } from '../works/cluster-render.ts';
-import { type ClusterValues, fillVariables } from '../works/cluster-variables.ts';
-import { CRD, configsFor, describeManifest, groupKind, type ManifestId } from '../works/manifest.ts';
-import { refusedFields } from './immutable.ts';
-import { type DeliveredObject, objectsOf } from './objects.ts';
-import { type RolloutChange, selectedClusters } from './rollout-change.ts';
+import { contentHash, type JsonObject, objectsAt, stringifyJson, textAt } from '../../base/json.ts';
+import { someNames } from '../../base/prose.ts';
+import { matchesSelector } from '../../base/selector.ts';
+import type { Revision, WorksContent } from '../../model/revision.ts';
+import type { LabelSelector } from '../../model/spec.ts';
+import { isPatchTarget, renderForCluster } from '../../works/cluster-render.ts';
+import { type ClusterValues, fillVariables } from '../../works/cluster-variables.ts';
+import { CRD, describeManifest, groupKind, type ManifestId } from '../../works/manifest.ts';
+import { manifestsOf, strategyOf } from '../../works/spec.ts';
+import { type DeliveredObject, objectsOf, worksOf } from '../objects.ts';
+import { type RolloutChange, selectedClusters } from '../rollout-change.ts';
+import { refusedFields } from './built-in.ts';
 
 /** Past this many combinations of labels, each further selector is tried on its own only. */
 const MOST_LABEL_SETS = 1_000;
@@ -23,8 +24,7 @@ interface Version extends Required<Pick<WorksContent, 'overrides' | 'substitute'
 }
 
 function versionsOf(revision: Revision | undefined): Map<string, Version> {
-  if (revision?.content.target !== 'works') return new Map();
-  const { overrides = [], substitute = false } = revision.content;
+  const { overrides = [], substitute = false } = worksOf(revision) ?? {};
   return new Map(
     [...objectsOf(revision)].map(([key, { manifest }]) => {
       const own = overrides
@@ -37,11 +37,11 @@ function versionsOf(revision: Revision | undefined): Map<string, Version> {
 
 /** Variables stay as they are written unless `fill` is set and the cluster has every value. */
 function render({ manifest, overrides, substitute }: Version, cluster: ClusterValues, fill: boolean): JsonObject {
-  const part = { name: '', spec: { workload: { manifests: [manifest] } } };
-  const content: WorksContent = { target: 'works', parts: [part], overrides, substitute: substitute && fill };
-  const rendered = renderForCluster(content, part, cluster);
+  const step = { name: '', spec: { workload: { manifests: [manifest] } } };
+  const content: WorksContent = { target: 'works', parts: [step], overrides, substitute: substitute && fill };
+  const rendered = renderForCluster(content, step, cluster);
   if ('problem' in rendered) return render({ manifest, overrides, substitute }, cluster, false);
-  return objectsAt(rendered.spec, 'workload', 'manifests')[0] ?? manifest;
+  return manifestsOf(rendered.spec)[0] ?? manifest;
 }
 
 function labelsMeeting({ matchLabels, matchExpressions = [] }: LabelSelector): Labels {
@@ -50,7 +50,7 @@ function labelsMeeting({ matchLabels, matchExpressions = [] }: LabelSelector): L
 }
 
 /** With no fleet to look at, these stand for every cluster that the selectors could tell apart. Fewest labels first. */
-function imaginedClusters(selectors: readonly LabelSelector[]): ClusterValues[] {
+function hypotheticalClusters(selectors: readonly LabelSelector[]): ClusterValues[] {
   const named = new Map<string, Set<string>>();
   for (const { matchLabels = {}, matchExpressions = [] } of selectors) {
     const terms = [
@@ -69,12 +69,12 @@ function imaginedClusters(selectors: readonly LabelSelector[]): ClusterValues[] 
     .map((labels) => ({ name: '', labels, claims: {} }));
 }
 
-function describeImagined({ labels }: ClusterValues): string {
+function describeHypothetical({ labels }: ClusterValues): string {
   const terms = Object.entries(labels).map(([key, value]) => (value === OTHER ? key : `${key}=${value}`));
   return `such as one ${terms.length > 0 ? `labelled ${terms.join(', ')}` : 'with none of the labels that its overrides name'}`;
 }
 
-interface History {
+interface ObjectHistory {
   stable: Version | undefined;
   held: Version[];
   next: Version;
@@ -82,7 +82,7 @@ interface History {
 
 /** `clusters` says which ones refuse it, and is missing when all do. */
 function refusalOf(
-  { stable, held, next }: History,
+  { stable, held, next }: ObjectHistory,
   fleet: readonly ClusterValues[],
   among: readonly JsonObject[],
 ): { fields: string[]; clusters?: string } {
@@ -90,39 +90,39 @@ function refusalOf(
   if (new Set(versions.map(contentHash)).size === 1) return { fields: [] };
   const selectors = versions.flatMap(({ overrides }) => overrides.map(({ clusterSelector }) => clusterSelector));
   const fill = fleet.length > 0 && versions.some(({ substitute }) => substitute);
-  const judge = (cluster: ClusterValues): string[] => {
+  const refusedOn = (cluster: ClusterValues): string[] => {
     const first = stable && render(stable, cluster, fill);
     // A cluster that refused a halted run's edit still has the stable object.
-    const taken = held
+    const accepted = held
       .map((version) => render(version, cluster, fill))
       .filter((manifest) => !first || refusedFields(first, manifest, among).length === 0);
     const after = render(next, cluster, fill);
-    return [...(first ? [first] : []), ...taken].flatMap((before) => refusedFields(before, after, among));
+    return [...(first ? [first] : []), ...accepted].flatMap((before) => refusedFields(before, after, among));
   };
   // Clusters that meet the same selectors and fill in the same values get the same answer.
   const variables = fill ? (stringifyJson(versions).match(/\$\{cluster\.[\w./-]+/g) ?? []) : [];
   const probe = [...new Set(variables)].map((opening) => `${opening}:-}`).join('\n');
-  const verdicts = new Map<string, string[]>();
-  const clusters = fleet.length > 0 ? fleet : imaginedClusters(selectors);
+  const refusedByCase = new Map<string, string[]>();
+  const clusters = fleet.length > 0 ? fleet : hypotheticalClusters(selectors);
   const refusing = clusters.filter((cluster) => {
     const met = selectors.map((selector) => matchesSelector(selector, cluster.labels));
     const key = JSON.stringify([met, fillVariables(probe, cluster)]);
-    const fields = verdicts.get(key) ?? judge(cluster);
-    verdicts.set(key, fields);
+    const fields = refusedByCase.get(key) ?? refusedOn(cluster);
+    refusedByCase.set(key, fields);
     return fields.length > 0;
   });
-  const fields = [...new Set([...verdicts.values()].flat())];
+  const fields = [...new Set([...refusedByCase.values()].flat())];
   const [example] = refusing;
   if (!example || refusing.length === clusters.length) return { fields };
   return {
     fields,
-    clusters: fleet.length > 0 ? someNames(refusing.map(({ name }) => name)) : describeImagined(example),
+    clusters: fleet.length > 0 ? someNames(refusing.map(({ name }) => name)) : describeHypothetical(example),
   };
 }
 
 /** The agent does not send a field that it is told to ignore, nor any edit of an object that it only creates or reads. */
-function isSent({ id, work }: DeliveredObject, field: string): boolean {
-  const strategy = configsFor(work, id).find(({ updateStrategy }) => updateStrategy)?.updateStrategy;
+function agentSends({ id, work }: DeliveredObject, field: string): boolean {
+  const strategy = strategyOf(work, id);
   const ignored = objectsAt(strategy, 'serverSideApply', 'ignoreFields')
     .filter(({ condition }) => condition !== 'OnSpokeChange')
     .flatMap(({ jsonPaths }) => (Array.isArray(jsonPaths) ? jsonPaths : []));
@@ -148,13 +148,13 @@ export function refusedEdits(
   const objects = [...objectsOf(to)];
   const among = objects.map(([, { manifest }]) => manifest);
   const selected = selectedClusters(fleet);
-  return objects.flatMap(([key, carried]) => {
-    const { id } = carried;
+  return objects.flatMap(([key, object]) => {
+    const { id } = object;
     const next = coming.get(key);
     if (!next || !wanted(id)) return [];
     const history = { stable: stable.get(key), held: halted.flatMap((versions) => versions.get(key) ?? []), next };
     const { fields: refused, clusters } = refusalOf(history, selected, among);
-    const fields = refused.filter((field) => isSent(carried, field));
+    const fields = refused.filter((field) => agentSends(object, field));
     if (fields.length === 0) return [];
     const wave = clusters
       ? `This concerns only some clusters (${clusters}). The first wave that has one`

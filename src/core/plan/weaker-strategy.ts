@@ -48,11 +48,11 @@ function fasterPace({ pace: old }: PlacementRef, { pace: next }: PlacementRef): 
 }
 
 /** Whatever went ahead of a remaining one tried each revision for it, and no longer does if it is moved or dropped. */
-function lostLeads(noun: string, before: readonly string[], after: readonly string[]): string[] {
-  return before.flatMap((lead, turn) => {
-    const place = after.includes(lead) ? after.indexOf(lead) : after.length;
-    const exposed = before.slice(turn + 1).find((name) => after.slice(0, place).includes(name));
-    return exposed === undefined ? [] : [`${noun} ${lead} no longer goes before ${exposed}`];
+function lostPrecedence(noun: string, before: readonly string[], after: readonly string[]): string[] {
+  return before.flatMap((first, index) => {
+    const place = after.includes(first) ? after.indexOf(first) : after.length;
+    const overtaking = before.slice(index + 1).find((name) => after.slice(0, place).includes(name));
+    return overtaking === undefined ? [] : [`${noun} ${first} no longer goes before ${overtaking}`];
   });
 }
 
@@ -64,8 +64,8 @@ function weakerOrder(before: RolloutSpec, after: RolloutSpec): string[] {
   const old = deployed(before);
   const next = deployed(after).map((target) => old.find((each) => choice(each) === choice(target)) ?? target);
   return [
-    ...lostLeads('placement', names(before.placements), names(after.placements)),
-    ...lostLeads('target', names(old), names(next)),
+    ...lostPrecedence('placement', names(before.placements), names(after.placements)),
+    ...lostPrecedence('target', names(old), names(next)),
   ];
 }
 
@@ -84,8 +84,8 @@ function weakerGuards(before: PlacementRef, after: PlacementRef): (string | fals
 
 /** The ways in which `after` is less careful, apart from approvals: those are for `weakening`, which the engine enforces. */
 export function weakerStrategy(before: RolloutSpec, after: RolloutSpec, clusters: number): string[] {
-  const ofPlacements = after.placements.flatMap((next, turn) => {
-    const old = before.placements.find(({ name }) => name === next.name) ?? before.placements[turn];
+  const ofPlacements = after.placements.flatMap((next, index) => {
+    const old = before.placements.find(({ name }) => name === next.name) ?? before.placements[index];
     return old ? [...weakerRules(old, next, clusters), ...fasterPace(old, next), ...weakerGuards(old, next)] : [];
   });
   const found = [

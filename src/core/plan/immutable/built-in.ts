@@ -1,6 +1,6 @@
-import { isJsonObject, type Json, type JsonObject, objectsAt, textAt, valueAt } from '../base/json.ts';
-import { CRD, definitionOf, groupKind, identifyManifest } from '../works/manifest.ts';
-import { refusedByDefinition } from './immutable-custom.ts';
+import { isJsonObject, type Json, type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
+import { CRD, definitionOf, groupKind, identifyManifest } from '../../works/manifest.ts';
+import { refusedByDefinition } from './custom.ts';
 import { pullPolicyOf, same, storedForm } from './stored-form.ts';
 
 /** Both manifests are in their stored form. `among` is the rollout's manifests after the edit. */
@@ -63,9 +63,11 @@ const claimTemplates: Check = (before, after) => {
 
 const job: Check = (before, after) => {
   // Until a suspended Job first starts, where its pods go can still be changed.
-  const placing = 'metadata spec.nodeSelector spec.tolerations spec.schedulingGates spec.affinity.nodeAffinity';
+  const scheduling = 'metadata spec.nodeSelector spec.tolerations spec.schedulingGates spec.affinity.nodeAffinity';
   const template = (manifest: JsonObject): Json | undefined =>
-    at(before, 'spec.suspend') === true ? omit(at(manifest, 'spec.template'), placing) : at(manifest, 'spec.template');
+    at(before, 'spec.suspend') === true
+      ? omit(at(manifest, 'spec.template'), scheduling)
+      : at(manifest, 'spec.template');
   // Completions default to 1 only while parallelism is unset too, and a default that the server filled in stays.
   const [had, has] = [before, after].map((manifest) => at(manifest, 'spec.completions'));
   const [ran, runs] = [before, after].map((manifest) => at(manifest, 'spec.parallelism'));
@@ -167,7 +169,7 @@ function secretValues({ data, stringData }: JsonObject): Record<string, string> 
 
 const secretData: Check = (before, after) => where({ data: !same(secretValues(before), secretValues(after)) });
 
-const whenSealed =
+const whenImmutable =
   (check: Check): Check =>
   (before, after, among) =>
     before.immutable === true ? [...check(before, after, among), ...fixed('immutable')(before, after, among)] : [];
@@ -192,7 +194,7 @@ const VOLUME_SETTINGS =
 
 /** What Kubernetes 1.34 refuses to change, by group and kind. */
 const BUILT_IN: Readonly<Record<string, Check[]>> = {
-  '/ConfigMap': [whenSealed(fixedMap('data binaryData'))],
+  '/ConfigMap': [whenImmutable(fixedMap('data binaryData'))],
   '/Node': [onceSet('spec.podCIDR spec.podCIDRs spec.providerID')],
   '/PersistentVolume': [
     allBut('spec', `${VOLUME_SETTINGS} nodeAffinity csi`),
@@ -208,7 +210,7 @@ const BUILT_IN: Readonly<Record<string, Check[]>> = {
   ],
   '/Pod': [pod],
   '/ResourceQuota': [quotaScopes],
-  '/Secret': [fixed('type', 'Opaque'), whenSealed(secretData)],
+  '/Secret': [fixed('type', 'Opaque'), whenImmutable(secretData)],
   '/Service': [service],
   [CRD]: [fixed('spec.scope spec.names.kind'), storedVersion],
   'apps/ControllerRevision': [fixed('data')],

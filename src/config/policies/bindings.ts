@@ -1,7 +1,7 @@
 import type { RolloutKey } from '../../core/model/spec.ts';
-import type { Declaration, DeclarationOf } from '../kinds/declaration.ts';
+import type { Declaration, DeclarationOf, DeclaredPolicySet } from '../kinds/declaration.ts';
 import type { Fault, PlacedFault } from '../kinds/fault.ts';
-import { closest } from '../suggest.ts';
+import { didYouMean } from '../suggest.ts';
 
 export type Policy = DeclarationOf<'policy'> & { key: RolloutKey };
 type PolicySet = DeclarationOf<'policySet'> & { key: RolloutKey };
@@ -9,7 +9,9 @@ type Binding = DeclarationOf<'binding'>;
 
 /** Policies that roll out together: those of a bound set, or a bound policy that is in no such set. */
 export interface PolicyRollout {
-  head: Policy | PolicySet;
+  /** The rollout takes its name from this document. */
+  root: Policy | PolicySet;
+  set?: DeclaredPolicySet;
   bindings: Binding[];
   placements: string[];
   /** The enabled ones, as listed. */
@@ -28,11 +30,9 @@ function keyed<T extends Declaration>(declarations: T[]): Map<RolloutKey, T & { 
   return new Map(declarations.toSorted(byKey).flatMap((one) => (one.key ? [[one.key, { ...one, key: one.key }]] : [])));
 }
 
-function unknown(kind: string, key: RolloutKey, known: ReadonlyMap<RolloutKey, unknown>): Omit<Fault, 'path'> {
-  const near = closest(key, [...known.keys()]);
-  const fix = near
-    ? `Did you mean "${near}"?`
-    : 'Add it to the repository, in the same namespace, or remove the entry.';
+function notFound(kind: string, key: RolloutKey, known: ReadonlyMap<RolloutKey, unknown>): Omit<Fault, 'path'> {
+  const fix =
+    didYouMean(key, [...known.keys()]) ?? 'Add it to the repository, in the same namespace, or remove the entry.';
   return { cause: `There is no ${kind} ${key}.`, fix };
 }
 
@@ -45,7 +45,7 @@ function membersOf(
   for (const [index, name] of (set.valid?.policies ?? []).entries()) {
     const [key, path] = [`${namespaceOf(set)}/${name}`, ['spec', 'policies', index]];
     const policy = policies.get(key);
-    if (!policy) faults.push({ path, ...unknown('Policy', key, policies) });
+    if (!policy) faults.push({ path, ...notFound('Policy', key, policies) });
     else if (!policy.valid)
       faults.push({ path, cause: `Its Policy "${name}" is broken.`, fix: `Fix ${policy.file}:${policy.line}.` });
     if (policy && !policy.valid?.disabled) members.push(policy);
@@ -55,57 +55,56 @@ function membersOf(
 
 /** One policy is one object on a cluster, so two rollouts on overlapping clusters would overwrite each other's. */
 function requireSamePlacements(policy: Policy, sets: PolicyRollout[], direct: string[]): void {
-  const spell = ({ placements }: PolicyRollout): string => placements.toSorted().join(', ');
-  for (const set of sets) {
-    const other = sets.find((one) => spell(one) !== spell(set));
-    const stray = direct.find((name) => !set.placements.includes(name));
-    if (!other && !stray) continue;
+  const boundTo = ({ placements }: PolicyRollout): string => placements.toSorted().join(', ');
+  for (const rollout of sets) {
+    const other = sets.find((one) => boundTo(one) !== boundTo(rollout));
+    const unshared = direct.find((name) => !rollout.placements.includes(name));
+    if (!other && !unshared) continue;
     const elsewhere = other
-      ? `in the PolicySet "${nameOf(other.head)}", bound to ${spell(other)}`
-      : `bound by itself to ${stray}`;
-    set.faults.push({
-      path: [
-        'spec',
-        'policies',
-        set.head.type === 'policySet' ? (set.head.valid?.policies.indexOf(nameOf(policy)) ?? 0) : 0,
-      ],
-      cause: `The Policy "${nameOf(policy)}" is also ${elsewhere}, but this set is bound to ${spell(set)}: the placements differ.`,
+      ? `in the PolicySet "${nameOf(other.root)}", bound to ${boundTo(other)}`
+      : `bound by itself to ${unshared}`;
+    rollout.faults.push({
+      path: ['spec', 'policies', rollout.set?.policies.indexOf(nameOf(policy)) ?? 0],
+      cause: `The Policy "${nameOf(policy)}" is also ${elsewhere}, but this set is bound to ${boundTo(rollout)}: the placements differ.`,
       fix: 'Bind both to the same Placements, or keep the policy in one place.',
     });
   }
 }
 
 /** Follows the bindings. What is not bound is delivered nowhere, as in OCM. `strays` are bindings of nothing. */
-export function bundlesOf(declarations: Declaration[]): { bundles: PolicyRollout[]; strays: PlacedFault[] } {
+export function followBindings(declarations: Declaration[]): {
+  rollouts: PolicyRollout[];
+  danglingBindings: PlacedFault[];
+} {
   const policies = keyed(declarations.filter((one) => one.type === 'policy'));
   const sets = keyed(declarations.filter((one) => one.type === 'policySet'));
   const bound = new Map<Policy | PolicySet, Binding[]>();
-  const strays: PlacedFault[] = [];
+  const danglingBindings: PlacedFault[] = [];
   for (const binding of declarations.filter((one) => one.type === 'binding').sort(byKey)) {
     for (const [index, { kind, key }] of (binding.valid?.subjects ?? []).entries()) {
       const known = kind === 'Policy' ? policies : sets;
       const subject = known.get(key);
       if (subject) bound.set(subject, [...(bound.get(subject) ?? []), binding]);
-      else strays.push({ in: binding, path: ['subjects', index], ...unknown(kind, key, known) });
+      else danglingBindings.push({ in: binding, path: ['subjects', index], ...notFound(kind, key, known) });
     }
   }
-  const start = (head: Policy | PolicySet): PolicyRollout => {
-    const bindings = bound.get(head) ?? [];
+  const boundRollout = (root: Policy | PolicySet): PolicyRollout => {
+    const bindings = bound.get(root) ?? [];
     const placements = [...new Set(bindings.flatMap(({ valid }) => valid?.placement ?? []))];
-    return { head, bindings, placements, members: [], delivers: [], faults: [] };
+    return { root, bindings, placements, members: [], delivers: [], faults: [] };
   };
-  const bundles = [...sets.values()]
+  const ofSets = [...sets.values()]
     .filter((set) => set.valid && bound.has(set))
-    .map((set) => ({ ...start(set), ...membersOf(set, policies) }));
+    .map((set) => ({ ...boundRollout(set), set: set.valid, ...membersOf(set, policies) }));
   const alone: PolicyRollout[] = [];
   for (const policy of policies.values()) {
-    const holders = bundles.filter(({ members }) => members.includes(policy));
-    const own = { ...start(policy), members: [policy], delivers: [policy] };
-    requireSamePlacements(policy, holders, own.placements);
+    const listedIn = ofSets.filter(({ members }) => members.includes(policy));
+    const own = { ...boundRollout(policy), members: [policy], delivers: [policy] };
+    requireSamePlacements(policy, listedIn, own.placements);
     // Taken out of the middle of an ordered set, a policy would make the two sets wait for each other.
-    const owner = holders.find(({ head }) => head.type === 'policySet' && head.valid?.ordered) ?? holders[0];
+    const owner = listedIn.find(({ set }) => set?.ordered) ?? listedIn[0];
     if (owner) owner.delivers.push(policy);
     else if (bound.has(policy) && policy.valid?.disabled === false) alone.push(own);
   }
-  return { bundles: [...bundles, ...alone], strays };
+  return { rollouts: [...ofSets, ...alone], danglingBindings };
 }

@@ -11,8 +11,8 @@ import type { Fault } from '../kinds/fault.ts';
 import type { Located } from '../yaml/documents.ts';
 
 /** The objects from which the agent would wipe, every few minutes, what a controller fills in. */
-export function wipeProblems({ parts, overrides = [] }: WorksContent, documents: Located[]): Problem[] {
-  const among = allManifests(parts);
+export function wipeProblems({ parts: steps, overrides = [] }: WorksContent, documents: Located[]): Problem[] {
+  const among = allManifests(steps);
   const faultOf = (spec: JsonObject, { manifest, id }: Identified): Fault | undefined => {
     const strategy = strategyOf(spec, id);
     if (isDefinition(manifest) && !strategy && hasInjectedCa(manifest, among))
@@ -30,14 +30,14 @@ export function wipeProblems({ parts, overrides = [] }: WorksContent, documents:
       fix: 'Move those keys to another Secret, or give this one the updateStrategy CreateOnly under manifestConfigs.',
     };
   };
-  return parts.flatMap(({ spec }) =>
+  return steps.flatMap(({ spec }) =>
     identifyAll(manifestsOf(spec)).flatMap((object) => {
       const fault = faultOf(spec, object);
       if (!fault) return [];
       const { kind, name } = object.id;
       return documents
         .filter(({ value }) => textAt(value, 'kind') === kind && textAt(value, 'metadata', 'name') === name)
-        .map((document) => problemAt(document, fault.path, fault.cause, fault.fix));
+        .map((document) => problemAt(document, fault));
     }),
   );
 }

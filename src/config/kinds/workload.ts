@@ -1,13 +1,16 @@
 import { z } from 'zod';
-import { firstRepeat, inOrder } from '../rollouts/order.ts';
+import { type Json, valueAt } from '../../core/base/json.ts';
+import { inOrder } from '../dependency-order.ts';
 import { quote, suggest } from '../suggest.ts';
-import type { Fault } from './fault.ts';
+import type { Path } from '../yaml/to-json.ts';
+import { type Fault, repeatFaults } from './fault.ts';
 import { namespaceName } from './fields.ts';
 import { workTemplate } from './work-template.ts';
 
 /** Each is a ManifestWork on every cluster. */
-export const PARTS_PER_ROLLOUT = 100;
+export const STEPS_PER_ROLLOUT = 100;
 
+/** These fields say what a step delivers. A rollout without steps has them in its `spec`. */
 export const workload = {
   manifests: z.array(z.string().min(1), 'List files or folders, such as [./manifests].').default([]),
   manifestWorkTemplate: workTemplate.default({}),
@@ -20,13 +23,32 @@ export const stepSchema = z.strictObject({
 });
 type Step = z.output<typeof stepSchema>;
 
-interface Stepped extends Pick<Step, 'manifests' | 'manifestWorkTemplate'> {
+interface AuthoredWorkload extends Pick<Step, keyof typeof workload> {
   steps?: Step[];
   ordered: boolean;
 }
 
+/** A file or folder that a source of manifests names. A rollout without steps has the one step 0. */
+export interface SourcePath {
+  written: string;
+  path: Path;
+  step: number;
+}
+
+/** Reads the document unchecked, because a broken rollout's workload must still not be mistaken for config. */
+export function sourcePaths(rollout: Json): SourcePath[] {
+  const pathsOf = (owner: Json | undefined, at: Path, step: number): SourcePath[] =>
+    [valueAt(owner, 'manifests')]
+      .flat()
+      .flatMap((written, n) => (typeof written === 'string' ? { written, path: [...at, 'manifests', n], step } : []));
+  const inSteps = [valueAt(rollout, 'spec', 'steps')]
+    .flat()
+    .flatMap((step, n) => pathsOf(step, ['spec', 'steps', n], n));
+  return [...pathsOf(valueAt(rollout, 'spec'), ['spec'], 0), ...inSteps];
+}
+
 /** What each step waits for, by name. Sorted, as it is part of the hash. */
-export function stepNeeds({ steps = [], ordered }: Stepped): Map<string, string[]> {
+export function stepDependencies({ steps = [], ordered }: AuthoredWorkload): Map<string, string[]> {
   return new Map(
     steps.map(({ name, dependsOn }, index) => {
       const before = ordered ? (steps[index - 1]?.name ?? []) : [];
@@ -35,17 +57,16 @@ export function stepNeeds({ steps = [], ordered }: Stepped): Map<string, string[
   );
 }
 
-export function stepFaults(spec: Stepped): Fault[] {
+export function stepFaults(spec: AuthoredWorkload): Fault[] {
   const { steps } = spec;
   if (!steps) {
     const fix = 'Split the workload into spec.steps, or remove it.';
     return spec.ordered ? [{ path: ['spec', 'ordered'], cause: 'There are no steps to order.', fix }] : [];
   }
   const names = steps.map(({ name }) => name);
-  const repeat = firstRepeat(names);
-  if (repeat >= 0)
-    return [{ path: ['spec', 'steps', repeat], cause: `Two steps are named "${names[repeat]}".`, fix: 'Rename one.' }];
-  const faults: Fault[] = (['manifests', 'manifestWorkTemplate'] as const)
+  const repeats = repeatFaults(names, ['spec', 'steps'], (name) => `Two steps are named "${name}".`, 'Rename one.');
+  if (repeats.length > 0) return repeats;
+  const faults: Fault[] = (Object.keys(workload) as (keyof typeof workload)[])
     .filter((field) => Object.keys(spec[field]).length > 0)
     .map((field) => ({
       path: ['spec', field],
@@ -59,9 +80,9 @@ export function stepFaults(spec: Stepped): Fault[] {
         faults.push({ path, cause: `There is no step ${quote(name)}.`, fix: suggest(name, names) });
     }
   }
-  const sorted = inOrder(stepNeeds(spec));
+  const sorted = inOrder(stepDependencies(spec));
   if ('order' in sorted) return faults;
-  const path = ['spec', 'steps', names.indexOf(sorted.circle[0] ?? ''), 'dependsOn'];
+  const path = ['spec', 'steps', names.indexOf(sorted.cycle[0] ?? ''), 'dependsOn'];
   const fix = `Remove one of these dependencies.${spec.ordered ? ' With "ordered", each step also waits for the one above it.' : ''}`;
-  return [...faults, { path, cause: `The steps wait for each other in a cycle: ${sorted.circle.join(' → ')}.`, fix }];
+  return [...faults, { path, cause: `The steps wait for each other in a cycle: ${sorted.cycle.join(' → ')}.`, fix }];
 }

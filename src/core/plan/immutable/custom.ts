@@ -1,4 +1,4 @@
-import { contentHash, isJsonObject, type Json, type JsonObject, objectsAt, textAt, valueAt } from '../base/json.ts';
+import { contentHash, isJsonObject, type Json, type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
 import { same } from './stored-form.ts';
 
 type Value = Json | undefined;

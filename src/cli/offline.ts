@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Config, LoadedRollout } from '../config/config.ts';
-import type { FeatureGates } from '../config/feature-gates.ts';
 import { directorySource } from '../config/files/directory-source.ts';
 import { resolvePath } from '../config/files/repo-files.ts';
+import type { Config } from '../config/load.ts';
 import { loadConfig } from '../config/load.ts';
+import type { LoadedRollout } from '../config/rollouts/unbuilt.ts';
 import { printJson, printYaml } from '../config/yaml/print.ts';
 import { plural } from '../core/base/prose.ts';
 import type { Problem } from '../core/model/desired.ts';
@@ -12,13 +12,11 @@ import { rolloutKey } from '../core/model/spec.ts';
 import { renderForCluster } from '../core/works/cluster-render.ts';
 import type { ClusterValues } from '../core/works/cluster-variables.ts';
 import { type WorkObject, workObject } from '../hub/works/marks.ts';
+import type { Tuning } from '../ports/tuning.ts';
 import { plainText } from '../report/text.ts';
 import { CliFailure } from './failure.ts';
 
-export interface ConfigOptions {
-  root: string;
-  workManifestBytes: number;
-  featureGates: FeatureGates;
+export interface ConfigOptions extends Pick<Tuning, 'root' | 'workManifestBytes' | 'featureGates'> {
   json?: boolean;
 }
 
@@ -83,10 +81,10 @@ async function worksOf({ spec, revision: read }: LoadedRollout, cluster: Cluster
   const revision = await read();
   const { content } = revision;
   if (content.target !== 'works') return [];
-  return content.parts.map((part) => {
-    const work = workObject({ spec, hash: revision.hash, graph: content.parts, part });
+  return content.parts.map((step) => {
+    const work = workObject({ spec, hash: revision.hash, graph: content.parts, part: step });
     if (!cluster) return work;
-    const rendered = renderForCluster(content, part, cluster);
+    const rendered = renderForCluster(content, step, cluster);
     if ('problem' in rendered) {
       const hint = 'Here, give the value with --label KEY=VALUE or --claim KEY=VALUE.';
       throw new CliFailure(`${plainText(`${rolloutKey(spec)}: ${rendered.problem}`)} ${hint}`);

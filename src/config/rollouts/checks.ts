@@ -1,0 +1,193 @@
+import { objectsAt, textAt } from '../../core/base/json.ts';
+import type { Problem } from '../../core/model/desired.ts';
+import type { Window } from '../../core/model/spec.ts';
+import { type RolloutKey, rolloutKey } from '../../core/model/spec.ts';
+import type { Tuning } from '../../ports/tuning.ts';
+import { inOrder } from '../dependency-order.ts';
+import type { Scans } from '../files/scan.ts';
+import type { Declaration, DeclarationOf } from '../kinds/declaration.ts';
+import type { Fault } from '../kinds/fault.ts';
+import type { TemplateOwners } from '../policies/template-owners.ts';
+import { didYouMean, quote, suggest } from '../suggest.ts';
+import type { UnbuiltRollout } from './unbuilt.ts';
+
+const WORK_NAME_CHARS = 253;
+const NAME = ['metadata', 'name'];
+const DEPENDS_ON = ['spec', 'dependsOn'];
+const NOUNS = {
+  rollout: 'rollout',
+  placement: 'Placement',
+  policy: 'Policy',
+  policySet: 'PolicySet',
+  binding: 'PlacementBinding',
+};
+
+/** Feature gates that are left out are off. Without `registered`, as offline, any plugin or server name passes. */
+export type DeploymentSettings = Partial<Pick<Tuning, 'featureGates' | 'registered'>>;
+
+function identity({ type, key }: Declaration): string | undefined {
+  if (type === 'freeze') return "The repository's one Freeze";
+  return key === undefined || type === 'unknown' ? undefined : `The ${NOUNS[type]} ${key}`;
+}
+
+/** Nothing says which of two is meant, so both are broken. */
+export function refuseDuplicates(declarations: Declaration[]): Declaration[] {
+  const sameName = new Map<string | undefined, Declaration[]>();
+  for (const one of declarations)
+    sameName.set(identity(one), [...(sameName.get(identity(one)) ?? []).slice(0, 1), one]);
+  return declarations.map((one) => {
+    const other = identity(one) && sameName.get(identity(one))?.find((each) => each !== one);
+    if (!other) return one;
+    const cause = `${identity(one)} is also declared in ${other.file}:${other.line}.`;
+    const fix = one.type === 'freeze' ? 'Put all the windows in one.' : 'Remove or rename one of them.';
+    return { ...one, valid: undefined, problems: [...one.problems, { file: one.file, line: one.line, cause, fix }] };
+  });
+}
+
+/** A Placement that is only on the hub cannot be checked here. */
+function placementFaults({ spec, groups }: UnbuiltRollout, placements: readonly DeclarationOf<'placement'>[]): Fault[] {
+  if (spec.upgrade) return [];
+  const find = (name: string): DeclarationOf<'placement'> | undefined => {
+    const wanted = rolloutKey({ namespace: spec.namespace, name });
+    return placements.find(({ key }) => key === wanted);
+  };
+  const broken = spec.placements.flatMap(({ name }, index): Fault[] => {
+    const placement = find(name);
+    if (!placement || placement.valid) return [];
+    const fix = `Fix ${placement.file}:${placement.line}.`;
+    return [{ path: ['spec', 'placementRefs', index], cause: `Its Placement "${name}" is broken.`, fix }];
+  });
+  const undeclared = groups.flatMap(({ name, placements: names, ...where }): Fault[] => {
+    const objects = names.map((placement) => find(placement)?.valid?.object);
+    const declared = objects
+      .flatMap((object) => objectsAt(object, 'spec', 'decisionStrategy', 'groupStrategy', 'decisionGroups'))
+      .map((group) => textAt(group, 'groupName'));
+    if (objects.includes(undefined) || declared.includes(name)) return [];
+    const fix =
+      declared.length > 0
+        ? suggest(name, declared)
+        : 'Add it to the Placement, under spec.decisionStrategy.groupStrategy.decisionGroups.';
+    const cause = `There is no decision group ${quote(name)} in the Placement ${names.join(' or ')}.`;
+    return [{ ...where, cause, fix }];
+  });
+  return [...broken, ...undeclared];
+}
+
+/** What a rollout needs of the deployment that runs it. */
+function settingFaults({ spec, services }: UnbuiltRollout, { featureGates, registered }: DeploymentSettings): Fault[] {
+  if (spec.upgrade && !featureGates?.ClusterUpgradeGroup) {
+    const fix =
+      'Give --feature-gates ClusterUpgradeGroup=true, or set ROLLWAVE_FEATURE_GATES to ClusterUpgradeGroup=true.';
+    return [{ path: ['kind'], cause: 'ClusterUpgradeGroup is turned off.', fix }];
+  }
+  return services.flatMap(({ type, name, ...where }): Fault[] => {
+    const known = registered?.[type];
+    if (!known || known.includes(name)) return [];
+    const cause = `No ${type === 'plugins' ? 'plugin' : 'Prometheus server'} is registered as ${quote(name)}.`;
+    const fix = known.length > 0 ? suggest(name, known) : "Register it in the deployment's settings.";
+    return [{ ...where, cause, fix }];
+  });
+}
+
+function workNames({ spec, parts: steps }: UnbuiltRollout): string[] {
+  return steps.map((step) => [spec.namespace, spec.name, step].filter(Boolean).join('.'));
+}
+
+function lengthFaults(rollout: UnbuiltRollout): Fault[] {
+  const excess = Math.max(...workNames(rollout).map(({ length }) => length)) - WORK_NAME_CHARS;
+  if (excess <= 0) return [];
+  const form = rollout.parts.some(Boolean) ? '<namespace>.<name>.<step>' : '<namespace>.<name>';
+  const cause = `The work's name, ${form}, would be longer than ${WORK_NAME_CHARS} characters.`;
+  return [{ path: NAME, cause, fix: `Shorten the name by ${excess}.` }];
+}
+
+/** Names may hold dots, so the step `b` of `a` and the rollout `a.b` would write the same work. */
+function nameClashes(rollouts: UnbuiltRollout[]): Map<UnbuiltRollout, Fault> {
+  const owners = new Map<string, UnbuiltRollout>();
+  const faults = new Map<UnbuiltRollout, Fault>();
+  const clash = (one: UnbuiltRollout, { spec, place }: UnbuiltRollout, what: string): void => {
+    const cause = `${what} is also that of the ${spec.kind} in ${place.file}:${place.line}.`;
+    faults.set(one, { path: NAME, cause, fix: 'Rename the newer of them.' });
+  };
+  for (const rollout of rollouts) {
+    const works = workNames(rollout).map((name) => `The work name ${name}`);
+    for (const what of [...works, `The name ${rolloutKey(rollout.spec)}`]) {
+      const other = owners.get(what);
+      owners.set(what, rollout);
+      if (!other) continue;
+      clash(rollout, other, what);
+      clash(other, rollout, what);
+    }
+  }
+  return faults;
+}
+
+function cycles(rollouts: UnbuiltRollout[]): Map<RolloutKey, Fault> {
+  const dependencies = new Map(rollouts.map(({ spec }) => [rolloutKey(spec), spec.dependsOn ?? []]));
+  const faults = new Map<RolloutKey, Fault>();
+  for (let sorted = inOrder(dependencies); 'cycle' in sorted; sorted = inOrder(dependencies)) {
+    const cause = `The rollouts wait for each other in a cycle: ${sorted.cycle.slice(0, 10).join(' → ')}.`;
+    for (const key of sorted.cycle) {
+      faults.set(key, { path: DEPENDS_ON, cause, fix: 'Remove one of these dependencies.' });
+      dependencies.delete(key);
+    }
+  }
+  return faults;
+}
+
+function unknownDependencies({ spec }: UnbuiltRollout, known: RolloutKey[]): Fault[] {
+  return (spec.dependsOn ?? []).flatMap((key, index) => {
+    if (known.includes(key)) return [];
+    const fix = didYouMean(key, known) ?? 'Name a rollout of this repository, or remove the entry.';
+    return { path: [...DEPENDS_ON, index], cause: `There is no rollout ${key} to depend on.`, fix };
+  });
+}
+
+/** Adds to each rollout what is wrong between it and the other documents, or the deployment's settings. */
+export function withRepoFaults(
+  rollouts: UnbuiltRollout[],
+  declarations: Declaration[],
+  templateOwners: TemplateOwners,
+  settings: DeploymentSettings,
+): UnbuiltRollout[] {
+  const placements = declarations.filter((one) => one.type === 'placement');
+  // A rollout can be depended on while it is broken or held back.
+  const broken = declarations.flatMap(({ type, key, valid }) =>
+    key && !valid && ['rollout', 'policySet', 'policy'].includes(type) ? [key] : [],
+  );
+  const ofPolicies = Object.keys(templateOwners).filter((key) => templateOwners[key]?.templates.length);
+  const known = [...new Set([...broken, ...ofPolicies, ...rollouts.map(({ spec }) => rolloutKey(spec))])];
+  const [clashing, circular] = [nameClashes(rollouts), cycles(rollouts)];
+  return rollouts.map((rollout) => ({
+    ...rollout,
+    faults: [
+      ...rollout.faults,
+      ...placementFaults(rollout, placements),
+      ...settingFaults(rollout, settings),
+      ...lengthFaults(rollout),
+      ...[clashing.get(rollout) ?? [], circular.get(rolloutKey(rollout.spec)) ?? []].flat(),
+      ...unknownDependencies(rollout, known),
+    ],
+  }));
+}
+
+export function endlessFreeze({ file, line }: Problem): Window[] {
+  const reason = `The freeze cannot be read, so nothing starts until ${file}:${line} is fixed.`;
+  return [{ kind: 'Deny', timeZone: 'UTC', reason }];
+}
+
+/** A freeze that cannot be read may be in force. */
+export function freezeWindows(config: Scans, declarations: Declaration[]): Window[] | undefined {
+  const freezes = declarations.filter((one) => one.type === 'freeze');
+  const inFreezeFiles = [...config]
+    .filter(([file]) => /(^|\/)freeze\.[^/]*$/i.test(file))
+    .flatMap(
+      ([, scan]) =>
+        scan.problem ?? scan.declarations?.flatMap((one) => (one.type === 'unknown' ? one.problems : [])) ?? [],
+    );
+  const [problem] = [...freezes.flatMap(({ problems }) => problems), ...inFreezeFiles];
+  if (problem) return endlessFreeze(problem);
+  const unreadable =
+    [...config.values()].some((scan) => scan.problem) || declarations.some(({ type }) => type === 'unknown');
+  return freezes.length === 0 && unreadable ? undefined : freezes.flatMap(({ valid }) => valid ?? []);
+}
