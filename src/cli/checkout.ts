@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { plainText } from '../report/text.ts';
 import { CliFailure } from './failure.ts';
 
-/** Runs git with every path taken literally. `failure` replaces git's own words. */
+/** Runs git with every path taken literally. `failure` replaces git's own error message. */
 function git(dir: string, args: string[], { input, failure }: { input?: string; failure?: string } = {}): string {
   const result = spawnSync('git', ['-C', dir, '--literal-pathspecs', ...args], {
     input,

@@ -10,7 +10,7 @@ import type { RolloutList } from '../web/rollout-list.ts';
 import { CliFailure } from './failure.ts';
 import { DEV_URL } from './options.ts';
 
-/** A running Rollwave, reached through its API or straight through its table. */
+/** A connection reaches a running Rollwave through its API, or straight through its table. */
 export interface Connection {
   list(): Promise<RolloutList>;
   view(rollout: RolloutKey): Promise<RolloutView>;
@@ -18,7 +18,7 @@ export interface Connection {
   send(rollout: RolloutKey, command: { action: Action; run?: number; argument?: string }): Promise<string>;
 }
 
-/** It may work later as it is, so a command that polls carries on. */
+/** The same request may work later, so a command that polls carries on. */
 export class Unavailable extends CliFailure {}
 
 const TIMEOUT_MS = 30_000;
@@ -32,7 +32,7 @@ function baseUrl(text: string): URL {
   return new URL(url.pathname.replace(/\/*$/, '/'), url.origin);
 }
 
-/** The header that signs a request in. A token is never sent where others on the network could read it. */
+/** Gives the header that signs a request in. A token is never sent where others on the network could read it. */
 export function credentialsFor(base: URL, env: NodeJS.ProcessEnv): Record<string, string> {
   const token = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim();
   if (!token) return {};
@@ -65,7 +65,7 @@ export function apiConnection(
   const base = baseUrl(url ?? (process.env.ROLLWAVE_URL || DEV_URL));
   const headers = { ...credentialsFor(base, process.env), 'content-type': 'application/json' };
 
-  /** `mark` is a field that the answer must have, which tells Rollwave from whatever else may listen there. */
+  /** `requiredField` tells an answer of Rollwave from that of whatever else may listen there. */
   async function call<T>(path: string, requiredField: keyof T & string, body?: object): Promise<T> {
     const init: RequestInit = { headers, redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) };
     const { status, text } = await fetch(

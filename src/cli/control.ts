@@ -25,7 +25,7 @@ interface PendingCommand {
   rollout: RolloutKey;
   run?: number;
   argument?: string;
-  /** Why it cannot be sent. */
+  /** The rollout could not be read, so the command cannot be sent. */
   readError?: unknown;
 }
 
@@ -41,7 +41,7 @@ function tieToRun(action: Action, view: RolloutView, argument: string | undefine
   return only && !another ? { run: only.run, argument: only.id } : { run: view.run?.number, argument };
 }
 
-/** A summary does not say which gate waits, so each waiting rollout is read. One that cannot be read stops no other. */
+/** A summary does not say which gate waits, so each waiting rollout is read. A failed read stops no other rollout. */
 async function upgradeApprovals(connection: Connection): Promise<PendingCommand[]> {
   const waiting = (await connection.list()).rollouts.filter(({ awaitingApproval }) => awaitingApproval);
   const commands = await pLimit(CONCURRENCY).map(waiting, async ({ rollout }): Promise<PendingCommand[]> => {
@@ -84,7 +84,7 @@ async function commandsFor(
     .map(({ rollout, run }) => ({ rollout, run: run?.number, argument }));
 }
 
-/** The engine answers in the audit trail. A look that fails is only a look: the command is already stored. */
+/** The engine answers in the audit trail. A failed poll is tried again, because the command is already stored. */
 async function answerTo(
   id: string,
   view: () => Promise<RolloutView>,
@@ -111,7 +111,7 @@ export async function control(action: Action, words: string[], options: ControlO
     return console.log(`There is no rollout to ${action}.`);
   }
   const limit = pLimit(CONCURRENCY);
-  // A stop through the table must hold whichever run is current when it is read, or before there is one.
+  // A pause or resume through the table must apply to whichever run is current when it is read, even if none is.
   const untied = options.table !== undefined && action !== 'abort' && options.run === undefined;
 
   async function sendAndWait({ rollout, run, argument, readError }: PendingCommand): Promise<string> {
@@ -146,7 +146,7 @@ export async function control(action: Action, words: string[], options: ControlO
     throw new CliFailure(commands.length > 1 ? `${failures} of ${commands.length} did not ${action}.` : '');
 }
 
-/** Approves the adoption, then waits until the old set can go. Run again, it only waits. */
+/** Approves the adoption, then waits until the old set can be deleted. If it is run again, it only waits. */
 export async function adopt(name: string | undefined, options: ControlOptions): Promise<void> {
   const connection = await connect(options);
   const rollout = await chooseRollout(connection, name);

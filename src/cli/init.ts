@@ -6,7 +6,7 @@ import { plainText } from '../report/text.ts';
 import { exampleFiles } from '../sandbox/example.ts';
 import { CliFailure } from './failure.ts';
 
-/** Outside the config root, where every JSON file would be read on each merge. */
+/** The schemas live outside the config root, where every JSON file would be read on each merge. */
 const SCHEMAS = '.rollwave/schemas';
 
 const exists = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined;

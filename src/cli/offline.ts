@@ -93,7 +93,7 @@ async function worksOf({ spec, revision: read }: LoadedRollout, cluster: Cluster
   });
 }
 
-/** With any problem it prints no work, so that part of a repo is never taken for the whole. */
+/** With any problem, no work is printed, so that nobody takes some of a repo's works for all of them. */
 export async function render(dir: string, options: RenderOptions): Promise<void> {
   const { cluster: name, label, claim } = options;
   if (name === undefined && (label || claim))

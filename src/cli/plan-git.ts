@@ -7,10 +7,10 @@ import { CliFailure } from './failure.ts';
 const DEFAULT_BASES = ['origin/HEAD', 'origin/main', 'origin/master', 'main', 'master'];
 const SYMLINK_MODE = '120000';
 
-/** The commits of a checkout. Nothing in it is changed. */
+/** Reads the commits of a checkout, and changes nothing in it. */
 export interface History {
   resolve(ref: string): Promise<string | undefined>;
-  /** The commit that the checkout would be merged into, and where the two parted. */
+  /** Finds the commit that the checkout would be merged into, and their common ancestor. */
   fork(base: string | undefined): Promise<{ base: string; ancestor: string }>;
   source(commit: string): ConfigSource;
   close(): Promise<void>;

@@ -24,12 +24,12 @@ export interface PlanOptions extends Pick<LoadOptions, 'root' | 'workManifestByt
   json?: boolean;
 }
 
-/** The plan itself says what went wrong. */
+/** The hub adapter logs nothing, because the plan itself says what went wrong. */
 const SILENT = { info(): void {}, warn(): void {}, error(): void {} };
 
 /**
- * The API gives out no revision, since one may hold Secrets. It names the hash and commit of each that clusters
- * have, so that is built again from the checkout's history, and used only if the hash comes out the same.
+ * The API gives out no revision, since a revision may hold Secrets. It does name each revision's hash and commit, so
+ * the revision is built again from the checkout's history, and used only if the hash comes out the same.
  */
 async function deployedAt(url: string, history: History, options: LoadOptions, unchecked: string[]): Promise<Deployed> {
   const api = apiConnection(url);

@@ -16,7 +16,7 @@ export interface ReadOptions extends ConnectionOptions {
   watch?: boolean;
 }
 
-/** Each costs a read of a whole ledger. */
+/** Each rollout that is shown in detail costs a read of its whole ledger. */
 const DETAILED_ROLLOUTS = 10;
 const WATCH_INTERVAL_MS = 1_000;
 const CLEAR_SCREEN = '\u001b[H\u001b[J';

@@ -5,7 +5,7 @@ import { secretsInFolder, secretsInSsm } from '../setup/secret-store.ts';
 import { startSetup } from '../setup/setup-page.ts';
 import { CliFailure } from './failure.ts';
 
-/** GitHub's limit. */
+/** GitHub allows no longer name for an App. */
 const NAME_LENGTH = 34;
 
 export interface SetupOptions {

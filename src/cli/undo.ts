@@ -14,7 +14,7 @@ export interface UndoOptions extends ConnectionOptions {
   root: string;
 }
 
-/** What Git asks for. After a rollback that is still the revision that failed, not the one being restored. */
+/** After a rollback, Git still asks for the revision that failed, not the one that is being restored. */
 function revisionInGit({ queued, run, undone, history }: RolloutView): RevisionRecord | undefined {
   const latest = queued ?? (run?.kind === 'rollback' ? undone : run);
   return history.find((record) => (latest ? record.hash === latest.revision : record.run === run?.undoes));

@@ -1,6 +1,6 @@
 /**
- * The names, each after those that it needs and otherwise as given; or a circle, which ends with the name that it
- * starts with. A need that is not a key is passed over.
+ * Puts each name after its dependencies, and otherwise keeps the order. If there is a cycle, it gives that instead,
+ * with the first name repeated at the end. A dependency that is not a key is ignored.
  */
 export function inOrder(
   dependencies: ReadonlyMap<string, readonly string[]>,

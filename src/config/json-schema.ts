@@ -3,14 +3,14 @@ import { KINDS } from './kinds/index.ts';
 
 type Schema = z.core.JSONSchema.BaseSchema;
 
-/** The newest draft that every common editor understands. */
+/** This is the newest draft that every common editor understands. */
 const DRAFT = 'http://json-schema.org/draft-07/schema#';
 
 export const KIND_NAMES = [...new Set(KINDS.map(({ kind }) => kind))];
 
 export const schemaFile = (kind: string): string => `${kind.toLowerCase()}.json`;
 
-/** A kind's fields and types. Rules that span fields or files are left to `loadConfig`. */
+/** Describes a kind's fields and types. Only `loadConfig` checks the rules that span fields or files. */
 export function jsonSchema(kind: string): Schema {
   const versions = KINDS.filter((one) => one.kind === kind);
   if (!versions[0]) throw new RangeError(`There is no kind ${kind}.`);
@@ -19,7 +19,7 @@ export function jsonSchema(kind: string): Schema {
   return { title: kind, ...schema, properties: { ...schema.properties, ...identity } };
 }
 
-/** For a file with several kinds in it. Documents of other projects pass. */
+/** This schema suits a file that holds several kinds. It accepts the documents of other projects. */
 export function anyKindSchema(schemaOf: (kind: string) => Schema = jsonSchema): Schema {
   const cases = KIND_NAMES.map((kind): Schema => {
     const { $schema: _, ...then } = schemaOf(kind);
@@ -30,7 +30,7 @@ export function anyKindSchema(schemaOf: (kind: string) => Schema = jsonSchema): 
   return { $schema: DRAFT, title: 'Rollwave config', allOf: cases };
 }
 
-/** The text of each file of a folder of schemas, by name. */
+/** Gives the text of each schema file, by the file's name. */
 export function schemaFiles(): Map<string, string> {
   const files = new Map(KIND_NAMES.map((kind) => [schemaFile(kind), jsonSchema(kind)]));
   files.set(

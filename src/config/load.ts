@@ -69,7 +69,7 @@ function tooMany(rollouts: Place[]): Problem | undefined {
 async function scanAll(files: SourceFile[], repo: RepoFiles, memo: Memo): Promise<Map<string, Scan>> {
   const scan = async (file: SourceFile): Promise<[string, Scan]> => {
     const known = memo.scans.get(file.path);
-    // A link and a file can share a blob.
+    // A link and a file can have the same blob, so a link is known by its type.
     const id = file.type === 'file' ? file.id : file.type;
     return [file.path, known?.id === id ? known : scanFile(id, await repo.parse(file))];
   };
@@ -82,7 +82,7 @@ function ofRollout(problems: Problem[], rollout: RolloutKey): Problem[] {
   return problems.map((problem) => ({ ...problem, rollout }));
 }
 
-/** In file order. A file's own problem is dropped where it is also reported as that of a rollout. */
+/** Sorts problems by file and line, and drops a file's own problem where a rollout reports it too. */
 function distinctProblems(problems: Problem[]): Problem[] {
   const place = ({ file, line, cause }: Problem): string => JSON.stringify([file, line, cause]);
   const inRollouts = new Set(problems.filter(({ rollout }) => rollout).map(place));
@@ -120,7 +120,7 @@ async function loadAll(
   return { rollouts, hashes, orphaningRules, problems: problems.flat() };
 }
 
-/** Reads and checks a config repo. What is wrong in its files comes back as problems; only a fault of `source` throws. */
+/** Reads and checks a config repo. Mistakes in its files come back as problems; an error of `source` is thrown. */
 export async function loadConfig(source: ConfigSource, options: LoadOptions): Promise<Config> {
   const root = resolvePath('.', options.root);
   if (root === undefined) throw new RangeError(`The config root "${options.root}" is outside the repository.`);

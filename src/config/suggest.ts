@@ -1,4 +1,4 @@
-/** Swapping two neighbours is one slip. */
+/** Gives the edit distance, in which swapping two neighbouring characters is one edit. */
 function distance(a: string, b: string): number {
   let older: number[] = [];
   let row = Array.from({ length: b.length + 1 }, (_, index) => index);
@@ -13,20 +13,20 @@ function distance(a: string, b: string): number {
   return row[b.length] ?? 0;
 }
 
-/** The option that `typed` is most likely a slip for, if any is within `slips` edits. Case counts for nothing. */
+/** Finds the option nearest to `typed`, if any is within `maxEdits`. Case is ignored. */
 export function closest(
   typed: string,
   options: readonly string[],
-  slips = typed.length > 8 ? 3 : 2,
+  maxEdits = typed.length > 8 ? 3 : 2,
 ): string | undefined {
   return options
-    .filter((option) => Math.abs(option.length - typed.length) <= slips)
+    .filter((option) => Math.abs(option.length - typed.length) <= maxEdits)
     .map((option) => ({ option, edits: distance(typed.toLowerCase(), option.toLowerCase()) }))
-    .filter(({ edits }) => edits <= slips)
+    .filter(({ edits }) => edits <= maxEdits)
     .sort((a, b) => a.edits - b.edits)[0]?.option;
 }
 
-/** The one option that is `typed` with a word more or less in front, as `rolloutStrategy` is for `strategy`. */
+/** Finds the only option that is `typed` with a word more or less in front, as `rolloutStrategy` is for `strategy`. */
 function sameLastWords(typed: string, options: readonly string[]): string | undefined {
   const ends = (long: string, short: string): boolean => long.endsWith(short.replace(/^./, (it) => it.toUpperCase()));
   const [only, another] = options.filter((option) => ends(typed, option) || ends(option, typed));
@@ -43,7 +43,7 @@ export function suggest(typed: string, options: readonly string[]): string {
   return near ? `Did you mean "${near}"?` : `Use one of: ${options.join(', ')}.`;
 }
 
-/** The author's text inside a message: quoted, escaped and short. */
+/** Quotes, escapes and shortens the author's text for use in a message. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 100 ? `${text.slice(0, 100)}…` : text);
 }

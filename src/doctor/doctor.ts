@@ -21,7 +21,9 @@ async function checkSettings(source: SettingsSource): Promise<Finding[]> {
   }
 }
 
-/** Checks every link, and changes nothing. A link whose own settings are valid is checked whatever else is wrong. */
+/**
+ * Checks each service that the deployment uses, and changes nothing. A check needs only its own settings to be valid.
+ */
 export async function diagnose(source: SettingsSource, system: Pick<Ports, 'clock' | 'log'>): Promise<Finding[]> {
   const { clock } = system;
   const withSettings = <P extends Part>(

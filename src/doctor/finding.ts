@@ -12,7 +12,7 @@ export const ok = (detail: string): Outcome => ({ state: 'ok', detail });
 export const skipped = (detail: string): Outcome => ({ state: 'skipped', detail });
 export const failed = (detail: string, fix: string): Outcome => ({ state: 'failed', detail, fix });
 
-/** An error is a finding like any other, with `fix` as its remedy, so that one broken link hides no other. */
+/** An error becomes a failed finding with this `fix`, so that one broken check hides no other. */
 export async function runCheck(check: string, fix: string, run: () => Promise<Outcome>): Promise<Finding> {
   try {
     return { check, ...(await run()) };

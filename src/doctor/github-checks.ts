@@ -30,7 +30,7 @@ function lacking({ permissions, events }: z.infer<typeof grants>, inapplicable?:
   ];
 }
 
-/** Reads as the App itself. Undefined for a 404. */
+/** Reads as the App itself, not as an installation. */
 function asApp(settings: Settings<'github'>, app: AppCredentials, system: System): Get {
   const octokit = createOctokit({ ...settings, ...settings.github, ...system });
   return async (path, schema) => {

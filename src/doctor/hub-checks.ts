@@ -24,7 +24,7 @@ interface Grant {
   name?: string;
 }
 
-/** What the roles in one of the package's manifests grant, so that this check and the manifest cannot drift apart. */
+/** Reads what the roles in one of the package's manifests grant, so that this check cannot differ from the manifest. */
 async function grantsIn(file: string): Promise<Grant[]> {
   const home = dirname(createRequire(import.meta.url).resolve('rollwave/package.json'));
   return parseAllDocuments(await readFile(join(home, file), 'utf8'))
@@ -36,7 +36,7 @@ async function grantsIn(file: string): Promise<Grant[]> {
     );
 }
 
-/** Undefined for a 404. */
+/** Gives undefined for a 404. */
 async function request<T>(
   transport: Transport,
   path: string,

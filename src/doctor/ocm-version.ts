@@ -19,7 +19,7 @@ async function schemaOf(get: Get, { group, version, kind }: Resource): Promise<J
   );
 }
 
-/** Undefined where the schema lists no fields at all. */
+/** Gives undefined where the schema lists no fields at all. */
 function hasField(schema: Json | undefined, name: string): boolean | undefined {
   const properties = valueAt(schema, 'properties');
   return isJsonObject(properties) ? name in properties : undefined;

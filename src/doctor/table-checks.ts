@@ -4,7 +4,7 @@ import { TICK_NOTE, tickNote } from '../pipeline/tick.ts';
 import type { Ports } from '../ports/index.ts';
 import { type Finding, failed, ok, runCheck, skipped } from './finding.ts';
 
-/** Three ticks of Lambda's schedule. */
+/** This is three ticks of Lambda's schedule. */
 const SILENT_MS = 180_000;
 
 export async function checkTable(

@@ -1,6 +1,5 @@
 import type { JsonObject } from '../core/base/json.ts';
 
-/** Each permission of the GitHub App, and what it is for. */
 export const APP_PERMISSIONS: Readonly<Record<string, { level: 'read' | 'write'; purpose: string }>> = {
   checks: { level: 'write', purpose: 'post checks' },
   contents: { level: 'write', purpose: 'read the config and push revert branches' },
@@ -29,7 +28,9 @@ export function appManifest(name: string, publicUrl: string, redirectUrl: string
   };
 }
 
-/** Where a browser posts a manifest. Enterprise Server has its API under `/api/v3`; the others on a host of its own. */
+/**
+ * A browser posts the manifest here. Enterprise Server has its API under `/api/v3`, and the others on an `api.` host.
+ */
 export function registrationUrl(apiUrl: string | undefined, organisation: string | undefined): string {
   const site = new URL(apiUrl ?? 'https://api.github.com');
   if (site.pathname === '/') site.hostname = site.hostname.replace(/^api\./, '');

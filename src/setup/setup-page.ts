@@ -9,7 +9,7 @@ import type { SecretStore } from './secret-store.ts';
 
 interface PageOptions {
   name: string;
-  /** Left out for an App that belongs to a person. */
+  /** This is left out for an App that belongs to a person. */
   organisation?: string;
   publicUrl: string;
   githubUrl?: string;
@@ -43,7 +43,7 @@ function formPage(action: string, manifest: string): ReturnType<typeof html> {
     </form></html>`;
 }
 
-/** GitHub's manifest flow. Every request needs `state`, so no other page or user can slip in an App of their own. */
+/** Runs GitHub's manifest flow. Every request needs `state`, so no other page or user can slip in their own App. */
 export async function startSetup(options: PageOptions): Promise<SetupPage> {
   const { secrets, githubUrl } = options;
   await prepareStore(secrets, options.replace);
@@ -75,7 +75,7 @@ export async function startSetup(options: PageOptions): Promise<SetupPage> {
       const made = await created;
       await storeApp(secrets, made);
       const installUrl = `${made.html_url}/installations/new`;
-      // After the answer has gone, because the caller closes the server.
+      // This waits until the answer has been sent, because the caller closes the server.
       setImmediate(() => finish({ appId: made.id, installUrl, hasWebhookSecret: !!made.webhook_secret }));
       return c.redirect(installUrl, 303);
     })

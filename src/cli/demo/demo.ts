@@ -42,7 +42,7 @@ export async function demo(): Promise<void> {
 const ROLLOUT = 'apps/storefront';
 const MANIFEST = 'rollouts/storefront/manifests/storefront.yaml';
 
-/** Three pull requests: a good release, one that the canary stops, and one that gets further and is rolled back. */
+/** The demo merges a good release, one that the canary stops, and one that gets further and is rolled back. */
 class Story {
   readonly #sandbox: Sandbox;
   readonly #hub: SandboxHub;
@@ -131,7 +131,7 @@ class Story {
     return revert;
   }
 
-  /** Read from the hub itself, not from Rollwave's own records. */
+  /** The images are read from the hub itself, not from Rollwave's own records. */
   #sayFleet(): void {
     const counts = new Map<string, number>();
     for (const { spec } of this.#hub.list('ManifestWork')) {

@@ -7,7 +7,7 @@ import type { CheckRunRecord } from '../../sandbox/github/records.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 
 const FRAME_MS = 100;
-/** Each scene takes seconds. One that takes this long has gone wrong, and the demo fails rather than hangs. */
+/** A scene takes seconds. If it takes this long, something has gone wrong, and the demo fails rather than hangs. */
 const SCENE_LIMIT_MS = 60_000;
 
 const COLOURS: Record<string, Parameters<typeof styleText>[0]> = {
@@ -17,7 +17,7 @@ const COLOURS: Record<string, Parameters<typeof styleText>[0]> = {
   in_progress: 'cyan',
 };
 
-/** Tells the story, with a line for each change to a check on GitHub and, on a terminal, the waves live beneath. */
+/** Prints a line for each change to a check on GitHub and, on a terminal, keeps the waves up to date beneath. */
 export class Stage {
   readonly #sandbox: Sandbox;
   readonly #rollout: RolloutKey;
@@ -69,7 +69,7 @@ export class Stage {
     throw new Error(`The demo waited in vain for ${what}.\n${await this.#status()}`);
   }
 
-  /** What `rollwave status` shows. */
+  /** Renders what `rollwave status` shows. */
   async #status(): Promise<string> {
     const { store, clock } = this.#sandbox.ports;
     const state = await store.readRollout(this.#rollout);

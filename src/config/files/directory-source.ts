@@ -4,7 +4,7 @@ import { join, posix } from 'node:path';
 import { LIMITS } from '../../core/base/limits.ts';
 import type { ConfigSource, SourceFile } from '../../ports/config-source.ts';
 
-/** A checkout, seen as Git would see it: links are not followed, and names are case-sensitive on every system. */
+/** Reads a checkout as Git would: links are not followed, and names are case-sensitive on every system. */
 export function directorySource(dir: string): ConfigSource {
   async function describe(path: string): Promise<SourceFile> {
     const { size, mtimeMs } = await stat(join(dir, path));

@@ -5,10 +5,10 @@ import type { Problem } from '../../core/model/desired.ts';
 import type { ConfigSource, SourceFile } from '../../ports/config-source.ts';
 import { type Located, type ParsedFile, parseFile } from '../yaml/documents.ts';
 
-/** Well under the number of concurrent requests at which GitHub starts to refuse. */
+/** This is well under the number of concurrent requests at which GitHub starts to refuse. */
 const CONCURRENT_READS = 8;
 
-/** A path from the repo's root, as sources spell it; undefined if it leads out of the repo. */
+/** Gives the path from the repo's root, or undefined if it leads out of the repo. */
 export function resolvePath(folder: string, relative: string): string | undefined {
   const path = posix.join(folder, relative.replaceAll('\\', '/')).replace(/\/$/, '');
   if (path === '..' || path.startsWith('../') || path.includes('\0')) return undefined;
@@ -19,13 +19,12 @@ export function contains(folder: string, path: string): boolean {
   return folder === '' || path === folder || path.startsWith(`${folder}/`);
 }
 
-/** `path`, and each folder above it. */
 export function pathAndParents(path: string): string[] {
   const names = path.split('/');
   return ['', ...names.map((_, index) => names.slice(0, index + 1).join('/'))];
 }
 
-/** Whether it may hold documents. A link without an extension may stand for a folder of them. */
+/** A link without an extension may stand for a folder of documents. */
 export function mayHoldDocuments({ path, type }: SourceFile): boolean {
   return /\.(ya?ml|json)$/i.test(path) || type === 'submodule' || (type === 'symlink' && posix.extname(path) === '');
 }
@@ -42,7 +41,7 @@ function whyUnreadable({ path: file, type, size }: SourceFile): Problem | undefi
 
 const byPath = (a: SourceFile, b: SourceFile): number => (a.path < b.path ? -1 : 1);
 
-/** A source for the length of one load: nothing is listed or read twice. */
+/** Caches a source for the length of one load, so that nothing is listed or read twice. */
 export class RepoFiles {
   private readonly source: ConfigSource;
   private readonly root: string;
@@ -70,12 +69,11 @@ export class RepoFiles {
       this.parsed.get(file.path) ??
       this.enqueue(() => this.source.read(file)).then((bytes) => parseFile(file.path, bytes));
     this.parsed.set(file.path, parsed);
-    // A later call may find the source working again.
+    // A failed read is forgotten, because a later call may find the source working again.
     parsed.catch(() => this.parsed.delete(file.path));
     return parsed;
   }
 
-  /** A document that a scan has found. */
   async document({ file, index }: { file: string; index: number }): Promise<Located> {
     const [source] = await this.list(file);
     const document = source && (await this.parse(source)).documents[index];
@@ -90,7 +88,7 @@ export class RepoFiles {
     return listing;
   }
 
-  /** After a fault, the calls still queued fail with it, so that no read goes on behind a load that has thrown. */
+  /** When one call fails, the queued calls fail with it, so that no read goes on after the load has thrown. */
   private enqueue<T>(call: () => Promise<T>): Promise<T> {
     const failureWhenQueued = this.failure;
     return this.limit(async () => {

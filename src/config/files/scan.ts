@@ -7,14 +7,14 @@ import { declare } from '../kinds/index.ts';
 import type { ParsedFile } from '../yaml/documents.ts';
 import { contains, pathAndParents, resolvePath } from './repo-files.ts';
 
-/** What a file would mean as config. Whether it is config or some rollout's workload is decided later. */
+/** A scan says what a file would mean as config. `configFiles` decides whether the file is config or workload. */
 export interface Scan {
-  /** The id of the content that was scanned. */
+  /** This identifies the content that was scanned. */
   id: string;
   declarations?: Declaration[];
-  /** It holds other documents besides its declarations. */
+  /** The file holds other documents besides its declarations. */
   foreign?: true;
-  /** Why it cannot be read. None of its declarations is then valid. */
+  /** When the file cannot be read, none of its declarations is valid. */
   problem?: Problem;
 }
 
@@ -34,7 +34,9 @@ export function scanFile(id: string, { documents, problem }: ParsedFile): Scan {
   return { ...scan, declarations, ...(documents.length > declarations.length && { foreign: true }) };
 }
 
-/** For each path in some `manifests`, the files that name it. A folder around the rollout itself takes no config away. */
+/**
+ * Maps each source path to the files that name it. A folder around the rollout itself is left out, as it holds config.
+ */
 function claimsOf(scans: Scans): Map<string, string[]> {
   const claims = new Map<string, string[]>();
   for (const [file, { declarations = [] }] of scans) {
@@ -47,8 +49,8 @@ function claimsOf(scans: Scans): Map<string, string[]> {
 }
 
 /**
- * The files that are config, not workload. A file is workload if a config file names it; what a workload file names
- * counts for nothing. Files that name each other are neither, and each is a problem.
+ * Tells config from workload. A file is workload if a config file names it, and what a workload file names is ignored.
+ * Files that name each other are neither, and each is a problem.
  */
 export function configFiles(scans: Scans): { config: Scans; problems: Problem[] } {
   const claims = claimsOf(scans);

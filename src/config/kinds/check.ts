@@ -30,7 +30,9 @@ function nameOf(path: Path): string {
   return name.slice(1) || 'The document';
 }
 
-/** Inline manifests, patches and policy templates are the author's own data, to which our rules on nulls and repeats do not apply. */
+/**
+ * Inline manifests, patches and policy templates are the author's data, in which nulls and repeated keys are allowed.
+ */
 function inManifests(path: Path): boolean {
   return path.some(
     (key, at) =>
@@ -65,7 +67,7 @@ function describe(value: unknown): string {
   return typeof value === 'string' ? quote(value) : String(value);
 }
 
-/** The fix for an issue whose schema gives none. */
+/** Words the fix for an issue whose schema gives none. */
 function usualFix(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === 'invalid_value') return suggest(String(issue.input), issue.values.map(String));
   if (issue.code === 'too_small')
@@ -89,7 +91,7 @@ function explain(schema: z.ZodType, issue: z.core.$ZodIssue): Fault[] {
     }));
   }
   if (issue.code === 'invalid_union') {
-    // The one choice that has the right type says what is wrong inside it.
+    // If only one choice has the right type, its issues say more than the union's own.
     const fitting = issue.errors.filter(
       (inner) => !inner.some((one) => one.code === 'invalid_type' && !one.path.length),
     );

@@ -13,7 +13,7 @@ const dependency = z
   .max(320)
   .regex(/^([-a-z0-9]+\/)?[-a-z0-9.]+$/, 'Write the name of a rollout, or namespace/name.');
 
-/** The fields of `spec` that every kind of rollout has. */
+/** Every kind of rollout has these fields in its `spec`. */
 export const commonControls = z.strictObject({
   revisionHistoryLimit: z.int().min(0).default(10),
   onNewRevision: z.enum(['Supersede', 'Queue']).default('Supersede'),
@@ -23,7 +23,7 @@ export const commonControls = z.strictObject({
   windows: z.array(windowSchema).default([]),
 });
 
-/** Those of a rollout that writes ManifestWorks. */
+/** A rollout that writes ManifestWorks has these as well. */
 export const controls = commonControls.extend({
   dependsOn: z.array(dependency, 'List rollouts, such as [database].').default([]),
   selfHeal: z.boolean().default(true),

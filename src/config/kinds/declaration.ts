@@ -6,12 +6,11 @@ import type { GroupUse, Place, ServiceUse } from './fault.ts';
 import type { AuthoredStrategy } from './rollout-strategy.ts';
 import type { SourcePath } from './workload.ts';
 
-/** A rollout but for its workload. */
 export interface RolloutWithoutWorkload {
   spec: RolloutSpec;
-  /** The names of its works' parts. */
+  /** These are the names of the steps. The memo stores them under this key. */
   parts: string[];
-  /** By `describeRule`, those that its author wrote. */
+  /** These are the rules that the author wrote, as `describeRule` names them. */
   orphaningRules?: string[];
   groups: GroupUse[];
   services: ServiceUse[];
@@ -19,7 +18,7 @@ export interface RolloutWithoutWorkload {
 
 export interface DeclaredPolicy {
   disabled: boolean;
-  /** Each as `<kind>/<name>`, which is unique on a cluster. */
+  /** Each template is named `<kind>/<name>`, which is unique on a cluster. */
   templates: string[];
   needs: { kind: string; name: string; namespace: string; path: Path }[];
   strategy?: AuthoredStrategy;
@@ -38,8 +37,8 @@ interface DeclaredBinding {
 }
 
 /**
- * What one document declares. It goes into the memo, so it is plain JSON and holds no manifest. `valid` is missing
- * when the document is broken; the rest is then as much as could be made out.
+ * This is what one document declares. The memo stores it, so it is plain JSON and holds no manifest. A broken document
+ * has no `valid`, and the other fields hold as much as could be read.
  */
 export type Declared = { problems: Problem[] } & (
   | { type: 'rollout'; manifests: SourcePath[]; valid?: RolloutWithoutWorkload }
@@ -53,7 +52,7 @@ export type Declared = { problems: Problem[] } & (
 
 export type Declaration = Declared &
   Place & {
-    /** `<namespace>/<name>`, if it has both. */
+    /** This is `<namespace>/<name>`, if the document has both. */
     key?: string;
   };
 

@@ -1,20 +1,20 @@
 import type { Path } from '../yaml/to-json.ts';
 
-/** Where a document is. */
+/** A place is where a document starts. */
 export interface Place {
   file: string;
   line: number;
-  /** Its position among the file's documents. */
+  /** This counts the file's documents from 0. */
   index: number;
 }
 
-/** A field of a rollout's own document, or of the one `in`. */
+/** A field is in the rollout's own document, unless `in` names another. */
 interface Field {
   path: Path;
   in?: Place;
 }
 
-/** A problem before its line is looked up: that takes reading the file. */
+/** A fault is a problem whose line has not been looked up yet, because that takes reading the file. */
 export interface Fault extends Field {
   cause: string;
   fix: string;
@@ -22,13 +22,13 @@ export interface Fault extends Field {
 
 export type PlacedFault = Required<Fault>;
 
-/** A decision group that a rollout names. One of `placements` must have it. */
+/** A rollout names this decision group, so one of `placements` must have it. */
 export interface GroupUse extends Field {
   name: string;
   placements: string[];
 }
 
-/** A plugin or Prometheus server that a rollout names. The operator must have registered it. */
+/** A rollout names this plugin or Prometheus server, so the operator must have registered it. */
 export interface ServiceUse extends Field {
   type: 'plugins' | 'prometheus';
   name: string;

@@ -64,5 +64,5 @@ export const metadata = z.strictObject({
   ),
 });
 
-/** The fields of every document but its `spec`. `status` is accepted, and ignored, for the sake of exports. */
+/** Every document has these fields. `status` is accepted and ignored, so that objects exported from a hub load. */
 export const envelope = { apiVersion: z.string(), kind: z.string(), metadata, status: z.unknown().optional() };

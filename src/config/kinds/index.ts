@@ -72,7 +72,9 @@ function intendedKind(apiVersion: string, kind: string): Kind | undefined {
   return near.find((one) => nearGroup(apiVersion, one.apiVersion)) ?? near[0];
 }
 
-/** Undefined for somebody else's document. A near miss is an error, as ignoring it would read as a deletion. */
+/**
+ * Gives undefined for another project's document. A misspelt kind is an error, as ignoring it would delete a rollout.
+ */
 export function declare(document: Located): Declared | undefined {
   const { value } = document;
   if (Array.isArray(value)) {

@@ -50,7 +50,7 @@ export const bindingSchema = z.strictObject({
       z.strictObject({ apiGroup: z.literal(POLICY_GROUP), kind: z.enum(['Policy', 'PolicySet']), name: objectName }),
     )
     .min(1),
-  // An export carries it empty.
+  // A binding that was exported from a hub has this field, empty.
   bindingOverrides: z.strictObject({ remediationAction: z.never(SELECTIVE).optional() }).optional(),
   subFilter: z.never(SELECTIVE).optional(),
 });

@@ -13,7 +13,7 @@ import { ignoredBlocks, strategySchema } from './rollout-strategy.ts';
 
 export const POLICY_GROUP = 'policy.open-cluster-management.io';
 export const STRATEGY = ['spec', 'rolloutStrategy'];
-/** Only these tell which generation their compliance is about. */
+/** Only these kinds report which generation their compliance is about. */
 const TEMPLATE_KINDS = ['ConfigurationPolicy', 'OperatorPolicy'] as const;
 const NO_HUB_TEMPLATES =
   "Only OCM's propagator resolves those, and this route bypasses it. Use a managed cluster template, or write the value out.";

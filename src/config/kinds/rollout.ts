@@ -53,7 +53,7 @@ const strategyAt = (index: number): Path => ['spec', 'placementRefs', index, 'ro
 
 function placementRefFaults({ kind, spec: { placementRefs } }: AuthoredRollout): Fault[] {
   const ignored = placementRefs.flatMap(({ rolloutStrategy }, index) =>
-    // Exports carry blocks that the hub defaulted.
+    // A ManifestWorkReplicaSet that was exported from a hub has blocks that the hub filled in.
     kind === REPLICA_SET && rolloutStrategy.type ? [] : ignoredBlocks(rolloutStrategy, strategyAt(index)),
   );
   const names = placementRefs.map(({ name }) => name);

@@ -71,7 +71,7 @@ const subject = z.strictObject({
   serviceAccount: z.strictObject({ name: objectName, namespace: objectName }).optional(),
 });
 
-/** A ManifestWork's spec. It fills in no default, since the builder has to know what the author left out. */
+/** This is a ManifestWork's spec. It fills in no default, since the builder has to know what the author left out. */
 export const workTemplate = z
   .strictObject({
     workload: z.strictObject({ manifests: z.array(z.unknown()) }).partial(),

@@ -7,7 +7,7 @@ import { type Fault, repeatFaults } from './fault.ts';
 import { namespaceName } from './fields.ts';
 import { workTemplate } from './work-template.ts';
 
-/** Each is a ManifestWork on every cluster. */
+/** Each step is a ManifestWork on every cluster. */
 export const STEPS_PER_ROLLOUT = 100;
 
 /** These fields say what a step delivers. A rollout without steps has them in its `spec`. */
@@ -28,7 +28,7 @@ interface AuthoredWorkload extends Pick<Step, keyof typeof workload> {
   ordered: boolean;
 }
 
-/** A file or folder that a source of manifests names. A rollout without steps has the one step 0. */
+/** A source of manifests names this file or folder. A rollout without steps has the one step 0. */
 export interface SourcePath {
   written: string;
   path: Path;
@@ -47,7 +47,7 @@ export function sourcePaths(rollout: Json): SourcePath[] {
   return [...pathsOf(valueAt(rollout, 'spec'), ['spec'], 0), ...inSteps];
 }
 
-/** What each step waits for, by name. Sorted, as it is part of the hash. */
+/** Maps each step to the steps that it waits for. The lists are sorted, because the revision's hash covers them. */
 export function stepDependencies({ steps = [], ordered }: AuthoredWorkload): Map<string, string[]> {
   return new Map(
     steps.map(({ name, dependsOn }, index) => {

@@ -7,16 +7,16 @@ export type Policy = DeclarationOf<'policy'> & { key: RolloutKey };
 type PolicySet = DeclarationOf<'policySet'> & { key: RolloutKey };
 type Binding = DeclarationOf<'binding'>;
 
-/** Policies that roll out together: those of a bound set, or a bound policy that is in no such set. */
+/** These policies roll out together. They are a bound PolicySet, or one bound Policy that is in no bound set. */
 export interface PolicyRollout {
   /** The rollout takes its name from this document. */
   root: Policy | PolicySet;
   set?: DeclaredPolicySet;
   bindings: Binding[];
   placements: string[];
-  /** The enabled ones, as listed. */
+  /** These are the enabled policies, in the order of the set. */
   members: Policy[];
-  /** The members that no other bundle delivers. */
+  /** These are the members that no other rollout delivers. */
   delivers: Policy[];
   faults: Fault[];
 }
@@ -53,7 +53,7 @@ function membersOf(
   return { members, faults };
 }
 
-/** One policy is one object on a cluster, so two rollouts on overlapping clusters would overwrite each other's. */
+/** A policy is one object on a cluster, so two rollouts on overlapping clusters would overwrite each other's copy. */
 function requireSamePlacements(policy: Policy, sets: PolicyRollout[], direct: string[]): void {
   const boundTo = ({ placements }: PolicyRollout): string => placements.toSorted().join(', ');
   for (const rollout of sets) {
@@ -71,7 +71,7 @@ function requireSamePlacements(policy: Policy, sets: PolicyRollout[], direct: st
   }
 }
 
-/** Follows the bindings. What is not bound is delivered nowhere, as in OCM. `strays` are bindings of nothing. */
+/** What is not bound is delivered nowhere, as in OCM. A dangling binding names a subject that does not exist. */
 export function followBindings(declarations: Declaration[]): {
   rollouts: PolicyRollout[];
   danglingBindings: PlacedFault[];
@@ -101,7 +101,7 @@ export function followBindings(declarations: Declaration[]): {
     const listedIn = ofSets.filter(({ members }) => members.includes(policy));
     const own = { ...boundRollout(policy), members: [policy], delivers: [policy] };
     requireSamePlacements(policy, listedIn, own.placements);
-    // Taken out of the middle of an ordered set, a policy would make the two sets wait for each other.
+    // An ordered set keeps a shared policy. If another set delivered it, the two sets would wait for each other.
     const owner = listedIn.find(({ set }) => set?.ordered) ?? listedIn[0];
     if (owner) owner.delivers.push(policy);
     else if (bound.has(policy) && policy.valid?.disabled === false) alone.push(own);

@@ -4,9 +4,8 @@ import type { DeclaredPolicy } from '../kinds/declaration.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { nameOf, namespaceOf, type Policy, type PolicyRollout } from './bindings.ts';
 
-/** The order in and around one bundle. */
 export interface Dependencies {
-  /** For each policy that it delivers, by name, the others of them that come first. */
+  /** Maps the name of each delivered policy to the policies of the same rollout that come before it. */
   steps: Map<string, string[]>;
   dependsOn: RolloutKey[];
   faults: Fault[];
@@ -22,7 +21,7 @@ function resolve({ kind, name, namespace }: DeclaredPolicy['needs'][number], own
   );
 }
 
-/** Its own dependencies, and the policy above it in each ordered set. */
+/** A policy waits for its own dependencies, and for the policy above it in each ordered set. */
 function needsOf(policy: Policy, rollouts: PolicyRollout[], owners: Owners, faults: Fault[]): Policy[] {
   const above = rollouts
     .filter(({ set }) => set?.ordered)
@@ -65,7 +64,7 @@ export function resolveDependencies(rollouts: PolicyRollout[]): Map<PolicyRollou
   const owners: Owners = new Map(rollouts.flatMap((rollout) => rollout.delivers.map((policy) => [policy, rollout])));
   const resolved = new Map(rollouts.map((rollout) => [rollout, dependenciesOf(rollout, rollouts, owners)]));
   for (const [rollout, own] of resolved) {
-    // A set is done only when the policies that it shares are, too. Where their set waits for this one, it cannot be.
+    // A set waits for the sets that deliver its shared policies, unless such a set already waits for this one.
     for (const owner of rollout.members.flatMap((policy) => owners.get(policy) ?? [])) {
       const mutual = owner === rollout || resolved.get(owner)?.dependsOn.includes(rollout.root.key);
       if (!mutual && !own.dependsOn.includes(owner.root.key)) own.dependsOn.push(owner.root.key);

@@ -8,10 +8,10 @@ import { checkManifests } from '../workload/manifests.ts';
 import { oversize, toRevision } from '../workload/revision.ts';
 import { type Located, within } from '../yaml/documents.ts';
 
-/** Where a cluster's policy controller evaluates templates that no hub Policy owns. */
+/** In this namespace, a cluster's policy controller evaluates templates that no hub Policy owns. */
 const POLICY_NAMESPACE = 'open-cluster-management-policies';
 
-/** What OCM's policy framework would make of a template. `informonly` is its word for one that is never enforced. */
+/** Fills in a template as OCM's policy framework would. The framework never enforces an `informonly` template. */
 function delivered(template: JsonObject, override: string | undefined): JsonObject {
   const informOnly = textAt(template, 'spec', 'remediationAction').toLowerCase() === 'informonly';
   const remediationAction = informOnly ? 'inform' : override?.toLowerCase();
@@ -28,7 +28,7 @@ function templatesOf(policy: Located): Located[] {
   );
 }
 
-/** One part for each Policy document. */
+/** Each Policy document becomes one step. */
 export function buildPolicyRevision(
   policies: { name: string; dependsOn: string[]; document: Located }[],
   maxBytes: number,

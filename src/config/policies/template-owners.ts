@@ -3,7 +3,7 @@ import type { RolloutKey } from '../../core/model/spec.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { nameOf, namespaceOf, type PolicyRollout } from './bindings.ts';
 
-/** What a rollout of policies delivers, and where. Both lists are sorted. */
+/** Records which templates a rollout of policies delivers, and to which Placements. Both lists are sorted. */
 const owned = z.object({ placements: z.array(z.string()), templates: z.array(z.string()) });
 export const templateOwnersSchema = z.record(z.string(), owned);
 type OwnedTemplates = z.output<typeof owned>;
@@ -17,8 +17,8 @@ export function ownedBy({ root, placements, delivers }: PolicyRollout): OwnedTem
 }
 
 /**
- * Faults of a bundle against the others on its Placements. A template that it held `before` and another now delivers
- * would be deleted, and with it whatever it prunes, on each cluster that this one reaches first.
+ * Compares a rollout with the others on its Placements. If another now delivers a template that this one had `before`,
+ * each cluster that this one reaches first would delete the template, and with it whatever the template prunes.
  */
 export function ownershipFaults(
   rollout: PolicyRollout,

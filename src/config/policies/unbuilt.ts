@@ -14,7 +14,7 @@ import { type Dependencies, resolveDependencies } from './dependencies.ts';
 import { buildPolicyRevision } from './revision.ts';
 import { ownedBy, ownershipFaults, type TemplateOwners } from './template-owners.ts';
 
-/** The set's own strategy, or else the one that its policies agree on. */
+/** Finds the document that gives the strategy: the set itself, or else one of its policies, which must then agree. */
 function strategySource({ root, delivers }: PolicyRollout): { source: PolicyRollout['root']; faults: Fault[] } {
   const [source = root, ...others] = root.valid?.strategy ? [] : delivers.filter(({ valid }) => valid?.strategy);
   const other = others.find(({ valid }) => contentHash(valid?.strategy) !== contentHash(source.valid?.strategy));

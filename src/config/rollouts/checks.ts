@@ -30,7 +30,7 @@ function identity({ type, key }: Declaration): string | undefined {
   return key === undefined || type === 'unknown' ? undefined : `The ${NOUNS[type]} ${key}`;
 }
 
-/** Nothing says which of two is meant, so both are broken. */
+/** Nothing says which of two documents with one name is meant, so both are broken. */
 export function refuseDuplicates(declarations: Declaration[]): Declaration[] {
   const sameName = new Map<string | undefined, Declaration[]>();
   for (const one of declarations)
@@ -73,7 +73,7 @@ function placementFaults({ spec, groups }: UnbuiltRollout, placements: readonly 
   return [...broken, ...undeclared];
 }
 
-/** What a rollout needs of the deployment that runs it. */
+/** Checks that the deployment has the feature gates, plugins and Prometheus servers that the rollout needs. */
 function settingFaults({ spec, services }: UnbuiltRollout, { featureGates, registered }: DeploymentSettings): Fault[] {
   if (spec.upgrade && !featureGates?.ClusterUpgradeGroup) {
     const fix =
@@ -176,7 +176,7 @@ export function endlessFreeze({ file, line }: Problem): Window[] {
   return [{ kind: 'Deny', timeZone: 'UTC', reason }];
 }
 
-/** A freeze that cannot be read may be in force. */
+/** A freeze that cannot be read may be in force, so it stops everything until it is fixed. */
 export function freezeWindows(config: Scans, declarations: Declaration[]): Window[] | undefined {
   const freezes = declarations.filter((one) => one.type === 'freeze');
   const inFreezeFiles = [...config]

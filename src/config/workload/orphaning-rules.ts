@@ -11,7 +11,7 @@ import type { Path } from '../yaml/to-json.ts';
 
 const RULES = ['deleteOption', 'selectivelyOrphans', 'orphaningRules'];
 
-/** As in `secrets shop/key`. */
+/** Names a rule's object, as in `secrets shop/key`. */
 export function describeRule(rule: JsonObject | ManifestId): string {
   const [group, resource, namespace, name] = ['group', 'resource', 'namespace', 'name'].map((key) =>
     textAt({ ...rule }, key),
@@ -30,14 +30,13 @@ function mayName(rule: JsonObject, id: ManifestId, among: readonly JsonObject[])
 }
 
 interface RuleCheck {
-  /** The manifests of the whole rollout. */
+  /** These are the manifests of the whole rollout. */
   among: readonly JsonObject[];
   substitute: boolean;
-  /** Whether a rule, by its `describeRule`, matched before. Its object may leave Git in a later merge, and the rule stay. */
   matchedBefore(rule: string): boolean;
 }
 
-/** The part without the rules that match none of its manifests, and the faults of those that never have. */
+/** Drops the rules that match no manifest of the step. Such a rule is a fault, unless it matched before. */
 export function checkOrphaningRules(
   step: WorkStep,
   at: Path,

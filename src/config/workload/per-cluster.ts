@@ -12,11 +12,11 @@ import type { Path } from '../yaml/to-json.ts';
 
 type Patch = Override['patches'][number];
 
-/** Health and orphaning rules name an object, and are the same on every cluster. */
+/** These fields cannot vary, because health and orphaning rules name an object in the same way on every cluster. */
 const IDENTITY = [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']];
 const FAULTS_PER_MANIFEST = 20;
 
-/** Every text in a value, keys included. */
+/** Yields every string in a value, keys included. */
 export function* textsIn(
   value: Json | undefined,
   path: Path = [],
@@ -50,7 +50,7 @@ function patchesOf(overrides: Override[]): (Patch & { at: Path })[] {
   );
 }
 
-/** What is wrong with the variables in a rollout's manifests and patches. */
+/** Checks the variables in a rollout's manifests and patches. */
 export function substitutionProblems(rollout: Located, overrides: Override[], manifests: Located[]): Problem[] {
   const inPatches = patchesOf(overrides).flatMap(({ patch, at }) =>
     variableFaults(patch).map((fault) => ({ ...fault, path: [...at, 'patch', ...fault.path] })),

@@ -24,9 +24,9 @@ export interface BuildOptions {
   matchedBefore(rule: string): boolean;
 }
 
-/** Why the hub would refuse a work of these manifests for its size, if it would. */
+/** Says why the hub would refuse a work of these manifests for its size, if it would. */
 export function oversize(manifests: JsonObject[], maxBytes: number): string | undefined {
-  // As the hub's webhook sees them: Go writes each of `<`, `>` and `&` as a six-byte escape.
+  // The hub's webhook measures Go's JSON, which writes each of `<`, `>` and `&` as a six-byte escape.
   const sizes = manifests.map((manifest) => Buffer.byteLength(stringifyJson(manifest).replace(/[<>&]/g, '\\u0000')));
   const bytes = sizes.reduce((sum, size) => sum + size, 0);
   if (bytes <= maxBytes) return undefined;

@@ -18,7 +18,7 @@ const INLINE = ['manifestWorkTemplate', 'workload', 'manifests'];
 /** The manifests of one step, each with its file and line. A rollout without steps has one unnamed step. */
 export interface StepManifests {
   name: string;
-  /** Where the step is in the rollout's document. */
+  /** This is the path of the step in the rollout's document. */
   at: Path;
   template: JsonObject;
   /** These keep the author's order in the work. */
@@ -34,8 +34,8 @@ export interface Workload {
 }
 
 /**
- * The chart whose templates `path` is among. Anything else below a chart may be rendered output, and so may a
- * `templates` folder without a chart. Finding `path` has listed these folders already, so GitHub is asked nothing more.
+ * Finds the chart whose templates `path` is among. Anything else below a chart may be rendered output, and so may a
+ * `templates` folder without a chart. Listing `path` has read these folders already, so this costs no GitHub request.
  */
 async function enclosingChart(path: string, repo: RepoFiles): Promise<SourceFile | undefined> {
   for (const folder of pathAndParents(path).filter((each) => posix.basename(each) === 'templates')) {

@@ -10,7 +10,7 @@ import { problemAt } from '../kinds/check.ts';
 import type { Fault } from '../kinds/fault.ts';
 import type { Located } from '../yaml/documents.ts';
 
-/** The objects from which the agent would wipe, every few minutes, what a controller fills in. */
+/** Finds the objects from which the agent would wipe, every few minutes, what a controller fills in. */
 export function wipeProblems({ parts: steps, overrides = [] }: WorksContent, documents: Located[]): Problem[] {
   const among = allManifests(steps);
   const faultOf = (spec: JsonObject, { manifest, id }: Identified): Fault | undefined => {

@@ -6,19 +6,19 @@ import { decodeText } from './text.ts';
 import { JsonConverter, type Path } from './to-json.ts';
 import { Unreadable } from './unreadable.ts';
 
-/** A value in a file: a document, or part of one. */
+/** A located value is a document, or a value inside one, together with its place in a file. */
 export interface Located {
   file: string;
   line: number;
   value: Json;
-  /** Keys below it that are given twice. */
+  /** These keys inside the value are given twice. */
   repeated: Path[];
-  /** The line of what is at `path`, or else of the nearest thing around it. */
+  /** Gives the line of the value at `path` or, if there is none, of the nearest value around it. */
   lineOf(path: Path): number;
 }
 
 export interface ParsedFile {
-  /** With a `problem`, only what could be made out: enough to tell what is broken, never to act on. */
+  /** With a `problem`, the documents are incomplete. They tell what is broken, and must never be acted on. */
   documents: Located[];
   problem?: Problem;
 }
@@ -26,7 +26,7 @@ export interface ParsedFile {
 export const RENDER_FIRST =
   'Render it with `helm template` or `kustomize build`, commit the output, and keep the source outside the config root and `manifests`.';
 
-/** What is often behind an error on a line that holds this text. */
+/** Each hint names a common cause of an error on a line that holds the sign. */
 const HINTS: [sign: string, hint: string][] = [
   ['{{', `Is it a template? ${RENDER_FIRST}`],
   ['```', 'Remove the Markdown fence.'],
@@ -59,7 +59,7 @@ function offsetOf(tree: Document.Parsed | undefined, path: Path): number {
   return offset;
 }
 
-/** The part of a document at `path`, which holds `value`. */
+/** Locates `value` at `path` inside a document. */
 export function within(outer: Located, path: Path, value: Json): Located {
   return {
     file: outer.file,
@@ -123,7 +123,7 @@ export function parseFile(file: string, bytes: Uint8Array): ParsedFile {
   return { documents: found, problem: { file, line, cause: fault.message, fix } };
 }
 
-/** Stops short of a later document that cannot be read. */
+/** Parsing stops after `count` documents, because a later one may throw. */
 function firstTrees(text: string, count: number): Document.Parsed[] {
   const trees: Document.Parsed[] = [];
   for (const tree of syntaxTrees(text)) {

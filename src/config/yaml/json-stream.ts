@@ -1,4 +1,4 @@
-/** Where each top-level `{…}` ends, going by braces outside strings. */
+/** Finds where each top-level `{…}` ends, by counting the braces outside strings. */
 function objectEnds(text: string): number[] {
   const ends: number[] = [];
   let [depth, quoted] = [0, false];
@@ -21,7 +21,7 @@ function isJson(text: string): boolean {
   }
 }
 
-/** The text cut after each object, if it is JSON objects and nothing else, as `jq` prints them. */
+/** Cuts the text after each object, if it holds JSON objects and nothing else, as `jq` prints them. */
 export function jsonObjects(text: string): string[] | undefined {
   if (!text.trimStart().startsWith('{')) return undefined;
   const starts = [0, ...objectEnds(text).slice(0, -1)];

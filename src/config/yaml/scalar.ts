@@ -25,7 +25,7 @@ function integer(digits: string): number | bigint | undefined {
   return Number.isSafeInteger(Number(value)) || value >= INT64 ? Number(value) : value;
 }
 
-/** What unquoted text means to kubectl, which follows neither YAML 1.1 nor 1.2 throughout. */
+/** Reads unquoted text as kubectl does, which follows neither YAML 1.1 nor 1.2 throughout. */
 export function resolvePlain(text: string): ScalarValue {
   const word = WORDS.get(text);
   if (word !== undefined) return word;
@@ -38,7 +38,7 @@ export function resolvePlain(text: string): ScalarValue {
   return FLOAT.test(digits) && Number.isFinite(Number(digits)) ? Number(digits) : text;
 }
 
-/** The key that kubectl makes of a number: an integer in full, and any other as Go prints a 32-bit float. */
+/** When a number is a key, kubectl writes an integer in full, and any other as Go prints a 32-bit float. */
 export function numberKey(text: string, value: number): string {
   if (integer(text.replaceAll('_', '')) !== undefined) return String(value);
   const single = Math.fround(value);

@@ -75,13 +75,13 @@ function* documentTokens(text: string): Generator<CST.Token> {
   }
 }
 
-/** Syntax trees with every scalar left as text. A document with an error holds what could be made of it. */
+/** Parses the documents and leaves every scalar as text. A document with an error holds what could be read of it. */
 export function syntaxTrees(text: string): Generator<Document.Parsed> {
   const composer = new Composer({ schema: 'failsafe', resolveKnownTags: false, merge: false, uniqueKeys: false });
   return composer.compose(documentTokens(text), true, text.length);
 }
 
-/** `afterEnd`: the document before it ended with `...`. */
+/** `afterEnd` says that the previous document ended with `...`. */
 export function syntaxFault(tree: Document.Parsed, afterEnd: boolean): Unreadable | undefined {
   const { contents, directives } = tree;
   if (afterEnd && !directives.docStart && contents && contents.range[1] > contents.range[0]) {

@@ -8,7 +8,7 @@ export type Path = readonly (string | number)[];
 
 const TAG = 'tag:yaml.org,2002:';
 const TYPED_TAGS = new Set(['int', 'float', 'bool', 'null'].map((name) => TAG + name));
-/** Nodes plus characters, with aliases expanded. No file within the size limit gets there without aliases. */
+/** A file weighs its nodes plus its characters, with aliases expanded. Only aliases can take it past this limit. */
 const MAX_WEIGHT = 2 * LIMITS.fileBytes;
 
 export function tooDeep(offset: number): Unreadable {

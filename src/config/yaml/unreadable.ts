@@ -1,7 +1,7 @@
-/** Why a file cannot be read. It never quotes the file, which may hold a Secret. */
+/** Says why a file cannot be read. The message never quotes the file, which may hold a Secret. */
 export class Unreadable extends Error {
   override readonly name = 'Unreadable';
-  /** Characters from the start of the text. */
+  /** This counts characters from the start of the text. */
   readonly offset: number;
   readonly fix: string;
 

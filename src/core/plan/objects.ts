@@ -6,7 +6,7 @@ import { describeManifest, type ManifestId } from '../works/manifest.ts';
 import { identifyAll } from '../works/objects.ts';
 import { allManifests, manifestsOf } from '../works/spec.ts';
 
-/** One object of a revision, with the spec of the work that carries it. */
+/** `work` is the spec of the ManifestWork that delivers the object. */
 export interface DeliveredObject {
   id: ManifestId;
   manifest: JsonObject;
@@ -29,7 +29,7 @@ export function objectsOf(revision: Revision | undefined): Map<string, Delivered
   );
 }
 
-/** The revisions that the clusters may have before the merge. */
+/** The clusters may have any of these revisions before the merge. */
 type Earlier = readonly (Revision | undefined)[];
 
 function lost(from: Earlier, to: Revision | undefined): [string, DeliveredObject][] {
@@ -37,14 +37,14 @@ function lost(from: Earlier, to: Revision | undefined): [string, DeliveredObject
   return from.flatMap((revision) => [...objectsOf(revision)]).filter(([key]) => !kept.has(key));
 }
 
-/** What some cluster deletes on its way to `to`, by `manifestKey`. */
+/** Gives the objects that some cluster deletes on its way to `to`, by `manifestKey`. */
 export function deletedObjects(from: Earlier, to: Revision | undefined): Map<string, DeliveredObject> {
   const stays = ({ work, id, manifest, step }: DeliveredObject): boolean =>
     staysOnCluster(work, id, manifest, worksOf(to)?.parts.find(({ name }) => name === step)?.spec);
   return new Map(lost(from, to).filter(([, object]) => !stays(object)));
 }
 
-/** What becomes of the objects that `to` no longer has. One that any cluster deletes counts as deleted. */
+/** Names the objects that `to` no longer has. An object counts as deleted if any cluster deletes it. */
 export function droppedObjects(from: Earlier, to: Revision | undefined): { deleted: string[]; orphaned: string[] } {
   const deleted = deletedObjects(from, to);
   const orphaned = new Map(lost(from, to).filter(([key]) => !deleted.has(key)));
@@ -53,7 +53,7 @@ export function droppedObjects(from: Earlier, to: Revision | undefined): { delet
   return { deleted: names(deleted), orphaned: names(orphaned) };
 }
 
-/** Workloads that had a count or an autoscaler, and have neither now. */
+/** Names the workloads that had `replicas` or an autoscaler, and have neither now. */
 export function leftWithoutReplicas(from: Revision | undefined, to: Revision | undefined): string[] {
   const counted = (objects: Map<string, DeliveredObject>): Set<string> => {
     const all = [...objects].map(([key, { manifest }]) => ({ key, manifest }));

@@ -12,7 +12,7 @@ function schedule({ before, after, fleet, view, editedPlacements, freeze, now }:
   // A withdrawal goes through the waves that a run of the last revision would.
   const desired = { ...after, revision: after.revision ?? before?.revision ?? null };
   const { waves, holds } = scheduleOf(desired, fleet, { freeze, now });
-  // What the hub lacks today, the merged Placement may bring.
+  // The hub has not seen the edited Placement yet, so a hold that comes from today's Placement may not apply.
   const unknown = waves.length === 0 && editedPlacements.length > 0;
   return { waves, holds: [...(view?.paused ? [`Paused by ${view.paused.by}.`] : []), ...(unknown ? [] : holds)] };
 }
@@ -26,7 +26,9 @@ function wavesNote({ fleet, editedPlacements }: RolloutChange, { waves }: Schedu
     : `The waves are unknown until the hub has scheduled Placement ${names}, after the merge.`;
 }
 
-/** A run writes only to clusters that lack its revision, and a pending one does not list its clusters yet. */
+/**
+ * A run writes only to clusters that lack its revision. A pending run does not list its clusters yet, so it may write.
+ */
 function writesNothing(change: RolloutChange): boolean {
   const { view } = change;
   const settled = view?.run?.phase !== 'pending' && heldRevisions(view).length === 0;

@@ -26,7 +26,7 @@ export type WarningCode =
 export interface Warning {
   code: WarningCode;
   message: string;
-  /** Missing when the file is no longer there. */
+  /** This is missing when the file has been removed. */
   at?: { file: string; line: number };
 }
 
@@ -34,15 +34,15 @@ export interface PlannedWave {
   name: string;
   mandatory: boolean;
   clusters: string[];
-  /** Whatever it waits for besides health, in words. */
+  /** These say in words what the wave waits for besides health. */
   gates: string[];
-  /** Soaks and pacing alone, as if every cluster were healthy at once. */
+  /** This counts only soaks and pacing, as if every cluster were healthy at once. */
   leastMs: number;
 }
 
-/** Clusters for which the same things change. */
+/** A variant is a set of clusters on which the same things change. */
 export interface Variant {
-  /** Empty when the fleet is not known. */
+  /** This is empty when the fleet is not known. */
   clusters: string[];
   resources: { resource: string; change: 'added' | 'removed' | 'changed'; patch: string }[];
 }
@@ -51,39 +51,39 @@ export interface RolloutPlan {
   rollout: RolloutKey;
   /** `settings` and `placement` leave the revision alone, and so start no run. `revert` asks for stable again. */
   change: 'new' | 'revision' | 'revert' | 'removed' | 'settings' | 'placement';
-  /** What `variants` are measured from. `deleted` and `orphaned` also count any other revision that a cluster has. */
+  /** `variants` are compared with this. `deleted` and `orphaned` also count any other revision that a cluster has. */
   against: 'stable' | 'base' | 'nothing';
-  /** One line for each placement. */
+  /** Each placement has one line. */
   strategy: string[];
-  /** Empty when they are not known; `notes` then says why. */
+  /** This is empty when the waves are not known, and `notes` then says why. */
   waves: PlannedWave[];
-  /** What would keep the whole run from starting, were it merged now. */
+  /** These would keep the whole run from starting if the merge happened now. */
   holds: string[];
   variants: Variant[];
   deleted: string[];
-  /** No longer delivered, but left on the clusters. */
+  /** These objects are no longer delivered, but stay on the clusters. */
   orphaned: string[];
-  /** The hub took every dry run of its works. */
+  /** The hub accepted a dry run of every work. */
   dryRunPassed: boolean;
   warnings: Warning[];
   notes: string[];
 }
 
-/** What merging a change would do. It holds no Secret's value. */
+/** A plan says what merging a pull request will do. It holds no Secret's value. */
 export interface Plan {
-  /** `validation`: only the files were read, so it tells nothing of the fleet or of stored state. */
+  /** With `validation`, only the files were read, so the plan tells nothing of the fleet or of stored state. */
   depth: 'full' | 'validation';
   /** These fail the check. */
   errors: Problem[];
-  /** Already on the base branch, in files that the change leaves alone. */
+  /** The base branch has these problems already, in files that the pull request leaves alone. */
   inherited: Problem[];
-  /** Every rollout that the merge changes or removes. */
+  /** The merge changes or removes these rollouts. */
   changed: RolloutKey[];
-  /** The first of `changed`, in detail. */
+  /** Only the first rollouts in `changed` are planned in detail. */
   rollouts: RolloutPlan[];
-  /** Those that belong to no one rollout. */
+  /** These warnings belong to no single rollout. */
   warnings: Warning[];
-  /** What could not be checked, and why. */
+  /** Each entry says what could not be checked, and why. */
   unchecked: string[];
 }
 

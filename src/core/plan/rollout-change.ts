@@ -6,36 +6,36 @@ import type { ClusterView, RolloutView } from '../view/types.ts';
 import type { ClusterValues } from '../works/cluster-variables.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
 
-/** Another rollout that has some of the same objects. */
+/** Another rollout delivers some of the same objects. */
 export interface OverlappingRollout {
   rollout: RolloutKey;
   objects: string[];
-  /** Empty when they are not known. */
+  /** This is empty when its clusters are not known. */
   clusters: string[];
 }
 
-/** All that is known about one rollout that a merge changes. Whatever is missing could not be found out. */
+/** This is all that is known about one rollout that a merge changes. Whatever is missing could not be found out. */
 export interface RolloutChange {
   rollout: RolloutKey;
-  /** As the base branch has it; missing for a new rollout. */
+  /** This is the rollout on the base branch, and is missing for a new rollout. */
   before: Desired | undefined;
   after: Desired;
   at: Warning['at'];
   against: RolloutPlan['against'];
   from: Revision | undefined;
-  /** Those besides `from` that some clusters have, as after a halted run. */
+  /** Some clusters have these revisions instead of `from`, as after a halted run. */
   held: Revision[];
-  /** Missing for a rollout that is removed. */
+  /** This is missing for a rollout that is removed. */
   to: Revision | undefined;
-  /** The names of its Placements that the merge adds or changes. */
+  /** The merge adds or changes these of the rollout's Placements. */
   editedPlacements: string[];
-  /** The names of its Placements that drop a cluster when it goes offline. */
+  /** These of the rollout's Placements drop a cluster when it goes offline. */
   intolerant: string[];
   view: RolloutView | undefined;
   fleet: FleetView | undefined;
   liveReplicaSet: boolean;
   overlapping: OverlappingRollout[];
-  /** Those that deliver objects which this one deletes. */
+  /** These rollouts deliver objects that this one deletes. */
   takenOverBy: OverlappingRollout[];
   freeze: readonly Window[];
   now: number;
@@ -56,7 +56,7 @@ export function startsRun(change: RolloutPlan['change']): boolean {
   return change !== 'settings' && change !== 'placement';
 }
 
-/** The clusters that its Placements select today, by name. */
+/** Gives the clusters that the rollout's Placements select today, sorted by name. */
 export function selectedClusters(fleet: FleetView | undefined): ClusterValues[] {
   const groups = [...(fleet?.placements.values() ?? [])].flatMap((view) => (view.ready ? view.groups : []));
   return [...new Set(groups.flatMap(({ clusters }) => clusters))].sort().map((name) => {
@@ -65,20 +65,20 @@ export function selectedClusters(fleet: FleetView | undefined): ClusterValues[] 
   });
 }
 
-/** The clusters of the latest run. A rollback has only some of them, so the run that it undoes counts too. */
+/** Names the clusters of the latest run. A rollback has only some of them, so the run that it undoes counts too. */
 export function knownClusters(view: RolloutView | undefined): string[] {
   const waves = [view?.run, view?.undone].flatMap((run) => run?.waves ?? []);
   return [...new Set(waves.flatMap(({ clusters }) => clusters.map(({ name }) => name)))];
 }
 
-/** The clusters that are not assigned stable. Those that a rollback leaves out are on stable already. */
+/** Gives the clusters that are not assigned stable. Any cluster that a rollback leaves out is on stable already. */
 export function offStable(view: RolloutView | undefined): ClusterView[] {
   return (view?.run?.waves ?? [])
     .flatMap(({ clusters }) => clusters)
     .filter(({ revision }) => revision !== view?.stable);
 }
 
-/** The hashes of the revisions besides stable that some cluster has, or is about to get from the open run. */
+/** Gives the hashes of the revisions besides stable that some cluster has, or is about to get from the open run. */
 export function heldRevisions(view: RolloutView | undefined): string[] {
   const coming = view?.run?.phase === 'running' ? view.run.revision : null;
   const hashes = new Set([coming, ...offStable(view).map(({ revision }) => revision)]);

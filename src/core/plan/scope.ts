@@ -6,11 +6,11 @@ import type { Plan, Warning } from './plan.ts';
 
 type Loaded = Pick<Merge, 'rollouts' | 'placements' | 'freeze' | 'problems'>;
 
-/** What a merge touches. */
+/** The scope is what a merge touches. */
 export interface Scope extends Pick<Plan, 'errors' | 'inherited' | 'changed' | 'warnings'> {
   before: RepoIndex;
   after: RepoIndex;
-  /** Those that it adds or changes. */
+  /** The merge adds or changes these Placements. */
   placements: PlacementDocument[];
 }
 
@@ -40,8 +40,8 @@ function repoWarnings(before: RepoIndex, after: RepoIndex, placements: Placement
 }
 
 /**
- * Runs the step that `revise` would, twice: to the base branch, and on to the merge. `stored` is the deployment's own
- * index, which remembers the rollouts that are broken on the base branch.
+ * Computes the next index as `revise` would, first for the base branch and then for the merge. `stored` is the
+ * deployment's own index, which remembers the rollouts that are broken on the base branch.
  */
 export function scopeOfMerge(
   stored: RepoIndex | undefined,

@@ -6,13 +6,13 @@ import type { ClusterValues } from '../works/cluster-variables.ts';
 import { worksOf } from './objects.ts';
 import type { Variant } from './plan.ts';
 
-/** Past this, a diff for each rendering is too slow to make and too long to read. */
+/** With more renderings than this, a diff for each is too slow to make and too long to read. */
 const MOST_RENDERINGS = 20;
 
-/** Must hide Secrets' values. */
+/** A diff must hide the values of Secrets. */
 export type Diff = (from: Revision | undefined, to: Revision | undefined) => Variant['resources'];
 
-/** Two revisions as some clusters get them. */
+/** A rendering is the old and the new revision as some clusters get them. */
 export interface Rendering {
   clusters: string[];
   from: Revision | undefined;
@@ -21,13 +21,13 @@ export interface Rendering {
 
 export interface Renderings {
   groups: Rendering[];
-  /** One for each cluster that lacks a value. */
+  /** Each cluster that lacks a variable's value has one problem. */
   problems: string[];
   /** The clusters differ too much, so `groups` keep their variables as written. */
   unfilled: boolean;
 }
 
-/** Where a value is missing, the part stays as written. */
+/** Where a variable's value is missing, the step stays as it is written. */
 function render(
   revision: Revision | undefined,
   cluster: ClusterValues,
@@ -77,7 +77,7 @@ export function renderingsOf(
   return { groups: [...(hasVariables && !unfilled ? filled : written).values()], problems, unfilled };
 }
 
-/** Largest first. Clusters whose manifests differ share a variant if what changes in them does not. */
+/** Clusters share a variant if the same things change on them, even if their manifests differ. The largest is first. */
 export function variantsOf(groups: readonly Rendering[], diff: Diff): Variant[] {
   const variants = new Map<string, Variant>();
   for (const { clusters, from, to } of groups) {

@@ -14,7 +14,7 @@ import { weakerStrategy } from './weaker-strategy.ts';
 
 const UNREACHABLE = 'cluster.open-cluster-management.io/unreachable';
 
-/** Given a Placement's spec. A toleration without a key matches every taint, and one with a time limit runs out. */
+/** Takes a Placement's spec. A toleration without a key matches every taint, and one with a time limit runs out. */
 export function toleratesUnreachable(spec: Json | undefined): boolean {
   return objectsAt(spec, 'tolerations').some((toleration) => {
     const key = textAt(toleration, 'key');
@@ -65,7 +65,7 @@ const movedObject: Rule = ({ from, to }) => {
   return ifAny(moved, (names) => `${names} moves to another step. It is handed over, not deleted.`);
 };
 
-/** The right to policy templates comes with the policy controller, which a rollout of policies needs in any case. */
+/** The policy controller gives the agent the right to policy templates, and policies need that controller anyway. */
 const agentRights: Rule = ({ after, to }) =>
   ifAny(
     after.spec.kind.startsWith('Policy')
@@ -161,7 +161,7 @@ const liveReplicaSet: Rule = ({ rollout, liveReplicaSet: live }) =>
       ]
     : [];
 
-/** Gravest first. */
+/** The gravest warning comes first. */
 const RULES: [WarningCode, Rule][] = [
   ['WeakenedGate', weakenedGate],
   ['WeakenedStrategy', weakenedStrategy],

@@ -72,7 +72,7 @@ function plannedWave(spec: RolloutSpec, run: Run, view: WaveView, { freeze, now 
   ];
 }
 
-/** The waves that the engine would freeze today: its own first decision, on a cursor that is thrown away. */
+/** Finds the waves that a run would fix today, from the engine's first decision on a scratch cursor. */
 export function scheduleOf(desired: Desired, fleet: FleetView, moment: Moment): Schedule {
   // A cursor that has never seen a managed Placement would wait for its decisions to be steady.
   const placements = new Map(

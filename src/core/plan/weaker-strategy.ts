@@ -6,7 +6,7 @@ import { describeMandatory, resolveAmount, rulesOf } from '../waves/strategy.ts'
 type Target = Upgrade['targets'][number];
 
 const CAUTION: Record<StrategyType, number> = { All: 0, Progressive: 1, ProgressivePerGroup: 1, ManualPerGroup: 2 };
-/** Compares a count with a percentage when the fleet is not known. */
+/** When the fleet is not known, a count and a percentage are compared at this size. */
 const ASSUMED_CLUSTERS = 100;
 
 function lost<T>(before: readonly T[] = [], after: readonly T[] = []): T[] {
@@ -47,7 +47,7 @@ function fasterPace({ pace: old }: PlacementRef, { pace: next }: PlacementRef): 
   ];
 }
 
-/** Whatever went ahead of a remaining one tried each revision for it, and no longer does if it is moved or dropped. */
+/** A placement or target tries each revision for those behind it, which lose that if it is moved back or dropped. */
 function lostPrecedence(noun: string, before: readonly string[], after: readonly string[]): string[] {
   return before.flatMap((first, index) => {
     const place = after.includes(first) ? after.indexOf(first) : after.length;
@@ -82,7 +82,7 @@ function weakerGuards(before: PlacementRef, after: PlacementRef): (string | fals
   ];
 }
 
-/** The ways in which `after` is less careful, apart from approvals: those are for `weakening`, which the engine enforces. */
+/** Lists the ways in which `after` is less careful. Approvals are left to `weakening`, which the engine enforces. */
 export function weakerStrategy(before: RolloutSpec, after: RolloutSpec, clusters: number): string[] {
   const ofPlacements = after.placements.flatMap((next, index) => {
     const old = before.placements.find(({ name }) => name === next.name) ?? before.placements[index];

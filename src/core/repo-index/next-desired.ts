@@ -11,37 +11,35 @@ export interface DeclaredRollout {
   hash: string;
   files: string[];
   steps: string[];
-  /** Where its document starts. */
+  /** The rollout's document starts at this line. */
   line: number;
 }
 
-/** The repo as one merge left it. */
 export interface RepoAtMerge {
   change: Change;
   rollouts: ReadonlyMap<RolloutKey, DeclaredRollout>;
   placements: Placements;
-  /** The Placements before the merge. */
   formerPlacements: Placements;
   /** Some file has a problem, so a rollout that is not listed may be hidden in it. */
   hasProblems: boolean;
-  /** It descends from the commit before; false after a force push. */
+  /** The commit descends from the one before, which is not so after a force push. */
   linear: boolean;
-  /** The rollouts whose workload is as it was, but which this version builds into another revision. */
+  /** These rollouts have the same workload as before, but this version builds it into another revision. */
   rebuilt?: ReadonlySet<RolloutKey>;
 }
 
 const documentsOf = (spec: RolloutSpec, placements: Placements): (PlacementDocument | undefined)[] =>
   placementKeys(spec).map((key) => placements[key]);
 
-/** A cluster belongs to the last placement that selects it, so all of a later one's spec can move it. */
+/** A cluster belongs to the last placement that selects it, so any field of a later placement can change its group. */
 function groupingOf(spec: RolloutSpec, placements: Placements): string {
-  // Leaving a cluster out moves none past a gate, and must not wait for an approver while the run goes on.
+  // A `doNotDeploy` target moves no cluster past a gate, and must not wait for an approver while the run goes on.
   if (spec.upgrade) return contentHash(spec.upgrade.targets.filter(({ doNotDeploy }) => !doNotDeploy));
   const [first, ...later] = documentsOf(spec, placements).map((document) => document?.object);
   return contentHash([valueAt(first, 'spec', 'decisionStrategy') ?? null, ...later.map((each) => each?.spec ?? null)]);
 }
 
-/** All in Git that decides which clusters the rollout has. */
+/** Covers everything in Git that decides which clusters the rollout has. */
 function selectionOf(spec: RolloutSpec, placements: Placements): string {
   return JSON.stringify(
     spec.upgrade?.targets ?? [placementKeys(spec), documentsOf(spec, placements).map((it) => it?.hash)],
@@ -50,7 +48,7 @@ function selectionOf(spec: RolloutSpec, placements: Placements): string {
 
 type Delivery = Pick<Desired, 'spec' | 'grouping' | 'specChange' | 'selectionChange' | 'weakenedBy'>;
 
-/** How the rollout is delivered, and who last changed what of that. */
+/** Records how the rollout is delivered, and which merge last changed each aspect of that. */
 function deliveryAfter(old: Desired | undefined, spec: RolloutSpec, repo: RepoAtMerge): Delivery {
   const { change, placements, formerPlacements } = repo;
   const grouping = groupingOf(spec, placements);
@@ -95,7 +93,9 @@ function rebuiltFromAfter(
   return rebuilt && old?.revision ? [...(old.rebuiltFrom ?? []), old.revision] : undefined;
 }
 
-/** What Git asks of a rollout after one merge. One that is broken keeps its workload, and is never taken for deleted. */
+/**
+ * Gives what Git asks of a rollout after one merge. A broken rollout keeps its workload, and never counts as deleted.
+ */
 function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMerge): Desired | undefined {
   const declared = repo.rollouts.get(key);
   if (declared) {
@@ -112,15 +112,15 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMer
   }
   if (!old || old.revision === null) return old;
   const stranded = old.stranded || !repo.linear;
-  // Its Placements go to the hub whatever became of its own file.
+  // The rollout's Placements go to the hub even when its own file is broken or gone.
   const delivery = deliveryAfter(old, old.spec, repo);
   if (!stranded && !repo.hasProblems) return { ...delivery, ...workloadAfter(old, null, old.files, repo.change) };
   return { ...old, ...delivery, refusedAt: old.refusedAt ?? repo.change.at, ...(stranded && { stranded }) };
 }
 
 /**
- * Only the last merge says what is run. The ones before it, oldest first, say whose change is whose, so that checks and
- * the bar on approving one's own change go where they would have if each had been read by itself.
+ * Only the last merge decides what is run. Replaying the merges one by one, oldest first, tells who made each change,
+ * so that checks and the ban on self-approval apply as if each merge had been read by itself.
  */
 export function nextDesired(
   key: RolloutKey,

@@ -4,7 +4,7 @@ import { BUILDER_VERSION, type Change } from '../model/revision.ts';
 import { isOneWay, placementKeys, type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
 import { type DeclaredRollout, nextDesired, type RepoAtMerge } from './next-desired.ts';
 
-/** Config checks kept for posting through a GitHub outage. */
+/** This many config checks are kept, to be posted after a GitHub outage. */
 const UNPOSTED_RESULTS = 20;
 
 export interface EarlierMerge {
@@ -14,15 +14,15 @@ export interface EarlierMerge {
   problems: Problem[];
 }
 
-/** A commit's config, and what is known about how it follows the last one. */
+/** A merge is a commit's config, and what is known about how it follows the index's commit. */
 export interface Merge extends EarlierMerge {
-  /** Those since the index's commit, newest first. They only say whose change is whose; nothing of them is run. */
+  /** These merges came after the index's commit, and the newest is first. They only tell who made each change. */
   earlier?: readonly EarlierMerge[];
-  /** Undefined when it may be hidden in a broken file. */
+  /** This is undefined when the Freeze may be hidden in a broken file. */
   freeze: Window[] | undefined;
-  /** The commit descends from the index's; false after a force push. */
+  /** The commit descends from the index's commit, which is not so after a force push. */
   linear: boolean;
-  /** Removed rollouts that are gone from every cluster, and can be forgotten. */
+  /** These removed rollouts are gone from every cluster, and can be forgotten. */
   withdrawn: ReadonlySet<RolloutKey>;
   rebuilt?: RepoAtMerge['rebuilt'];
 }
@@ -72,12 +72,12 @@ function resultOf(merge: Merge, before: RepoIndex['rollouts'], after: RepoIndex[
   return result;
 }
 
-/** Whether the index is that of this commit, as this version of Rollwave reads it. */
+/** An index that another version of the builder made does not count, so that the commit is read again. */
 export function isIndexOf(index: RepoIndex | undefined, commit: string): boolean {
   return index?.commit === commit && index.builder === BUILDER_VERSION;
 }
 
-/** The index after a merge. Whatever is broken keeps its last good state, and is never taken for deleted. */
+/** Gives the index after a merge. Whatever is broken keeps its last good state, and never counts as deleted. */
 export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoIndex {
   const { rollouts: before = {}, placements: formerPlacements = {} } = previous ?? {};
   const merge = refuseChangesOfTarget(before, read);

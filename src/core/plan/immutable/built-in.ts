@@ -13,17 +13,17 @@ function listAt(object: Json | undefined, path: string): Json[] {
   return Array.isArray(found) ? found : [];
 }
 
-/** The fields whose condition holds. */
+/** Lists the fields whose condition holds. */
 const where = (conditions: Record<string, boolean>): string[] =>
   Object.keys(conditions).filter((field) => conditions[field]);
 
-/** Fields that never change. `fallback` is what the server fills in for one that is left out. */
+/** These fields never change. The server fills in `fallback` for a field that is left out. */
 const fixed =
   (paths: string, fallback?: Json): Check =>
   (before, after) =>
     paths.split(' ').filter((path) => !same(at(before, path) ?? fallback, at(after, path) ?? fallback));
 
-/** Fields that can be added, but then never changed or removed. */
+/** These fields can be added, but then never changed or removed. */
 const onceSet =
   (paths: string): Check =>
   (before, after, among) =>
@@ -35,7 +35,7 @@ const fixedMap =
   (before, after, among) =>
     fixed(paths)(before, after, among).filter((path) => at(after, path) !== undefined || !same(at(before, path), {}));
 
-/** Every field of the object at `path` but the ones named. */
+/** No field of the object at `path` can change, except the `mutable` ones. */
 const allBut =
   (path: string, mutable: string): Check =>
   (before, after) => {
@@ -160,7 +160,7 @@ const attributesClass: Check = (before, after) => {
   return where({ [path]: at(before, path) !== undefined && at(after, path) === undefined });
 };
 
-/** The bytes of each key, whichever of the two fields holds them. */
+/** Gives the bytes of each key, whether `data` or `stringData` holds them. */
 function secretValues({ data, stringData }: JsonObject): Record<string, string> {
   const read = (values: Json | undefined, encoding: 'base64' | 'utf8'): [string, string][] =>
     Object.entries(values ?? {}).map(([key, text]) => [key, Buffer.from(String(text ?? ''), encoding).toString('hex')]);
@@ -192,7 +192,7 @@ const serviceRanges: Check = (before, after) =>
 const VOLUME_SETTINGS =
   'capacity accessModes claimRef persistentVolumeReclaimPolicy storageClassName mountOptions volumeAttributesClassName';
 
-/** What Kubernetes 1.34 refuses to change, by group and kind. */
+/** Kubernetes 1.34 refuses these changes. The keys are a group and a kind. */
 const BUILT_IN: Readonly<Record<string, Check[]>> = {
   '/ConfigMap': [whenImmutable(fixedMap('data binaryData'))],
   '/Node': [onceSet('spec.podCIDR spec.podCIDRs spec.providerID')],
@@ -251,8 +251,8 @@ const BUILT_IN: Readonly<Record<string, Check[]>> = {
 };
 
 /**
- * The fields that make an API server refuse `after`, when it is applied on the server's side over `before`. `among` is
- * the rollout's manifests, for their CRDs and StorageClasses. No value is ever part of the answer.
+ * Lists the fields for which an API server refuses a server-side apply of `after` over `before`. `among` is the
+ * rollout's manifests, for their CRDs and StorageClasses. The answer never holds a field's value.
  */
 export function refusedFields(before: JsonObject, after: JsonObject, among: readonly JsonObject[] = []): string[] {
   const id = identifyManifest(after);

@@ -3,7 +3,7 @@ import { same } from './stored-form.ts';
 
 type Value = Json | undefined;
 
-/** The CEL that says a field cannot change, without its spaces. The first group is the field's path from the rule. */
+/** These CEL rules, without their spaces, say that a field cannot change. The first group is the field's path. */
 const FORMS: [RegExp, (had: Value, has: Value) => boolean][] = [
   [/^self([.\w]*)==oldSelf\1$/, same],
   [/^oldSelf([.\w]*)==self\1$/, same],
@@ -19,7 +19,7 @@ const unescaped = (name: string): string => name.replaceAll('__dash__', '-').rep
 const schemaOf = (schema: Value, key: string): Value =>
   valueAt(schema, 'properties', key) ?? valueAt(schema, 'additionalProperties');
 
-/** With the schema's defaults filled in, and the lists whose order means nothing sorted. */
+/** Fills in the schema's defaults, and sorts the lists whose order means nothing. */
 function defaulted(schema: Value, written: Value): Value {
   const value = written ?? valueAt(schema, 'default');
   if (!isJsonObject(schema)) return value;
@@ -65,7 +65,7 @@ function refusedBelow(schema: Value, before: Value, after: Value): string[] {
   return [...own, ...inItems.map((path) => `[*]${path}`)];
 }
 
-/** The fields of a custom resource that its CRD's validation rules keep from changing. */
+/** Lists the edited fields of a custom resource that its CRD's validation rules keep from changing. */
 export function refusedByDefinition(before: JsonObject, after: JsonObject, definition: JsonObject): string[] {
   // Only the webhook knows what the old object looks like in the new version.
   const converted = textAt(definition, 'spec', 'conversion', 'strategy') === 'Webhook';

@@ -13,12 +13,12 @@ import { refusedFields } from './built-in.ts';
 
 /** Past this many combinations of labels, each further selector is tried on its own only. */
 const MOST_LABEL_SETS = 1_000;
-/** Stands for any value that no selector names. No label can have it. */
+/** This stands for any value that no selector names. No real label can have it. */
 const OTHER = '*';
 
 type Labels = Record<string, string>;
 
-/** One object in one revision, with only the overrides that patch it. */
+/** A version is one object in one revision, with only the overrides that patch it. */
 interface Version extends Required<Pick<WorksContent, 'overrides' | 'substitute'>> {
   manifest: JsonObject;
 }
@@ -49,7 +49,7 @@ function labelsMeeting({ matchLabels, matchExpressions = [] }: LabelSelector): L
   return { ...Object.fromEntries(needed.map(({ key, values }) => [key, values?.[0] ?? OTHER])), ...matchLabels };
 }
 
-/** With no fleet to look at, these stand for every cluster that the selectors could tell apart. Fewest labels first. */
+/** Without a fleet, these stand for every cluster that the selectors can tell apart. The fewest labels come first. */
 function hypotheticalClusters(selectors: readonly LabelSelector[]): ClusterValues[] {
   const named = new Map<string, Set<string>>();
   for (const { matchLabels = {}, matchExpressions = [] } of selectors) {
@@ -80,7 +80,7 @@ interface ObjectHistory {
   next: Version;
 }
 
-/** `clusters` says which ones refuse it, and is missing when all do. */
+/** `clusters` names the clusters that refuse the edit, and is missing when all do. */
 function refusalOf(
   { stable, held, next }: ObjectHistory,
   fleet: readonly ClusterValues[],
@@ -139,7 +139,7 @@ function fixFor(id: ManifestId, fields: readonly string[]): string {
   return id.kind === 'PersistentVolumeClaim' ? 'Give it a new name, and move its data.' : 'Give it a new name.';
 }
 
-/** A message for each `wanted` object whose edit some cluster's API server will refuse. */
+/** Gives a message for each `wanted` object whose edit some cluster's API server will refuse. */
 export function refusedEdits(
   { from, held, to, fleet }: Pick<RolloutChange, 'from' | 'held' | 'to' | 'fleet'>,
   wanted: (id: ManifestId) => boolean,

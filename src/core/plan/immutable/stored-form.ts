@@ -4,9 +4,9 @@ export const same = (one: unknown, other: unknown): boolean => one === other || 
 
 const words = (text: string): ReadonlySet<string> => new Set(text.split(' '));
 
-/** Their keys are the author's, so nothing in them has a default, and an empty string is a value. */
+/** The author chooses the keys of these maps, so nothing in them has a default, and an empty string is a value. */
 const MAPS = words('labels annotations matchLabels nodeSelector volumeAttributes options');
-/** The same, but the server tells an empty one from none. */
+/** These are like `MAPS`, but the server tells an empty map from none. */
 const STRICT_MAPS = words('parameters data binaryData stringData');
 const QUANTITY_MAPS = words('limits requests overhead');
 const QUANTITIES = words('sizeLimit divisor');
@@ -27,7 +27,7 @@ const POD = {
 const FILES = { defaultMode: 0o644 };
 const DEVICES = { allocationMode: 'ExactCount', count: 1 };
 
-/** By the name of the field that holds the object, or the list of them. */
+/** The key is the name of the field that holds the object, or a list of such objects. */
 const DEFAULTS = new Map<string, JsonObject>(
   Object.entries({
     livenessProbe: PROBE,
@@ -49,7 +49,7 @@ const FILE_VOLUMES = words('configMap secret downwardAPI projected');
 
 const DECIMAL: Readonly<Record<string, number>> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 
-/** The amount that a Kubernetes quantity such as `1.5Gi` or `500m` stands for. */
+/** Reads a Kubernetes quantity such as `1.5Gi` or `500m`. */
 function quantityOf(value: Json | undefined): number | undefined {
   const [, digits, binary, unit = '', exponent] =
     /^([+-]?[\d.]+)(?:([KMGTPE])i|([numkMGTPE])|[eE]([+-]?\d+))?$/.exec(String(value)) ?? [];
@@ -101,7 +101,7 @@ function storedValue(value: Json, field: string, parent: string): Json {
   return storedForm(value, field, parent);
 }
 
-/** A manifest of a built-in kind, such that two spellings which the API server stores alike are equal. */
+/** Normalises a manifest of a built-in kind, so that two spellings which the API server stores alike are equal. */
 export function storedForm(object: JsonObject, field = '', parent = ''): JsonObject {
   const present = (fields: JsonObject): JsonObject =>
     Object.fromEntries(
