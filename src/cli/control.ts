@@ -17,7 +17,6 @@ export interface ControlOptions extends ConnectionOptions {
   run?: number;
   all?: boolean;
   allUpgrades?: boolean;
-  /** This is in seconds. */
   timeout: number;
 }
 

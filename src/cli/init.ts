@@ -35,7 +35,6 @@ function nextCommands(dir: string): string[] {
   ];
 }
 
-/** Writes only files that are not there. */
 export async function init(dir: string): Promise<void> {
   if (exists(dir) && !statSync(dir, { throwIfNoEntry: false })?.isDirectory())
     throw new CliFailure(`${dir} is not a folder. Name a folder, which need not exist.`, 2);

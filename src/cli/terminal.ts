@@ -1,7 +1,6 @@
 import type { Log, LogFields } from '../ports/system.ts';
 import { plainText } from '../report/text.ts';
 
-/** Prints one plain line for each entry: the time, the rollout, and what happened. */
 export function terminalLog(): Log {
   const line = (message: string, { rollout, commit, error }: LogFields = {}): string => {
     const about = rollout ?? (commit === undefined ? undefined : String(commit).slice(0, 7));

@@ -1,8 +1,7 @@
+import type { Tuning } from '../ports/tuning.ts';
 import { quote, suggest } from './suggest.ts';
 
-export interface FeatureGates {
-  ClusterUpgradeGroup: boolean;
-}
+export type FeatureGates = Tuning['featureGates'];
 
 /** Reads `Name=true,Other=false`, as Kubernetes components do. A gate left out is off; bad text throws a RangeError. */
 export function parseFeatureGates(text: string): FeatureGates {

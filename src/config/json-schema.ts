@@ -30,7 +30,6 @@ export function anyKindSchema(schemaOf: (kind: string) => Schema = jsonSchema): 
   return { $schema: DRAFT, title: 'Rollwave config', allOf: cases };
 }
 
-/** Gives the text of each schema file, by the file's name. */
 export function schemaFiles(): Map<string, string> {
   const files = new Map(KIND_NAMES.map((kind) => [schemaFile(kind), jsonSchema(kind)]));
   files.set(

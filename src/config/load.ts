@@ -25,7 +25,7 @@ import {
   type UnbuiltRollout,
 } from './rollouts/unbuilt.ts';
 
-/** A config repo after checking. Only the rollouts and Placements that are wholly valid are listed. */
+/** Only the rollouts and Placements that are wholly valid are listed. */
 export interface Config {
   rollouts: Map<RolloutKey, LoadedRollout>;
   placements: PlacementDocument[];

@@ -43,7 +43,6 @@ export function suggest(typed: string, options: readonly string[]): string {
   return near ? `Did you mean "${near}"?` : `Use one of: ${options.join(', ')}.`;
 }
 
-/** Quotes, escapes and shortens the author's text for use in a message. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 100 ? `${text.slice(0, 100)}…` : text);
 }

@@ -69,7 +69,6 @@ export class Stage {
     throw new Error(`The demo waited in vain for ${what}.\n${await this.#status()}`);
   }
 
-  /** Renders what `rollwave status` shows. */
   async #status(): Promise<string> {
     const { store, clock } = this.#sandbox.ports;
     const state = await store.readRollout(this.#rollout);

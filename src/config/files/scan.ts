@@ -9,7 +9,6 @@ import { contains, pathAndParents, resolvePath } from './repo-files.ts';
 
 /** A scan says what a file would mean as config. `configFiles` decides whether the file is config or workload. */
 export interface Scan {
-  /** This identifies the content that was scanned. */
   id: string;
   declarations?: Declaration[];
   /** The file holds other documents besides its declarations. */

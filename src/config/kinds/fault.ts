@@ -1,6 +1,5 @@
 import type { Path } from '../yaml/to-json.ts';
 
-/** A place is where a document starts. */
 export interface Place {
   file: string;
   line: number;
@@ -34,7 +33,6 @@ export interface ServiceUse extends Field {
   name: string;
 }
 
-/** Gives a fault for the first name that is also earlier in the list at `path`. */
 export function repeatFaults(names: string[], path: Path, cause: (name: string) => string, fix: string): Fault[] {
   const index = names.findIndex((name, at) => names.indexOf(name) < at);
   return index < 0 ? [] : [{ path: [...path, index], cause: cause(names[index] ?? ''), fix }];

@@ -14,7 +14,7 @@ export interface PolicyRollout {
   set?: DeclaredPolicySet;
   bindings: Binding[];
   placements: string[];
-  /** These are the enabled policies, in the order of the set. */
+  /** These are the enabled policies, in order. */
   members: Policy[];
   /** These are the members that no other rollout delivers. */
   delivers: Policy[];

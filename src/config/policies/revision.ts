@@ -28,7 +28,6 @@ function templatesOf(policy: Located): Located[] {
   );
 }
 
-/** Each Policy document becomes one step. */
 export function buildPolicyRevision(
   policies: { name: string; dependsOn: string[]; document: Located }[],
   maxBytes: number,

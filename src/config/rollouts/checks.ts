@@ -73,7 +73,6 @@ function placementFaults({ spec, groups }: UnbuiltRollout, placements: readonly 
   return [...broken, ...undeclared];
 }
 
-/** Checks that the deployment has the feature gates, plugins and Prometheus servers that the rollout needs. */
 function settingFaults({ spec, services }: UnbuiltRollout, { featureGates, registered }: DeploymentSettings): Fault[] {
   if (spec.upgrade && !featureGates?.ClusterUpgradeGroup) {
     const fix =

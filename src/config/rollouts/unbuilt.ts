@@ -1,7 +1,8 @@
 import { contentHash } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import { type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import { rolloutKey } from '../../core/model/spec.ts';
+import type { ValidRollout } from '../../core/repo-index/next-desired.ts';
 import type { SourceFile } from '../../ports/config-source.ts';
 import type { RepoFiles } from '../files/repo-files.ts';
 import type { Scans } from '../files/scan.ts';
@@ -11,7 +12,7 @@ import type { Fault, Place, PlacedFault } from '../kinds/fault.ts';
 import { type BuildOptions, buildRevision } from '../workload/revision.ts';
 import { findSources } from '../workload/sources.ts';
 
-/** A rollout whose document is valid by itself, and whose workload has been found but not read. */
+/** This rollout's document is valid by itself, and its workload has been found but not read. */
 export interface UnbuiltRollout extends RolloutWithoutWorkload {
   place: Place;
   /** The file of the rollout's document comes first. */
@@ -22,14 +23,7 @@ export interface UnbuiltRollout extends RolloutWithoutWorkload {
   build(options: BuildOptions): Promise<Revision | Problem[]>;
 }
 
-export interface LoadedRollout {
-  spec: RolloutSpec;
-  /** The rollout's document comes first, and starts at `line`. */
-  files: string[];
-  line: number;
-  hash: string;
-  /** This is empty for a rollout without steps. */
-  steps: string[];
+export interface LoadedRollout extends ValidRollout {
   revision(): Promise<Revision>;
 }
 

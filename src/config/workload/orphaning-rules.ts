@@ -30,7 +30,6 @@ function mayName(rule: JsonObject, id: ManifestId, among: readonly JsonObject[])
 }
 
 interface RuleCheck {
-  /** These are the manifests of the whole rollout. */
   among: readonly JsonObject[];
   substitute: boolean;
   matchedBefore(rule: string): boolean;

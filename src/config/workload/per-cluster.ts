@@ -50,7 +50,6 @@ function patchesOf(overrides: Override[]): (Patch & { at: Path })[] {
   );
 }
 
-/** Checks the variables in a rollout's manifests and patches. */
 export function substitutionProblems(rollout: Located, overrides: Override[], manifests: Located[]): Problem[] {
   const inPatches = patchesOf(overrides).flatMap(({ patch, at }) =>
     variableFaults(patch).map((fault) => ({ ...fault, path: [...at, 'patch', ...fault.path] })),

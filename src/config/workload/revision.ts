@@ -20,7 +20,7 @@ import { wipeProblems } from './wiped-fields.ts';
 
 export interface BuildOptions {
   maxBytes: number;
-  /** Says whether an orphaning rule, as `describeRule` names it, was accepted before. Such a rule may outlive its object. */
+  /** An orphaning rule that was accepted before may outlive its object. `describeRule` names the rule. */
   matchedBefore(rule: string): boolean;
 }
 

@@ -15,10 +15,9 @@ const SOURCE_MARKER = /(^|\/)(kustomization\.ya?ml|Kustomization|Chart\.yaml)$/;
 const OWN_FOLDER = 'Move the manifests into a folder of their own, and name that.';
 const INLINE = ['manifestWorkTemplate', 'workload', 'manifests'];
 
-/** The manifests of one step, each with its file and line. A rollout without steps has one unnamed step. */
+/** Each manifest knows its file and line. A rollout without steps has one unnamed step. */
 export interface StepManifests {
   name: string;
-  /** This is the path of the step in the rollout's document. */
   at: Path;
   template: JsonObject;
   /** These keep the author's order in the work. */
@@ -82,7 +81,7 @@ async function filesNamed(
   return { files };
 }
 
-/** Turns the sources of each step into located manifests. `files` holds each step's files. */
+/** Turns the sources of each step into located manifests. */
 async function readSources(document: Located, files: SourceFile[][], repo: RepoFiles): Promise<Workload | Problem[]> {
   const { data: rollout, problems } = checkRollout(document);
   if (!rollout) return problems;

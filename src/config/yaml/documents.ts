@@ -1,4 +1,4 @@
-import { type Document, isMap, isNode, isScalar, isSeq } from 'yaml';
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter } from 'yaml';
 import { isJsonObject, type Json, type JsonObject, textAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import { syntaxFault, syntaxTrees } from './syntax.ts';
@@ -34,16 +34,10 @@ const HINTS: [sign: string, hint: string][] = [
 ];
 
 function lineFinder(text: string): (offset: number) => number {
-  const starts = [0, ...Array.from(text.matchAll(/\n(?!$)/g), (match) => match.index + 1)];
-  return (offset) => {
-    let [low, high] = [0, starts.length];
-    while (high - low > 1) {
-      const middle = (low + high) >> 1;
-      if ((starts[middle] ?? 0) <= offset) low = middle;
-      else high = middle;
-    }
-    return low + 1;
-  };
+  const counter = new LineCounter();
+  counter.addNewLine(0);
+  for (const { index } of text.matchAll(/\n(?!$)/g)) counter.addNewLine(index + 1);
+  return (offset) => counter.linePos(offset).line;
 }
 
 function offsetOf(tree: Document.Parsed | undefined, path: Path): number {
@@ -59,7 +53,6 @@ function offsetOf(tree: Document.Parsed | undefined, path: Path): number {
   return offset;
 }
 
-/** Locates `value` at `path` inside a document. */
 export function within(outer: Located, path: Path, value: Json): Located {
   return {
     file: outer.file,

@@ -26,7 +26,6 @@ export type WarningCode =
 export interface Warning {
   code: WarningCode;
   message: string;
-  /** This is missing when the file has been removed. */
   at?: { file: string; line: number };
 }
 
@@ -53,7 +52,6 @@ export interface RolloutPlan {
   change: 'new' | 'revision' | 'revert' | 'removed' | 'settings' | 'placement';
   /** `variants` are compared with this. `deleted` and `orphaned` also count any other revision that a cluster has. */
   against: 'stable' | 'base' | 'nothing';
-  /** Each placement has one line. */
   strategy: string[];
   /** This is empty when the waves are not known, and `notes` then says why. */
   waves: PlannedWave[];
@@ -63,7 +61,6 @@ export interface RolloutPlan {
   deleted: string[];
   /** These objects are no longer delivered, but stay on the clusters. */
   orphaned: string[];
-  /** The hub accepted a dry run of every work. */
   dryRunPassed: boolean;
   warnings: Warning[];
   notes: string[];
@@ -77,13 +74,11 @@ export interface Plan {
   errors: Problem[];
   /** The base branch has these problems already, in files that the pull request leaves alone. */
   inherited: Problem[];
-  /** The merge changes or removes these rollouts. */
   changed: RolloutKey[];
   /** Only the first rollouts in `changed` are planned in detail. */
   rollouts: RolloutPlan[];
   /** These warnings belong to no single rollout. */
   warnings: Warning[];
-  /** Each entry says what could not be checked, and why. */
   unchecked: string[];
 }
 

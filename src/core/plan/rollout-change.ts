@@ -6,7 +6,6 @@ import type { ClusterView, RolloutView } from '../view/types.ts';
 import type { ClusterValues } from '../works/cluster-variables.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
 
-/** Another rollout delivers some of the same objects. */
 export interface OverlappingRollout {
   rollout: RolloutKey;
   objects: string[];
@@ -25,7 +24,6 @@ export interface RolloutChange {
   from: Revision | undefined;
   /** Some clusters have these revisions instead of `from`, as after a halted run. */
   held: Revision[];
-  /** This is missing for a rollout that is removed. */
   to: Revision | undefined;
   /** The merge adds or changes these of the rollout's Placements. */
   editedPlacements: string[];

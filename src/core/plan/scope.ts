@@ -6,7 +6,6 @@ import type { Plan, Warning } from './plan.ts';
 
 type Loaded = Pick<Merge, 'rollouts' | 'placements' | 'freeze' | 'problems'>;
 
-/** The scope is what a merge touches. */
 export interface Scope extends Pick<Plan, 'errors' | 'inherited' | 'changed' | 'warnings'> {
   before: RepoIndex;
   after: RepoIndex;

@@ -6,18 +6,18 @@ import { weakening } from '../waves/gates.ts';
 
 type Placements = RepoIndex['placements'];
 
-export interface DeclaredRollout {
+export interface ValidRollout {
   spec: RolloutSpec;
   hash: string;
+  /** The rollout's document comes first, and starts at `line`. */
   files: string[];
-  steps: string[];
-  /** The rollout's document starts at this line. */
   line: number;
+  steps: string[];
 }
 
 export interface RepoAtMerge {
   change: Change;
-  rollouts: ReadonlyMap<RolloutKey, DeclaredRollout>;
+  rollouts: ReadonlyMap<RolloutKey, ValidRollout>;
   placements: Placements;
   formerPlacements: Placements;
   /** Some file has a problem, so a rollout that is not listed may be hidden in it. */

@@ -2,19 +2,18 @@ import { contentHash } from '../base/json.ts';
 import type { ConfigResult, Desired, PlacementDocument, Problem, RepoIndex } from '../model/desired.ts';
 import { BUILDER_VERSION, type Change } from '../model/revision.ts';
 import { isOneWay, placementKeys, type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
-import { type DeclaredRollout, nextDesired, type RepoAtMerge } from './next-desired.ts';
+import { nextDesired, type RepoAtMerge, type ValidRollout } from './next-desired.ts';
 
 /** This many config checks are kept, to be posted after a GitHub outage. */
 const UNPOSTED_RESULTS = 20;
 
 export interface EarlierMerge {
   change: Change;
-  rollouts: ReadonlyMap<RolloutKey, DeclaredRollout>;
+  rollouts: ReadonlyMap<RolloutKey, ValidRollout>;
   placements: readonly PlacementDocument[];
   problems: Problem[];
 }
 
-/** A merge is a commit's config, and what is known about how it follows the index's commit. */
 export interface Merge extends EarlierMerge {
   /** These merges came after the index's commit, and the newest is first. They only tell who made each change. */
   earlier?: readonly EarlierMerge[];

@@ -13,7 +13,6 @@ function listAt(object: Json | undefined, path: string): Json[] {
   return Array.isArray(found) ? found : [];
 }
 
-/** Lists the fields whose condition holds. */
 const where = (conditions: Record<string, boolean>): string[] =>
   Object.keys(conditions).filter((field) => conditions[field]);
 

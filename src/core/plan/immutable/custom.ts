@@ -48,7 +48,7 @@ function brokenRules(schema: Value, before: Json, after: Json): string[] {
   });
 }
 
-/** The server runs a rule that uses `oldSelf` only where both objects have a value, and pairs list items by their keys. */
+/** The server runs a rule that uses `oldSelf` only where both objects have a value. It pairs list items by key. */
 function refusedBelow(schema: Value, before: Value, after: Value): string[] {
   if (!isJsonObject(schema) || before === undefined || after === undefined) return [];
   const own = brokenRules(schema, before, after);

@@ -120,7 +120,7 @@ function refusalOf(
   };
 }
 
-/** The agent does not send a field that it is told to ignore, nor any edit of an object that it only creates or reads. */
+/** The agent sends no field that it is told to ignore, and no edit of an object that it only creates or reads. */
 function agentSends({ id, work }: DeliveredObject, field: string): boolean {
   const strategy = strategyOf(work, id);
   const ignored = objectsAt(strategy, 'serverSideApply', 'ignoreFields')
