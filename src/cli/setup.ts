@@ -5,10 +5,10 @@ import { secretsInFolder, secretsInSsm } from '../setup/secret-store.ts';
 import { startSetup } from '../setup/setup-page.ts';
 import { CliFailure } from './failure.ts';
 
-/** GitHub's limit. */
+/** GitHub allows no longer name for an App. */
 const NAME_LENGTH = 34;
 
-export interface SetupCommandOptions {
+export interface SetupOptions {
   repository: string;
   url: string;
   githubUrl?: string;
@@ -19,7 +19,7 @@ export interface SetupCommandOptions {
   port: number;
 }
 
-export async function setup(options: SetupCommandOptions): Promise<void> {
+export async function setup(options: SetupOptions): Promise<void> {
   const { stage, secretsDir, port, replace = false } = options;
   const read = new SettingsReader({
     ...stageEnvironment({ ROLLWAVE_SECRETS_PATH: process.env.ROLLWAVE_SECRETS_PATH }, stage),

@@ -1,12 +1,11 @@
-import type { Config } from '../config/config.ts';
 import { directorySource } from '../config/files/directory-source.ts';
+import type { Config } from '../config/load.ts';
 import { loadConfig } from '../config/load.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import { type RevisionRecord, type RolloutView, sourceOf } from '../core/view/types.ts';
 import { plainText } from '../report/text.ts';
 import { checkoutRoot, restoreFiles } from './checkout.ts';
-import { connect } from './connect.ts';
-import { type ConnectionOptions, chooseRollout } from './connection.ts';
+import { type ConnectionOptions, chooseRollout, connect } from './connect.ts';
 import { CliFailure } from './failure.ts';
 
 export interface UndoOptions extends ConnectionOptions {
@@ -15,7 +14,7 @@ export interface UndoOptions extends ConnectionOptions {
   root: string;
 }
 
-/** What Git asks for. After a rollback that is still the revision that failed, not the one being restored. */
+/** After a rollback, Git still asks for the revision that failed, not the one that is being restored. */
 function revisionInGit({ queued, run, undone, history }: RolloutView): RevisionRecord | undefined {
   const latest = queued ?? (run?.kind === 'rollback' ? undone : run);
   return history.find((record) => (latest ? record.hash === latest.revision : record.run === run?.undoes));

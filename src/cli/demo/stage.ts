@@ -7,7 +7,7 @@ import type { CheckRunRecord } from '../../sandbox/github/records.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 
 const FRAME_MS = 100;
-/** Each scene takes seconds. One that takes this long has gone wrong, and the demo fails rather than hangs. */
+/** A scene takes seconds. If it takes this long, something has gone wrong, and the demo fails rather than hangs. */
 const SCENE_LIMIT_MS = 60_000;
 
 const COLOURS: Record<string, Parameters<typeof styleText>[0]> = {
@@ -17,13 +17,13 @@ const COLOURS: Record<string, Parameters<typeof styleText>[0]> = {
   in_progress: 'cyan',
 };
 
-/** Tells the story, with a line for each change to a check on GitHub and, on a terminal, the waves live beneath. */
+/** Prints a line for each change to a check on GitHub and, on a terminal, keeps the waves up to date beneath. */
 export class Stage {
   readonly #sandbox: Sandbox;
   readonly #rollout: RolloutKey;
   readonly #live = process.stdout.isTTY === true;
   readonly #colour = this.#live && !process.env.NO_COLOR;
-  readonly #told = new Map<number, string>();
+  readonly #shownStates = new Map<number, string>();
   #panelRows = 0;
   #stopped = false;
 
@@ -61,7 +61,7 @@ export class Stage {
     while (clock.now() < limit && !this.#stopped) {
       const found = find();
       const panel = this.#live ? await this.#status() : undefined;
-      for (const check of this.#sandbox.github.checkRuns) this.#tell(check, quietly);
+      for (const check of this.#sandbox.github.checkRuns) this.#showCheck(check, quietly);
       if (panel) this.#draw(panel);
       if (found !== undefined) return found;
       await clock.sleep(FRAME_MS);
@@ -69,16 +69,15 @@ export class Stage {
     throw new Error(`The demo waited in vain for ${what}.\n${await this.#status()}`);
   }
 
-  /** What `rollwave status` shows. */
   async #status(): Promise<string> {
     const { store, clock } = this.#sandbox.ports;
     const state = await store.readRollout(this.#rollout);
     return state ? renderRollout(rolloutView(state.cursor), { now: clock.now(), colour: this.#colour }) : '';
   }
 
-  #tell({ id, name, state, title }: CheckRunRecord, quietly: boolean): void {
-    if (state === 'queued' || this.#told.get(id) === state) return;
-    this.#told.set(id, state);
+  #showCheck({ id, name, state, title }: CheckRunRecord, quietly: boolean): void {
+    if (state === 'queued' || this.#shownStates.get(id) === state) return;
+    this.#shownStates.set(id, state);
     if (quietly) return;
     const label = this.#paint(COLOURS[state] ?? 'dim', state.replace('_', ' ').padEnd(15));
     this.say(

@@ -2,49 +2,49 @@ import type { PlacementDocument, Problem } from '../../core/model/desired.ts';
 import type { RolloutKey, RolloutSpec, Window } from '../../core/model/spec.ts';
 import type { Path } from '../yaml/to-json.ts';
 import type { Controls } from './controls.ts';
-import type { GroupUse, ManifestsEntry, Place, ServiceUse } from './fault.ts';
-import type { AuthoredStrategy } from './placement-ref.ts';
+import type { GroupUse, Place, ServiceUse } from './fault.ts';
+import type { AuthoredStrategy } from './rollout-strategy.ts';
+import type { SourcePath } from './workload.ts';
 
-/** A rollout but for its workload. */
 export interface RolloutWithoutWorkload {
   spec: RolloutSpec;
-  /** The names of its works' parts. */
+  /** These are the names of the steps. The memo stores them under this key. */
   parts: string[];
-  /** By `describeRule`, those that its author wrote. */
+  /** These are the rules that the author wrote, as `describeRule` names them. */
   orphaningRules?: string[];
   groups: GroupUse[];
   services: ServiceUse[];
 }
 
-export interface PolicyOutline {
+export interface DeclaredPolicy {
   disabled: boolean;
-  /** Each as `<kind>/<name>`, which is unique on a cluster. */
+  /** Each template is named `<kind>/<name>`, which is unique on a cluster. */
   templates: string[];
   needs: { kind: string; name: string; namespace: string; path: Path }[];
   strategy?: AuthoredStrategy;
 }
 
-export interface PolicySetOutline {
+export interface DeclaredPolicySet {
   policies: string[];
   ordered: boolean;
   strategy?: AuthoredStrategy;
   controls: Controls;
 }
 
-export interface BindingOutline {
+interface DeclaredBinding {
   placement: string;
   subjects: { kind: 'Policy' | 'PolicySet'; key: RolloutKey }[];
 }
 
 /**
- * What one document declares. It goes into the memo, so it is plain JSON and holds no manifest. `valid` is missing
- * when the document is broken; the rest is then as much as could be made out.
+ * This is what one document declares. The memo stores it, so it is plain JSON and holds no manifest. A broken document
+ * has no `valid`, and the other fields hold as much as could be read.
  */
 export type Declared = { problems: Problem[] } & (
-  | { type: 'rollout'; manifests: ManifestsEntry[]; valid?: RolloutWithoutWorkload }
-  | { type: 'policy'; valid?: PolicyOutline }
-  | { type: 'policySet'; valid?: PolicySetOutline }
-  | { type: 'binding'; valid?: BindingOutline }
+  | { type: 'rollout'; manifests: SourcePath[]; valid?: RolloutWithoutWorkload }
+  | { type: 'policy'; valid?: DeclaredPolicy }
+  | { type: 'policySet'; valid?: DeclaredPolicySet }
+  | { type: 'binding'; valid?: DeclaredBinding }
   | { type: 'placement'; valid?: PlacementDocument }
   | { type: 'freeze'; valid?: Window[] }
   | { type: 'unknown'; valid?: undefined }
@@ -52,7 +52,7 @@ export type Declared = { problems: Problem[] } & (
 
 export type Declaration = Declared &
   Place & {
-    /** `<namespace>/<name>`, if it has both. */
+    /** This is `<namespace>/<name>`, if the document has both. */
     key?: string;
   };
 

@@ -1,20 +1,19 @@
 import type { Path } from '../yaml/to-json.ts';
 
-/** Where a document is. */
 export interface Place {
   file: string;
   line: number;
-  /** Its position among the file's documents. */
+  /** This counts the file's documents from 0. */
   index: number;
 }
 
-/** A field of a rollout's own document, or of the one `in`. */
+/** A field is in the rollout's own document, unless `in` names another. */
 interface Field {
   path: Path;
   in?: Place;
 }
 
-/** A problem before its line is looked up: that takes reading the file. */
+/** A fault is a problem whose line has not been looked up yet, because that takes reading the file. */
 export interface Fault extends Field {
   cause: string;
   fix: string;
@@ -22,21 +21,19 @@ export interface Fault extends Field {
 
 export type PlacedFault = Required<Fault>;
 
-/** A decision group that a rollout names. One of `placements` must have it. */
+/** A rollout names this decision group, so one of `placements` must have it. */
 export interface GroupUse extends Field {
   name: string;
   placements: string[];
 }
 
-/** A plugin or Prometheus server that a rollout names. The operator must have registered it. */
+/** A rollout names this plugin or Prometheus server, so the operator must have registered it. */
 export interface ServiceUse extends Field {
   type: 'plugins' | 'prometheus';
   name: string;
 }
 
-/** An entry of some `manifests`. A rollout without steps has the one step 0. */
-export interface ManifestsEntry {
-  written: string;
-  path: Path;
-  step: number;
+export function repeatFaults(names: string[], path: Path, cause: (name: string) => string, fix: string): Fault[] {
+  const index = names.findIndex((name, at) => names.indexOf(name) < at);
+  return index < 0 ? [] : [{ path: [...path, index], cause: cause(names[index] ?? ''), fix }];
 }

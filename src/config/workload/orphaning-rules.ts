@@ -10,7 +10,7 @@ import type { Path } from '../yaml/to-json.ts';
 
 const RULES = ['deleteOption', 'selectivelyOrphans', 'orphaningRules'];
 
-/** As in `secrets shop/key`. */
+/** Names a rule's object, as in `secrets shop/key`. */
 export function describeRule(rule: JsonObject | ManifestId): string {
   const [group, resource, namespace, name] = ['group', 'resource', 'namespace', 'name'].map((key) =>
     textAt({ ...rule }, key),
@@ -28,27 +28,25 @@ function mayName(rule: JsonObject, id: ManifestId, among: readonly JsonObject[])
   return scopeOf(id, among) === undefined && plausible && namesExactly(rule, asWritten);
 }
 
-export interface RuleCheck {
-  /** The manifests of the whole rollout. */
+interface RuleCheck {
   among: readonly JsonObject[];
   substitute: boolean;
-  /** Whether a rule, by its `describeRule`, matched before. Its object may leave Git in a later merge, and the rule stay. */
   matchedBefore(rule: string): boolean;
 }
 
-/** The part without the rules that match none of its manifests, and the faults of those that never have. */
+/** Drops the rules that match no manifest of the step. Such a rule is a fault, unless it matched before. */
 export function checkOrphaningRules(
-  part: WorkStep,
+  step: WorkStep,
   at: Path,
   { among, substitute, matchedBefore }: RuleCheck,
-): { part: WorkStep; faults: Fault[] } {
+): { step: WorkStep; faults: Fault[] } {
   const idsOf = (manifests: readonly JsonObject[]): ManifestId[] => identifyAll(manifests, among).map(({ id }) => id);
-  const rules = orphaningRules(part.spec);
-  const own = rules.length > 0 ? idsOf(manifestsOf(part.spec)) : [];
+  const rules = orphaningRules(step.spec);
+  const own = rules.length > 0 ? idsOf(manifestsOf(step.spec)) : [];
   const matching = rules.filter(
     (rule) => own.some((id) => mayName(rule, id, among)) || (substitute && mentionsCluster(describeRule(rule))),
   );
-  if (matching.length === rules.length) return { part, faults: [] };
+  if (matching.length === rules.length) return { step, faults: [] };
   const faults = rules.flatMap((rule, index): Fault[] => {
     const named = describeRule(rule);
     const elsewhere = idsOf(among).some((id) => mayName(rule, id, among));
@@ -57,11 +55,11 @@ export function checkOrphaningRules(
     const fix = elsewhere
       ? 'Move it to the step that has that manifest.'
       : `${near ? `Did you mean ${near}? ` : ''}Name one object by its group, plural resource, namespace and name, with no wildcard. If the object has left Git, remove the rule: what it orphaned stays.`;
-    const cause = `The orphaning rule for ${quote(named)} matches no manifest${part.name && ' of this step'}, so it protects nothing.`;
+    const cause = `The orphaning rule for ${quote(named)} matches no manifest${step.name && ' of this step'}, so it protects nothing.`;
     return [{ path: [...at, 'manifestWorkTemplate', ...RULES, index], cause, fix }];
   });
   // With no rule left, a `Foreground` that the hub had filled in beside them would pass for the author's choice.
-  const policy = textAt(part.spec, 'deleteOption', 'propagationPolicy') === 'Orphan' ? 'Orphan' : 'SelectivelyOrphan';
-  const spec = withValue(withValue(part.spec, RULES, matching), ['deleteOption', 'propagationPolicy'], policy);
-  return { part: { ...part, spec }, faults };
+  const policy = textAt(step.spec, 'deleteOption', 'propagationPolicy') === 'Orphan' ? 'Orphan' : 'SelectivelyOrphan';
+  const spec = withValue(withValue(step.spec, RULES, matching), ['deleteOption', 'propagationPolicy'], policy);
+  return { step: { ...step, spec }, faults };
 }

@@ -6,11 +6,10 @@ import type { Plan, Warning } from './plan.ts';
 
 type Loaded = Pick<Merge, 'rollouts' | 'placements' | 'freeze' | 'problems'>;
 
-/** What a merge touches. */
 export interface Scope extends Pick<Plan, 'errors' | 'inherited' | 'changed' | 'warnings'> {
   before: RepoIndex;
   after: RepoIndex;
-  /** Those that it adds or changes. */
+  /** The merge adds or changes these Placements. */
   placements: PlacementDocument[];
 }
 
@@ -40,8 +39,8 @@ function repoWarnings(before: RepoIndex, after: RepoIndex, placements: Placement
 }
 
 /**
- * Runs the step that `revise` would, twice: to the base branch, and on to the merge. `stored` is the deployment's own
- * index, which remembers the rollouts that are broken on the base branch.
+ * Computes the next index as `revise` would, first for the base branch and then for the merge. `stored` is the
+ * deployment's own index, which remembers the rollouts that are broken on the base branch.
  */
 export function scopeOfMerge(
   stored: RepoIndex | undefined,
@@ -55,14 +54,14 @@ export function scopeOfMerge(
   const known = new Set(base.problems.map(identity));
   const isInherited = (problem: Problem): boolean => known.has(identity(problem)) && !touched.has(problem.file);
   const placements = after.todo.apply.flatMap((key) => after.placements[key] ?? []);
-  const isIdle = (key: string): boolean => !before.rollouts[key]?.revision && !after.rollouts[key]?.revision;
+  const staysRemoved = (key: string): boolean => !before.rollouts[key]?.revision && !after.rollouts[key]?.revision;
   return {
     before,
     after,
     placements,
     errors: after.result.problems.filter((problem) => !isInherited(problem)),
     inherited: after.result.problems.filter(isInherited),
-    changed: after.todo.wake.filter((key) => !isIdle(key)).sort(),
+    changed: after.todo.wake.filter((key) => !staysRemoved(key)).sort(),
     warnings: repoWarnings(before, after, placements),
   };
 }

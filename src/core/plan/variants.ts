@@ -3,15 +3,16 @@ import { matchesSelector } from '../base/selector.ts';
 import type { Revision, WorkStep } from '../model/revision.ts';
 import { renderForCluster } from '../works/cluster-render.ts';
 import type { ClusterValues } from '../works/cluster-variables.ts';
+import { worksOf } from './objects.ts';
 import type { Variant } from './plan.ts';
 
-/** Past this, a diff for each rendering is too slow to make and too long to read. */
+/** With more renderings than this, a diff for each is too slow to make and too long to read. */
 const MOST_RENDERINGS = 20;
 
-/** Must hide Secrets' values. */
+/** A diff must hide the values of Secrets. */
 export type Diff = (from: Revision | undefined, to: Revision | undefined) => Variant['resources'];
 
-/** Two revisions as some clusters get them. */
+/** A rendering is the old and the new revision as some clusters get them. */
 export interface Rendering {
   clusters: string[];
   from: Revision | undefined;
@@ -20,37 +21,33 @@ export interface Rendering {
 
 export interface Renderings {
   groups: Rendering[];
-  /** One for each cluster that lacks a value. */
+  /** Each cluster that lacks a variable's value has one problem. */
   problems: string[];
   /** The clusters differ too much, so `groups` keep their variables as written. */
   unfilled: boolean;
 }
 
-/** Where a value is missing, the part stays as written. */
+/** Where a variable's value is missing, the step stays as it is written. */
 function render(
   revision: Revision | undefined,
   cluster: ClusterValues,
   fill: boolean,
   problems: string[] = [],
 ): Revision | undefined {
-  if (revision?.content.target !== 'works') return revision;
-  const content = { ...revision.content, substitute: fill && revision.content.substitute };
-  const parts = content.parts.map((part): WorkStep => {
-    const rendered = renderForCluster(content, part, cluster);
-    if ('spec' in rendered) return { ...part, spec: rendered.spec };
+  const works = worksOf(revision);
+  if (!revision || !works) return revision;
+  const content = { ...works, substitute: fill && works.substitute };
+  const steps = content.parts.map((step): WorkStep => {
+    const rendered = renderForCluster(content, step, cluster);
+    if ('spec' in rendered) return { ...step, spec: rendered.spec };
     problems.push(rendered.problem);
-    return part;
+    return step;
   });
-  return { hash: revision.hash, content: { target: 'works', parts, safeDefaults: content.safeDefaults } };
+  return { hash: revision.hash, content: { target: 'works', parts: steps, safeDefaults: content.safeDefaults } };
 }
 
 function overridesMet(revision: Revision | undefined, { labels }: ClusterValues): boolean[] {
-  const overrides = revision?.content.target === 'works' ? revision.content.overrides : undefined;
-  return (overrides ?? []).map(({ clusterSelector }) => matchesSelector(clusterSelector, labels));
-}
-
-function substitutes(revision: Revision | undefined): boolean {
-  return revision?.content.target === 'works' && revision.content.substitute === true;
+  return (worksOf(revision)?.overrides ?? []).map(({ clusterSelector }) => matchesSelector(clusterSelector, labels));
 }
 
 export function renderingsOf(
@@ -67,20 +64,20 @@ export function renderingsOf(
     groups.set(key, group);
   };
   const problems: string[] = [];
-  const variable = substitutes(from) || substitutes(to);
+  const hasVariables = worksOf(from)?.substitute || worksOf(to)?.substitute;
   for (const cluster of clusters) {
     join(written, [from, to].map((revision) => overridesMet(revision, cluster)).join('|'), cluster, false);
-    if (!variable) continue;
+    if (!hasVariables) continue;
     const missing: string[] = [];
     const own = render(to, cluster, true, missing);
     problems.push(...missing.slice(0, 1));
     if (filled.size <= MOST_RENDERINGS) join(filled, contentHash([render(from, cluster, true), own]), cluster, true);
   }
   const unfilled = filled.size > MOST_RENDERINGS;
-  return { groups: [...(variable && !unfilled ? filled : written).values()], problems, unfilled };
+  return { groups: [...(hasVariables && !unfilled ? filled : written).values()], problems, unfilled };
 }
 
-/** Largest first. Clusters whose manifests differ share a variant if what changes in them does not. */
+/** Clusters share a variant if the same things change on them, even if their manifests differ. The largest is first. */
 export function variantsOf(groups: readonly Rendering[], diff: Diff): Variant[] {
   const variants = new Map<string, Variant>();
   for (const { clusters, from, to } of groups) {

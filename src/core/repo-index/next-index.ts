@@ -2,46 +2,46 @@ import { contentHash } from '../base/json.ts';
 import type { ConfigResult, Desired, PlacementDocument, Problem, RepoIndex } from '../model/desired.ts';
 import { BUILDER_VERSION, type Change } from '../model/revision.ts';
 import { isOneWay, placementKeys, type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
-import { type Declared, nextDesired, type RepoAtMerge } from './next-desired.ts';
+import { nextDesired, type RepoAtMerge, type ValidRollout } from './next-desired.ts';
 
-/** Config checks kept for posting through a GitHub outage. */
+/** This many config checks are kept, to be posted after a GitHub outage. */
 const UNPOSTED_RESULTS = 20;
 
 export interface EarlierMerge {
   change: Change;
-  rollouts: ReadonlyMap<RolloutKey, Declared>;
+  rollouts: ReadonlyMap<RolloutKey, ValidRollout>;
   placements: readonly PlacementDocument[];
   problems: Problem[];
 }
 
-/** A commit's config, and what is known about how it follows the last one. */
 export interface Merge extends EarlierMerge {
-  /** Those since the index's commit, newest first. They only say whose change is whose; nothing of them is run. */
+  /** These merges came after the index's commit, and the newest is first. They only tell who made each change. */
   earlier?: readonly EarlierMerge[];
-  /** Undefined when it may be hidden in a broken file. */
+  /** This is undefined when the Freeze may be hidden in a broken file. */
   freeze: Window[] | undefined;
-  /** The commit descends from the index's; false after a force push. */
+  /** The commit descends from the index's commit, which is not so after a force push. */
   linear: boolean;
-  /** Removed rollouts that are gone from every cluster, and can be forgotten. */
+  /** These removed rollouts are gone from every cluster, and can be forgotten. */
   withdrawn: ReadonlySet<RolloutKey>;
   rebuilt?: RepoAtMerge['rebuilt'];
 }
 
-const STRANDED = 'It vanished in a force push, which is no deletion. To remove it, merge it back and then delete it.';
+const LOST_IN_FORCE_PUSH =
+  'It vanished in a force push, which is no deletion. To remove it, merge it back and then delete it.';
 const UNREADABLE = 'It stays as it is while any config file has a problem.';
 
-function editionsOf(merges: readonly EarlierMerge[], before: RepoIndex['placements'], linear: boolean): RepoAtMerge[] {
-  const editions: RepoAtMerge[] = [];
+function reposAt(merges: readonly EarlierMerge[], before: RepoIndex['placements'], linear: boolean): RepoAtMerge[] {
+  const repos: RepoAtMerge[] = [];
   for (const { change, rollouts, problems, placements: declared } of merges) {
-    const formerPlacements = editions.at(-1)?.placements ?? before;
-    const doubtful = problems.length > 0;
+    const formerPlacements = repos.at(-1)?.placements ?? before;
+    const hasProblems = problems.length > 0;
     const placements = {
-      ...(doubtful && formerPlacements),
+      ...(hasProblems && formerPlacements),
       ...Object.fromEntries(declared.map((placement) => [rolloutKey(placement), placement])),
     };
-    editions.push({ change, rollouts, placements, formerPlacements, hasProblems: doubtful, linear });
+    repos.push({ change, rollouts, placements, formerPlacements, hasProblems, linear });
   }
-  return editions;
+  return repos;
 }
 
 /** Works and Cluster API clusters cannot share a ledger, and nothing would remove the works. */
@@ -65,29 +65,27 @@ function resultOf(merge: Merge, before: RepoIndex['rollouts'], after: RepoIndex[
     const old: Desired | undefined = before[rollout];
     if (merge.rollouts.has(rollout)) {
       if (old?.revision !== revision || contentHash(old.spec) !== contentHash(spec)) result.changed.push(rollout);
-    } else if (revision !== null) result.kept.push({ rollout, reason: stranded ? STRANDED : UNREADABLE });
+    } else if (revision !== null) result.kept.push({ rollout, reason: stranded ? LOST_IN_FORCE_PUSH : UNREADABLE });
     else if (old?.revision !== null) result.removed.push(rollout);
   }
   return result;
 }
 
-/** Whether the index is that of this commit, as this version of Rollwave reads it. */
+/** An index that another version of the builder made does not count, so that the commit is read again. */
 export function isIndexOf(index: RepoIndex | undefined, commit: string): boolean {
   return index?.commit === commit && index.builder === BUILDER_VERSION;
 }
 
-/** The index after a merge. Whatever is broken keeps its last good state, and is never taken for deleted. */
+/** Gives the index after a merge. Whatever is broken keeps its last good state, and never counts as deleted. */
 export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoIndex {
   const { rollouts: before = {}, placements: formerPlacements = {} } = previous ?? {};
   const merge = refuseChangesOfTarget(before, read);
-  const [edition] = editionsOf([merge], formerPlacements, merge.linear) as [RepoAtMerge];
-  const whole = { ...edition, rebuilt: merge.rebuilt };
-  const oneByOne = editionsOf([merge, ...(merge.earlier ?? [])].reverse(), formerPlacements, merge.linear);
+  const [latest] = reposAt([merge], formerPlacements, merge.linear) as [RepoAtMerge];
+  const whole = { ...latest, rebuilt: merge.rebuilt };
+  const oneByOne = reposAt([merge, ...(merge.earlier ?? [])].reverse(), formerPlacements, merge.linear);
   const rollouts: RepoIndex['rollouts'] = {};
-  for (const key of new Set([
-    ...merge.rollouts.keys(),
-    ...Object.keys(before).filter((old) => !merge.withdrawn.has(old)),
-  ])) {
+  const remaining = Object.keys(before).filter((key) => !merge.withdrawn.has(key));
+  for (const key of new Set([...merge.rollouts.keys(), ...remaining])) {
     const desired = nextDesired(key, before[key], { whole, oneByOne });
     if (desired) rollouts[key] = desired;
   }

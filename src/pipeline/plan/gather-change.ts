@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { Config } from '../../config/config.ts';
+import type { Config } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
@@ -132,7 +132,7 @@ export async function gatherChange(
     intolerant: await intolerantPlacements(context, spec),
     liveReplicaSet:
       !spec.upgrade && !!(await hub.query('live ManifestWorkReplicaSets', (it) => it.hasReplicaSet(spec))),
-    rivals: await overlapsWith(context, rollout, objectsOf(to), owners),
+    overlapping: await overlapsWith(context, rollout, objectsOf(to), owners),
     takenOverBy: await overlapsWith(context, rollout, deletedObjects([from, ...held], to), owners),
     freeze: scope.after.freeze,
     now,
