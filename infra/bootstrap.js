@@ -14,8 +14,11 @@ function npm(...args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
+const built = Math.min(modified('dist/src/cli/main.js'), modified('dist/src/generated/page.js'));
+const edited = Math.max(...['src', 'functions', 'infra', 'examples/plugin'].map(newest));
+
 if (modified('node_modules/.package-lock.json') < modified('package-lock.json')) {
   npm('ci', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error');
-} else if (modified('dist/src/cli/main.js') < Math.max(newest('src'), newest('functions'))) {
+} else if (built < edited) {
   npm('run', '--silent', 'build');
 }

@@ -3,6 +3,7 @@ import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { tsImport } from 'tsx/esm/api';
+import './generate.js';
 
 const root = join(import.meta.dirname, '..');
 const out = join(root, 'dist/lambda');

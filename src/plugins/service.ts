@@ -1,64 +1,17 @@
 import type { MethodDefinition } from '@grpc/grpc-js';
 import protobuf from 'protobufjs/light.js';
+import { descriptor } from '#generated/plugin-proto';
 import type { HookRequest, Method } from './protocol.ts';
 
 export const PACKAGE = 'io.openclustermanagement.sdkgo.plugin.proto.v1alpha1';
 
-type Field = [id: number, type: string, label?: 'repeated' | 'optional'];
-
-/**
- * examples/plugin/rollout-plugin.proto as data, since a bundle has no such file to read; a test holds the two equal.
- * Enums are read as the integers that they are on the wire, and `proto_data` is skipped.
- */
-export const MESSAGES: Record<string, Record<string, Field>> = {
-  Empty: {},
-  InitializeRequest: { ocmVersion: [1, 'string'] },
-  InitializeResponse: { name: [1, 'string'], version: [2, 'string'], capabilities: [3, 'Capabilities'] },
-  Capabilities: { rollout: [1, 'bool'], abort: [2, 'bool'], mutateManifestwork: [3, 'bool'] },
-  RolloutMetadata: {
-    mwrsName: [1, 'string'],
-    placementName: [2, 'string'],
-    namespace: [3, 'string'],
-    clusterName: [4, 'string', 'optional'],
-  },
-  ClusterRolloutStatus: { clusterName: [1, 'string'], rolloutStatus: [2, 'string'] },
-  RolloutResult: {
-    applied: [1, 'ClusterRolloutStatus', 'repeated'],
-    toRollout: [2, 'ClusterRolloutStatus', 'repeated'],
-    timedOut: [3, 'ClusterRolloutStatus', 'repeated'],
-    removed: [4, 'ClusterRolloutStatus', 'repeated'],
-    placementTotalClusters: [6, 'int32'],
-  },
-  RolloutPluginRequest: { metadata: [1, 'RolloutMetadata'], rolloutResult: [2, 'RolloutResult', 'optional'] },
-  ValidateCompletionRequest: { metadata: [1, 'RolloutMetadata'] },
-  ValidateResponse: { result: [1, 'int32'], textData: [2, 'string', 'optional'] },
-  MutateManifestWorkRequest: {
-    rolloutState: [1, 'int32'],
-    metadata: [2, 'RolloutMetadata'],
-    rolloutResult: [3, 'RolloutResult', 'optional'],
-    manifestwork: [4, 'Unknown'],
-  },
-  MutateManifestWorkResponse: { manifestwork: [1, 'Unknown'] },
-  Unknown: { typeMeta: [1, 'TypeMeta'], raw: [2, 'bytes'], contentEncoding: [3, 'string'], contentType: [4, 'string'] },
-  TypeMeta: { apiVersion: [1, 'string'], kind: [2, 'string'] },
-};
-
-const root = new protobuf.Root();
-for (const [name, fields] of Object.entries(MESSAGES)) {
-  const type = new protobuf.Type(name);
-  for (const [key, [id, kind, label]] of Object.entries(fields)) {
-    type.add(new protobuf.Field(key, id, kind, label === 'repeated' ? label : undefined));
-    // This is how proto3 tells a field that is absent from one that is empty.
-    if (label === 'optional') type.add(new protobuf.OneOf(`_${key}`, [key]));
-  }
-  root.add(type);
-}
+const service = protobuf.Root.fromJSON(descriptor).resolveAll().lookupService(`${PACKAGE}.RolloutPluginService`);
 
 function codec(name: string): { encode(message: object): Buffer; decode(bytes: Buffer): object } {
-  const type = root.lookupType(name);
+  const type = service.lookupType(name);
   const results = new WeakMap<object, Uint8Array>();
   return {
-    // Messages that follow one another are read as one, so the part that grows with the fleet is encoded only once.
+    // Protobuf reads concatenated messages as one, so the field that grows with the fleet is encoded once and reused.
     encode({ rolloutResult, ...rest }: Partial<HookRequest>): Buffer {
       const head = type.encode(rest).finish();
       if (!rolloutResult) return Buffer.from(head);
@@ -70,26 +23,19 @@ function codec(name: string): { encode(message: object): Buffer; decode(bytes: B
   };
 }
 
-function rpc(method: Method, request: string, response: string): MethodDefinition<object, object> {
-  const [asked, answered] = [codec(request), codec(response)];
+function definitionOf({ name, requestType, responseType }: protobuf.Method): MethodDefinition<object, object> {
+  const [request, response] = [codec(requestType), codec(responseType)];
   return {
-    path: `/${PACKAGE}.RolloutPluginService/${method}`,
+    path: `/${PACKAGE}.${service.name}/${name}`,
     requestStream: false,
     responseStream: false,
-    requestSerialize: asked.encode,
-    requestDeserialize: asked.decode,
-    responseSerialize: answered.encode,
-    responseDeserialize: answered.decode,
+    requestSerialize: request.encode,
+    requestDeserialize: request.decode,
+    responseSerialize: response.encode,
+    responseDeserialize: response.decode,
   };
 }
 
-export const SERVICE: Record<Method, MethodDefinition<object, object>> = {
-  Initialize: rpc('Initialize', 'InitializeRequest', 'InitializeResponse'),
-  BeginRollout: rpc('BeginRollout', 'RolloutPluginRequest', 'Empty'),
-  ProgressRollout: rpc('ProgressRollout', 'RolloutPluginRequest', 'Empty'),
-  ValidateRolloutCompletion: rpc('ValidateRolloutCompletion', 'ValidateCompletionRequest', 'ValidateResponse'),
-  BeginAbort: rpc('BeginAbort', 'RolloutPluginRequest', 'Empty'),
-  ProgressAbort: rpc('ProgressAbort', 'RolloutPluginRequest', 'Empty'),
-  ValidateAbortCompletion: rpc('ValidateAbortCompletion', 'ValidateCompletionRequest', 'ValidateResponse'),
-  MutateManifestWork: rpc('MutateManifestWork', 'MutateManifestWorkRequest', 'MutateManifestWorkResponse'),
-};
+export const SERVICE = Object.fromEntries(
+  service.methodsArray.map((method) => [method.name, definitionOf(method)]),
+) as Record<Method, MethodDefinition<object, object>>;

@@ -10,9 +10,11 @@ import { buffer } from 'node:stream/consumers';
 import { build } from 'esbuild';
 import protobuf from 'protobufjs';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { descriptor } from '#generated/plugin-proto';
+import { handlersOf } from '../../src/plugins/hooks.ts';
 import { type RolloutPlugin, servePlugin, Unavailable } from '../../src/plugins/plugin.ts';
 import { parseExtensions, registeredNames } from '../../src/plugins/registry.ts';
-import { MESSAGES, PACKAGE, SERVICE } from '../../src/plugins/service.ts';
+import { PACKAGE, SERVICE } from '../../src/plugins/service.ts';
 import { OutageError } from '../../src/ports/extensions.ts';
 import { about, gateOn, open, scope, signal } from './calls.ts';
 import { certificate } from './certificates.ts';
@@ -119,25 +121,11 @@ describe('the wire format', () => {
   });
 
   it('is that of the .proto which is shipped', () => {
-    const proto = protobuf
-      .loadSync('examples/plugin/rollout-plugin.proto')
-      .resolveAll()
-      .lookup(PACKAGE) as protobuf.Namespace;
-    const fieldsOf = ({ fieldsArray }: protobuf.Type) =>
-      fieldsArray
-        .filter(({ name }) => name !== 'protoData')
-        .map(({ name, id, type, resolvedType, repeated, partOf }) => [
-          name,
-          [
-            id,
-            resolvedType instanceof protobuf.Enum ? 'int32' : type,
-            ...(repeated ? ['repeated'] : partOf ? ['optional'] : []),
-          ],
-        ]);
-    const types = proto.nestedArray.filter((each) => each instanceof protobuf.Type);
-    const messages = types.map((type) => [type.name, Object.fromEntries(fieldsOf(type))]);
-    expect({ Empty: {}, ...Object.fromEntries(messages) }).toEqual(MESSAGES);
-    expect(Object.keys(proto.lookupService('RolloutPluginService').methods)).toEqual(Object.keys(SERVICE));
+    const proto = protobuf.loadSync('examples/plugin/rollout-plugin.proto');
+    expect(descriptor).toEqual(JSON.parse(JSON.stringify(proto)));
+    const methods = Object.keys(proto.lookupService(`${PACKAGE}.RolloutPluginService`).methods);
+    expect(Object.keys(SERVICE)).toEqual(methods);
+    expect(Object.keys(handlersOf({ name: 'smoke', version: '1' }))).toEqual(methods);
   });
 });
 

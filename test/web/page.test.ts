@@ -1,7 +1,9 @@
 import { createHash } from 'node:crypto';
 import { handle } from 'hono/aws-lambda';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { CLUSTER_STATES } from '../../src/core/view/types.ts';
 import type { ApiOptions } from '../../src/web/api.ts';
+import { ASSETS } from '../../src/web/page/assets.ts';
 import { gate } from '../report/views.ts';
 import { revisionOf, seedIndex, seedRollout } from '../requests/desk.ts';
 import { startOAuth } from './oauth-stand-in.ts';
@@ -67,6 +69,12 @@ describe('the status page', () => {
     expect([same.status, same.headers.get('x-rollwave-now')]).toEqual([304, String(clock.now())]);
     await seedFleet(store, { size: 6, entry: () => failing('Crashed.') });
     expect((await app.request(PAGE, { headers })).status).toBe(200);
+  });
+
+  it.each(CLUSTER_STATES)('has a colour and a mark for a cluster that is %s', (state) => {
+    for (const variable of ['tone', 'mark']) {
+      expect(ASSETS.style.body).toMatch(new RegExp(`\\[data-state=${state}\\][^{}]*\\{[^}]*--${variable}:`));
+    }
   });
 
   it('escapes hostile text, and allows no script but its own', async () => {

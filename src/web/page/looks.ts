@@ -1,26 +1,12 @@
-import type { ClusterState, RolloutSummary, RunPhase, RunView, WavePhase, WaveView } from '../../core/view/types.ts';
+import type { RolloutSummary, RunPhase, RunView, WavePhase, WaveView } from '../../core/view/types.ts';
 import { failures, WAVE_WORDS } from '../../report/wording.ts';
 
-export type Tone = 'bad' | 'held' | 'busy' | 'testing' | 'soaking' | 'good' | 'idle';
+export type Tone = 'bad' | 'held' | 'busy' | 'good' | 'idle';
 
 export interface Badge {
   tone: Tone;
   label: string;
 }
-
-/** Each state has its own mark, so that colour is never the only sign of it. */
-export const STATE_LOOKS: Readonly<Record<ClusterState, { tone: Tone; mark: string }>> = {
-  failed: { tone: 'bad', mark: '✕' },
-  timedOut: { tone: 'bad', mark: '!' },
-  progressing: { tone: 'busy', mark: '↑' },
-  validating: { tone: 'testing', mark: '?' },
-  soaking: { tone: 'soaking', mark: '≈' },
-  deferred: { tone: 'held', mark: '…' },
-  waiting: { tone: 'idle', mark: '·' },
-  ignored: { tone: 'idle', mark: '○' },
-  skipped: { tone: 'idle', mark: '–' },
-  succeeded: { tone: 'good', mark: '✓' },
-};
 
 export const PHASE_BADGES: Readonly<Record<RunPhase, Badge>> = {
   queued: { tone: 'idle', label: 'queued' },
@@ -47,12 +33,12 @@ export function waveBadge({ phase, counts, holds }: WaveView): Badge {
   return { tone: WAVE_TONES[phase], label: WAVE_WORDS[phase] };
 }
 
-type Standing = Pick<RolloutSummary, 'paused' | 'awaitingApproval'> & {
+type RolloutState = Pick<RolloutSummary, 'paused' | 'awaitingApproval'> & {
   run?: Pick<RunView, 'kind' | 'phase' | 'status' | 'counts'>;
 };
 
-/** A rollout in a word or two. `bad` and `held` mean that it wants a person. */
-export function rolloutBadge({ run, paused, awaitingApproval }: Standing): Badge {
+/** The tones `bad` and `held` mean that the rollout needs a person's attention. */
+export function rolloutBadge({ run, paused, awaitingApproval }: RolloutState): Badge {
   const open = run?.status === 'Progressing';
   if (run?.kind === 'rollback') {
     if (run.status === 'Failed') return { tone: 'bad', label: 'rollback failed' };

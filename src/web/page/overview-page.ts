@@ -14,7 +14,7 @@ const MESSAGE_CHARS = 240;
 
 const GROUPS: { id: string; heading: string; tones: Tone[] }[] = [
   { id: 'attention', heading: 'Needs attention', tones: ['bad', 'held'] },
-  { id: 'under-way', heading: 'Under way', tones: ['busy', 'testing', 'soaking'] },
+  { id: 'under-way', heading: 'Under way', tones: ['busy'] },
   { id: 'settled', heading: 'Settled', tones: ['good', 'idle'] },
 ];
 

@@ -3,7 +3,7 @@ import type { Change } from '../../core/model/revision.ts';
 import { CLUSTER_STATES, type Counts, type Hold } from '../../core/view/types.ts';
 import { formatTime, shortHash, tally } from '../../report/wording.ts';
 import type { Links } from './links.ts';
-import { type Badge, STATE_LOOKS, type Tone } from './looks.ts';
+import type { Badge, Tone } from './looks.ts';
 
 /** Made by `html`, which escapes every value that is not itself markup. */
 export type Markup = ReturnType<typeof html>;
@@ -52,8 +52,7 @@ export function progressBar(counts: Counts): Markup {
     const width = Math.max(1, (100 * counts[state]) / counts.total);
     const start = Math.min(end, 100 - width);
     end = start + width;
-    const { tone } = STATE_LOOKS[state];
-    return html`<rect data-tone="${tone}" x="${start.toFixed(2)}%" width="${width.toFixed(2)}%" height="100%"/>`;
+    return html`<rect data-state="${state}" x="${start.toFixed(2)}%" width="${width.toFixed(2)}%" height="100%"/>`;
   });
   return html`<svg class="bar" role="img" aria-label="${tally(counts)}">${segments}</svg>`;
 }

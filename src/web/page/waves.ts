@@ -9,7 +9,7 @@ import {
   type WaveView,
 } from '../../core/view/types.ts';
 import { STATE_WORDS, shortHash } from '../../report/wording.ts';
-import { STATE_LOOKS, waveBadge } from './looks.ts';
+import { waveBadge } from './looks.ts';
 import { badge, type Content, facts, holdNotice, type Markup, progressBar, timer } from './parts.ts';
 
 /** With more clusters than this on show, each is a small square that bears only its state's mark. */
@@ -43,8 +43,7 @@ function reasonsOf({ clusters }: WaveView): Content {
   }
   if (groups.size === 0) return undefined;
   const shown = [...groups.values()].slice(0, REASONS_PER_WAVE).map(({ first: { state, reason }, names }) => {
-    const label = `${names.length} ${STATE_WORDS[state]}`;
-    return html`<li>${badge({ tone: STATE_LOOKS[state].tone, label })}
+    return html`<li><span class="badge" data-state="${state}">${names.length} ${STATE_WORDS[state]}</span>
       <p>${reason} <span class="quiet">${someNames(names, 3)}</span></p></li>`;
   });
   const more = groups.size - shown.length;
