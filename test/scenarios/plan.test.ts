@@ -116,6 +116,12 @@ describe('the plan of a pull request', () => {
     expect(mergeText(ancestor, ours, theirs)).toBe(merged);
   });
 
+  it('takes more than 2,000 edited lines for a conflict, so that no merge runs for long', () => {
+    const withAdded = (lines: number) => mergeText('a\nb\nc', `${'new\n'.repeat(lines)}a\nb\nc`, 'a\nb\nC');
+    expect(withAdded(2_000)).toBe(`${'new\n'.repeat(2_000)}a\nb\nC`);
+    expect(withAdded(2_001)).toBeUndefined();
+  });
+
   it('annotates its own errors on the line, and tells them from those of the base branch', async () => {
     const story = await reviewing({}, { 'rollouts/old.yaml': 'a: [' });
     const clean = story.planOf(await story.propose(V2));

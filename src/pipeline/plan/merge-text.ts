@@ -1,38 +1,24 @@
-import { structuredPatch } from 'diff';
+import { diffArrays } from 'diff';
+import { diff3Merge } from 'node-diff3';
 
-/** The search is quadratic in this. Two sides that both rewrote more count as a conflict. */
+/** The search is quadratic in the edits, so a side that edited more lines counts as a conflict. */
 const MOST_EDITED_LINES = 2_000;
 
-/** Replaces the ancestor's lines from `start` up to `end`. */
-interface Edit {
-  start: number;
-  end: number;
-  lines: string[];
+/** Replaces each unchanged line by its index. node-diff3 has no limit of its own, and can take minutes on repeated lines. */
+function indexed(ancestor: string[], side: string): (number | string)[] | undefined {
+  let next = 0;
+  const changes = diffArrays(ancestor, side.split('\n'), { maxEditLength: MOST_EDITED_LINES });
+  return changes?.flatMap<number | string>(({ value, added, removed }) => {
+    const lines = added ? value : value.map(() => next++);
+    return removed ? [] : lines;
+  });
 }
 
-function editsOf(ancestor: string, side: string): Edit[] | undefined {
-  const options = { context: 0, maxEditLength: MOST_EDITED_LINES };
-  return structuredPatch('', '', `${ancestor}\n`, `${side}\n`, '', '', options)?.hunks.map(
-    ({ oldStart, oldLines, lines }) => ({
-      start: oldStart - 1,
-      end: oldStart - 1 + oldLines,
-      lines: lines.filter((line) => line.startsWith('+')).map((line) => line.slice(1)),
-    }),
-  );
-}
-
-/** A three-way merge by lines. Undefined for a conflict, which as in Git includes edits of neighbouring lines. */
+/** Merges by lines. Returns undefined for a conflict, which as in Git includes edits of neighbouring lines. */
 export function mergeText(ancestor: string, ours: string, theirs: string): string | undefined {
-  const [one, other] = [editsOf(ancestor, ours), editsOf(ancestor, theirs)];
-  if (!one || !other) return undefined;
-  const distinct = new Map([...one, ...other].map((edit) => [JSON.stringify(edit), edit]));
   const lines = ancestor.split('\n');
-  const pieces: string[][] = [];
-  let end: number | undefined;
-  for (const edit of [...distinct.values()].sort((a, b) => a.start - b.start)) {
-    if (end !== undefined && edit.start <= end) return undefined;
-    pieces.push(lines.slice(end, edit.start), edit.lines);
-    end = edit.end;
-  }
-  return [...pieces.flat(), ...lines.slice(end)].join('\n');
+  const [one, other] = [indexed(lines, ours), indexed(lines, theirs)];
+  const regions = one && other && diff3Merge(one, [...lines.keys()], other);
+  if (!regions?.every(({ ok }) => ok)) return undefined;
+  return regions.flatMap(({ ok = [] }) => ok.map((line) => (typeof line === 'number' ? lines[line] : line))).join('\n');
 }
