@@ -1,3 +1,4 @@
+import { applyPatch, type Operation } from 'rfc6902';
 import { z } from 'zod';
 import type { JsonObject } from '../../core/base/json.ts';
 import { parseJson } from '../../core/base/json.ts';
@@ -5,7 +6,6 @@ import { withoutValue } from '../../core/works/spec.ts';
 import { JSON_PATCH } from '../../hub/kube/objects.ts';
 import type { HubRequest, HubResponse } from '../../hub/kube/transport.ts';
 import { admit } from './admission.ts';
-import { applyJsonPatch } from './json-patch.ts';
 import { ApiFault, apiVersionOf, encode, type Kind, type NewObject, RESOURCES, type StoredObject } from './objects.ts';
 import { selectorOf } from './selectors.ts';
 import type { ObjectStore } from './store.ts';
@@ -53,6 +53,9 @@ const SNAPSHOTS_KEPT = 64;
 const reviewSchema = z.object({
   spec: z.object({ resourceAttributes: z.object({ verb: z.string(), resource: z.string() }) }),
 });
+const patchSchema = z.array(
+  z.looseObject({ op: z.enum(['test', 'add', 'replace', 'remove']), path: z.string().startsWith('/') }),
+);
 const deleteSchema = z.object({
   preconditions: z.object({ uid: z.string().optional(), resourceVersion: z.string().optional() }).prefault({}),
 });
@@ -71,6 +74,18 @@ function bodyOf({ body }: HubRequest): unknown {
   } catch {
     throw new ApiFault(400, 'BadRequest', 'the body is not JSON');
   }
+}
+
+function applyJsonPatch(object: JsonObject, patch: unknown): JsonObject {
+  const operations = patchSchema.safeParse(patch).data;
+  if (!operations) throw new ApiFault(400, 'BadRequest', 'the body is not a JSON Patch');
+  // The library patches in place. Specs are large and shared, so only the members that the patch enters are copied.
+  const copy = { ...object };
+  for (const key of Object.keys(copy))
+    if (operations.some(({ path }) => path.startsWith(`/${key}/`))) copy[key] = structuredClone(copy[key]);
+  if (applyPatch(copy, operations as Operation[]).every((error) => error === null)) return copy;
+  // The real server does not say which operation failed either.
+  throw new ApiFault(422, 'Invalid', 'the server rejected our request due to an error in our request');
 }
 
 function routeOf(request: HubRequest): Route {
@@ -182,7 +197,7 @@ export class ApiServer {
     if (request.headers?.['content-type'] !== JSON_PATCH)
       throw new ApiFault(415, 'UnsupportedMediaType', `use ${JSON_PATCH}`);
     const before = this.#parts.store.require(kind, namespace, name);
-    const patched = withoutValue(applyJsonPatch(before, bodyOf(request)) as JsonObject, ['metadata', 'managedFields']);
+    const patched = withoutValue(applyJsonPatch(before, bodyOf(request)), ['metadata', 'managedFields']);
     const draft = admit(kind, patched, 'patch') as StoredObject;
     if (draft.metadata.resourceVersion !== before.metadata.resourceVersion) throw conflict(name);
     this.#parts.beforeWrite(draft, before);
