@@ -101,6 +101,12 @@ describe('YAML means what it means to kubectl', () => {
     expect(await hashOf(repo({ [MANIFEST]: content }))).toBe(await hashOf(repo({ [MANIFEST]: plain })));
   });
 
+  it.each(['utf8', 'utf16le'] as const)('keeps a replacement character that is written in valid %s', (encoding) => {
+    const parsed = parseFile('a.yaml', Buffer.from('\uFEFFa: \uFFFD\n', encoding));
+    expect(parsed.problem).toBeUndefined();
+    expect(parsed.documents[0]?.value).toEqual({ a: '\uFFFD' });
+  });
+
   it('reads JSON objects one after another, each with its line', () => {
     const { documents, problem } = parseFile('a.json', Buffer.from('{\n"a": "}\\"{"\n}\n{"b": "\u2028"}{\n"c": {}}\n'));
     expect(problem).toBeUndefined();
@@ -323,6 +329,8 @@ describe('a broken rollout is named with its line, and the others go on', () => 
     [/app.yaml:7: .*nothing but spaces/, manifest(`${configMap()}data:\n  a: |2\n      \n`)],
     [/has no manifests/, manifest('# nothing yet\n')],
     [/app.yaml:6: .*not valid UTF-8/, manifest(Buffer.from(`${configMap()}a: é\n`, 'latin1'))],
+    [/app.yaml:6: .*not valid UTF-8/, manifest(Buffer.from(`\uFEFF${configMap()}a: \uD800\n`, 'utf16le'))],
+    [/app.yaml:1: .*UTF-16 without a byte order mark.*Save it as UTF-8/, manifest(Buffer.from(configMap(), 'utf16le'))],
     [/hub accepts 512,000/, manifest(`${configMap()}a: "${'<'.repeat(90_000)}"`)],
     [/limit of 2 MB/, manifest('#'.repeat(2 ** 21 + 1))],
     [/nested more than 100/, manifest('['.repeat(100_000))],

@@ -1,29 +1,20 @@
+import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { jsonObjects } from './json-stream.ts';
 import { Unreadable } from './unreadable.ts';
 
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return 'utf-8';
-}
-
-function isWellEncoded(bytes: Uint8Array): boolean {
-  try {
-    new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-/** UTF-8 or UTF-16 as text with plain line ends. With a `fault`, the text is only a best effort. */
+/** Reads UTF-8, or UTF-16 with a byte order mark, with plain line ends. With a `fault` the text is a best effort. */
 export function decodeText(bytes: Uint8Array): { text: string; fault?: Unreadable } {
-  const decoded = new TextDecoder(encodingOf(bytes)).decode(bytes);
   // Files joined with `cat` carry their byte order marks into the middle.
-  const text = decoded.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, '');
+  const text = legacyHookDecode(bytes)
+    .replace(/\r\n?/g, '\n')
+    .replace(/^\uFEFF/gm, '');
   const replaced = text.indexOf('\uFFFD');
-  if (replaced >= 0 && !isWellEncoded(bytes)) {
-    return { text, fault: new Unreadable(replaced, 'The file is not valid UTF-8 or UTF-16.', 'Save it as UTF-8.') };
+  try {
+    // A valid file may hold U+FFFD too, and only a strict decoder can tell it from a bad byte.
+    if (replaced >= 0) new TextDecoder(getBOMEncoding(bytes) ?? undefined, { fatal: true }).decode(bytes);
+  } catch {
+    const cause = 'The file is not valid UTF-8, or UTF-16 with a byte order mark.';
+    return { text, fault: new Unreadable(replaced, cause, 'Save it as UTF-8.') };
   }
   const lineBreak = text.search(/[\u0085\u2028\u2029]/);
   if (lineBreak >= 0 && !jsonObjects(text)) {
@@ -33,12 +24,6 @@ export function decodeText(bytes: Uint8Array): { text: string; fault?: Unreadabl
   }
   const control = text.search(/[^\t\n\x20-\uFFFF]/);
   if (control < 0) return { text };
-  return {
-    text,
-    fault: new Unreadable(
-      control,
-      'The file holds a control character.',
-      'Remove it, and save the file as UTF-8 text.',
-    ),
-  };
+  const cause = 'The file holds a control character, or is UTF-16 without a byte order mark.';
+  return { text, fault: new Unreadable(control, cause, 'Save it as UTF-8, without control characters.') };
 }
