@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { PlacementRef, StrategyType } from '../../core/model/spec.ts';
+import type { PlacementRef } from '../../core/model/spec.ts';
+import { BLOCKS } from '../../core/waves/strategy.ts';
 import type { Path } from '../yaml/to-json.ts';
 import { analyses, toAnalyses } from './analysis.ts';
 import type { Fault, GroupUse, ServiceUse } from './fault.ts';
@@ -12,13 +13,6 @@ const all = z.strictObject({
 });
 const mandatoryGroup = z.strictObject({ groupName: z.string(), groupIndex: z.int32().min(0) }).partial();
 const perGroup = all.extend({ mandatoryDecisionGroups: z.array(mandatoryGroup).optional() });
-
-export const BLOCKS = {
-  All: 'all',
-  Progressive: 'progressive',
-  ProgressivePerGroup: 'progressivePerGroup',
-  ManualPerGroup: 'manualPerGroup',
-} as const satisfies Record<StrategyType, string>;
 
 export const strategySchema = z.strictObject({
   type: z.enum(['All', 'Progressive', 'ProgressivePerGroup', 'ManualPerGroup']).optional(),

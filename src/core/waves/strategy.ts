@@ -14,12 +14,12 @@ export interface Rules {
   mandatory: readonly MandatoryGroup[];
 }
 
-const BLOCKS = {
+export const BLOCKS = {
   All: 'all',
   Progressive: 'progressive',
   ProgressivePerGroup: 'progressivePerGroup',
   ManualPerGroup: 'manualPerGroup',
-} as const;
+} as const satisfies Record<StrategyType, string>;
 
 function duration(field: string, text: string): number {
   const ms = parseDuration(text);

@@ -1,5 +1,6 @@
+import { zoneOffset } from '../base/time-zone.ts';
 import type { Window } from '../model/spec.ts';
-import { Schedule, zoneOffset } from './cron.ts';
+import { Schedule } from './cron.ts';
 
 /** Windows can shut each other out for ever, so the search for an opening has to give up. */
 const SEARCH_STEPS = 1_000;
