@@ -3,7 +3,7 @@ import type { Action } from '../core/model/command.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { RolloutView } from '../core/view/types.ts';
 import { isRolloutName } from '../pipeline/commands/parse.ts';
-import type { RolloutList } from '../web/rollout-list.ts';
+import type { RolloutList } from '../web/read-rollouts.ts';
 import { CliFailure } from './failure.ts';
 
 export const DEV_URL = 'http://127.0.0.1:8787';

@@ -5,8 +5,7 @@ import type { RolloutView } from '../core/view/types.ts';
 import { noSuchRollout } from '../pipeline/commands/parse.ts';
 import { messageOf, ServiceError } from '../ports/system.ts';
 import { systemClock } from '../ports/system-clock.ts';
-import { readView } from '../web/read-view.ts';
-import { listRollouts } from '../web/rollout-list.ts';
+import { listRollouts, readView } from '../web/read-rollouts.ts';
 import { type Connection, Unavailable } from './connection.ts';
 import { CliFailure } from './failure.ts';
 

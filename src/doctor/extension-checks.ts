@@ -1,6 +1,5 @@
-import { grpcWire } from '../plugins/grpc-wire.ts';
-import { INITIALIZE_MS, QUERY_MS } from '../plugins/limits.ts';
-import { outsideText } from '../plugins/outside-text.ts';
+import { grpcConnection } from '../plugins/grpc-connection.ts';
+import { INITIALIZE_MS, outsideText, QUERY_MS } from '../plugins/limits.ts';
 import { prometheusHttp } from '../plugins/prometheus-http.ts';
 import { OCM_VERSION } from '../plugins/protocol.ts';
 import type { PluginEntry, PrometheusEntry, Registry } from '../plugins/registry.ts';
@@ -10,7 +9,7 @@ const FROM_HERE = 'This is tried from here, so an address that is private to the
 
 function checkPlugin(entry: PluginEntry): Promise<Finding> {
   const fix = `Check that it runs at ${entry.endpoint}, and its caBundle and serverName. ${FROM_HERE}`;
-  const wire = grpcWire(entry);
+  const wire = grpcConnection(entry);
   return examine(`plugin ${entry.name}`, fix, async () => {
     const { name, version } = await wire.call(
       'Initialize',
@@ -18,7 +17,7 @@ function checkPlugin(entry: PluginEntry): Promise<Finding> {
       AbortSignal.timeout(INITIALIZE_MS),
     );
     return ok(`It answers as ${outsideText(`${name} ${version}`)}.`);
-  }).finally(wire.hangUp);
+  }).finally(wire.disconnect);
 }
 
 function checkPrometheus(entry: PrometheusEntry): Promise<Finding> {
@@ -27,7 +26,7 @@ function checkPrometheus(entry: PrometheusEntry): Promise<Finding> {
     const { status, body } = await line.query('1', AbortSignal.timeout(QUERY_MS));
     if (status === 200 && body.includes('"resultType"')) return ok('It answers a query.');
     throw new Error(`It answered ${status}, without a query result.`);
-  }).finally(line.hangUp);
+  }).finally(line.disconnect);
 }
 
 export async function checkExtensions({ plugins, prometheus }: Registry): Promise<Finding[]> {

@@ -5,49 +5,52 @@ import type { Ports } from '../ports/index.ts';
 import { metricGate } from './metric-gate.ts';
 import { PluginClient } from './plugin-client.ts';
 import { Prometheus } from './prometheus.ts';
-import { prometheusHttp, type QueryLine } from './prometheus-http.ts';
-import type { Wire } from './protocol.ts';
+import { type PrometheusConnection, prometheusHttp } from './prometheus-http.ts';
+import type { PluginConnection } from './protocol.ts';
 import type { PluginEntry, PrometheusEntry, Registry } from './registry.ts';
 
 export interface Connectors {
-  plugin(entry: PluginEntry): Wire;
-  prometheus(entry: PrometheusEntry): QueryLine;
+  plugin(entry: PluginEntry): PluginConnection;
+  prometheus(entry: PrometheusEntry): PrometheusConnection;
 }
 
 /** Most rollouts have no plugin, and should not pay for loading gRPC at each cold start. */
-function lazyWire(entry: PluginEntry): Wire {
-  let wire: Wire | undefined;
+function lazyConnection(entry: PluginEntry): PluginConnection {
+  let connection: PluginConnection | undefined;
   return {
     async call(method, request, signal) {
-      if (!wire) {
-        const { grpcWire } = await import('./grpc-wire.ts');
-        wire ??= grpcWire(entry);
+      if (!connection) {
+        const { grpcConnection } = await import('./grpc-connection.ts');
+        connection ??= grpcConnection(entry);
       }
-      return wire.call(method, request, signal);
+      return connection.call(method, request, signal);
     },
-    hangUp: (): void => wire?.hangUp(),
+    disconnect: (): void => connection?.disconnect(),
   };
 }
 
 export function createExtensions(
   registry: Registry,
   { clock, log }: Pick<Ports, 'clock' | 'log'>,
-  connect: Connectors = { plugin: lazyWire, prometheus: prometheusHttp },
+  connect: Connectors = { plugin: lazyConnection, prometheus: prometheusHttp },
 ): Extensions {
   const closing = new AbortController();
   const closed = closing.signal;
   setMaxListeners(0, closed);
-  const own = <Line extends { hangUp(): void }>(line: Line): Line => {
-    closed.addEventListener('abort', () => line.hangUp());
-    return line;
+  const untilClosed = <T extends { disconnect(): void }>(connection: T): T => {
+    closed.addEventListener('abort', () => connection.disconnect());
+    return connection;
   };
   const plugins = new Map<string, Plugin>();
   for (const entry of registry.plugins) {
     const { name } = entry;
-    plugins.set(name, new PluginClient({ name, wire: own(connect.plugin(entry)), clock, log, closed }));
+    plugins.set(name, new PluginClient({ name, connection: untilClosed(connect.plugin(entry)), clock, log, closed }));
   }
   const servers = new Map(
-    registry.prometheus.map((entry) => [entry.name, new Prometheus(own(connect.prometheus(entry)), clock, closed)]),
+    registry.prometheus.map((entry) => [
+      entry.name,
+      new Prometheus(untilClosed(connect.prometheus(entry)), clock, closed),
+    ]),
   );
   return {
     plugin: (name: string): Plugin | undefined => plugins.get(name),

@@ -13,7 +13,7 @@ import {
 
 export interface Context {
   namespace: string;
-  /** The rollout's name. */
+  /** This is the rollout's name. */
   name: string;
   placement: string;
   /** Aborts when the caller has stopped waiting. */
@@ -24,9 +24,9 @@ export type ClusterContext = Context & { cluster: string };
 export type WithResult<Base extends Context> = Base & { result: RolloutResult };
 
 export interface Validation {
-  /** `inProgress` is asked again every few seconds, until the cluster's deadline. */
+  /** After `inProgress`, Rollwave asks again every few seconds until the cluster's deadline. */
   result: 'succeeded' | 'failed' | 'inProgress';
-  /** Shown in the wave's check. */
+  /** The wave's check shows this text. */
   text?: string;
 }
 
@@ -43,22 +43,22 @@ export interface ManifestWork extends Manifest {
 type Awaitable<T> = T | Promise<T>;
 
 export interface Hooks {
-  /** Before a cluster is written. */
+  /** Runs before a cluster is written. */
   begin?(context: WithResult<ClusterContext>): Awaitable<void>;
-  /** When the run's status changes. */
+  /** Runs when the run's status changes. */
   progress?(context: WithResult<Context>): Awaitable<void>;
-  /** Once a cluster is healthy. */
+  /** Runs once a cluster is healthy. */
   validate?(context: ClusterContext): Awaitable<Validation>;
 }
 
-/** Any hook may be called again for the same cluster. Its capabilities follow from what is defined. */
+/** Rollwave may call any hook again for the same cluster. The plugin's capabilities follow from what it defines. */
 export interface RolloutPlugin {
   name: string;
   version: string;
   rollout?: Hooks;
-  /** The same hooks, for a rollback. */
+  /** These hooks run in a rollback. */
   abort?: Hooks;
-  /** After `begin`, in a rollout or a rollback. Returns the work to write. */
+  /** Runs after `begin`, in a rollout or a rollback, and returns the work to write. */
   mutate?(work: ManifestWork, context: WithResult<ClusterContext> & { rollback: boolean }): Awaitable<ManifestWork>;
 }
 
@@ -73,7 +73,7 @@ function contextOf({ metadata, rolloutResult }: HookRequest, signal: AbortSignal
   return { namespace, name: mwrsName, placement: placementName, cluster: clusterName, result, signal };
 }
 
-function notice(hooks: Hooks | undefined, hook: 'begin' | 'progress'): Handlers['BeginRollout'] {
+function notification(hooks: Hooks | undefined, hook: 'begin' | 'progress'): Handlers['BeginRollout'] {
   return async (request, signal) => {
     await hooks?.[hook]?.(contextOf(request, signal));
     return {};
@@ -93,11 +93,11 @@ export function handlersOf(plugin: RolloutPlugin): Handlers {
   const capabilities = { rollout: !!rollout, abort: !!abort, mutateManifestwork: !!plugin.mutate };
   return {
     Initialize: async () => ({ name, version, capabilities }),
-    BeginRollout: notice(rollout, 'begin'),
-    ProgressRollout: notice(rollout, 'progress'),
+    BeginRollout: notification(rollout, 'begin'),
+    ProgressRollout: notification(rollout, 'progress'),
     ValidateRolloutCompletion: validation(rollout),
-    BeginAbort: notice(abort, 'begin'),
-    ProgressAbort: notice(abort, 'progress'),
+    BeginAbort: notification(abort, 'begin'),
+    ProgressAbort: notification(abort, 'progress'),
     ValidateAbortCompletion: validation(abort),
     async MutateManifestWork(request, signal) {
       if (!plugin.mutate) return { manifestwork: request.manifestwork };

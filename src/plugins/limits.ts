@@ -1,14 +1,16 @@
-/** The protocol's limit on one call, retries included. */
+import { clip } from '../core/base/prose.ts';
+
+/** The protocol sets this limit on one call, retries included. */
 export const CALL_MS = 30_000;
 /** Initialize does no work, so it tells a plugin that is down from one that is slow. */
 export const INITIALIZE_MS = 5_000;
-/** The waits before the second and third try of a call that got UNAVAILABLE. */
+/** A call that gets UNAVAILABLE waits this long before its second and third try. */
 export const RETRY_AFTER_MS = [250, 1_000];
-/** Under the 350 s after which a NAT gateway drops an idle connection without a word. */
+/** A NAT gateway silently drops a connection that is idle for 350 seconds. */
 export const CONNECTION_MS = 300_000;
-/** For this long after an outage calls fail at once, so that a fleet pays for one timeout and not one a cluster. */
+/** Calls fail at once for this long after an outage, so that a fleet waits for one timeout and not one per cluster. */
 export const OUTAGE_MS = 5_000;
-/** For each plugin: this many hooks, and this many validations, so that slow tests do not starve the writes. */
+/** Each plugin has this limit once for hooks and once for validations, so that slow tests do not starve the writes. */
 export const PLUGIN_CONCURRENCY = 32;
 
 export const QUERY_MS = 10_000;
@@ -16,5 +18,9 @@ export const QUERY_MS = 10_000;
 export const QUERY_CONCURRENCY = 8;
 export const QUERY_ANSWER_BYTES = 4_000_000;
 
-/** Of text from outside, before it is put into a sentence. */
-export const TEXT_CHARS = 400;
+const TEXT_CHARS = 400;
+
+/** Cuts text from a server down to one short line. Whatever shows the line must escape it. */
+export function outsideText(text: string): string {
+  return clip(text.replace(/[\s\p{Cc}]+/gu, ' ').trim(), TEXT_CHARS);
+}

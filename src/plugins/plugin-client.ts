@@ -10,20 +10,27 @@ import {
 } from '../ports/extensions.ts';
 import { type Clock, type Log, messageOf } from '../ports/system.ts';
 import { unlessAborted, withTimeout } from '../ports/timeout.ts';
-import { CALL_MS, CONNECTION_MS, INITIALIZE_MS, OUTAGE_MS, PLUGIN_CONCURRENCY, RETRY_AFTER_MS } from './limits.ts';
-import { outsideText } from './outside-text.ts';
+import {
+  CALL_MS,
+  CONNECTION_MS,
+  INITIALIZE_MS,
+  OUTAGE_MS,
+  outsideText,
+  PLUGIN_CONCURRENCY,
+  RETRY_AFTER_MS,
+} from './limits.ts';
 import {
   type Capabilities,
   type Metadata,
   type Method,
   OCM_VERSION,
+  type PluginConnection,
   packWork,
   RESULT,
   type Request,
   type Response,
   ROLLOUT_STATE,
   unpackWork,
-  type Wire,
 } from './protocol.ts';
 
 const NEEDS: Record<Exclude<Method, 'Initialize'>, keyof Capabilities> = {
@@ -52,20 +59,20 @@ function requestOf(call: HookCall): Request<'BeginRollout'> {
 
 export interface PluginClientOptions {
   name: string;
-  wire: Wire;
+  connection: PluginConnection;
   clock: Clock;
   log: Log;
-  /** Ends the calls that no one caller owns. */
+  /** This signal ends the calls that several callers share. */
   closed: AbortSignal;
 }
 
-/** One registered plugin, shared by every rollout that this process works on. */
+/** All rollouts in this process share one client for each plugin. */
 export class PluginClient implements Plugin {
   readonly #options: PluginClientOptions;
   readonly #hooks = pLimit(PLUGIN_CONCURRENCY);
   readonly #validations = pLimit(PLUGIN_CONCURRENCY);
-  /** All calls wait for this one. While it is a failure, they fail with it. */
-  #greeting: { capabilities: Promise<Capabilities>; until: number } | undefined;
+  /** Every call waits for Initialize, and fails with it until the failure expires. */
+  #initialization: { capabilities: Promise<Capabilities>; until: number } | undefined;
 
   constructor(options: PluginClientOptions) {
     this.#options = options;
@@ -99,62 +106,68 @@ export class PluginClient implements Plugin {
     return { result, text: `Plugin ${this.#options.name} ${text}${said ? `: ${said}` : '.'}` };
   }
 
-  /** Undefined when the plugin does not have the hook. */
+  /** Returns undefined if the plugin does not have the hook. */
   #call<M extends keyof typeof NEEDS>(
     method: M,
     request: Request<M>,
     signal: AbortSignal,
   ): Promise<Response<M> | undefined> {
-    const lane = method.startsWith('Validate') ? this.#validations : this.#hooks;
+    const limit = method.startsWith('Validate') ? this.#validations : this.#hooks;
     const call = async (): Promise<Response<M> | undefined> => {
       signal.throwIfAborted();
       const capabilities = this.#capabilities();
       if (!(await unlessAborted(signal, capabilities))[NEEDS[method]]) return undefined;
       try {
-        return await this.#persist(method, request, CALL_MS, signal);
+        return await this.#callWithRetries(method, request, CALL_MS, signal);
       } catch (error) {
-        // Whether it is down, or only this call went wrong, is for the next Initialize to say.
-        if (error instanceof OutageError && this.#greeting?.capabilities === capabilities) this.#greeting = undefined;
+        // The next Initialize shows whether the plugin is down, or only this call went wrong.
+        if (error instanceof OutageError && this.#initialization?.capabilities === capabilities)
+          this.#initialization = undefined;
         throw this.#explain(method, error);
       }
     };
-    return unlessAborted(signal, lane(call));
+    return unlessAborted(signal, limit(call));
   }
 
   #capabilities(): Promise<Capabilities> {
-    const { clock, log, name, wire, closed } = this.#options;
-    if (this.#greeting && clock.now() < this.#greeting.until) return this.#greeting.capabilities;
-    wire.hangUp();
-    const capabilities = this.#persist('Initialize', { ocmVersion: OCM_VERSION }, INITIALIZE_MS, closed)
+    const { clock, log, name, connection, closed } = this.#options;
+    if (this.#initialization && clock.now() < this.#initialization.until) return this.#initialization.capabilities;
+    connection.disconnect();
+    const capabilities = this.#callWithRetries('Initialize', { ocmVersion: OCM_VERSION }, INITIALIZE_MS, closed)
       .then(({ capabilities, version }): Capabilities => {
-        // One that claims nothing would pass every cluster unseen.
+        // A plugin without capabilities would pass every cluster unseen.
         if (!capabilities || !Object.values(capabilities).includes(true)) throw new Error('it claims no capability');
         log.info('Initialized a plugin', { plugin: name, version: outsideText(version) });
         return capabilities;
       })
       .catch((error: unknown) => {
-        greeting.until = clock.now() + OUTAGE_MS;
+        initialization.until = clock.now() + OUTAGE_MS;
         log.warn('Could not initialize a plugin', { plugin: name, error: messageOf(error) });
         throw this.#explain('Initialize', error);
       });
-    const greeting = { capabilities, until: clock.now() + CONNECTION_MS };
-    this.#greeting = greeting;
+    const initialization = { capabilities, until: clock.now() + CONNECTION_MS };
+    this.#initialization = initialization;
     return capabilities;
   }
 
-  #persist<M extends Method>(method: M, request: Request<M>, ms: number, outer: AbortSignal): Promise<Response<M>> {
-    const { clock, wire } = this.#options;
+  #callWithRetries<M extends Method>(
+    method: M,
+    request: Request<M>,
+    ms: number,
+    outer: AbortSignal,
+  ): Promise<Response<M>> {
+    const { clock, connection } = this.#options;
     return withTimeout(clock, ms, outer, async (signal) => {
       for (const waitMs of RETRY_AFTER_MS) {
         try {
-          return await wire.call(method, request, signal);
+          return await connection.call(method, request, signal);
         } catch (error) {
           if (!(error instanceof OutageError)) throw error;
         }
         await clock.sleep(waitMs, signal);
         signal.throwIfAborted();
       }
-      return wire.call(method, request, signal);
+      return connection.call(method, request, signal);
     });
   }
 

@@ -10,11 +10,11 @@ export type { ClusterStatus, RolloutResult } from '../ports/extensions.ts';
 export type { ClusterContext, Context, Hooks, Manifest, ManifestWork, RolloutPlugin, Validation } from './hooks.ts';
 
 export interface ServeOptions {
-  /** 127.0.0.1 unless given. */
+  /** The default is 127.0.0.1. */
   host?: string;
-  /** 0 picks a free one. */
+  /** 0 picks a free port. */
   port: number;
-  /** PEM. Only a plugin on loopback may go without. */
+  /** Both are PEM. Only a plugin on loopback may go without TLS. */
   tls?: { cert: string | Buffer; key: string | Buffer };
 }
 
@@ -24,7 +24,7 @@ export interface RunningPlugin {
   close(): Promise<void>;
 }
 
-/** Thrown from a hook, it has the call tried again. Any other error is reported as it is. */
+/** A hook throws this to have the call tried again. Rollwave reports any other error as it is. */
 export class Unavailable extends Error {
   override readonly name = 'Unavailable';
 }
@@ -34,7 +34,7 @@ export function definePlugin(plugin: RolloutPlugin): RolloutPlugin {
   return plugin;
 }
 
-/** A cluster's place, from 1, among those of its placement by name. The order of the writes has no bearing on it. */
+/** Counts from 1 among the placement's clusters, in order of name and not in the order of the writes. */
 export function positionOf(cluster: string, result: RolloutResult): { position: number; total: number } {
   const clusters = [...result.applied, ...result.toRollout, ...result.timedOut];
   return { position: clusters.filter(({ clusterName }) => clusterName < cluster).length + 1, total: clusters.length };

@@ -5,17 +5,17 @@ import { messageOf } from '../ports/system.ts';
 import { QUERY_ANSWER_BYTES, QUERY_MS } from './limits.ts';
 import type { PrometheusEntry } from './registry.ts';
 
-/** A line to one Prometheus. It throws `OutageError` when nothing answers. */
-export interface QueryLine {
+/** A query throws `OutageError` when nothing answers. */
+export interface PrometheusConnection {
   query(promql: string, signal: AbortSignal): Promise<{ status: number; body: string }>;
-  hangUp(): void;
+  disconnect(): void;
 }
 
 /** Follows no redirect, so that the token goes only where the operator said. */
-export function prometheusHttp({ url, caBundle, bearerToken }: PrometheusEntry): QueryLine {
+export function prometheusHttp({ url, caBundle, bearerToken }: PrometheusEntry): PrometheusConnection {
   const target = new URL(`${url.replace(/\/+$/, '')}/api/v1/query`);
   const protocol = target.protocol === 'https:' ? https : http;
-  // An idle connection is dropped before the next poll, so none is found dead after Lambda has been frozen.
+  // Idle connections close before the next poll, so that none is found dead after Lambda has suspended the process.
   const agent = new protocol.Agent({ keepAlive: true, timeout: 2_000, ca: caBundle });
   const headers = {
     'content-type': 'application/x-www-form-urlencoded',
@@ -42,6 +42,6 @@ export function prometheusHttp({ url, caBundle, bearerToken }: PrometheusEntry):
         body: bearerToken && incoming.statusCode !== 200 ? body.replaceAll(bearerToken, '***') : body,
       };
     },
-    hangUp: (): void => agent.destroy(),
+    disconnect: (): void => agent.destroy(),
   };
 }

@@ -4,9 +4,8 @@ import { z } from 'zod';
 import { OutageError } from '../ports/extensions.ts';
 import type { Clock } from '../ports/system.ts';
 import { unlessAborted, withTimeout } from '../ports/timeout.ts';
-import { OUTAGE_MS, QUERY_CONCURRENCY, QUERY_MS } from './limits.ts';
-import { outsideText } from './outside-text.ts';
-import type { QueryLine } from './prometheus-http.ts';
+import { OUTAGE_MS, outsideText, QUERY_CONCURRENCY, QUERY_MS } from './limits.ts';
+import type { PrometheusConnection } from './prometheus-http.ts';
 
 export interface Reading {
   values: number[];
@@ -25,7 +24,7 @@ const success = z.object({
     z.object({ resultType: z.literal('vector'), result: z.array(z.object({ value: sample })) }),
   ]),
 });
-const outline = z.object({ status: z.enum(['success', 'error']), error: z.string().optional() });
+const envelope = z.object({ status: z.enum(['success', 'error']), error: z.string().optional() });
 
 function jsonOf(text: string): unknown {
   try {
@@ -45,29 +44,29 @@ function readingOf({ status, body }: { status: number; body: string }): Reading 
     const values = data.resultType === 'scalar' ? [data.result] : data.result.map(({ value }) => value);
     return { values, warning: warning && outsideText(warning) };
   }
-  const { data: said } = outline.safeParse(json);
+  const { data: said } = envelope.safeParse(json);
   if (said?.error) throw new Error(outsideText(said.error));
   if (said && status === 200) throw new Error('the query must give an instant vector of numbers, or a scalar');
   if (status >= 500 || status === 429) throw new OutageError(`HTTP ${status}`);
   throw new Error(`HTTP ${status} without a query result; check the server's url and bearerToken`);
 }
 
-/** One registered Prometheus, shared by every rollout that this process works on. */
+/** All rollouts in this process share one instance for each Prometheus server. */
 export class Prometheus {
-  readonly #line: QueryLine;
+  readonly #connection: PrometheusConnection;
   readonly #clock: Clock;
   readonly #closed: AbortSignal;
   readonly #limit = pLimit(QUERY_CONCURRENCY);
   readonly #recent = new LRUCache<string, { at: number; reading: Promise<Reading> }>({ max: 256 });
   #outage: { error: OutageError; until: number } | undefined;
 
-  constructor(line: QueryLine, clock: Clock, closed: AbortSignal) {
-    this.#line = line;
+  constructor(connection: PrometheusConnection, clock: Clock, closed: AbortSignal) {
+    this.#connection = connection;
     this.#clock = clock;
     this.#closed = closed;
   }
 
-  /** A reading taken at `notBefore` or later. Clusters whose query is the same share it, so none can cancel it. */
+  /** Gives a reading from `notBefore` or later. Clusters with the same query share it, so none of them can cancel it. */
   read(query: string, notBefore: number, signal: AbortSignal): Promise<Reading> {
     let recent = this.#recent.get(query);
     if (!recent || recent.at < notBefore) {
@@ -81,7 +80,7 @@ export class Prometheus {
     if (this.#outage && this.#clock.now() < this.#outage.until) throw this.#outage.error;
     try {
       return readingOf(
-        await withTimeout(this.#clock, QUERY_MS, this.#closed, (signal) => this.#line.query(query, signal)),
+        await withTimeout(this.#clock, QUERY_MS, this.#closed, (signal) => this.#connection.query(query, signal)),
       );
     } catch (error) {
       if (error instanceof OutageError) this.#outage = { error, until: this.#clock.now() + OUTAGE_MS };

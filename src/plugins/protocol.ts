@@ -1,7 +1,7 @@
 import { isJsonObject, type JsonObject, parseJson, stringifyJson } from '../core/base/json.ts';
 import type { RolloutResult } from '../ports/extensions.ts';
 
-/** The release of OCM whose API Rollwave writes. */
+/** Rollwave writes the API of this OCM release. */
 export const OCM_VERSION = 'v1.3.0';
 
 export interface Metadata {
@@ -17,7 +17,7 @@ export interface Capabilities {
   mutateManifestwork: boolean;
 }
 
-/** A Kubernetes object of any kind. */
+/** This is the protocol's name for a Kubernetes object of any kind. */
 export interface Unknown {
   typeMeta?: { apiVersion: string; kind: string } | null;
   raw: Uint8Array;
@@ -34,16 +34,16 @@ export interface HookRequest {
   rolloutResult?: RolloutResult;
 }
 
-type Notice = [HookRequest, object];
+type Notification = [HookRequest, object];
 type Validation = [HookRequest, { result: number; textData?: string }];
 
 interface Exchanges {
   Initialize: [{ ocmVersion: string }, { name: string; version: string; capabilities: Capabilities | null }];
-  BeginRollout: Notice;
-  ProgressRollout: Notice;
+  BeginRollout: Notification;
+  ProgressRollout: Notification;
   ValidateRolloutCompletion: Validation;
-  BeginAbort: Notice;
-  ProgressAbort: Notice;
+  BeginAbort: Notification;
+  ProgressAbort: Notification;
   ValidateAbortCompletion: Validation;
   MutateManifestWork: [
     HookRequest & { rolloutState: number; manifestwork: Unknown | null },
@@ -55,11 +55,11 @@ export type Method = keyof Exchanges;
 export type Request<M extends Method> = Exchanges[M][0];
 export type Response<M extends Method> = Exchanges[M][1];
 
-/** A line to one plugin. It throws `OutageError` for UNAVAILABLE, and never retries. */
-export interface Wire {
+/** A call throws `OutageError` for UNAVAILABLE, and is never retried. */
+export interface PluginConnection {
   call<M extends Method>(method: M, request: Request<M>, signal: AbortSignal): Promise<Response<M>>;
   /** Lets the calls under way end. The next call connects anew. */
-  hangUp(): void;
+  disconnect(): void;
 }
 
 export function packWork(work: object): Unknown {

@@ -78,20 +78,20 @@ const prometheus = z
   );
 
 function named<Entry extends { name: string }>(entry: z.ZodType<Entry>): z.ZodType<Entry[]> {
-  const noTwins = (entries: Entry[], context: z.RefinementCtx): void => {
+  const uniqueNames = (entries: Entry[], context: z.RefinementCtx): void => {
     for (const [at, { name }] of entries.entries()) {
       if (entries.findIndex((other) => other.name === name) === at) continue;
       context.addIssue({ code: 'custom', path: [at, 'name'], message: 'An earlier entry has this name. Rename one.' });
     }
   };
-  return z.array(entry).superRefine(noTwins).default([]);
+  return z.array(entry).superRefine(uniqueNames).default([]);
 }
 
 const registry = z.strictObject({ plugins: named(plugin), prometheus: named(prometheus) });
 
 export type PluginEntry = z.infer<typeof plugin>;
 export type PrometheusEntry = z.infer<typeof prometheus>;
-/** What the operator lets rollouts call. A config repo only ever names an entry. */
+/** The operator lists here what rollouts may call. A config repo can only name an entry. */
 export type Registry = z.infer<typeof registry>;
 
 /** A missing space after a colon makes a token part of a key, so only keys that look like words are repeated. */

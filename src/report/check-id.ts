@@ -6,7 +6,7 @@ export type CheckPart =
   | { type: 'wave'; wave: string; gate?: string }
   | { type: 'gate'; gate: string };
 
-/** What a check is about. GitHub sends it back with a press of a button, whose own identifier has no room for it. */
+/** This says what a check is about. GitHub sends it with a press of a button, whose own identifier is too short. */
 export interface CheckId {
   rollout: RolloutKey;
   run: number;
@@ -15,7 +15,7 @@ export interface CheckId {
 
 const SHAPE = /^([^\s/?]{1,63}\/[^\s/?]{1,253})\?(run=\d{1,15}(?:&.*)?)$/;
 
-/** As in `apps/storefront?run=3&wave=canary`. The rollout's key is never shortened, or it could not be recovered. */
+/** Gives `apps/storefront?run=3&wave=canary`, for example. The key is never shortened, since it must be read back. */
 export function formatCheckId({ rollout, run, part }: CheckId): string {
   const query = new URLSearchParams({ run: String(run) });
   if (part.type === 'wave') query.set('wave', part.wave);
@@ -23,7 +23,7 @@ export function formatCheckId({ rollout, run, part }: CheckId): string {
   return `${rollout}?${query}`;
 }
 
-/** Undefined for anything that `formatCheckId` did not write, such as the id of the config check. */
+/** Returns undefined for anything that `formatCheckId` did not write, such as the id of the config check. */
 export function parseCheckId(text: string): CheckId | undefined {
   const [, rollout, rest] = SHAPE.exec(text) ?? [];
   if (rollout === undefined) return undefined;

@@ -4,16 +4,14 @@ import type { Check } from '../ports/github.ts';
 import { aroundTable, code, listSection, prose, titleText } from './markdown.ts';
 import { cutBytes, plainText } from './text.ts';
 
-/** The most that GitHub takes in one request. */
-const ANNOTATIONS = 50;
+/** GitHub takes no more in one request. */
+export const ANNOTATIONS = 50;
 const LISTED = 20;
 
-/** For a check that belongs to no one rollout: the status page's overview. */
 export function overviewLink(publicUrl: string | undefined): Pick<Check, 'detailsUrl'> {
   return publicUrl ? { detailsUrl: `${publicUrl.replace(/\/+$/, '')}/` } : {};
 }
 
-/** What one merge did to the config. */
 export function configCheck({ change, problems, changed, removed, kept }: ConfigResult, publicUrl?: string): Check {
   const outcome = [
     changed.length > 0 && `${plural(changed.length, 'rollout')} changed`,
@@ -56,7 +54,7 @@ function* rows(problems: readonly Problem[]): Iterable<string[]> {
   for (const problem of problems) yield [code(place(problem)), prose(problem.cause, 1_500), prose(problem.fix, 1_500)];
 }
 
-function annotation({ file, line, cause, fix }: Problem): NonNullable<Check['annotations']>[number] {
+export function annotation({ file, line, cause, fix }: Problem): NonNullable<Check['annotations']>[number] {
   const message = [cause, `Fix: ${fix}`].map((text) => cutBytes(plainText(text), 2_000)).join('\n');
   return { file, line: Math.max(1, line), level: 'failure', message };
 }

@@ -8,10 +8,10 @@ export const SUMMARY_BYTES = 65_000;
 const TITLE_BYTES = 250;
 const LIST_ITEMS = 8;
 const HEALTHY_ROWS = 100;
-/** Enough for the line that says how many rows were left out. */
+/** This leaves room for the line that says how many rows were left out. */
 const REMAINDER_BYTES = 120;
 
-/** Outside text, escaped and bounded. A cut through escaped text can only leave a harmless backslash. */
+/** Escapes and cuts text from outside. A cut through escaped text can only leave a harmless backslash. */
 export function prose(text: string, maxBytes = 600): string {
   return cutBytes(markdownText(cutBytes(text, maxBytes)), maxBytes);
 }
@@ -28,7 +28,6 @@ export function paragraphs(blocks: readonly string[]): string {
   return blocks.filter((block) => block !== '').join('\n\n');
 }
 
-/** A headed list of the first few items; empty when there are none. */
 export function listSection<T>(
   heading: string,
   items: readonly T[],
@@ -48,13 +47,13 @@ export function tableRow(cells: readonly string[]): string {
 export interface Table {
   heading: string;
   columns: string[];
-  /** Read only as far as there is room. */
+  /** Rows are read only as far as there is room. */
   rows: Iterable<string[]>;
-  /** How many rows there would be without a limit. */
+  /** This counts the rows that do not fit too. */
   total: number;
 }
 
-/** As many rows as fit in `maxBytes`, then the exact number left out; empty when there are none. */
+/** Shows the rows that fit in `maxBytes`, and says how many it left out. */
 export function tableSection({ heading, columns, rows, total }: Table, maxBytes: number): string {
   if (total === 0) return '';
   let text = `### ${heading}\n\n${tableRow(columns)}\n${tableRow(columns.map(() => '---'))}`;
@@ -70,7 +69,7 @@ export function tableSection({ heading, columns, rows, total }: Table, maxBytes:
   return shown < total ? `${text}\n\n${total - shown} more not listed.` : text;
 }
 
-/** The blocks before and after are bounded by their makers, and the table takes the room that they leave. */
+/** The caller limits the blocks before and after, and the table takes the room that they leave. */
 export function aroundTable(before: string[], table: Table, after: string[], maxBytes = SUMMARY_BYTES): string {
   const room = maxBytes - byteLength(paragraphs([...before, ...after]));
   return paragraphs([...before, tableSection(table, room), ...after]);
@@ -83,7 +82,6 @@ function clusterCells({ name, state, reason, until }: ClusterView): string[] {
   return [code(name), word, detail.filter(Boolean).join(' · ')];
 }
 
-/** The failing clusters of any number of waves, each with its reason. */
 export function failureTable(waves: readonly WaveView[]): Table {
   function* rows(): Iterable<string[]> {
     for (const wave of waves) {
@@ -94,7 +92,7 @@ export function failureTable(waves: readonly WaveView[]): Table {
   return { heading: 'Failures', columns: ['Cluster', 'State', 'Reason', 'Wave'], rows: rows(), total };
 }
 
-/** Worst first: every failure that fits, then a sample of the rest. */
+/** Lists every failure that fits, and then a sample of the other clusters. */
 export function clusterTable({ clusters, counts }: WaveView): Table {
   function* rows(): Iterable<string[]> {
     let others = 0;
@@ -120,7 +118,7 @@ export function gateSection(gates: readonly Gate[], rollout: string): string {
   });
 }
 
-/** It names the rollout, because one pull request can change several. */
+/** The command names the rollout, because one pull request can change several. */
 export function commandText(action: string, rollout: string, argument?: string): string {
   return markdownCode(cutBytes(['/rollwave', action, rollout, argument].filter(Boolean).join(' '), 700));
 }

@@ -1,31 +1,27 @@
 import { type Plan, warningsOf } from '../core/plan/plan.ts';
 import type { Check } from '../ports/github.ts';
-import { configCheck } from './config-check.ts';
+import { ANNOTATIONS, annotation } from './config-check.ts';
 import { prose, SUMMARY_BYTES, titleText } from './markdown.ts';
 import { planMarkdown } from './plan-markdown.ts';
 import { planHeadline } from './plan-wording.ts';
 import { cutBytes, plainText } from './text.ts';
 
 const NAME = 'rollwave / plan';
-/** The most that GitHub takes in one request. */
-const ANNOTATIONS = 50;
 
 type Address = Pick<Check, 'commit' | 'externalId' | 'detailsUrl'>;
 
-/** Only errors fail it. Where something went unchecked it is neutral, which lets a merge through but is not green. */
+/** Only errors fail the check. If something went unchecked it is neutral, which allows a merge but is not green. */
 export function planCheck(plan: Plan, on: Address): Check {
   const warnings = warningsOf(plan).flatMap(({ at, code, message }) =>
     at ? [{ ...at, level: 'warning' as const, message: cutBytes(plainText(`${code}: ${message}`), 2_000) }] : [],
   );
-  const result = { change: { commit: on.commit, title: '', at: 0 }, changed: [], removed: [], kept: [] };
-  const { annotations: errors = [] } = configCheck({ ...result, problems: plan.errors });
   return {
     ...on,
     name: NAME,
     state: plan.errors.length > 0 ? 'failure' : plan.unchecked.length > 0 ? 'neutral' : 'success',
     title: titleText(planHeadline(plan)),
     summary: planMarkdown(plan, SUMMARY_BYTES),
-    annotations: [...errors, ...warnings].slice(0, ANNOTATIONS),
+    annotations: [...plan.errors.map(annotation), ...warnings].slice(0, ANNOTATIONS),
   };
 }
 

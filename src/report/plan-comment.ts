@@ -1,14 +1,16 @@
+import { plural } from '../core/base/prose.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { Plan } from '../core/plan/plan.ts';
-import { paragraphs, tableRow } from './markdown.ts';
+import type { RolloutSummary } from '../core/view/types.ts';
+import { paragraphs, prose, tableRow } from './markdown.ts';
 import { unplannedText } from './plan-check.ts';
 import { planMarkdown } from './plan-markdown.ts';
 import { byteLength } from './text.ts';
-import { shortHash } from './wording.ts';
+import { rolloutUrl, shortHash } from './wording.ts';
 
 export const PLAN_MARKER = 'plan';
 
-/** Together within GitHub's 65,535 bytes, so that progress never has to cut the plan. */
+/** Both limits together stay within GitHub's 65,535 bytes, so that progress never has to cut the plan. */
 const PLAN_BYTES = 50_000;
 const PROGRESS_BYTES = 14_000;
 
@@ -47,15 +49,47 @@ function format({ rows, plan }: Parts): string {
   );
 }
 
-/** In place of a plan, why there is none. Progress stays, because a merge can overtake its plan. */
+/** A string for `plan` says why there is no plan. Progress stays, because a merge can overtake its plan. */
 export function withPlan(body: string | undefined, plan: Plan | string, commit: string): string {
   const text = typeof plan === 'string' ? unplannedText(plan) : planMarkdown(plan, PLAN_BYTES);
   return format({ ...parse(body ?? ''), plan: `## Rollwave: plan for ${shortHash(commit)}\n\n${text}` });
 }
 
-/** `cells` are Markdown, by rollout. The rows of other rollouts stay as they are. */
+/** `cells` are Markdown. The rows of other rollouts stay as they are. */
 export function withProgress(body: string, cells: ReadonlyMap<RolloutKey, [state: string, detail: string]>): string {
   const { rows, plan } = parse(body);
   for (const [rollout, own] of cells) rows.set(rollout, tableRow([`\`${rollout}\``, ...own]));
   return format({ rows, plan });
+}
+
+export type Progress = Pick<RolloutSummary, 'rollout' | 'paused' | 'awaitingApproval'> & {
+  run: NonNullable<RolloutSummary['run']>;
+};
+
+export function progressState({ run: { kind, phase, status }, paused, awaitingApproval }: Progress): string {
+  if (phase === 'superseded') return 'Superseded';
+  if (phase === 'halted') return 'Halted';
+  if (phase === 'rolledBack') return 'Rolling back';
+  if (phase === 'queued') return 'Queued';
+  if (phase === 'completed') {
+    const done = { rollout: 'Rolled out', rollback: 'Rolled back', withdrawal: 'Withdrawn' }[kind];
+    return status === 'Failed' ? `${done}, with failures` : done;
+  }
+  if (kind === 'rollback') return 'Rolling back';
+  if (paused) return 'Paused';
+  if (awaitingApproval) return 'Waiting for approval';
+  if (phase === 'pending') return 'Waiting to start';
+  return kind === 'rollout' ? 'Rolling out' : 'Withdrawing';
+}
+
+export function progressCells(progress: Progress, publicUrl: string | undefined): [state: string, detail: string] {
+  const { rollout, run } = progress;
+  const url = rolloutUrl(publicUrl, rollout);
+  const state = progressState(progress);
+  // A running message counts clusters, and would be out of date at once.
+  const detail =
+    run.phase === 'running'
+      ? `${run.wavesPassed} of ${plural(run.waves, 'wave')} passed, for ${plural(run.counts.total, 'cluster')}.`
+      : prose(run.message, 300);
+  return [url ? `[${state}](${url})` : state, detail];
 }

@@ -15,7 +15,7 @@ const CUT = 'The rest does not fit here. `rollwave plan` prints all of it.';
 const VALIDATION_ONLY =
   'The author has no write access, so only the files were checked. `rollwave plan` gives a maintainer the rest.';
 
-/** The blocks that fit, in order. None is cut, since half a code fence would turn the rest into markup. */
+/** Keeps the first blocks that fit. No block is cut, since half a code fence would turn the rest into markup. */
 function fitting(blocks: Iterable<string>, maxBytes: number): string {
   const kept: string[] = [];
   let room = maxBytes - byteLength(CUT);
@@ -76,7 +76,7 @@ function* rolloutBlocks(plan: RolloutPlan): Iterable<string> {
   for (const variant of plan.variants) yield* variantBlocks(variant, plan.variants.length === 1);
 }
 
-/** Within `maxBytes`, of which each rollout gets an equal share of what those before it left. */
+/** Each rollout gets an equal share of the bytes that the rollouts before it left. */
 export function planMarkdown(plan: Plan, maxBytes: number): string {
   const undetailed = plan.changed.slice(plan.rollouts.length);
   let text = fitting(

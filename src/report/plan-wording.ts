@@ -22,7 +22,7 @@ export const ORPHANED = 'Orphaned: left on the clusters, and no longer managed';
 export const INHERITED = 'Already broken on the base branch';
 export const DRY_RUN_PASSED = 'The hub accepted its works in a strict dry run.';
 
-/** As in `2 rollouts changed, 1 warning`. */
+/** Gives `2 rollouts changed, 1 warning`, for example. */
 export function planHeadline(plan: Plan): string {
   const warnings = warningsOf(plan).length;
   const terms = [
@@ -36,9 +36,9 @@ export function planHeadline(plan: Plan): string {
   return terms.filter(Boolean).join(', ');
 }
 
-/** As in `a new revision, 12 clusters in 3 waves, at least 15m`. */
+/** Gives `a new revision, 12 clusters in 3 waves, at least 15m`, for example. */
 export function rolloutHeadline(plan: RolloutPlan): string {
-  // The waves tell of the whole fleet, which neither of these merges takes through them.
+  // The waves describe the whole fleet, and neither kind of merge takes the whole fleet through them.
   if (!startsRun(plan.change) || plan.change === 'revert') return CHANGE_WORDS[plan.change];
   const clusters = plan.waves.reduce((total, wave) => total + wave.clusters.length, 0);
   const terms = [

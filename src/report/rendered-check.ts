@@ -8,24 +8,22 @@ import { cutBytes, plainText } from './text.ts';
 import { rolloutUrl, shortName } from './wording.ts';
 
 export interface RenderedCheck {
-  /** Tells it from the other checks of its run. Unlike the external id, it stays the same when a gate comes or goes. */
+  /** The key is unique within the run. Unlike the external id, it stays the same when a gate comes or goes. */
   key: string;
   check: Check;
-  /** What, besides its state, is worth a post as soon as it changes. Any other change is progress. */
+  /** A change to this or to the check's state is posted at once. Any other change counts as progress. */
   phase: unknown;
-  /** Rises with news that cannot flap, such as an answer or a passed wave. */
+  /** This rises with news that cannot flap, such as an answer or a passed wave. */
   milestone?: number;
 }
 
-/** What a run's checks show besides the run itself. */
 export interface RunContext {
   publicUrl?: string | undefined;
-  /** The run has ended or been replaced: whatever it was doing, its checks conclude. */
-  frozen?: boolean;
+  /** The run has ended or been replaced, so its checks conclude whatever it was doing. */
+  ended?: boolean;
   paused?: boolean;
-  /** The gates of this run's waves. */
   gates?: readonly Gate[];
-  /** Events of type `command`, oldest first. */
+  /** These are the events of type `command`, oldest first. */
   answers?: readonly AuditEvent[];
   notes?: readonly string[];
   revertPullRequest?: number | undefined;
@@ -45,7 +43,7 @@ export function buttons(actions: readonly ButtonAction[]): Pick<Check, 'buttons'
   return { buttons: actions.map((identifier) => ({ identifier, ...BUTTONS[identifier] })) };
 }
 
-/** Under the 255 characters of a commit status's context, however long the rollout's name. */
+/** The name stays within the 255 characters of a commit status's context, however long the rollout's name is. */
 export function checkName(rollout: RolloutKey, part?: string): string {
   const name = `rollwave / ${shortName(rollout, 140)}`;
   return part === undefined ? name : `${name} / ${cutBytes(plainText(part), 95)}`;
@@ -60,8 +58,8 @@ export function isUnfinished(state: Check['state']): boolean {
   return state === 'queued' || state === 'in_progress';
 }
 
-export function isOpen(run: RunView, { frozen }: RunContext): boolean {
-  return !frozen && (run.phase === 'queued' || run.phase === 'pending' || run.phase === 'running');
+export function isOpen(run: RunView, { ended }: RunContext): boolean {
+  return !ended && (run.phase === 'queued' || run.phase === 'pending' || run.phase === 'running');
 }
 
 export function canRetry(run: RunView): boolean {

@@ -8,7 +8,7 @@ type RestoreRequest = Parameters<PullRequests['openRestore']>[0];
 
 const BODY_BYTES = 30_000;
 
-/** The pull request that makes Git agree with a rollback; undefined if the history lacks the revision to restore. */
+/** Describes the pull request that makes Git agree with a rollback, if the history has the revision to restore. */
 export function revertRequest(view: RolloutView, rollback: RunView, publicUrl?: string): RestoreRequest | undefined {
   const { rollout, undone, history } = view;
   const stable = history.find(({ hash }) => hash === (rollback.revision ?? view.stable));
@@ -23,7 +23,7 @@ export function revertRequest(view: RolloutView, rollback: RunView, publicUrl?: 
     undone ? evidence(undone) : '',
   ];
   return {
-    // The same for every rollback of one change, which is how GitHub itself keeps it to one pull request.
+    // Every rollback of one change uses the same branch, so GitHub itself allows only one pull request.
     branch: `rollwave/revert-${rollout.replace(/[^a-z0-9]+/gi, '-').slice(0, 60)}-${digest([rollout, commit])}`,
     from: source.commit,
     files: [...new Set([...source.files, ...(bad?.files ?? [])])].sort(),

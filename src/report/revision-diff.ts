@@ -10,22 +10,22 @@ import { APPLY, allManifests, manifestsOf, withoutHash } from '../core/works/spe
 import { hideSecrets, withSecretKinds } from './hide-secrets.ts';
 
 export interface ResourceDiff {
-  /** As in `Deployment shop/storefront`, with its step in brackets; or a setting, such as `Steps`. */
+  /** This names an object, as in `Deployment shop/storefront` with its step in brackets, or a setting such as `Steps`. */
   resource: string;
   change: 'added' | 'removed' | 'changed';
-  /** The hunks of a unified diff of its YAML. Text from users: escape it for where it is shown. */
+  /** The hunks of this unified diff hold text from users, so whatever shows them must escape them. */
   patch: string;
 }
 
 interface Resource {
   label: string;
   body: Json;
-  part?: string;
+  step?: string;
 }
 
-const inPart = (part: string | undefined): string => (part ? ` (${part})` : '');
+const inStep = (step: string | undefined): string => (step ? ` (${step})` : '');
 
-/** The search is quadratic in this. Past it the resource is shown as replaced whole. */
+/** The search is quadratic in the edits, so a resource with more is shown as replaced whole. */
 const MOST_EDITED_LINES = 2_000;
 
 const DEFAULTS = { updateStrategy: 'ServerSideApply, forced, wherever the author has set none' };
@@ -53,14 +53,14 @@ function withoutGenerated(settings: JsonObject, generated: ReadonlySet<string>):
   return manifestConfigs.length > 0 ? { ...rest, manifestConfigs } : rest;
 }
 
-function addPart(resources: Resources, { name: part, spec }: WorkStep, generated: ReadonlySet<string>): void {
+function addStep(resources: Resources, { name: step, spec }: WorkStep, generated: ReadonlySet<string>): void {
   const { workload, ...settings } = spec;
   for (const manifest of manifestsOf(spec)) {
     const id = { ...identifyManifest(manifest), namespace: textAt(manifest, 'metadata', 'namespace') };
-    // Without the version or the step, so that moving to a newer API or another step shows as an edit.
-    add(resources, manifestKey(id), { label: describeManifest(id), body: withoutHash(manifest), part });
+    // The key has no version or step, so that moving to a newer API or another step shows as an edit.
+    add(resources, manifestKey(id), { label: describeManifest(id), body: withoutHash(manifest), step });
   }
-  const [label, body] = [`Work settings${inPart(part)}`, withoutGenerated(settings, generated)];
+  const [label, body] = [`Work settings${inStep(step)}`, withoutGenerated(settings, generated)];
   if (Object.keys(body).length > 0) resources.set(label, { label, body });
 }
 
@@ -96,7 +96,7 @@ function resourcesOf({ content }: Revision): Resources {
   if (steps.length > 0) setting('Steps', Object.fromEntries(order));
   if (content.substitute) setting('Cluster variables', { substitute: true });
   const generated = generatedRules(content);
-  for (const part of content.parts) addPart(resources, part, generated);
+  for (const step of content.parts) addStep(resources, step, generated);
   addOverrides(resources, content);
   return resources;
 }
@@ -124,27 +124,27 @@ function patchOf(before: string, after: string): string {
 
 function diffResource(old: Resource | undefined, current: Resource | undefined): ResourceDiff[] {
   const latest = current ?? old;
-  const moved = old && current && old.part !== current.part;
+  const moved = old && current && old.step !== current.step;
   const same = old && current && contentHash(old.body) === contentHash(current.body);
   if (!latest || (same && !moved)) return [];
   const text = (resource: Resource | undefined, earlier?: Json): string => {
     if (!resource) return '';
-    const place = moved ? `# ${resource.part ? `in step ${resource.part}` : 'in no step'}\n` : '';
+    const place = moved ? `# ${resource.step ? `in step ${resource.step}` : 'in no step'}\n` : '';
     return same ? place : place + toYaml(hideSecrets(resource.body, earlier));
   };
   const change = !old ? 'added' : current ? 'changed' : 'removed';
   return [
-    { resource: latest.label + inPart(latest.part), change, patch: patchOf(text(old), text(current, old?.body)) },
+    { resource: latest.label + inStep(latest.step), change, patch: patchOf(text(old), text(current, old?.body)) },
   ];
 }
 
-/** What differs, by resource. Of a Secret it shows which keys changed, and never a value. */
+/** Of a Secret, the diff shows which keys changed, and never a value. */
 export function diffRevisions(from: Revision | undefined, to: Revision | undefined): ResourceDiff[] {
   const none: Resources = new Map();
   const [before, after] = [from ? resourcesOf(from) : none, to ? resourcesOf(to) : none];
   const label = 'Safe defaults';
   const [had, has] = [from, to].map((it) => (it?.content.target === 'works' ? !!it.content.safeDefaults : undefined));
-  // They are otherwise hidden, and a revision that only gains them must not look like no change.
+  // Safe defaults are otherwise hidden, and a revision that only gains them must not look unchanged.
   if (had !== undefined && has !== undefined && had !== has)
     (has ? after : before).set(label, { label, body: DEFAULTS });
   return [...new Set([...after.keys(), ...before.keys()])].flatMap((key) =>

@@ -39,7 +39,7 @@ const COMMAND_HELP = {
   expedite: ['REASON', 'skips windows, the queue and soaks, never the canary or health'],
 } as const;
 
-/** The run's own check, then one for each wave. A rollback restores every cluster at once, so it has only the first. */
+/** A rollback restores every cluster at once, so it has no checks for waves. */
 export function runChecks(run: RunView, context: RunContext = {}): RenderedCheck[] {
   return [runCheck(run, context), ...(run.kind === 'rollback' ? [] : waveChecks(run, context))];
 }

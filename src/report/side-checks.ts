@@ -14,7 +14,7 @@ const GATE_NAMES: Readonly<Record<Gate['kind'], string>> = {
   upgrade: 'upgrade',
 };
 
-/** For a gate that belongs to no wave. */
+/** A gate that belongs to no wave gets a check of its own. */
 export function gateCheck(rollout: RolloutKey, gate: Gate, publicUrl?: string): RenderedCheck {
   return {
     key: `gate:${gate.id}`,
@@ -31,7 +31,7 @@ export function gateCheck(rollout: RolloutKey, gate: Gate, publicUrl?: string): 
   };
 }
 
-/** Answers that came after a run halted. Its own check stays as it ended, yet a refused Retry must be seen. */
+/** A halted run's check stays as it ended, so later answers, such as a refused Retry, need another check. */
 export function lateAnswersCheck(run: RunView, answers: readonly AuditEvent[], publicUrl?: string): RenderedCheck {
   const latest = answers.at(-1);
   return {

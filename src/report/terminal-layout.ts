@@ -22,7 +22,7 @@ function widthOf(line: Line): number {
   return line.reduce((sum, span) => sum + [...textOf(span)].length, 0);
 }
 
-/** The only way from spans to text. There is no final newline. */
+/** This is the only way from spans to text. It adds no final newline. */
 export function paint(lines: readonly Line[], colour: boolean): string {
   const draw = (span: Span): string =>
     colour && typeof span !== 'string' && span.text !== ''
@@ -48,7 +48,7 @@ export function headings(...names: string[]): Span[] {
   return names.map((name) => toned('dim', name));
 }
 
-/** Non-empty blocks, with a blank line between them. */
+/** Puts a blank line between the blocks that are not empty. */
 export function stack(blocks: readonly Line[][]): Line[] {
   return blocks.filter((block) => block.length > 0).flatMap((block, at) => (at === 0 ? block : [[], ...block]));
 }
@@ -66,7 +66,7 @@ export const STATE_TONES: Readonly<Record<ClusterState, Tone>> = {
   succeeded: 'green',
 };
 
-/** Each part has its own character, so that it reads without colour, and at least one cell, so that no failure hides. */
+/** Each segment has its own character, to read without colour, and at least one cell, so that no failure hides. */
 export function progressBar(counts: Counts): Line {
   const parts = [
     { tone: 'green', mark: '█', count: counts.succeeded + counts.skipped + counts.ignored },

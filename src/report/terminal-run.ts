@@ -7,7 +7,7 @@ const LISTED_PER_WAVE = 10;
 
 export interface RunOptions {
   now: number;
-  /** Otherwise only the first few that are failing, or under way with a reason, are listed. */
+  /** By default only the first few clusters that are failing, or under way with a reason, are listed. */
   allClusters?: boolean;
 }
 

@@ -8,7 +8,6 @@ export interface TerminalOptions {
   colour?: boolean;
 }
 
-/** One line for each rollout. Like the other renderers here, it ends without a newline. */
 export function renderSummaries(
   summaries: readonly RolloutSummary[],
   { colour = false }: TerminalOptions = {},
@@ -45,7 +44,6 @@ function revisionLabel(hash: string, number: number | undefined): string {
   return number === undefined ? shortHash(hash) : `${number} (${shortHash(hash)})`;
 }
 
-/** Its runs with their waves, then what it waits for. */
 export function renderRollout(view: RolloutView, options: RunOptions & TerminalOptions): string {
   const runs = [view.undone, view.run, view.queued].filter((run) => run !== undefined);
   const blocks = [
@@ -59,8 +57,8 @@ export function renderRollout(view: RolloutView, options: RunOptions & TerminalO
 
 function header({ rollout, kind, stable, history, paused }: RolloutView): Line[] {
   const number = history.find(({ hash }) => hash === stable)?.number;
-  const standing = stable === undefined ? 'no stable revision' : `stable revision ${revisionLabel(stable, number)}`;
-  const title = [toned('bold', rollout), toned('dim', `  ${kind}, ${standing}`)];
+  const stableText = stable === undefined ? 'no stable revision' : `stable revision ${revisionLabel(stable, number)}`;
+  const title = [toned('bold', rollout), toned('dim', `  ${kind}, ${stableText}`)];
   if (!paused) return [title];
   const why = paused.reason ? `: ${paused.reason}` : '';
   return [title, [toned('yellow', 'Paused'), ` by ${paused.by} at ${formatTime(paused.at)}${why}`]];
@@ -75,7 +73,6 @@ function gateLines({ id, kind, reason, approvers }: Gate, { rollout }: RolloutVi
   ];
 }
 
-/** Its revisions, newest first, then the audit trail, oldest first. */
 export function renderHistory(view: RolloutView, { colour = false }: TerminalOptions = {}): string {
   const revisions = view.history.map(({ number, hash, outcome, change }) => [
     revisionLabel(hash, number),

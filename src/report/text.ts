@@ -1,17 +1,17 @@
 const ELLIPSIS = '…';
-/** Invisible. GitHub and Slack find mentions and links after unescaping, so only a character in between stops them. */
+/** GitHub and Slack find mentions and links after unescaping, so only this invisible character stops them. */
 const JOINER = '\u2060';
 const LINE_BREAKS = /[\t\n\v\f\r\u0085\u2028\u2029]+/g;
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Bidi_Control}]/gu;
-/** Where a mention, an issue reference, a URL or an emoji code would start. */
+/** This matches the start of a mention, an issue reference, a URL or an emoji code. */
 const AUTOLINK = /[@#](?=\S)|\bgh-(?=\d)|:(?=\/\/)|www(?=\.)|(?<!\d):(?=[\w+-]{1,50}:)/gi;
 
-/** One line with no control or bidirectional characters: safe for a terminal, and for a check's name or title. */
+/** Gives one line without control or bidirectional characters, which is safe for a terminal or a check's title. */
 export function plainText(text: string): string {
   return text.replace(LINE_BREAKS, ' ').replace(UNPRINTABLE, '\uFFFD');
 }
 
-/** One line that GitHub shows as written, also in a table cell: no markup, HTML, link, mention or issue reference. */
+/** Gives one line in which GitHub finds no markup, HTML, link, mention or issue reference, also in a table cell. */
 export function markdownText(text: string): string {
   return plainText(text)
     .trim()
@@ -21,14 +21,14 @@ export function markdownText(text: string): string {
     .replace(/^(\d+)([.)])(?= |$)/, '$1\\$2');
 }
 
-/** An inline code span, for names that people copy. A pipe would end a table cell even here, so it is replaced. */
+/** A pipe would end a table cell even inside a code span, so it is replaced. */
 export function markdownCode(text: string): string {
   const body = plainText(text).replaceAll('|', '¦') || ' ';
   const fence = fenceFor(body, 1);
   return fence.length > 1 ? `${fence} ${body} ${fence}` : `${fence}${body}${fence}`;
 }
 
-/** A fenced block that its content cannot close. Cut the text before, not the block after. */
+/** The text cannot close the fence. To shorten a block, cut the text and not the result. */
 export function markdownBlock(text: string, language = ''): string {
   const body = text.split(/\r?\n/).map(plainText).join('\n');
   const fence = fenceFor(body, 3);
@@ -41,7 +41,7 @@ function fenceFor(text: string, least: number): string {
   return '`'.repeat(length);
 }
 
-/** One line in which Slack finds no mention, link or formatting. Slack has no escape for its markers. */
+/** Gives one line in which Slack finds no mention, link or formatting. Slack has no escape for its markers. */
 export function slackText(text: string): string {
   return plainText(text)
     .replace(AUTOLINK, `$&${JOINER}`)
@@ -55,7 +55,7 @@ export function byteLength(text: string): number {
   return Buffer.byteLength(text);
 }
 
-/** At most `maxBytes` of UTF-8, ending in an ellipsis if cut, and never inside a character. Cut before escaping. */
+/** Cuts between characters to at most `maxBytes` of UTF-8, ellipsis included. Cut text before escaping it. */
 export function cutBytes(text: string, maxBytes: number): string {
   if (byteLength(text) <= maxBytes) return text;
   const room = maxBytes - byteLength(ELLIPSIS);

@@ -24,9 +24,9 @@ import {
 import { failures, formatTime, holdText, isFailing, tally } from './wording.ts';
 
 /** Each check costs about three writes, out of some 500 an hour. */
-export const WAVE_CHECKS = 30;
+const WAVE_CHECKS = 30;
 
-/** A wave, or the tail of a long run as if it were one. */
+/** The last waves of a long run are shown as one. */
 export interface ShownWave extends WaveView {
   label: string;
   members: string[];
@@ -91,7 +91,7 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
   const [gate] = waits.gates;
   const [state, headline] = gate
     ? (['action_required', 'Waiting for approval'] as const)
-    : standing(run, wave, context);
+    : stateAndHeadline(run, wave, context);
   const [hold] = waits.holds;
   const failing = wave.clusters.filter(isFailing).slice(0, 5);
   const names = failing.length > 0 ? ` (${failing.map(({ name }) => name).join(', ')})` : '';
@@ -121,7 +121,7 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
   };
 }
 
-function standing(run: RunView, wave: WaveView, context: RunContext): [Check['state'], string] {
+function stateAndHeadline(run: RunView, wave: WaveView, context: RunContext): [Check['state'], string] {
   if (wave.phase === 'failed') return ['failure', 'Failed'];
   if (wave.phase === 'passed') {
     return failures(wave.counts) > 0 ? ['failure', 'Passed with tolerated failures'] : ['success', 'Passed'];

@@ -40,13 +40,13 @@ export function failures(counts: Counts): number {
   return counts.failed + counts.timedOut;
 }
 
-/** Worst first, as in `2 failed, 8 succeeded`. */
+/** Gives `2 failed, 8 succeeded`, for example, with the worst state first. */
 export function tally(counts: Counts): string {
   const present = CLUSTER_STATES.filter((state) => counts[state] > 0);
   return present.map((state) => `${counts[state]} ${STATE_WORDS[state]}`).join(', ') || 'no clusters';
 }
 
-/** As in `2027-01-04 09:00:00 UTC`. An endless window ends beyond what a date can hold. */
+/** An endless window ends beyond what a date can hold, and so lasts until "further notice". */
 export function formatTime(at: number): string {
   const date = new Date(at);
   return date.getUTCFullYear() <= 9999 ? `${date.toISOString().slice(0, 19).replace('T', ' ')} UTC` : 'further notice';
@@ -60,7 +60,7 @@ export function shortHash(hash: string): string {
   return hash.slice(0, 7);
 }
 
-/** As in `revision 4 (3fa9c1e)` or `rollback to revision 3 (77b02d4)`. */
+/** Gives `revision 4 (3fa9c1e)` or `rollback to revision 3 (77b02d4)`, for example. */
 export function runSubject(run: Pick<RunView, 'kind' | 'revision' | 'revisionNumber'>): string {
   if (run.revision === null) return run.kind === 'rollback' ? 'rollback' : 'withdrawal';
   const hash = shortHash(run.revision);
@@ -68,22 +68,25 @@ export function runSubject(run: Pick<RunView, 'kind' | 'revision' | 'revisionNum
   return run.kind === 'rollback' ? `rollback to ${revision}` : revision;
 }
 
-/** As in `3fa9c1e Raise the replicas (#12) by release-manager`. Not escaped. */
+/** Gives `3fa9c1e Raise the replicas (#12) by release-manager`, for example, without escaping it. */
 export function changeLine({ commit, title, pullRequest, author }: Change): string {
   const number = pullRequest === undefined || title.endsWith(`(#${pullRequest})`) ? '' : ` (#${pullRequest})`;
   return `${shortHash(commit)} ${title}${number}${author ? ` by ${author}` : ''}`;
 }
 
+export function rolloutPath(rollout: RolloutKey): string {
+  return `/rollouts/${rollout.split('/').map(encodeURIComponent).join('/')}`;
+}
+
 export function rolloutUrl(publicUrl: string | undefined, rollout: RolloutKey): string | undefined {
-  if (!publicUrl) return undefined;
-  return `${publicUrl.replace(/\/+$/, '')}/rollouts/${rollout.split('/').map(encodeURIComponent).join('/')}`;
+  return publicUrl ? publicUrl.replace(/\/+$/, '') + rolloutPath(rollout) : undefined;
 }
 
 export function digest(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 12);
 }
 
-/** At most `length` characters of an ASCII name. Names that differ only past the cut stay different. */
+/** Cuts an ASCII name to `length`. Names that differ only past the cut stay different. */
 export function shortName(name: string, length: number): string {
   return name.length <= length ? name : `${name.slice(0, length - 13)}-${digest(name)}`;
 }

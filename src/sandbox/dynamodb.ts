@@ -26,7 +26,7 @@ export interface SandboxDynamo {
   close(): Promise<void>;
 }
 
-/** A client that takes nothing from the user's AWS account. */
+/** This client takes nothing from the user's AWS account. */
 export function localClient(endpoint: string): DynamoDBClient {
   const credentials = { accessKeyId: 'sandbox', secretAccessKey: 'sandbox' };
   const target = clientConfig({ endpoint, region: 'us-east-1', credentials });
@@ -45,7 +45,7 @@ export async function createTable(client: DynamoDBClient, tableName: string): Pr
   while ((await client.send(new DescribeTableCommand(table))).Table?.TableStatus !== 'ACTIVE') await delay(2);
 }
 
-/** LevelDB's file lock, which the system drops when its process dies, so that a kill leaves nothing to clear. */
+/** The system drops LevelDB's file lock when the process dies, so a kill leaves nothing to clear. */
 async function lockFolder(stateDir: string): Promise<Level> {
   await mkdir(stateDir, { recursive: true });
   const lock = new Level(join(stateDir, 'table-lock'));
@@ -74,7 +74,7 @@ async function rebuildDueIndex(client: DynamoDBClient): Promise<void> {
   }
 }
 
-/** Dynalite on loopback, with Rollwave's table. With `stateDir` it survives a kill, and holds that folder alone. */
+/** With `stateDir`, the table survives a kill, and no other process may use that folder. */
 export async function startSandboxDynamo({ stateDir }: { stateDir?: string } = {}): Promise<SandboxDynamo> {
   const lock = stateDir === undefined ? undefined : await lockFolder(stateDir);
   const path = stateDir === undefined ? undefined : join(stateDir, 'table');

@@ -2,7 +2,6 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { directorySource } from '../config/files/directory-source.ts';
 
-/** The files of one of the package's example config repos, by path. */
 export async function exampleFiles(name: string): Promise<Record<string, string>> {
   const home = dirname(createRequire(import.meta.url).resolve('rollwave/package.json'));
   const source = directorySource(join(home, 'examples', name));

@@ -5,15 +5,13 @@ import { clusterSpecSchema } from '../hub/capi/cluster-record.ts';
 import { messageOf } from '../ports/system.ts';
 import type { SimulatedClass, SimulatedCluster } from './hub/cluster-api.ts';
 
-/** A symbol, because any text could be the name of a cluster. */
+/** The key is a symbol because any text could be the name of a cluster. */
 export const DETAILS = Symbol('details');
 
-/** The labels of each simulated ManagedCluster, by name. */
+/** A fleet maps the name of each simulated ManagedCluster to its labels. */
 export type Fleet = Record<string, Record<string, string>> & {
   [DETAILS]?: {
-    /** By ManagedCluster. */
     claims?: Record<string, Record<string, string>>;
-    /** Cluster API's. */
     classes?: SimulatedClass[];
     clusters?: SimulatedCluster[];
   };

@@ -32,20 +32,19 @@ const LOCAL_TUNING: Partial<Tuning> = {
 export interface SandboxOptions {
   repoDir: string;
   log: Log;
-  /** 0 takes a free one. */
+  /** 0 picks a free port. */
   port: number;
-  /** A real hub. Without it, one is simulated with `fleet`. */
+  /** This names a real hub. Without it, a hub is simulated with `fleet`. */
   kubeconfigFile?: string;
   fleet?: Fleet;
   agentDelayMs?: number | ((cluster: string) => number);
   stateDir?: string;
   tuning?: Partial<Tuning>;
-  /** A table to use in place of the built-in one. It is left open. */
+  /** This table replaces the built-in one, and is left open. */
   dynamo?: Pick<SandboxDynamo, 'client' | 'tableName'>;
   /** `token` posts commit statuses, as a deployment without a GitHub App does. */
   auth?: 'app' | 'token';
   notifiers?: Ports['notifiers'];
-  /** The plugins and Prometheus servers that rollouts may name. */
   registry?: Registry;
   /** Rebuild from the hub whatever the table lacks, before anything runs. */
   recover?: boolean;
@@ -56,7 +55,7 @@ export interface Sandbox {
   url: string;
   ports: Omit<Ports, 'dispatcher'>;
   github: SandboxGitHub;
-  /** Missing when the hub is real. */
+  /** This is missing when the hub is real. */
   hub?: SandboxHub;
   close(): Promise<void>;
 }
@@ -134,7 +133,7 @@ async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omi
   return { url, ports, github: site, hub: simulated?.hub };
 }
 
-/** The whole pipeline in one process, on loopback. Only the servers are stand-ins: every adapter is the production one. */
+/** Runs the whole pipeline in one process. Only the servers are stand-ins: every adapter is the production one. */
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   const closers: Closer[] = [];
   const close = async (): Promise<void> => {

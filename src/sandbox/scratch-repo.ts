@@ -11,7 +11,7 @@ export interface ScratchRepo {
   close(): Promise<void>;
 }
 
-/** A throwaway git repository on `main`, with one commit. It takes nothing from the user's git settings. */
+/** Makes a throwaway git repository with one commit on `main`. It takes nothing from the user's git settings. */
 export async function scratchRepo(): Promise<ScratchRepo> {
   const dir = await mkdtemp(join(tmpdir(), 'rollwave-'));
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_'));

@@ -35,7 +35,7 @@ function populate(hub: SandboxHub, fleet: Fleet): void {
   for (const each of clusters) hub.clusterApi.addCluster(each);
 }
 
-/** The hub stand-in on loopback with its clusters. With `stateFile` it keeps a snapshot there, and starts from it. */
+/** With `stateFile`, the hub keeps a snapshot there and starts from it. */
 export async function startSimulatedHub(options: {
   clock: Clock;
   fleet: Fleet;
@@ -47,7 +47,7 @@ export async function startSimulatedHub(options: {
   const hub = createSandboxHub({ clock, agentDelayMs, snapshot });
   populate(hub, fleet);
 
-  // A snapshot that a kill leaves behind the table does no harm: the missing writes are made again.
+  // After a kill the snapshot may be older than the table. That does no harm: the missing writes are made again.
   let timer: NodeJS.Timeout | undefined;
   const save = (): void => {
     clearTimeout(timer);

@@ -13,7 +13,7 @@ export type { ApiOptions };
 
 const PAGE_PATHS = ['/', '/rollouts/*', '/assets/*', '/auth/*'];
 
-/** The webhook, the status page, the JSON API and the health checks. Off the page, every error is `{ "error": "<a sentence>" }`. */
+/** Outside the status page, every error is `{ "error": "<a sentence>" }`. */
 export function createApi(options: ApiOptions): Hono {
   const app = new Hono();
   app.get('/healthz', (c) => c.json({ ok: true }));

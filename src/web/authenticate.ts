@@ -3,7 +3,7 @@ import type { Context, MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { isLoopback } from '../core/base/loopback.ts';
 import type { ApiOptions } from './options.ts';
-import { sessionCookie } from './sealed-cookie.ts';
+import { sessionCookie } from './signed-cookie.ts';
 
 /** `login` is a GitHub user who can read the config repo. It is missing only on loopback, for its own user. */
 export interface SignedIn {
@@ -52,7 +52,7 @@ async function readerOf(token: string, options: ApiOptions): Promise<string> {
   return requireReader(login, options);
 }
 
-/** The one place that decides who is asking. */
+/** Only this middleware decides who is asking. */
 export function authenticate(options: ApiOptions): MiddlewareHandler<SignedIn> {
   const { access, clock } = options;
   const session = sessionCookie(options);

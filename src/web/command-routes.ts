@@ -11,7 +11,7 @@ import { missingArgument, noSuchRollout } from '../pipeline/commands/parse.ts';
 import type { SignedIn } from './authenticate.ts';
 import { checked, jsonFrom, limitBody } from './input.ts';
 import type { ApiOptions } from './options.ts';
-import { rolloutAt } from './rollout-path.ts';
+import { rolloutAt } from './read-routes.ts';
 
 const BODY_BYTES = 16 * 1024;
 
@@ -46,7 +46,7 @@ export function commandRoutes(options: ApiOptions): Hono<SignedIn> {
       throw new HTTPException(409, { message: `${rollout} has no run yet. Try again in a moment.` });
     }
     const actor = await actorOf(c.get('login'), summary);
-    // Tied to the sender, or anyone could use up the id of another's command and have that dropped as a duplicate.
+    // The id includes the sender, or anyone could use up another's id and have that command dropped as a duplicate.
     const id = `cli-${contentHash([actor.login, given ?? randomUUID()])}`;
     const replyTo = summary.commandable.find((candidate) => candidate.run === run)?.pullRequest;
     await deliverCommand(options, rollout, { id, action, run, argument: argument || undefined, actor, replyTo });

@@ -8,7 +8,6 @@ const SERVICE_NAMES: Record<ServiceError['service'], string> = {
   notification: 'a notification address',
 };
 
-/** What the caller may be told. */
 export function explainFailure(
   error: unknown,
   { method, path }: { method: string; path: string },

@@ -5,7 +5,7 @@ import type { RolloutView, RunView } from '../core/view/types.ts';
 const BODY_BYTES = 4_500_000;
 const SHORT_REASON_CHARS = 100;
 const WHOLE_REASONS_PER_RUN = 200;
-/** The share of each wave's clusters that is listed. They come worst first, and the counts stay exact. */
+/** These shares of each wave's clusters are tried in turn. Clusters come worst first, and the counts stay exact. */
 const SHARES = [1, 1 / 2, 1 / 8, 0];
 
 function trimmed(run: RunView | undefined, share: number): RunView | undefined {

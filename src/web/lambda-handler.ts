@@ -23,7 +23,7 @@ async function answerWebhook(options: ApiOptions, event: HttpEvent): Promise<API
   }
 }
 
-/** The app on Lambda. A webhook is answered without loading the app or Node's `Request`, which would slow a cold start. */
+/** Answers a webhook without loading the app or Node's `Request`, which would slow a cold start. */
 export function lambdaHandler(options: ApiOptions): Handler {
   let app: Handler | undefined;
   return async (event) => {

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import type { Hono } from 'hono';
@@ -10,8 +10,14 @@ export interface Listening {
   close(): Promise<void>;
 }
 
-export async function listen(app: Hono, { host, port }: { host: string; port: number }): Promise<Listening> {
-  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false })).listen(port, host);
+type Address = { host: string; port: number };
+
+export function listen(app: Pick<Hono, 'fetch'>, address: Address): Promise<Listening> {
+  return serve(getRequestListener(app.fetch, { overrideGlobalObjects: false }), address);
+}
+
+export async function serve(listener: RequestListener, { host, port }: Address): Promise<Listening> {
+  const server = createServer(listener).listen(port, host);
   await once(server, 'listening').catch((error: unknown) => {
     throw new Error(`Cannot listen on port ${port}: ${messageOf(error)}. Choose another with --port.`);
   });

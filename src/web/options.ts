@@ -2,20 +2,20 @@ import type { People, SignIn } from '../ports/github.ts';
 import type { Ports } from '../ports/index.ts';
 
 export interface ApiOptions extends Pick<Ports, 'store' | 'dispatcher' | 'clock' | 'log'> {
-  /** No webhook or health check calls it, so it may load GitHub's client on first use. */
+  /** No webhook or health check uses this, so it may load GitHub's client on first use. */
   people: People;
-  /** The config repo, as `owner/name`. */
+  /** The config repo is named as `owner/name`. */
   repository: string;
   branch: string;
-  /** Any of them may sign a delivery, so that a secret can be rotated without losing one. */
+  /** Any of these secrets may sign a delivery, so that a secret can be rotated without losing deliveries. */
   webhookSecrets: () => Promise<string[]>;
   /** `loopback` asks for no sign-in, and is only for a server that listens on loopback. */
   access: 'github' | 'loopback';
-  /** Without it, and unless `access` is `loopback`, the status page only says how to set it up. */
+  /** Without this, and unless `access` is `loopback`, the status page only says how to set up signing in. */
   signIn?: SignIn;
-  /** The address of GitHub's API, from which the status page derives its links. github.com's by default. */
+  /** The status page derives its links from this address of GitHub's API, which is github.com's by default. */
   githubUrl?: string;
-  /** Where browsers reach this server, if a proxy hides that from it. Signing in returns there. */
+  /** Browsers reach the server at this address if it is behind a proxy, and signing in returns there. */
   publicUrl?: string;
   ready?: () => boolean;
 }

@@ -2,16 +2,14 @@ import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import type { Revision } from '../core/model/revision.ts';
-import type { RolloutKey } from '../core/model/spec.ts';
+import { type RolloutKey, rolloutKey } from '../core/model/spec.ts';
 import type { RevisionRecord, RolloutView } from '../core/view/types.ts';
-import { noSuchRollout } from '../pipeline/commands/parse.ts';
+import { isRolloutName, noSuchRollout } from '../pipeline/commands/parse.ts';
 import type { ResourceDiff } from '../report/revision-diff.ts';
 import { renderToFit } from './fit.ts';
 import { checked } from './input.ts';
 import type { ApiOptions } from './options.ts';
-import { readView } from './read-view.ts';
-import { listRollouts } from './rollout-list.ts';
-import { rolloutAt } from './rollout-path.ts';
+import { listRollouts, readView } from './read-rollouts.ts';
 
 export interface DiffResponse {
   rollout: RolloutKey;
@@ -69,4 +67,11 @@ export function readRoutes(options: ApiOptions): Hono {
       const view = await viewOf(options, rolloutAt(c.req.param()));
       return c.json(await diffOf(options, view, c.req.query()));
     });
+}
+
+/** Checks the name before it becomes a key of the table, which refuses long keys. */
+export function rolloutAt(path: { namespace: string; name: string }): RolloutKey {
+  const rollout = rolloutKey(path);
+  if (isRolloutName(rollout)) return rollout;
+  throw new HTTPException(404, { message: "A rollout's namespace and name are Kubernetes names, in lower case." });
 }

@@ -12,7 +12,7 @@ interface Delivery {
 
 type Outcome = Request | { ignored: string };
 
-/** Enough for a few rollouts' names and a reason. */
+/** This is enough for a few rollouts' names and a reason. */
 const COMMAND_CHARS = 600;
 
 const user = z.object({ login: z.string().min(1).max(100), type: z.string().optional() });
@@ -73,7 +73,7 @@ function fromComment(payload: unknown, { now }: Delivery): Outcome {
   if (!match) return { ignored: 'The comment does not start with /rollwave.' };
   return {
     kind: 'comment',
-    // Not the delivery's id: an App and a repository's hook each deliver the same comment under their own.
+    // An App and a repository's hook each deliver the same comment, under different delivery ids.
     id: `comment-${comment.id}`,
     at: now,
     login: comment.user.login,
@@ -104,39 +104,25 @@ function fromCheckSuite(payload: unknown, { delivery, now }: Delivery): Outcome 
 
 type Reader = (payload: unknown, delivery: Delivery) => Outcome;
 
-/** By event, then by action. */
-const READERS = new Map<string, Map<string | undefined, Reader>>([
-  ['push', new Map([[undefined, fromPush]])],
-  ['issue_comment', new Map([['created', fromComment]])],
-  [
-    'check_run',
-    new Map<string, Reader>([
-      ['requested_action', fromButton],
-      ['rerequested', (payload, delivery) => fromCheckRun(payload, delivery, 'retry')],
-    ]),
-  ],
-  [
-    'pull_request',
-    new Map<string, Reader>([
-      ['opened', fromPullRequest],
-      ['reopened', fromPullRequest],
-      ['synchronize', fromPullRequest],
-      ['ready_for_review', fromPullRequest],
-      ['edited', fromEdit],
-    ]),
-  ],
-  ['merge_group', new Map([['checks_requested', fromMergeGroup]])],
-  ['check_suite', new Map([['rerequested', fromCheckSuite]])],
-]);
+const READERS: [event: string, actions: (string | undefined)[], read: Reader][] = [
+  ['push', [undefined], fromPush],
+  ['issue_comment', ['created'], fromComment],
+  ['check_run', ['requested_action'], fromButton],
+  ['check_run', ['rerequested'], (payload, delivery) => fromCheckRun(payload, delivery, 'retry')],
+  ['pull_request', ['opened', 'reopened', 'synchronize', 'ready_for_review'], fromPullRequest],
+  ['pull_request', ['edited'], fromEdit],
+  ['merge_group', ['checks_requested'], fromMergeGroup],
+  ['check_suite', ['rerequested'], fromCheckSuite],
+];
 
-/** What a signed delivery asks for, or why it asks for nothing. Answers 400 to a payload of the wrong shape. */
+/** Says what a signed delivery asks for, or why it asks for nothing. A payload of the wrong shape gets a 400. */
 export function interpretEvent(event: string, payload: unknown, delivery: Delivery): Outcome {
-  const readers = READERS.get(event);
-  if (!readers) return { ignored: 'Rollwave does not act on this event.' };
+  const readers = READERS.filter(([name]) => name === event);
+  if (readers.length === 0) return { ignored: 'Rollwave does not act on this event.' };
   const { action, repository } = checked(envelope, payload);
   if (repository.full_name.toLowerCase() !== delivery.repository.toLowerCase()) {
     return { ignored: `This deployment serves only ${delivery.repository}.` };
   }
-  const read = readers.get(action);
+  const [, , read] = readers.find(([, actions]) => actions.includes(action)) ?? [];
   return read ? read(payload, delivery) : { ignored: `Rollwave does not act on this action of ${event}.` };
 }

@@ -53,7 +53,7 @@ export class ExtendedStory extends Story {
           await reach(`${method} ${(request as HookRequest).metadata?.clusterName ?? ''}`);
           return handlersOf({ name: 'smoke', version: '1', ...this.plugin })[method](request, signal);
         },
-        hangUp() {},
+        disconnect() {},
       }),
       prometheus: () => ({
         query: async (query) => {
@@ -61,7 +61,7 @@ export class ExtendedStory extends Story {
           const result = (await this.metric(query)).map((value) => ({ metric: {}, value: [0, value] }));
           return { status: 200, body: JSON.stringify({ status: 'success', data: { resultType: 'vector', result } }) };
         },
-        hangUp() {},
+        disconnect() {},
       }),
     };
     return { ...ports, extensions: createExtensions(REGISTRY, ports, connect) };

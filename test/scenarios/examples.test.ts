@@ -24,13 +24,13 @@ async function runExample(example: string) {
   const registry = parseExtensions(files['extensions.yaml'] ?? '{}');
   const plugin = handlersOf(smokeTest((cluster: string) => `http://127.0.0.1:1/${cluster}`));
   const connect: Connectors = {
-    plugin: () => ({ call: (method, request, signal) => plugin[method](request, signal), hangUp() {} }),
+    plugin: () => ({ call: (method, request, signal) => plugin[method](request, signal), disconnect() {} }),
     prometheus: () => ({
       async query(query) {
         const data = { resultType: 'vector', result: samples(files['made-up-metrics.yml'], query) };
         return { status: 200, body: JSON.stringify({ status: 'success', data }) };
       },
-      hangUp() {},
+      disconnect() {},
     }),
   };
   class Example extends Story {

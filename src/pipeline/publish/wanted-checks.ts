@@ -50,14 +50,14 @@ export function wantedChecks(shown: SavedView, reported: Reported, publicUrl: st
       run.kind === 'rollback' ? reported.reverts.find(({ commit }) => commit === run.change.commit) : undefined;
     const checks = runChecks(run, { ...context, publicUrl, revertPullRequest: revert?.pullRequest });
     // A completed check takes no progress updates, so drift has to count as a change of its phase.
-    const drifted = !context.frozen && driftsSince(run, view).length > 0;
+    const drifted = !context.ended && driftsSince(run, view).length > 0;
     return checks
       .map((each) => (drifted && each.key === 'run' ? { ...each, phase: [each.phase, context.notes] } : each))
-      .map((rendered) => want(rendered, run.number, context.frozen));
+      .map((rendered) => want(rendered, run.number, context.ended));
   };
   const ofFrozen = frozen
     .filter(({ number }) => !reported.concluded.includes(number))
-    .flatMap((run) => ofRun(run, { frozen: true, answers: answersDuring(run, commands) }));
+    .flatMap((run) => ofRun(run, { ended: true, answers: answersDuring(run, commands) }));
   const ofLive = live.flatMap((run) => ofRun(run, liveContext(view, run, commands)));
   const gates = view.gates.filter((gate) => !live.some((run) => isWaveGate(gate, run)));
   const halted = frozen.find(({ number }) => number === view.run?.number);

@@ -18,7 +18,7 @@ export interface Accounts {
   loginOf(token: string): string;
 }
 
-/** One for the process: making it is most of the time that a stand-in takes to start. */
+/** The process makes one key pair, because that takes most of a stand-in's time to start. */
 let appKeys: Promise<KeyPairKeyObjectResult> | undefined;
 
 export async function createAccounts(clock: Site['clock']): Promise<Accounts> {

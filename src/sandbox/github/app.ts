@@ -21,7 +21,7 @@ import {
 
 export interface SeenRequest {
   method: string;
-  /** The path and query, still escaped. */
+  /** The query is included, and nothing is unescaped. */
   url: string;
   body: string;
 }
@@ -116,7 +116,6 @@ function installationRoutes(site: Site, accounts: Accounts): Hono<Env> {
     });
 }
 
-/** The part of GitHub's REST API that Rollwave uses. */
 export function createApp(site: Site, accounts: Accounts, pulls: PullRequests, traffic: Traffic): Hono<Env> {
   return new Hono<Env>()
     .onError((error, c) => c.json({ message: error.message }, error instanceof HTTPException ? error.status : 500))

@@ -59,7 +59,7 @@ const statusBody = z.object({
 function apply(run: CheckRunRecord, update: z.infer<typeof updateBody>): CheckRunRecord {
   const { status, conclusion, output, actions } = update;
   if (status === 'completed' && !conclusion) refuse(422, 'A completed run needs a conclusion');
-  // Reopening succeeds, and the run stays completed.
+  // GitHub accepts a request to reopen a check run, and leaves the run completed.
   run.state = conclusion ?? (run.completed ? run.state : (status ?? run.state));
   run.completed ||= conclusion !== undefined;
   run.externalId = update.external_id ?? run.externalId;

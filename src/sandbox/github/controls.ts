@@ -5,7 +5,7 @@ import { checkRunShape, checkSuiteShape } from './shapes.ts';
 import type { Permission, Site } from './site.ts';
 import type { Delivery, Receiver, Webhooks } from './webhooks.ts';
 
-/** What people do on GitHub. Each resolves once the receiver has answered its webhooks. */
+/** The controls do what people do on GitHub. Each resolves once the receiver has answered its webhooks. */
 export interface Controls {
   /** Starts sending signed webhooks, among them a push whenever the branch moves. */
   deliverTo(url: string, secret: string, encoding?: Receiver['encoding']): void;
@@ -14,19 +14,19 @@ export interface Controls {
   redeliver(id: string): Promise<Delivery>;
   openPullRequest(request: NewPullRequest): Promise<PullRequestRecord>;
   pushTo(number: number, files: NewPullRequest['files']): Promise<Delivery>;
-  /** The one control that moves the branch, and the work tree with it. */
+  /** Only this control moves the branch, and the work tree with it. */
   merge(number: number): Promise<{ commit: string; pullRequest: number }>;
   closePullRequest(number: number): Promise<Delivery>;
   comment(number: number, login: string, body: string): Promise<Delivery>;
   /** Fails unless the check run shows that button. */
   press(checkRunId: number, identifier: string, login: string): Promise<Delivery>;
   rerun(checkRunId: number, login: string): Promise<Delivery>;
-  /** "Re-run all checks". */
+  /** Presses "Re-run all checks". */
   rerunAll(commit: string, login: string): Promise<Delivery>;
   setPermission(login: string, permission: Permission): void;
   /** `team` is `org/slug`. */
   setTeam(team: string, members: string[], invited?: string[]): void;
-  /** What GitHub shows on a commit: the newest run of each name. */
+  /** Gives the newest run of each name, as GitHub shows them on a commit. */
   latestChecks(commit: string): CheckRunRecord[];
 }
 

@@ -8,7 +8,7 @@ export interface GitObject {
   bytes: Buffer;
 }
 
-/** The user's config stays in force, because `safe.directory` lives there. These would run programs or change output. */
+/** The user's config stays in force for `safe.directory`, but these settings would run programs or change output. */
 const OVERRIDES = [
   `core.hooksPath=${devNull}`,
   'core.fsmonitor=false',
@@ -26,7 +26,7 @@ function environment(extra: Record<string, string> = {}): NodeJS.ProcessEnv {
   return { ...Object.fromEntries(inherited), GIT_NO_REPLACE_OBJECTS: '1', LC_ALL: 'C', ...extra };
 }
 
-/** Its error has git's exit status as `code`. */
+/** An error has git's exit status as its `code`. */
 export function runGit(
   dir: string,
   args: string[],

@@ -9,7 +9,7 @@ export interface GitCommit {
   tree: string;
   parents: string[];
   message: string;
-  /** Known only from a GitHub no-reply address. */
+  /** Only a GitHub no-reply address reveals the login. */
   login: string | undefined;
   at: number;
 }
@@ -47,8 +47,8 @@ function parseCommit({ id, bytes }: GitObject): GitCommit {
   };
 }
 
-/** Undefined for exit status 1, which is git's "no". */
-function orNo(answer: Promise<string>): Promise<string | undefined> {
+/** Git says "no" with exit status 1. */
+function undefinedIfNo(answer: Promise<string>): Promise<string | undefined> {
   return answer.catch((error: { code?: unknown }) => (error.code === 1 ? undefined : Promise.reject(error)));
 }
 
@@ -57,7 +57,7 @@ async function inScratch<T>(work: (dir: string) => Promise<T>): Promise<T> {
   return work(dir).finally(() => rm(dir, { recursive: true, force: true }));
 }
 
-/** Someone's own checkout. Only `fastForward` touches its work tree, its index or a branch that is checked out. */
+/** This is the user's own checkout. Only `fastForward` touches its work tree, its index or a checked-out branch. */
 export class GitRepo {
   readonly #dir: string;
   readonly #reader: ObjectReader;
@@ -86,7 +86,7 @@ export class GitRepo {
   }
 
   async currentBranch(): Promise<string | undefined> {
-    return (await orNo(runGit(this.#dir, ['symbolic-ref', '-q', 'HEAD'])))?.replace(/^refs\/heads\//, '');
+    return (await undefinedIfNo(runGit(this.#dir, ['symbolic-ref', '-q', 'HEAD'])))?.replace(/^refs\/heads\//, '');
   }
 
   async tip(branch: string): Promise<string | undefined> {
@@ -116,10 +116,10 @@ export class GitRepo {
   }
 
   mergeBase(a: string, b: string): Promise<string | undefined> {
-    return orNo(runGit(this.#dir, ['merge-base', a, b]));
+    return undefinedIfNo(runGit(this.#dir, ['merge-base', a, b]));
   }
 
-  /** What turns `from`, or nothing at all, into `to`. */
+  /** Lists the edits that turn `from`, or an empty tree, into `to`. */
   async edits(from: string | undefined, to: string): Promise<GitEdit[]> {
     if (from === undefined) return (await this.entries(to, true)).filter(({ type }) => type !== 'tree');
     const listing = await runGit(this.#dir, ['diff-tree', '-r', '-z', '--no-renames', from, to]);

@@ -1,7 +1,5 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
+import type { Hono } from 'hono';
+import { listen } from '../../web/listen.ts';
 import { createAccounts } from './accounts.ts';
 import { createApp, type Traffic } from './app.ts';
 import { type Controls, createControls } from './controls.ts';
@@ -16,12 +14,12 @@ export type { SeenRequest } from './app.ts';
 const OPERATOR = 'operator';
 
 export interface SandboxGitHubOptions {
-  /** The top folder of a git repository, which need not have a commit yet. */
+  /** This is the top folder of a git repository, which need not have a commit yet. */
   repoDir: string;
-  /** By default, the one that is checked out at the start. */
+  /** The default is the branch that is checked out at the start. */
   branch?: string;
   clock: Site['clock'];
-  /** Where checks, comments and pull requests are kept across restarts. */
+  /** This file keeps checks, comments and pull requests across restarts. */
   stateFile?: string;
   /** Sees every request before it is answered. */
   onRequest?: Traffic['onRequest'];
@@ -33,7 +31,7 @@ export interface SandboxGitHub extends Controls, Records {
   repository: string;
   branch: string;
   app: { appId: number; privateKey: string; installationId: number };
-  /** The plain token of `operator`, an admin. Nobody else has access until `setPermission` gives it. */
+  /** This token is that of `operator`, an admin. Nobody else has access until `setPermission` gives it. */
   token: string;
   userToken(login: string): string;
   faults: Faults;
@@ -51,15 +49,14 @@ export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise
   if (branch === undefined) throw new Error(`${repoDir} is on no branch. Run "git switch BRANCH" there.`);
   const head = await git.tip(branch);
 
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
+  // The app needs the port, and no client can call before this function has returned the address.
+  const server = await listen({ fetch: (...request) => app.fetch(...request) }, { host: '127.0.0.1', port: 0 });
   const site: Site = {
     git,
     branch,
     clock,
     // Octokit shares token requests across a process by installation id, so two stand-ins must not have the same.
-    installationId: port,
+    installationId: Number(new URL(server.url).port),
     records,
     save: () => saveRecords(stateFile, records),
     faults: {},
@@ -69,13 +66,12 @@ export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise
   const webhooks = new Webhooks(site, head);
   const pulls = new PullRequests(site, webhooks);
   const counts = { requests: 0, writes: 0, blobReads: 0, treeReads: 0, notModified: 0 };
-  const app = createApp(site, accounts, pulls, { counts, onRequest });
-  server.on('request', getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const app: Pick<Hono, 'fetch'> = createApp(site, accounts, pulls, { counts, onRequest });
 
   return {
     ...records,
     ...createControls(site, webhooks, pulls),
-    url: `http://127.0.0.1:${port}`,
+    url: server.url,
     repository: `${OWNER}/${REPO}`,
     branch,
     app: { appId: APP_ID, privateKey: accounts.privateKey, installationId: site.installationId },
@@ -86,9 +82,7 @@ export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise
     deliveries: webhooks.deliveries,
     async close() {
       webhooks.stop();
-      const closed = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      await Promise.all([closed, git.close()]);
+      await Promise.all([server.close(), git.close()]);
     },
   };
 }

@@ -12,7 +12,7 @@ export interface NewPullRequest {
   files: Record<string, string | null>;
 }
 
-/** A change that is already saved, and its webhook, which may still be on its way. */
+/** The change is already saved, while its webhook may still be on its way. */
 interface Announced<T> {
   record: T;
   delivered: Promise<Delivery>;
@@ -38,7 +38,7 @@ export class PullRequests {
     return { record, delivered: this.#announce('opened', record) };
   }
 
-  /** Its commit is on no branch, so that the user's list of branches stays as it is. */
+  /** The commit is on no branch, so that the user's list of branches stays as it is. */
   async open({ title, author, body = '', files }: NewPullRequest): Promise<PullRequestRecord> {
     const base = await this.#site.git.tip(this.#site.branch);
     const head = await this.#commitOn(base, files, { title, author });
@@ -47,14 +47,13 @@ export class PullRequests {
     return record;
   }
 
-  /** Adds a commit to it. */
   async push(number: number, files: NewPullRequest['files']): Promise<Delivery> {
     const pull = this.#stillOpen(number);
     pull.head = await this.#commitOn(pull.head, files, pull);
     return this.#announce('synchronize', pull);
   }
 
-  /** A squash merge. */
+  /** Merges by squashing. */
   async merge(number: number): Promise<string> {
     const { git, branch, clock } = this.#site;
     const pull = this.#stillOpen(number);
@@ -63,7 +62,7 @@ export class PullRequests {
     const tree = await git.writeTree(tip, await this.#editsOnto(tip, pull));
     const message = `${pull.title} (#${number})`;
     const commit = await git.writeCommit({ tree, parents: tip ? [tip] : [], message, login: pull.author, at });
-    // Recorded first: whoever sees the new head asks at once which pull request it came from.
+    // Record the merge first, because whoever sees the new head asks at once which pull request it came from.
     pull.merged = { commit, at };
     await git.fastForward(branch, commit).catch((error: unknown) => {
       pull.merged = undefined;

@@ -14,7 +14,7 @@ const checkRunSchema = z.object({
   commit: z.string(),
   name: z.string(),
   externalId: z.string(),
-  /** The status of an unfinished run, or else its conclusion. */
+  /** This is the status of an unfinished run, or else its conclusion. */
   state: z.string(),
   completed: z.boolean(),
   title: z.string(),
@@ -64,7 +64,7 @@ const recordsSchema = z.object({
 export type CheckRunRecord = z.infer<typeof checkRunSchema>;
 export type CommentRecord = z.infer<typeof commentSchema>;
 export type PullRequestRecord = z.infer<typeof pullRequestSchema>;
-/** What GitHub keeps outside git. Each list is in order of creation, and ids count from 1. */
+/** GitHub keeps these outside git. Each list is in order of creation, and ids count from 1. */
 export type Records = z.infer<typeof recordsSchema>;
 
 export function loadRecords(file: string | undefined): Records {

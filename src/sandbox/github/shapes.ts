@@ -1,7 +1,7 @@
 import type { CheckRunRecord, CommentRecord, PullRequestRecord } from './records.ts';
 import { APP_ID, APP_LOGIN, OWNER, REPO, type Site } from './site.ts';
 
-/** JSON as GitHub sends it, in replies and in webhooks alike, less the fields that nothing here reads. */
+/** The shapes are JSON as GitHub sends it in replies and webhooks, without the fields that Rollwave never reads. */
 export type Shape = Record<string, unknown>;
 
 export function timestamp(at: number): string {

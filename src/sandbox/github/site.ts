@@ -14,21 +14,21 @@ export const APP_LOGIN = 'rollwave[bot]';
 export type Permission = 'admin' | 'maintain' | 'write' | 'triage' | 'read' | 'none';
 export type AppPermission = 'checks' | 'contents' | 'members' | 'pull_requests' | 'statuses';
 
-/** Ways to make GitHub misbehave. Set a field, and unset it to recover. */
+/** Set a field to make GitHub misbehave, and unset it to recover. */
 export interface Faults {
   /** Every request gets a 503. */
   outage?: boolean;
   rateLimit?: { kind: 'primary' | 'secondary'; until: number };
   /** A listing with more entries than this is cut short. */
   treeEntries?: number;
-  /** As for a while after a merge, a commit lists no merged pull request. */
+  /** A commit lists no merged pull request, as happens for a while after a merge. */
   unlinkedMerges?: boolean;
   appNotInstalled?: boolean;
-  /** A permission that the App was not given. */
+  /** The App was not given this permission. */
   withheld?: AppPermission;
 }
 
-/** What the routes and the controls share. */
+/** The routes and the controls share this state. */
 export interface Site {
   git: GitRepo;
   branch: string;
@@ -37,13 +37,12 @@ export interface Site {
   records: Records;
   save(): void;
   faults: Faults;
-  /** By lower-case login. */
+  /** The key is a login in lower case. */
   permissions: Map<string, Permission>;
-  /** By lower-case `org/team/login`. */
+  /** The key is `org/team/login` in lower case. */
   memberships: Map<string, 'active' | 'pending'>;
 }
 
-/** The login of a request's token. */
 export interface Env {
   Variables: { login: string };
 }

@@ -4,7 +4,7 @@ import { repositoryShape, type Shape, timestamp, userShape } from './shapes.ts';
 import type { Site } from './site.ts';
 
 const ANSWER_WITHIN_MS = 10_000;
-/** Each look is one line to a git process that is already running. */
+/** A poll is cheap: it sends one line to a git process that is already running. */
 const WATCH_EVERY_MS = 50;
 const WATCH_AFTER_ERROR_MS = 2000;
 const DELIVERIES_KEPT = 1000;
@@ -13,7 +13,7 @@ export interface Delivery {
   id: string;
   event: string;
   payload: Shape;
-  /** The receiver's answer. Missing if the delivery was dropped, or got none. */
+  /** The status is missing if the delivery was dropped, or the receiver did not answer. */
   status?: number;
 }
 
@@ -23,7 +23,7 @@ export interface Receiver {
   encoding: 'json' | 'form';
 }
 
-/** Like GitHub, it tries each delivery once. */
+/** Each delivery is tried once, as on GitHub. */
 export class Webhooks {
   readonly deliveries: Delivery[] = [];
   dropping = false;
@@ -31,7 +31,7 @@ export class Webhooks {
   #stopped = false;
   #receiver: Receiver | undefined;
   #announced: string | undefined;
-  #looking: Promise<unknown> = Promise.resolve();
+  #lastPoll: Promise<unknown> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(site: Site, head: string | undefined) {
@@ -81,7 +81,7 @@ export class Webhooks {
 
   /** Sends a push if the branch has moved since the last one. */
   async announcePush(): Promise<void> {
-    await (await this.#look())?.delivered;
+    await (await this.#poll())?.delivered;
   }
 
   stop(): void {
@@ -89,9 +89,9 @@ export class Webhooks {
     clearTimeout(this.#timer);
   }
 
-  /** Looks take turns, so that one move makes one push; a slow receiver holds up none of them. */
-  #look(): Promise<{ delivered: Promise<Delivery> } | undefined> {
-    const look = this.#looking.then(async () => {
+  /** Polls run one at a time, so that one move makes one push. They do not wait for a slow receiver. */
+  #poll(): Promise<{ delivered: Promise<Delivery> } | undefined> {
+    const poll = this.#lastPoll.then(async () => {
       const { git, branch } = this.#site;
       const [before, after] = [this.#announced, await git.tip(branch)];
       if (before === after) return undefined;
@@ -99,15 +99,15 @@ export class Webhooks {
       this.#announced = after;
       return { delivered: this.emit('push', sender, fields) };
     });
-    this.#looking = look.catch(() => undefined);
-    return look;
+    this.#lastPoll = poll.catch(() => undefined);
+    return poll;
   }
 
-  /** On real time, because commits are made on real time. Asking git covers packed refs and linked work trees. */
+  /** Polls in real time, as commits are made in real time. Asking git covers packed refs and linked work trees. */
   #watch(delayMs: number): void {
     if (this.#stopped) return;
     this.#timer = setTimeout(() => {
-      this.#look().then(
+      this.#poll().then(
         () => this.#watch(WATCH_EVERY_MS),
         () => this.#watch(WATCH_AFTER_ERROR_MS),
       );

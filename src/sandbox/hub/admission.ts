@@ -87,8 +87,7 @@ const SCHEMAS: Record<Kind, z.ZodType> = {
   ),
 };
 
-/** What OCM's admission webhook has against a work. */
-function objection({ spec }: NewObject): string | undefined {
+function webhookDenial({ spec }: NewObject): string | undefined {
   const manifests = (spec as z.infer<typeof workSpecSchema>).workload?.manifests ?? [];
   if (manifests.length === 0) return 'Workload manifests should not be empty';
   const bytes = Buffer.byteLength(encode(manifests)) - manifests.length - 1;
@@ -114,7 +113,7 @@ export function admit(kind: Kind, object: unknown, verb: 'create' | 'patch'): Ne
     );
   }
   if (issue) throw new ApiFault(422, 'Invalid', `${kind} is invalid: ${issue.path.join('.')}: ${issue.message}`);
-  const denial = kind === 'ManifestWork' && objection(object as NewObject);
+  const denial = kind === 'ManifestWork' && webhookDenial(object as NewObject);
   if (denial) throw new ApiFault(400, 'BadRequest', `admission webhook denied the request: ${denial}`);
   return object as NewObject;
 }

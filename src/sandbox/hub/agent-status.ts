@@ -1,63 +1,69 @@
-import type { JsonObject } from '../../core/base/json.ts';
-import { objectsAt, textAt } from '../../core/base/json.ts';
+import { type ParseResult, parse } from '@marcbachmann/cel-js';
+import { LRUCache } from 'lru-cache';
+import { isJsonObject, type Json, type JsonObject, objectsAt, textAt } from '../../core/base/json.ts';
 import { guardOf } from '../../core/works/defaults/old-objects.ts';
 import { healthyStatus, REPORTED } from '../../core/works/health/status-schema.ts';
 import { CRD, configsFor, groupKind, identifyManifest, type ManifestId } from '../../core/works/manifest.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
 import { INSPECTED } from '../../core/works/transition/probe.ts';
+import { messageOf } from '../../ports/system.ts';
 import type { Cluster } from './cluster.ts';
-import { runRule } from './condition-rules.ts';
 import { ApiFault, encode, timestamp } from './objects.ts';
 import type { Applied } from './work-agent.ts';
 
-/** `silent`: the agent does not answer. `rejected`: the cluster refuses the manifests. */
+/** A `silent` agent does not answer, and with `rejected` the cluster refuses the manifests. */
 export type Behaviour = 'healthy' | 'progressing' | 'degraded' | 'rejected' | 'silent';
 
 export const AGENT_FINALIZER = 'cluster.open-cluster-management.io/manifest-work-cleanup';
 
-/** Degraded when the tag of any image contains "bad". */
+/** A work is degraded when the tag of any image contains "bad". */
 export function defaultBehaviour(_cluster: string, work: { spec?: unknown }): Behaviour {
   return /"image":"[^"]*:[^"/]*bad[^"/]*"/.test(encode(work.spec)) ? 'degraded' : 'healthy';
 }
 
 export const REJECTION = 'the simulated cluster rejects it';
 
-type Finding = { type: string; status: string; reason: string; message: string };
+type Condition = { type: string; status: string; reason: string; message: string };
 
-const finding = (type: string, holds: boolean, reason: string, message = ''): Finding => ({
+const condition = (type: string, holds: boolean, reason: string, message = ''): Condition => ({
   type,
   status: holds ? 'True' : 'False',
   reason,
   message: message || `Manifest is ${holds ? '' : 'not '}${type}`,
 });
 
-/** A cluster, and what the agent's last apply of the work came to there. */
-export interface Evidence {
+export interface ApplyOutcome {
   cluster: Cluster;
   applied: readonly Applied[];
 }
 
-/** No controller gives these a status here, so their health is whatever the `Behaviour` says. */
-const isPlayed = (id: ManifestId): boolean => id.group === 'apps' || id.group === 'batch' || groupKind(id) === CRD;
+/** No controller gives these kinds a status here, so their health is whatever the `Behaviour` says. */
+const hasSimulatedHealth = (id: ManifestId): boolean =>
+  id.group === 'apps' || id.group === 'batch' || groupKind(id) === CRD;
 
-function ruleFindings(spec: JsonObject, id: ManifestId, behaviour: Behaviour, cluster: Cluster | undefined): Finding[] {
+function ruleConditions(
+  spec: JsonObject,
+  id: ManifestId,
+  behaviour: Behaviour,
+  cluster: Cluster | undefined,
+): Condition[] {
   const rules = configsFor(spec, id).map((config) => objectsAt(config, 'conditionRules'));
   const object = cluster?.read(id);
   return (rules.find(({ length }) => length > 0) ?? []).map((rule) => {
     const type = textAt(rule, 'condition');
     const guard = object && guardOf(rule);
     const old = guard && runRule({ celExpressions: [guard] }, object).holds;
-    if (object && (old || type === INSPECTED || (cluster?.strict && !isPlayed(id)))) {
+    if (object && (old || type === INSPECTED || (cluster?.strict && !hasSimulatedHealth(id)))) {
       const { holds, reason, message } = runRule(rule, object);
-      return finding(type, holds, reason, message);
+      return condition(type, holds, reason, message);
     }
     const well = type === 'Degraded' ? behaviour !== 'degraded' : behaviour === 'healthy';
     const holds = type === REPORTED || well === (healthyStatus(type) === 'True');
-    return finding(type, holds, 'ConditionRuleEvaluated');
+    return condition(type, holds, 'ConditionRuleEvaluated');
   });
 }
 
-function availability({ id, error }: Applied, cluster: Cluster | undefined): Finding {
+function availability({ id, error }: Applied, cluster: Cluster | undefined): Condition {
   const unknown = { type: 'Available', status: 'Unknown', reason: 'FetchingResourceFailed' };
   if (!id) return { ...unknown, message: 'Resource meta is incomplete' };
   try {
@@ -67,23 +73,23 @@ function availability({ id, error }: Applied, cluster: Cluster | undefined): Fin
     throw fault;
   }
   const there = cluster ? !!cluster.find(id) : !error;
-  return finding('Available', there, there ? 'ResourceAvailable' : 'ResourceNotAvailable');
+  return condition('Available', there, there ? 'ResourceAvailable' : 'ResourceNotAvailable');
 }
 
 /**
- * The status that OCM's work agent would give a ManifestWork. As with the real one, `progressing` and `degraded`
- * show only through condition rules: a work that has none looks healthy once it is applied. Without `evidence`, every
+ * Gives the status that OCM's work agent would write on a ManifestWork. As with the real one, `progressing` and `degraded`
+ * show only through condition rules: a work that has none looks healthy once it is applied. Without `outcome`, every
  * object is taken to be just as its manifest says.
  */
 export function agentStatus(
   work: { metadata: { generation?: number }; spec?: unknown },
   behaviour: Exclude<Behaviour, 'silent'>,
   now: number,
-  evidence?: Evidence,
+  outcome?: ApplyOutcome,
 ): JsonObject {
   const spec = work.spec as JsonObject;
   const lastTransitionTime = timestamp(now);
-  const current = (it: Finding): JsonObject => ({
+  const current = (it: Condition): JsonObject => ({
     ...it,
     lastTransitionTime,
     observedGeneration: work.metadata.generation,
@@ -91,18 +97,18 @@ export function agentStatus(
   const whole = manifestsOf(spec);
   const manifests = whole.map((manifest, ordinal) => {
     const guess = identifyManifest(manifest, whole);
-    const result = evidence?.applied[ordinal] ?? { id: guess, error: behaviour === 'rejected' ? REJECTION : undefined };
+    const result = outcome?.applied[ordinal] ?? { id: guess, error: behaviour === 'rejected' ? REJECTION : undefined };
     const { id, error } = result;
-    const available = availability(result, evidence?.cluster);
+    const available = availability(result, outcome?.cluster);
     const version = textAt(manifest, 'apiVersion').split('/').pop();
     return {
       resourceMeta: { ...(id ?? { ...guess, resource: '' }), version, ordinal },
-      applied: finding('Applied', !error, error ? 'AppliedManifestFailed' : 'AppliedManifestComplete', error),
+      applied: condition('Applied', !error, error ? 'AppliedManifestFailed' : 'AppliedManifestComplete', error),
       available,
-      rules: id && available.status === 'True' ? ruleFindings(spec, id, behaviour, evidence?.cluster) : [],
+      rules: id && available.status === 'True' ? ruleConditions(spec, id, behaviour, outcome?.cluster) : [],
     };
   });
-  const aggregate = new Map<string, Finding>();
+  const aggregate = new Map<string, Condition>();
   for (const each of manifests.flatMap(({ applied, available, rules }) => [applied, available, ...rules])) {
     const decisive = each.type === 'Progressing' ? 'True' : 'False';
     if (aggregate.get(each.type)?.status !== decisive) aggregate.set(each.type, { ...each, reason: 'Aggregated' });
@@ -116,4 +122,26 @@ export function agentStatus(
       })),
     },
   };
+}
+
+const programs = new LRUCache<string, ParseResult>({ max: 200, memoMethod: (text: string) => parse(text) });
+
+/** The agent's whole numbers are CEL integers, which this library takes as bigints. */
+function asCel(value: Json | undefined): unknown {
+  if (Array.isArray(value)) return value.map(asCel);
+  if (!isJsonObject(value)) return Number.isInteger(value) ? BigInt(Number(value)) : value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, asCel(inner)]));
+}
+
+/** Runs one of a work's `conditionRules` on an object, as the agent does. */
+export function runRule(rule: JsonObject, found: JsonObject): { holds: boolean; reason: string; message: string } {
+  const object = asCel(found);
+  try {
+    const holds = [rule.celExpressions ?? []].flat().every((text) => programs.memo(String(text))({ object }) === true);
+    const said = textAt(rule, 'messageExpression');
+    const message = said && String(programs.memo(said)({ object, result: holds }));
+    return { holds, reason: 'ConditionRuleEvaluated', message };
+  } catch (error) {
+    return { holds: false, reason: 'ConditionRuleExpressionError', message: messageOf(error) };
+  }
 }

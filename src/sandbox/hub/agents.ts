@@ -9,12 +9,11 @@ import { type Applied, WorkAgent } from './work-agent.ts';
 
 export interface AgentSettings {
   behaviour(cluster: string, work: StoredObject): Behaviour;
-  /** From a change to a work to the agent's answer. */
+  /** The agent answers this long after a work changes. */
   delayMs(cluster: string): number;
   online(cluster: string): boolean;
 }
 
-/** The work agents of all clusters. */
 export class Agents {
   readonly #store: ObjectStore;
   readonly #clock: Clock;
@@ -23,7 +22,7 @@ export class Agents {
   /** Answers that fall due together share a timer. */
   readonly #due = new Map<number, StoredObject[]>();
   readonly #clusters = new Map<string, Cluster>();
-  /** By `<cluster>/<work>`. `settled` names the version of the work that was last applied without a fault. */
+  /** The key is `<cluster>/<work>`. `settled` names the version of the work that was last applied without a fault. */
   readonly #works = new Map<string, { agent: WorkAgent; applied: Applied[]; settled?: string }>();
 
   constructor(store: ObjectStore, clock: Clock, settings: AgentSettings) {
@@ -86,11 +85,11 @@ export class Agents {
     }
     const gone = deleting && state.agent.remove();
     if (gone) this.#works.delete(key);
-    const evidence = { cluster: this.cluster(cluster), applied: state.applied };
+    const outcome = { cluster: this.cluster(cluster), applied: state.applied };
     this.#store.update(work, {
       ...work,
       metadata: { ...metadata, finalizers: gone ? others : [...others, AGENT_FINALIZER] },
-      status: gone ? work.status : keepingTimes(work.status, agentStatus(work, behaviour, this.#clock.now(), evidence)),
+      status: gone ? work.status : keepingTimes(work.status, agentStatus(work, behaviour, this.#clock.now(), outcome)),
     });
   }
 }

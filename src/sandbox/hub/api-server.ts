@@ -2,18 +2,19 @@ import { applyPatch, type Operation } from 'rfc6902';
 import { z } from 'zod';
 import type { JsonObject } from '../../core/base/json.ts';
 import { parseJson } from '../../core/base/json.ts';
+import { matchesSelector } from '../../core/base/selector.ts';
+import type { LabelSelector } from '../../core/model/spec.ts';
 import { withoutValue } from '../../core/works/spec.ts';
 import { JSON_PATCH } from '../../hub/kube/objects.ts';
 import type { HubRequest, HubResponse } from '../../hub/kube/transport.ts';
 import { admit } from './admission.ts';
 import { ApiFault, apiVersionOf, encode, type Kind, type NewObject, RESOURCES, type StoredObject } from './objects.ts';
-import { selectorOf } from './selectors.ts';
 import type { ObjectStore } from './store.ts';
 import type { Watches } from './watches.ts';
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'patch' | 'delete';
 
-/** A write that the API accepted. `after` is missing once the object is gone. */
+/** `after` is missing once the object is gone. */
 export interface AcceptedWrite {
   verb: 'create' | 'patch' | 'delete';
   kind: Kind;
@@ -23,7 +24,7 @@ export interface AcceptedWrite {
   after: StoredObject | undefined;
 }
 
-export interface ApiServerParts {
+export interface ApiServerOptions {
   store: ObjectStore;
   watches: Watches;
   permits(verb: string, plural: string): boolean;
@@ -108,26 +109,26 @@ function shown(object: StoredObject, { request }: Route): unknown {
   return { apiVersion: 'meta.k8s.io/v1', kind: 'PartialObjectMetadata', metadata: object.metadata };
 }
 
-/** The part of the Kubernetes API that Rollwave uses. */
+/** Serves the part of the Kubernetes API that Rollwave uses. */
 export class ApiServer {
-  readonly #parts: ApiServerParts;
-  /** What is left of each paged list, by its continue token. */
+  readonly #options: ApiServerOptions;
+  /** Maps each continue token to what is left of its list. */
   readonly #snapshots = new Map<string, { version: number; objects: StoredObject[] }>();
   #tokens = 0;
 
-  constructor(parts: ApiServerParts) {
-    this.#parts = parts;
+  constructor(options: ApiServerOptions) {
+    this.#options = options;
   }
 
   handle(request: HubRequest): HubResponse {
     try {
       if (request.path === ACCESS_REVIEWS) {
         const { verb, resource } = reviewSchema.parse(bodyOf(request)).spec.resourceAttributes;
-        return answer(201, { status: { allowed: this.#parts.permits(verb, resource) } });
+        return answer(201, { status: { allowed: this.#options.permits(verb, resource) } });
       }
       const route = routeOf(request);
       const { plural } = RESOURCES[route.kind];
-      if (this.#parts.permits(route.verb, plural)) return this[route.verb](route);
+      if (this.#options.permits(route.verb, plural)) return this[route.verb](route);
       throw new ApiFault(
         403,
         'Forbidden',
@@ -145,11 +146,11 @@ export class ApiServer {
   }
 
   get(route: Route): HubResponse {
-    return answer(200, shown(this.#parts.store.require(route.kind, route.namespace, route.name), route));
+    return answer(200, shown(this.#options.store.require(route.kind, route.namespace, route.name), route));
   }
 
   list(route: Route): HubResponse {
-    const { store } = this.#parts;
+    const { store } = this.#options;
     const { kind, namespace, query } = route;
     const token = query.get('continue');
     const snapshot = token
@@ -166,7 +167,7 @@ export class ApiServer {
   }
 
   watch({ kind, namespace, query, request }: Route): HubResponse {
-    const chunks = this.#parts.watches.open({
+    const chunks = this.#options.watches.open({
       kind,
       matches: selectorOf(query, namespace),
       from: Number(query.get('resourceVersion')),
@@ -183,10 +184,10 @@ export class ApiServer {
     if ((sent.metadata.namespace ?? namespace) !== namespace)
       throw new ApiFault(400, 'BadRequest', 'the namespace of the object does not match that of the request');
     const draft = { ...sent, metadata: { ...sent.metadata, namespace }, status: undefined };
-    this.#parts.beforeWrite(draft);
+    this.#options.beforeWrite(draft);
     const after = this.#commit({ ...route, name: draft.metadata.name }, 'create', (store) => {
-      const owed = kind === 'Placement' || route.query.has('dryRun');
-      if (owed && namespace && this.#parts.placementNamespaces) store.ensureNamespace(namespace);
+      const mayAddNamespace = kind === 'Placement' || route.query.has('dryRun');
+      if (mayAddNamespace && namespace && this.#options.placementNamespaces) store.ensureNamespace(namespace);
       return store.create(draft);
     });
     return answer(201, shown(after, route));
@@ -196,18 +197,18 @@ export class ApiServer {
     const { kind, namespace, name, request } = route;
     if (request.headers?.['content-type'] !== JSON_PATCH)
       throw new ApiFault(415, 'UnsupportedMediaType', `use ${JSON_PATCH}`);
-    const before = this.#parts.store.require(kind, namespace, name);
+    const before = this.#options.store.require(kind, namespace, name);
     const patched = withoutValue(applyJsonPatch(before, bodyOf(request)), ['metadata', 'managedFields']);
     const draft = admit(kind, patched, 'patch') as StoredObject;
     if (draft.metadata.resourceVersion !== before.metadata.resourceVersion) throw conflict(name);
-    this.#parts.beforeWrite(draft, before);
+    this.#options.beforeWrite(draft, before);
     const after = this.#commit(route, 'patch', (store) => store.update(before, { ...draft, status: before.status }));
     return answer(200, shown(after, route));
   }
 
   delete(route: Route): HubResponse {
     const { kind, namespace, name, request } = route;
-    const before = this.#parts.store.require(kind, namespace, name);
+    const before = this.#options.store.require(kind, namespace, name);
     const { uid, resourceVersion } = { ...before.metadata, ...deleteSchema.parse(bodyOf(request)).preconditions };
     if (uid !== before.metadata.uid || resourceVersion !== before.metadata.resourceVersion) throw conflict(name);
     const after = this.#commit(route, 'delete', (store) => store.delete(before));
@@ -222,11 +223,33 @@ export class ApiServer {
     verb: AcceptedWrite['verb'],
     write: (store: ObjectStore) => T,
   ): T {
-    const { store, afterWrite } = this.#parts;
+    const { store, afterWrite } = this.#options;
     if (query.get('dryRun') === 'All') return write(store.scratch(kind, namespace, name));
     const before = store.get(kind, namespace, name);
     const after = write(store);
     afterWrite({ verb, kind, namespace: namespace ?? '', name, before, after });
     return after;
   }
+}
+
+function parseTerm(term: string): NonNullable<LabelSelector['matchExpressions']>[number] {
+  const match = /^([\w./-]+)(?:=([\w.-]{0,63})| in \(([\w.,-]+)\))?$/.exec(term);
+  if (!match?.[1]) throw new ApiFault(400, 'BadRequest', `unable to parse requirement: ${term}`);
+  const values = (match[2] ?? match[3])?.split(',');
+  return { key: match[1], operator: values ? 'In' : 'Exists', values };
+}
+
+/** Supports `key`, `key=value` and `key in (a,b)` on labels, and the name as the only field. */
+function selectorOf(query: URLSearchParams, namespace: string | undefined): (object: StoredObject) => boolean {
+  const matchExpressions = query
+    .get('labelSelector')
+    ?.split(/,(?![^(]*\))/)
+    .map(parseTerm);
+  const field = query.get('fieldSelector');
+  if (field && !field.startsWith('metadata.name='))
+    throw new ApiFault(400, 'BadRequest', `field label not supported: ${field}`);
+  return ({ metadata }: StoredObject): boolean =>
+    (!namespace || metadata.namespace === namespace) &&
+    (!field || field === `metadata.name=${metadata.name}`) &&
+    matchesSelector({ matchExpressions }, metadata.labels ?? {});
 }

@@ -6,13 +6,13 @@ import type { Clock } from '../../ports/system.ts';
 import { type NewObject, type StoredObject, timestamp } from './objects.ts';
 import type { ObjectStore } from './store.ts';
 
-/** `rolling`: its machines are never all replaced. `failing`: ReconcileFailed. `silent`: no controller answers. */
+/** A `rolling` cluster never finishes, a `failing` one reports ReconcileFailed, and a `silent` one has no controller. */
 export type TopologyBehaviour = 'ready' | 'rolling' | 'failing' | 'silent';
 
 export interface SimulatedClass {
   namespace: string;
   name: string;
-  /** The kind of its infrastructure template. The webhook refuses a move between classes that differ in it. */
+  /** The webhook refuses a move between classes whose infrastructure templates differ in this kind. */
   infrastructure?: string;
 }
 
@@ -20,7 +20,7 @@ export interface SimulatedCluster {
   namespace: string;
   name: string;
   labels?: Record<string, string>;
-  /** Left out, it has no topology. */
+  /** A cluster without this has no topology. */
   classRef?: { name: string; namespace?: string };
   paused?: boolean;
 }
@@ -36,12 +36,12 @@ export function classDraft({ namespace, name, infrastructure = 'DockerClusterTem
   return { kind: 'ClusterClass', metadata: { namespace, name }, spec };
 }
 
-export function clusterDraft({ namespace, name, labels, classRef, paused = false }: SimulatedCluster): NewObject {
+function clusterDraft({ namespace, name, labels, classRef, paused = false }: SimulatedCluster): NewObject {
   const spec = { paused, ...(classRef && { topology: { classRef, version: 'v1.33.1' } }) };
   return { kind: 'Cluster', metadata: { namespace, name, labels }, spec };
 }
 
-/** What Cluster API's controllers write in v1beta2. */
+/** Gives the status that Cluster API's controllers write in v1beta2. */
 export function topologyStatus(
   generation: number,
   behaviour: Exclude<TopologyBehaviour, 'silent'>,
@@ -66,9 +66,9 @@ export function topologyStatus(
 const classRefOf = (cluster: NewObject | undefined): SimulatedCluster['classRef'] =>
   clusterSpecSchema.safeParse(cluster?.spec).data?.topology;
 
-/** Cluster API's topology controller and webhook. */
+/** Stands in for Cluster API's topology controller and webhook. */
 export class ClusterApi {
-  /** May be replaced at any time. By default a cluster fails on a class with "bad" in its name. */
+  /** A caller may replace this at any time. */
   behaviour = (_cluster: string, className: string): TopologyBehaviour =>
     className.includes('bad') ? 'failing' : 'ready';
   readonly #store: ObjectStore;
@@ -94,7 +94,7 @@ export class ClusterApi {
     this.#add(classDraft(clusterClass), ({ spec }) => ({ spec }));
   }
 
-  /** It is reconciled at once. For a cluster that is already there, it only sets the labels and `paused`. */
+  /** Reconciles the cluster at once. If it exists, only its labels and `paused` change. */
   addCluster(cluster: SimulatedCluster): void {
     const changes = ({ spec }: NewObject, before: StoredObject): Partial<NewObject> => ({
       metadata: { ...before.metadata, labels: cluster.labels },
@@ -108,8 +108,7 @@ export class ClusterApi {
     for (const cluster of this.#store.list('Cluster')) this.#reconcile(cluster);
   }
 
-  /** What the webhook has against a write. */
-  objection(draft: NewObject, before: StoredObject | undefined): string | undefined {
+  webhookDenial(draft: NewObject, before: StoredObject | undefined): string | undefined {
     if (draft.kind !== 'Cluster') return undefined;
     const [from, to] = [before, draft].map((cluster) => {
       const ref = classRefOf(cluster);

@@ -10,7 +10,7 @@ export interface LiveObject {
   uid: string;
   generation: number;
   fields: OwnedFields;
-  /** The names of the AppliedManifestWorks that own it. */
+  /** These are names of AppliedManifestWorks. */
   owners: Set<string>;
   status?: JsonObject;
   terminating?: boolean;
@@ -20,32 +20,31 @@ const IMMUTABLE: Readonly<Record<string, string[]>> = { Job: ['spec', 'template'
 
 const keyOf = ({ group, kind, namespace, name }: ManifestId): string => [group, kind, namespace, name].join('/');
 
-/** The objects on one managed cluster. */
+/** Holds the objects on one managed cluster. */
 export class Cluster {
   /**
-   * False: it serves every kind, and its agent may do anything. True: it serves a custom kind only once it has the CRD,
-   * and its agent has a klusterlet's rights.
+   * A strict cluster serves a custom kind only once it has the CRD, and its agent has a klusterlet's rights. Any other
+   * serves every kind, and its agent may do anything.
    */
   strict = false;
-  /** Hears every change to an object. */
   onChange: (id: ManifestId, object: JsonObject | undefined) => void = () => undefined;
   readonly #objects = new Map<string, LiveObject>();
   #uids = 0;
 
-  /** Undefined for a kind that the cluster does not serve. */
+  /** Returns undefined for a kind that the cluster does not serve. */
   identify(manifest: JsonObject, among: readonly JsonObject[] = []): ManifestId | undefined {
     const definitions = this.strict ? this.#all('CustomResourceDefinition') : among;
     const id = identifyManifest(manifest, definitions);
     return this.strict && isCustom(id) && !definitionOf(id, definitions) ? undefined : id;
   }
 
-  /** Throws what the API server would answer the agent, if it may not. */
+  /** Throws the API server's answer if the agent lacks the permission. */
   authorize(verb: string, id: ManifestId): void {
     if (!this.strict || agentMay(verb, id, grantedRules(this.#all('ClusterRole')))) return;
     throw new ApiFault(403, 'Forbidden', `${id.resource} "${id.name}" is forbidden: User "agent" cannot ${verb} it`);
   }
 
-  /** No webhook has a server here, so one that covers updates of a kind refuses them all. */
+  /** No webhook has a server here, so a webhook that covers updates of a kind refuses them all. */
   admitUpdate(id: ManifestId): void {
     const configurations = this.strict ? this.#all('ValidatingWebhookConfiguration') : [];
     const rules = configurations.flatMap((each) => objectsAt(each, 'webhooks')).flatMap((it) => objectsAt(it, 'rules'));

@@ -15,7 +15,7 @@ export function chunked<T>(items: readonly T[], size: number): T[][] {
   );
 }
 
-/** What OCM's placement controller writes for these groups: the PlacementDecisions, and the Placement's status. */
+/** Gives the PlacementDecisions and the Placement's status that OCM's controller writes for these groups. */
 export function decisionsFor(
   placement: { namespace?: string; name: string },
   groups: readonly GroupDraft[],

@@ -1,15 +1,11 @@
-import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { HubRequest, Transport } from '../../hub/kube/transport.ts';
+import { type Listening, serve } from '../../web/listen.ts';
 
-export interface ListeningHub {
-  url: string;
-  /** The text of a kubeconfig, for `loadKubeconfig({ text })`. */
+export interface ListeningHub extends Listening {
   kubeconfig: string;
-  close(): Promise<void>;
 }
 
 const TOKEN = 'sandbox';
@@ -25,7 +21,7 @@ export function kubeconfigText(cluster: Record<string, unknown>, user: Record<st
   });
 }
 
-async function serve(transport: Transport, incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
+async function answer(transport: Transport, incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
   if (incoming.headers.authorization !== `Bearer ${TOKEN}`) {
     outgoing.writeHead(401).end('Unauthorized');
     return;
@@ -45,20 +41,12 @@ async function serve(transport: Transport, incoming: IncomingMessage, outgoing: 
   } else outgoing.end(response.body);
 }
 
-/** Serves a transport on loopback. Where it rejects, the connection is cut. */
+/** Serves a transport on loopback, and cuts the connection when the transport rejects. */
 export async function listen(transport: Transport, port = 0): Promise<ListeningHub> {
-  const server = createServer((incoming, outgoing) => {
-    serve(transport, incoming, outgoing).catch(() => outgoing.destroy());
-  });
-  await once(server.listen(port, '127.0.0.1'), 'listening');
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return {
-    url,
-    kubeconfig: kubeconfigText({ server: url, 'insecure-skip-tls-verify': true }, { token: TOKEN }),
-    async close(): Promise<void> {
-      const closed = once(server.close(), 'close');
-      server.closeAllConnections();
-      await closed;
-    },
-  };
+  const server = await serve(
+    (incoming, outgoing) => void answer(transport, incoming, outgoing).catch(() => outgoing.destroy()),
+    { host: '127.0.0.1', port },
+  );
+  const cluster = { server: server.url, 'insecure-skip-tls-verify': true };
+  return { ...server, kubeconfig: kubeconfigText(cluster, { token: TOKEN }) };
 }

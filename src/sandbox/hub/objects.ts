@@ -3,7 +3,7 @@ import { V1BETA2 } from '../../hub/capi/versions.ts';
 import type { Resource } from '../../hub/kube/objects.ts';
 import { CLUSTERS, DECISIONS, PLACEMENTS, WORKS } from '../../hub/works/resources.ts';
 
-export const NAMESPACES: Resource = { group: '', version: 'v1', plural: 'namespaces', kind: 'Namespace' };
+const NAMESPACES: Resource = { group: '', version: 'v1', plural: 'namespaces', kind: 'Namespace' };
 
 export const RESOURCES = {
   Namespace: NAMESPACES,
@@ -23,7 +23,6 @@ export const RESOURCES = {
 
 export type Kind = keyof typeof RESOURCES;
 
-/** An object as a client sends it. */
 export type NewObject = {
   apiVersion?: string;
   kind: Kind;
@@ -38,7 +37,7 @@ export type NewObject = {
   status?: JsonObject;
 };
 
-/** Never changed in place: versions of an object, and the works of one revision, share their parts. */
+/** Never change a stored object in place: its versions, and the works of one revision, share their contents. */
 export type StoredObject = NewObject & {
   metadata: {
     uid: string;
@@ -62,7 +61,6 @@ export function encode(value: unknown): string {
   }
 }
 
-/** An answer other than success, in the API server's terms. */
 export class ApiFault extends Error {
   readonly code: number;
   readonly reason: string;

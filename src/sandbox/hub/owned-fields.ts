@@ -1,7 +1,7 @@
 import { contentHash, isJsonObject, type Json, type JsonObject, textAt } from '../../core/base/json.ts';
 import { ApiFault } from './objects.ts';
 
-/** A key, or the name of an item in a list. */
+/** A segment is a key, or the name of an item in a list. */
 type Segment = string | [name: string];
 type Leaves = Map<string, Json>;
 
@@ -27,7 +27,7 @@ function put(into: Json | undefined, [segment, ...rest]: Segment[], value: Json)
   return at < 0 ? [...list, put({ name: segment[0] }, rest, value)] : list.with(at, put(list[at], rest, value));
 }
 
-/** One object with the manager of each field, as an API server keeps it for server-side apply. */
+/** Holds one object with the manager of each field, as an API server does for server-side apply. */
 export class OwnedFields {
   readonly #fields = new Map<string, { value: Json; managers: Set<string> }>();
 
@@ -74,7 +74,6 @@ export class OwnedFields {
   }
 }
 
-/** Whether an entry of `managedFields` has the field. */
 function lists({ fieldsV1 }: JsonObject, path: string): boolean {
   const segments: Segment[] = JSON.parse(path);
   return !!segments.reduce((set, segment) => (isJsonObject(set) ? set[`f:${segment}`] : undefined), fieldsV1);

@@ -19,13 +19,12 @@ export type { AcceptedWrite, ListeningHub, NewObject, StoredObject };
 export interface SandboxHubOptions {
   clock: Clock;
   behaviour?: AgentSettings['behaviour'];
-  /** One second by default. */
+  /** The default is one second. */
   agentDelayMs?: number | ((cluster: string) => number);
   /** False leaves decisions and the status of Placements to the caller. */
   schedule?: boolean;
   /** False answers 404 to a Placement in a namespace that nobody made, as a real hub does. */
   placementNamespaces?: boolean;
-  /** What `snapshot` gave. */
   snapshot?: string;
 }
 
@@ -39,11 +38,11 @@ function connectivity(offline: boolean, status?: JsonObject): Pick<NewObject, 's
   };
 }
 
-/** An OCM hub in memory. It awaits only memory and the clock, so it runs on virtual time too. */
+/** This OCM hub awaits only memory and the clock, so it runs on virtual time too. */
 export class SandboxHub {
   readonly transport: Transport;
   readonly clusterApi: ClusterApi;
-  /** May be replaced at any time. Works that were already answered follow on `reevaluate`. */
+  /** A caller may replace this at any time. Works that were already answered follow on `reevaluate`. */
   behaviour: AgentSettings['behaviour'];
   readonly #store: ObjectStore;
   readonly #watches: Watches;
@@ -83,7 +82,8 @@ export class SandboxHub {
       permits: (verb, plural) => !this.#denied.has(`${verb} ${plural}`),
       placementNamespaces,
       beforeWrite: (draft, before) => {
-        const refusal = this.#refusals.get(draft.metadata.namespace ?? '') ?? this.clusterApi.objection(draft, before);
+        const refusal =
+          this.#refusals.get(draft.metadata.namespace ?? '') ?? this.clusterApi.webhookDenial(draft, before);
         if (refusal !== undefined)
           throw new ApiFault(403, 'Forbidden', `admission webhook denied the request: ${refusal}`);
       },
@@ -104,7 +104,6 @@ export class SandboxHub {
     return listen(this.transport, port);
   }
 
-  /** Ends the watches and the agents' timers. */
   close(): void {
     this.#agents.close();
     this.clusterApi.close();
@@ -115,7 +114,7 @@ export class SandboxHub {
     this.#store.ensureNamespace(name);
   }
 
-  /** For a cluster that is already there, it only sets the labels. */
+  /** If the cluster exists, only its labels change. */
   addCluster(name: string, labels: Record<string, string> = {}): void {
     this.addNamespace(name);
     if (this.#store.get('ManagedCluster', undefined, name)) this.setLabels(name, labels);
@@ -127,19 +126,17 @@ export class SandboxHub {
       });
   }
 
-  /** Its namespace, works and agent stay. */
+  /** The cluster's namespace, works and agent stay. */
   removeCluster(name: string): void {
     this.delete('ManagedCluster', undefined, name);
   }
 
-  /** Replaces all its labels. */
   setLabels(name: string, labels: Record<string, string>): void {
     this.edit('ManagedCluster', undefined, name, ({ metadata }) => {
       metadata.labels = labels;
     });
   }
 
-  /** Replaces all its claims. */
   setClaims(name: string, claims: Record<string, string>): void {
     const clusterClaims = Object.entries(claims).map(([claim, value]) => ({ name: claim, value }));
     this.edit('ManagedCluster', undefined, name, (cluster) => {
@@ -147,7 +144,7 @@ export class SandboxHub {
     });
   }
 
-  /** The hub taints it and its agent stops answering. Back online, the agent catches up at once. */
+  /** The hub taints the cluster and its agent stops answering. Back online, the agent catches up at once. */
   setOffline(name: string, offline = true): void {
     this.edit('ManagedCluster', undefined, name, (cluster) =>
       Object.assign(cluster, connectivity(offline, cluster.status)),
@@ -166,7 +163,6 @@ export class SandboxHub {
     this.#agents.reevaluate(undefined, true);
   }
 
-  /** What the agent has put on a managed cluster. */
   cluster(name: string): Cluster {
     return this.#agents.cluster(name);
   }
@@ -177,12 +173,11 @@ export class SandboxHub {
     if (outage) this.#watches.drop();
   }
 
-  /** Takes a permission away, or with false gives it back. */
   deny(verb: Verb, kind: Kind, denied = true): void {
     this.#denied[denied ? 'add' : 'delete'](`${verb} ${RESOURCES[kind].plural}`);
   }
 
-  /** An admission policy refuses creates and patches in the namespace with this message. Without one it stops. */
+  /** Refuses creates and patches in the namespace, as an admission policy would, until it is called without a message. */
   refuseWrites(namespace: string, message?: string): void {
     if (message === undefined) this.#refusals.delete(namespace);
     else this.#refusals.set(namespace, message);
@@ -200,13 +195,13 @@ export class SandboxHub {
     this.#watches.stall();
   }
 
-  /** Hears every write that the API accepts, as it lands; not those of agents or of these controls. */
+  /** The listener hears every write that the API accepts, but not those of the agents or of these methods. */
   onWrite(listener: (write: AcceptedWrite) => void): () => void {
     this.#writeListeners.add(listener);
     return () => this.#writeListeners.delete(listener);
   }
 
-  /** Hears every change to any object, whoever made it. */
+  /** The listener hears every change to any object, whoever made it. */
   onChange(listener: () => void): () => void {
     return this.#store.subscribe(listener);
   }
@@ -221,7 +216,7 @@ export class SandboxHub {
     return this.#store.list(kind, namespace);
   }
 
-  /** Creates it and its namespace, unvalidated and with any status that it has. */
+  /** Creates the object and its namespace, without validation and with any status that it has. */
   create(draft: NewObject): StoredObject {
     if (draft.metadata.namespace) this.addNamespace(draft.metadata.namespace);
     return this.#store.create(draft);
@@ -235,7 +230,7 @@ export class SandboxHub {
     return this.#store.update(before, copy);
   }
 
-  /** Finalizers hold it, as they would for any client. */
+  /** Finalizers keep the object, as they would for any client. */
   delete(kind: Kind, namespace: string | undefined, name: string): void {
     this.#store.delete(this.#store.require(kind, namespace, name));
   }

@@ -72,7 +72,7 @@ function schedule(store: ObjectStore, placement: StoredObject, clusters: readonl
 }
 
 /**
- * A simple placement controller: labels and taints, but no cluster sets, claims or scores.
+ * This placement controller knows labels and taints, but no cluster sets, claims or scores.
  * It works once for a burst of changes, on the next microtask or when the returned function is called.
  */
 export function startScheduler(store: ObjectStore): () => void {

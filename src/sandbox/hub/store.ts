@@ -33,7 +33,7 @@ function withoutEmpty<M extends NewObject['metadata']>(metadata: M): M {
   return Object.fromEntries(kept) as M;
 }
 
-/** Objects with the API server's bookkeeping: versions, generations, finalizers and a short history for watches. */
+/** Does the API server's bookkeeping: versions, generations, finalizers and a short history for watches. */
 export class ObjectStore {
   version = 1;
   readonly #clock: Clock;
@@ -56,7 +56,7 @@ export class ObjectStore {
     return object;
   }
 
-  /** In key order, as etcd gives them. */
+  /** Lists in key order, as etcd does. */
   list(kind: Kind, namespace?: string): StoredObject[] {
     const entries = [...this.#table(kind)].filter(([, { metadata }]) => !namespace || metadata.namespace === namespace);
     return entries.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, object]) => object);
@@ -112,7 +112,7 @@ export class ObjectStore {
     return undefined;
   }
 
-  /** A store with only what a write to this object depends on, in which to try the write and leave no trace. */
+  /** Copies only what a write to this object depends on, so that a dry run can try the write and leave no trace. */
   scratch(kind: Kind, namespace: string | undefined, name: string): ObjectStore {
     const copy = new ObjectStore(this.#clock);
     const needed = [this.get('Namespace', undefined, namespace ?? ''), this.get(kind, namespace, name)];
@@ -128,7 +128,7 @@ export class ObjectStore {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Undefined once the history no longer reaches back that far. */
+  /** Returns undefined once the history no longer reaches back that far. */
   changesSince(version: number): StoreChange[] | undefined {
     const count = this.version - version;
     return count < 0 || count > this.#history.length ? undefined : this.#history.slice(this.#history.length - count);

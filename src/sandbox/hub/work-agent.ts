@@ -6,16 +6,16 @@ import { annotated, annotationOf, manifestsOf, strategyOf, strategyType, without
 import type { Cluster, LiveObject } from './cluster.ts';
 import { ApiFault } from './objects.ts';
 
-/** What became of one manifest. Without `id` the cluster does not serve its kind. */
+/** `id` is missing if the cluster does not serve the manifest's kind. */
 export interface Applied {
   id?: ManifestId;
   error?: string;
 }
 
 const AGENT_HASH = 'open-cluster-management.io/config-spec-hash';
-/** The agent's plain update of these changes their labels and annotations, and nothing else. */
+/** The agent's plain update of these kinds changes their labels and annotations, and nothing else. */
 const ONLY_METADATA = new Set(['Namespace', 'Pod', 'ServiceAccount']);
-/** For these it ignores `managedFields`, as it copies the manifest's content into the object that it has read. */
+/** For these kinds the agent ignores `managedFields`, as it copies the manifest into the object that it has read. */
 const COPIED = /^(ConfigMap|Secret|Service|CustomResourceDefinition|(Cluster)?Role(Binding)?|\w+WebhookConfiguration)$/;
 
 function faultOf(attempt: () => void): string | undefined {
@@ -63,11 +63,11 @@ function apply(cluster: Cluster, id: ManifestId, manifest: JsonObject, strategy:
   return cluster.write(id, sent, (fields) => fields.apply(sent, manager, force));
 }
 
-/** What OCM's agent does on a cluster for one ManifestWork, and its AppliedManifestWork. */
+/** Does on a cluster what OCM's agent does for one ManifestWork and its AppliedManifestWork. */
 export class WorkAgent {
   readonly #cluster: Cluster;
   readonly #owner: string;
-  /** The only objects that it deletes when they leave the work. */
+  /** The agent deletes only these objects when they leave the work. */
   #recorded: ManifestId[] = [];
 
   constructor(cluster: Cluster, workName: string) {
@@ -85,14 +85,14 @@ export class WorkAgent {
       return { id, error: rejection ?? faultOf(() => this.#applyOne(spec, id, manifest)) };
     });
     const ids = results.flatMap(({ id }) => (id && !faultOf(() => cluster.authorize('get', id)) ? id : []));
-    // One kind that it cannot read, or one object that it cannot delete, keeps it from recording anything.
+    // The agent records nothing while it cannot read some kind, or cannot delete some object.
     if (ids.length < results.length) return results;
     const dropped = this.#recorded.filter((id) => !ids.some((kept) => cluster.find(kept) === cluster.find(id)));
     if (this.#deleteAll(dropped)) this.#recorded = [...ids, ...dropped].filter((id) => this.#isThere(id, dropped));
     return results;
   }
 
-  /** Whether all that the work owned is gone, so that the work may go too. */
+  /** Returns true once all that the work owned is gone, so that the work may go too. */
   remove(): boolean {
     const cluster = this.#cluster;
     if (!this.#deleteAll(this.#recorded) || this.#recorded.some((id) => cluster.find(id)?.owners.has(this.#owner)))

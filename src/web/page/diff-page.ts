@@ -2,13 +2,14 @@ import { html } from 'hono/html';
 import { clip, plural } from '../../core/base/prose.ts';
 import type { RevisionRecord } from '../../core/view/types.ts';
 import type { ResourceDiff } from '../../report/revision-diff.ts';
+import { rolloutPath } from '../../report/wording.ts';
 import type { DiffResponse } from '../read-routes.ts';
+import type { Tone } from './badges.ts';
+import { badge, changeTitle, facts, link, type Markup } from './components.ts';
 import type { Page } from './layout.ts';
-import { type Links, rolloutPath } from './links.ts';
-import type { Tone } from './looks.ts';
-import { badge, changeTitle, facts, link, type Markup } from './parts.ts';
+import type { Links } from './links.ts';
 
-/** Of all patches together. Escaped and marked up, this many still fit a response. */
+/** All patches together may be this long, and still fit a response once they are escaped and marked up. */
 const PATCH_CHARS = 400_000;
 
 const CHANGE_TONES: Record<ResourceDiff['change'], Tone> = { added: 'good', removed: 'bad', changed: 'busy' };

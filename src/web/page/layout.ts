@@ -1,14 +1,14 @@
 import { html } from 'hono/html';
 import { plainText } from '../../report/text.ts';
 import { ASSETS } from './assets.ts';
+import { link, type Markup } from './components.ts';
 import type { Links } from './links.ts';
-import { link, type Markup } from './parts.ts';
 
 export interface Page {
   title: string;
-  /** An element keeps its focus and state across an update if it, and each around it, has a lasting `id`. */
+  /** An element keeps its focus and state across an update if it has a lasting `id`. */
   main: Markup;
-  /** It updates by itself. */
+  /** A live page updates itself. */
   live?: boolean;
 }
 
@@ -39,6 +39,6 @@ export function renderPage({ title, main, live }: Page, frame?: Frame): string {
     <main>${main}</main>
     <aside id="inspector" aria-label="Selected cluster" hidden></aside>
     </body></html>`;
-  // Once for the whole page, so that no place can let through a character that reorders or hides the text around it.
+  // Clean the whole page at once, so that nothing lets through a character that reorders or hides text.
   return plainText(String(page));
 }

@@ -1,7 +1,6 @@
-import type { RolloutKey } from '../../core/model/spec.ts';
 import type { ApiOptions } from '../options.ts';
 
-/** The address of a place in the config repo, given by its path's segments. Undefined where GitHub has no pages. */
+/** Gives the address of a path in the config repo, or undefined for the sandbox's GitHub, which has no pages. */
 export type Links = (...segments: (string | number)[]) => string | undefined;
 
 /** `api.github.com` and `api.NAME.ghe.com` lose their first label, and an Enterprise Server its `/api/v3`. */
@@ -15,8 +14,4 @@ export function repoLinks({ access, githubUrl, repository }: ApiOptions): Links 
   if (access === 'loopback') return () => undefined;
   const home = `${webOrigin(githubUrl || 'https://api.github.com')}/${repository}`;
   return (...segments) => [home, ...segments.map(encodeURIComponent)].join('/');
-}
-
-export function rolloutPath(rollout: RolloutKey): string {
-  return `/rollouts/${rollout.split('/').map(encodeURIComponent).join('/')}`;
 }

@@ -2,12 +2,22 @@ import { html } from 'hono/html';
 import { clip, plural } from '../../core/base/prose.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { RolloutSummary } from '../../core/view/types.ts';
-import { shortHash } from '../../report/wording.ts';
-import type { RolloutList } from '../rollout-list.ts';
+import { rolloutPath, shortHash } from '../../report/wording.ts';
+import type { RolloutList } from '../read-rollouts.ts';
+import { rolloutBadge, type Tone } from './badges.ts';
+import {
+  badge,
+  type Content,
+  changeTitle,
+  facts,
+  link,
+  type Markup,
+  notice,
+  progressBar,
+  timer,
+} from './components.ts';
 import type { Page } from './layout.ts';
-import { type Links, rolloutPath } from './links.ts';
-import { rolloutBadge, type Tone } from './looks.ts';
-import { badge, type Content, changeTitle, facts, link, type Markup, notice, progressBar, timer } from './parts.ts';
+import type { Links } from './links.ts';
 
 const PROBLEMS_SHOWN = 50;
 const MESSAGE_CHARS = 240;
@@ -58,7 +68,7 @@ export function overviewPage({ commit, problems, rollouts }: RolloutList, links:
     commit === null
       ? 'The config repo has not been read yet'
       : html`Config at ${link(links('commit', commit), html`<code>${shortHash(commit)}</code>`)}`;
-  const none = html`<p class="card door">No rollouts yet. Merge a <code>ManifestWorkRollout</code> and it appears here.</p>`;
+  const none = html`<p class="card panel">No rollouts yet. Merge a <code>ManifestWorkRollout</code> and it appears here.</p>`;
   const main = html`<header id="heading" class="heading"><div><h1>Rollouts</h1>${facts(plural(rollouts.length, 'rollout'), read)}</div>
     <input id="filter" type="search" placeholder="Filter rollouts" aria-label="Filter rollouts" autocomplete="off"></header>
     <div id="notices" class="stack">${problems.length > 0 && problemsOf(problems, commit ?? 'HEAD', links)}</div>

@@ -1,9 +1,9 @@
 import { html } from 'hono/html';
+import { plural } from '../../core/base/prose.ts';
+import type { AuditEvent } from '../../core/model/event.ts';
 import type { Gate, RolloutView, RunView } from '../../core/view/types.ts';
-import { runSubject } from '../../report/wording.ts';
-import type { Page } from './layout.ts';
-import type { Links } from './links.ts';
-import { PHASE_BADGES, rolloutBadge } from './looks.ts';
+import { rolloutPath, runSubject } from '../../report/wording.ts';
+import { PHASE_BADGES, rolloutBadge } from './badges.ts';
 import {
   badge,
   type Content,
@@ -16,8 +16,9 @@ import {
   notice,
   progressBar,
   timer,
-} from './parts.ts';
-import { auditTrail, history } from './records.ts';
+} from './components.ts';
+import type { Page } from './layout.ts';
+import type { Links } from './links.ts';
 import { clusterFilter, durationOf, waveGrid } from './waves.ts';
 
 function gateNotice({ rollout }: RolloutView, { id, reason, approvers, change }: Gate, links: Links): Markup {
@@ -29,11 +30,11 @@ function gateNotice({ rollout }: RolloutView, { id, reason, approvers, change }:
 
 function noticesOf(view: RolloutView, links: Links): Content {
   const { paused, gates, run, queued, notes } = view;
-  const told = new Set(gates.map(({ reason }) => reason));
+  const gateReasons = new Set(gates.map(({ reason }) => reason));
   return [
     gates.map((gate) => gateNotice(view, gate, links)),
     paused && notice('held', 'Paused', facts(`By ${paused.by}`, timer(paused.at, 'ago'), paused.reason)),
-    run?.holds.filter(({ kind, reason }) => !(paused && kind === 'pause') && !told.has(reason)).map(holdNotice),
+    run?.holds.filter(({ kind, reason }) => !(paused && kind === 'pause') && !gateReasons.has(reason)).map(holdNotice),
     queued &&
       notice(
         'idle',
@@ -61,7 +62,7 @@ function runHeader(run: RunView, links: Links): Markup {
 }
 
 function currentRun({ run, history }: RolloutView, links: Links): Markup {
-  if (!run) return html`<p class="card door">Its first run has yet to start.</p>`;
+  if (!run) return html`<p class="card panel">Its first run has yet to start.</p>`;
   const grid = run.waves.length > 0 && waveGrid(run, history);
   return html`<section id="run" class="card" aria-label="Current run">${runHeader(run, links)}${clusterFilter(run)}${grid}
     <p id="no-match" class="quiet" hidden>No cluster matches.</p></section>`;
@@ -76,13 +77,46 @@ function undoneRun({ undone, history }: RolloutView, links: Links): Content {
 
 export function rolloutPage(view: RolloutView, links: Links): Page {
   const { rollout, run, stable } = view;
-  const standing = rolloutBadge({ run, paused: view.paused !== undefined, awaitingApproval: view.gates.length > 0 });
+  const state = rolloutBadge({ run, paused: view.paused !== undefined, awaitingApproval: view.gates.length > 0 });
   const revisionNumber = view.history.find(({ hash }) => hash === stable)?.number;
   const settled = stable && `Stable: ${runSubject({ kind: 'rollout', revision: stable, revisionNumber })}`;
-  const main = html`<header id="heading"><h1>${rollout} ${badge(standing)}</h1>
+  const main = html`<header id="heading"><h1>${rollout} ${badge(state)}</h1>
     ${facts(link('/', 'All rollouts'), view.kind, settled || 'No stable revision yet')}</header>
     <div id="notices" class="stack">${noticesOf(view, links)}</div>
     ${currentRun(view, links)}${undoneRun(view, links)}
-    <div id="records" class="records">${history(view, links)}${auditTrail(view)}</div>`;
-  return { title: `${rollout}: ${standing.label}`, main, live: true };
+    <div id="records" class="records">${revisionHistory(view, links)}${auditTrail(view)}</div>`;
+  return { title: `${rollout}: ${state.label}`, main, live: true };
+}
+
+const RECENT_EVENTS = 8;
+
+function revisionHistory({ rollout, history: records, stable }: RolloutView, links: Links): Content {
+  if (records.length === 0) return undefined;
+  const rows = records.map(({ number, hash, change, outcome }, at) => {
+    const earlier = records[at + 1]?.number;
+    const diff = `${rolloutPath(rollout)}/diff?from=${earlier}&to=${number}`;
+    return html`<li id="revision:${number}"><h3><span class="number">${number}</span>${changeTitle(change)}
+      ${badge(hash === stable ? { tone: 'good', label: 'stable' } : PHASE_BADGES[outcome])}</h3>
+      ${facts(
+        ...changeFacts(change, links),
+        timer(change.at, 'ago'),
+        earlier !== undefined && link(diff, `Diff from revision ${earlier}`),
+      )}</li>`;
+  });
+  return html`<section id="history"><h2>Revisions</h2><ol class="card rows">${rows}</ol></section>`;
+}
+
+function eventRow({ id, at, message, run, command }: AuditEvent): Markup {
+  const asked = command && `${command.action} by ${command.actor.login}${command.accepted ? '' : ', refused'}`;
+  return html`<li id="event:${id}"><p>${message}</p>${facts(timer(at, 'ago'), run !== undefined && `run ${run}`, asked)}</li>`;
+}
+
+function auditTrail({ events }: RolloutView): Content {
+  if (events.length === 0) return undefined;
+  const rows = events.toReversed().map(eventRow);
+  const older = rows.slice(RECENT_EVENTS);
+  const rest = html`<details id="older-events"><summary>${plural(older.length, 'earlier event')}</summary>
+    <ol class="rows">${older}</ol></details>`;
+  return html`<section id="audit"><h2>Audit trail</h2>
+    <div class="card"><ol class="rows">${rows.slice(0, RECENT_EVENTS)}</ol>${older.length > 0 && rest}</div></section>`;
 }

@@ -8,12 +8,11 @@ import type { SignedIn } from '../authenticate.ts';
 import { explainFailure } from '../failure.ts';
 import { renderToFit } from '../fit.ts';
 import type { ApiOptions } from '../options.ts';
-import { diffOf, viewOf } from '../read-routes.ts';
-import { listRollouts } from '../rollout-list.ts';
-import { rolloutAt } from '../rollout-path.ts';
+import { listRollouts } from '../read-rollouts.ts';
+import { diffOf, rolloutAt, viewOf } from '../read-routes.ts';
 import { ASSETS } from './assets.ts';
 import { diffPage } from './diff-page.ts';
-import { failurePage, setUpPage, signInPage } from './door-pages.ts';
+import { failurePage, setUpPage, signInPage } from './error-pages.ts';
 import { type Page, renderPage } from './layout.ts';
 import { repoLinks } from './links.ts';
 import { overviewPage } from './overview-page.ts';
@@ -31,11 +30,11 @@ const HEADERS = secureHeaders({
     ...{ scriptSrc: SELF, styleSrc: SELF, imgSrc: SELF, connectSrc: SELF, formAction: SELF },
   },
   xFrameOptions: 'DENY',
-  // The default would bind every subdomain of a name that is not ours to rule.
+  // The default would bind every subdomain of a host name that belongs to the operator.
   strictTransportSecurity: false,
 });
 
-/** A page holds no reading of the clock, so it changes only when what it tells of does. */
+/** A page does not contain the current time, so its ETag changes only when the rollouts do. */
 function send(c: Context, body: string, now: number): Response {
   const tag = `W/"${digest(body)}"`;
   c.header('ETag', tag);
@@ -49,7 +48,7 @@ export function pageRoutes(options: ApiOptions, signedIn: MiddlewareHandler<Sign
   const render = (c: Context<SignedIn>, page: Page): string =>
     renderPage(page, { repository, branch, links, login: c.get('login'), pollMs: POLL_MS[access] });
 
-  /** Whoever gets one of these may be anyone, so its frame does not name the repo. */
+  /** Anyone may get an error page, so its frame does not name the repo. */
   function refuse(c: Context, status: ContentfulStatusCode, message: string): Response {
     c.header('Cache-Control', 'no-store');
     const { pathname, search } = new URL(c.req.url);

@@ -4,13 +4,13 @@ import { HTTPException } from 'hono/http-exception';
 import type { SignIn } from '../../ports/github.ts';
 import { requireReader } from '../authenticate.ts';
 import type { ApiOptions } from '../options.ts';
-import { sealedCookie, sessionCookie } from '../sealed-cookie.ts';
+import { sessionCookie, signedCookie } from '../signed-cookie.ts';
 
-/** As long as GitHub keeps a code. */
+/** GitHub keeps a code for this long. */
 const ATTEMPT_MS = 600_000;
 const OWN_PAGE = /^\/rollouts\/[a-z0-9][a-z0-9.-]*\/[a-z0-9][a-z0-9.-]*(\/diff\?[\w=&]*)?$/;
 
-/** Only one of our own pages, or a link could pass through signing in and end on any site. */
+/** Allows only our own pages, or a link could lead through signing in to any site. */
 function ownPage(path: string | undefined): string {
   return path !== undefined && path.length <= 512 && OWN_PAGE.test(path) ? path : '/';
 }
@@ -21,11 +21,11 @@ export function callbackUrl(c: Context, { publicUrl }: ApiOptions): string {
 
 export function signInRoutes(options: ApiOptions, signIn: SignIn): Hono {
   const session = sessionCookie(options);
-  const attempt = sealedCookie(options, 'rollwave-sign-in', ATTEMPT_MS);
+  const attempt = signedCookie(options, 'rollwave-sign-in', ATTEMPT_MS);
 
   async function finish(c: Context): Promise<Response> {
     const [state, next] = (await attempt.read(c))?.split(' ') ?? [];
-    // Else someone could have another's browser finish a sign-in that they started themselves.
+    // Without this check, someone could make another person's browser finish a sign-in that they started.
     if (state === undefined || state !== c.req.query('state')) {
       throw new HTTPException(400, { message: 'This sign-in has expired, or did not start in this browser.' });
     }

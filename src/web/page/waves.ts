@@ -9,8 +9,8 @@ import {
   type WaveView,
 } from '../../core/view/types.ts';
 import { STATE_WORDS, shortHash } from '../../report/wording.ts';
-import { waveBadge } from './looks.ts';
-import { badge, type Content, facts, holdNotice, type Markup, progressBar, timer } from './parts.ts';
+import { waveBadge } from './badges.ts';
+import { badge, type Content, facts, holdNotice, type Markup, progressBar, timer } from './components.ts';
 
 /** With more clusters than this on show, each is a small square that bears only its state's mark. */
 const NAMED_TILES = 150;
@@ -61,7 +61,7 @@ function waveOf(run: RunView, wave: WaveView, tile: Tile): Markup {
   const { number, name, counts, clusters } = wave;
   const id = `wave:${run.number}:${wave.id}`;
   const unlisted = counts.total - clusters.length;
-  // By name and not worst first, so that a cluster keeps its place while its state changes.
+  // Sort by name and not by state, so that a cluster keeps its place while its state changes.
   const tiles = clusters.toSorted((a, b) => byName(a.name, b.name)).map(tile);
   return html`<li id="${id}" class="wave" data-group>
     <header><h3><span class="number">${number}</span>${name} ${badge(waveBadge(wave))}</h3>${progressBar(counts)}
@@ -82,7 +82,7 @@ export function waveGrid(run: RunView, history: RolloutView['history']): Markup 
     data-dense="${String(run.counts.total > NAMED_TILES)}">${run.waves.map((wave) => waveOf(run, wave, tile))}</ol>`;
 }
 
-/** The legend, whose entries also filter. One whose count is 0 is shown only while it is chosen. */
+/** The legend's entries also filter. An entry whose count is 0 is shown only while it is chosen. */
 export function clusterFilter({ counts }: RunView): Markup {
   const chips = CLUSTER_STATES.map(
     (state) => html`<button id="only:${state}" class="chip" data-state="${state}" data-count="${counts[state]}"

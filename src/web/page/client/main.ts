@@ -8,7 +8,7 @@ const TIMEOUT_MS = 15_000;
 const pollMs = Number(document.body.dataset.pollMs);
 let etag = '';
 let skewMs = 0;
-let heardAt = Date.now();
+let updatedAt = Date.now();
 let polling = false;
 let timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -65,7 +65,7 @@ async function load(): Promise<string | undefined> {
   skewMs = Number(now) - Date.now();
   if (response.status !== 304) show(new DOMParser().parseFromString(await response.text(), 'text/html'));
   etag = response.headers.get('ETag') ?? '';
-  heardAt = Date.now();
+  updatedAt = Date.now();
   return undefined;
 }
 
@@ -82,7 +82,7 @@ async function poll(): Promise<void> {
   polling = true;
   const fault = await load().catch(() => 'Rollwave cannot be reached. Trying again.');
   polling = false;
-  if (fault) say('held', `Not updated since ${new Date(heardAt).toLocaleTimeString()}. ${fault}`);
+  if (fault) say('held', `Not updated since ${new Date(updatedAt).toLocaleTimeString()}. ${fault}`);
   else say('good', 'Live');
   timer = setTimeout(poll, pollMs);
 }

@@ -2,9 +2,8 @@ import { isIP } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
 import { Client, credentials, type ServiceError, status } from '@grpc/grpc-js';
 import { OutageError } from '../ports/extensions.ts';
-import { CALL_MS } from './limits.ts';
-import { outsideText } from './outside-text.ts';
-import type { Method, Request, Response, Wire } from './protocol.ts';
+import { CALL_MS, outsideText } from './limits.ts';
+import type { Method, PluginConnection, Request, Response } from './protocol.ts';
 import type { PluginEntry } from './registry.ts';
 import { SERVICE } from './service.ts';
 
@@ -16,7 +15,7 @@ function connect({ endpoint, caBundle, serverName, insecure }: PluginEntry): Cli
         checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate),
       });
   return new Client(`dns:${endpoint}`, trust, {
-    // The library always sends a server name, and Node objects to an address as one.
+    // The library always sends a server name, and Node objects if that name is an IP address.
     'grpc.ssl_target_name_override': isIP(host) ? 'unnamed.invalid' : host,
     'grpc.default_authority': serverName ?? endpoint,
     'grpc.enable_http_proxy': 0,
@@ -28,7 +27,7 @@ function connect({ endpoint, caBundle, serverName, insecure }: PluginEntry): Cli
 }
 
 function translate({ code, details }: ServiceError): Error {
-  // For a failed connection the library adds the time and an empty note, which would make every reason a new one.
+  // The library adds the time and an empty note to a failed connection, which would make every reason look new.
   const cause = details.replace(
     /^No connection established\. Last error: | ?\(\d{4}-[\d:.TZ-]+\)|\.? Resolution note: $/g,
     '',
@@ -39,7 +38,7 @@ function translate({ code, details }: ServiceError): Error {
     : new Error(message);
 }
 
-export function grpcWire(entry: PluginEntry): Wire {
+export function grpcConnection(entry: PluginEntry): PluginConnection {
   let client: Client | undefined;
   return {
     call: <M extends Method>(method: M, request: Request<M>, signal: AbortSignal): Promise<Response<M>> =>
@@ -47,7 +46,7 @@ export function grpcWire(entry: PluginEntry): Wire {
         signal.throwIfAborted();
         client ??= connect(entry);
         const { path, requestSerialize, responseDeserialize } = SERVICE[method];
-        // gRPC reads the real clock. This deadline is for the plugin to see; the caller keeps its own.
+        // gRPC reads the real clock. This deadline is only for the plugin to see, and the caller keeps its own.
         const options = { deadline: Date.now() + CALL_MS };
         const cancel = (): void => call.cancel();
         const call = client.makeUnaryRequest(
@@ -64,7 +63,7 @@ export function grpcWire(entry: PluginEntry): Wire {
         );
         signal.addEventListener('abort', cancel);
       }),
-    hangUp(): void {
+    disconnect(): void {
       client?.close();
       client = undefined;
     },

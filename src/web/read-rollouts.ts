@@ -1,13 +1,15 @@
+import { emptyCursor } from '../core/model/cursor.ts';
 import type { Problem } from '../core/model/desired.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
-import type { RolloutSummary } from '../core/view/types.ts';
+import { rolloutView } from '../core/view/rollout.ts';
+import type { RolloutSummary, RolloutView } from '../core/view/types.ts';
 import type { Store } from '../ports/store.ts';
 
 export interface RolloutList {
-  /** The commit last read from the branch; null before the first. */
+  /** This is the commit last read from the branch, or null before the first read. */
   commit: string | null;
   problems: Problem[];
-  /** By name. One that Git declares and `advance` has yet to see has no `run`. */
+  /** A rollout that Git declares has no `run` until `advance` has seen it. */
   rollouts: RolloutSummary[];
 }
 
@@ -27,4 +29,16 @@ export async function listRollouts(store: Pick<Store, 'readIndex' | 'listSummari
     problems: index?.result.problems ?? [],
     rollouts: [...summaries, ...waiting].sort((a, b) => (a.rollout < b.rollout ? -1 : 1)),
   };
+}
+
+/** Returns undefined if neither the table nor Git knows the rollout. */
+export async function readView(
+  store: Pick<Store, 'readRollout' | 'readIndex'>,
+  rollout: RolloutKey,
+  now: number,
+): Promise<RolloutView | undefined> {
+  const state = await store.readRollout(rollout);
+  if (state) return rolloutView(state.cursor);
+  const desired = (await store.readIndex()).index?.rollouts[rollout];
+  return desired && rolloutView(emptyCursor(desired.spec, now));
 }

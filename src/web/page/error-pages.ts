@@ -1,9 +1,9 @@
 import { html } from 'hono/html';
+import type { Content, Markup } from './components.ts';
 import type { Page } from './layout.ts';
-import type { Content, Markup } from './parts.ts';
 
-function door(title: string, content: Content): Page {
-  return { title, main: html`<section class="card door"><h1>${title}</h1>${content}</section>` };
+function panel(title: string, content: Content): Page {
+  return { title, main: html`<section class="card panel"><h1>${title}</h1>${content}</section>` };
 }
 
 function signInButton(next: string): Markup {
@@ -11,7 +11,10 @@ function signInButton(next: string): Markup {
 }
 
 export function signInPage(next: string): Page {
-  return door('Sign in', html`<p>Anyone who can read the config repo can watch its rollouts.</p>${signInButton(next)}`);
+  return panel(
+    'Sign in',
+    html`<p>Anyone who can read the config repo can watch its rollouts.</p>${signInButton(next)}`,
+  );
 }
 
 export function setUpPage(callbackUrl: string): Page {
@@ -21,10 +24,10 @@ export function setUpPage(callbackUrl: string): Page {
     <code>docs/settings.md</code> describes.</li>
     <li>Deploy again.</li></ol>
     <p>Until then, <code>rollwave status</code> shows the same with a GitHub token.</p>`;
-  return door('Signing in is not set up', steps);
+  return panel('Signing in is not set up', steps);
 }
 
 export function failurePage(status: number, message: string, offerSignIn: boolean): Page {
   const title = { 403: 'No access', 404: 'Not found' }[status] ?? 'That did not work';
-  return door(title, html`<p>${message}</p>${offerSignIn ? signInButton('/') : html`<a href="/">All rollouts</a>`}`);
+  return panel(title, html`<p>${message}</p>${offerSignIn ? signInButton('/') : html`<a href="/">All rollouts</a>`}`);
 }

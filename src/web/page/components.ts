@@ -2,10 +2,10 @@ import { html } from 'hono/html';
 import type { Change } from '../../core/model/revision.ts';
 import { CLUSTER_STATES, type Counts, type Hold } from '../../core/view/types.ts';
 import { formatTime, shortHash, tally } from '../../report/wording.ts';
+import type { Badge, Tone } from './badges.ts';
 import type { Links } from './links.ts';
-import type { Badge, Tone } from './looks.ts';
 
-/** Made by `html`, which escapes every value that is not itself markup. */
+/** `html` makes markup, and escapes every value that is not itself markup. */
 export type Markup = ReturnType<typeof html>;
 export type Content = Markup | string | false | undefined | Content[];
 
@@ -17,7 +17,7 @@ export function badge({ tone, label }: Badge): Markup {
   return html`<span class="badge" data-tone="${tone}">${label}</span>`;
 }
 
-/** The browser turns it into `5m ago`, `5m left` or `for 5m`, and keeps it current. */
+/** The browser turns the time into `5m ago`, `5m left` or `for 5m`, and keeps it current. */
 export function timer(at: number, reading: 'ago' | 'left' | 'for'): Markup {
   const text = formatTime(at);
   if (!text.endsWith('UTC')) return html`<span>until ${text}</span>`;
@@ -25,7 +25,6 @@ export function timer(at: number, reading: 'ago' | 'left' | 'for'): Markup {
   return html`<time data-at="${at}" data-reading="${reading}" title="${text}">${lead}${text}</time>`;
 }
 
-/** Short facts in a row. */
 export function facts(...items: Content[]): Markup {
   return html`<p class="facts">${items.filter(Boolean).map((item) => html`<span>${item}</span>`)}</p>`;
 }
@@ -43,7 +42,7 @@ export function changeFacts({ commit, pullRequest, author }: Change, links: Link
   ];
 }
 
-/** SVG, because the content security policy forbids a width in a `style` attribute. */
+/** The bar is SVG because the content security policy forbids a width in a `style` attribute. */
 export function progressBar(counts: Counts): Markup {
   const states = CLUSTER_STATES.filter((state) => state !== 'waiting' && counts[state] > 0).reverse();
   let end = 0;
