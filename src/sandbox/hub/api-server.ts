@@ -1,7 +1,6 @@
 import { applyPatch, type Operation } from 'rfc6902';
 import { z } from 'zod';
-import type { JsonObject } from '../../core/base/json.ts';
-import { parseJson } from '../../core/base/json.ts';
+import { type JsonObject, parseJson } from '../../core/base/json.ts';
 import { matchesSelector } from '../../core/base/selector.ts';
 import type { LabelSelector } from '../../core/model/spec.ts';
 import { withoutValue } from '../../core/works/spec.ts';

@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { JsonObject } from '../../core/base/json.ts';
-import { textAt } from '../../core/base/json.ts';
+import { type JsonObject, textAt } from '../../core/base/json.ts';
 import { clusterSpecSchema } from '../../hub/capi/cluster-record.ts';
 import type { Clock } from '../../ports/system.ts';
 import { type NewObject, type StoredObject, timestamp } from './objects.ts';
