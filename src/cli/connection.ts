@@ -5,8 +5,8 @@ import type { RolloutKey } from '../core/model/spec.ts';
 import type { RolloutView } from '../core/view/types.ts';
 import { messageOf } from '../ports/system.ts';
 import { plainText } from '../report/text.ts';
+import type { RolloutList } from '../web/read-rollouts.ts';
 import type { DiffResponse } from '../web/read-routes.ts';
-import type { RolloutList } from '../web/rollout-list.ts';
 import { CliFailure } from './failure.ts';
 import { DEV_URL } from './options.ts';
 

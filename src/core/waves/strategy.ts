@@ -19,7 +19,7 @@ export const BLOCKS = {
   Progressive: 'progressive',
   ProgressivePerGroup: 'progressivePerGroup',
   ManualPerGroup: 'manualPerGroup',
-} as const;
+} as const satisfies Record<StrategyType, string>;
 
 function duration(field: string, text: string): number {
   const ms = parseDuration(text);
