@@ -1,5 +1,5 @@
 # Run `node infra/bundle.js` first: it writes the bundles and the resources to dist/lambda.
-# docs/settings.md describes the variables.
+# docs/reference/settings.md describes the variables.
 service: rollwave
 
 configValidationMode: error

@@ -1,5 +1,5 @@
 # `rollwave serve` on the hub itself. Apply hub-rbac.yaml first, create the Secret, and set the image and the settings.
-# docs/deploy.md has the steps.
+# docs/guides/serve.md has the steps.
 apiVersion: v1
 kind: ConfigMap
 metadata:

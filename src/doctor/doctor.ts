@@ -16,7 +16,7 @@ async function checkSettings(source: SettingsSource): Promise<Finding[]> {
   } catch (error) {
     if (!(error instanceof SettingsError)) throw error;
     const fix =
-      'Export what the deployment has, or store it as docs/settings.md says. "rollwave setup" stores the App\'s.';
+      'Export what the deployment has, or store it as docs/reference/settings.md says. "rollwave setup" stores the App\'s.';
     return error.problems.map((problem) => ({ check: 'settings', ...failed(problem, fix) }));
   }
 }

@@ -92,7 +92,7 @@ describe('readSettings', () => {
   });
 
   it('has every variable in the manual', () => {
-    const manual = readFileSync(new URL('../../docs/settings.md', import.meta.url), 'utf8');
+    const manual = readFileSync(new URL('../../docs/reference/settings.md', import.meta.url), 'utf8');
     expect(Object.keys(VARIABLES).filter((name) => !manual.includes(`\`ROLLWAVE_${name}\``))).toEqual([]);
   });
 });

@@ -53,7 +53,7 @@ describe('examples', () => {
   });
 
   it('in the manual are valid', () => {
-    const pages = ['README.md', ...readdirSync(join(HOME, 'docs')).map((name) => `docs/${name}`)];
+    const pages = ['README.md', ...readdirSync(join(HOME, 'docs'), { recursive: true }).map((name) => `docs/${name}`)];
     const documents = pages
       .filter((page) => page.endsWith('.md') && existsSync(join(HOME, page)))
       .flatMap((page) =>
@@ -100,7 +100,7 @@ it('every command has help with an example, and a place in the manual', async ()
   expect(commands).toContain('adopt');
   for (const command of commands) {
     await help(command);
-    expect(read(HOME, 'docs/cli.md')).toMatch(new RegExp(`\`${command}\\b`));
+    expect(read(HOME, 'docs/reference/cli.md')).toMatch(new RegExp(`\`${command}\\b`));
   }
 });
 

@@ -97,7 +97,7 @@ it('never calls an unreadable work healthy', () => {
 });
 
 it('has a line in the manual for every reason code', () => {
-  const manual = readFileSync(new URL('../../docs/hub.md', import.meta.url), 'utf8');
+  const manual = readFileSync(new URL('../../docs/reference/health-rules.md', import.meta.url), 'utf8');
   expect(
     Object.entries(HEALTH_CODES).filter(([code, state]) => !manual.includes(`| \`${code}\` | ${state} |`)),
   ).toEqual([]);

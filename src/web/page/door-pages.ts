@@ -18,7 +18,7 @@ export function setUpPage(callbackUrl: string): Page {
   const steps = html`<p>The status page shows rollouts only to people who sign in with GitHub. To allow that:</p>
     <ol><li>In the GitHub App's settings, add the callback URL <code>${callbackUrl}</code> and generate a client secret.</li>
     <li>Set <code>ROLLWAVE_GITHUB_CLIENT_ID</code>, the App's client secret and a random session secret, as
-    <code>docs/settings.md</code> describes.</li>
+    <code>docs/reference/settings.md</code> describes.</li>
     <li>Deploy again.</li></ol>
     <p>Until then, <code>rollwave status</code> shows the same with a GitHub token.</p>`;
   return door('Signing in is not set up', steps);
