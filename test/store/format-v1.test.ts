@@ -7,7 +7,7 @@ import { asFiles, deployment, tagOf } from '../support/config-files.ts';
 import { FILES } from '../support/story.ts';
 import { World } from '../support/world.ts';
 
-const saved = JSON.parse(readFileSync(new URL('../fixtures/state-v1.json', import.meta.url), 'utf8'));
+const saved = JSON.parse(readFileSync(new URL('../fixtures/format-1/mid-run.json', import.meta.url), 'utf8'));
 
 function open(table = saved.table) {
   const world = new World({}, { ...saved, table });
