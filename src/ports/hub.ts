@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../core/base/json.ts';
+import type { Assignment } from '../core/model/cluster-entry.ts';
 import type { PlacementDocument } from '../core/model/desired.ts';
 import type { LiveReplicaSet, Observation, WriteOutcome } from '../core/model/observation.ts';
 import type { Revision } from '../core/model/revision.ts';
@@ -26,7 +27,7 @@ export interface RevisionWrite extends Write {
   mutate?(work: JsonObject): Promise<JsonObject>;
 }
 
-export type Assignments = ReadonlyMap<string, { readonly revision: string | null; readonly sequence?: Sequence }>;
+export type Assignments = ReadonlyMap<string, { assignment?: Pick<Assignment, 'revision' | 'sequence'> }>;
 
 export type { WriteOutcome };
 

@@ -1,4 +1,5 @@
 import type { Json } from '../core/base/json.ts';
+import type { Member } from '../core/model/cluster-entry.ts';
 import type { Command } from '../core/model/command.ts';
 import type { Cursor } from '../core/model/cursor.ts';
 import type { RepoIndex } from '../core/model/desired.ts';
@@ -13,6 +14,9 @@ export interface RolloutState {
   cursor: Cursor;
   reported: Reported;
 }
+
+/** JSON has no maps, so the ledger is stored as a list. */
+export type StoredState = Omit<RolloutState, 'cursor'> & { cursor: Omit<Cursor, 'ledger'> & { ledger: Member[] } };
 
 export class LeaseLostError extends Error {
   override readonly name = 'LeaseLostError';

@@ -1,5 +1,7 @@
+import { CLUSTER_STATES } from '../core/model/cluster-entry.ts';
 import type { AuditEvent } from '../core/model/event.ts';
-import { CLUSTER_STATES, type ClusterView, type Gate, type Hold, type WaveView } from '../core/view/types.ts';
+import type { Gate } from '../core/model/hold.ts';
+import type { ClusterView, HoldView, WaveView } from '../core/view/types.ts';
 import { byteLength, cutBytes, markdownCode, markdownText, plainText } from './text.ts';
 import { failures, formatTime, holdText, isFailing, STATE_WORDS } from './wording.ts';
 
@@ -107,7 +109,7 @@ export function clusterTable({ clusters, counts }: WaveView): Table {
   return { heading: 'Clusters', columns: ['Cluster', 'State', 'Detail'], rows: rows(), total: counts.total };
 }
 
-export function holdSection(holds: readonly Hold[]): string {
+export function holdSection(holds: readonly HoldView[]): string {
   return listSection('Held', holds, (hold) => prose(holdText({ ...hold, reason: cutBytes(hold.reason, 400) })));
 }
 

@@ -1,7 +1,8 @@
 import type { Action } from '../core/model/command.ts';
 import type { AuditEvent } from '../core/model/event.ts';
+import type { Gate } from '../core/model/hold.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
-import type { Gate, Hold, RunView } from '../core/view/types.ts';
+import type { HoldView, RunView } from '../core/view/types.ts';
 import type { Check } from '../ports/github.ts';
 import { type CheckId, formatCheckId } from './check-id.ts';
 import { cutBytes, plainText } from './text.ts';
@@ -63,6 +64,6 @@ export function canRetry(run: RunView): boolean {
 }
 
 /** A count that moves inside a hold's reason is progress, not a new hold. */
-export function holdPhase(holds: readonly Hold[]): unknown {
+export function holdPhase(holds: readonly HoldView[]): unknown {
   return holds.map(({ kind, reason, until }) => [kind, reason.replace(/\d+/g, ''), until]);
 }

@@ -1,6 +1,7 @@
 import type { AuditEvent } from '../core/model/event.ts';
+import type { Gate } from '../core/model/hold.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
-import type { Gate, RunView } from '../core/view/types.ts';
+import type { RunView } from '../core/view/types.ts';
 import type { Check } from '../ports/github.ts';
 import { answerSection, gateSection, titleText } from './markdown.ts';
 import { buttons, checkLinks, checkName, type RenderedCheck } from './rendered-check.ts';

@@ -1,4 +1,5 @@
-import type { ClusterState, Counts } from '../core/view/types.ts';
+import type { ClusterState } from '../core/model/cluster-entry.ts';
+import type { Counts } from '../core/view/types.ts';
 import { plainText } from './text.ts';
 import { failures } from './wording.ts';
 

@@ -1,5 +1,6 @@
 import { formatDuration } from '../core/base/duration.ts';
-import type { ClusterView, Hold, RunPhase, RunView, WavePhase, WaveView } from '../core/view/types.ts';
+import type { RunPhase } from '../core/model/run.ts';
+import type { ClusterView, HoldView, RunView, WavePhase, WaveView } from '../core/view/types.ts';
 import { columns, type Line, progressBar, type Span, STATE_TONES, type Tone, toned } from './terminal-layout.ts';
 import { changeLine, failures, holdText, isFailing, runSubject, STATE_WORDS, tally, WAVE_WORDS } from './wording.ts';
 
@@ -82,7 +83,7 @@ function clusterRow({ name, state, reason = '', until }: ClusterView, now: numbe
   return [name, toned(STATE_TONES[state], STATE_WORDS[state]), [reason && `${reason} `, toned('dim', timer)]];
 }
 
-function holdLine(hold: Hold, now: number, indent: string): Line {
+function holdLine(hold: HoldView, now: number, indent: string): Line {
   const waitMs = (hold.until ?? now) - now;
   const near = waitMs > 0 && waitMs < 366 * 86_400_000;
   return [

@@ -1,5 +1,6 @@
 import type { AuditEvent } from '../core/model/event.ts';
-import type { Gate, RolloutSummary, RolloutView } from '../core/view/types.ts';
+import type { Gate } from '../core/model/hold.ts';
+import type { RolloutSummary, RolloutView } from '../core/view/types.ts';
 import { columns, headings, type Line, paint, progressBar, type Span, stack, toned } from './terminal-layout.ts';
 import { phaseSpan, type RunOptions, runLines } from './terminal-run.ts';
 import { changeLine, formatTime, shortHash } from './wording.ts';

@@ -1,12 +1,7 @@
 import { plural } from '../core/base/prose.ts';
-import {
-  CLUSTER_STATES,
-  type Gate,
-  type Hold,
-  type RunView,
-  type WavePhase,
-  type WaveView,
-} from '../core/view/types.ts';
+import { CLUSTER_STATES } from '../core/model/cluster-entry.ts';
+import type { Gate } from '../core/model/hold.ts';
+import type { HoldView, RunView, WavePhase, WaveView } from '../core/view/types.ts';
 import { type Check, isUnfinished } from '../ports/github.ts';
 import { aroundTable, clusterTable, gateSection, holdSection, titleText } from './markdown.ts';
 import {
@@ -83,7 +78,7 @@ export function waveChecks(run: RunView, context: RunContext): RenderedCheck[] {
 
 interface Waits {
   gates: Gate[];
-  holds: Hold[];
+  holds: HoldView[];
 }
 
 function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunContext): RenderedCheck {

@@ -1,14 +1,8 @@
 import { createHash } from 'node:crypto';
+import { CLUSTER_STATES, type ClusterState } from '../core/model/cluster-entry.ts';
 import type { Change } from '../core/model/revision.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
-import {
-  CLUSTER_STATES,
-  type ClusterState,
-  type Counts,
-  type Hold,
-  type RunView,
-  type WavePhase,
-} from '../core/view/types.ts';
+import type { Counts, HoldView, RunView, WavePhase } from '../core/view/types.ts';
 
 export const STATE_WORDS: Readonly<Record<ClusterState, string>> = {
   failed: 'failed',
@@ -52,7 +46,7 @@ export function formatTime(at: number): string {
   return date.getUTCFullYear() <= 9999 ? `${date.toISOString().slice(0, 19).replace('T', ' ')} UTC` : 'further notice';
 }
 
-export function holdText({ reason, until }: Hold): string {
+export function holdText({ reason, until }: HoldView): string {
   return until === undefined ? reason : `${reason} (until ${formatTime(until)})`;
 }
 

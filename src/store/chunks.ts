@@ -5,10 +5,16 @@ import { damaged, FORMAT, type Key, newerFormat } from './table.ts';
 
 const CHUNK_BYTES = 350_000;
 
-/** Where a large value is. `generation` tells a sweep whether the write that was to commit it can still happen. */
+/** Says where a large value is. `generation` tells the clean-up whether the write that was to commit it can still happen. */
 export const blobSchema = z.object({ generation: z.string(), id: z.string(), chunks: z.int().check(z.positive()) });
 export type Blob = z.infer<typeof blobSchema>;
 export type Chunk = Omit<Blob, 'chunks'> & { key: Key };
+
+/** A value has the format of its chunks. The item that names them may be newer, since taking a lease rewrites that. */
+export interface Content {
+  format: number;
+  text: string;
+}
 
 export function zip(text: string, level?: number): Uint8Array[] {
   const bytes = gzipSync(text, { level });
@@ -55,20 +61,20 @@ export class Chunks {
   async follow<T extends { blob?: Blob }>(
     first: Stored<T> | undefined,
     reread: () => Promise<Stored<T> | undefined>,
-  ): Promise<{ record?: Stored<T>; text?: string }> {
+  ): Promise<{ record?: Stored<T>; content?: Content }> {
     let record = first;
     for (let attempt = 0; record?.value.blob; attempt++) {
       if (attempt === ATTEMPTS) throw contended(record.key);
       const { key, value } = record;
-      const bytes = await this.#read(record.value.blob);
-      if (bytes) return { record, text: unzip(key, bytes) };
+      const content = await this.#read(key, record.value.blob);
+      if (content) return { record, content };
       record = await reread();
       if (record?.value.blob?.id === value.blob?.id) throw damaged(key, 'names a chunk that is missing');
     }
     return { record };
   }
 
-  /** Never fails: whatever stays behind is found by a later sweep. */
+  /** Never fails: whatever stays behind is found by a later clean-up. */
   async discard(blob: Blob): Promise<void> {
     await Promise.allSettled(this.#keys(blob).map((key) => this.#context.table.remove(key, blob.id)));
   }
@@ -84,22 +90,24 @@ export class Chunks {
     for (const { key, id } of chunks) await this.#context.table.remove(key, id);
   }
 
-  /** For numbered generations, once none up to `generation` can be committed any more. Never fails, like `discard`. */
-  async sweep(generation: number, keep: Blob | undefined): Promise<void> {
+  /** Call this once no generation up to the given number can be committed any more. Like `discard`, it never fails. */
+  async cleanUp(generation: number, keep: Blob | undefined): Promise<void> {
     const isDead = (chunk: Chunk): boolean => Number(chunk.generation) <= generation && chunk.id !== keep?.id;
     await this.list()
       .then((chunks) => this.remove(chunks.filter(isDead)))
       .catch(() => undefined);
   }
 
-  async #read(blob: Blob): Promise<Buffer | undefined> {
+  async #read(owner: Key, blob: Blob): Promise<Content | undefined> {
     const pieces: Uint8Array[] = [];
+    let format = FORMAT;
     for (const item of await Promise.all(this.#keys(blob).map((key) => this.#context.table.get(key)))) {
       if (item && item.format > FORMAT) throw newerFormat(item);
       if (!item?.bytes) return undefined;
       pieces.push(item.bytes);
+      format = item.format;
     }
-    return Buffer.concat(pieces);
+    return { format, text: unzip(owner, Buffer.concat(pieces)) };
   }
 
   #keys({ generation, id, chunks }: Blob): Key[] {

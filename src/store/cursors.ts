@@ -20,9 +20,9 @@ export function cursorStore(
         const first = await heads.read(rollout);
         if (first && isHeld(context, first)) return undefined;
         // The state is read first, so that failing to read it leaves no lease behind to wait out.
-        const { record, text } = await chunks.follow(first, () => heads.read(rollout));
+        const { record, content } = await chunks.follow(first, () => heads.read(rollout));
         if (record && isHeld(context, record)) return undefined;
-        const state = decodeState(text);
+        const state = content && decodeState(content);
         const head = await heads.swap(rollout, record, {
           value: { ...record?.value, epoch: (record?.value.epoch ?? 0) + 1, lease: context.newId() },
           holder: context.self,
@@ -35,8 +35,8 @@ export function cursorStore(
     },
 
     async readRollout(rollout: RolloutKey): Promise<RolloutState | undefined> {
-      const { text } = await chunksOf(rollout).follow(await heads.read(rollout), () => heads.read(rollout));
-      return decodeState(text);
+      const { content } = await chunksOf(rollout).follow(await heads.read(rollout), () => heads.read(rollout));
+      return content && decodeState(content);
     },
 
     async readSummary(rollout: RolloutKey): Promise<RolloutSummary | undefined> {

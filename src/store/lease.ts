@@ -1,10 +1,10 @@
 import { constants } from 'node:zlib';
 import * as z from 'zod/mini';
 import { isJsonObject } from '../core/base/json.ts';
-import type { ClusterEntry, Cursor } from '../core/model/cursor.ts';
 import type { RolloutSummary } from '../core/view/types.ts';
-import { type Lease, LeaseLostError, type RolloutState } from '../ports/store.ts';
-import { type Blob, blobSchema, type Chunks } from './chunks.ts';
+import { type Lease, LeaseLostError, type RolloutState, type StoredState } from '../ports/store.ts';
+import { type Blob, blobSchema, type Chunks, type Content } from './chunks.ts';
+import { migrateState } from './migrations/1-to-2.ts';
 import { ATTEMPTS, type Context, contended, type NewRecord, type Records, type Stored } from './records.ts';
 
 export const headSchema = z.object({
@@ -16,19 +16,16 @@ export const headSchema = z.object({
 });
 export type Head = z.infer<typeof headSchema>;
 
-type PlainState = Omit<RolloutState, 'cursor'> & {
-  cursor: Omit<Cursor, 'ledger'> & { ledger: [string, ClusterEntry][] };
-};
-
 function encodeState(state: RolloutState): string {
-  const plain: PlainState = { ...state, cursor: { ...state.cursor, ledger: [...state.cursor.ledger] } };
-  return JSON.stringify(plain);
+  return JSON.stringify({
+    ...state,
+    cursor: { ...state.cursor, ledger: [...state.cursor.ledger] },
+  } satisfies StoredState);
 }
 
-export function decodeState(text: string | undefined): RolloutState | undefined {
-  if (text === undefined) return undefined;
-  const plain = JSON.parse(text) as PlainState;
-  return { ...plain, cursor: { ...plain.cursor, ledger: new Map(plain.cursor.ledger) } };
+export function decodeState({ format, text }: Content): RolloutState {
+  const state = migrateState(format, JSON.parse(text));
+  return { ...state, cursor: { ...state.cursor, ledger: new Map(state.cursor.ledger) } };
 }
 
 interface Grant {
@@ -80,7 +77,7 @@ export class TableLease implements Lease {
     await this.#discarding;
     if (this.#mayHaveOrphans) {
       await this.#confirm();
-      await this.#grant.chunks.sweep(this.epoch, this.#head.value.blob);
+      await this.#grant.chunks.cleanUp(this.epoch, this.#head.value.blob);
     }
     await this.#write(({ lease: _, ...value }) => ({ value, dueAt }));
     await this.#discarding;

@@ -3,6 +3,7 @@ import { parseJson, stringifyJson } from '../core/base/json.ts';
 import type { RepoIndex } from '../core/model/desired.ts';
 import type { IndexStore } from '../ports/store.ts';
 import { blobSchema, Chunks } from './chunks.ts';
+import { migrateIndex } from './migrations/1-to-2.ts';
 import { type Context, Records } from './records.ts';
 
 export const REPO = 'repo';
@@ -21,9 +22,9 @@ export function indexStore(context: Context): Pick<IndexStore, 'readIndex' | 'co
       const first = await records.read(INDEX);
       if (cached && first?.value.blob.id === cached.blobId)
         return { version: first.value.version, index: cached.index };
-      const { record, text } = await chunks.follow(first, () => records.read(INDEX));
-      if (!record || text === undefined) return { version: 0 };
-      cached = { blobId: record.value.blob.id, index: parseJson(text) as unknown as RepoIndex };
+      const { record, content } = await chunks.follow(first, () => records.read(INDEX));
+      if (!record || !content) return { version: 0 };
+      cached = { blobId: record.value.blob.id, index: migrateIndex(content.format, parseJson(content.text)) };
       return { version: record.value.version, index: cached.index };
     },
 
@@ -33,7 +34,7 @@ export function indexStore(context: Context): Pick<IndexStore, 'readIndex' | 'co
       const blob = await chunks.write(String(version + 1), stringifyJson(index));
       const committed = await records.swap(INDEX, current, { value: { version: version + 1, blob }, dueAt });
       const latest = committed ?? (await records.read(INDEX));
-      if (latest) await chunks.sweep(latest.value.version, latest.value.blob);
+      if (latest) await chunks.cleanUp(latest.value.version, latest.value.blob);
       return committed !== undefined;
     },
   };

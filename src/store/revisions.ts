@@ -8,7 +8,7 @@ import { ATTEMPTS, type Context, contended, Records } from './records.ts';
 
 /**
  * No lease covers a revision, so its item is reserved before any chunk is written. A chunk that no item accounts for
- * can then never be committed, however long its writer was frozen, and is safe to sweep.
+ * can then never be committed, however long its writer has stalled, and is safe to delete.
  */
 const entrySchema = z.object({ reservation: z.string(), storedAt: z.number(), blob: z.optional(blobSchema) });
 type Entry = z.infer<typeof entrySchema>;
@@ -44,8 +44,8 @@ export function revisionStore(context: Context): RevisionStore {
 
     async getRevision(rollout: RolloutKey, hash: string): Promise<Revision | undefined> {
       const entries = entriesOf(rollout);
-      const { text } = await chunksOf(rollout).follow(await entries.read(hash), () => entries.read(hash));
-      return text === undefined ? undefined : (parseJson(text) as unknown as Revision);
+      const { content } = await chunksOf(rollout).follow(await entries.read(hash), () => entries.read(hash));
+      return content && (parseJson(content.text) as unknown as Revision);
     },
 
     async pruneRevisions(rollout: RolloutKey, keep: ReadonlySet<string>, storedBefore: number): Promise<number> {

@@ -1,7 +1,7 @@
 import { ServiceError } from '../ports/system.ts';
 
 /** The format that this version writes, and the newest that it reads. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 export const MAX_ITEM_BYTES = 400 * 1024;
 
 export interface Key {

@@ -18,7 +18,7 @@ export function openUpgrade(hub: Hub, namespace: string, targets: Upgrade['targe
   onTestFinished(() => target.close());
   const view = (...assigned: string[]) => {
     const assignment = { revision: upgradeHash('new'), sequence: [1, 1] as const };
-    const observation = target.observe(new Map(assigned.map((name) => [name, assignment])));
+    const observation = target.observe(new Map(assigned.map((name) => [name, { assignment }])));
     if (!observation.reachable) throw new Error(observation.reason);
     return observation;
   };

@@ -1,5 +1,5 @@
 import { test } from 'vitest';
-import { STEADY_MS } from '../../src/core/engine/placements.ts';
+import { STEADY_MS } from '../../src/core/engine/index.ts';
 import type { Rig } from '../agent/rig.ts';
 import { FILES } from '../support/story.ts';
 import { CLUSTER_SET, clusterSetBinding, ref } from './objects.ts';

@@ -5,7 +5,7 @@ import { build } from 'esbuild';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { tsImport } from 'tsx/esm/api';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import type { ClusterEntry } from '../../src/core/model/cursor.ts';
+import type { ClusterEntry } from '../../src/core/model/cluster-entry.ts';
 import { exampleFiles } from '../../src/sandbox/example.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { scratchRepo } from '../../src/sandbox/scratch-repo.ts';
@@ -113,7 +113,7 @@ it('keeps the focus on a rollout that moves to another group', async () => {
 
 it("counts down by the server's clock, rests while hidden, and says when it is stale", async () => {
   const { store, url, clock } = await serve();
-  const blocked = { kind: 'window' as const, reason: 'Closed.', until: clock.now() + 5_430_000 };
+  const blocked = { cause: 'window' as const, reason: 'Closed.', until: clock.now() + 5_430_000 };
   await seedFleet(store, { size: 3, cursor: { blocked } });
   const page = await visit(url + PATH);
   await page.getByText('1h 30m left').waitFor();

@@ -1,16 +1,8 @@
+import { CLUSTER_STATES, type ClusterState } from '../../src/core/model/cluster-entry.ts';
 import type { AuditEvent } from '../../src/core/model/event.ts';
+import type { Gate } from '../../src/core/model/hold.ts';
 import type { Change } from '../../src/core/model/revision.ts';
-import {
-  CLUSTER_STATES,
-  type ClusterState,
-  type ClusterView,
-  type Counts,
-  type Gate,
-  type RolloutView,
-  type RunView,
-  type WavePhase,
-  type WaveView,
-} from '../../src/core/view/types.ts';
+import type { ClusterView, Counts, RolloutView, RunView, WavePhase, WaveView } from '../../src/core/view/types.ts';
 
 export const START = Date.UTC(2027, 0, 4, 9);
 export const ROLLOUT = 'apps/storefront';

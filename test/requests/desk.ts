@@ -3,6 +3,7 @@ import type { Cursor } from '../../src/core/model/cursor.ts';
 import { emptyCursor } from '../../src/core/model/cursor.ts';
 import type { Desired, RepoIndex } from '../../src/core/model/desired.ts';
 import type { Change, Revision } from '../../src/core/model/revision.ts';
+import { BUILDER_VERSION } from '../../src/core/model/revision.ts';
 import type { RolloutSpec } from '../../src/core/model/spec.ts';
 import type { Counts, RolloutSummary } from '../../src/core/view/types.ts';
 import { createHub } from '../../src/hub/hub.ts';
@@ -81,12 +82,14 @@ export async function seedIndex(
     revision: 'a'.repeat(20),
     change,
     specChange: change,
+    builder: BUILDER_VERSION,
     files: [],
   });
   const index: RepoIndex = {
     commit: change.commit,
     rollouts: Object.fromEntries(names.map((name) => [name, desired(name)])),
     ...{ placements: {}, freeze: [], placementErrors: {}, todo: { wake: [], apply: [], report: [] } },
+    builder: BUILDER_VERSION,
     result: { change, problems, changed: names, removed: [], kept: [] },
   };
   await store.commitIndex((await store.readIndex()).version, index, undefined);

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import type { Table } from '../../src/store/table.ts';
+import { FORMAT } from '../../src/store/table.ts';
 import { leaseContract } from './lease-contract.ts';
 import { commandOf, indexOf, KEY, LEASE_MS, noise, type OpenRig, outage, requestOf, revisionOf, rig } from './rig.ts';
 
@@ -136,7 +137,7 @@ function formatContract(open: OpenRig) {
       [`revisions#${KEY}`, 'a', () => store.pruneRevisions(KEY, new Set(), Infinity)],
     ];
     for (const [pk, sk, attempt] of attempts) {
-      const item = { pk, sk, format: 2, writer: 'future', data: '{}' };
+      const item = { pk, sk, format: FORMAT + 1, writer: 'future', data: '{}' };
       await table.put(item);
       await expect(attempt()).rejects.toThrow('written by a newer Rollwave');
       expect(await table.get(item)).toEqual(item);

@@ -59,7 +59,7 @@ class Upgraded extends World {
           if (method.startsWith('Validate')) this.validated.push((request as HookRequest).metadata?.clusterName ?? '');
           return handlers[method](request, signal);
         },
-        hangUp() {},
+        disconnect() {},
       }),
       prometheus: () => expect.unreachable('No fixture has a metric gate.'),
     });

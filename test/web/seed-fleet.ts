@@ -1,5 +1,8 @@
-import type { ClusterEntry, Cursor, RunPlacement } from '../../src/core/model/cursor.ts';
+import type { ClusterEntry } from '../../src/core/model/cluster-entry.ts';
+import { newEntry } from '../../src/core/model/cluster-entry.ts';
+import type { Cursor } from '../../src/core/model/cursor.ts';
 import type { Change } from '../../src/core/model/revision.ts';
+import type { RunPlacement } from '../../src/core/model/run.ts';
 import type { Store } from '../../src/ports/store.ts';
 import { seedRollout } from '../requests/desk.ts';
 
@@ -11,7 +14,7 @@ const DEFAULTS = { failureStrategy: 'Halt', offline: 'Wait', minOnline: 1 } as c
 
 export const failing = (reason: string): Partial<ClusterEntry> => ({
   state: 'failed',
-  health: { state: 'failed', reason },
+  evidence: { health: { state: 'failed', code: 'Failed', reason }, passed: false },
 });
 
 export interface FleetSeed {
@@ -33,8 +36,9 @@ export function seedFleet(store: Store, { size, waves = 3, entry, change = CHANG
   const ledger = new Map<string, ClusterEntry>();
   for (let at = 0; at < size; at++) {
     const group = Math.floor((at * waves) / size);
-    const place = { group, placement: 'stores', groupIndex: group, groupName: `region-${group}` };
-    ledger.set(`store-${at}`, { ...place, revision, state: 'succeeded', ...entry?.(at) });
+    const place = { placement: 'stores', index: group, name: `region-${group}` };
+    const assignment = { revision, sequence: [1, at], confirmed: true } as const;
+    ledger.set(`store-${at}`, newEntry(place, { assignment, inRun: { group }, state: 'succeeded', ...entry?.(at) }));
   }
   const placements: RunPlacement[] = [
     { name: 'stores', strategy: { type: 'ProgressivePerGroup' }, ...DEFAULTS, requireApproval: [] },
@@ -52,7 +56,7 @@ export function seedHostile(store: Store) {
     ...{ size: 3, change, waveName: HOSTILE, entry: () => failing(`${HOSTILE}\u202e${'x'.repeat(300)}`) },
     cursor: {
       paused: { by: HOSTILE, at: 0, reason: HOSTILE },
-      blocked: { kind: 'hub', reason: HOSTILE, until: 9e15 },
+      blocked: { cause: 'hub', reason: HOSTILE, until: 9e15 },
       gates: [{ id: HOSTILE, kind: 'group', reason: `${HOSTILE}.`, approvers: [HOSTILE], run: 1, change }],
       history: [{ number: 1, hash: 'a'.repeat(20), change, files: [HOSTILE], outcome: 'running', run: 1 }],
       events: [{ id: 1, at: 0, type: 'started', message: HOSTILE }],

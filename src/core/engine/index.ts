@@ -1,9 +1,9 @@
-export { attentionNeeded, changesAwaited } from './attention.ts';
 export { decide } from './decide.ts';
-export type { Dependency } from './dependencies.ts';
-export { selectedWaves } from './likely-stable.ts';
-export { awaitsDecision, type FoundRevision, needsRecovery, recoverCursor } from './recovery.ts';
-export { type IndexFreshness, mayBeStale, staleHold } from './stale-table.ts';
-export type { Attempt } from './step.ts';
-export { pendingValidations } from './validation.ts';
+export type { Attempt, Dependency, IndexFreshness, Input } from './input.ts';
+export { pendingValidations } from './judge/verdicts.ts';
+export { attentionNeeded, changesAwaited } from './next-look.ts';
+export { STEADY_MS } from './observe/placements.ts';
+export { mayBeStale, staleHold } from './observe/stale-table.ts';
+export { selectedWaves } from './takeover/likely-stable.ts';
+export { awaitsDecision, type FoundRevision, needsRecovery, recoverCursor } from './takeover/recovery.ts';
 export { type PendingWrite, pendingWrites } from './writes.ts';

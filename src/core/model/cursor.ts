@@ -1,150 +1,58 @@
-import type {
-  ClusterState,
-  Gate,
-  Hold,
-  RevisionRecord,
-  RolloutView,
-  RunKind,
-  RunPhase,
-  RunView,
-} from '../view/types.ts';
+import type { RevisionRecord, RolloutView, RunView } from '../view/types.ts';
+import type { ClusterEntry } from './cluster-entry.ts';
 import type { Desired } from './desired.ts';
 import type { AuditEvent } from './event.ts';
-import type { Health } from './observation.ts';
-import type { Change } from './revision.ts';
+import type { Gate, Hold } from './hold.ts';
+import type { Run } from './run.ts';
 import type { Sequence } from './sequence.ts';
-import type { Amount, PlacementRef, RolloutKey } from './spec.ts';
-import { type RolloutSpec, rolloutKey } from './spec.ts';
-import type { Verdict } from './verdict.ts';
+import { type RolloutKey, type RolloutSpec, rolloutKey } from './spec.ts';
 
-/** One cluster's line in the ledger. Entries are replaced, never changed. */
-export interface ClusterEntry {
-  /** Its position in the current run's `groups`; missing while it is in none. */
-  readonly group?: number;
-  /** Where the decisions last had it. */
-  readonly placement: string;
-  readonly groupIndex: number;
-  readonly groupName: string;
+/** A workload that Git has asked for, or with a null revision its removal. */
+export type Requested = Pick<Desired, 'revision' | 'change' | 'files' | 'steps' | 'rebuiltFrom'>;
 
-  /** The revision assigned to it. Null with a sequence means that its work is to be deleted. */
-  readonly revision: string | null;
-  /** Of the saved intent; missing until there is one. */
-  readonly sequence?: Sequence;
-  /** The hub has been seen to hold that intent. */
-  readonly confirmed?: true;
-  readonly drift?: 'edited' | 'deleted';
-  /** Some steps of the assigned revision are yet to be written. `mixed`: it still has some of another revision. */
-  readonly steps?: 'unfinished' | 'mixed';
-  /** It is to get stable as soon as nothing holds it. */
-  readonly behind?: true;
-
-  /** When the current run started it, moved on by outages. Its deadline runs from here. */
-  readonly startedAt?: number;
-  readonly healthySince?: number;
-  readonly failingSince?: number;
-  /** It was healthy on the assigned revision for a whole soak. */
-  readonly passed?: true;
-  readonly health?: Health;
-  /** What the agent could not remove from it, with the commands that do. It fails the run, but not the cluster. */
-  readonly leftovers?: string;
-  /** `final`: this pass is the one that lets it through. */
-  readonly validation?: Pick<Verdict, 'result' | 'text'> & { final: boolean };
-  /** It has used up the attempts of its placement's `pace`, and is not written again. */
-  readonly givenUp?: true;
-  /** A rollout that has to be healthy on it before it is written. */
-  readonly waitsFor?: RolloutKey;
-  readonly state: ClusterState;
-  readonly skippedBy?: string;
-
-  /** Not in the decisions: because it is offline, or since this time for no such reason. */
-  readonly absent?: 'offline' | number;
-}
-
-/** A decision group as it was when the run started. */
-export interface Group {
-  placement: string;
-  index: number;
-  name: string;
-  /** How many clusters it had, those that belong to a later placement included. Percentages are of this. */
-  size: number;
-  /** It gathers the clusters of its placement that came too late for their own group. */
-  catchUp?: true;
-  startedAt?: number;
-  endedAt?: number;
-  outcome?: 'passed' | 'failed';
-  holds: Hold[];
-}
-
-export type RunPlacement = PlacementRef & { groupSize?: Amount };
-
-export interface Run {
-  number: number;
-  kind: RunKind;
-  revision: string | null;
-  change: Change;
-  undoes?: number;
-  phase: RunPhase;
-  createdAt: number;
-  endedAt?: number;
-  /** Why it ended, unless it completed. For a rollback, why it began. */
-  reason?: string;
-  /** In running order. One that leaves the spec keeps its last strategy here. */
-  placements: RunPlacement[];
-  groups: Group[];
-  holds: Hold[];
-  /** The ids of the gates approved, in that order. */
-  approvals: string[];
-  expedited?: true;
-  /** Rollwave began it for the newcomers of a one-way rollout, so it leaves alone what people changed. */
-  automatic?: true;
-  /** For a placement with a `pace`. */
-  lastStartAt?: number;
-}
-
-/** The stored position of one rollout. Only the lease holder writes it. */
+/**
+ * The stored position of one rollout. Only the lease holder writes it. In the engine each `readonly` field, here and in
+ * a run, has one writer: `runs/lifecycle.ts` for the runs and stable, and `conclude.ts` for holds, gates and notes.
+ */
 export interface Cursor {
   rollout: RolloutKey;
-  /** The spec in force, which lags Git while a weakened gate waits for approval. */
+  /** The spec in force lags Git while a weakened gate waits for approval. The next two fields came with it. */
   spec: RolloutSpec;
-  /** The `grouping` that came with `spec`. */
   grouping?: string;
-  /** The `weakenedBy` that came with `spec`. */
   weakenedBy?: Record<string, string>;
-  /** The commit of the last `selectionChange` whose clusters have come and gone. */
+  /** The commit of the last `selectionChange` whose clusters have joined and left. */
   selectedAt?: string;
-  /** The last thing Git asked for that became a run. It is not run again unless someone retries it. */
-  requested?: Pick<Desired, 'revision' | 'change' | 'files' | 'steps' | 'rebuiltFrom'>;
-  /** The revision in Git that an adopted ManifestWorkReplicaSet matched, and the one that was made stable in its place. */
-  adopted?: { inGit: string; asFound: string };
-  stable?: string;
-  run?: Run;
-  queued?: Run;
-  /** Runs that halted, were rolled back or were replaced, as they ended. Kept until their checks have concluded. */
+  /** The last request that became a run. It is not run again unless someone retries it. */
+  requested?: Requested;
+  readonly stable?: string;
+  readonly run?: Run;
+  readonly queued?: Run;
+  /** Earlier runs as they ended, which are kept until their checks have concluded. */
   ended: RunView[];
   ledger: Map<string, ClusterEntry>;
-  /** The highest sequence given out. A work beyond it was written from a table that this one is older than. */
+  /** The highest sequence given out. A work with a higher one shows that this table is out of date. */
   sequence: Sequence;
-  /** Added to the lease's epoch in a sequence, after a recovery found the hub's epochs ahead of the table's. */
+  /** A recovery sets this when the hub's epochs are ahead of the table's. It is added to the lease's epoch. */
   epochOffset?: number;
-  /** From adopting a ManifestWorkReplicaSet until it is gone. `answered`: it is safe to delete. */
+  /** The revision in Git that an adopted ManifestWorkReplicaSet matched, and the one that became stable in its place. */
+  adopted?: { inGit: string; asFound: string };
   adoption?: RolloutView['adoption'];
   history: RevisionRecord[];
   events: AuditEvent[];
   counters: { run: number; revision: number; event: number };
   paused?: RolloutView['paused'];
-  gates: Gate[];
-  /** Ids of approved gates that belong to no run's group, until what they allow has happened. */
+  readonly gates: Gate[];
+  /** The ids of approved gates that outlast a run. Each is kept until what it allows has happened. */
   approvals: string[];
   handledCommands: string[];
-  /** By Placement name. `changing` is set from a change of its spec until its decisions have been steady. */
+  /** A Placement is `changing` from a change of its spec until its decisions have been steady. */
   placements: Record<string, { generation: number; fingerprint: string; steadySince: number; changing?: true }>;
-  /** What the placements have to tell people. */
-  notes?: string[];
+  readonly notes: string[];
   /** Why clusters cannot join or leave just now. */
-  fleetHold?: Hold;
+  readonly fleetHold?: Hold;
   /** What keeps Rollwave from acting at all, whether or not a run is open. */
-  blocked?: Hold;
-  /** When the hub was last seen, which is where an outage is counted from. */
+  readonly blocked?: Hold;
+  /** When the hub was last seen. An outage is counted from here. */
   observedAt?: number;
   changedAt: number;
 }
@@ -163,11 +71,24 @@ export function emptyCursor(spec: RolloutSpec, now: number): Cursor {
     approvals: [],
     handledCommands: [],
     placements: {},
+    notes: [],
     changedAt: now,
   };
 }
 
-/** Whether drift is undone. A pause is when people mend things on the hub by hand. */
+/** Drift is left alone during a pause, because that is when people mend things on the hub by hand. */
 export function healsDrift({ spec, paused, requested }: Cursor): boolean {
   return spec.selfHeal && !paused && requested?.revision !== null;
+}
+
+/** Once a withdrawal is the current run, the rollout's Placements and dependencies no longer count. */
+export function isWithdrawing({ run }: Cursor): boolean {
+  return run?.kind === 'withdrawal';
+}
+
+/** The names of the clusters that pass a test. */
+export function clustersWhere({ ledger }: Cursor, test: (entry: ClusterEntry, name: string) => unknown): string[] {
+  const names: string[] = [];
+  for (const [name, entry] of ledger) if (test(entry, name)) names.push(name);
+  return names;
 }

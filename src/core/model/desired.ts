@@ -34,7 +34,7 @@ export interface Desired {
   /** The last commit that asked for the revision before. */
   replaced?: Source & { revision: string };
   /** The `BUILDER_VERSION` that built `revision`. */
-  builder?: number;
+  builder: number;
   /** The revisions that earlier versions built from the same workload. While it has any, no merge has asked for `revision`. */
   rebuiltFrom?: string[];
   /** The names of the revision's steps, if it has any. */
@@ -42,7 +42,7 @@ export interface Desired {
   /** Since the merge at this time its files have had a problem, or it has been missing while others do. */
   refusedAt?: number;
   /** It vanished in a force push, which is no deletion: it stays as it is until it is in Git again. */
-  stranded?: boolean;
+  lostInForcePush?: boolean;
 }
 
 export interface PlacementDocument {
@@ -69,7 +69,7 @@ export interface ConfigResult {
 export interface RepoIndex {
   commit: string;
   /** The `BUILDER_VERSION` that read it. */
-  builder?: number;
+  builder: number;
   rollouts: Record<RolloutKey, Desired>;
   /** By `<namespace>/<name>`. */
   placements: Record<string, PlacementDocument>;

@@ -78,8 +78,8 @@ export interface FleetView {
   clusters: ReadonlyMap<string, ClusterFacts>;
   /** By cluster. Only what this rollout owns. */
   deliveries: ReadonlyMap<string, Delivery>;
-  /** From a target that leaves no marks: the revision that each cluster is on, whoever put it there. */
-  unmarked?: ReadonlyMap<string, string>;
+  /** A target that is not fenced gives the revision that each cluster is on, whoever put it there. */
+  observedRevisions?: ReadonlyMap<string, string>;
 }
 
 /** The works of a ManifestWorkReplicaSet that OCM's own controller runs under a rollout's name. */

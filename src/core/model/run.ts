@@ -1,88 +1,82 @@
-import { isMandatory, type Rules, rulesOf } from '../waves/strategy.ts';
-import type { ClusterEntry, Group, Run, RunPlacement } from './cursor.ts';
+import type { ClusterEntry, GroupPlace, Member } from './cluster-entry.ts';
+import type { Hold } from './hold.ts';
+import type { Change } from './revision.ts';
+import type { Amount, PlacementRef } from './spec.ts';
 
-export function isOpen(run: Run): boolean {
-  return run.phase === 'queued' || run.phase === 'pending' || run.phase === 'running';
+export type RunKind = 'rollout' | 'rollback' | 'withdrawal';
+
+/** `engine/runs/transitions.ts` says how a run moves from one phase to the next. */
+export type RunPhase =
+  /** The run waits behind another. */
+  | 'queued'
+  /** The run is the current one, but its waves are not fixed yet. */
+  | 'pending'
+  | 'running'
+  /** The run got through every wave, perhaps with tolerated failures. */
+  | 'completed'
+  /** A breach or an abort ended the run, and left the fleet as it was. */
+  | 'halted'
+  /** A breach or an abort ended the run, and a rollback follows it. */
+  | 'rolledBack'
+  /** A newer run replaced this one before it ended. */
+  | 'superseded';
+
+/** A decision group as it was when the run began. */
+export interface Group extends GroupPlace {
+  /** Percentages are of this number, which counts the clusters that belong to a later placement too. */
+  size: number;
+  /** This group gathers the late clusters of its placement. */
+  catchUp?: true;
+  startedAt?: number;
+  endedAt?: number;
+  outcome?: 'passed' | 'failed';
+  readonly holds: Hold[];
 }
 
-export function isFailure(entry: ClusterEntry): boolean {
-  return entry.state === 'failed' || entry.state === 'timedOut';
+export type RunPlacement = PlacementRef & { groupSize?: Amount };
+
+export interface Run {
+  readonly number: number;
+  readonly kind: RunKind;
+  readonly revision: string | null;
+  readonly change: Change;
+  readonly phase: RunPhase;
+  readonly createdAt: number;
+  readonly endedAt?: number;
+  /** Why the run ended, unless it completed. For a rollback, why it began. */
+  readonly reason?: string;
+  /** For a rollback, the number of the run that it undoes. */
+  readonly undoes?: number;
+  /** A rollback has no placements, and so has a deadline of its own. */
+  readonly deadlineMs?: number;
+  /** These are in running order. A placement that leaves the spec keeps its last strategy here. */
+  placements: RunPlacement[];
+  groups: Group[];
+  readonly holds: Hold[];
+  /** The ids of the approved gates, in the order of their approval. */
+  approvals: string[];
+  expedited?: true;
+  /** Rollwave began this run by itself, for new clusters, so it leaves alone the clusters that people have changed. */
+  automatic?: true;
+  /** When the run last started a cluster of a placement with a `pace`. */
+  lastStartAt?: number;
 }
 
-export function isUnderway({ state }: ClusterEntry): boolean {
-  return state === 'progressing' || state === 'validating' || state === 'soaking';
+export function isOpen({ phase }: Run): boolean {
+  return phase === 'queued' || phase === 'pending' || phase === 'running';
 }
 
-/** Why a started cluster has not passed, if there is more to say than its state. */
-export function troubleOf({ validation, health }: ClusterEntry): string | undefined {
-  if (validation && validation.result !== 'passed') return validation.text;
-  return health && health.state !== 'healthy' ? health.reason : undefined;
+export function groupOfCluster(run: Run, { inRun }: ClusterEntry): Group | undefined {
+  return inRun && run.groups[inRun.group];
 }
 
-/** It is on its way to this revision or there, so that assigning it writes nothing new. */
-export function isOnRevision(entry: ClusterEntry, revision: string | null): boolean {
-  return entry.revision === revision && !entry.drift && !entry.givenUp && !entry.leftovers;
-}
-
-/** A placement's strategy as it applies to this run. */
-export function runRules(run: Run | undefined, placement: RunPlacement): Rules {
-  const rules = rulesOf(placement.strategy);
-  return {
-    ...rules,
-    soakMs: run?.expedited ? 0 : rules.soakMs,
-    maxConcurrency: rules.maxConcurrency ?? placement.groupSize,
-    groupConcurrency: placement.pace?.maxConcurrency,
-  };
-}
-
-export function groupLabel(group: Group): string {
-  return group.name || `group ${group.index}`;
-}
-
-/** Groups that pass or fail together, and share a check. */
-export interface Wave {
-  id: string;
-  name: string;
-  mandatory: boolean;
-  /** Positions in the run's `groups`. */
-  groups: number[];
-}
-
-function placementWaves(run: Run, placement: RunPlacement, turn: number): Wave[] {
-  const rules = rulesOf(placement.strategy);
-  const prefix = run.placements.length > 1 ? `${placement.name}/` : '';
-  const mandatory: Wave[] = [];
-  const single: Wave[] = [];
-  const rest: number[] = [];
-  for (const [position, group] of run.groups.entries()) {
-    if (group.placement !== placement.name || group.catchUp) continue;
-    const wave = { id: `g${position}`, name: prefix + groupLabel(group), mandatory: false, groups: [position] };
-    if (isMandatory(rules, group)) mandatory.push({ ...wave, mandatory: true });
-    else if (rules.type === 'All' || rules.type === 'Progressive') rest.push(position);
-    else single.push(wave);
-  }
-  const name = prefix + (mandatory.length > 0 ? 'the rest' : 'all clusters');
-  return [
-    ...mandatory,
-    ...single,
-    ...(rest.length > 0 ? [{ id: `p${turn}`, name, mandatory: false, groups: rest }] : []),
-  ];
-}
-
-/** The run's waves in order. They follow from its frozen groups and today's strategy, so an edit can regroup them. */
-export function wavesOf(run: Run): Wave[] {
-  const waves = run.placements.flatMap((placement, turn) => placementWaves(run, placement, turn));
-  const late = run.groups.flatMap((group, position) => (group.catchUp ? [position] : []));
-  return late.length > 0 ? [...waves, { id: 'catch-up', name: 'catch-up', mandatory: false, groups: late }] : waves;
-}
-
-export function groupsOf(run: Run, wave: Wave): Group[] {
-  return wave.groups.flatMap((position) => run.groups[position] ?? []);
+export function placementOfGroup(run: Run, group: GroupPlace | undefined): RunPlacement | undefined {
+  return run.placements.find(({ name }) => name === group?.placement);
 }
 
 /** The clusters of each group, by the group's position. */
-export function membersOf(run: Run, ledger: ReadonlyMap<string, ClusterEntry>): [string, ClusterEntry][][] {
-  const members = run.groups.map((): [string, ClusterEntry][] => []);
-  for (const member of ledger) if (member[1].group !== undefined) members[member[1].group]?.push(member);
+export function membersOf(run: Run, ledger: ReadonlyMap<string, ClusterEntry>): Member[][] {
+  const members = run.groups.map((): Member[] => []);
+  for (const member of ledger) if (member[1].inRun) members[member[1].inRun.group]?.push(member);
   return members;
 }

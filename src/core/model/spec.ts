@@ -118,11 +118,6 @@ export interface RolloutSpec {
   upgrade?: Upgrade;
 }
 
-/** Its clusters are never deleted, repaired or moved back by Rollwave: only a run moves them, and only forward. */
-export function isOneWay(spec: RolloutSpec): boolean {
-  return spec.upgrade !== undefined;
-}
-
 export function rolloutKey({ namespace, name }: { namespace: string; name: string }): RolloutKey {
   return `${namespace}/${name}`;
 }

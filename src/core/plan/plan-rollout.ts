@@ -1,5 +1,4 @@
 import { plural, someNames } from '../base/prose.ts';
-import { isOneWay } from '../model/spec.ts';
 import { droppedObjects, worksOf } from './objects.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
 import { changeOf, heldRevisions, offStable, type RolloutChange, startsRun } from './rollout-change.ts';
@@ -46,11 +45,11 @@ function runNote(change: RolloutChange): string | false {
   const { view, after } = change;
   const kind = changeOf(change);
   if (!startsRun(kind)) {
-    const start = isOneWay(after.spec) ? 'a run starts only for clusters that the targets gain' : 'no run starts';
+    const start = after.spec.upgrade ? 'a run starts only for clusters that the targets gain' : 'no run starts';
     return `The revision stays the same, so ${start}. A run under way follows the new settings. Any waves below are those of the next run.`;
   }
   if (kind === 'removed') {
-    return isOneWay(after.spec)
+    return after.spec.upgrade
       ? 'Its clusters keep the class that they have.'
       : 'Nothing is withdrawn until someone approves it.';
   }

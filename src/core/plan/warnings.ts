@@ -1,6 +1,5 @@
 import { type Json, objectsAt, textAt } from '../base/json.ts';
 import { plural, someNames } from '../base/prose.ts';
-import { isOneWay } from '../model/spec.ts';
 import { weakening } from '../waves/gates.ts';
 import { rulesOf } from '../waves/strategy.ts';
 import { unmanageableKinds } from '../works/defaults/agent-rights.ts';
@@ -119,7 +118,7 @@ const offlineClusters: Rule = ({ fleet, view }, selected) => {
 };
 
 const leavingClusters: Rule = ({ after, fleet, view }, selected) => {
-  if (!fleet || isOneWay(after.spec) || [...fleet.placements.values()].some(({ ready }) => !ready)) return [];
+  if (!fleet || after.spec.upgrade || [...fleet.placements.values()].some(({ ready }) => !ready)) return [];
   const leaving = knownClusters(view).filter((name) => !selected.has(name) && !fleet.clusters.get(name)?.offline);
   return ifAny(
     leaving,

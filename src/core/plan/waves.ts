@@ -1,14 +1,14 @@
 import { formatDuration } from '../base/duration.ts';
 import { decide } from '../engine/index.ts';
-import type { Run, RunPlacement } from '../model/cursor.ts';
 import { emptyCursor } from '../model/cursor.ts';
 import type { Desired } from '../model/desired.ts';
 import type { FleetView } from '../model/observation.ts';
-import { groupsOf, runRules, wavesOf } from '../model/run.ts';
+import type { Run, RunPlacement } from '../model/run.ts';
 import type { PlacementRef, RolloutSpec, Window } from '../model/spec.ts';
 import { runView } from '../view/run.ts';
 import type { WaveView } from '../view/types.ts';
 import { isGated } from '../waves/gates.ts';
+import { groupsOf, runRules, wavesOf } from '../waves/run-waves.ts';
 import { describeMandatory, resolveAmount, rulesOf } from '../waves/strategy.ts';
 import { closedBy } from '../waves/windows.ts';
 import type { PlannedWave } from './plan.ts';

@@ -111,11 +111,17 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMer
     };
   }
   if (!old || old.revision === null) return old;
-  const stranded = old.stranded || !repo.linear;
+  const lostInForcePush = old.lostInForcePush || !repo.linear;
   // The rollout's Placements go to the hub even when its own file is broken or gone.
   const delivery = deliveryAfter(old, old.spec, repo);
-  if (!stranded && !repo.hasProblems) return { ...delivery, ...workloadAfter(old, null, old.files, repo.change) };
-  return { ...old, ...delivery, refusedAt: old.refusedAt ?? repo.change.at, ...(stranded && { stranded }) };
+  if (!lostInForcePush && !repo.hasProblems)
+    return { ...delivery, ...workloadAfter(old, null, old.files, repo.change), builder: old.builder };
+  return {
+    ...old,
+    ...delivery,
+    refusedAt: old.refusedAt ?? repo.change.at,
+    ...(lostInForcePush && { lostInForcePush }),
+  };
 }
 
 /**

@@ -1,7 +1,8 @@
 import { contentHash } from '../base/json.ts';
 import type { ConfigResult, Desired, PlacementDocument, Problem, RepoIndex } from '../model/desired.ts';
 import { BUILDER_VERSION, type Change } from '../model/revision.ts';
-import { isOneWay, placementKeys, type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
+import { placementKeys, type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
+import { targetOf } from '../model/target.ts';
 import { nextDesired, type RepoAtMerge, type ValidRollout } from './next-desired.ts';
 
 /** This many config checks are kept, to be posted after a GitHub outage. */
@@ -50,7 +51,7 @@ function refuseChangesOfTarget(before: RepoIndex['rollouts'], merge: Merge): Mer
   const problems = [...merge.problems];
   for (const [rollout, { spec, files, line }] of merge.rollouts) {
     const old = before[rollout]?.spec;
-    if (!old || isOneWay(old) === isOneWay(spec) || merge.withdrawn.has(rollout)) continue;
+    if (!old || targetOf(old) === targetOf(spec) || merge.withdrawn.has(rollout)) continue;
     const cause = `${rollout} is a ${old.kind}, and cannot become a ${spec.kind}.`;
     const fix = 'Give it another name, or remove the old one first and let it be withdrawn.';
     problems.push({ file: files[0] ?? '', line, cause, fix, rollout });
@@ -61,11 +62,12 @@ function refuseChangesOfTarget(before: RepoIndex['rollouts'], merge: Merge): Mer
 
 function resultOf(merge: Merge, before: RepoIndex['rollouts'], after: RepoIndex['rollouts']): ConfigResult {
   const result: ConfigResult = { change: merge.change, problems: merge.problems, changed: [], removed: [], kept: [] };
-  for (const [rollout, { spec, revision, stranded }] of Object.entries(after)) {
+  for (const [rollout, { spec, revision, lostInForcePush }] of Object.entries(after)) {
     const old: Desired | undefined = before[rollout];
     if (merge.rollouts.has(rollout)) {
       if (old?.revision !== revision || contentHash(old.spec) !== contentHash(spec)) result.changed.push(rollout);
-    } else if (revision !== null) result.kept.push({ rollout, reason: stranded ? LOST_IN_FORCE_PUSH : UNREADABLE });
+    } else if (revision !== null)
+      result.kept.push({ rollout, reason: lostInForcePush ? LOST_IN_FORCE_PUSH : UNREADABLE });
     else if (old?.revision !== null) result.removed.push(rollout);
   }
   return result;

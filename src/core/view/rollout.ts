@@ -1,9 +1,11 @@
 import { someNames } from '../base/prose.ts';
-import type { ClusterEntry, Cursor } from '../model/cursor.ts';
-import { healsDrift } from '../model/cursor.ts';
+import type { ClusterEntry } from '../model/cluster-entry.ts';
+import { hasLeft, isStarted } from '../model/cluster-entry.ts';
+import type { Cursor } from '../model/cursor.ts';
+import { clustersWhere, healsDrift } from '../model/cursor.ts';
 import { isOpen } from '../model/run.ts';
 import { deliveryDigest } from '../model/sequence.ts';
-import { isOneWay } from '../model/spec.ts';
+import { targetOf } from '../model/target.ts';
 import { runView } from './run.ts';
 import type { RolloutSummary, RolloutView } from './types.ts';
 
@@ -14,7 +16,7 @@ const ADOPTION_NOTES = {
 
 function notesOf(cursor: Cursor): string[] {
   const note = (lead: string, test: (entry: ClusterEntry) => boolean): string[] => {
-    const names = [...cursor.ledger].filter(([, entry]) => test(entry)).map(([name]) => name);
+    const names = clustersWhere(cursor, test);
     return names.length > 0 ? [`${lead}: ${someNames(names)}.`] : [];
   };
   const open = cursor.run !== undefined && isOpen(cursor.run);
@@ -22,17 +24,14 @@ function notesOf(cursor: Cursor): string[] {
   return [
     ...(open ? [] : [cursor.blocked, cursor.fleetHold].flatMap((hold) => hold?.reason ?? [])),
     ...(cursor.adoption ? [ADOPTION_NOTES[cursor.adoption]] : []),
-    ...(cursor.notes ?? []),
-    ...note(`Changed on the hub by someone else, ${repair}`, (entry) => entry.drift !== undefined),
-    ...note('Yet to get the stable revision', (entry) => entry.behind === true && cursor.stable !== undefined),
+    ...cursor.notes,
+    ...note(`Changed on the hub by someone else, ${repair}`, (entry) => entry.assignment?.drift !== undefined),
+    ...note('Yet to get the stable revision', (entry) => entry.needsStable && cursor.stable !== undefined),
     ...note(
       'Failing, outside the current run',
-      (entry) => entry.health?.state === 'failed' && (entry.startedAt === undefined || entry.state === 'succeeded'),
+      (entry) => entry.evidence?.health.state === 'failed' && (!isStarted(entry) || entry.state === 'succeeded'),
     ),
-    ...note(
-      isOneWay(cursor.spec) ? 'No longer targeted' : 'Left the Placement, to lose the workload',
-      (entry) => typeof entry.absent === 'number',
-    ),
+    ...note(targetOf(cursor.spec).wording.left, hasLeft),
   ];
 }
 
@@ -60,8 +59,8 @@ export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(c
     ...[run, queued].flatMap((each) => (each ? [{ run: each.number, change: each.change }] : [])),
     ...gates.filter(({ kind }) => kind === 'weakenedGate' || kind === 'fleetChange'),
   ];
-  const held = [...cursor.ledger].flatMap(([cluster, { revision, sequence }]) =>
-    revision !== null && sequence ? [{ cluster, sequence }] : [],
+  const held = [...cursor.ledger].flatMap(([cluster, { assignment }]) =>
+    assignment?.revision ? [{ cluster, sequence: assignment.sequence }] : [],
   );
   return {
     rollout: view.rollout,

@@ -1,17 +1,19 @@
 import { plural, someNames } from '../base/prose.ts';
-import type { ClusterEntry, Cursor, Run } from '../model/cursor.ts';
-import { groupsOf, isFailure, isOpen, membersOf, runRules, troubleOf, type Wave, wavesOf } from '../model/run.ts';
-import type { Rules } from '../waves/strategy.ts';
 import {
   CLUSTER_STATES,
-  type ClusterView,
-  type Counts,
-  type Hold,
-  type RunStatus,
-  type RunView,
-  type WavePhase,
-  type WaveView,
-} from './types.ts';
+  type ClusterEntry,
+  hasLeft,
+  hasPassed,
+  healthySince,
+  isFailure,
+  revisionOf,
+  troubleOf,
+} from '../model/cluster-entry.ts';
+import { type Cursor, clustersWhere } from '../model/cursor.ts';
+import { HOLD_KINDS, type Hold } from '../model/hold.ts';
+import { isOpen, membersOf, type Run } from '../model/run.ts';
+import { type Clocks, clocksOf, groupsOf, type Wave, wavesOf } from '../waves/run-waves.ts';
+import type { ClusterView, Counts, HoldView, RunStatus, RunView, WavePhase, WaveView } from './types.ts';
 
 const RANK = new Map(CLUSTER_STATES.map((state, rank) => [state, rank]));
 
@@ -26,26 +28,27 @@ function count(clusters: readonly ClusterView[]): Counts {
 }
 
 function reasonFor(entry: ClusterEntry): string | undefined {
-  if (entry.state === 'succeeded')
-    return entry.leftovers ?? (entry.health?.state === 'healthy' ? entry.health.note : undefined);
-  if (entry.state === 'skipped') return `Skipped by ${entry.skippedBy}.`;
-  if (entry.state === 'deferred') return 'Offline, so it is not waited for. It catches up when it returns.';
-  if (typeof entry.absent === 'number') return 'It has left the Placement.';
-  if (entry.state === 'waiting') return entry.waitsFor && `Waiting until ${entry.waitsFor} is healthy on it.`;
+  const { state, evidence } = entry;
+  if (state === 'succeeded')
+    return evidence?.leftovers ?? (evidence?.health.state === 'healthy' ? evidence.health.note : undefined);
+  if (state === 'skipped') return `Skipped by ${entry.skippedBy}.`;
+  if (state === 'deferred') return 'Offline, so it is not waited for. It catches up when it returns.';
+  if (hasLeft(entry)) return 'It has left the Placement.';
+  if (state === 'waiting') return entry.hold?.reason;
   const trouble = troubleOf(entry) ?? (isFailure(entry) ? 'Healthy now, but it has not passed yet.' : undefined);
-  return entry.givenUp ? `Given up on after repeated failures. ${trouble}` : trouble;
+  return entry.assignment?.givenUp ? `Given up on after repeated failures. ${trouble}` : trouble;
 }
 
-function clusterView(name: string, entry: ClusterEntry, rules: Rules | undefined): ClusterView {
-  const view: ClusterView = { name, state: entry.state, revision: entry.revision };
+function clusterView(name: string, entry: ClusterEntry, clocks: Clocks | undefined): ClusterView {
+  const { state } = entry;
+  const view: ClusterView = { name, state, revision: revisionOf(entry) };
   const reason = reasonFor(entry);
   if (reason !== undefined) view.reason = reason;
-  if (!rules || entry.passed) return view;
-  if (entry.state === 'soaking' && entry.healthySince !== undefined) view.until = entry.healthySince + rules.soakMs;
-  const underway = entry.state === 'progressing' || entry.state === 'validating';
-  if (underway && entry.startedAt !== undefined && Number.isFinite(rules.deadlineMs)) {
-    view.until = entry.startedAt + rules.deadlineMs;
-  }
+  if (!clocks || hasPassed(entry)) return view;
+  const soakEnd = (healthySince(entry) ?? Infinity) + clocks.soakMs;
+  const deadline = (entry.inRun?.startedAt ?? Infinity) + clocks.deadlineMs;
+  const until = state === 'soaking' ? soakEnd : state === 'progressing' || state === 'validating' ? deadline : Infinity;
+  if (until < Infinity) view.until = until;
   return view;
 }
 
@@ -62,20 +65,23 @@ function wavePhase(run: Run, wave: Wave, counts: Counts): WavePhase {
   return started ? 'cancelled' : 'notReached';
 }
 
-function distinct(holds: readonly Hold[]): Hold[] {
-  return [...new Map(holds.map((hold) => [hold.reason, hold])).values()];
+function holdView({ cause, reason, until }: Hold): HoldView {
+  return { kind: HOLD_KINDS[cause], reason, ...(until !== undefined && { until }) };
+}
+
+function distinct(holds: readonly Hold[]): HoldView[] {
+  return [...new Map(holds.map((hold) => [hold.reason, holdView(hold)])).values()];
 }
 
 function waveViews(cursor: Cursor, run: Run): WaveView[] {
   const members = membersOf(run, run === cursor.run ? cursor.ledger : new Map());
-  const rules = new Map(run.placements.map((placement) => [placement.name, runRules(run, placement)]));
+  const clocks = clocksOf(run);
   return wavesOf(run).map((wave, at): WaveView => {
     const groups = groupsOf(run, wave);
     const clusters = wave.groups
-      .flatMap((position) => {
-        const groupRules = rules.get(run.groups[position]?.placement ?? '');
-        return (members[position] ?? []).map(([name, entry]) => clusterView(name, entry, groupRules));
-      })
+      .flatMap((position) =>
+        (members[position] ?? []).map(([name, entry]) => clusterView(name, entry, clocks[position])),
+      )
       .sort(worstFirst);
     const counts = count(clusters);
     const starts = groups.flatMap((group) => group.startedAt ?? []);
@@ -102,13 +108,11 @@ function statusOf(run: Run, counts: Counts, leftovers: string | undefined): RunS
 }
 
 /** Names the run's clusters that keep something which the revision lacks, and what the first of them keeps. */
-function leftoversIn({ run: current, ledger }: Cursor, run: Run): string | undefined {
-  if (run !== current || run.phase !== 'completed') return undefined;
-  const names = [...ledger]
-    .flatMap(([name, entry]) => (entry.leftovers && entry.state === 'succeeded' ? name : []))
-    .sort();
+function leftoversIn(cursor: Cursor, run: Run): string | undefined {
+  if (run !== cursor.run || run.phase !== 'completed') return undefined;
+  const names = clustersWhere(cursor, ({ evidence, state }) => evidence?.leftovers && state === 'succeeded').sort();
   const [first = ''] = names;
-  const example = ledger.get(first)?.leftovers;
+  const example = cursor.ledger.get(first)?.evidence?.leftovers;
   return example && `Not everything could be removed from ${someNames(names)}. On ${first}: ${example}`;
 }
 
@@ -126,7 +130,7 @@ function completedMessage(run: Run, clusters: readonly ClusterView[], counts: Co
   ].join(' ');
 }
 
-function openMessage(run: Run, holds: readonly Hold[], waves: readonly WaveView[], counts: Counts): string {
+function openMessage(run: Run, holds: readonly HoldView[], waves: readonly WaveView[], counts: Counts): string {
   const wave = waves.find(({ phase }) => phase === 'running') ?? waves.find(({ phase }) => phase === 'waiting');
   const hold = holds[0] ?? wave?.holds[0];
   if (!wave) return hold?.reason ?? 'Starting.';
@@ -141,7 +145,7 @@ export function runView(cursor: Cursor, run: Run): RunView {
   const waves = waveViews(cursor, run);
   const clusters = waves.flatMap((wave) => wave.clusters);
   const counts = count(clusters);
-  const holds = isOpen(run) ? [...(cursor.blocked ? [cursor.blocked] : []), ...run.holds] : [];
+  const holds = isOpen(run) ? [...(cursor.blocked ? [cursor.blocked] : []), ...run.holds].map(holdView) : [];
   const revisionNumber = cursor.history.find(({ hash }) => hash === run.revision)?.number;
   const leftovers = leftoversIn(cursor, run);
   const ended = run.phase === 'completed' ? completedMessage(run, clusters, counts, leftovers) : (run.reason ?? '');

@@ -1,82 +1,16 @@
+import type { ClusterState } from '../model/cluster-entry.ts';
 import type { AuditEvent } from '../model/event.ts';
+import type { Gate, HOLD_KINDS, Hold } from '../model/hold.ts';
 import type { Change, Source } from '../model/revision.ts';
+import type { RunKind, RunPhase } from '../model/run.ts';
 import type { RolloutKey } from '../model/spec.ts';
-
-export type RunKind = 'rollout' | 'rollback' | 'withdrawal';
-
-export type RunPhase =
-  /** Behind another run. */
-  | 'queued'
-  /** Current, but its waves are not known yet: the placements are not ready. */
-  | 'pending'
-  | 'running'
-  /** Got through every wave, perhaps with tolerated failures. */
-  | 'completed'
-  /** Ended by a breach or an abort, with the fleet left as it is. */
-  | 'halted'
-  /** Ended by a breach or an abort; a rollback run follows it. */
-  | 'rolledBack'
-  /** Replaced by a newer run before it ended. */
-  | 'superseded';
 
 export type RunStatus = 'Progressing' | 'Succeeded' | 'Failed' | 'Superseded';
 
-/** Worst first, which is the order in which clusters are listed. */
-export const CLUSTER_STATES = [
-  'failed',
-  'timedOut',
-  'progressing',
-  /** Healthy, and waiting for its plugin or metric gates. */
-  'validating',
-  'soaking',
-  /** Offline and not waited for; it catches up when it returns. */
-  'deferred',
-  'waiting',
-  /** Written, but not waited for. */
-  'ignored',
-  'skipped',
-  'succeeded',
-] as const;
-export type ClusterState = (typeof CLUSTER_STATES)[number];
 export type Counts = Record<ClusterState, number> & { total: number };
 
-/** A reason not to start clusters. */
-export interface Hold {
-  kind:
-    | 'approval'
-    | 'window'
-    | 'pause'
-    | 'placement'
-    | 'hub'
-    | 'regression'
-    | 'offline'
-    | 'dependency'
-    | 'adoption'
-    | 'queue'
-    | 'unknownState';
-  reason: string;
-  until?: number;
-}
-
-/** An approval that is being waited for. `approve` takes its id. */
-export interface Gate {
-  id: string;
-  /**
-   * Only `group` gates belong to a wave. `upgrade` holds a run that no merge asked for: a new version of Rollwave, or the
-   * end of an adoption, gives unchanged files other works.
-   */
-  kind: 'group' | 'fleetChange' | 'weakenedGate' | 'withdrawal' | 'adoption' | 'upgrade';
-  reason: string;
-  /** Empty means anyone with write access. */
-  approvers: string[];
-  /** The run that an `approve` must name. */
-  run: number;
-  /** The merge that raised it, on whose commit its check goes. */
-  change: Change;
-  /** For `weakenedGate`: the logins of all whose commits wait behind it. */
-  authors?: string[];
-  /** For `group`: the id of its wave. */
-  wave?: string;
+export interface HoldView extends Pick<Hold, 'reason' | 'until'> {
+  kind: (typeof HOLD_KINDS)[Hold['cause']];
 }
 
 export interface ClusterView {
@@ -100,7 +34,7 @@ export interface WaveView {
   mandatory: boolean;
   phase: WavePhase;
   /** What keeps this wave in particular from starting clusters. */
-  holds: Hold[];
+  holds: HoldView[];
   counts: Counts;
   /** Worst first, then by name. In a stored view the list is cut; `counts` is exact. */
   clusters: ClusterView[];
@@ -126,7 +60,7 @@ export interface RunView {
   /** One or two sentences on where it stands, and why. */
   message: string;
   /** What keeps the whole run from starting clusters. */
-  holds: Hold[];
+  holds: HoldView[];
   waves: WaveView[];
   counts: Counts;
   createdAt: number;

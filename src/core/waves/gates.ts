@@ -1,6 +1,9 @@
+import type { GroupPlace } from '../model/cluster-entry.ts';
 import type { Actor } from '../model/command.ts';
-import type { ClusterEntry, Cursor, Group, Run } from '../model/cursor.ts';
+import type { Cursor } from '../model/cursor.ts';
 import type { Desired } from '../model/desired.ts';
+import type { Gate, Hold } from '../model/hold.ts';
+import type { Group, Run } from '../model/run.ts';
 import type { PlacementRef, RolloutSpec } from '../model/spec.ts';
 import { isMandatory, rulesOf } from './strategy.ts';
 
@@ -20,11 +23,19 @@ export function groupGateId(run: Run, group: Group): string {
   return `group-${first}`;
 }
 
-export type GroupPlace = Pick<Group, 'placement' | 'index' | 'name' | 'catchUp'>;
+export function isApproved(run: Run, group: Group): boolean {
+  return run.approvals.includes(groupGateId(run, group));
+}
 
-/** The group that the decisions last had a cluster in. */
-export function placeOf({ placement, groupIndex: index, groupName: name }: ClusterEntry): GroupPlace {
-  return { placement, index, name };
+/** A hold that lasts until one of the rollout's approvers approves the gate. */
+export function approvalHold(
+  { spec }: Cursor,
+  run: Run,
+  gate: Pick<Gate, 'id' | 'kind' | 'reason' | 'wave'> & Partial<Pick<Gate, 'change'>>,
+  reason: string = gate.reason,
+): Hold {
+  const { change = run.change, ...rest } = gate;
+  return { cause: 'approval', reason, gate: { ...rest, approvers: spec.approvers, run: run.number, change } };
 }
 
 export function isBehindGate({ placements }: RolloutSpec, place: GroupPlace): boolean {
@@ -57,7 +68,7 @@ function keepsGate(placement: PlacementRef, name: string): boolean {
   return type === 'ManualPerGroup' && mandatory.every((entry) => entry.groupName && entry.groupName !== name);
 }
 
-/** Git has changed the groups of a rollout with gates, which can move clusters out from behind one. */
+/** Whether Git has changed the groups of a rollout that has gates. That can move a cluster out from behind a gate. */
 export function isRegrouped({ spec, grouping }: Cursor, desired: Desired | undefined): boolean {
   return grouping !== undefined && grouping !== (desired?.grouping ?? grouping) && spec.placements.some(hasGates);
 }
@@ -75,6 +86,6 @@ export function weakening(before: RolloutSpec, after: RolloutSpec): string | und
   // A cluster belongs to the last placement that selects it, so any change to the list can move it out of a gate.
   if (names(before) !== names(after)) return 'changes the placements of a rollout that has gates';
   return before.placements
-    .map((placement, turn) => placementWeakening(placement, after.placements[turn] ?? placement))
+    .map((placement, order) => placementWeakening(placement, after.placements[order] ?? placement))
     .find((found) => found !== undefined);
 }

@@ -34,10 +34,17 @@ function deliveriesOf(
   assignments: Assignments,
 ): Map<string, Delivery> {
   const deliveries = new Map<string, Delivery>();
-  for (const [name, { revision, sequence }] of assignments) {
+  for (const [name, { assignment }] of assignments) {
     const cluster = clusters.get(name);
-    if (cluster && sequence && revisions.get(name) === revision)
-      deliveries.set(name, { revision, sequence, health: cluster.health, edited: false, deleting: cluster.deleting });
+    const revision = revisions.get(name);
+    if (cluster && assignment && revision === assignment.revision)
+      deliveries.set(name, {
+        revision,
+        sequence: assignment.sequence,
+        health: cluster.health,
+        edited: false,
+        deleting: cluster.deleting,
+      });
   }
   return deliveries;
 }
@@ -77,13 +84,13 @@ export class UpgradeTarget implements Target {
     if (reason || !connection) return { reachable: false, reason: reason ?? this.#disconnectedReason };
     const clusters = connection.clusters.cache.values;
     const placements = this.#placements(connection);
-    const unmarked = revisionsOf(clusters);
+    const observedRevisions = revisionsOf(clusters);
     return {
       reachable: true,
       placements,
       clusters,
-      unmarked,
-      deliveries: deliveriesOf(clusters, unmarked, assignments),
+      observedRevisions,
+      deliveries: deliveriesOf(clusters, observedRevisions, assignments),
     };
   }
 

@@ -1,4 +1,4 @@
-import { type decide, type IndexFreshness, mayBeStale, staleHold } from '../../core/engine/index.ts';
+import { type IndexFreshness, type Input, mayBeStale, staleHold } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import type { LiveReplicaSet } from '../../core/model/observation.ts';
@@ -9,7 +9,7 @@ import type { InboxAndIndex } from './inbox-poller.ts';
 import type { TargetSession } from './target-session.ts';
 
 type InputPorts = Pick<Ports, 'hub' | 'store' | 'github' | 'clock' | 'log' | 'tuning'>;
-type OutsideInput = Omit<Parameters<typeof decide>[1], 'now' | 'epoch' | 'attempts' | 'verdicts'>;
+type OutsideInput = Omit<Input, 'now' | 'epoch' | 'attempts' | 'verdicts'>;
 
 const REPLICA_SET_MAX_AGE_MS = 10_000;
 const DEPENDENCY_MAX_AGE_MS = 2_000;
@@ -54,13 +54,13 @@ export class Inputs {
     const { graceMs, featureGates } = this.#ports.tuning;
     return {
       graceMs,
-      upgradesOff: !featureGates.ClusterUpgradeGroup,
+      featureGates,
       desired: index?.rollouts[cursor.rollout],
       freeze: index?.freeze ?? [],
       placementErrors: index?.placementErrors ?? {},
       commands: inbox.commands,
-      rival: mayMeetReplicaSet(cursor) ? this.#replicaSet : undefined,
-      standing: this.#freshness,
+      liveReplicaSet: mayMeetReplicaSet(cursor) ? this.#replicaSet : undefined,
+      indexFreshness: this.#freshness,
       observation: this.#target.observe(cursor.ledger),
       dependencies: this.#target.dependencies(index, this.#dependencies),
     };
@@ -95,7 +95,7 @@ export class Inputs {
   }
 
   #dependenciesDueAt({ spec, ledger }: Cursor): number {
-    const waiting = spec.dependsOn?.length && [...ledger.values()].some(({ waitsFor }) => waitsFor);
+    const waiting = spec.dependsOn?.length && [...ledger.values()].some(({ hold }) => hold?.cause === 'dependency');
     return waiting ? this.#dependenciesReadAt + DEPENDENCY_MAX_AGE_MS : Number.POSITIVE_INFINITY;
   }
 

@@ -69,7 +69,7 @@ export class Pacing {
 
   dueAt(cursor: Cursor, nextPostAt = NEVER): number | undefined {
     const { clock, tuning } = this.#ports;
-    const recheckMs = { open: tuning.openRecheckMs, stragglers: tuning.idleRecheckMs, idle: NEVER };
+    const recheckMs = { open: tuning.openRecheckMs, lateClusters: tuning.idleRecheckMs, idle: NEVER };
     const recheckAt = clock.now() + recheckMs[attentionNeeded(cursor)];
     // The rollout is due ahead of its timer, so that a worker is running when the timer ends.
     const dueAt = Math.min(this.wakeAt - tuning.lingerMs, recheckAt, nextPostAt);

@@ -66,9 +66,9 @@ export class TargetSession {
    */
   async confirmDepartures(ledger: Cursor['ledger']): Promise<void> {
     let unchecked = false;
-    for (const [name, { absent, revision }] of ledger) {
-      if (typeof absent !== 'number' || revision === null || this.#departures.get(name) === absent) continue;
-      this.#departures.set(name, absent);
+    for (const [name, { presence, assignment }] of ledger) {
+      if (presence.is !== 'left' || !assignment?.revision || this.#departures.get(name) === presence.since) continue;
+      this.#departures.set(name, presence.since);
       unchecked = true;
     }
     if (unchecked) await this.#open?.target.rereadMembers?.();

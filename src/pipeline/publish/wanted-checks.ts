@@ -1,5 +1,6 @@
 import type { AuditEvent } from '../../core/model/event.ts';
-import type { Gate, RolloutView, RunView } from '../../core/view/types.ts';
+import type { Gate } from '../../core/model/hold.ts';
+import type { RolloutView, RunView } from '../../core/view/types.ts';
 import type { Check } from '../../ports/github.ts';
 import type { Reported } from '../../ports/reported.ts';
 import type { RenderedCheck, RunContext } from '../../report/rendered-check.ts';

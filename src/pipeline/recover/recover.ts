@@ -9,7 +9,8 @@ import { emptyCursor } from '../../core/model/cursor.ts';
 import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import type { FleetView } from '../../core/model/observation.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import { isOneWay, type RolloutKey } from '../../core/model/spec.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
+import { targetOf } from '../../core/model/target.ts';
 import { rolloutSummary } from '../../core/view/rollout.ts';
 import type { Target } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
@@ -52,9 +53,9 @@ async function waitForLease({ store, clock, tuning }: RecoverPorts, rollout: Rol
 async function readFleet(target: Target, { spec, revision }: Desired): Promise<FleetView> {
   await target.refresh();
   let fleet = target.observe();
-  if (fleet.reachable && isOneWay(spec)) {
+  if (fleet.reachable && !targetOf(spec).fenced) {
     const selected = selectedWaves(spec, fleet).flat();
-    fleet = target.observe(new Map(selected.map((name) => [name, { revision, sequence: [0, 1] }])));
+    fleet = target.observe(new Map(selected.map((name) => [name, { assignment: { revision, sequence: [0, 1] } }])));
   }
   if (!fleet.reachable) throw new Error(fleet.reason);
   return { ...fleet, deliveries: new Map(fleet.deliveries) };
@@ -85,8 +86,17 @@ async function rebuild(
     const found = await finder.find(before, desired, onHub);
     const stable = options.stable && chosenStable(options.stable, found);
     const revisions = found.filter(({ hash }) => onHub.has(hash) || hash === stable || hash === before.stable);
-    const rival = !isOneWay(desired.spec) && (await hub.takeover.replicaSet(desired.spec)).clusters.length > 0;
-    const findings = { now: clock.now(), epoch: lease?.epoch ?? 0, desired, fleet, revisions, stable, rival };
+    const hasLiveReplicaSet =
+      !desired.spec.upgrade && (await hub.takeover.replicaSet(desired.spec)).clusters.length > 0;
+    const findings = {
+      now: clock.now(),
+      epoch: lease?.epoch ?? 0,
+      desired,
+      fleet,
+      revisions,
+      stable,
+      hasLiveReplicaSet,
+    };
     const { cursor, message } = recoverCursor(before, findings);
     await lease?.save({ cursor, reported: state?.reported ?? nothingReported() }, rolloutSummary(cursor));
     return message;
@@ -104,7 +114,7 @@ async function recoverOne(
   const { rollout, stable } = options;
   const target = ports.hub.open({ spec: desired.spec, placementHashes: {}, onChange: () => undefined });
   try {
-    if (stable && isOneWay(desired.spec))
+    if (stable && !targetOf(desired.spec).canRollBack)
       throw new Error('An upgrade never returns to stable, so --stable does not apply. Leave it out.');
     // Read the hub first. A worker saves before it writes, so a healthy cursor read afterwards is never behind it.
     const fleet = await readFleet(target, desired);
@@ -131,7 +141,7 @@ export async function recover(given: RecoverPorts, options: RecoverOptions = {})
   const rollouts = (await ports.store.readIndex()).index?.rollouts ?? {};
   const onHub = (await ports.hub.surveyWorks()).map(({ rollout }) => rollout);
   const upgrades = Object.entries(rollouts).flatMap(([key, { spec, revision }]) =>
-    isOneWay(spec) && revision !== null ? [key] : [],
+    !targetOf(spec).fenced && revision !== null ? [key] : [],
   );
   const finder = new RevisionFinder(ports);
   const results: Recovery[] = [];

@@ -3,7 +3,8 @@ import { loadConfig } from '../../config/load.ts';
 import type { FoundRevision } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { Desired } from '../../core/model/desired.ts';
-import { isOneWay, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import { type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import { targetOf } from '../../core/model/target.ts';
 import { ignoreRefusal } from '../../ports/github.ts';
 import type { Ports } from '../../ports/index.ts';
 
@@ -27,7 +28,7 @@ export class RevisionFinder {
       const stored = (await this.#ports.store.getRevision(rollout, hash)) !== undefined;
       found.set(hash, { hash, change, files, steps, stored });
     }
-    for (const hash of isOneWay(desired.spec) ? [] : onHub) {
+    for (const hash of targetOf(desired.spec).fenced ? onHub : []) {
       const rebuilt = await this.#rebuild(desired.spec, hash);
       // A revision without files has lost its commit, so what the table knows of it is better.
       if (rebuilt.files.length > 0 || !found.has(hash)) found.set(hash, rebuilt);

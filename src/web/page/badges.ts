@@ -1,4 +1,5 @@
-import type { RolloutSummary, RunPhase, RunView, WavePhase, WaveView } from '../../core/view/types.ts';
+import type { RunPhase } from '../../core/model/run.ts';
+import type { RolloutSummary, RunView, WavePhase, WaveView } from '../../core/view/types.ts';
 import { failures, WAVE_WORDS } from '../../report/wording.ts';
 
 export type Tone = 'bad' | 'held' | 'busy' | 'good' | 'idle';

@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
+import { CLUSTER_STATES } from '../../core/model/cluster-entry.ts';
 import type { Change } from '../../core/model/revision.ts';
-import { CLUSTER_STATES, type Counts, type Hold } from '../../core/view/types.ts';
+import type { Counts, HoldView } from '../../core/view/types.ts';
 import { formatTime, shortHash, tally } from '../../report/wording.ts';
 import type { Badge, Tone } from './badges.ts';
 import type { Links } from './links.ts';
@@ -60,6 +61,6 @@ export function notice(tone: Tone, heading: string, ...content: Content[]): Mark
   return html`<div class="notice" data-tone="${tone}"><strong>${heading}</strong><div>${content}</div></div>`;
 }
 
-export function holdNotice({ reason, until }: Hold): Markup {
+export function holdNotice({ reason, until }: HoldView): Markup {
   return notice('held', 'Held', html`<p>${reason} ${until !== undefined && timer(until, 'left')}</p>`);
 }

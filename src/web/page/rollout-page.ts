@@ -1,7 +1,8 @@
 import { html } from 'hono/html';
 import { plural } from '../../core/base/prose.ts';
 import type { AuditEvent } from '../../core/model/event.ts';
-import type { Gate, RolloutView, RunView } from '../../core/view/types.ts';
+import type { Gate } from '../../core/model/hold.ts';
+import type { RolloutView, RunView } from '../../core/view/types.ts';
 import { rolloutPath, runSubject } from '../../report/wording.ts';
 import { PHASE_BADGES, rolloutBadge } from './badges.ts';
 import {

@@ -1,13 +1,8 @@
 import { html } from 'hono/html';
 import { formatDuration } from '../../core/base/duration.ts';
 import { plural, someNames } from '../../core/base/prose.ts';
-import {
-  CLUSTER_STATES,
-  type ClusterView,
-  type RolloutView,
-  type RunView,
-  type WaveView,
-} from '../../core/view/types.ts';
+import { CLUSTER_STATES } from '../../core/model/cluster-entry.ts';
+import type { ClusterView, RolloutView, RunView, WaveView } from '../../core/view/types.ts';
 import { STATE_WORDS, shortHash } from '../../report/wording.ts';
 import { waveBadge } from './badges.ts';
 import { badge, type Content, facts, holdNotice, type Markup, progressBar, timer } from './components.ts';

@@ -1,4 +1,5 @@
-import type { ClusterEntry } from '../../../src/core/model/cursor.ts';
+import type { ClusterEntry } from '../../../src/core/model/cluster-entry.ts';
+import { revisionOf } from '../../../src/core/model/cluster-entry.ts';
 import { partsOf, type Terms } from '../authors.ts';
 import { CLOCK_ERROR_MS, type Commit, commandsFor, STALE_VIEW_MS } from './facts.ts';
 import { inWindow, misplaced, prematureStart, unpassed } from './waves.ts';
@@ -22,15 +23,15 @@ function unjustDeletion(commit: Commit, name: string) {
 /** For a cluster that is assigned something else than before. */
 export function unjustIntent(commit: Commit, name: string, entry: ClusterEntry) {
   const { cursor, run } = commit;
-  const restoring = run.kind === 'rollback' && entry.revision === cursor.stable && entry.group !== undefined;
+  const restoring = run.kind === 'rollback' && revisionOf(entry) === cursor.stable && entry.inRun !== undefined;
   if (restoring) return undefined;
   if (cursor.paused) return `Invariant 3: ${name} got new intent during a pause.`;
-  if (entry.revision === null) return unjustDeletion(commit, name);
-  if (entry.revision === cursor.stable && (run.phase !== 'running' || entry.startedAt === undefined)) {
+  if (revisionOf(entry) === null) return unjustDeletion(commit, name);
+  if (revisionOf(entry) === cursor.stable && (run.phase !== 'running' || entry.inRun?.startedAt === undefined)) {
     commit.stage.note('catch-up');
-    return inWindow(commit, entry.groupName) ? `Invariant 1: ${name} caught up in a Deny window.` : undefined;
+    return inWindow(commit, entry.place.name) ? `Invariant 1: ${name} caught up in a Deny window.` : undefined;
   }
-  if (entry.revision !== run.revision)
+  if (revisionOf(entry) !== run.revision)
     return `Invariant 4: ${name} was assigned neither stable nor the run's revision.`;
   if (run.phase !== 'running') return `Invariant 3: ${name} got the revision of a run that is ${run.phase}.`;
   return prematureStart(commit, name);
@@ -79,7 +80,7 @@ function goesBack({ before, cursor, run, authors, given }: Commit) {
 
 /** A rollback reaches every cluster at once, and its writes finish before the next run starts. */
 function partialRollback({ before, cursor, run, fleet, tags }: Commit) {
-  const strays = [...cursor.ledger].filter(([, { revision }]) => revision !== null && revision !== run.revision);
+  const strays = [...cursor.ledger].filter(([, entry]) => ![null, run.revision].includes(revisionOf(entry)));
   if (run.kind === 'rollback' && run.phase !== 'pending' && before?.run?.kind !== 'rollback' && strays[0])
     return `Invariant 3: the rollback leaves ${strays[0][0]} out.`;
   if (before?.run?.kind !== 'rollback' || before.run.number === run.number) return undefined;
@@ -94,8 +95,8 @@ function partialRollback({ before, cursor, run, fleet, tags }: Commit) {
 }
 
 function sweepingLoss({ before, cursor, run, given }: Commit) {
-  const held = [...(before?.ledger ?? [])].filter(([, { revision }]) => revision !== null);
-  const lost = held.filter(([name]) => cursor.ledger.get(name)?.revision === null).length;
+  const held = new Map([...(before?.ledger ?? [])].filter(([, entry]) => revisionOf(entry) !== null));
+  const lost = [...cursor.ledger].filter(([name, entry]) => held.has(name) && revisionOf(entry) === null).length;
   const asks = run.kind !== 'withdrawal' && lost > 0 && (lost > 3 || lost === cursor.ledger.size);
   const approved = given().some(({ action }) => action === 'approve');
   return asks && !approved ? `Invariant 5: ${lost} clusters lose their work at once, unapproved.` : undefined;

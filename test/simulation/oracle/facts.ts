@@ -1,4 +1,5 @@
-import type { Cursor, Run } from '../../../src/core/model/cursor.ts';
+import type { Cursor } from '../../../src/core/model/cursor.ts';
+import type { Run } from '../../../src/core/model/run.ts';
 import type { MemoryGitHub } from '../../support/memory-github.ts';
 import type { Authors, Edition } from '../authors.ts';
 import type { Cluster, Fleet } from '../fleet.ts';
@@ -47,5 +48,5 @@ export function commandsFor({ given, run }: Commit, action: Given['action']) {
 }
 
 export function clustersOf({ fleet, cursor }: Commit, position: number): Cluster[] {
-  return [...fleet.clusters.values()].filter(({ name }) => cursor.ledger.get(name)?.group === position);
+  return [...fleet.clusters.values()].filter(({ name }) => cursor.ledger.get(name)?.inRun?.group === position);
 }

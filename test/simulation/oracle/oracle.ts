@@ -91,7 +91,7 @@ export class Oracle {
     this.#head = head;
     if (head.epoch > old.epoch) this.#facts.stage.note(old.lease ? 'takeover' : 'lease taken', invocation.name);
     const chunk = head.blob?.id === old.blob?.id ? undefined : this.#chunks.get(head.blob?.id ?? '');
-    const cursor = chunk?.bytes && decodeState(unzip(chunk, chunk.bytes))?.cursor;
+    const cursor = chunk?.bytes && decodeState({ format: chunk.format, text: unzip(chunk, chunk.bytes) }).cursor;
     if (cursor) this.#committed(cursor, invocation.sentAt.get(chunk) ?? 0);
   }
 
@@ -117,12 +117,14 @@ export class Oracle {
 
   /** Returns the entries that are assigned something new, as opposed to the same under a higher sequence. */
   #takeIntents({ before, cursor, run, at, stage }: Commit) {
-    return [...cursor.ledger].filter(([cluster, { sequence, revision }]) => {
-      if (!sequence || this.#intents.has(`${cluster} ${formatSequence(sequence)}`)) return false;
+    return [...cursor.ledger].filter(([cluster, { assignment }]) => {
+      if (!assignment) return false;
+      const { sequence, revision } = assignment;
+      if (this.#intents.has(`${cluster} ${formatSequence(sequence)}`)) return false;
       const intent = { cluster, sequence, tag: this.tags.get(revision), restores: run.kind === 'rollback' };
       this.#intents.set(`${cluster} ${formatSequence(sequence)}`, intent);
-      const old = before?.ledger.get(cluster);
-      if (old?.sequence && old.revision === revision) {
+      const old = before?.ledger.get(cluster)?.assignment;
+      if (old?.revision === revision) {
         stage.note('intent restamped', cluster);
         return false;
       }

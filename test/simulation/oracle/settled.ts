@@ -1,4 +1,5 @@
-import type { Cursor, Run } from '../../../src/core/model/cursor.ts';
+import type { Cursor } from '../../../src/core/model/cursor.ts';
+import type { Run } from '../../../src/core/model/run.ts';
 import { parseCheckId } from '../../../src/report/check-id.ts';
 import { ROLLOUTS } from '../../../src/store/cursors.ts';
 import { tagOf } from '../../support/config-files.ts';
@@ -24,13 +25,13 @@ const worksOf = (tag?: string) => (tag ? partsOf(tag).map((part) => `${part},${t
 function fleetDiffers({ fleet, oracle, operators }: Cast, cursor: Cursor, run: Run) {
   for (const { name, placements } of fleet.clusters.values()) {
     const entry = cursor.ledger.get(name);
-    const assigned = oracle.tags.get(entry?.revision);
+    const assigned = oracle.tags.get(entry?.assignment?.revision);
     const stable = oracle.tags.get(cursor.stable);
     const skipped = operators.given.some(({ action, argument }) => action === 'skip' && argument === name);
     const held = fleet.hub.list('ManifestWork', name).map((work) => [partOf(work), tagOf(work)] as const);
     // A step that is never healthy holds back those after it, and the removal of what they replace. So does a halt,
     // if the ledger says that it left the cluster between two steps.
-    const cutOff = entry?.steps && assigned !== stable && (run.phase !== 'completed' || skipped);
+    const cutOff = entry?.assignment?.steps && assigned !== stable && (run.phase !== 'completed' || skipped);
     const whole = !assigned?.includes('bad') && !cutOff;
     const has = held.map(String).sort();
     const hasAll = (tag?: string) => has.join() === worksOf(tag).sort().join();
@@ -68,7 +69,7 @@ function checksDiffer({ authors, github, oracle }: Cast, cursor: Cursor, run: Ru
 async function stillDue({ oracle }: Cast, cursor: Cursor) {
   // A cluster that keeps failing is looked at now and then, in case it recovers.
   const watched = [...cursor.ledger.values()].some(
-    ({ revision, startedAt }) => startedAt !== undefined && oracle.tags.get(revision)?.includes('bad'),
+    ({ assignment, inRun }) => inRun?.startedAt !== undefined && oracle.tags.get(assignment?.revision)?.includes('bad'),
   );
   const due = (await oracle.table.due()).find(({ pk, holder }) => pk !== ROLLOUTS || holder || !watched);
   return due && `${due.pk}/${due.sk} is still due.`;

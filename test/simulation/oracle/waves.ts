@@ -1,4 +1,4 @@
-import type { Group } from '../../../src/core/model/cursor.ts';
+import type { Group } from '../../../src/core/model/run.ts';
 import { groupGateId } from '../../../src/core/waves/gates.ts';
 import type { Terms } from '../authors.ts';
 import type { Cluster } from '../fleet.ts';
@@ -27,7 +27,7 @@ function isExcused(commit: Commit, cluster: Cluster, group: Group) {
 function standing(commit: Commit, cluster: Cluster, group: Group) {
   const { cursor, run, at, tag } = commit;
   if (isExcused(commit, cluster, group)) return 'excused';
-  if (cursor.ledger.get(cluster.name)?.revision !== run.revision) return 'waiting';
+  if (cursor.ledger.get(cluster.name)?.assignment?.revision !== run.revision) return 'waiting';
   const terms = everyTerms(commit, group);
   // A pass in an earlier run of the same revision stands, whichever soak that had.
   const assignedAt = commit.assignedAt.get(cluster.name) ?? at;
@@ -100,7 +100,7 @@ function beyondConcurrency(commit: Commit, own: Group) {
     if (!peer || group.outcome) return [];
     const counts = ['underway', ...(own.catchUp ? [] : ['failing'])];
     return clustersOf(commit, position)
-      .filter(({ name }) => commit.cursor.ledger.get(name)?.startedAt !== undefined)
+      .filter(({ name }) => commit.cursor.ledger.get(name)?.inRun?.startedAt !== undefined)
       .filter((cluster) => counts.includes(standing(commit, cluster, group)));
   });
   if (inFlight.length === terms.maxConcurrency) commit.stage.note('concurrency at its limit');
@@ -111,7 +111,7 @@ function beyondConcurrency(commit: Commit, own: Group) {
 /** Invariants 1 and 2, for a cluster that a run has just started. */
 export function prematureStart(commit: Commit, name: string) {
   const { run, cursor } = commit;
-  const own = run.groups[cursor.ledger.get(name)?.group ?? -1];
+  const own = run.groups[cursor.ledger.get(name)?.inRun?.group ?? -1];
   if (!own) return `Invariant 1: ${name} was started outside any wave.`;
   for (const [position, other] of run.groups.entries()) {
     const why = isAhead(commit, other, own) && unpassed(commit, position);
@@ -128,7 +128,7 @@ export function prematureStart(commit: Commit, name: string) {
 export function misplaced({ fleet, cursor, run }: Commit) {
   for (const { name, group, placements, movedAt, offlineUntil } of fleet.clusters.values()) {
     if (movedAt > 0 || offlineUntil > 0) continue;
-    const frozen = run.groups[cursor.ledger.get(name)?.group ?? -1];
+    const frozen = run.groups[cursor.ledger.get(name)?.inRun?.group ?? -1];
     if (frozen?.name !== group || frozen.placement !== placements.at(-1) || frozen.catchUp)
       return `Invariant 1: ${name} is not in the wave of its group.`;
   }

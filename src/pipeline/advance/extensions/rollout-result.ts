@@ -1,5 +1,7 @@
-import type { ClusterEntry, Cursor } from '../../../core/model/cursor.ts';
-import type { ClusterState } from '../../../core/view/types.ts';
+import type { ClusterEntry, ClusterState } from '../../../core/model/cluster-entry.ts';
+import { hasLeft, hasPassed } from '../../../core/model/cluster-entry.ts';
+import type { Cursor } from '../../../core/model/cursor.ts';
+import { groupOfCluster } from '../../../core/model/run.ts';
 import type { RolloutResult } from '../../../ports/extensions.ts';
 
 /** These are OCM's statuses. OCM calls a soaking cluster succeeded, but in Rollwave it can still fail. */
@@ -18,14 +20,14 @@ const STATUS: Record<ClusterState, string> = {
 
 /** A cluster is judged by the plugin of its wave's placement, or else of the placement that selects it now. */
 export function placementOf({ run }: Cursor, entry: ClusterEntry): string {
-  const group = run?.kind === 'rollout' && entry.group !== undefined ? run.groups[entry.group] : undefined;
-  return group?.placement ?? entry.placement;
+  const group = run?.kind === 'rollout' ? groupOfCluster(run, entry) : undefined;
+  return (group ?? entry.place).placement;
 }
 
 function listOf({ run }: Cursor, entry: ClusterEntry): Exclude<keyof RolloutResult, 'placementTotalClusters'> {
-  if (typeof entry.absent === 'number') return 'removed';
+  if (hasLeft(entry)) return 'removed';
   if (entry.state === 'timedOut') return 'timedOut';
-  return entry.confirmed && entry.revision === run?.revision ? 'applied' : 'toRollout';
+  return entry.assignment?.confirmed && entry.assignment.revision === run?.revision ? 'applied' : 'toRollout';
 }
 
 function build(cursor: Cursor, placement: string): RolloutResult {
@@ -34,7 +36,7 @@ function build(cursor: Cursor, placement: string): RolloutResult {
   for (const [clusterName, entry] of own.sort(([a], [b]) => (a < b ? -1 : 1))) {
     const list = listOf(cursor, entry);
     // A cluster outside the run, such as one that a rollback has no need to touch, has no state of its own.
-    const untouched = list === 'applied' && entry.state === 'waiting' && entry.passed;
+    const untouched = list === 'applied' && entry.state === 'waiting' && hasPassed(entry);
     result[list].push({ clusterName, rolloutStatus: STATUS[untouched ? 'succeeded' : entry.state] });
   }
   return { ...result, placementTotalClusters: own.length - result.removed.length };

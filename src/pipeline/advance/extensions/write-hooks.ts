@@ -73,7 +73,7 @@ export class WriteHooks {
   /** A cluster takes one write at a time, so the hook of a replaced assignment would delay a rollback. */
   cancelOutdated({ ledger }: Cursor): void {
     for (const { write, cancel } of this.#running) {
-      const sequence = ledger.get(write.cluster)?.sequence;
+      const sequence = ledger.get(write.cluster)?.assignment?.sequence;
       if (!sequence || compareSequences(sequence, write.sequence) !== 0) cancel.abort();
     }
   }

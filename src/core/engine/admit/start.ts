@@ -1,0 +1,78 @@
+import { someNames } from '../../base/prose.ts';
+import { isOnRevision, isSelected, isUnderway, type Member } from '../../model/cluster-entry.ts';
+import type { Hold } from '../../model/hold.ts';
+import type { Run } from '../../model/run.ts';
+import { targetOf } from '../../model/target.ts';
+import { runRules } from '../../waves/run-waves.ts';
+import type { Draft } from '../draft.ts';
+import { queueRun } from '../runs/lifecycle.ts';
+import type { Admitted, NextClusters, Progress, RunHolds } from '../stages.ts';
+import { Holds } from './holds.ts';
+
+/** Of the clusters whose turn it is, picks those that start now. */
+function chooseForRun(draft: Draft, run: Run, { start, wave }: NextClusters, holds: RunHolds): Member[] {
+  const chosen = new Set(start);
+  const [unchanged, changed]: [Member[], Member[]] = [[], []];
+  for (const group of wave?.groups ?? [undefined]) {
+    for (const member of group?.members ?? draft.cursor.ledger) {
+      const [name, entry] = member;
+      const needsNoWrite = group && entry.state === 'waiting' && isOnRevision(entry, run.revision);
+      if ((needsNoWrite || chosen.has(name)) && !holds.holdFor(member, group))
+        (needsNoWrite ? unchanged : changed).push(member);
+    }
+  }
+  // Clusters that have the revision start together. They count towards `maxConcurrency`, so the rest are planned anew.
+  if (unchanged.length > 0) return unchanged;
+  changed.sort(([a], [b]) => (a < b ? -1 : 1));
+  const delayMs = wave?.placement.pace?.delayMs;
+  if (!delayMs || changed.length === 0) return changed;
+  if (run.lastStartAt !== undefined && !draft.isDueElseWakeAt(run.lastStartAt + delayMs)) return [];
+  run.lastStartAt = draft.now;
+  return changed.slice(0, 1);
+}
+
+/** Explains a wave that stands still: failed clusters keep their share of `maxConcurrency` until their deadline. */
+function concurrencyHolds(run: Run, { start, wave }: NextClusters): Hold[] {
+  if (!wave || start.length > 0 || runRules(run, wave.placement).type !== 'Progressive') return [];
+  const members = wave.groups.flatMap((group) => group.members);
+  const failed = members.flatMap(([name, { state }]) => (state === 'failed' ? name : []));
+  const held = wave.groups.some(({ needsApproval, holds }) => needsApproval || holds.length > 0);
+  if (failed.length === 0 || held || members.some(([, entry]) => entry.hold || isUnderway(entry))) return [];
+  const reason = `Failed clusters take up all of maxConcurrency until their deadline: ${someNames(failed)}. Mend or skip them.`;
+  return [{ cause: 'concurrencyUsedUp', reason }];
+}
+
+/** Gives the stable revision to the new and late clusters that no wave is going to start. */
+function catchUpToStable(draft: Draft, progress: Progress): void {
+  const { ledger, spec, stable, run, queued, requested } = draft.cursor;
+  if (stable === undefined) return;
+  const late: Member[] = [];
+  for (const member of ledger)
+    if (member[1].needsStable && isSelected(member[1]) && !member[1].skippedBy) late.push(member);
+  if (late.length === 0) return;
+  const holds = new Holds(draft, progress, 'stable');
+  const finished = run?.phase === 'completed' ? run : undefined;
+  if (targetOf(spec).canRollBack) {
+    for (const [name, entry] of late.filter((member) => !holds.holdFor(member))) {
+      // After a finished rollout, that run's checks follow the cluster until it is healthy.
+      if (finished?.kind === 'rollout') draft.start(name, entry, finished);
+      else draft.assign(name, entry, stable);
+    }
+  } else if (finished && requested && !queued && holds.onAll.length === 0) {
+    // Only a run may move the clusters of this target, so they get a run of their own.
+    queueRun(draft, requested).automatic = true;
+    draft.decideAgain();
+  }
+}
+
+/** The one place where a cluster starts. Only a rollback, which nothing may hold, starts its clusters by itself. */
+export function admit(draft: Draft, progress: Progress): Admitted {
+  const { run } = draft.cursor;
+  const { next, holds } = progress;
+  if (run && next && holds) {
+    for (const [name, entry] of chooseForRun(draft, run, next, holds)) draft.start(name, entry, run);
+    holds.onAll.push(...concurrencyHolds(run, next));
+  }
+  if (progress.selected) catchUpToStable(draft, progress);
+  return { ...progress, admitted: true };
+}

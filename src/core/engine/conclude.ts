@@ -1,0 +1,79 @@
+import type { Cursor } from '../model/cursor.ts';
+import type { Gate, Hold } from '../model/hold.ts';
+import { isOpen, type Run } from '../model/run.ts';
+import type { Draft } from './draft.ts';
+import { pruneHistory } from './runs/history.ts';
+import type { Admitted, Current } from './stages.ts';
+
+export interface Decision {
+  cursor: Cursor;
+  /** With `now`, the cursor has a new assignment or event, and must be saved before anything is done. */
+  save: 'now' | 'soon' | 'no';
+  /** When to decide again if nothing else changes. */
+  wakeAt?: number;
+}
+
+type Outcome = Admitted | (Current & { trusted: false });
+
+const withoutGate = ({ gate, ...hold }: Hold): Hold => hold;
+
+function setHolds(owner: { holds: Hold[] }, holds: readonly Hold[] = []): void {
+  owner.holds = holds.map(withoutGate);
+}
+
+function recordHolds({ cursor }: Draft, outcome: Outcome): void {
+  const { run } = cursor;
+  if (outcome.queue) setHolds(outcome.queue.run, [outcome.queue.hold]);
+  if (outcome.trusted) {
+    const { fleetHold, notes } = outcome;
+    Object.assign(cursor, { blocked: undefined, fleetHold: fleetHold && withoutGate(fleetHold), notes });
+  } else Object.assign(cursor, { blocked: outcome.blocked });
+  if (!run) return;
+  if (outcome.trusted || !isOpen(run)) {
+    const holds = outcome.trusted && isOpen(run) ? outcome.holds : undefined;
+    setHolds(run, holds?.onAll);
+    for (const group of run.groups) setHolds(group, holds?.onGroups.get(group));
+    return;
+  }
+  // Without the hub, the holds that were found last stand. The run may have left the queue, though.
+  setHolds(
+    run,
+    run.holds.filter(({ cause }) => cause !== 'queue'),
+  );
+}
+
+function stillAsks({ run: number, kind }: Gate, run: Run | undefined): boolean {
+  if (number !== run?.number) return false;
+  if (kind === 'group' || kind === 'withdrawal') return run.phase === 'running';
+  return kind !== 'upgrade' || run.phase === 'pending';
+}
+
+/** Each decision that can see the fleet finds the gates afresh, in its holds. Groups that share a name share a gate. */
+function gatesOf(draft: Draft, outcome: Outcome): Gate[] {
+  const weakened = outcome.weakenedGate ? [outcome.weakenedGate] : [];
+  if (!outcome.trusted) return [...draft.gates.filter(({ kind }) => kind !== 'weakenedGate'), ...weakened];
+  const { fleetHold, holds } = outcome;
+  const all = [fleetHold, ...(holds?.onAll ?? []), ...[...(holds?.onGroups.values() ?? [])].flat()];
+  const gates = new Map<string, Gate>();
+  for (const gate of [...weakened, ...all.flatMap((hold) => hold?.gate ?? [])])
+    if (!gates.has(gate.id)) gates.set(gate.id, gate);
+  return [...gates.values()];
+}
+
+/** The last stage, and the only writer of the cursor's holds, gates and notes. */
+export function conclude(draft: Draft, outcome: Outcome): Decision {
+  const { before, cursor } = draft;
+  if (outcome.trusted) pruneHistory(cursor, outcome.view);
+  recordHolds(draft, outcome);
+  Object.assign(cursor, { gates: gatesOf(draft, outcome).filter((gate) => stillAsks(gate, cursor.run)) });
+  for (const { id, run, reason, change } of cursor.gates) {
+    if (!before.gates.some((gate) => gate.id === id && gate.run === run))
+      draft.record({ type: 'approvalNeeded', message: reason, run, change });
+  }
+  const urgent = cursor.sequence !== before.sequence || cursor.counters !== before.counters;
+  return {
+    cursor,
+    save: urgent ? 'now' : draft.changed ? 'soon' : 'no',
+    ...(Number.isFinite(draft.nextWake) && { wakeAt: draft.nextWake }),
+  };
+}

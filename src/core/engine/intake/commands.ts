@@ -1,0 +1,198 @@
+import { LIMITS } from '../../base/limits.ts';
+import { clip } from '../../base/prose.ts';
+import { type ClusterEntry, isFailure } from '../../model/cluster-entry.ts';
+import type { Command } from '../../model/command.ts';
+import type { Cursor } from '../../model/cursor.ts';
+import type { Gate } from '../../model/hold.ts';
+import type { Change } from '../../model/revision.ts';
+import { type Group, groupOfCluster, isOpen, placementOfGroup, type Run } from '../../model/run.ts';
+import { groupGateId, isApproved, isBehindGate, isGated, isListed } from '../../waves/gates.ts';
+import { groupLabel } from '../../waves/run-waves.ts';
+import { isMandatory, rulesOf } from '../../waves/strategy.ts';
+import type { Draft } from '../draft.ts';
+import { queueRun, transition } from '../runs/lifecycle.ts';
+import { stopEvent } from '../runs/rollback.ts';
+import { WITHDRAWAL_GATE } from '../runs/withdrawal.ts';
+
+interface Answer {
+  accepted: boolean;
+  message: string;
+}
+type Place = ClusterEntry['place'] & Pick<Group, 'catchUp'>;
+type Handler = (draft: Draft, run: Run, command: Command) => Answer;
+
+const accept = (message: string): Answer => ({ accepted: true, message });
+const refuse = (message: string): Answer => ({ accepted: false, message });
+
+/** Refuses an actor who may not approve this change. */
+function refuseApprover(
+  { spec }: Cursor,
+  { actor }: Command,
+  { change, authors = [], kind }: Pick<Gate, 'change' | 'authors'> & { kind: string },
+): Answer | undefined {
+  if (spec.approvers.length > 0 && !isListed(spec.approvers, actor)) {
+    return refuse(`${actor.login} is not an approver. Ask one of: ${spec.approvers.join(', ')}.`);
+  }
+  // An upgrade's check goes on the last commit, whose author did not ask for the upgrade.
+  if (kind === 'upgrade') return undefined;
+  if (spec.preventSelfApproval && [change.author?.toLowerCase(), ...authors].includes(actor.login.toLowerCase())) {
+    return refuse(`${actor.login} wrote this change, so someone else has to approve it.`);
+  }
+  return undefined;
+}
+
+/** The gates of the run's groups that `name` picks, whether or not their turn has come. */
+function gatesNamed(run: Run, name: string): string[] {
+  const ids = run.groups.flatMap((group) => {
+    const placement = placementOfGroup(run, group);
+    const label = groupLabel(group);
+    const named = label === name || `${group.placement}/${label}` === name;
+    return named && placement && !group.catchUp && isGated(placement, group) ? [groupGateId(run, group)] : [];
+  });
+  return [...new Set(ids)].filter((id) => !run.approvals.includes(id));
+}
+
+/** A comment speaks for the change that it is written on, and for no other. */
+function speaksFor({ actor, replyTo }: Command, change: Change): boolean {
+  return actor.via !== 'comment' || change.pullRequest === replyTo;
+}
+
+const approve: Handler = (draft, run, command) => {
+  const { cursor } = draft;
+  const { argument } = command;
+  const waiting = draft.gates.filter((gate) => gate.run === run.number && speaksFor(command, gate.change));
+  const picked = waiting.filter(({ id }) => argument === undefined || id === argument).map(({ id }) => id);
+  const early = picked.length === 0 && argument && isOpen(run) && speaksFor(command, run.change);
+  const [id, ...more] = early ? gatesNamed(run, argument) : picked;
+  const choices = waiting.map((gate) => `${gate.id} (${gate.reason})`).join(' ');
+  if (id === undefined && waiting.length === 0) return refuse(`Nothing in run ${run.number} is waiting for approval.`);
+  if (id === undefined || more.length > 0) return refuse(`Name one gate or group to approve. Waiting: ${choices}`);
+
+  const gate = waiting.find((each) => each.id === id);
+  const refusal = refuseApprover(cursor, command, gate ?? run);
+  if (refusal) return refusal;
+  if (gate?.kind === 'fleetChange' || gate?.kind === 'weakenedGate') cursor.approvals = [...cursor.approvals, id];
+  else run.approvals = [...run.approvals, id];
+  draft.gates = draft.gates.filter((each) => each !== gate);
+  return accept(gate ? `Approved: ${gate.reason}` : `Approved ${argument}; it starts when its turn comes.`);
+};
+
+const pause: Handler = ({ cursor, now }, _run, { actor, argument }) => {
+  if (cursor.paused) return accept(`Already paused by ${cursor.paused.by}.`);
+  cursor.paused = { by: actor.login, at: now, ...(argument && { reason: argument }) };
+  return accept(`Paused${argument ? ` (${argument})` : ''}. No cluster is started until someone resumes.`);
+};
+
+const resume: Handler = ({ cursor }) => {
+  const answer = accept(cursor.paused ? 'Resumed.' : 'It was not paused.');
+  cursor.paused = undefined;
+  return answer;
+};
+
+const abort: Handler = (draft, run, { actor, argument }) => {
+  if (run.kind === 'rollback') return refuse('That run is already being rolled back, or has been.');
+  if (run.phase === 'queued') return refuse(`Run ${run.number} has written nothing. Revert its change, or pause.`);
+  if (run.phase === 'completed') {
+    return refuse(
+      `Run ${run.number} has finished. To go back, run "rollwave undo" in a checkout and merge the result.`,
+    );
+  }
+  const event = stopEvent(draft.cursor, `Aborted by ${actor.login}${argument ? ` (${argument})` : ''}.`, true);
+  transition(draft, run, event);
+  return accept(event.outcome);
+};
+
+const retry: Handler = (draft, run) => {
+  const { cursor } = draft;
+  if (cursor.queued) return refuse(`Run ${cursor.queued.number} is already waiting to start.`);
+  if (run.kind !== 'rollback' && isOpen(run))
+    return refuse(`Run ${run.number} has not ended, so there is nothing to retry.`);
+  const flawed = [...cursor.ledger.values()].some((entry) => isFailure(entry) || entry.evidence?.leftovers);
+  const succeeded = run.kind !== 'rollback' && run.phase === 'completed' && !flawed;
+  if (succeeded || !cursor.requested) return refuse(`Run ${run.number} succeeded, so there is nothing to retry.`);
+  return accept(`Trying again as run ${queueRun(draft, cursor.requested).number}.`);
+};
+
+/** A skip during a rollback takes effect in the retry, so the rollback's own group says nothing about it. */
+function groupForSkip(run: Run, entry: ClusterEntry): Group | undefined {
+  return run.kind === 'rollback' ? undefined : groupOfCluster(run, entry);
+}
+
+/** Whether skipping this cluster would leave none to prove the revision in its mandatory group. */
+function isLastCanary({ spec, ledger }: Cursor, run: Run, entry: ClusterEntry): boolean {
+  const placeIn = (each: ClusterEntry): Place => groupForSkip(run, each) ?? each.place;
+  const own = placeIn(entry);
+  const placement = [...run.placements, ...spec.placements].find(({ name }) => name === own.placement);
+  if (!placement || own.catchUp || !isMandatory(rulesOf(placement.strategy), own)) return false;
+  const isPeer = ({ placement, name, index, catchUp }: Place): boolean =>
+    !catchUp && placement === own.placement && name === own.name && (name !== '' || index === own.index);
+  return ![...ledger.values()].some((other) => other !== entry && !other.skippedBy && isPeer(placeIn(other)));
+}
+
+/** Skipping a group's clusters would take the run past their gate, and they would get the revision later, as stable. */
+function awaitsApproval({ spec }: Cursor, run: Run, entry: ClusterEntry): boolean {
+  if (run.kind === 'withdrawal') return !run.approvals.includes(WITHDRAWAL_GATE);
+  const group = groupForSkip(run, entry);
+  if (group && isApproved(run, group)) return false;
+  return isBehindGate(spec, group && !group.catchUp ? group : entry.place);
+}
+
+const skip: Handler = (draft, run, command) => {
+  const { actor, argument: cluster = '' } = command;
+  const entry = draft.cursor.ledger.get(cluster);
+  if (run.phase === 'queued') return refuse(`Run ${run.number} has not started. Skip the cluster once it has.`);
+  if (!entry) return refuse(`"${cluster}" is not a cluster of this rollout. Give its name as the hub has it.`);
+  if (isLastCanary(draft.cursor, run, entry)) {
+    return refuse(`${cluster} is the last cluster of a mandatory group, so it cannot be skipped.`);
+  }
+  const refusal = awaitsApproval(draft.cursor, run, entry) && refuseApprover(draft.cursor, command, run);
+  if (refusal) return refuse(`${cluster} is behind an approval. ${refusal.message}`);
+  draft.update(cluster, entry, { skippedBy: actor.login });
+  return accept(`${cluster} is neither started nor counted until the next revision.`);
+};
+
+const expedite: Handler = ({ cursor }, run, command) => {
+  if (!command.argument) return refuse('Give the reason for expediting; it goes in the audit trail.');
+  if (!isOpen(run) || run.kind === 'rollback') return refuse('That run has ended, so there is nothing to expedite.');
+  const refusal = refuseApprover(cursor, command, run);
+  if (refusal) return refusal;
+  run.expedited = true;
+  return accept(`Run ${run.number} skips windows, the queue and soaks (${command.argument}).`);
+};
+
+const HANDLERS: Record<Command['action'], Handler> = { approve, pause, resume, abort, retry, skip, expedite };
+
+function answer(draft: Draft, command: Command): Answer {
+  const { run: current, queued, spec } = draft.cursor;
+  const { actor, action } = command;
+  if (actor.via === 'table') {
+    if (!['pause', 'resume', 'abort'].includes(action)) return refuse(`${action} has to come through GitHub.`);
+  } else if (!actor.canWrite && !isListed(spec.approvers, actor)) {
+    return refuse(`${actor.login} needs write access to the config repo, or to be an approver.`);
+  }
+  const number = command.run ?? (actor.via === 'table' ? (current ?? queued)?.number : undefined);
+  // The checks of a run that was rolled back still carry buttons, and its rollback answers for it.
+  const run = [current, queued].find((each) => number !== undefined && [each?.number, each?.undoes].includes(number));
+  if (!run) return refuse(`That was meant for run ${number ?? '(none)'}, but the current run is ${current?.number}.`);
+  // A pull request that waits at a weakened gate can reach the rollout while the run is of another change.
+  if (!['approve', 'pause', 'resume'].includes(action) && !speaksFor(command, run.change)) {
+    return refuse(
+      `Run ${run.number} is of another change. Comment on that one's pull request, or use the command line.`,
+    );
+  }
+  return HANDLERS[action](draft, run, command);
+}
+
+/** Acts on each command once, and records the answer. */
+export function takeCommands(draft: Draft): void {
+  const { cursor } = draft;
+  for (const given of draft.input.commands) {
+    if (cursor.handledCommands.includes(given.id)) continue;
+    cursor.handledCommands = [...cursor.handledCommands, given.id].slice(-LIMITS.commandsRemembered);
+    const command = { ...given, argument: given.argument ? clip(given.argument, LIMITS.reasonChars) : undefined };
+    const { id, action, actor, replyTo, run = cursor.run?.number } = command;
+    const { accepted, message } = answer(draft, command);
+    draft.record({ type: 'command', message, run, command: { id, action, actor, accepted, replyTo } });
+    draft.decideAgain();
+  }
+}

@@ -1,0 +1,82 @@
+import { contentHash } from '../../base/json.ts';
+import { revisionOf } from '../../model/cluster-entry.ts';
+import { type Cursor, isWithdrawing, type Requested } from '../../model/cursor.ts';
+import type { Desired } from '../../model/desired.ts';
+import type { Gate } from '../../model/hold.ts';
+import { isOpen } from '../../model/run.ts';
+import { isRegrouped, weakening } from '../../waves/gates.ts';
+import type { Draft } from '../draft.ts';
+import { noteSource } from '../runs/history.ts';
+import { queueRun, transition } from '../runs/lifecycle.ts';
+import { revisionsAskedFor, upgradeHold } from '../runs/upgrade-gate.ts';
+import type { Asked } from '../stages.ts';
+import { takeCommands } from './commands.ts';
+
+export function requestOf({ revision, change, files, steps, rebuiltFrom }: Desired): Requested {
+  return { revision, change, files, ...(steps && { steps }), ...(rebuiltFrom && { rebuiltFrom }) };
+}
+
+/** The gate that Git's spec has to pass, if it weakens a gate of the spec in force. */
+function weakenedGate(cursor: Cursor, desired: Desired): Gate | undefined {
+  const { run, spec, ledger } = cursor;
+  // Once nothing of the rollout is left on any cluster, its gates guard nothing.
+  const withdrawn = isWithdrawing(cursor) && run?.phase === 'completed';
+  if (!run || (withdrawn && [...ledger.values()].every((entry) => revisionOf(entry) === null))) return undefined;
+  const regrouped = isRegrouped(cursor, desired) ? 'changes the groups of a rollout that has gates' : undefined;
+  const how = weakening(spec, desired.spec) ?? regrouped;
+  if (!how) return undefined;
+  const { specChange: change, weakenedBy = {} } = desired;
+  const id = `gates-${contentHash([desired.spec, change.commit]).slice(0, 8)}`;
+  const reason = `Commit ${change.commit.slice(0, 7)} ${how}, so it waits for one of the previous approvers.`;
+  const authors = Object.keys(weakenedBy).filter((login) => cursor.weakenedBy?.[login] !== weakenedBy[login]);
+  return { id, kind: 'weakenedGate', reason, approvers: spec.approvers, authors, run: run.number, change };
+}
+
+/** An edit of the strategy applies to the current run from now on. */
+function takeSpec(cursor: Cursor, { spec, grouping, weakenedBy }: Desired): void {
+  Object.assign(cursor, { spec, grouping, weakenedBy });
+  if (!cursor.run) return;
+  cursor.run.placements = cursor.run.placements.map((old) => {
+    const edited = spec.placements.find(({ name }) => name === old.name);
+    return edited ? { ...edited, groupSize: old.groupSize } : old;
+  });
+}
+
+function takeRevision(draft: Draft, desired: Desired): void {
+  const { cursor } = draft;
+  const { run, queued, requested } = cursor;
+  if (requested && requested.revision === desired.revision) return;
+  // A revision that no merge has asked for is no reason to cut a run or an adoption short.
+  const unasked = requested && revisionsAskedFor(cursor, desired).includes(requested.revision);
+  if (unasked && ((run && isOpen(run) && !upgradeHold(cursor, run)) || queued || cursor.adoption)) return;
+  if (desired.replaced) noteSource(cursor, desired.replaced);
+  cursor.requested = requestOf(desired);
+  const reason = `Superseded by commit ${desired.change.commit.slice(0, 7)}.`;
+  if (queued) transition(draft, queued, { type: 'supersede', reason });
+  const underWay = run && isOpen(run) && run.kind !== 'rollback' && run.revision === desired.revision;
+  if (!underWay) queueRun(draft, cursor.requested);
+}
+
+/** Takes up what Git asks for. If that weakens a gate, none of it is taken, and the gate is returned. */
+function takeDesired(draft: Draft): Gate | undefined {
+  const { cursor } = draft;
+  const { desired } = draft.input;
+  if (!desired) return undefined;
+  if (desired.spec !== cursor.spec || desired.grouping !== cursor.grouping) {
+    const gate = weakenedGate(cursor, desired);
+    if (gate && !cursor.approvals.includes(gate.id)) return gate;
+    cursor.approvals = cursor.approvals.filter((id) => id !== gate?.id);
+    takeSpec(cursor, desired);
+  }
+  takeRevision(draft, desired);
+  return undefined;
+}
+
+export function intake(draft: Draft): Asked {
+  const { before, cursor } = draft;
+  // A new cursor has no run for a command to act on until it has taken what Git asks for.
+  if (!cursor.requested) takeDesired(draft);
+  takeCommands(draft);
+  const weakenedGate = takeDesired(draft);
+  return { weakenedGate, retargeted: JSON.stringify(cursor.spec.upgrade) !== JSON.stringify(before.spec.upgrade) };
+}

@@ -1,0 +1,120 @@
+import { isFailure, isOnRevision, isUnderway, type Member } from '../../model/cluster-entry.ts';
+import type { Hold } from '../../model/hold.ts';
+import type { FleetView } from '../../model/observation.ts';
+import type { Run, RunPlacement } from '../../model/run.ts';
+import { groupGateId, isApproved, isGated } from '../../waves/gates.ts';
+import { planByRules, type WavePlan } from '../../waves/plan-wave.ts';
+import { groupLabel, runRules } from '../../waves/run-waves.ts';
+import { isMandatory, type Rules } from '../../waves/strategy.ts';
+import type { ClusterStatus, PlannedGroup } from '../../waves/wave-input.ts';
+import type { Holds } from '../admit/holds.ts';
+import { KINDS } from '../runs/kinds.ts';
+import type { GroupState } from '../stages.ts';
+import { isIgnored } from './cluster-state.ts';
+
+export interface WaveFacts {
+  view: FleetView;
+  holds: Holds;
+  /** These are by the group's position in the run. */
+  minOnlineHolds: ReadonlyMap<number, Hold>;
+}
+
+function emptyGroupHold({ group, members }: GroupState, mandatory: boolean): Hold | undefined {
+  const label = groupLabel(group);
+  if (members.some(([, entry]) => entry.state === 'deferred'))
+    return { cause: 'offline', reason: `Group "${label}" cannot pass while its clusters are offline.` };
+  const reason = `The mandatory group "${label}" has no cluster left that counts. Give it one, then abort and retry.`;
+  return mandatory ? { cause: 'placement', reason } : undefined;
+}
+
+/** Keeps a group open that would otherwise pass only because none of its clusters counts. */
+function holdEmptyGroups(run: Run, placement: RunPlacement, states: readonly GroupState[], view: FleetView): void {
+  const rules = runRules(run, placement);
+  const counts = ([name, { state }]: Member): boolean =>
+    state !== 'skipped' && state !== 'deferred' && !isIgnored(placement, view, name);
+  for (const state of states) {
+    const { group, members } = state;
+    if (group.outcome || members.some(counts)) continue;
+    const mandatory = isMandatory(rules, group);
+    // Offline clusters get the revision later, as stable, so their group must not pass its gate for being empty.
+    const unapproved = isGated(placement, group) && !isApproved(run, group);
+    if (group.name === '' && !mandatory && !unapproved) continue;
+    // Groups that share a name stand in for each other.
+    if (group.name !== '' && states.some((other) => other.group.name === group.name && other.members.some(counts)))
+      continue;
+    const hold = emptyGroupHold(state, mandatory);
+    if (hold) Object.assign(state, { noCountedClusters: true, holds: [...state.holds, hold] });
+  }
+}
+
+export function groupStates(
+  run: Run,
+  placement: RunPlacement,
+  all: readonly Member[][],
+  facts: WaveFacts,
+): GroupState[] {
+  const { provesRevision } = KINDS[run.kind];
+  const states = run.groups.flatMap((group, position): GroupState[] => {
+    if (group.placement !== placement.name || group.catchUp) return [];
+    const members = all[position] ?? [];
+    const writes = members.some(([, entry]) => entry.state === 'waiting' && !isOnRevision(entry, run.revision));
+    const needsApproval = writes && provesRevision && isGated(placement, group) && !isApproved(run, group);
+    const holds = writes
+      ? [facts.holds.windowOf(group.name) ?? [], facts.minOnlineHolds.get(position) ?? []].flat()
+      : [];
+    return [{ position, group, members, writes, holds, needsApproval, noCountedClusters: false }];
+  });
+  if (provesRevision) holdEmptyGroups(run, placement, states, facts.view);
+  return states;
+}
+
+export function plannerStatus([cluster, entry]: Member, inPassedGroup: boolean): ClusterStatus {
+  if (isFailure(entry)) {
+    const final = inPassedGroup || entry.assignment?.givenUp || entry.state === 'timedOut';
+    return final ? { cluster, status: 'TimeOut' } : { cluster, status: 'Failed', since: entry.inRun?.startedAt };
+  }
+  if (inPassedGroup || entry.state === 'succeeded')
+    return { cluster, status: 'Succeeded', since: Number.NEGATIVE_INFINITY };
+  if (entry.state === 'waiting') return { cluster, status: 'ToApply' };
+  // The planner gets no `since`, because the soak and the deadline are judged here, where outages and verdicts are known.
+  return { cluster, status: isUnderway(entry) ? 'Progressing' : 'Skip' };
+}
+
+/** Under `ManualPerGroup` the groups that have begun come first, and then the free ones in the order of their approval. */
+function approvalOrder(run: Run, states: readonly GroupState[]): number[] {
+  const begun = ({ group }: GroupState): boolean => group.startedAt !== undefined || group.outcome !== undefined;
+  const approvedAt = ({ group }: GroupState): number => run.approvals.indexOf(groupGateId(run, group));
+  const free = states.filter((state) => !begun(state) && !state.needsApproval && state.holds.length === 0);
+  return [
+    ...states.filter((state) => state.group.outcome),
+    ...states.filter((state) => begun(state) && !state.group.outcome),
+    ...free.sort((a, b) => approvedAt(a) - approvedAt(b)),
+  ].map(({ position }) => position);
+}
+
+/** Asks the wave planner about one placement. In its answer, a group's index is the group's position in the run. */
+export function planPlacement(
+  run: Run,
+  rules: Rules,
+  states: readonly GroupState[],
+  holds: Holds,
+  now: number,
+): WavePlan {
+  const groups: PlannedGroup[] = [];
+  const statuses: ClusterStatus[] = [];
+  const held = new Set<string>();
+  for (const state of states) {
+    const { position, group, members, noCountedClusters } = state;
+    for (const member of members) {
+      statuses.push(plannerStatus(member, group.outcome === 'passed'));
+      if (holds.ownHoldOf(member, state)) held.add(member[0]);
+    }
+    const clusters = members.map(([name]) => name);
+    groups.push({ index: position, name: group.name, clusters, size: group.size, keepOpen: noCountedClusters });
+  }
+  const mandatory = states
+    .filter(({ group }) => isMandatory(rules, group))
+    .map(({ position }) => ({ groupIndex: position }));
+  const approved = rules.type === 'ManualPerGroup' ? approvalOrder(run, states) : undefined;
+  return planByRules({ ...rules, mandatory }, { groups, statuses, now, held, approved });
+}

@@ -1,0 +1,162 @@
+import { LIMITS } from '../../base/limits.ts';
+import { clip, someNames } from '../../base/prose.ts';
+import {
+  type Assignment,
+  type ClusterEntry,
+  hasLeft,
+  hasPassed,
+  isRefused,
+  isStalled,
+  isStarted,
+  NO_PLACE,
+  newEntry,
+} from '../../model/cluster-entry.ts';
+import { healsDrift, isWithdrawing } from '../../model/cursor.ts';
+import type { Delivery, FleetView, Health } from '../../model/observation.ts';
+import { isOpen } from '../../model/run.ts';
+import { compareSequences } from '../../model/sequence.ts';
+import { targetOf } from '../../model/target.ts';
+import { type Draft, withChanges } from '../draft.ts';
+
+/** The ledger stores each cluster's leftovers, so only this many are named. */
+const LEFTOVERS_NAMED = 5;
+
+const HEALTHY: Health = { state: 'healthy' };
+const progressing = (code: string, reason: string): Health => ({ state: 'progressing', code, reason });
+const UNWRITTEN = progressing('NotWritten', 'It is being written to the hub.');
+const REMOVING = progressing('Removing', 'Its agent has yet to remove the workload.');
+const DELETING = progressing('BeingDeleted', 'Its work is being deleted, and cannot be written until that is done.');
+const EDITED = progressing('Edited', 'Its work was edited on the hub.');
+const OFFLINE = progressing(
+  'Offline',
+  'The hub has lost contact with it, so its status says nothing. Check its agent.',
+);
+
+function isOnHub({ revision, sequence }: Assignment, delivery: Delivery | undefined): boolean {
+  if (revision === null && !delivery?.removing) return !delivery || delivery.deleting;
+  return !!delivery && compareSequences(delivery.sequence, sequence) === 0;
+}
+
+function driftOf(entry: ClusterEntry, delivery: Delivery | undefined): Assignment['drift'] {
+  if (!entry.assignment?.revision || hasLeft(entry)) return undefined;
+  // A revision that has passed has no step left to write, unless someone took one away.
+  const lacksStep = hasPassed(entry) && delivery?.unfinished === 'ready' && !delivery.midway;
+  if (!delivery || delivery.deleting || lacksStep) return 'deleted';
+  return delivery.edited ? 'edited' : undefined;
+}
+
+function writeProblem(draft: Draft, name: string, entry: ClusterEntry): Health | undefined {
+  const outcome = draft.attemptFor(name, entry)?.outcome;
+  if (outcome?.kind === 'done') return undefined;
+  if (outcome?.kind === 'refused') return { state: 'failed', code: 'WriteRefused', reason: outcome.reason };
+  if (outcome?.kind === 'unavailable') return progressing('HubUnavailable', outcome.reason);
+  // Until this worker has tried the write itself, what the last worker found stands.
+  return isStalled(entry) || isRefused(entry) ? entry.evidence?.health : undefined;
+}
+
+function healthOf(draft: Draft, view: FleetView, name: string, entry: ClusterEntry, assignment: Assignment): Health {
+  const delivery = view.deliveries.get(name);
+  const landed = isOnHub(assignment, delivery);
+  if (assignment.revision === null && landed && !delivery?.unfinished) return delivery ? REMOVING : HEALTHY;
+  if (delivery?.deleting) return DELETING;
+  if (!delivery || !landed) {
+    const { code, reason } = targetOf(draft.cursor.spec).wording.lost;
+    return (
+      writeProblem(draft, name, entry) ?? (assignment.confirmed && !delivery ? progressing(code, reason) : UNWRITTEN)
+    );
+  }
+  if (delivery.edited) return writeProblem(draft, name, entry) ?? EDITED;
+  const unwritten = delivery.unfinished === 'ready' || (delivery.unfinished && !assignment.confirmed);
+  const problem = unwritten ? writeProblem(draft, name, entry) : undefined;
+  return (
+    problem ?? (delivery.health.state !== 'failed' && view.clusters.get(name)?.offline ? OFFLINE : delivery.health)
+  );
+}
+
+/** Returns `old` itself if it says the same, so that the entry does not count as changed. */
+function forLedger(health: Health, old: Health | undefined): Health {
+  if (health.state === 'healthy') return old?.state === 'healthy' && old.note === health.note ? old : health;
+  const reason = clip(health.reason, LIMITS.reasonChars);
+  return old?.state === health.state && old.code === health.code && old.reason === reason ? old : { ...health, reason };
+}
+
+/** The text is cut only between two leftovers, since half a command is worse than none. */
+function leftoverText(leftovers: readonly string[] | undefined): string | undefined {
+  if (!leftovers?.length) return undefined;
+  const more = leftovers.length - LEFTOVERS_NAMED;
+  return [
+    ...leftovers.slice(0, LEFTOVERS_NAMED),
+    ...(more > 0 ? [`${more} more are named once these are gone.`] : []),
+  ].join(' ; ');
+}
+
+function trackCluster(
+  draft: Draft,
+  view: FleetView,
+  name: string,
+  entry: ClusterEntry,
+  assignment: Assignment,
+): ClusterEntry {
+  const { now } = draft;
+  const { run, queued } = draft.cursor;
+  const delivery = view.deliveries.get(name);
+  const landed = isOnHub(assignment, delivery);
+  // A rollout can carry on from one step on the hub, but a rollback counts as written only when all its steps are.
+  const partial =
+    delivery?.unfinished && run?.kind === 'rollback' && draft.attemptFor(name, entry)?.outcome.kind !== 'done';
+  const confirmed = assignment.confirmed || (landed && !partial);
+  // An earlier worker's write may still be on its way. A higher sequence makes ours the one that stands.
+  const inherited = !confirmed && !assignment.givenUp && assignment.sequence[0] < draft.epoch;
+  const drift = confirmed ? driftOf(entry, delivery) : undefined;
+
+  const old = entry.evidence;
+  const health = forLedger(healthOf(draft, view, name, entry, assignment), old?.health);
+  const since =
+    health.state === 'progressing' ? undefined : old?.health.state === health.state ? (old.since ?? now) : now;
+  const leftovers = landed ? leftoverText(delivery?.leftovers) : undefined;
+  // A run that Rollwave began by itself leaves a cluster alone if someone has changed it.
+  const automatic = queued?.automatic || (run?.automatic && isOpen(run) && !isStarted(entry));
+  const next = draft.update(name, entry, {
+    assignment: withChanges(assignment, {
+      confirmed,
+      sequence: inherited ? draft.nextSequence() : assignment.sequence,
+      drift,
+      steps: delivery?.unfinished && (delivery.mixed ? 'mixed' : 'unfinished'),
+    }),
+    evidence: withChanges(old ?? { health, passed: false }, { health, since, leftovers }),
+    skippedBy: entry.skippedBy ?? (drift && automatic ? 'Rollwave' : undefined),
+  });
+  // The deadline starts afresh once the hub takes the write.
+  if (!next.inRun || !isStarted(next) || !isStalled(entry) || isStalled(next)) return next;
+  return draft.update(name, next, { inRun: { ...next.inRun, startedAt: now } });
+}
+
+/** A create can land after the cluster's entry was dropped. Such a work goes back in the ledger, to meet the usual rules. */
+function recordLateCreates(draft: Draft, view: FleetView): void {
+  const { cursor } = draft;
+  for (const [name, { revision, sequence, deleting }] of view.deliveries) {
+    const known = cursor.ledger.get(name);
+    if (known?.assignment || deleting) continue;
+    const assignment = { revision, sequence, confirmed: true };
+    const entry = draft.update(name, known ?? newEntry(NO_PLACE, { needsStable: true }), { assignment });
+    if (isWithdrawing(cursor) && cursor.run?.phase === 'completed') draft.assign(name, entry, null);
+  }
+}
+
+/** Brings what the ledger knows of each cluster up to date: whether its write has landed, its drift and its health. */
+export function trackClusters(draft: Draft, view: FleetView): void {
+  const { cursor } = draft;
+  recordLateCreates(draft, view);
+  const drifted: string[] = [];
+  for (const [name, entry] of cursor.ledger) {
+    const { assignment } = entry;
+    if (assignment && trackCluster(draft, view, name, entry, assignment).assignment?.drift && !assignment.drift)
+      drifted.push(name);
+  }
+  if (drifted.length === 0) return;
+  const remedy = healsDrift(cursor) ? 'Rollwave restores it' : 'Rollwave leaves it so';
+  draft.record({
+    type: 'drift',
+    message: `${targetOf(cursor.spec).wording.drifted} ${someNames(drifted)}. ${remedy}.`,
+  });
+}

@@ -1,0 +1,52 @@
+import { LIMITS } from '../../base/limits.ts';
+import type { GroupPlace } from '../../model/cluster-entry.ts';
+import type { FleetView, Selection } from '../../model/observation.ts';
+import { rolloutKey } from '../../model/spec.ts';
+import type { Draft } from '../draft.ts';
+import type { Selected } from '../stages.ts';
+
+/** The decisions must stay the same for this long after a Placement's spec changes, and a cluster must stay away. */
+export const STEADY_MS = 10_000;
+
+/** A Placement's status does not say which spec it answers, so after a change only time tells that it has caught up. */
+function trackSteadiness(
+  draft: Draft,
+  name: string,
+  { generation, fingerprint, managed }: Selection,
+): 'steady' | 'changing' {
+  const { cursor, now } = draft;
+  const known = cursor.placements[name];
+  const changed = known ? known.generation !== generation : managed && generation > 1;
+  const steadySince = known && !changed && known.fingerprint === fingerprint ? known.steadySince : now;
+  const changing = ((changed || known?.changing) && !draft.isDueElseWakeAt(steadySince + STEADY_MS)) || undefined;
+  cursor.placements = { ...cursor.placements, [name]: { generation, fingerprint, steadySince, changing } };
+  return changing ? 'changing' : 'steady';
+}
+
+/** Returns what the Placements select and, if that cannot be acted on yet, the reason. */
+export function trackPlacements(draft: Draft, view: FleetView): Selected & { problem?: string } {
+  const { cursor } = draft;
+  const selections = new Map<string, Selection>();
+  const places = new Map<string, GroupPlace>();
+  const problems: string[] = [];
+  for (const { name } of cursor.spec.placements) {
+    const seen = view.placements.get(name) ?? { ready: false, reason: `Placement ${name} has not been read yet.` };
+    if (!seen.ready) {
+      const known = cursor.placements[name];
+      if (known?.changing) cursor.placements = { ...cursor.placements, [name]: { ...known, fingerprint: '' } };
+      problems.push(draft.input.placementErrors[rolloutKey({ namespace: cursor.spec.namespace, name })] ?? seen.reason);
+    } else if (trackSteadiness(draft, name, seen) === 'steady') selections.set(name, seen);
+    else problems.push(`Placement ${name} was changed; waiting until its decisions have been steady for 10 s.`);
+  }
+  if (problems.length > 0) return { selections, places, problem: problems.join(' ') };
+
+  for (const [placement, { groups }] of selections) {
+    for (const { index, name, clusters } of groups) {
+      const place = { placement, index, name };
+      for (const cluster of clusters) places.set(cluster, place);
+    }
+  }
+  if (places.size <= LIMITS.clustersPerRollout) return { selections, places };
+  const problem = `The placements select ${places.size} clusters, and the limit is ${LIMITS.clustersPerRollout}. Split the rollout.`;
+  return { selections, places, problem };
+}

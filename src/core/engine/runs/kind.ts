@@ -1,0 +1,61 @@
+import { plural } from '../../base/prose.ts';
+import type { ClusterEntry } from '../../model/cluster-entry.ts';
+import type { Cursor } from '../../model/cursor.ts';
+import type { Hold } from '../../model/hold.ts';
+import type { Group, Run } from '../../model/run.ts';
+import type { PlacementRef } from '../../model/spec.ts';
+import { wavesOf } from '../../waves/run-waves.ts';
+import type { Draft } from '../draft.ts';
+import type { Fleet, GroupState } from '../stages.ts';
+import type { RunEvent } from './transitions.ts';
+
+/** What happens to a run next, and why it cannot get further. */
+export interface Outcome {
+  events?: RunEvent[];
+  hold?: Hold;
+}
+
+/** All that differs between a rollout, a rollback and a withdrawal, apart from the holds in `admit/holds.ts`. */
+export interface KindRules {
+  /**
+   * The run has to show that its revision works. Only such a run asks at its groups' gates, refuses to pass a group in
+   * which no cluster counts, insists on `minOnline`, and finds a wave for late clusters.
+   */
+  provesRevision: boolean;
+  /** Fixes the waves of a pending run, if it can. */
+  begin(draft: Draft, run: Run, fleet: Fleet): Outcome;
+  /** The placement whose settings apply to a cluster of the run. */
+  placementOf(cursor: Cursor, run: Run, entry: ClusterEntry): PlacementRef | undefined;
+  /** Whether the run goes on without this cluster. `mayDefer` says that its group does not wait for offline ones. */
+  isDeferred(entry: ClusterEntry, offline: boolean, mayDefer: boolean): boolean;
+  /** Who must agree before a healthy cluster passes. */
+  validators: { plugin: boolean; metricGates: boolean; passesWithoutAnswer: boolean };
+  /** Ends a run whose placements are all through, if it can. `groups` are those of each placement. */
+  finish(draft: Draft, run: Run, holds: readonly Hold[], groups: readonly GroupState[][]): Outcome;
+}
+
+/** Finds the position of a cluster's group among those that `accept` allows. OCM renumbers groups, so a name wins. */
+export function matchingGroup(
+  run: Run,
+  { place }: ClusterEntry,
+  accept = (_: Group): boolean => true,
+): number | undefined {
+  const same = (group: Group): boolean =>
+    !group.catchUp && group.placement === place.placement && group.name === place.name && accept(group);
+  const exact = run.groups.findIndex((group) => group.index === place.index && same(group));
+  const position = exact < 0 && place.name !== '' ? run.groups.findIndex(same) : exact;
+  return position < 0 ? undefined : position;
+}
+
+/** Puts each cluster that takes part into its group of the run, and returns the event that begins the run. */
+export function fixWaves(draft: Draft, run: Run, takesPart: (entry: ClusterEntry) => boolean, lead: string): RunEvent {
+  let clusters = 0;
+  for (const [name, entry] of draft.cursor.ledger) {
+    const group = takesPart(entry) ? matchingGroup(run, entry) : undefined;
+    if (group === undefined) continue;
+    draft.update(name, entry, { inRun: { group } });
+    clusters += 1;
+  }
+  const announcement = `${lead} ${plural(clusters, 'cluster')} in ${plural(wavesOf(run).length, 'wave')}.`;
+  return { type: 'begin', announcement };
+}

@@ -1,0 +1,144 @@
+import { formatDuration } from '../../base/duration.ts';
+import { LIMITS } from '../../base/limits.ts';
+import { revisionOf } from '../../model/cluster-entry.ts';
+import type { Cursor, Requested } from '../../model/cursor.ts';
+import { isOpen, type Run } from '../../model/run.ts';
+import { runView } from '../../view/run.ts';
+import type { Draft } from '../draft.ts';
+import { noteAdopted, noteOutcome, noteRevision, revisionName } from './history.ts';
+import { type RunEvent, TRANSITIONS } from './transitions.ts';
+
+/** This bounds the cursor through a long GitHub outage. Past it, the oldest run's checks are left as they are. */
+const ENDED_RUNS_KEPT = 50;
+
+/** Writes the fields that are read-only in every other file. */
+function set<T extends Run | Cursor>(owner: T, changes: Partial<T>): void {
+  Object.assign(owner, changes);
+}
+
+function createRun({ cursor, now }: Draft, run: Pick<Run, 'kind' | 'revision' | 'change'> & Partial<Run>): Run {
+  const number = cursor.counters.run + 1;
+  cursor.counters = { ...cursor.counters, run: number };
+  return { number, phase: 'queued', createdAt: now, placements: [], groups: [], holds: [], approvals: [], ...run };
+}
+
+export function queueRun(draft: Draft, requested: Requested): Run {
+  const { revision, change } = requested;
+  const run = createRun(draft, { kind: revision === null ? 'withdrawal' : 'rollout', revision, change });
+  set(draft.cursor, { queued: run, changedAt: draft.now });
+  noteRevision(draft.cursor, run, requested);
+  return run;
+}
+
+/** Keeps the run's view as it stands, so that its checks can conclude whatever happens to the ledger next. */
+function snapshotEndedRun({ cursor }: Draft, run: Run): void {
+  const view = runView(cursor, run);
+  const waves = view.waves.map((wave) => ({ ...wave, clusters: wave.clusters.slice(0, LIMITS.clustersPerEndedWave) }));
+  const others = cursor.ended.filter(({ number }) => number !== run.number);
+  cursor.ended = [...others, { ...view, waves }].slice(-ENDED_RUNS_KEPT);
+}
+
+function endEarly(draft: Draft, run: Run, type: 'superseded' | 'failed', reason: string): void {
+  set(run, { endedAt: draft.now, reason });
+  snapshotEndedRun(draft, run);
+  draft.announce(run, type, reason);
+  draft.decideAgain();
+}
+
+function promote(draft: Draft, run: Run): void {
+  const { cursor } = draft;
+  const previous = cursor.run;
+  if (previous && isOpen(previous)) {
+    const reason = `Superseded by run ${run.number}, for commit ${run.change.commit.slice(0, 7)}.`;
+    transition(draft, previous, { type: 'supersede', reason });
+  } else if (previous?.phase === 'completed') snapshotEndedRun(draft, previous);
+  // A skip lasts through a rollback and a retry of the same merge, because that is when people need it.
+  const sameMerge = previous?.change.commit === run.change.commit;
+  for (const [name, entry] of cursor.ledger) {
+    const skippedBy = sameMerge ? entry.skippedBy : undefined;
+    // When its skip ends, a cluster must not get the revision that it was spared as stable, outside any wave.
+    const spared = entry.skippedBy && !skippedBy && revisionOf(entry) !== null;
+    draft.update(name, entry, {
+      inRun: undefined,
+      state: 'waiting',
+      skippedBy,
+      needsStable: entry.needsStable && !spared,
+    });
+  }
+  set(cursor, { run });
+  draft.decideAgain();
+}
+
+function adopt(draft: Draft, run: Run, inGit: string, asFound: string): void {
+  const { cursor } = draft;
+  noteAdopted(cursor, run, asFound);
+  set(run, { revision: asFound });
+  // Git's own revision has the safe defaults. It follows as a run of its own once the old set is gone.
+  const requested = cursor.requested && { ...cursor.requested, revision: asFound, rebuiltFrom: undefined };
+  set(cursor, { stable: asFound, requested, adopted: { inGit, asFound }, adoption: 'writing' });
+  draft.announce(run, 'adoption', `Adopted the ManifestWorkReplicaSet; ${revisionName(cursor, asFound)} is stable.`);
+}
+
+function finish(draft: Draft, run: Run): void {
+  const { cursor, now } = draft;
+  set(run, { endedAt: now });
+  const { message } = runView(cursor, run);
+  draft.decideAgain();
+  if (run.kind === 'rollback') {
+    const restored = `Rolled back to ${revisionName(cursor, run.revision)}.`;
+    draft.announce(run, 'rolledBack', `${restored} ${message}`, now - run.createdAt);
+    return;
+  }
+  set(cursor, { stable: run.revision ?? undefined });
+  for (const [name, entry] of cursor.ledger)
+    draft.update(name, entry, { needsStable: run.revision !== null && revisionOf(entry) !== run.revision });
+  const leadTime = Math.max(0, now - run.change.at);
+  draft.announce(run, 'finished', `${message} Finished ${formatDuration(leadTime)} after the merge.`, leadTime);
+}
+
+/** Moves a run as `TRANSITIONS` says. Nothing outside this file changes a phase, the current or queued run, or stable. */
+export function transition(draft: Draft, run: Run, event: RunEvent): void {
+  const { cursor } = draft;
+  const phase = TRANSITIONS[run.phase][event.type];
+  if (!phase) throw new Error(`Run ${run.number} is ${run.phase}, in which "${event.type}" cannot happen.`);
+  const wasOpen = isOpen(run);
+  set(run, { phase });
+  noteOutcome(cursor, run);
+  if (cursor.queued === run) set(cursor, { queued: undefined });
+  switch (event.type) {
+    case 'promote':
+      promote(draft, run);
+      break;
+    case 'adopt':
+      adopt(draft, run, event.inGit, event.asFound);
+      break;
+    case 'begin':
+      if (event.announcement) draft.announce(run, 'started', event.announcement);
+      break;
+    case 'finish':
+      finish(draft, run);
+      break;
+    case 'supersede':
+      endEarly(draft, run, 'superseded', event.reason);
+      break;
+    case 'halt':
+    case 'rollBack': {
+      if (wasOpen) endEarly(draft, run, 'failed', `${event.cause} ${event.outcome}`);
+      if (event.type === 'halt') break;
+      draft.announce(run, 'rollingBack', event.outcome);
+      const { stable: revision, cause: reason, deadlineMs } = event;
+      const rollback = {
+        kind: 'rollback',
+        revision,
+        change: run.change,
+        undoes: run.number,
+        reason,
+        deadlineMs,
+      } as const;
+      transition(draft, createRun(draft, rollback), { type: 'promote' });
+      break;
+    }
+    default:
+      event satisfies never;
+  }
+}

@@ -1,0 +1,28 @@
+import { awaitsWrite } from '../../model/cluster-entry.ts';
+import type { Cursor } from '../../model/cursor.ts';
+import type { Run } from '../../model/run.ts';
+import type { Draft } from '../draft.ts';
+import type { Current, Hub } from '../stages.ts';
+import { transition } from './lifecycle.ts';
+
+function reasonToWait(cursor: Cursor, queued: Run): string | undefined {
+  const { run } = cursor;
+  if (!run) return undefined;
+  if (cursor.adoption && queued.revision !== cursor.stable)
+    return 'Waiting until the old ManifestWorkReplicaSet is deleted.';
+  if (run.kind === 'rollback' && (run.phase === 'pending' || [...cursor.ledger.values()].some(awaitsWrite)))
+    return 'Waiting until the rollback has been written to every cluster.';
+  // A withdrawal that nobody has approved has done nothing that is worth finishing.
+  const worthFinishing = run.phase === 'running' && (run.kind !== 'withdrawal' || run.approvals.length > 0);
+  const queues = cursor.spec.onNewRevision === 'Queue' && !queued.expedited;
+  return worthFinishing && queues ? `Queued behind run ${run.number}.` : undefined;
+}
+
+/** This stage follows the look at the hub, because a run waits until a rollback's writes have been seen there. */
+export function takeFromQueue(draft: Draft, hub: Hub): Current {
+  const { queued: run } = draft.cursor;
+  const reason = run && reasonToWait(draft.cursor, run);
+  if (run && reason) return { ...hub, queue: { run, hold: { cause: 'queue', reason } } };
+  if (run) transition(draft, run, { type: 'promote' });
+  return { ...hub, queue: undefined };
+}

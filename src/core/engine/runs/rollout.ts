@@ -1,0 +1,57 @@
+import { type ClusterEntry, failingSince, hasLeft, hasPassed, isStarted } from '../../model/cluster-entry.ts';
+import type { Hold } from '../../model/hold.ts';
+import { type Group, groupOfCluster, placementOfGroup, type Run } from '../../model/run.ts';
+import type { Draft } from '../draft.ts';
+import { breach, failuresIn } from '../judge/breach.ts';
+import type { Fleet, GroupState } from '../stages.ts';
+import { adoptOrHold } from '../takeover/adoption.ts';
+import { revisionName } from './history.ts';
+import { fixWaves, type KindRules, type Outcome } from './kind.ts';
+import { preflightHold } from './preflight.ts';
+import { upgradeHold } from './upgrade-gate.ts';
+
+function begin(draft: Draft, run: Run, { selected }: Fleet): Outcome {
+  const { cursor } = draft;
+  const unapproved = upgradeHold(cursor, run);
+  if (unapproved || !selected) return { hold: unapproved };
+  const { events = [], hold = preflightHold(draft, selected) } = adoptOrHold(draft, run, selected);
+  if (hold) return { events, hold };
+
+  const { placements } = cursor.spec;
+  run.placements = placements.map((each) => ({ ...each, groupSize: selected.selections.get(each.name)?.groupSize }));
+  run.groups = placements.flatMap(({ name: placement }) =>
+    (selected.selections.get(placement)?.groups ?? [])
+      .filter(({ clusters }) => clusters.length > 0)
+      .map(({ index, name, clusters }): Group => ({ placement, index, name, size: clusters.length, holds: [] })),
+  );
+  const lead = `Rolling out ${revisionName(cursor, run.revision)} to`;
+  return { events: [...events, fixWaves(draft, run, (entry) => !hasLeft(entry), lead)] };
+}
+
+function isDeferred(entry: ClusterEntry, offline: boolean, mayDefer: boolean): boolean {
+  if (!isStarted(entry)) return entry.presence.is === 'offline' || (offline && mayDefer);
+  // A cluster that has passed is not excused, because the release may be what took it offline.
+  return offline && mayDefer && !hasPassed(entry);
+}
+
+/** A revision that is healthy nowhere never becomes stable, even if its waves tolerated every failure. */
+function finish(draft: Draft, run: Run, holds: readonly Hold[], groups: readonly GroupState[][]): Outcome {
+  if (holds.some(({ cause }) => cause === 'regression')) return {};
+  const proves = (entry: ClusterEntry): boolean =>
+    isStarted(entry) && hasPassed(entry) && failingSince(entry) === undefined;
+  if ([...draft.cursor.ledger.values()].some(proves)) return { events: [{ type: 'finish' }] };
+  for (const ofPlacement of groups) {
+    const failing = ofPlacement.filter((group) => failuresIn([group]).length > 0);
+    if (failing.length > 0) return breach(draft, run, failing, 'the revision is healthy nowhere');
+  }
+  return { hold: { cause: 'offline', reason: 'The revision has yet to be healthy on any cluster.' } };
+}
+
+export const rollout: KindRules = {
+  provesRevision: true,
+  begin,
+  placementOf: (_cursor, run, entry) => placementOfGroup(run, groupOfCluster(run, entry)),
+  isDeferred,
+  validators: { plugin: true, metricGates: true, passesWithoutAnswer: false },
+  finish,
+};

@@ -1,0 +1,33 @@
+import type { RunPhase } from '../../model/run.ts';
+
+/** Everything that can happen to a run. `lifecycle.ts` carries each event out. */
+export type RunEvent =
+  /** The run becomes the current one, and supersedes that if it is still open. Every cluster keeps what it has. */
+  | { type: 'promote' }
+  /** The run takes over a live ManifestWorkReplicaSet. The set, as it was found, becomes its revision and stable. */
+  | { type: 'adopt'; inGit: string; asFound: string }
+  /** The run has fixed its waves, and from now on starts clusters. */
+  | { type: 'begin'; announcement?: string }
+  /** The run is through. A rollout's revision becomes stable, and a withdrawal leaves no stable revision. */
+  | { type: 'finish' }
+  /** Git or a recovery asks for something else. */
+  | { type: 'supersede'; reason: string }
+  /** A wave has breached, or someone has aborted, and no cluster is to be restored. */
+  | { type: 'halt'; cause: string; outcome: string }
+  /** The same, but some cluster is to be restored. A new run of the kind `rollback` is promoted at once. */
+  | { type: 'rollBack'; cause: string; outcome: string; stable: string; deadlineMs: number };
+
+/**
+ * A run's whole life: for each phase, the events that can happen in it and the phase that follows. A merge or a `retry`
+ * creates a run as `queued`. A run that has ended never goes on, so trying again always makes a new run.
+ */
+export const TRANSITIONS: Record<RunPhase, Partial<Record<RunEvent['type'], RunPhase>>> = {
+  queued: { promote: 'pending', supersede: 'superseded' },
+  pending: { adopt: 'pending', begin: 'running', halt: 'halted', rollBack: 'rolledBack', supersede: 'superseded' },
+  running: { finish: 'completed', halt: 'halted', rollBack: 'rolledBack', supersede: 'superseded' },
+  // Someone can still abort a halted run, which restores whatever it has changed.
+  halted: { halt: 'halted', rollBack: 'rolledBack' },
+  completed: {},
+  rolledBack: {},
+  superseded: {},
+};

@@ -1,0 +1,68 @@
+import { someNames } from '../../base/prose.ts';
+import { awaitsWrite, revisionOf } from '../../model/cluster-entry.ts';
+import { clustersWhere } from '../../model/cursor.ts';
+import type { Hold } from '../../model/hold.ts';
+import { type Group, groupOfCluster, placementOfGroup, type Run } from '../../model/run.ts';
+import { targetOf } from '../../model/target.ts';
+import { approvalHold } from '../../waves/gates.ts';
+import type { Draft } from '../draft.ts';
+import type { Fleet } from '../stages.ts';
+import { fixWaves, type KindRules, type Outcome } from './kind.ts';
+import { isWrittenButOffline } from './rollback.ts';
+
+export const WITHDRAWAL_GATE = 'withdrawal';
+
+/** The waves of a withdrawal come from the ledger, because its Placements may be gone by now. */
+function begin(draft: Draft, run: Run, { view }: Fleet): Outcome {
+  const { ledger, spec } = draft.cursor;
+  if (!targetOf(spec).canDelete) for (const cluster of ledger.keys()) draft.put(cluster, undefined);
+  const names = spec.placements.map(({ name }) => name);
+  const groups = new Map<string, Group>();
+  for (const [cluster, entry] of ledger) {
+    if (revisionOf(entry) === null) continue;
+    const place = names.includes(entry.place.placement)
+      ? entry.place
+      : { ...entry.place, placement: names.at(-1) ?? '' };
+    draft.update(cluster, entry, { place });
+    const key = `${place.placement}/${place.index}/${place.name}`;
+    groups.set(key, { ...place, size: (groups.get(key)?.size ?? 0) + 1, holds: [] });
+  }
+  run.groups = [...groups.values()].sort((a, b) => a.index - b.index);
+  run.placements = spec.placements.map((placement) => {
+    const selection = view.placements.get(placement.name);
+    return { ...placement, groupSize: selection?.ready ? selection.groupSize : undefined };
+  });
+  return { events: [fixWaves(draft, run, (entry) => revisionOf(entry) !== null, 'Withdrawing, once approved, from')] };
+}
+
+export function withdrawalHold({ cursor, input }: Draft): Hold | undefined {
+  const { run, history } = cursor;
+  if (!run || run.groups.length === 0) return undefined;
+  if (input.desired?.revision && cursor.requested?.revision === null)
+    return { cause: 'approval', reason: 'Git has the rollout again, in a commit that waits for an approver.' };
+  if (run.approvals.includes(WITHDRAWAL_GATE)) return undefined;
+  // People merge `deleteOption: Orphan` and then the removal, but an agent goes by the last work that it got.
+  const outdated = clustersWhere(cursor, (entry) => revisionOf(entry) && revisionOf(entry) !== history[0]?.hash);
+  const warning = ` The last revision has not reached ${someNames(outdated)}, where an older deleteOption applies.`;
+  const reason = `The rollout was removed in Git, and withdrawing it deletes its workload from every cluster.${outdated.length > 0 ? warning : ''}`;
+  return approvalHold(
+    cursor,
+    run,
+    { id: WITHDRAWAL_GATE, kind: 'withdrawal', reason },
+    `${reason} That needs an approval.`,
+  );
+}
+
+function finish({ cursor }: Draft, _run: Run, holds: readonly Hold[]): Outcome {
+  const held = holds.some(({ cause }) => cause === 'approval' || cause === 'regression');
+  return held || [...cursor.ledger.values()].some(awaitsWrite) ? {} : { events: [{ type: 'finish' }] };
+}
+
+export const withdrawal: KindRules = {
+  provesRevision: false,
+  begin,
+  placementOf: (_cursor, run, entry) => placementOfGroup(run, groupOfCluster(run, entry)),
+  isDeferred: isWrittenButOffline,
+  validators: { plugin: false, metricGates: false, passesWithoutAnswer: false },
+  finish,
+};

@@ -1,0 +1,64 @@
+// What each stage of `decide` hands to the next. Each type extends the one before, which fixes the stages' order.
+import type { GroupPlace, Member } from '../model/cluster-entry.ts';
+import type { Gate, Hold } from '../model/hold.ts';
+import type { FleetView, Selection } from '../model/observation.ts';
+import type { Group, Run, RunPlacement } from '../model/run.ts';
+
+export interface Asked {
+  /** Git asks for a change that weakens a gate, and none of that change has been taken. */
+  weakenedGate: Gate | undefined;
+  /** Git has changed an upgrade's class or targets since the hub was observed. */
+  retargeted: boolean;
+}
+
+export type Hub = Asked & ({ trusted: true; view: FleetView } | { trusted: false; blocked: Hold | undefined });
+
+export type Current = Hub & { queue: { run: Run; hold: Hold } | undefined };
+
+export type Fleet = (Current & { trusted: true }) & {
+  /** This is missing while clusters may not join or leave. `fleetHold` then says why, unless the run is a withdrawal. */
+  selected: Selected | undefined;
+  fleetHold: Hold | undefined;
+  notes: string[];
+};
+
+export type Progress = Fleet & { holds: RunHolds | undefined; next: NextClusters | undefined };
+
+export type Admitted = Progress & { admitted: true };
+
+/** The rollout's Placements at a moment when all of them can be trusted. */
+export interface Selected {
+  selections: ReadonlyMap<string, Selection>;
+  /** A cluster that is in several Placements belongs to the last. */
+  places: ReadonlyMap<string, GroupPlace>;
+}
+
+/** One group of a running run, with all that decides whether its clusters may start. */
+export interface GroupState {
+  position: number;
+  group: Group;
+  members: Member[];
+  /** Starting the group would write to a cluster. Windows and gates bind only such a group. */
+  writes: boolean;
+  /** These are the group's holds other than its gate. */
+  holds: Hold[];
+  needsApproval: boolean;
+  /** No cluster in the group could show that the revision works, so the group must not pass. */
+  noCountedClusters: boolean;
+}
+
+/** The holds that one decision has found on the current run. */
+export interface RunHolds {
+  readonly onAll: Hold[];
+  /** What each group's check shows. */
+  readonly onGroups: Map<Group, Hold[]>;
+  /** The first hold that keeps a cluster from starting. Give `group` for a cluster that starts in its own wave. */
+  holdFor(member: Member, group?: GroupState): Hold | undefined;
+}
+
+/** The clusters whose turn it is, in the wave planner's order. */
+export interface NextClusters {
+  start: string[];
+  /** This is missing for the catch-up wave. */
+  wave?: { placement: RunPlacement; groups: GroupState[] };
+}

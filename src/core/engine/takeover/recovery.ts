@@ -1,0 +1,148 @@
+import { plural } from '../../base/prose.ts';
+import { NO_PLACE, newEntry, RECOVERED } from '../../model/cluster-entry.ts';
+import type { Cursor } from '../../model/cursor.ts';
+import type { Desired } from '../../model/desired.ts';
+import type { FleetView } from '../../model/observation.ts';
+import type { Change } from '../../model/revision.ts';
+import { compareSequences } from '../../model/sequence.ts';
+import { targetOf } from '../../model/target.ts';
+import type { RevisionRecord } from '../../view/types.ts';
+import { Draft } from '../draft.ts';
+import { requestOf } from '../intake/desired.ts';
+import { unknownWorksHold } from '../observe/hub.ts';
+import { revisionName } from '../runs/history.ts';
+import { queueRun, transition } from '../runs/lifecycle.ts';
+import { stopEvent } from '../runs/rollback.ts';
+import { clustersAlreadyOnRevision } from './already-on-revision.ts';
+import { likelyStable, selectedWaves } from './likely-stable.ts';
+
+/** A revision that clusters have, or that may be stable, with its commit. */
+export interface FoundRevision {
+  hash: string;
+  change: Change;
+  files: string[];
+  steps?: string[];
+  /** The revision's content is in the table again. Without that it cannot be written, so it cannot be stable. */
+  stored: boolean;
+}
+
+export interface Findings {
+  now: number;
+  /** The epoch of the lease under which the result will be saved. */
+  epoch: number;
+  desired: Desired;
+  fleet: FleetView;
+  /** The oldest comes first. */
+  revisions: readonly FoundRevision[];
+  /** The operator's choice, in place of the one that follows from the fleet. */
+  stable?: string;
+  hasLiveReplicaSet: boolean;
+}
+
+/** Whether the hub shows something that the table did not do. Without a fence or a cursor, nobody can tell. */
+export function needsRecovery(cursor: Cursor | undefined, { spec, revision }: Desired, fleet: FleetView): boolean {
+  if (targetOf(spec).fenced) return cursor ? unknownWorksHold(cursor, fleet) !== undefined : fleet.deliveries.size > 0;
+  return !cursor || clustersAlreadyOnRevision(cursor, fleet, selectedWaves(spec, fleet).flat(), revision).length > 0;
+}
+
+/** Whether a recovery has halted the run and nothing has happened since. It can then be repeated with another stable. */
+export function awaitsDecision({ run, queued, events }: Cursor): boolean {
+  return (
+    run?.phase === 'halted' && !queued && events.some((each) => each.type === 'recovered' && each.run === run.number)
+  );
+}
+
+/** The table's own stable is certain to have passed, so it gives way only when it is gone and the hub proves another. */
+function chooseStable(before: Cursor, findings: Findings): { hash: string; why: string } | undefined {
+  const { desired, fleet, revisions } = findings;
+  const known = { hash: before.stable, why: 'as the table had it' };
+  const choices = [
+    { hash: findings.stable, why: 'as given' },
+    ...([...fleet.deliveries.values()].some(({ revision }) => revision === known.hash) ? [known] : []),
+    { hash: likelyStable(desired.spec, fleet), why: 'which is healthy and has reached the last wave' },
+    known,
+  ];
+  for (const { hash, why } of choices)
+    if (hash && revisions.some((each) => each.hash === hash && each.stored)) return { hash, why };
+  return undefined;
+}
+
+/** Says what a person needs in order to check the choice of stable. */
+function describeRevision({ hash, change }: FoundRevision, { deliveries }: FleetView): string {
+  const holders = [...deliveries.values()].filter(({ revision }) => revision === hash);
+  const healthy = holders.filter(({ health }) => health.state === 'healthy').length;
+  return `${hash} (commit ${change.commit.slice(0, 7) || 'unknown'}) is on ${plural(holders.length, 'cluster')}, ${healthy} healthy.`;
+}
+
+function whatNext({ spec, stable }: Cursor, settled: boolean): string {
+  if (settled) return 'The fleet runs what Git asks for.';
+  if (!targetOf(spec).canRollBack) return 'The upgrade is unfinished, and is halted: retry to go on.';
+  const back = stable ? 'abort to return to stable' : 'name a stable with --stable and abort to return to it';
+  return `What Git asks for is not healthy on every cluster: retry to roll forward, or ${back}.`;
+}
+
+function recordRevisions(cursor: Cursor, revisions: readonly FoundRevision[]): void {
+  for (const { hash, change, files, steps } of revisions) {
+    if (cursor.history.some((record) => record.hash === hash)) continue;
+    cursor.counters = { ...cursor.counters, revision: cursor.counters.revision + 1 };
+    const outcome = hash === cursor.stable ? 'completed' : 'halted';
+    const record: RevisionRecord = { number: cursor.counters.revision, hash, change, files, outcome, run: 0 };
+    cursor.history = [steps?.length ? { ...record, steps } : record, ...cursor.history];
+  }
+}
+
+/**
+ * Rebuilds a cursor from what the hub holds. Unless the whole fleet already runs what Git asks for, the run is left
+ * halted: the hub cannot tell whether that revision was on its way out or had been stopped, so a person decides.
+ */
+export function recoverCursor(before: Cursor, findings: Findings): { cursor: Cursor; message: string } {
+  const { now, epoch, desired, fleet, revisions } = findings;
+  const { spec, grouping } = desired;
+  const stable = chooseStable(before, findings);
+  // Without a stable there is nothing to write beside the old set, so the next run asks to adopt it afresh.
+  const adoption = findings.hasLiveReplicaSet && stable ? 'writing' : undefined;
+  const cleared = { ledger: new Map(), blocked: undefined, fleetHold: undefined, gates: [], approvals: [] };
+  const quiet = { graceMs: 0, freeze: [], placementErrors: {}, commands: [], attempts: new Map() };
+  const draft = new Draft(
+    { ...before, ...cleared, spec, grouping, adoption, stable: stable?.hash },
+    { ...quiet, now, epoch, desired, observation: fleet },
+  );
+  const { cursor } = draft;
+  recordRevisions(cursor, revisions);
+
+  for (const [name, { revision, sequence, health }] of fleet.deliveries) {
+    const passed = revision === cursor.stable && (health.state === 'healthy' || fleet.clusters.get(name)?.offline);
+    const known = { assignment: { revision, sequence, confirmed: true }, evidence: passed ? RECOVERED : undefined };
+    draft.put(name, newEntry(before.ledger.get(name)?.place ?? NO_PLACE, known));
+    if (compareSequences(sequence, cursor.sequence) > 0) cursor.sequence = sequence;
+  }
+  // The clusters that an upgrade has yet to move must not count as new, or their number would need an approval.
+  const selected = selectedWaves(spec, fleet).flat();
+  for (const name of targetOf(spec).fenced ? [] : selected)
+    if (!cursor.ledger.has(name)) draft.put(name, newEntry(NO_PLACE));
+  // The table's leases may count from an earlier point than the hub's works, and every new write has to outrank those.
+  cursor.epochOffset = Math.max(cursor.epochOffset ?? 0, cursor.sequence[0] + 1 - epoch);
+
+  cursor.requested = requestOf(desired);
+  const reason = 'Replaced when the state was recovered from the hub.';
+  if (cursor.queued) transition(draft, cursor.queued, { type: 'supersede', reason });
+  const run = queueRun(draft, cursor.requested);
+  transition(draft, run, { type: 'promote' });
+
+  const settled =
+    cursor.stable === desired.revision &&
+    selected.length > 0 &&
+    selected.every((name) => fleet.deliveries.get(name)?.revision === desired.revision);
+  const choice = stable
+    ? `Stable is ${revisionName(cursor, stable.hash)}, ${stable.hash}, ${stable.why}.`
+    : 'No revision can be taken for stable.';
+  const message = [
+    `Recovered ${plural(fleet.deliveries.size, 'cluster')} from the hub.`,
+    ...revisions.map((revision) => describeRevision(revision, fleet)),
+    ...(targetOf(spec).canRollBack ? [choice] : []),
+    whatNext(cursor, settled),
+  ].join(' ');
+  draft.announce(run, 'recovered', message);
+  if (!settled) transition(draft, run, stopEvent(cursor, message, false));
+  return { cursor, message };
+}

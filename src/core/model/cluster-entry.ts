@@ -1,0 +1,133 @@
+import type { Hold } from './hold.ts';
+import type { Health } from './observation.ts';
+import type { Sequence } from './sequence.ts';
+import type { Verdict } from './verdict.ts';
+
+/** The worst state comes first, since clusters are listed in this order. */
+export const CLUSTER_STATES = [
+  'failed',
+  'timedOut',
+  'progressing',
+  /** The cluster is healthy, and waits for its plugin or metric gates. */
+  'validating',
+  'soaking',
+  /** The cluster is offline, so the run does not wait for it. */
+  'deferred',
+  'waiting',
+  /** The cluster gets the revision, but the run does not wait for it. */
+  'ignored',
+  'skipped',
+  'succeeded',
+] as const;
+export type ClusterState = (typeof CLUSTER_STATES)[number];
+
+/** Names a decision group of a Placement. */
+export interface GroupPlace {
+  readonly placement: string;
+  readonly index: number;
+  readonly name: string;
+}
+
+export const NO_PLACE: GroupPlace = { placement: '', index: 0, name: '' };
+
+/** Says whether the decisions list a cluster and, if they do not, why. */
+export type Presence = { readonly is: 'selected' | 'offline' } | { readonly is: 'left'; readonly since: number };
+
+/** What a cluster is meant to have. An assignment is saved before it is written. */
+export interface Assignment {
+  /** Null means that the cluster's work is to be deleted. */
+  readonly revision: string | null;
+  readonly sequence: Sequence;
+  /** The hub has been seen to hold this assignment. */
+  readonly confirmed: boolean;
+  readonly drift?: 'edited' | 'deleted';
+  /** Some steps have yet to be written. With `mixed`, the cluster still has steps of another revision. */
+  readonly steps?: 'unfinished' | 'mixed';
+  /** The cluster has used up the attempts of its placement's `pace`, and is not written again. */
+  readonly givenUp?: true;
+}
+
+/** What has been seen of a cluster since its assignment. A new assignment drops all of it. */
+export interface Evidence {
+  readonly health: Health;
+  /** When the cluster became healthy or began to fail. The soak and the grace period run from here. */
+  readonly since?: number;
+  /** The cluster was healthy for a whole soak, and its validators agreed. */
+  readonly passed: boolean;
+  /** Only a `final` pass lets the cluster through. */
+  readonly verdict?: Pick<Verdict, 'result' | 'text'> & { final: boolean };
+  /** What the agent could not remove, with the commands that do. Leftovers fail the run, but not the cluster. */
+  readonly leftovers?: string;
+}
+
+/** A recovery knows that a cluster has passed, and leaves its health to the next decision. */
+export const RECOVERED: Evidence = { passed: true, health: { state: 'progressing', code: 'Recovered', reason: '' } };
+
+/** One cluster's line in the ledger. Entries are replaced, never changed. */
+export interface ClusterEntry {
+  /** The group that the decisions last had the cluster in. */
+  readonly place: GroupPlace;
+  readonly presence: Presence;
+  readonly assignment?: Assignment;
+  readonly evidence?: Evidence;
+  /** `group` is a position in the current run's `groups`. The cluster's deadline runs from `startedAt`. */
+  readonly inRun?: { readonly group: number; readonly startedAt?: number };
+  readonly state: ClusterState;
+  /** The cluster gets the stable revision as soon as nothing holds it. */
+  readonly needsStable: boolean;
+  /** A hold that binds this cluster alone. */
+  readonly hold?: Hold;
+  readonly skippedBy?: string;
+}
+
+/** A cluster's name and its entry. */
+export type Member = [name: string, entry: ClusterEntry];
+
+export function newEntry(place: GroupPlace, rest: Partial<ClusterEntry> = {}): ClusterEntry {
+  return { place, presence: { is: 'selected' }, state: 'waiting', needsStable: false, ...rest };
+}
+
+export const revisionOf = ({ assignment }: ClusterEntry): string | null => assignment?.revision ?? null;
+export const isSelected = ({ presence }: ClusterEntry): boolean => presence.is === 'selected';
+export const hasLeft = ({ presence }: ClusterEntry): boolean => presence.is === 'left';
+export const isStarted = ({ inRun }: ClusterEntry): boolean => inRun?.startedAt !== undefined;
+export const hasPassed = ({ evidence }: ClusterEntry): boolean => evidence?.passed === true;
+export const isFailure = ({ state }: ClusterEntry): boolean => state === 'failed' || state === 'timedOut';
+
+export function isUnderway({ state }: ClusterEntry): boolean {
+  return state === 'progressing' || state === 'validating' || state === 'soaking';
+}
+
+export function healthySince({ evidence }: ClusterEntry): number | undefined {
+  return evidence?.health.state === 'healthy' ? evidence.since : undefined;
+}
+
+export function failingSince({ evidence }: ClusterEntry): number | undefined {
+  return evidence?.health.state === 'failed' ? evidence.since : undefined;
+}
+
+/** Whether the cluster has this revision or is getting it, so that assigning it again would write nothing. */
+export function isOnRevision(entry: ClusterEntry, revision: string | null): boolean {
+  const { assignment, evidence } = entry;
+  return revisionOf(entry) === revision && !assignment?.drift && !assignment?.givenUp && !evidence?.leftovers;
+}
+
+function hasCode({ evidence }: ClusterEntry, code: string): boolean {
+  return evidence !== undefined && evidence.health.state !== 'healthy' && evidence.health.code === code;
+}
+
+/** The hub is not taking the cluster's write. That is not the cluster's fault, so its deadline does not run. */
+export const isStalled = (entry: ClusterEntry): boolean => hasCode(entry, 'HubUnavailable');
+export const isRefused = (entry: ClusterEntry): boolean => hasCode(entry, 'WriteRefused');
+
+/** Whether the run has a write for this cluster that may yet land. No run waits for a skipped cluster's write. */
+export function awaitsWrite(entry: ClusterEntry): boolean {
+  const settled = entry.assignment?.confirmed || isRefused(entry) || hasCode(entry, 'BeingDeleted');
+  return isStarted(entry) && !entry.skippedBy && !settled;
+}
+
+/** Why a started cluster has not passed, if there is more to say than its state. */
+export function troubleOf({ evidence }: ClusterEntry): string | undefined {
+  if (evidence?.verdict && evidence.verdict.result !== 'passed') return evidence.verdict.text;
+  return evidence && evidence.health.state !== 'healthy' ? evidence.health.reason : undefined;
+}

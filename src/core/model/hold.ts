@@ -1,0 +1,49 @@
+import type { Change } from './revision.ts';
+import type { RolloutKey } from './spec.ts';
+
+/** Each cause of a hold, with the `kind` that checks and the API show for it. Rules go by the cause alone. */
+export const HOLD_KINDS = {
+  approval: 'approval',
+  window: 'window',
+  pause: 'pause',
+  featureGate: 'pause',
+  placement: 'placement',
+  hub: 'hub',
+  stalledWrites: 'hub',
+  regression: 'regression',
+  concurrencyUsedUp: 'regression',
+  offline: 'offline',
+  dependency: 'dependency',
+  adoption: 'adoption',
+  queue: 'queue',
+  unknownState: 'unknownState',
+} as const;
+
+/** A reason not to start clusters. */
+export interface Hold {
+  cause: keyof typeof HOLD_KINDS;
+  reason: string;
+  until?: number;
+  /** For `dependency`, the rollout that is waited for. */
+  rollout?: RolloutKey;
+  /** For `approval`, the gate whose approval ends the hold. It is stored among the cursor's gates, and not here. */
+  gate?: Gate;
+}
+
+/** An approval that is being waited for. `approve` takes its id. */
+export interface Gate {
+  id: string;
+  /** An `upgrade` gate holds a run that no merge asked for, because Rollwave now builds the same files differently. */
+  kind: 'group' | 'fleetChange' | 'weakenedGate' | 'withdrawal' | 'adoption' | 'upgrade';
+  reason: string;
+  /** An empty list means anyone with write access. */
+  approvers: string[];
+  /** The run that an `approve` must name. */
+  run: number;
+  /** The merge on whose commit the gate's check goes. */
+  change: Change;
+  /** For `weakenedGate`, the logins of everyone whose commits wait behind it. */
+  authors?: string[];
+  /** For `group`, the id of the group's wave. */
+  wave?: string;
+}

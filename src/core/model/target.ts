@@ -1,0 +1,57 @@
+import type { RolloutSpec } from './spec.ts';
+
+/** All that the rules know of what a rollout delivers to. */
+export interface TargetTraits {
+  /** A cluster can be given stable, in a rollback or to catch up. Otherwise only a run moves it, and only forward. */
+  canRollBack: boolean;
+  /** A withdrawal takes the workload away. Otherwise it only forgets the clusters. */
+  canDelete: boolean;
+  /** Each write leaves its sequence on the hub, which stops older writes and shows a lost table. */
+  fenced: boolean;
+  /** The operator has to switch this on, and until then the rollout is held for this reason. */
+  featureGate?: { name: string; reason: string };
+  wording: {
+    /** The reason on a cluster that no longer has its revision. */
+    lost: { code: string; reason: string };
+    /** These two are followed by the names of clusters. */
+    drifted: string;
+    lostOn: string;
+    left: string;
+    noClusters(placement: string, namespace: string): string;
+  };
+}
+
+const MANIFEST_WORKS: TargetTraits = {
+  canRollBack: true,
+  canDelete: true,
+  fenced: true,
+  wording: {
+    lost: { code: 'Deleted', reason: 'Its work was deleted on the hub.' },
+    drifted: 'The work was edited or deleted on the hub for',
+    lostOn: 'The work is gone on',
+    left: 'Left the Placement, to lose the workload',
+    noClusters: (placement, namespace) =>
+      `Placement ${placement} selects no cluster. Check its predicates, and that the clusters' ManagedClusterSet has a ManagedClusterSetBinding in ${namespace}.`,
+  },
+};
+
+const CLUSTER_API: TargetTraits = {
+  canRollBack: false,
+  canDelete: false,
+  fenced: false,
+  featureGate: {
+    name: 'ClusterUpgradeGroup',
+    reason: 'Upgrades are switched off. Set ROLLWAVE_FEATURE_GATES to ClusterUpgradeGroup=true, or remove it from Git.',
+  },
+  wording: {
+    lost: { code: 'Edited', reason: 'Its class was changed on the hub.' },
+    drifted: 'The class was changed on the hub for',
+    lostOn: 'The class has changed on',
+    left: 'No longer targeted',
+    noClusters: () => 'The targets match no cluster that has a topology. Check their names and selectors.',
+  },
+};
+
+export function targetOf({ upgrade }: RolloutSpec): TargetTraits {
+  return upgrade ? CLUSTER_API : MANIFEST_WORKS;
+}
