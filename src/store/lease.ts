@@ -45,7 +45,7 @@ export class TableLease implements Lease {
   readonly #grant: Omit<Grant, 'state'>;
   #head: Stored<Head>;
   #mayHaveOrphans: boolean;
-  /** States whose commit has had no answer, by blob. It can still land, until another write of ours does. */
+  /** The states whose commit has had no answer, by blob. Such a commit can still land until another of ours does. */
   readonly #unanswered = new Map<string, RolloutState>();
   #discarding: Promise<unknown> = Promise.resolve();
 
@@ -117,7 +117,7 @@ export class TableLease implements Lease {
     if (replaced && replaced.id !== blob?.id) this.#discardLater(replaced);
   }
 
-  /** Not awaited, because a save stands between one wave's end and the next wave's first write. */
+  /** Nothing waits for this, because a save stands between one wave's end and the next wave's first write. */
   #discardLater(blob: Blob): void {
     this.#discarding = Promise.all([this.#discarding, this.#grant.chunks.discard(blob)]).then(() => undefined);
   }

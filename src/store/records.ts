@@ -57,7 +57,7 @@ export class Records<T> {
     return (await this.#context.table.query(this.#pk)).map((item) => this.#open(item));
   }
 
-  /** Undefined if the item is no longer `current`. Rarely, this write did land and another has followed it. */
+  /** Returns undefined if the item is no longer `current`. Rarely, this write did land and another has followed it. */
   async swap(sk: string, current: Stored<T> | undefined, draft: NewRecord<T>): Promise<Stored<T> | undefined> {
     const { table, newId } = this.#context;
     const { value, dueAt, holder } = draft;
@@ -72,7 +72,7 @@ export class Records<T> {
     return landed ? { key, writer, value, dueAt, holder } : undefined;
   }
 
-  /** Applies `change` to the latest version until it sticks. Undefined, from `change` and from this, means no write. */
+  /** Applies `change` to the latest version until a write succeeds. If `change` returns undefined, nothing is written. */
   async update(
     sk: string,
     change: (current: Stored<T> | undefined) => NewRecord<T> | undefined,

@@ -14,7 +14,7 @@ const indexSchema = z.object({ version: z.int(), blob: blobSchema });
 export function indexStore(context: Context): Pick<IndexStore, 'readIndex' | 'commitIndex'> {
   const records = new Records(context, REPO, indexSchema);
   const chunks = new Chunks(context, INDEX);
-  // By blob, not by version: a restored table counts through the same versions again.
+  // The cache goes by the blob, because a restored table counts through the same versions again.
   let cached: { blobId: string; index: RepoIndex } | undefined;
 
   return {

@@ -13,7 +13,7 @@ import type { Table } from './table.ts';
 export interface StoreOptions {
   table: Table;
   clock: Clock;
-  /** Never the same twice, in any process, and without `#`. */
+  /** An id must never repeat, in any process, and must not hold `#`. */
   newId(): string;
   /** No other process can be using the table, so leases and claims that others hold count as expired. */
   soleProcess?: boolean;

@@ -13,10 +13,9 @@ export interface Item extends Key {
   format: number;
   /** Unique to the write that made this version of the item. */
   writer: string;
-  /** JSON. */
   data?: string;
   bytes?: Uint8Array;
-  /** Epoch ms. Only items that have it are in the due index. */
+  /** Only items that have this time are in the due index. */
   dueAt?: number;
   /** The process that holds a lease or claim on the item, until `dueAt`. */
   holder?: string;
@@ -26,15 +25,15 @@ export type DueEntry = Key & { dueAt: number; holder?: string };
 
 /** All that the store asks of a database. Every method throws `ServiceError`; a write that throws may still land. */
 export interface Table {
-  /** Consistent. */
+  /** This read and the next are strongly consistent. */
   get(key: Key): Promise<Item | undefined>;
-  /** Consistent, in key order, and without `bytes`. */
+  /** Returns the items in key order, and without `bytes`. */
   query(pk: string, prefix?: string): Promise<Item[]>;
   /** Writes unless the stored item has a newer format. */
   put(item: Item): Promise<boolean>;
-  /** Writes if the stored item's writer is `expected` (undefined: there is no item), or is already `item.writer`. */
+  /** Writes if the stored item's writer is `expected` or already `item.writer`. Without `expected` there must be no item. */
   swap(item: Item, expected: string | undefined): Promise<boolean>;
-  /** Deletes if the stored item's writer is `expected`. True also when there is no item. */
+  /** Deletes if the stored item's writer is `expected`. Returns true also when there is no item. */
   remove(key: Key, expected: string): Promise<boolean>;
   /** The whole due index, which may lag. */
   due(): Promise<DueEntry[]>;

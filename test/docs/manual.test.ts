@@ -100,6 +100,11 @@ describe.each(PAGES)('%s', (page) => {
     const sources = [...read(page).matchAll(/dist\/(src\/[\w/-]+)\.js/g)].map(([, path]) => `${path}.ts`);
     expect(sources.filter((path) => !exists(path))).toEqual([]);
   });
+
+  it('names only files and folders that exist', () => {
+    const paths = [...read(page).matchAll(/`((?:src|test|infra|examples)\/[\w./-]+)`/g)].map(([, path]) => path);
+    expect(paths.filter((path) => !exists(path))).toEqual([]);
+  });
 });
 
 it('the index links to every page', () => {

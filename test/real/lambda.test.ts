@@ -9,6 +9,7 @@ import { TABLE_DEFINITION } from '../../src/store/table-definition.ts';
 import { startCloud } from './lambda-cloud.ts';
 import { ACCOUNT, allows, type Template } from './lambda-template.ts';
 import { startFleet } from './serve-fleet.ts';
+import { ensureConda } from './servers/conda.ts';
 
 const run = promisify(execFile);
 const TEMPLATE = 'cloudformation-template-update-stack.json';
@@ -72,11 +73,9 @@ async function tickUntil(done: () => unknown) {
 const logged = (event: string) => cloud.logs.find((line) => line.event === event);
 
 it('makes a template that cfn-lint passes', async () => {
-  const { stdout } = await run('cfn-lint', ['--format', 'json', '--template', join(folder, TEMPLATE)]).catch(
-    (error) => {
-      if (error.code === 'ENOENT') throw new Error('This test needs cfn-lint on PATH: pip install cfn-lint');
-      return error;
-    },
+  const { 'cfn-lint': lint } = await ensureConda({ 'cfn-lint': 'cfn-lint' });
+  const { stdout } = await run(lint, ['--format', 'json', '--template', join(folder, TEMPLATE)]).catch(
+    (error) => error,
   );
   expect(JSON.parse(stdout)).toEqual([]);
 });

@@ -52,8 +52,8 @@ export interface RunHolds {
   readonly onAll: Hold[];
   /** What each group's check shows. */
   readonly onGroups: Map<Group, Hold[]>;
-  /** The first hold that keeps a cluster from starting. Give `group` for a cluster that starts in its own wave. */
-  holdFor(member: Member, group?: GroupState): Hold | undefined;
+  /** The first hold that keeps a cluster from starting. */
+  holdFor(member: Member): Hold | undefined;
 }
 
 /** The clusters whose turn it is, in the wave planner's order. */

@@ -3,22 +3,22 @@ export type Action = (typeof ACTIONS)[number];
 
 /** Who sent a command, with the facts that GitHub gave about them. The core decides what these allow. */
 export interface Actor {
-  /** A GitHub login; for `table`, the sender's AWS identity. */
+  /** A GitHub login or, for `table`, the sender's AWS identity. */
   login: string;
-  /** `table` is a direct write with AWS credentials: it may pause, resume and abort, and nothing else. */
+  /** `table` is a direct write with AWS credentials, which may only pause, resume and abort. */
   via: 'button' | 'comment' | 'cli' | 'table';
   canWrite: boolean;
-  /** Those of the rollout's approver teams (lower-case `org/team`) in which they are active. */
+  /** Those of the rollout's approver teams that the sender is an active member of, as lower-case `org/team`. */
   teams: string[];
 }
 
 export interface Command {
-  /** The same on every delivery of one command. */
+  /** Every delivery of one command has the same id. */
   id: string;
   action: Action;
-  /** The run it was meant for. Only a `table` command may leave it out, to mean whichever is current. */
+  /** Only a `table` command may leave out the run that it is meant for, and then means the current one. */
   run?: number;
-  /** `approve`: a gate's id or a group's name, optional when one gate is next. `skip`: the cluster. Else a reason. */
+  /** `approve` takes a gate's id or a group's name, `skip` takes a cluster, and the others take a reason. */
   argument?: string;
   actor: Actor;
   /** The pull request on which to answer. */

@@ -4,7 +4,7 @@ import type { RolloutKey, RolloutSpec, Window } from './spec.ts';
 
 /** A fault in the config repo. */
 export interface Problem {
-  /** From the repo's root. */
+  /** The path starts at the repo's root. */
   file: string;
   line: number;
   cause: string;
@@ -15,33 +15,32 @@ export interface Problem {
 /** What Git asks of one rollout. */
 export interface Desired {
   spec: RolloutSpec;
-  /** Null once the rollout is removed in Git. */
+  /** This is null once the rollout is removed in Git. */
   revision: string | null;
   /** The merge that last changed `revision`. */
   change: Change;
-  /** A hash of what in its Placements in Git decides which group, and so which gate, a cluster is in. */
+  /** A hash of those settings of the rollout's Placements that decide a cluster's group, and so its gate. */
   grouping?: string;
   /** The merge that last changed `spec` or `grouping`. */
   specChange: Change;
-  /** The merge that last changed which clusters its Placements or targets ask for. */
+  /** The merge that last changed which clusters are selected. */
   selectionChange?: Change;
-  /** By lower-case login, each person's latest commit that may have weakened a gate. */
+  /** Each person's latest commit that may have weakened a gate, by lower-case login. */
   weakenedBy?: Record<string, string>;
-  /** At `change`: the rollout's document first, then its manifests. */
+  /** The rollout's files at `change`. Its own document comes first. */
   files: string[];
   /** The latest commit that asks for `revision`. */
   source?: Source;
-  /** The last commit that asked for the revision before. */
+  /** The previous revision, with the last commit that asked for it. */
   replaced?: Source & { revision: string };
   /** The `BUILDER_VERSION` that built `revision`. */
   builder: number;
-  /** The revisions that earlier versions built from the same workload. While it has any, no merge has asked for `revision`. */
+  /** What earlier versions of Rollwave built from the same files. If there are any, no merge asked for `revision`. */
   rebuiltFrom?: string[];
-  /** The names of the revision's steps, if it has any. */
   steps?: string[];
-  /** Since the merge at this time its files have had a problem, or it has been missing while others do. */
+  /** Since the merge at this time, the rollout's files have had a problem, or have been missing while others had one. */
   refusedAt?: number;
-  /** It vanished in a force push, which is no deletion: it stays as it is until it is in Git again. */
+  /** A force push is not a deletion, so the rollout stays as it is until it is in Git again. */
   lostInForcePush?: boolean;
 }
 
@@ -61,7 +60,7 @@ export interface ConfigResult {
   problems: Problem[];
   changed: RolloutKey[];
   removed: RolloutKey[];
-  /** Missing from Git but not counted as deleted, each with the reason. */
+  /** These rollouts are missing from Git, but do not count as deleted. */
   kept: { rollout: RolloutKey; reason: string }[];
 }
 
@@ -71,12 +70,12 @@ export interface RepoIndex {
   /** The `BUILDER_VERSION` that read it. */
   builder: number;
   rollouts: Record<RolloutKey, Desired>;
-  /** By `<namespace>/<name>`. */
+  /** The keys are `<namespace>/<name>`. */
   placements: Record<string, PlacementDocument>;
   /** Deny windows that bind every rollout. */
   freeze: Window[];
   result: ConfigResult;
-  /** What `revise` has still to do for this index. The index stays due until all are empty. */
+  /** What `revise` has still to do. The index stays due until all three lists are empty. */
   todo: { wake: RolloutKey[]; apply: string[]; report: ConfigResult[] };
   /** Why a Placement in `todo.apply` could not be applied. */
   placementErrors: Record<string, string>;

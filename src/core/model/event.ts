@@ -6,9 +6,9 @@ export type EventType =
   | 'wavePassed'
   | 'approvalNeeded'
   | 'failed'
-  /** A rollback began: `run` is the run that is being undone. */
+  /** A rollback has begun, and `run` is the run that it undoes. */
   | 'rollingBack'
-  /** A rollback ended: `run` is the rollback. */
+  /** A rollback has ended, and `run` is the rollback. */
   | 'rolledBack'
   | 'finished'
   | 'superseded'
@@ -20,15 +20,15 @@ export type EventType =
 
 /** One line of the audit trail. Answers to commands, notifications and metrics all derive from these. */
 export interface AuditEvent {
-  /** Counts up from 1 within a rollout. */
+  /** Ids count up from 1 within a rollout. */
   id: number;
   at: number;
   type: EventType;
   message: string;
   run?: number;
   change?: Change;
-  /** `wavePassed`: the wave's duration. `finished`: from merge to done. `rolledBack`: from breach to restored. */
+  /** How long a wave took, a finished run took from its merge, or a rollback took from its breach. */
   durationMs?: number;
-  /** For `command`: `message` is the answer. */
+  /** For a command, `message` is the answer. */
   command?: { id: string; action: string; actor: Actor; accepted: boolean; replyTo?: number };
 }

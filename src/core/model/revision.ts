@@ -2,18 +2,18 @@ import type { JsonObject } from '../base/json.ts';
 import type { LabelSelector } from './spec.ts';
 
 /**
- * Raise it with every change to what a config file means or builds into. A deployment then reads its config again, and
+ * Raise this with every change to what a config file means or builds into. A deployment then reads its config again, and
  * a rollout whose works come out differently waits for an approval.
  */
 export const BUILDER_VERSION = 5;
 
 /** One ManifestWork of a revision. */
 export interface WorkStep {
-  /** Empty for a rollout that is a single work. */
+  /** A rollout without steps has one step, whose name is empty. */
   name: string;
   /** The ManifestWork's whole `spec`, safe defaults included. */
   spec: JsonObject;
-  /** The parts that must be healthy on a cluster before this one is written there. They come earlier in the list. */
+  /** These steps must be healthy on a cluster before this one is written there. They come earlier in the list. */
   dependsOn?: string[];
 }
 
@@ -26,12 +26,12 @@ export interface Override {
 
 export interface WorksContent {
   target: 'works';
+  /** These are the steps. The key is hashed into every revision's name, so renaming it would change them all. */
   parts: WorkStep[];
-  /** Missing where the works are written just as they were found, as those of an adopted ManifestWorkReplicaSet are. */
+  /** This is missing where works are written just as they were found, as in an adoption. */
   safeDefaults?: true;
-  /** Fill in `${cluster.…}` in the manifests' string values, after the overrides. */
+  /** `${cluster.…}` is filled in in the manifests' string values, after the overrides. */
   substitute?: boolean;
-  /** Applied in order. */
   overrides?: Override[];
 }
 
@@ -40,9 +40,9 @@ export interface ClusterClassContent {
   className: string;
 }
 
-/** A frozen workload. The engine passes `content` to the target and never looks inside. */
+/** A workload as it will be written. The engine passes `content` to the target and never looks inside. */
 export interface Revision {
-  /** Of all that it writes. */
+  /** The hash covers all that the revision writes. */
   hash: string;
   content: WorksContent | ClusterClassContent;
 }
@@ -50,7 +50,7 @@ export interface Revision {
 /** Where a revision can be restored from. */
 export interface Source {
   commit: string;
-  /** The rollout's document first, then its manifests. */
+  /** The rollout's own document comes first. */
   files: string[];
 }
 
@@ -59,9 +59,9 @@ export interface Change {
   commit: string;
   /** The first line of the commit message, or the pull request's title. */
   title: string;
-  /** A GitHub login: the pull request's author, else the commit's. Missing when GitHub knows neither. */
+  /** The login of the pull request's author, or else of the commit's, if GitHub knows either. */
   author?: string;
   pullRequest?: number;
-  /** When it was merged, epoch ms. */
+  /** When the change was merged. */
   at: number;
 }

@@ -1,4 +1,4 @@
-/** `<namespace>/<name>`. It identifies a rollout of any kind. */
+/** `<namespace>/<name>` identifies a rollout of any kind. */
 export type RolloutKey = string;
 
 /** A count, or a percentage such as `"10%"`. */
@@ -15,7 +15,7 @@ export interface StrategyConfig {
   progressDeadline?: string;
   maxFailures?: Amount;
   mandatoryDecisionGroups?: MandatoryGroup[];
-  /** `Progressive` only. */
+  /** Only `Progressive` has this. */
   maxConcurrency?: Amount;
 }
 
@@ -38,14 +38,13 @@ export interface LabelSelector {
 /** A span of time in which clusters may (`Allow`) or may not (`Deny`) be started. */
 export type Window = {
   kind: 'Allow' | 'Deny';
-  /** An IANA name. */
   timeZone: string;
-  /** The decision groups it binds; left out, the whole rollout. */
+  /** The window binds these groups or, without any, the whole rollout. */
   groups?: string[];
   reason?: string;
 } & (
   | { schedule: string; durationMs: number }
-  /** Epoch ms; `to` is exclusive. A missing end is open. */
+  /** `to` is exclusive, and a missing end is open. */
   | { from?: number; to?: number }
 );
 
@@ -62,10 +61,9 @@ export interface Analysis {
   initialDelayMs?: number;
 }
 
-/** Slows the clusters of each group down. */
+/** A pace slows the clusters of each group down. */
 export interface Pace {
   maxConcurrency: number;
-  /** Between one start and the next. */
   delayMs: number;
   /** A cluster is given up on after this many refused writes, or grace periods of failing. */
   attempts: number;
@@ -75,14 +73,12 @@ export interface PlacementRef {
   name: string;
   strategy: RolloutStrategy;
   failureStrategy: 'Halt' | 'AbortAll';
-  /** Names of the decision groups that wait for an approval. */
   requireApproval: string[];
-  /** Clusters that are written but not waited for. */
+  /** The clusters that match get the revision, but the run does not wait for them. */
   ignoreClusterRolloutStatus?: LabelSelector;
   offline: 'Wait' | 'Defer';
   /** With `Defer`, how much of a wave must be online. */
   minOnline: Amount;
-  /** The name under which the operator registered it. */
   plugin?: string;
   analysis?: Analysis[];
   pace?: Pace;
@@ -91,7 +87,7 @@ export interface PlacementRef {
 /** Which Cluster API clusters of the rollout's namespace move to which class. */
 export interface Upgrade {
   className: string;
-  /** Each is a group, in order. A cluster belongs to the first that matches it by name or selector. */
+  /** Each target is a group. A cluster belongs to the first that matches it by name or selector. */
   targets: { name: string; clusterName?: string; clusterSelector?: LabelSelector; doNotDeploy: boolean }[];
 }
 
@@ -106,15 +102,14 @@ export interface RolloutSpec {
   onNewRevision: 'Supersede' | 'Queue';
   selfHeal: boolean;
   revertPullRequest: boolean;
-  /** Lower-case GitHub logins and `org/team` slugs. Empty means anyone with write access. */
+  /** These are lower-case logins and `org/team` slugs. An empty list means anyone with write access. */
   approvers: string[];
   preventSelfApproval: boolean;
   windows: Window[];
-  /** Epoch ms. */
   notBefore?: number;
-  /** A cluster is held until each of these is healthy on it, at the revision that Git asks for. */
+  /** A cluster is held until each of these rollouts is healthy on it, at the revision that Git asks for. */
   dependsOn?: RolloutKey[];
-  /** Present for a ClusterClass upgrade, whose one placement stands for these targets. */
+  /** A ClusterClass upgrade has this, and one placement that stands for its targets. */
   upgrade?: Upgrade;
 }
 
@@ -122,7 +117,6 @@ export function rolloutKey({ namespace, name }: { namespace: string; name: strin
   return `${namespace}/${name}`;
 }
 
-/** The keys of the Placements that a rollout uses. */
 export function placementKeys({ namespace, placements }: RolloutSpec): string[] {
   return placements.map(({ name }) => rolloutKey({ namespace, name }));
 }

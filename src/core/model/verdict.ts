@@ -2,11 +2,11 @@ import type { Analysis } from './spec.ts';
 
 /** What the plugin and the metric gates of a placement say of one healthy cluster, taken together. */
 export interface Verdict {
-  /** `pending`: asked, and not done yet. `unknown`: no data, or no answer. Neither ever passes a rollout. */
+  /** `pending` means that a validator is still at work, and `unknown` that it has no data or did not answer. */
   result: 'passed' | 'failed' | 'pending' | 'unknown';
-  /** For the check: who said what. */
+  /** The check shows this text, which says who said what. */
   text: string;
-  /** When the question was asked, epoch ms. An answer to one asked before the cluster was healthy is ignored. */
+  /** An answer is ignored if its question was asked before the cluster was healthy. */
   askedAt: number;
 }
 
@@ -15,12 +15,11 @@ export interface PendingValidation {
   cluster: string;
   plugin?: string;
   analysis: readonly Analysis[];
-  /** The placement that it belongs to. */
   placement: string;
-  /** It is being restored: only the plugin's abort hook applies. */
+  /** In a rollback only the plugin's abort hook applies. */
   rollback: boolean;
   /** A verdict asked for before this time does not count. It changes whenever earlier answers become void. */
   since: number;
-  /** The end of its soak. With metric gates, only a pass asked for from then on lets it through. */
+  /** With metric gates, only a pass that was asked for from this time on lets the cluster through. */
   soakEndsAt: number;
 }

@@ -16,19 +16,18 @@ export interface HoldView extends Pick<Hold, 'reason' | 'until'> {
 export interface ClusterView {
   name: string;
   state: ClusterState;
-  /** The revision assigned to it, which is not the run's until it is started. */
+  /** The assigned revision becomes the run's only when the cluster is started. */
   revision: string | null;
   reason?: string;
-  /** When its soak ends, or its deadline falls. */
+  /** When the cluster's soak or deadline ends. */
   until?: number;
 }
 
 export type WavePhase = 'waiting' | 'running' | 'passed' | 'failed' | 'cancelled' | 'notReached';
 
 export interface WaveView {
-  /** Stable within the run, and short: letters, digits and dashes. */
+  /** The id is stable within the run, and has only letters, digits and dashes. */
   id: string;
-  /** From 1. */
   number: number;
   name: string;
   mandatory: boolean;
@@ -36,7 +35,7 @@ export interface WaveView {
   /** What keeps this wave in particular from starting clusters. */
   holds: HoldView[];
   counts: Counts;
-  /** Worst first, then by name. In a stored view the list is cut; `counts` is exact. */
+  /** The worst state comes first. A stored view has only the start of the list, but exact `counts`. */
   clusters: ClusterView[];
   startedAt?: number;
   endedAt?: number;
@@ -45,10 +44,9 @@ export interface WaveView {
 /** The one view of a run, from which every check, comment, page and terminal line is rendered. */
 export interface RunView {
   rollout: RolloutKey;
-  /** Counts up from 1 within a rollout. */
   number: number;
   kind: RunKind;
-  /** Null for a withdrawal. */
+  /** A withdrawal has no revision. */
   revision: string | null;
   revisionNumber?: number;
   /** For a rollback, the change that it undoes. */
@@ -57,7 +55,7 @@ export interface RunView {
   undoes?: number;
   phase: RunPhase;
   status: RunStatus;
-  /** One or two sentences on where it stands, and why. */
+  /** One or two sentences say where the run stands, and why. */
   message: string;
   /** What keeps the whole run from starting clusters. */
   holds: HoldView[];
@@ -68,22 +66,20 @@ export interface RunView {
 }
 
 export interface RevisionRecord {
-  /** Counts up from 1. Returning to old content reuses its number. */
+  /** Numbers count up from 1. A return to old content reuses its number. */
   number: number;
   hash: string;
-  /** The latest merge that asked for it. */
+  /** The latest merge that asked for this revision. */
   change: Change;
   /** The rollout's files at that merge. */
   files: string[];
-  /** The names of its steps, if it has any. */
   steps?: string[];
-  /** The revisions that delivered the same workload before: an earlier version's of Rollwave, or an adoption's. */
+  /** The revisions that delivered the same workload before, under an earlier Rollwave or an adoption. */
   rebuiltFrom?: string[];
-  /** The last commit before another revision replaced it, which has every edit of the strategy until then. */
+  /** The last commit before another revision replaced this one. It has every edit of the strategy until then. */
   source?: Source;
-  /** The phase of its latest run. */
+  /** These two are the phase and the number of the revision's latest run. */
   outcome: RunPhase;
-  /** The number of its latest run. */
   run: number;
 }
 
@@ -96,19 +92,18 @@ export interface RolloutView {
   kind: string;
   stable?: string;
   paused?: { by: string; at: number; reason?: string };
-  /** While an adopted ManifestWorkReplicaSet is still on the hub. `answered`: it is safe to delete. */
+  /** This is set while an adopted ManifestWorkReplicaSet is on the hub. Once `answered`, the set is safe to delete. */
   adoption?: 'writing' | 'answered';
   run?: RunView;
-  /** Waits behind `run`. */
   queued?: RunView;
   /** While `run` is a rollback, the run that it undoes, as it ended. */
   undone?: RunView;
   gates: Gate[];
   /** Things to know that are not holds: drift, clusters that are behind, a hub that cannot be reached. */
   notes: string[];
-  /** Newest first. */
+  /** The newest revision comes first. */
   history: RevisionRecord[];
-  /** Oldest first. */
+  /** The oldest event comes first. */
   events: AuditEvent[];
 }
 
@@ -118,7 +113,7 @@ export interface RolloutSummary {
   kind: string;
   paused: boolean;
   awaitingApproval: boolean;
-  /** Removed in Git, and gone from every cluster. */
+  /** The rollout is removed in Git, and gone from every cluster. */
   withdrawn: boolean;
   run?: Pick<
     RunView,

@@ -2,10 +2,10 @@ import { describeMandatory, isMandatory, namesGroup, type Rules, resolveAmount, 
 import { type ClusterStatus, checkWaveInput, type PlannedGroup, type WaveInput } from './wave-input.ts';
 
 export interface WavePlan {
-  /** The clusters to start now. Like the next two, sorted by name. */
+  /** The clusters to start now. This list and the next two are sorted by name. */
   start: string[];
   timedOut: string[];
-  /** Those with a status but no group. */
+  /** The clusters that have a status but no group. */
   removed: string[];
   breached: boolean;
   /** The failure budget that is exceeded, with the indexes of the groups that share it. */
@@ -20,7 +20,7 @@ export interface WavePlan {
   recheckAt?: number;
 }
 
-/** Clusters that share a turn and a failure budget. */
+/** Groups that start together and share a failure budget. */
 interface Stage {
   groups: PlannedGroup[];
   tolerated: number;
@@ -30,7 +30,7 @@ interface Stage {
 
 interface Tally {
   waiting: string[];
-  /** Progressing or soaking. */
+  /** How many clusters are progressing or soaking. */
   busy: number;
   failed: number;
   timedOut: string[];
@@ -78,7 +78,7 @@ function stagesOf(rules: Rules, groups: PlannedGroup[], approved: readonly numbe
   }
 }
 
-/** Nulls the status of each cluster that it counts, which leaves the removed ones. */
+/** Sets the status of each cluster that it counts to null, so that only the removed clusters keep theirs. */
 function tally(stage: Stage, rules: Rules, statuses: Map<string, ClusterStatus | null>, now: number): Tally {
   const result: Tally = { waiting: [], busy: 0, failed: 0, timedOut: [], recheckAt: UNLIMITED };
   for (const group of stage.groups) {

@@ -5,14 +5,14 @@ export interface ClusterStatus {
   cluster: string;
   /** A cluster without a status is `ToApply`. */
   status: 'ToApply' | 'Progressing' | 'Succeeded' | 'Failed' | 'TimeOut' | 'Skip';
-  /** Epoch ms from which its soak (`Succeeded`) or its deadline (`Progressing`, `Failed`) runs. Left out, now. */
+  /** When its soak (`Succeeded`) or deadline (`Progressing`, `Failed`) began, in epoch ms. The default is now. */
   since?: number;
 }
 
 export interface PlannedGroup extends ClusterGroup {
-  /** What its percentages are of, if that is more than the clusters listed. */
+  /** Percentages are of this number, if it is more than the clusters listed. */
   size?: number;
-  /** It cannot pass yet, whatever its clusters say. */
+  /** The group cannot pass yet, whatever its clusters say. */
   keepOpen?: boolean;
 }
 
@@ -20,7 +20,7 @@ export interface WaveInput {
   strategy: RolloutStrategy;
   groups: readonly PlannedGroup[];
   statuses: readonly ClusterStatus[];
-  /** Epoch ms. */
+  /** The time in epoch milliseconds. */
   now: number;
   /** `ManualPerGroup` only: the indexes of the approved groups, in the order in which they are to run. */
   approved?: readonly number[];
@@ -54,8 +54,8 @@ function checkStrategy(strategy: WaveInput['strategy']): void {
 }
 
 /**
- * For callers without types. A time that is no number compares as past, which would end every soak.
- * Checked by hand, because a schema would copy a fleet's statuses on every call.
+ * Callers may have no types, and a time that is not a number would compare as past and end every soak.
+ * The checks are written out because a schema would copy a fleet's statuses on every call.
  */
 export function checkWaveInput({ strategy, groups, statuses, now, approved }: WaveInput): void {
   checkStrategy(strategy);

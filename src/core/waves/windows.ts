@@ -42,7 +42,7 @@ function stretchAt(window: Window, at: number): Stretch {
   return at < to ? { window, covered: true, from, to } : { window, covered: false, from: to, to: Infinity };
 }
 
-/** Each result is closed throughout. The Allow windows count as one, named by the first of them to open. */
+/** The stretches that keep the windows closed. All Allow windows count as one, named by the first to open. */
 function blockersAt(windows: readonly Window[], at: number): Stretch[] {
   const stretches = windows.map((window) => stretchAt(window, at));
   const denials = stretches.filter(({ window, covered }) => window.kind === 'Deny' && covered);
@@ -74,7 +74,7 @@ function reasonsOf(windows: readonly Window[]): string {
   return reasons.size > 0 ? ` (${[...reasons].join('; ')})` : '';
 }
 
-/** Speaks of the closure as a whole, its past included, so that the words stay the same while it lasts. */
+/** Describes the whole closure, its past included, so that the words stay the same while it lasts. */
 function describe(windows: readonly Window[], from: number, until: number): string {
   const changesDuring = (window: Window, covered: boolean): boolean => {
     const stretch = stretchAt(window, Math.max(from, 0));
@@ -92,7 +92,7 @@ function describe(windows: readonly Window[], from: number, until: number): stri
   return `Closed ${causes}. Opens ${localTime(until, timeZone)}.`;
 }
 
-/** Closed while a Deny window covers `now`, or there are Allow windows and none does. `until` is when it really opens. */
+/** Windows are closed while a Deny window covers `now`, or there are Allow windows and none does. */
 export function closedBy(windows: readonly Window[], now: number): Closure | undefined {
   if (blockersAt(windows, now).length === 0) return undefined;
   const key = JSON.stringify(windows);

@@ -105,6 +105,7 @@ export class Holds implements RunHolds {
   readonly #draft: Draft;
   readonly #fleet: Fleet;
   readonly #scope: Scope;
+  readonly #groups = new Map<number | undefined, GroupState>();
   /** Thousands of clusters share a few groups, so each group's windows are worked out once. */
   readonly #windows = new Map<string, Hold | undefined>();
 
@@ -120,19 +121,28 @@ export class Holds implements RunHolds {
     }
   }
 
-  holdFor(member: Member, group?: GroupState): Hold | undefined {
+  /** From now on this group's holds and gate bind its clusters. */
+  addGroup(state: GroupState): void {
+    this.#groups.set(state.position, state);
+    if (!state.group.outcome) this.showOn(state.group, ...state.holds);
+  }
+
+  holdFor(member: Member): Hold | undefined {
     const { run } = this.#draft.cursor;
-    if (!group || !run || !isOnRevision(member[1], run.revision)) return this.onAll[0] ?? this.ownHoldOf(member, group);
+    const group = this.#groups.get(member[1].inRun?.group);
+    if (!group || !run || !isOnRevision(member[1], run.revision)) return this.onAll[0] ?? this.ownHoldOf(member);
     // This cluster needs no write. It starts with its group, or at once if no cluster of the group needs a write.
     if (group.writes) return this.onAll[0] ?? groupHold(group);
     return this.onAll.find(({ cause }) => cause === 'regression');
   }
 
   /** The first hold on the cluster or its group, leaving aside the holds on every cluster. */
-  ownHoldOf([name, entry]: Member, group?: GroupState): Hold | undefined {
+  ownHoldOf([name, entry]: Member): Hold | undefined {
     // A withdrawal has to reach the clusters that its Placements no longer list.
     if (!isSelected(entry) && this.#scope !== 'withdrawal') return UNSELECTED;
+    const group = this.#groups.get(entry.inRun?.group);
     if (group) return entry.hold ?? groupHold(group);
+    // A cluster that catches up goes by the windows of the group that the decisions have it in now.
     const hold = entry.hold ?? this.windowOf(entry.place.name);
     if (hold || this.#scope !== 'stable' || !this.#fleet.view.clusters.get(name)?.offline) return hold;
     const placement = this.#draft.cursor.spec.placements.find(({ name }) => name === entry.place.placement);

@@ -11,19 +11,20 @@ import { Holds } from './holds.ts';
 
 /** Of the clusters whose turn it is, picks those that start now. */
 function chooseForRun(draft: Draft, run: Run, { start, wave }: NextClusters, holds: RunHolds): Member[] {
-  const chosen = new Set(start);
-  const [unchanged, changed]: [Member[], Member[]] = [[], []];
-  for (const group of wave?.groups ?? [undefined]) {
-    for (const member of group?.members ?? draft.cursor.ledger) {
-      const [name, entry] = member;
-      const needsNoWrite = group && entry.state === 'waiting' && isOnRevision(entry, run.revision);
-      if ((needsNoWrite || chosen.has(name)) && !holds.holdFor(member, group))
-        (needsNoWrite ? unchanged : changed).push(member);
-    }
-  }
+  const isFree = (member: Member): boolean => !holds.holdFor(member);
+  const unchanged = (wave?.groups ?? [])
+    .flatMap(({ members }) =>
+      members.filter(([, entry]) => entry.state === 'waiting' && isOnRevision(entry, run.revision)),
+    )
+    .filter(isFree);
   // Clusters that have the revision start together. They count towards `maxConcurrency`, so the rest are planned anew.
   if (unchanged.length > 0) return unchanged;
-  changed.sort(([a], [b]) => (a < b ? -1 : 1));
+  const changed = start
+    .flatMap((name): Member[] => {
+      const entry = draft.cursor.ledger.get(name);
+      return entry ? [[name, entry]] : [];
+    })
+    .filter(isFree);
   const delayMs = wave?.placement.pace?.delayMs;
   if (!delayMs || changed.length === 0) return changed;
   if (run.lastStartAt !== undefined && !draft.isDueElseWakeAt(run.lastStartAt + delayMs)) return [];

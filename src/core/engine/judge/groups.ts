@@ -103,11 +103,10 @@ export function planPlacement(
   const groups: PlannedGroup[] = [];
   const statuses: ClusterStatus[] = [];
   const held = new Set<string>();
-  for (const state of states) {
-    const { position, group, members, noCountedClusters } = state;
+  for (const { position, group, members, noCountedClusters } of states) {
     for (const member of members) {
       statuses.push(plannerStatus(member, group.outcome === 'passed'));
-      if (holds.ownHoldOf(member, state)) held.add(member[0]);
+      if (holds.ownHoldOf(member)) held.add(member[0]);
     }
     const clusters = members.map(([name]) => name);
     groups.push({ index: position, name: group.name, clusters, size: group.size, keepOpen: noCountedClusters });

@@ -73,7 +73,7 @@ export function judgeWaves(draft: Draft, run: Run, facts: WaveFacts): Judgement 
   const members = membersOf(run, draft.cursor.ledger);
   const placements = new Map(run.placements.map((each) => [each, groupStates(run, each, members, facts)]));
   const groups = [...placements.values()];
-  for (const { group, holds: own } of groups.flat()) if (!group.outcome) holds.showOn(group, ...own);
+  for (const state of groups.flat()) holds.addGroup(state);
   for (const [placement, states] of placements) {
     const judgement = states.length > 0 && judgePlacement(draft, run, placement, states, holds);
     if (judgement) return judgement;
