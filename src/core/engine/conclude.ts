@@ -3,7 +3,7 @@ import type { Gate, Hold } from '../model/hold.ts';
 import { isOpen, type Run } from '../model/run.ts';
 import type { Draft } from './draft.ts';
 import { pruneHistory } from './runs/history.ts';
-import type { Admitted, Current } from './stages.ts';
+import type { ClustersAdmitted, RunChosen } from './stages.ts';
 
 export interface Decision {
   cursor: Cursor;
@@ -13,7 +13,7 @@ export interface Decision {
   wakeAt?: number;
 }
 
-type Outcome = Admitted | (Current & { trusted: false });
+type Outcome = ClustersAdmitted | (RunChosen & { trusted: false });
 
 const withoutGate = ({ gate, ...hold }: Hold): Hold => hold;
 

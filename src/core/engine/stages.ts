@@ -4,27 +4,28 @@ import type { Gate, Hold } from '../model/hold.ts';
 import type { FleetView, Selection } from '../model/observation.ts';
 import type { Group, Run, RunPlacement } from '../model/run.ts';
 
-export interface Asked {
+export interface GitTaken {
   /** Git asks for a change that weakens a gate, and none of that change has been taken. */
   weakenedGate: Gate | undefined;
-  /** Git has changed an upgrade's class or targets since the hub was observed. */
+  /** Git has changed a ClusterClass upgrade's class or targets since the hub was observed. */
   retargeted: boolean;
 }
 
-export type Hub = Asked & ({ trusted: true; view: FleetView } | { trusted: false; blocked: Hold | undefined });
+export type HubObserved = GitTaken &
+  ({ trusted: true; view: FleetView } | { trusted: false; blocked: Hold | undefined });
 
-export type Current = Hub & { queue: { run: Run; hold: Hold } | undefined };
+export type RunChosen = HubObserved & { queue: { run: Run; hold: Hold } | undefined };
 
-export type Fleet = (Current & { trusted: true }) & {
+export type FleetObserved = (RunChosen & { trusted: true }) & {
   /** This is missing while clusters may not join or leave. `fleetHold` then says why, unless the run is a withdrawal. */
   selected: Selected | undefined;
   fleetHold: Hold | undefined;
   notes: string[];
 };
 
-export type Progress = Fleet & { holds: RunHolds | undefined; next: NextClusters | undefined };
+export type RunAdvanced = FleetObserved & { holds: RunHolds | undefined; next: NextClusters | undefined };
 
-export type Admitted = Progress & { admitted: true };
+export type ClustersAdmitted = RunAdvanced & { admitted: true };
 
 /** The rollout's Placements at a moment when all of them can be trusted. */
 export interface Selected {

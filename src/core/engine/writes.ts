@@ -67,7 +67,7 @@ export function pendingWrites(cursor: Cursor, observation: Observation): Pending
     if (!clears && !differs(assignment, passed, delivery, heals)) continue;
     const noFurtherStep = !!delivery && isCutOff(cursor, entry, delivery);
     if (delivery ? noFurtherStep && !delivery.midway : mayStayEmpty(cursor, entry)) continue;
-    // Without a fence, nothing would stop an earlier run's assignment from moving the cluster back.
+    // If writes carry no sequence, nothing would stop an earlier run's assignment from moving the cluster back.
     if (!fenced && revision !== cursor.run?.revision) continue;
     writes.push({ cluster, revision, sequence, repair, noFurtherStep, rollback, atOnce: rollback || clears });
   }

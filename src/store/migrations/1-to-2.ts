@@ -79,7 +79,7 @@ export function migrateState(format: number, stored: unknown): StoredState {
   };
 }
 
-/** Format 1 did not say which version had built a revision. Any number below today's makes `revise` build it again. */
+/** Format 1 may not say which version had built a revision. Any number below today's makes `revise` build it again. */
 export function migrateIndex(format: number, stored: unknown): RepoIndex {
   if (format !== 1) return stored as RepoIndex;
   const index = stored as Replace<RepoIndex, { builder?: number; rollouts: Record<string, Desired1> }>;

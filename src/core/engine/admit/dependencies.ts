@@ -6,7 +6,7 @@ import { isOpen, type Run } from '../../model/run.ts';
 import type { RolloutKey } from '../../model/spec.ts';
 import type { Draft } from '../draft.ts';
 import type { Dependency } from '../input.ts';
-import { revisionsAskedFor } from '../runs/upgrade-gate.ts';
+import { revisionsAskedFor } from '../runs/rollwave-upgrade.ts';
 
 const isRollingOut = (run: Run | undefined): run is Run => run?.kind === 'rollout' && isOpen(run);
 

@@ -17,16 +17,19 @@ import { waveOf } from '../../waves/run-waves.ts';
 import { closedBy } from '../../waves/windows.ts';
 import type { Draft } from '../draft.ts';
 import { withdrawalHold } from '../runs/withdrawal.ts';
-import type { Fleet, GroupState, RunHolds } from '../stages.ts';
+import type { FleetObserved, GroupState, RunHolds } from '../stages.ts';
 import { dependencyRule } from './dependencies.ts';
 
 /** What a hold binds: a running run of this kind, a run that has yet to begin, or catching up to stable outside a run. */
 type Scope = RunKind | 'pending' | 'stable';
-type RolloutRule = (draft: Draft, fleet: Fleet, scope: Scope) => Hold | undefined;
+type RolloutRule = (draft: Draft, fleet: FleetObserved, scope: Scope) => Hold | undefined;
 /** Returns nothing if the rule can hold no cluster of this rollout, which spares a call for each cluster. */
 type ClusterRule = (draft: Draft) => ((member: Member) => Hold | undefined) | undefined;
 
-/** The holds on every cluster of a rollout, in the order in which they are shown, each with what it binds. */
+/**
+ * The holds on every cluster of a rollout, in the order in which they are shown, each with what it binds. A rollback has
+ * started all its clusters at once, so its hold only explains a delay.
+ */
 const ROLLOUT_RULES: [RolloutRule, Scope[]][] = [
   [pauseHold, ['pending', 'rollout', 'withdrawal', 'stable']],
   [(_draft, fleet) => fleet.fleetHold, ['pending', 'rollout', 'withdrawal', 'stable']],
@@ -103,13 +106,13 @@ export class Holds implements RunHolds {
   readonly onAll: Hold[] = [];
   readonly onGroups = new Map<Group, Hold[]>();
   readonly #draft: Draft;
-  readonly #fleet: Fleet;
+  readonly #fleet: FleetObserved;
   readonly #scope: Scope;
   readonly #groups = new Map<number | undefined, GroupState>();
   /** Thousands of clusters share a few groups, so each group's windows are worked out once. */
   readonly #windows = new Map<string, Hold | undefined>();
 
-  constructor(draft: Draft, fleet: Fleet, scope: Scope) {
+  constructor(draft: Draft, fleet: FleetObserved, scope: Scope) {
     this.#draft = draft;
     this.#fleet = fleet;
     this.#scope = scope;

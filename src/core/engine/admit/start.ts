@@ -6,7 +6,7 @@ import { targetOf } from '../../model/target.ts';
 import { runRules } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
 import { queueRun } from '../runs/lifecycle.ts';
-import type { Admitted, NextClusters, Progress, RunHolds } from '../stages.ts';
+import type { ClustersAdmitted, NextClusters, RunAdvanced, RunHolds } from '../stages.ts';
 import { Holds } from './holds.ts';
 
 /** Of the clusters whose turn it is, picks those that start now. */
@@ -44,7 +44,7 @@ function concurrencyHolds(run: Run, { start, wave }: NextClusters): Hold[] {
 }
 
 /** Gives the stable revision to the new and late clusters that no wave is going to start. */
-function catchUpToStable(draft: Draft, progress: Progress): void {
+function catchUpToStable(draft: Draft, progress: RunAdvanced): void {
   const { ledger, spec, stable, run, queued, requested } = draft.cursor;
   if (stable === undefined) return;
   const late: Member[] = [];
@@ -67,7 +67,7 @@ function catchUpToStable(draft: Draft, progress: Progress): void {
 }
 
 /** The one place where a cluster starts. Only a rollback, which nothing may hold, starts its clusters by itself. */
-export function admit(draft: Draft, progress: Progress): Admitted {
+export function admit(draft: Draft, progress: RunAdvanced): ClustersAdmitted {
   const { run } = draft.cursor;
   const { next, holds } = progress;
   if (run && next && holds) {

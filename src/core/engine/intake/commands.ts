@@ -33,7 +33,7 @@ function refuseApprover(
   if (spec.approvers.length > 0 && !isListed(spec.approvers, actor)) {
     return refuse(`${actor.login} is not an approver. Ask one of: ${spec.approvers.join(', ')}.`);
   }
-  // An upgrade's check goes on the last commit, whose author did not ask for the upgrade.
+  // The author of the last commit did not ask for a Rollwave upgrade, and so may approve it.
   if (kind === 'upgrade') return undefined;
   if (spec.preventSelfApproval && [change.author?.toLowerCase(), ...authors].includes(actor.login.toLowerCase())) {
     return refuse(`${actor.login} wrote this change, so someone else has to approve it.`);
@@ -52,7 +52,7 @@ function gatesNamed(run: Run, name: string): string[] {
   return [...new Set(ids)].filter((id) => !run.approvals.includes(id));
 }
 
-/** A comment speaks for the change that it is written on, and for no other. */
+/** A command in a pull request's comment applies only to that pull request's change. */
 function speaksFor({ actor, replyTo }: Command, change: Change): boolean {
   return actor.via !== 'comment' || change.pullRequest === replyTo;
 }

@@ -8,8 +8,8 @@ import { isRegrouped, weakening } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import { noteSource } from '../runs/history.ts';
 import { queueRun, transition } from '../runs/lifecycle.ts';
-import { revisionsAskedFor, upgradeHold } from '../runs/upgrade-gate.ts';
-import type { Asked } from '../stages.ts';
+import { revisionsAskedFor, rollwaveUpgradeHold } from '../runs/rollwave-upgrade.ts';
+import type { GitTaken } from '../stages.ts';
 import { takeCommands } from './commands.ts';
 
 export function requestOf({ revision, change, files, steps, rebuiltFrom }: Desired): Requested {
@@ -48,7 +48,7 @@ function takeRevision(draft: Draft, desired: Desired): void {
   if (requested && requested.revision === desired.revision) return;
   // A revision that no merge has asked for is no reason to cut a run or an adoption short.
   const unasked = requested && revisionsAskedFor(cursor, desired).includes(requested.revision);
-  if (unasked && ((run && isOpen(run) && !upgradeHold(cursor, run)) || queued || cursor.adoption)) return;
+  if (unasked && ((run && isOpen(run) && !rollwaveUpgradeHold(cursor, run)) || queued || cursor.adoption)) return;
   if (desired.replaced) noteSource(cursor, desired.replaced);
   cursor.requested = requestOf(desired);
   const reason = `Superseded by commit ${desired.change.commit.slice(0, 7)}.`;
@@ -72,7 +72,7 @@ function takeDesired(draft: Draft): Gate | undefined {
   return undefined;
 }
 
-export function intake(draft: Draft): Asked {
+export function intake(draft: Draft): GitTaken {
   const { before, cursor } = draft;
   // A new cursor has no run for a command to act on until it has taken what Git asks for.
   if (!cursor.requested) takeDesired(draft);

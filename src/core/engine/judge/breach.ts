@@ -3,7 +3,7 @@ import { isFailure, type Member, troubleOf } from '../../model/cluster-entry.ts'
 import { placementOfGroup, type Run } from '../../model/run.ts';
 import { waveOf } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
-import type { Outcome } from '../runs/kind.ts';
+import type { Outcome } from '../runs/kind-rules.ts';
 import { stopEvent } from '../runs/rollback.ts';
 import type { GroupState } from '../stages.ts';
 

@@ -9,7 +9,7 @@ import { runRules } from '../../waves/run-waves.ts';
 import { isMandatory, resolveAmount } from '../../waves/strategy.ts';
 import type { Holds } from '../admit/holds.ts';
 import type { Draft } from '../draft.ts';
-import { matchingGroup } from '../runs/kind.ts';
+import { matchingGroup } from '../runs/kind-rules.ts';
 import type { NextClusters } from '../stages.ts';
 import { plannerStatus } from './groups.ts';
 

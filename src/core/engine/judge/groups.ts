@@ -15,7 +15,6 @@ import { isIgnored } from './cluster-state.ts';
 export interface WaveFacts {
   view: FleetView;
   holds: Holds;
-  /** These are by the group's position in the run. */
   minOnlineHolds: ReadonlyMap<number, Hold>;
 }
 
@@ -39,7 +38,7 @@ function holdEmptyGroups(run: Run, placement: RunPlacement, states: readonly Gro
     // Offline clusters get the revision later, as stable, so their group must not pass its gate for being empty.
     const unapproved = isGated(placement, group) && !isApproved(run, group);
     if (group.name === '' && !mandatory && !unapproved) continue;
-    // Groups that share a name stand in for each other.
+    // OCM splits a large named group into several, and one cluster that counts in any of them is enough.
     if (group.name !== '' && states.some((other) => other.group.name === group.name && other.members.some(counts)))
       continue;
     const hold = emptyGroupHold(state, mandatory);

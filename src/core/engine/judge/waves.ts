@@ -6,7 +6,7 @@ import { describeMandatory, isMandatory, namesGroup, type Rules } from '../../wa
 import { dependencySummary } from '../admit/dependencies.ts';
 import type { Holds } from '../admit/holds.ts';
 import type { Draft } from '../draft.ts';
-import type { Outcome } from '../runs/kind.ts';
+import type { Outcome } from '../runs/kind-rules.ts';
 import { KINDS } from '../runs/kinds.ts';
 import type { GroupState, NextClusters } from '../stages.ts';
 import { breach, failuresIn } from './breach.ts';

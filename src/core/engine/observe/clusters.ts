@@ -39,7 +39,7 @@ function isOnHub({ revision, sequence }: Assignment, delivery: Delivery | undefi
 
 function driftOf(entry: ClusterEntry, delivery: Delivery | undefined): Assignment['drift'] {
   if (!entry.assignment?.revision || hasLeft(entry)) return undefined;
-  // A revision that has passed has no step left to write, unless someone took one away.
+  // A cluster that has passed had all its steps, so a step that is due again must have been deleted.
   const lacksStep = hasPassed(entry) && delivery?.unfinished === 'ready' && !delivery.midway;
   if (!delivery || delivery.deleting || lacksStep) return 'deleted';
   return delivery.edited ? 'edited' : undefined;

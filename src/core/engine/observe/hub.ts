@@ -6,13 +6,13 @@ import type { Delivery, FleetView } from '../../model/observation.ts';
 import { compareSequences, formatSequence } from '../../model/sequence.ts';
 import { targetOf } from '../../model/target.ts';
 import { type Draft, withChanges } from '../draft.ts';
-import type { Asked, Hub } from '../stages.ts';
+import type { GitTaken, HubObserved } from '../stages.ts';
 import { trackClusters } from './clusters.ts';
 import { forgetWithdrawn, staleHold } from './stale-table.ts';
 
 /** An open run is looked at about once a minute, so an outage that has just been found began at most this long ago. */
 const UNNOTICED_OUTAGE_MS = 120_000;
-/** This is far enough off for the worker to leave, and near enough for the next tick to send another. */
+/** Only a new worker checks a stale table afresh, so the wait is long enough for this one to leave. */
 const STALE_RECHECK_MS = 90_000;
 
 /** A rollout whose feature is switched off can still be removed, since that changes no cluster. */
@@ -66,7 +66,7 @@ function extendClocks(draft: Draft, byMs: number): void {
   }
 }
 
-export function observeHub(draft: Draft, asked: Asked): Hub {
+export function observeHub(draft: Draft, asked: GitTaken): HubObserved {
   const { cursor, now } = draft;
   const { observation: view } = draft.input;
   if (asked.retargeted) {

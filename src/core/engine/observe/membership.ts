@@ -14,7 +14,7 @@ import type { FleetView } from '../../model/observation.ts';
 import { approvalHold } from '../../waves/gates.ts';
 import { noteClusterHolds } from '../admit/holds.ts';
 import { type Draft, withChanges } from '../draft.ts';
-import type { Current, Fleet, Selected } from '../stages.ts';
+import type { FleetObserved, RunChosen, Selected } from '../stages.ts';
 import { takeOverUnrecorded } from '../takeover/already-on-revision.ts';
 import { STEADY_MS, trackPlacements } from './placements.ts';
 
@@ -125,7 +125,7 @@ function updateMembership(draft: Draft, view: FleetView, selected: Selected): Ho
   return undefined;
 }
 
-function followPlacements(draft: Draft, view: FleetView): Pick<Fleet, 'selected' | 'fleetHold' | 'notes'> {
+function followPlacements(draft: Draft, view: FleetView): Pick<FleetObserved, 'selected' | 'fleetHold' | 'notes'> {
   if (isWithdrawing(draft.cursor)) return { selected: undefined, fleetHold: undefined, notes: draft.cursor.notes };
   const { problem, ...selected } = trackPlacements(draft, view);
   const fleetHold: Hold | undefined = problem
@@ -135,7 +135,7 @@ function followPlacements(draft: Draft, view: FleetView): Pick<Fleet, 'selected'
   return { selected: fleetHold ? undefined : selected, fleetHold, notes };
 }
 
-export function observeFleet(draft: Draft, current: Current & { trusted: true }): Fleet {
+export function observeFleet(draft: Draft, current: RunChosen & { trusted: true }): FleetObserved {
   const fleet = { ...current, ...followPlacements(draft, current.view) };
   noteClusterHolds(draft);
   return fleet;

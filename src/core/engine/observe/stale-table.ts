@@ -25,7 +25,7 @@ const hubHasNothing = ({ deliveries }: FleetView): boolean =>
 
 /**
  * Whether the table could be a restored one although no sequence shows it. A deleted work leaves no sequence behind,
- * and a target without a fence never has one. Only the branch can then tell a restore from drift or from a first run.
+ * and a Cluster API cluster never has one. Only the branch can then tell a restore from drift or from a first run.
  */
 export function mayBeStale(cursor: Cursor, view: FleetView): boolean {
   const { run, spec } = cursor;

@@ -5,13 +5,13 @@ import type { Draft } from '../draft.ts';
 import { placeLateClusters } from '../judge/catch-up.ts';
 import { judgeClusters } from '../judge/cluster-state.ts';
 import { judgeWaves } from '../judge/waves.ts';
-import type { Fleet, Progress } from '../stages.ts';
+import type { FleetObserved, RunAdvanced } from '../stages.ts';
 import { followAdoption } from '../takeover/adoption.ts';
-import type { Outcome } from './kind.ts';
+import type { Outcome } from './kind-rules.ts';
 import { KINDS } from './kinds.ts';
 import { transition } from './lifecycle.ts';
 
-type Position = Pick<Progress, 'holds' | 'next'>;
+type Position = Pick<RunAdvanced, 'holds' | 'next'>;
 const AT_REST: Position = { holds: undefined, next: undefined };
 
 function apply(draft: Draft, run: Run, { events = [], hold }: Outcome): Hold[] {
@@ -19,7 +19,7 @@ function apply(draft: Draft, run: Run, { events = [], hold }: Outcome): Hold[] {
   return hold ? [hold] : [];
 }
 
-function begin(draft: Draft, run: Run, fleet: Fleet): Position {
+function begin(draft: Draft, run: Run, fleet: FleetObserved): Position {
   const obstacles = apply(draft, run, KINDS[run.kind].begin(draft, run, fleet));
   if (run.phase !== 'pending') return judge(draft, run, fleet);
   const holds = new Holds(draft, fleet, 'pending');
@@ -28,7 +28,7 @@ function begin(draft: Draft, run: Run, fleet: Fleet): Position {
 }
 
 /** The clusters of a run that has ended are judged too, because its checks go on showing how they fare. */
-function judge(draft: Draft, run: Run, fleet: Fleet): Position {
+function judge(draft: Draft, run: Run, fleet: FleetObserved): Position {
   if (KINDS[run.kind].provesRevision) placeLateClusters(draft, run, fleet.view);
   const minOnlineHolds = judgeClusters(draft, run, fleet.view);
   if (run.phase !== 'running') return AT_REST;
@@ -44,7 +44,7 @@ function judge(draft: Draft, run: Run, fleet: Fleet): Position {
 }
 
 /** Moves the current run on as far as the clusters' health allows, and says which clusters come next. */
-export function advanceRun(draft: Draft, fleet: Fleet): Progress {
+export function advanceRun(draft: Draft, fleet: FleetObserved): RunAdvanced {
   const { run } = draft.cursor;
   const position = run ? (run.phase === 'pending' ? begin : judge)(draft, run, fleet) : AT_REST;
   const notes = [...new Set([...fleet.notes, ...followAdoption(draft, fleet.view)])];

@@ -1,5 +1,5 @@
 import type { RunKind } from '../../model/run.ts';
-import type { KindRules } from './kind.ts';
+import type { KindRules } from './kind-rules.ts';
 import { rollback } from './rollback.ts';
 import { rollout } from './rollout.ts';
 import { withdrawal } from './withdrawal.ts';

@@ -2,7 +2,7 @@ import { awaitsWrite } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import type { Run } from '../../model/run.ts';
 import type { Draft } from '../draft.ts';
-import type { Current, Hub } from '../stages.ts';
+import type { HubObserved, RunChosen } from '../stages.ts';
 import { transition } from './lifecycle.ts';
 
 function reasonToWait(cursor: Cursor, queued: Run): string | undefined {
@@ -19,7 +19,7 @@ function reasonToWait(cursor: Cursor, queued: Run): string | undefined {
 }
 
 /** This stage follows the look at the hub, because a run waits until a rollback's writes have been seen there. */
-export function takeFromQueue(draft: Draft, hub: Hub): Current {
+export function takeFromQueue(draft: Draft, hub: HubObserved): RunChosen {
   const { queued: run } = draft.cursor;
   const reason = run && reasonToWait(draft.cursor, run);
   if (run && reason) return { ...hub, queue: { run, hold: { cause: 'queue', reason } } };

@@ -13,7 +13,7 @@ import { targetOf } from '../../model/target.ts';
 import { rulesOf } from '../../waves/strategy.ts';
 import type { Draft } from '../draft.ts';
 import { revisionName } from './history.ts';
-import type { KindRules, Outcome } from './kind.ts';
+import type { KindRules, Outcome } from './kind-rules.ts';
 import type { RunEvent } from './transitions.ts';
 
 /** A rollback must end even if the rollout sets no deadline, so that its check concludes and the queue moves on. */

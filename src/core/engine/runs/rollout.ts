@@ -3,16 +3,16 @@ import type { Hold } from '../../model/hold.ts';
 import { type Group, groupOfCluster, placementOfGroup, type Run } from '../../model/run.ts';
 import type { Draft } from '../draft.ts';
 import { breach, failuresIn } from '../judge/breach.ts';
-import type { Fleet, GroupState } from '../stages.ts';
+import type { FleetObserved, GroupState } from '../stages.ts';
 import { adoptOrHold } from '../takeover/adoption.ts';
 import { revisionName } from './history.ts';
-import { fixWaves, type KindRules, type Outcome } from './kind.ts';
+import { fixWaves, type KindRules, type Outcome } from './kind-rules.ts';
 import { preflightHold } from './preflight.ts';
-import { upgradeHold } from './upgrade-gate.ts';
+import { rollwaveUpgradeHold } from './rollwave-upgrade.ts';
 
-function begin(draft: Draft, run: Run, { selected }: Fleet): Outcome {
+function begin(draft: Draft, run: Run, { selected }: FleetObserved): Outcome {
   const { cursor } = draft;
-  const unapproved = upgradeHold(cursor, run);
+  const unapproved = rollwaveUpgradeHold(cursor, run);
   if (unapproved || !selected) return { hold: unapproved };
   const { events = [], hold = preflightHold(draft, selected) } = adoptOrHold(draft, run, selected);
   if (hold) return { events, hold };

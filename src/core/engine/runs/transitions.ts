@@ -19,7 +19,8 @@ export type RunEvent =
 
 /**
  * A run's whole life: for each phase, the events that can happen in it and the phase that follows. A merge or a `retry`
- * creates a run as `queued`. A run that has ended never goes on, so trying again always makes a new run.
+ * queues a rollout, a removal in Git queues a withdrawal, and `rollBack` creates a rollback. All three kinds of run go by
+ * this table. A run that has ended never goes on, so trying again always makes a new run.
  */
 export const TRANSITIONS: Record<RunPhase, Partial<Record<RunEvent['type'], RunPhase>>> = {
   queued: { promote: 'pending', supersede: 'superseded' },

@@ -6,14 +6,14 @@ import { type Group, groupOfCluster, placementOfGroup, type Run } from '../../mo
 import { targetOf } from '../../model/target.ts';
 import { approvalHold } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
-import type { Fleet } from '../stages.ts';
-import { fixWaves, type KindRules, type Outcome } from './kind.ts';
+import type { FleetObserved } from '../stages.ts';
+import { fixWaves, type KindRules, type Outcome } from './kind-rules.ts';
 import { isWrittenButOffline } from './rollback.ts';
 
 export const WITHDRAWAL_GATE = 'withdrawal';
 
 /** The waves of a withdrawal come from the ledger, because its Placements may be gone by now. */
-function begin(draft: Draft, run: Run, { view }: Fleet): Outcome {
+function begin(draft: Draft, run: Run, { view }: FleetObserved): Outcome {
   const { ledger, spec } = draft.cursor;
   if (!targetOf(spec).canDelete) for (const cluster of ledger.keys()) draft.put(cluster, undefined);
   const names = spec.placements.map(({ name }) => name);

@@ -3,7 +3,7 @@ import type { FleetView, LiveReplicaSet } from '../../model/observation.ts';
 import type { Run } from '../../model/run.ts';
 import { approvalHold } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
-import type { Outcome } from '../runs/kind.ts';
+import type { Outcome } from '../runs/kind-rules.ts';
 import type { Selected } from '../stages.ts';
 
 export const ADOPTION_GATE = 'adoption';

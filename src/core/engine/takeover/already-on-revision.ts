@@ -23,8 +23,8 @@ export function clustersAlreadyOnRevision(
 }
 
 /**
- * On a target without a fence, an upgrade that is partly done looks the same whether people began it by hand or a lost
- * table began it and was stopped. A person therefore says whether it goes on, before the ledger records those clusters.
+ * Cluster API clusters carry no sequence, so a half-done upgrade looks the same whether people began it by hand or a
+ * lost table began it and was stopped. A person says whether it goes on, before the ledger records those clusters.
  */
 export function takeOverUnrecorded(draft: Draft, view: FleetView): Hold | undefined {
   const { cursor } = draft;

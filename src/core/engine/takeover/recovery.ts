@@ -39,7 +39,7 @@ export interface Findings {
   hasLiveReplicaSet: boolean;
 }
 
-/** Whether the hub shows something that the table did not do. Without a fence or a cursor, nobody can tell. */
+/** Whether the hub shows writes that the table lacks. Cluster API clusters carry no sequence, so a lost cursor counts too. */
 export function needsRecovery(cursor: Cursor | undefined, { spec, revision }: Desired, fleet: FleetView): boolean {
   if (targetOf(spec).fenced) return cursor ? unknownWorksHold(cursor, fleet) !== undefined : fleet.deliveries.size > 0;
   return !cursor || clustersAlreadyOnRevision(cursor, fleet, selectedWaves(spec, fleet).flat(), revision).length > 0;

@@ -6,7 +6,7 @@ import type { Group, Run } from '../../model/run.ts';
 import type { PlacementRef } from '../../model/spec.ts';
 import { wavesOf } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
-import type { Fleet, GroupState } from '../stages.ts';
+import type { FleetObserved, GroupState } from '../stages.ts';
 import type { RunEvent } from './transitions.ts';
 
 /** What happens to a run next, and why it cannot get further. */
@@ -23,7 +23,7 @@ export interface KindRules {
    */
   provesRevision: boolean;
   /** Fixes the waves of a pending run, if it can. */
-  begin(draft: Draft, run: Run, fleet: Fleet): Outcome;
+  begin(draft: Draft, run: Run, fleet: FleetObserved): Outcome;
   /** The placement whose settings apply to a cluster of the run. */
   placementOf(cursor: Cursor, run: Run, entry: ClusterEntry): PlacementRef | undefined;
   /** Whether the run goes on without this cluster. `mayDefer` says that its group does not wait for offline ones. */

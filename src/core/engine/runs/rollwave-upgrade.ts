@@ -25,7 +25,7 @@ function whyUnasked({ requested, adopted, stable, history }: Cursor, { revision 
 }
 
 /** A run that no merge has asked for needs one approval before it begins. */
-export function upgradeHold(cursor: Cursor, run: Run): Hold | undefined {
+export function rollwaveUpgradeHold(cursor: Cursor, run: Run): Hold | undefined {
   const reason = run.phase === 'pending' && !run.approvals.includes(GATE) && whyUnasked(cursor, run);
   if (!reason) return undefined;
   return approvalHold(cursor, run, { id: GATE, kind: 'upgrade', reason }, `${reason} That needs an approval.`);
