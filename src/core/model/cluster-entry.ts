@@ -83,8 +83,13 @@ export interface ClusterEntry {
 /** A cluster's name and its entry. */
 export type Member = [name: string, entry: ClusterEntry];
 
+export const SELECTED: Presence = { is: 'selected' };
+
+/** Every entry has every key, in one order, because V8 reads a large ledger much faster when its objects are alike. */
 export function newEntry(place: GroupPlace, rest: Partial<ClusterEntry> = {}): ClusterEntry {
-  return { place, presence: { is: 'selected' }, state: 'waiting', needsStable: false, ...rest };
+  const { presence = SELECTED, state = 'waiting', needsStable = false } = rest;
+  const { assignment, evidence, inRun, hold, skippedBy } = rest;
+  return { place, presence, assignment, evidence, inRun, state, needsStable, hold, skippedBy };
 }
 
 export const revisionOf = ({ assignment }: ClusterEntry): string | null => assignment?.revision ?? null;

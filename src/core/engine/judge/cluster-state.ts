@@ -18,12 +18,14 @@ import type { Pace, PlacementRef } from '../../model/spec.ts';
 import { type Clocks, clocksOf, groupsOf, wavesOf } from '../../waves/run-waves.ts';
 import { resolveAmount } from '../../waves/strategy.ts';
 import type { Draft } from '../draft.ts';
+import type { KindRules } from '../runs/kind-rules.ts';
 import { KINDS } from '../runs/kinds.ts';
 import { takeVerdict, validatorsOf } from './verdicts.ts';
 
 /** What the clusters of one group are judged by. */
 interface Terms extends Clocks {
   run: Run;
+  kind: KindRules;
   group: Group;
   pace: Pace | undefined;
   /** The group does not wait for its offline clusters. */
@@ -101,26 +103,35 @@ function passOrGiveUp(draft: Draft, { run, soakMs, pace }: Terms, name: string, 
   return draft.updateAssignment(name, passed, { givenUp: undefined });
 }
 
+/** The state of a cluster that the run does not wait for, or has yet to start. */
+function idleState(
+  draft: Draft,
+  view: FleetView,
+  terms: Terms,
+  name: string,
+  entry: ClusterEntry,
+): ClusterState | undefined {
+  const { run, kind, mayDefer } = terms;
+  if (entry.skippedBy) return 'skipped';
+  if (isStarted(entry) && isIgnored(kind.placementOf(draft.cursor, run, entry), view, name)) return 'ignored';
+  if (kind.isDeferred(entry, view.clusters.get(name)?.offline === true, mayDefer)) return 'deferred';
+  return isStarted(entry) ? undefined : 'waiting';
+}
+
 function judge(draft: Draft, view: FleetView, terms: Terms, name: string, known: ClusterEntry): void {
-  const { run, mayDefer } = terms;
-  const kind = KINDS[run.kind];
   const entry = passOrGiveUp(draft, terms, name, known);
-  const { inRun } = entry;
-  const offline = view.clusters.get(name)?.offline === true;
-  const set = (state: ClusterState): void => {
-    if (state !== entry.state) draft.update(name, entry, { state });
-  };
-  // A refusal that an earlier worker met may be over by now, so it fails the cluster only once it has been met again.
-  const untried = isRefused(entry) && !entry.assignment?.confirmed && !draft.attemptFor(name, entry);
-  if (entry.skippedBy) set('skipped');
-  else if (isStarted(entry) && isIgnored(kind.placementOf(draft.cursor, run, entry), view, name)) set('ignored');
-  else if (kind.isDeferred(entry, offline, mayDefer)) set('deferred');
-  else if (inRun?.startedAt === undefined) set('waiting');
-  else if (entry.state === 'deferred' && !offline) {
+  let { inRun } = entry;
+  let state = idleState(draft, view, terms, name, entry);
+  if (!state) {
+    // A refusal that an earlier worker met may be over by now, so it fails the cluster only once it has been met again.
+    const refusedBefore = entry.state === 'progressing' && isRefused(entry) && !entry.assignment?.confirmed;
+    if (refusedBefore && !draft.attemptFor(name, entry)) return;
     // The time that a cluster was offline does not count towards its deadline.
-    const state = startedState(draft, terms, entry, draft.now);
-    draft.update(name, entry, { state, inRun: { ...inRun, startedAt: draft.now } });
-  } else if (!(entry.state === 'progressing' && untried)) set(startedState(draft, terms, entry, inRun.startedAt));
+    if (inRun && entry.state === 'deferred' && !view.clusters.get(name)?.offline)
+      inRun = { ...inRun, startedAt: draft.now };
+    state = startedState(draft, terms, entry, inRun?.startedAt ?? draft.now);
+  }
+  if (state !== entry.state || inRun !== entry.inRun) draft.update(name, entry, { state, inRun });
 }
 
 /** Gives each cluster of the run its state. Returns the `minOnline` holds, by the position of the group. */
@@ -130,7 +141,9 @@ export function judgeClusters(draft: Draft, run: Run, view: FleetView): Map<numb
   const terms = run.groups.map((group, position): Terms | undefined => {
     const placement = placementOfGroup(run, group);
     const mayDefer = group.catchUp === true || (placement?.offline === 'Defer' && !holds.has(position));
-    return clocks[position] && { ...clocks[position], run, group, pace: placement?.pace, mayDefer };
+    return (
+      clocks[position] && { ...clocks[position], run, kind: KINDS[run.kind], group, pace: placement?.pace, mayDefer }
+    );
   });
   for (const [name, entry] of draft.cursor.ledger) {
     const own = entry.inRun && terms[entry.inRun.group];

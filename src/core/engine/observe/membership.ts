@@ -7,13 +7,14 @@ import {
   isSelected,
   newEntry,
   revisionOf,
+  SELECTED,
 } from '../../model/cluster-entry.ts';
 import { type Cursor, isWithdrawing } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import { approvalHold } from '../../waves/gates.ts';
 import { noteClusterHolds } from '../admit/holds.ts';
-import { type Draft, withChanges } from '../draft.ts';
+import type { Draft } from '../draft.ts';
 import type { FleetObserved, RunChosen, Selected } from '../stages.ts';
 import { takeOverUnrecorded } from '../takeover/already-on-revision.ts';
 import { STEADY_MS, trackPlacements } from './placements.ts';
@@ -38,12 +39,12 @@ function trackPresence(draft: Draft, view: FleetView, { places }: Selected): Map
     const found = places.get(name);
     const offline = view.clusters.get(name)?.offline;
     if (found && !(offline && isEarlierPlacement(draft.cursor, entry, found))) {
-      const place = withChanges(entry.place, found);
-      if (isSelected(entry)) draft.update(name, entry, { place });
-      else
+      const { placement, index, name: group } = entry.place;
+      const moved = found.index !== index || found.name !== group || found.placement !== placement;
+      if (moved || !isSelected(entry))
         draft.update(name, entry, {
-          place,
-          presence: { is: 'selected' },
+          place: found,
+          presence: SELECTED,
           needsStable: entry.needsStable || isBeingRemoved(entry),
         });
     } else if (isBeingRemoved(entry)) {
