@@ -1,10 +1,10 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
+import { groupBy } from '../core/base/group-by.ts';
 import type { RepoIndex } from '../core/model/desired.ts';
 import { deliveryDigest } from '../core/model/sequence.ts';
 import { placementKeys, type RolloutKey } from '../core/model/spec.ts';
 import { isIndexOf } from '../core/repo-index/next-index.ts';
-import type { WorkMark } from '../ports/hub.ts';
 import type { Ports } from '../ports/index.ts';
 import { messageOf } from '../ports/system.ts';
 import { applyPlacement, wakeRollouts } from './dispatch.ts';
@@ -51,12 +51,7 @@ async function checkPlacements(
 /** Wakes the rollouts whose works on the hub are not what their ledgers say. */
 async function scanForDrift(ports: TickPorts): Promise<void> {
   const [summaries, works] = await Promise.all([ports.store.listSummaries(), ports.hub.surveyWorks()]);
-  const byRollout = new Map<RolloutKey, WorkMark[]>();
-  for (const work of works) {
-    const marks = byRollout.get(work.rollout) ?? [];
-    marks.push(work);
-    byRollout.set(work.rollout, marks);
-  }
+  const byRollout = groupBy(works, ({ rollout }) => rollout);
   const drifted = summaries.flatMap(({ rollout, digest }) => {
     const marks = byRollout.get(rollout) ?? [];
     return marks.some(({ disturbed }) => disturbed) || deliveryDigest(marks) !== digest ? rollout : [];

@@ -6,7 +6,7 @@ import { unguarded } from '../../src/core/works/defaults/old-objects.ts';
 import { isOrphaned } from '../../src/core/works/defaults/orphaning.ts';
 import { withSafeDefaults } from '../../src/core/works/defaults/safe-defaults.ts';
 import { healthRulesFor } from '../../src/core/works/health/rules.ts';
-import { configsFor, identifyManifest, matchesIdentifier } from '../../src/core/works/manifest.ts';
+import { configsFor, identifyManifest, identityOf, matchesIdentifier } from '../../src/core/works/manifest.ts';
 import { runRule } from '../../src/sandbox/hub/agent-status.ts';
 import { lines, load, MANIFEST, OWN, REPLICA_SET, rollout } from './repo.ts';
 
@@ -164,7 +164,8 @@ describe('health rules', () => {
   });
 
   it('match identifiers as the agent does', () => {
-    const matches = (change) => matchesIdentifier({ ...anyDeployment, ...change }, identifyManifest(deployment));
+    const matches = (change) =>
+      matchesIdentifier(identityOf({ ...anyDeployment, ...change }), identifyManifest(deployment));
     expect([{}, { name: '*e*' }, { name: 'we*eb' }, { namespace: undefined }, { group: '*' }].map(matches)).toEqual([
       true,
       true,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { parseDuration } from '../../core/base/duration.ts';
+import type { JsonObject } from '../../core/base/json.ts';
 import { SERVER_METADATA } from '../../core/works/server-fields.ts';
 
 export const API_VERSION = 'rollwave.dev/v1alpha1';
@@ -20,6 +21,7 @@ export const registeredName = z
   .string()
   .regex(/^[A-Za-z0-9][-\w.]{0,62}$/, "Write the name that it has in the deployment's settings, not an address.");
 
+export const anyObject = z.record(z.string(), z.unknown()) as z.ZodType<JsonObject>;
 export const texts = z.array(z.string());
 const textMap = z.record(z.string(), z.string());
 

@@ -8,7 +8,7 @@ import type { Path } from '../yaml/to-json.ts';
 import { check } from './check.ts';
 import type { Declared, DeclaredPolicy } from './declaration.ts';
 import type { Fault } from './fault.ts';
-import { envelope, objectName } from './fields.ts';
+import { anyObject, envelope, objectName } from './fields.ts';
 import { ignoredBlocks, strategySchema } from './rollout-strategy.ts';
 
 export const POLICY_GROUP = 'policy.open-cluster-management.io';
@@ -27,7 +27,7 @@ const dependency = z.strictObject({
 });
 
 const template = z.strictObject({
-  objectDefinition: z.record(z.string(), z.unknown()) as z.ZodType<JsonObject>,
+  objectDefinition: anyObject,
   extraDependencies: z.array(dependency).default([]),
   ignorePending: z.boolean().optional(),
 });

@@ -9,7 +9,7 @@ import { check } from './check.ts';
 import { controls, groupsInWindows, toControls } from './controls.ts';
 import type { Declared, RolloutWithoutWorkload } from './declaration.ts';
 import { type Fault, repeatFaults } from './fault.ts';
-import { envelope, labelSelector, namespaceName } from './fields.ts';
+import { anyObject, envelope, labelSelector, namespaceName } from './fields.ts';
 import { groupsNamed, ignoredBlocks, placementRef, servicesNamed, toPlacementRef } from './rollout-strategy.ts';
 import { STEPS_PER_ROLLOUT, sourcePaths, stepFaults, stepSchema, workload } from './workload.ts';
 
@@ -22,7 +22,7 @@ const patch = z.strictObject({
     name: z.string().min(1),
     namespace: z.string().optional(),
   }),
-  patch: z.record(z.string(), z.unknown()) as z.ZodType<JsonObject>,
+  patch: anyObject,
 });
 
 const spec = z.strictObject({

@@ -35,9 +35,11 @@ export function buildPolicyRevision(
   const sources = policies.map((policy) => ({ ...policy, templates: templatesOf(policy.document) }));
   const { manifests: remaining, problems } = checkManifests(sources.flatMap(({ templates }) => templates));
   if (problems.length > 0) return problems;
-  const steps = sources.map(({ name, dependsOn, templates }) => {
-    return { name, dependsOn, spec: { workload: { manifests: remaining.splice(0, templates.length) } } };
-  });
+  const steps = sources.map(({ name, dependsOn, templates }) => ({
+    name,
+    dependsOn,
+    spec: { workload: { manifests: remaining.splice(0, templates.length) } },
+  }));
   const revision = toRevision(steps);
   for (const { name, document } of sources) {
     const cause = oversize(manifestsOf(revision.content.parts.find((step) => step.name === name)?.spec), maxBytes);

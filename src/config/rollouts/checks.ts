@@ -1,3 +1,4 @@
+import { groupBy } from '../../core/base/group-by.ts';
 import { objectsAt, textAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Window } from '../../core/model/spec.ts';
@@ -32,9 +33,7 @@ function identity({ type, key }: Declaration): string | undefined {
 
 /** Nothing says which of two documents with one name is meant, so both are broken. */
 export function refuseDuplicates(declarations: Declaration[]): Declaration[] {
-  const sameName = new Map<string | undefined, Declaration[]>();
-  for (const one of declarations)
-    sameName.set(identity(one), [...(sameName.get(identity(one)) ?? []).slice(0, 1), one]);
+  const sameName = groupBy(declarations, identity);
   return declarations.map((one) => {
     const other = identity(one) && sameName.get(identity(one))?.find((each) => each !== one);
     if (!other) return one;

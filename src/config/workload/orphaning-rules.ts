@@ -1,22 +1,14 @@
 import { type JsonObject, textAt } from '../../core/base/json.ts';
 import type { WorkStep } from '../../core/model/revision.ts';
 import { mentionsCluster } from '../../core/works/cluster-variables.ts';
-import { orphaningRules } from '../../core/works/defaults/orphaning.ts';
-import { identifyAll, type ManifestId, scopeOf } from '../../core/works/manifest.ts';
+import { ORPHANING_RULES, orphaningRules } from '../../core/works/defaults/orphaning.ts';
+import { describeIdentity, identifyAll, identityOf, type ManifestId, scopeOf } from '../../core/works/manifest.ts';
 import { manifestsOf, namesExactly, withValue } from '../../core/works/spec.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { closest, quote } from '../suggest.ts';
 import type { Path } from '../yaml/to-json.ts';
 
-const RULES = ['deleteOption', 'selectivelyOrphans', 'orphaningRules'];
-
-/** Names a rule's object, as in `secrets shop/key`. */
-export function describeRule(rule: JsonObject | ManifestId): string {
-  const [group, resource, namespace, name] = ['group', 'resource', 'namespace', 'name'].map((key) =>
-    textAt({ ...rule }, key),
-  );
-  return `${resource}${group && `.${group}`} ${namespace && `${namespace}/`}${name}`;
-}
+export const describeRule = (rule: JsonObject): string => describeIdentity(identityOf(rule));
 
 /** Without its CRD, a kind's plural and scope are a guess, so the author may know better. */
 function mayName(rule: JsonObject, id: ManifestId, among: readonly JsonObject[]): boolean {
@@ -51,15 +43,19 @@ export function checkOrphaningRules(
     const named = describeRule(rule);
     const elsewhere = idsOf(among).some((id) => mayName(rule, id, among));
     if (matching.includes(rule) || (matchedBefore(named) && !elsewhere)) return [];
-    const near = closest(named, own.map(describeRule));
+    const near = closest(named, own.map(describeIdentity));
     const fix = elsewhere
       ? 'Move it to the step that has that manifest.'
       : `${near ? `Did you mean ${near}? ` : ''}Name one object by its group, plural resource, namespace and name, with no wildcard. If the object has left Git, remove the rule: what it orphaned stays.`;
     const cause = `The orphaning rule for ${quote(named)} matches no manifest${step.name && ' of this step'}, so it protects nothing.`;
-    return [{ path: [...at, 'manifestWorkTemplate', ...RULES, index], cause, fix }];
+    return [{ path: [...at, 'manifestWorkTemplate', ...ORPHANING_RULES, index], cause, fix }];
   });
   // With no rule left, a `Foreground` that the hub had filled in beside them would pass for the author's choice.
   const policy = textAt(step.spec, 'deleteOption', 'propagationPolicy') === 'Orphan' ? 'Orphan' : 'SelectivelyOrphan';
-  const spec = withValue(withValue(step.spec, RULES, matching), ['deleteOption', 'propagationPolicy'], policy);
+  const spec = withValue(
+    withValue(step.spec, ORPHANING_RULES, matching),
+    ['deleteOption', 'propagationPolicy'],
+    policy,
+  );
   return { step: { ...step, spec }, faults };
 }

@@ -1,6 +1,7 @@
 import { isJsonObject, type Json, type JsonObject, valueAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Override } from '../../core/model/revision.ts';
+import type { Patch } from '../../core/works/cluster-render.ts';
 import { isPatchTarget } from '../../core/works/cluster-render.ts';
 import { mentionsCluster, variableProblems } from '../../core/works/cluster-variables.ts';
 import { describeManifest, identifyManifest } from '../../core/works/manifest.ts';
@@ -9,8 +10,6 @@ import type { Fault } from '../kinds/fault.ts';
 import { closest, quote } from '../suggest.ts';
 import type { Located } from '../yaml/documents.ts';
 import type { Path } from '../yaml/to-json.ts';
-
-type Patch = Override['patches'][number];
 
 /** These fields cannot vary, because health and orphaning rules name an object in the same way on every cluster. */
 const IDENTITY = [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']];

@@ -69,12 +69,13 @@ export function planRollout(
 ): Omit<RolloutPlan, 'dryRunPassed'> {
   const { rollout, against, after, from, held, to, fleet } = change;
   const kind = changeOf(change);
-  const planned = writesNothing(change) ? { waves: [], holds: [] } : schedule(change);
+  const idle = writesNothing(change);
+  const planned = idle ? { waves: [], holds: [] } : schedule(change);
   const runs = startsRun(kind);
   const notes = [
     runNote(change),
     revertNote(change),
-    !writesNothing(change) && wavesNote(change, planned),
+    !idle && wavesNote(change, planned),
     runs &&
       renderings.unfilled &&
       'The clusters get too many different values to list, so variables are shown as written.',

@@ -3,12 +3,13 @@ import { matchesSelector } from '../base/selector.ts';
 import type { Override, WorkStep, WorksContent } from '../model/revision.ts';
 import { type ClusterValues, fillVariables, mentionsCluster } from './cluster-variables.ts';
 import { finishForCluster } from './defaults/finish.ts';
+import { ORPHANING_RULES } from './defaults/orphaning.ts';
 import { describeManifest, identifyManifest } from './manifest.ts';
 import { allManifests, manifestsOf } from './spec.ts';
 
 export type Rendered = { spec: JsonObject } | { problem: string };
 
-type Patch = Override['patches'][number];
+export type Patch = Override['patches'][number];
 
 const nameOf = (item: Json): string => textAt(item, 'name');
 
@@ -83,10 +84,7 @@ function missingValue(cluster: string, variable: string, resource: string): stri
 
 const MANIFESTS = ['workload', 'manifests', '*'];
 /** These fields name manifests. If they kept their variables, a health or orphaning rule would match nothing. */
-const REFERENCES = [
-  ['manifestConfigs', '*', 'resourceIdentifier'],
-  ['deleteOption', 'selectivelyOrphans', 'orphaningRules'],
-];
+const REFERENCES = [['manifestConfigs', '*', 'resourceIdentifier'], ORPHANING_RULES];
 
 /** Applies overrides and then variables. The result is `step.spec` itself when neither changes anything. */
 export function renderForCluster(content: WorksContent, step: WorkStep, cluster: ClusterValues): Rendered {

@@ -1,3 +1,4 @@
+import { groupBy } from '../base/group-by.ts';
 import { type JsonObject, objectsAt } from '../base/json.ts';
 import type { WorkStep, WorksContent } from '../model/revision.ts';
 import { isOrphaned, withOrphans } from './defaults/orphaning.ts';
@@ -30,13 +31,10 @@ export interface Move {
 
 /** Gives a function that finds, in a work as it stands, the resources that `wanted` has in other steps only. */
 export function movesTo(wanted: readonly WorkStep[]): (held: WorkStep) => Move[] {
-  const homes = new Map<string, { id: ManifestId; step: string; manifest: JsonObject }[]>();
-  for (const { name: step, spec } of wanted) {
-    for (const manifest of manifestsOf(spec)) {
-      const id = identifyManifest(manifest);
-      homes.set(nameKey(id), [...(homes.get(nameKey(id)) ?? []), { id, step, manifest }]);
-    }
-  }
+  const all = wanted.flatMap(({ name: step, spec }) =>
+    manifestsOf(spec).map((manifest) => ({ id: identifyManifest(manifest), step, manifest })),
+  );
+  const homes = groupBy(all, ({ id }) => nameKey(id));
   return (held: WorkStep): Move[] =>
     manifestsOf(held.spec).flatMap((manifest, ordinal) => {
       const id = identifyManifest(manifest);

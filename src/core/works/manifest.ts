@@ -1,3 +1,4 @@
+import type { Json } from '../base/json.ts';
 import { type JsonObject, objectsAt, textAt } from '../base/json.ts';
 
 /** As in the agent's reports, `group` is empty for the core API, and `namespace` for a cluster-scoped object. */
@@ -10,13 +11,8 @@ export interface ManifestId {
   name: string;
 }
 
-/** In OCM's `resourceIdentifier`, `name` and `namespace` may hold `*`. */
-export interface ResourceIdentifier {
-  group?: string;
-  resource: string;
-  namespace?: string;
-  name: string;
-}
+/** OCM's `resourceIdentifier` and orphaning rules name an object by these fields. */
+export type Identity = Omit<ManifestId, 'kind'>;
 
 export type Scope = 'Cluster' | 'Namespaced';
 
@@ -55,6 +51,8 @@ function scopes(table: Readonly<Record<string, string>>, scope: Scope): [string,
 
 const SCOPES = new Map([...scopes(CLUSTER_KINDS, 'Cluster'), ...scopes(NAMESPACED_KINDS, 'Namespaced')]);
 
+export type GroupKind = Pick<ManifestId, 'group' | 'kind'>;
+
 export const CRD = 'apiextensions.k8s.io/CustomResourceDefinition';
 
 const BUILT_IN_GROUP =
@@ -65,7 +63,7 @@ export function isCustom({ group }: { group: string }): boolean {
   return !BUILT_IN_GROUP.test(group);
 }
 
-export function groupKind({ group, kind }: { group: string; kind: string }): string {
+export function groupKind({ group, kind }: GroupKind): string {
   return `${group}/${kind}`;
 }
 
@@ -73,10 +71,7 @@ export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
 
-export function definitionOf(
-  type: { group: string; kind: string },
-  among: readonly JsonObject[],
-): JsonObject | undefined {
+export function definitionOf(type: GroupKind, among: readonly JsonObject[]): JsonObject | undefined {
   return among.find(
     (manifest) =>
       manifest.kind === 'CustomResourceDefinition' &&
@@ -86,7 +81,7 @@ export function definitionOf(
 }
 
 /** The scope is undefined for a kind that is neither well known nor defined by a CRD in `among`. */
-export function scopeOf(type: { group: string; kind: string }, among: readonly JsonObject[] = []): Scope | undefined {
+export function scopeOf(type: GroupKind, among: readonly JsonObject[] = []): Scope | undefined {
   const scope = SCOPES.get(groupKind(type)) ?? textAt(definitionOf(type, among), 'spec', 'scope');
   return scope === 'Cluster' || scope === 'Namespaced' ? scope : undefined;
 }
@@ -122,6 +117,16 @@ export function describeManifest({ kind, namespace, name }: Pick<ManifestId, 'ki
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 
+export function identityOf(identifier: Json | undefined): Identity {
+  const field = (key: string): string => textAt(identifier, key);
+  return { group: field('group'), resource: field('resource'), namespace: field('namespace'), name: field('name') };
+}
+
+/** The result reads like `secrets shop/key`. */
+export function describeIdentity({ group, resource, namespace, name }: Identity): string {
+  return `${resource}${group && `.${group}`} ${namespace && `${namespace}/`}${name}`;
+}
+
 // A regular expression with many stars could backtrack for hours.
 function matchesWildcard(pattern: string, text: string): boolean {
   const [first = '', ...rest] = pattern.split('*');
@@ -137,23 +142,21 @@ function matchesWildcard(pattern: string, text: string): boolean {
   return text.slice(from).endsWith(last);
 }
 
-/** As on the agent, an identifier without a namespace matches only cluster-scoped objects. */
-export function matchesIdentifier(identifier: ResourceIdentifier, id: Omit<ManifestId, 'kind'>): boolean {
+/** `name` and `namespace` may hold `*`. As on the agent, no namespace matches only cluster-scoped objects. */
+export function matchesIdentifier(identifier: Identity, id: Identity): boolean {
   return (
-    (identifier.group ?? '') === id.group &&
+    identifier.group === id.group &&
     identifier.resource === id.resource &&
-    matchesWildcard(identifier.namespace ?? '', id.namespace) &&
+    matchesWildcard(identifier.namespace, id.namespace) &&
     matchesWildcard(identifier.name, id.name)
   );
 }
 
 /** The entries keep their order, because for each setting the agent takes the first entry that has it. */
-export function configsFor(workSpec: JsonObject, id: Omit<ManifestId, 'kind'>): JsonObject[] {
-  return objectsAt(workSpec, 'manifestConfigs').filter(({ resourceIdentifier }) => {
-    const field = (key: string): string => textAt(resourceIdentifier, key);
-    const [group, resource, namespace, name] = [field('group'), field('resource'), field('namespace'), field('name')];
-    return matchesIdentifier({ group, resource, namespace, name }, id);
-  });
+export function configsFor(workSpec: JsonObject, id: Identity): JsonObject[] {
+  return objectsAt(workSpec, 'manifestConfigs').filter(({ resourceIdentifier }) =>
+    matchesIdentifier(identityOf(resourceIdentifier), id),
+  );
 }
 
 export interface Identified {

@@ -4,8 +4,8 @@ import { isDefinition, RIGHTS_STEP } from './defaults/agent-rights.ts';
 import { isOrphaned } from './defaults/orphaning.ts';
 import { withSafeDefaults } from './defaults/safe-defaults.ts';
 import { healthRulesFor } from './health/rules.ts';
-import { configsFor, describeManifest, identifyAll } from './manifest.ts';
-import { identifierOf, manifestsOf, strategyOf, strategyType, withoutHash } from './spec.ts';
+import { describeManifest, identifyAll } from './manifest.ts';
+import { configWithRules, identifierOf, manifestsOf, strategyOf, strategyType, withoutHash } from './spec.ts';
 
 /** Gives the spec of a revision that, like a ManifestWorkReplicaSet, has one work and is the same on every cluster. */
 function plainSpec({ content }: Revision): JsonObject | undefined {
@@ -25,8 +25,7 @@ export function asFound(live: JsonObject): Revision {
     .filter(({ manifest, id }) => !isDefinition(manifest) && strategyType(strategyOf(live, id)) === 'Update')
     .map(({ id }) => ({ resourceIdentifier: identifierOf(id), updateStrategy: { type: 'CreateOnly' } }));
   const judging = objects.flatMap(({ manifest, id }) => {
-    const ruled = configsFor(live, id).some((config) => objectsAt(config, 'conditionRules').length > 0);
-    const conditionRules = ruled ? undefined : healthRulesFor([manifest], manifests);
+    const conditionRules = configWithRules(live, id) ? undefined : healthRulesFor([manifest], manifests);
     return conditionRules ? { resourceIdentifier: identifierOf(id), conditionRules, feedbackScrapeType: 'Watch' } : [];
   });
   const manifestConfigs = [...keeping, ...objectsAt(live, 'manifestConfigs'), ...judging];

@@ -1,3 +1,4 @@
+import { groupBy } from '../base/group-by.ts';
 import { contentHash } from '../base/json.ts';
 import { someNames } from '../base/prose.ts';
 import { matchesSelector } from '../base/selector.ts';
@@ -24,15 +25,17 @@ export interface DecisionFacts extends ClusterGroup {
 }
 
 function joinGroups(decisions: readonly DecisionFacts[]): ClusterGroup[] {
-  const groups = new Map<number, { index: number; name: string; clusters: string[] }>();
-  for (const { index, name, clusters } of decisions) {
-    if (clusters.length === 0) continue;
-    const group = groups.get(index) ?? { index, name, clusters: [] };
-    group.clusters.push(...clusters);
-    groups.set(index, group);
-  }
-  for (const { clusters } of groups.values()) clusters.sort();
-  return [...groups.values()].sort((a, b) => a.index - b.index);
+  const byIndex = groupBy(
+    decisions.filter(({ clusters }) => clusters.length > 0),
+    ({ index }) => index,
+  );
+  return [...byIndex]
+    .sort(([a], [b]) => a - b)
+    .map(([index, all]) => ({
+      index,
+      name: all[0]?.name ?? '',
+      clusters: all.flatMap(({ clusters }) => clusters).sort(),
+    }));
 }
 
 /** The hub updates decisions one by one, so at any moment they may be half of one schedule and half of the next. */

@@ -1,5 +1,6 @@
 import { isJsonObject, type Json, type JsonObject, objectsAt, textAt, valueAt } from '../base/json.ts';
-import { configsFor, type ManifestId } from './manifest.ts';
+import type { Identity } from './manifest.ts';
+import { configsFor } from './manifest.ts';
 
 /** Rollwave puts these annotations on manifests. */
 export const ANNOTATION = {
@@ -17,8 +18,6 @@ export const ANNOTATION = {
 
 /** The apply is forced, or a field that someone has edited by hand would be a conflict for ever. */
 export const APPLY: JsonObject = { type: 'ServerSideApply', serverSideApply: { force: true } };
-
-export type Identity = Omit<ManifestId, 'kind'>;
 
 export const manifestsOf = (spec: Json | undefined): JsonObject[] => objectsAt(spec, 'workload', 'manifests');
 
@@ -59,12 +58,20 @@ export function identifierOf({ group, resource, namespace, name }: Identity): Js
 export const namesExactly = (identifier: Json | undefined, id: Identity): boolean =>
   (['group', 'resource', 'namespace', 'name'] as const).every((key) => textAt(identifier, key) === id[key]);
 
+export function configWithRules(spec: JsonObject, id: Identity): JsonObject | undefined {
+  return configsFor(spec, id).find((config) => objectsAt(config, 'conditionRules').length > 0);
+}
+
 /** Where no entry sets a strategy, the agent makes a plain update. */
 export function strategyOf(spec: JsonObject, id: Identity): JsonObject | undefined {
   return objectsAt(configsFor(spec, id).map(({ updateStrategy }) => updateStrategy ?? null))[0];
 }
 
 export const strategyType = (strategy: JsonObject | undefined): string => textAt(strategy, 'type') || 'Update';
+
+/** The agent sends no edit of an object that it only creates or reads. */
+export const isLeftAlone = (strategy: JsonObject | undefined): boolean =>
+  ['CreateOnly', 'ReadOnly'].includes(strategyType(strategy));
 
 /** Only Rollwave's default counts: a forced server-side apply under the agent's usual field manager. */
 export function isApply(strategy: JsonObject | undefined): boolean {

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { upgradeHealth } from '../../core/upgrades/health.ts';
 import type { UpgradeCluster } from '../../core/upgrades/targets.ts';
@@ -63,9 +62,7 @@ export function clustersOf(version: ApiVersion, namespace: string): Collection<C
     resource: version.clusters,
     namespace,
     firstPageItems: 250,
-    key: ({ name }) => name,
     project: (object) => clusterRecord(version, object),
-    same: isDeepStrictEqual,
   };
 }
 
@@ -75,9 +72,7 @@ export function classOf(version: ApiVersion, namespace: string, className: strin
     resource: version.classes,
     namespace,
     query: { fieldSelector: `metadata.name=${className}` },
-    key: ({ name }) => name,
     project: isUsableClass,
-    same: Object.is,
   };
 }
 

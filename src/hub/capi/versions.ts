@@ -35,10 +35,8 @@ export const V1BETA2: ApiVersion = {
 
 /** Prefers the newest version, but keeps the one `inUse` while the hub serves it, which takes only one request. */
 export async function servedVersion(api: HubApi, namespace: string, inUse = V1BETA2): Promise<ApiVersion> {
-  const call = probeCall(inUse.clusters, namespace);
-  const response = await api.send(call);
-  if (succeeded(response)) return inUse;
-  if (response.status !== 404) throw await api.fault(call, response);
+  if (succeeded(await api.sendOrThrow(probeCall(inUse.clusters, namespace), ({ status }) => status === 404)))
+    return inUse;
   const other = inUse === V1BETA2 ? V1BETA1 : V1BETA2;
   await api.sendOrThrow(probeCall(other.clusters, namespace));
   return other;

@@ -110,18 +110,16 @@ export class HubApi {
     }
   }
 
-  async sendOrThrow(call: Call): Promise<HubResponse> {
+  /** Throws for any failure that is not `expected`. */
+  async sendOrThrow(call: Call, expected?: (response: HubResponse) => boolean): Promise<HubResponse> {
     const response = await this.send(call);
-    if (succeeded(response)) return response;
+    if (succeeded(response) || expected?.(response)) return response;
     throw await this.fault(call, response);
   }
 
   async get(address: Address): Promise<HubObject | undefined> {
-    const call: Call = { ...address, verb: 'get' };
-    const response = await this.send(call);
-    if (succeeded(response)) return parseAnswer(response.body, objectSchema);
-    if (isAbsent(response)) return undefined;
-    throw await this.fault(call, response);
+    const response = await this.sendOrThrow({ ...address, verb: 'get' }, isAbsent);
+    return succeeded(response) ? parseAnswer(response.body, objectSchema) : undefined;
   }
 
   /** Turns a failed answer into an error that says how to fix it. */

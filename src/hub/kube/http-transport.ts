@@ -1,6 +1,7 @@
 import { type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
+import { isLoopback } from '../../core/base/loopback.ts';
 import { type Credentials, credentialSource } from './credentials.ts';
 import type { Kubeconfig } from './kubeconfig.ts';
 import type { HubRequest, HubResponse, Transport } from './transport.ts';
@@ -63,7 +64,7 @@ export function httpTransport(
 ): Transport & { close(): void } {
   const { token, timeoutMs = REQUEST_TIMEOUT_MS } = options;
   const url = new URL(kubeconfig.cluster.server);
-  if (url.protocol === 'http:' && !/^(127(\.\d+){3}|localhost|\[::1\])$/.test(url.hostname)) {
+  if (url.protocol === 'http:' && !isLoopback(url)) {
     throw new Error(
       `The hub's address ${url.origin} would carry credentials unencrypted. Use https in the kubeconfig.`,
     );

@@ -28,7 +28,7 @@ export class Informer<T> {
   /** While this is set, it says why the cache cannot be trusted. */
   problem: string | undefined = 'The hub has not been read yet.';
   readonly #context: HubContext;
-  readonly #scope: Address & { query?: Query; firstPageItems?: number };
+  readonly #collection: Collection<T>;
   readonly #onChange: () => void;
   /** Aborting this ends the current attempt, or the pause after it. */
   #attempt: AbortController | undefined;
@@ -39,9 +39,8 @@ export class Informer<T> {
   #failures = 0;
 
   constructor(context: HubContext, collection: Collection<T>, onChange: () => void) {
-    const { resource, namespace, query, firstPageItems } = collection;
     this.#context = context;
-    this.#scope = { resource, namespace, query, firstPageItems };
+    this.#collection = collection;
     this.#onChange = onChange;
     this.cache = new ObjectCache(collection);
   }
@@ -104,7 +103,7 @@ export class Informer<T> {
 
   async #listAndWatch(signal: AbortSignal): Promise<void> {
     const { api, clock } = this.#context;
-    const scope = { ...this.#scope, signal };
+    const scope = { ...this.#collection, signal };
     let shortWatches = 0;
     let end: 'closed' | 'expired' = 'expired';
     while (!signal.aborted) {
@@ -144,7 +143,8 @@ export class Informer<T> {
     this.problem = problem;
     for (const resolve of this.#waiting.splice(0)) resolve();
     if (!changed || this.#closed) return;
-    if (problem) this.#context.log.warn('Cannot watch the hub', { resource: this.#scope.resource.plural, problem });
+    if (problem)
+      this.#context.log.warn('Cannot watch the hub', { resource: this.#collection.resource.plural, problem });
     this.#onChange();
   }
 }

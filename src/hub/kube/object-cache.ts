@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { HubObject, Metadata } from './objects.ts';
 
 export interface Projection<T> {
-  /** The cache ignores an object whose key is undefined. */
-  key(metadata: Metadata): string | undefined;
+  /** The key is the object's name by default. The cache ignores an object whose key is undefined. */
+  key?(metadata: Metadata): string | undefined;
   project(object: HubObject): T | undefined;
-  same(a: T, b: T): boolean;
+  same?(a: T, b: T): boolean;
   /** The cache calls this for every value that it stores, changed or not, and with undefined for one that it drops. */
   track?(key: string, value: T | undefined): void;
 }
@@ -31,10 +32,10 @@ export class ObjectCache<T> {
   position = 0;
   readonly #entries = new Map<string, Entry<T>>();
   readonly #learnedSinceList = new Set<string>();
-  readonly #projection: Projection<T>;
+  readonly #projection: Required<Projection<T>>;
 
   constructor(projection: Projection<T>) {
-    this.#projection = projection;
+    this.#projection = { key: ({ name }) => name, same: isDeepStrictEqual, track: () => {}, ...projection };
   }
 
   entryOf(object: HubObject): Entry<T> | undefined {
@@ -94,7 +95,7 @@ export class ObjectCache<T> {
   #store(entry: Entry<T>): void {
     const before = this.values.get(entry.key);
     this.#entries.set(entry.key, entry);
-    this.#projection.track?.(entry.key, entry.value);
+    this.#projection.track(entry.key, entry.value);
     if (entry.value === undefined) {
       if (this.values.delete(entry.key)) this.changes++;
       return;
@@ -105,7 +106,7 @@ export class ObjectCache<T> {
 
   #drop(key: string): void {
     this.#entries.delete(key);
-    this.#projection.track?.(key, undefined);
+    this.#projection.track(key, undefined);
     if (this.values.delete(key)) this.changes++;
   }
 }

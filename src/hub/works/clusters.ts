@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { ClusterFacts } from '../../core/model/observation.ts';
 import { type HubContext, Informer } from '../kube/informer.ts';
@@ -41,19 +40,9 @@ export function sharedClusters(context: HubContext): (onChange: () => void) => C
   const listeners = new Set<() => void>();
   let shared: Informer<ClusterFacts> | undefined;
   return (onChange: () => void): ClusterSubscription => {
-    shared ??= new Informer<ClusterFacts>(
-      context,
-      {
-        resource: CLUSTERS,
-        firstPageItems: 250,
-        key: ({ name }) => name,
-        project: clusterFacts,
-        same: isDeepStrictEqual,
-      },
-      () => {
-        for (const listener of listeners) listener();
-      },
-    );
+    shared ??= new Informer(context, { resource: CLUSTERS, firstPageItems: 250, project: clusterFacts }, () => {
+      for (const listener of listeners) listener();
+    });
     listeners.add(onChange);
     return {
       informer: shared,

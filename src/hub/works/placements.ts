@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { isJsonObject, type Json, type JsonObject, stringifyJson } from '../../core/base/json.ts';
 import type { PlacementDocument } from '../../core/model/desired.ts';
@@ -117,7 +116,6 @@ export function placementsOf({ namespace, placements }: RolloutSpec): Collection
     query: { fieldSelector: names.size === 1 ? `metadata.name=${placements[0]?.name}` : undefined },
     key: ({ name }) => (names.has(name) ? name : undefined),
     project: placementFacts,
-    same: isDeepStrictEqual,
   };
 }
 
@@ -126,9 +124,7 @@ export function decisionsOf({ namespace, placements }: RolloutSpec): Collection<
     resource: DECISIONS,
     namespace,
     query: { labelSelector: `${DECISION_LABEL.placement} in (${placements.map(({ name }) => name).join(',')})` },
-    key: ({ name }) => name,
     project: decisionFacts,
-    same: isDeepStrictEqual,
   };
 }
 
@@ -170,10 +166,11 @@ export async function applyPlacement(
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const held = (await api.get({ resource: PLACEMENTS, namespace, name }))?.metadata;
     if (held?.annotations?.[MARK.placementHash] === hash || !(await current())) return;
-    const call = writeCall(placement, held);
-    const response = await api.send(call);
+    const response = await api.sendOrThrow(
+      writeCall(placement, held),
+      (it) => it.status === 409 || (!!held && isAbsent(it)),
+    );
     if (succeeded(response)) return;
-    if (response.status !== 409 && !(held && isAbsent(response))) throw await api.fault(call, response);
   }
   throw contended(`Placement ${namespace}/${name}`);
 }

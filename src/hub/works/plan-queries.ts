@@ -27,10 +27,8 @@ export function planQueries(api: HubApi): PlanQueries {
       (await api.get({ resource: PLACEMENTS, namespace, name }))?.spec as Json | undefined,
     async hasReplicaSet({ namespace, name }) {
       const call: Call = { verb: 'get', resource: REPLICA_SETS, namespace, name, accept: ACCEPT_METADATA };
-      const response = await api.send(call);
       // A hub that does not serve the kind answers 404 too.
-      if (succeeded(response) || response.status === 404) return succeeded(response);
-      throw await api.fault(call, response);
+      return succeeded(await api.sendOrThrow(call, ({ status }) => status === 404));
     },
   };
 }

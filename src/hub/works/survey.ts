@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import { groupBy } from '../../core/base/group-by.ts';
 import { contentHash, isJsonObject } from '../../core/base/json.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import type { RolloutKey } from '../../core/model/spec.ts';
 import { asFound, differenceFrom } from '../../core/works/replica-set.ts';
 import { withoutServerFields } from '../../core/works/server-fields.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
-import { isComplete, latestGoal, type StepMarks } from '../../core/works/steps.ts';
+import { isComplete, latestGoal } from '../../core/works/steps.ts';
 import type { FoundSet, Hub, Takeover, WorkMark } from '../../ports/hub.ts';
 import type { HubApi } from '../kube/api.ts';
 import { listAll } from '../kube/list.ts';
@@ -49,14 +49,10 @@ export async function surveyWorks(api: HubApi): Promise<WorkMark[]> {
     const cluster = metadata.namespace;
     return owner && cluster ? { rollout: owner.rollout, cluster, marks: marksOf(metadata, owner.step) } : undefined;
   });
-  const deliveries = new Map<string, { rollout: RolloutKey; cluster: string; held: Map<string, StepMarks> }>();
-  for (const { rollout, cluster, marks } of works) {
-    const key = `${rollout} ${cluster}`;
-    const delivery = deliveries.get(key) ?? { rollout, cluster, held: new Map() };
-    delivery.held.set(marks.step, marks);
-    deliveries.set(key, delivery);
-  }
-  return [...deliveries.values()].flatMap(({ rollout, cluster, held }) => {
+  const deliveries = groupBy(works, ({ rollout, cluster }) => `${rollout} ${cluster}`);
+  return [...deliveries.values()].flatMap((steps) => {
+    const [{ rollout, cluster }] = steps as [(typeof steps)[number]];
+    const held = new Map(steps.map(({ marks }) => [marks.step, marks]));
     const goal = latestGoal(held);
     return goal ? [{ rollout, cluster, sequence: goal.sequence, disturbed: !isComplete(held, goal) }] : [];
   });

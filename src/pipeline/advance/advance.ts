@@ -4,6 +4,7 @@ import { LeaseLostError } from '../../ports/store.ts';
 import { createLog } from '../../ports/system.ts';
 import { InterruptibleSleep } from '../interruptible-sleep.ts';
 import { pollInbox, readInboxAndIndex } from './inbox-poller.ts';
+import { NEVER } from './pacing.ts';
 import { RenewingLease } from './renewing-lease.ts';
 import { type AdvancePorts, Worker } from './worker.ts';
 
@@ -21,13 +22,13 @@ const REVISION_GRACE_MS = 900_000;
 const MIN_TIME_LEFT_MS = 60_000;
 
 /** Deletes the revisions that the history has dropped. If some were too young, it returns when to try again. */
-async function pruneRevisions({ store, clock }: AdvancePorts, cursor: Cursor): Promise<number | undefined> {
-  if (cursor.blocked || cursor.run?.endedAt === undefined) return undefined;
+async function pruneRevisions({ store, clock }: AdvancePorts, cursor: Cursor): Promise<number> {
+  if (cursor.blocked || cursor.run?.endedAt === undefined) return NEVER;
   const storedBefore = clock.now() - REVISION_GRACE_MS;
   const desired = (await store.readIndex()).index?.rollouts[cursor.rollout]?.revision;
   const keep = new Set([...cursor.history.map(({ hash }) => hash), ...(desired ? [desired] : [])]);
   const spared = await store.pruneRevisions(cursor.rollout, keep, storedBefore);
-  return spared > 0 ? clock.now() + REVISION_GRACE_MS : undefined;
+  return spared > 0 ? clock.now() + REVISION_GRACE_MS : NEVER;
 }
 
 /** Returns when the rollout is next due. */
@@ -54,9 +55,9 @@ async function workUnderLease(
     onChange: (next) => worker.receive(next),
   });
   try {
-    const dueAt = await worker.run(options.leaveBy, options.signal);
-    const times = [dueAt, await pruneRevisions(ports, worker.cursor)].filter((at) => at !== undefined);
-    return times.length > 0 ? Math.min(...times) : undefined;
+    const workDueAt = await worker.run(options.leaveBy, options.signal);
+    const dueAt = Math.min(workDueAt, await pruneRevisions(ports, worker.cursor));
+    return dueAt === NEVER ? undefined : dueAt;
   } finally {
     stop.abort();
     await polling;

@@ -67,12 +67,11 @@ export class Pacing {
     return hasWork(now) || this.wakeAt - now < tuning.lingerMs ? now + tuning.lingerMs : lingerUntil;
   }
 
-  dueAt(cursor: Cursor, nextPostAt = NEVER): number | undefined {
+  dueAt(cursor: Cursor, nextPostAt = NEVER): number {
     const { clock, tuning } = this.#ports;
     const recheckMs = { open: tuning.openRecheckMs, lateClusters: tuning.idleRecheckMs, idle: NEVER };
     const recheckAt = clock.now() + recheckMs[attentionNeeded(cursor)];
     // The rollout is due ahead of its timer, so that a worker is running when the timer ends.
-    const dueAt = Math.min(this.wakeAt - tuning.lingerMs, recheckAt, nextPostAt);
-    return dueAt === NEVER ? undefined : dueAt;
+    return Math.min(this.wakeAt - tuning.lingerMs, recheckAt, nextPostAt);
   }
 }

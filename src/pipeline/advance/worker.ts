@@ -9,7 +9,10 @@ import type { Inbox } from '../../ports/store.ts';
 import type { Log } from '../../ports/system.ts';
 import type { SavedView } from '../publish/job.ts';
 import { Reporter } from '../publish/reporter.ts';
-import { ExtensionSession } from './extensions/session.ts';
+import { ExtensionLookup } from './extensions/lookup.ts';
+import { Progress } from './extensions/progress.ts';
+import { Validations } from './extensions/validations.ts';
+import { WriteHooks } from './extensions/write-hooks.ts';
 import type { InboxAndIndex } from './inbox-poller.ts';
 import { Inputs } from './inputs.ts';
 import { NEVER, Pacing } from './pacing.ts';
@@ -32,7 +35,10 @@ export class Worker {
   readonly #inputs: Inputs;
   readonly #reconciler: Reconciler;
   readonly #reporter: Reporter;
-  readonly #extensions: ExtensionSession;
+  // No answer of a plugin or metric gate is stored, so the next worker asks again.
+  readonly #writeHooks: WriteHooks;
+  readonly #validations: Validations;
+  readonly #progress: Progress;
   #cursor: Cursor;
   #polled: InboxAndIndex;
   #acknowledged = 0;
@@ -53,7 +59,10 @@ export class Worker {
     const { interrupt, onHubChange } = this.#pacing;
     this.#target = new TargetSession(ports, onHubChange);
     this.#inputs = new Inputs(ports, this.#target);
-    this.#extensions = new ExtensionSession(ports, cursor, interrupt);
+    const lookup = new ExtensionLookup(ports);
+    this.#writeHooks = new WriteHooks(ports, lookup);
+    this.#validations = new Validations(ports.clock, lookup, interrupt);
+    this.#progress = new Progress(ports, lookup, cursor, interrupt);
     this.#reconciler = new Reconciler({
       clock: ports.clock,
       concurrency: ports.tuning.writeConcurrency,
@@ -81,7 +90,7 @@ export class Worker {
   }
 
   /** Works until it runs out of work or time, and returns when the rollout is next due. */
-  async run(leaveBy: number, signal: AbortSignal | undefined): Promise<number | undefined> {
+  async run(leaveBy: number, signal: AbortSignal | undefined): Promise<number> {
     const { clock } = this.#ports;
     const pacing = this.#pacing;
     const stopAt = leaveBy - LEAVING_MS;
@@ -95,20 +104,17 @@ export class Worker {
         cutShort = signal?.aborted === true || clock.now() >= stopAt;
         if (!cutShort) await pacing.wait(Math.min(next, stayUntil, stopAt), this.#cursor, () => this.#reconciler.busy);
       }
-      this.#extensions.cancel();
+      this.#cancelCalls();
       await this.#reconciler.drain();
       if (this.#unsaved) await this.#save();
       this.#publish();
-      await Promise.all([
-        this.#reporter.finish(clock.now() + LAST_POSTS_MS),
-        this.#extensions.progress.finish(LAST_POSTS_MS),
-      ]);
+      await Promise.all([this.#reporter.finish(clock.now() + LAST_POSTS_MS), this.#progress.finish(LAST_POSTS_MS)]);
       if (this.#unsaved) await this.#save();
       return cutShort ? clock.now() : pacing.dueAt(this.#cursor, this.#reporter.dueAt());
     } finally {
       signal?.removeEventListener('abort', pacing.interrupt);
-      this.#extensions.cancel();
-      await Promise.all([this.#reconciler.drain(), this.#reporter.finish(0), this.#extensions.progress.finish(0)]);
+      this.#cancelCalls();
+      await Promise.all([this.#reconciler.drain(), this.#reporter.finish(0), this.#progress.finish(0)]);
       this.#target.close();
     }
   }
@@ -120,7 +126,7 @@ export class Worker {
     const polled = this.#polled;
     const { inbox, index } = polled;
     if (!this.#target.covers(this.#cursor.spec, index)) {
-      this.#extensions.writes.cancel();
+      this.#writeHooks.cancel();
       await this.#reconciler.drain();
       this.#target.open(this.#cursor.spec, index);
     }
@@ -133,7 +139,7 @@ export class Worker {
       now,
       epoch: this.#lease.epoch,
       attempts: this.#reconciler.attempts,
-      verdicts: this.#extensions.validations.takeVerdicts(),
+      verdicts: this.#validations.takeVerdicts(),
     });
     this.#cursor = decision.cursor;
     this.#pacing.onDecision(now, decision.cursor, decision.wakeAt);
@@ -143,7 +149,8 @@ export class Worker {
     if (this.#unsaved && saveNow) await this.#save();
 
     const observation = this.#target.observe(this.#cursor.ledger);
-    const pollAt = this.#extensions.sync(this.#cursor, observation);
+    this.#writeHooks.cancelOutdated(this.#cursor);
+    const pollAt = this.#validations.sync(this.#cursor, observation);
     const retryAt = this.#reconciler.sync(pendingWrites(this.#cursor, observation));
     // Rendering the checks takes milliseconds, which a new wave's first writes should not wait for.
     if (this.#unpublished && this.#reconciler.busy) await clock.sleep(0);
@@ -157,18 +164,25 @@ export class Worker {
     return Math.min(this.#pacing.wakeAt, retryAt, pollAt, saveAt, this.#inputs.refreshAt(this.#cursor));
   }
 
+  /** A call to a plugin may take longer than a worker has for leaving. */
+  #cancelCalls(): void {
+    this.#writeHooks.cancel();
+    this.#validations.cancel();
+  }
+
   #isUnread({ unread, signal }: Inbox): boolean {
     return unread && signal > this.#acknowledged;
   }
 
   #hasWork(now: number): boolean {
-    const busy = this.#reconciler.busy || this.#extensions.busy;
+    // A later poll is no reason to stay.
+    const busy = this.#reconciler.busy || this.#validations.busy || this.#progress.busy;
     return busy || (this.#reporter.dueAt() ?? NEVER) <= now || this.#isUnread(this.#polled.inbox);
   }
 
   #perform(write: PendingWrite): Promise<WriteOutcome> {
     const commit = this.#cursor.history.find(({ hash }) => hash === write.revision)?.change.commit ?? '';
-    return this.#extensions.writes.around(this.#cursor, write, this.#lease.hasTime, (options) =>
+    return this.#writeHooks.around(this.#cursor, write, this.#lease.hasTime, (options) =>
       this.#target.perform(write, commit, options),
     );
   }
@@ -196,7 +210,7 @@ export class Worker {
     const { cursor, view } = this.#unpublished;
     this.#unpublished = undefined;
     this.#reporter.show(savedView(cursor, view));
-    this.#extensions.progress.show(cursor);
+    this.#progress.show(cursor);
   }
 }
 

@@ -1,3 +1,4 @@
+import { groupBy } from '../../core/base/group-by.ts';
 import { type Plan, touchesNothing } from '../../core/plan/plan.ts';
 import { rolloutView } from '../../core/view/rollout.ts';
 import type { Ports } from '../../ports/index.ts';
@@ -81,16 +82,6 @@ async function postPlan(ports: PlanPorts, request: PlanRequest): Promise<void> {
   });
 }
 
-/** One plan answers all the requests about the same pull request or commit. */
-function bySubject(requests: readonly PlanRequest[]): PlanRequest[][] {
-  const batches = new Map<string, PlanRequest[]>();
-  for (const request of requests) {
-    const key = JSON.stringify(request.subject);
-    batches.set(key, [...(batches.get(key) ?? []), request]);
-  }
-  return [...batches.values()];
-}
-
 async function attempt(ports: PlanPorts, batch: PlanRequest[]): Promise<void> {
   const { store, clock, log } = ports;
   const newest = batch.at(-1);
@@ -112,8 +103,10 @@ async function attempt(ports: PlanPorts, batch: PlanRequest[]): Promise<void> {
  */
 export async function handlePlans(ports: PlanPorts, meanwhile: () => Promise<void>): Promise<void> {
   const { store, clock, log, tuning } = ports;
-  const batches = bySubject((await store.listRequests()).filter((request) => request.kind === 'plan'));
-  if (batches.length === 0) return;
+  const requests = (await store.listRequests()).filter((request) => request.kind === 'plan');
+  if (requests.length === 0) return;
+  // One plan answers all the requests about the same pull request or commit.
+  const batches = groupBy(requests, ({ subject }) => JSON.stringify(subject));
   const done = new AbortController();
   const watch = async (): Promise<void> => {
     while (true) {
@@ -126,7 +119,7 @@ export async function handlePlans(ports: PlanPorts, meanwhile: () => Promise<voi
   };
   const watching = watch();
   try {
-    for (const batch of batches) await attempt(ports, batch);
+    for (const batch of batches.values()) await attempt(ports, batch);
   } finally {
     done.abort();
     await watching;

@@ -1,7 +1,8 @@
-import type { Check, CheckHandle, Checks } from '../../ports/github.ts';
+import type { Check, CheckHandle } from '../../ports/github.ts';
 import type { PostedCheck, Reported } from '../../ports/reported.ts';
-import { type Clock, ServiceError } from '../../ports/system.ts';
+import { ServiceError } from '../../ports/system.ts';
 import { closingCheck } from '../../report/side-checks.ts';
+import type { JobContext } from './job.ts';
 import { type Job, RANK } from './job.ts';
 import { changesAfter, type Due, isWaiting, whenDue } from './pacing.ts';
 import type { WantedCheck } from './wanted-checks.ts';
@@ -14,14 +15,8 @@ const CONCLUDED_KEPT = 50;
 /** Closed gates are remembered, so that a gate which keeps coming back is seen to flap. */
 const CLOSED_GATES_KEPT = 10;
 
-interface CheckContext {
-  checks: Checks;
-  clock: Clock;
-  reported: Reported;
-}
-
 /** Returns the posts that make GitHub show `wanted`, and that conclude the checks no longer wanted. */
-export function checkJobs(wanted: readonly WantedCheck[], context: CheckContext): Job[] {
+export function checkJobs(wanted: readonly WantedCheck[], context: JobContext): Job[] {
   const { reported, clock } = context;
   const all = [...checksToClose(wanted, reported), ...wanted];
   const postedAt = ({ key }: WantedCheck): number => reported.checks[key]?.postedAt ?? 0;
@@ -65,7 +60,7 @@ function checksToClose(wanted: readonly WantedCheck[], reported: Reported): Want
     .filter(([, posted]) => isWaiting(posted.state))
     .map(([key, posted]) => ({
       key,
-      ...(posted.run !== undefined && { run: posted.run }),
+      run: posted.run,
       check: closingCheck(posted, posted.run === undefined ? 'gate' : 'run'),
       isRunCheck: false,
       final: true,
@@ -93,10 +88,7 @@ function markUnconfirmed(item: WantedCheck, reported: Reported): PostedCheck {
 }
 
 /** The last worker may have posted whatever was due, and died before it could save that. */
-export function markDuePostsUnconfirmed(
-  wanted: readonly WantedCheck[],
-  { reported, clock }: Omit<CheckContext, 'checks'>,
-): void {
+export function markDuePostsUnconfirmed(wanted: readonly WantedCheck[], { reported, clock }: JobContext): void {
   for (const item of [...checksToClose(wanted, reported), ...wanted]) {
     const due = whenDue(item, reported, 0, clock.now());
     if (due?.why === 'phase' && due.at <= clock.now()) markUnconfirmed(item, reported);
@@ -108,14 +100,14 @@ function mayYetLand(error: unknown): boolean {
   return error instanceof ServiceError && error.kind === 'retryable' && error.retryAt === undefined;
 }
 
-async function post(item: WantedCheck, all: readonly WantedCheck[], context: CheckContext): Promise<() => void> {
-  const { reported, checks, clock } = context;
+async function post(item: WantedCheck, all: readonly WantedCheck[], context: JobContext): Promise<() => void> {
+  const { reported, github, clock } = context;
   const { repeatAt, ...posted } = markUnconfirmed(item, reported);
   const repeats = repeatAt !== undefined && repeatAt <= clock.now();
   // A strategy edit can renumber a wave, but a check that changed its name would be left unfinished under the old one.
   const check: Check = { ...item.check, name: posted.name };
   // A late post may have created a newer check run, which only a lookup finds.
-  const handle = await checks.post(check, repeats ? undefined : posted.handle).catch((error: unknown) => {
+  const handle = await github.checks.post(check, repeats ? undefined : posted.handle).catch((error: unknown) => {
     const stored = reported.checks[item.key];
     if (stored && mayYetLand(error)) stored.repeatAt = clock.now() + REPEAT_AFTER_MS;
     throw error;
@@ -131,11 +123,10 @@ async function post(item: WantedCheck, all: readonly WantedCheck[], context: Che
 }
 
 function unconfirmed({ run, check: { commit, name, externalId, state } }: WantedCheck): PostedCheck {
-  const blank = { phase: '', content: '', milestone: 0, postedAt: 0, changes: 0 };
-  return { ...(run !== undefined && { run }), commit, name, externalId, state, ...blank };
+  return { run, commit, name, externalId, state, phase: '', content: '', milestone: 0, postedAt: 0, changes: 0 };
 }
 
-function record(item: WantedCheck, handle: CheckHandle | undefined, { reported, clock }: CheckContext): void {
+function record(item: WantedCheck, handle: CheckHandle | undefined, { reported, clock }: JobContext): void {
   const now = clock.now();
   const posted = reported.checks[item.key] ?? unconfirmed(item);
   if (item.run !== undefined && posted.handle && posted.state === item.check.state) {

@@ -1,21 +1,15 @@
 import type { RolloutKey } from '../../core/model/spec.ts';
 import type { RunView } from '../../core/view/types.ts';
-import type { Ports } from '../../ports/index.ts';
 import type { Reported } from '../../ports/reported.ts';
-import type { Store } from '../../ports/store.ts';
 import { PLAN_MARKER, type Progress, progressCells, progressState, withProgress } from '../../report/plan-comment.ts';
 import { digest } from '../../report/wording.ts';
+import type { JobContext } from './job.ts';
 import { type Job, RANK, type SavedView } from './job.ts';
 import { nextPostAfterFlapping } from './pacing.ts';
 
 /** A row is updated this many times for its waves, however many waves there are. */
 const PROGRESS_LEVELS = 4;
 const MAX_ROUNDS = 3;
-
-export type CommentContext = Pick<Ports, 'github' | 'clock' | 'tuning'> & {
-  store: Pick<Store, 'listSummaries'>;
-  reported: Reported;
-};
 
 interface Row {
   pullRequest: number;
@@ -56,7 +50,7 @@ export function owesRow(saved: SavedView, reported: Reported, run: number): bool
  * newer one, so it reads the summaries again afterwards. A row is saved before it is written, so that read shows
  * whatever was overwritten.
  */
-async function write({ pullRequest, progress }: Row, { store, github, tuning }: CommentContext): Promise<void> {
+async function write({ pullRequest, progress }: Row, { store, github, tuning }: JobContext): Promise<void> {
   const cells = async (): Promise<Map<RolloutKey, [string, string]>> => {
     const stored = (await store.listSummaries()).flatMap(({ run, ...summary }) =>
       run?.change.pullRequest === pullRequest ? [{ ...summary, run }] : [],
@@ -77,7 +71,7 @@ async function write({ pullRequest, progress }: Row, { store, github, tuning }: 
 }
 
 /** Keeps this rollout's row in the comment that holds the plan. */
-export function commentJobs(saved: SavedView, context: CommentContext): Job[] {
+export function commentJobs(saved: SavedView, context: JobContext): Job[] {
   const { reported, clock } = context;
   return owedRows(saved, reported).map((row) => {
     const { pullRequest, phase, progress } = row;

@@ -1,11 +1,10 @@
 import type { EventType } from '../../core/model/event.ts';
 import type { RolloutView } from '../../core/view/types.ts';
-import type { Ports } from '../../ports/index.ts';
 import type { Notifier } from '../../ports/notifier.ts';
-import type { Reported } from '../../ports/reported.ts';
 import { answerText, code } from '../../report/markdown.ts';
 import { revertRequest } from '../../report/revert-request.ts';
 import { digest, rolloutUrl } from '../../report/wording.ts';
+import type { JobContext } from './job.ts';
 import { type Job, RANK, type SavedView } from './job.ts';
 
 const NOTIFIED: ReadonlySet<EventType> = new Set(['started', 'approvalNeeded', 'failed', 'rolledBack', 'finished']);
@@ -13,14 +12,12 @@ const NOTIFIED: ReadonlySet<EventType> = new Set(['started', 'approvalNeeded', '
 const NOTICE_STALE_MS = 3_600_000;
 const REVERTS_KEPT = 20;
 
-type Context = Pick<Ports, 'github' | 'clock' | 'tuning'> & { reported: Reported };
-
 /** Events go out in order, so an event that is refused for good is skipped, or it would block the rest. */
 function eventJob(key: string, call: () => Promise<void>, record: () => void): Job {
   return { key, rank: RANK.answer, perform: () => call().then(() => record), giveUp: { afterMs: 0, record } };
 }
 
-export function answerJobs({ rollout, events }: RolloutView, { github, reported }: Context): Job[] {
+export function answerJobs({ rollout, events }: RolloutView, { github, reported }: JobContext): Job[] {
   const event = events.find(({ id, command }) => id > reported.answered && command?.replyTo !== undefined);
   if (event?.command?.replyTo === undefined) return [];
   const { id, replyTo } = event.command;
@@ -35,7 +32,7 @@ export function answerJobs({ rollout, events }: RolloutView, { github, reported 
   ];
 }
 
-export function noticeJobs({ rollout, events }: RolloutView, notifier: Notifier, context: Context): Job[] {
+export function noticeJobs({ rollout, events }: RolloutView, notifier: Notifier, context: JobContext): Job[] {
   const { reported, clock, tuning } = context;
   const told = reported.told[notifier.name] ?? 0;
   const oldest = clock.now() - NOTICE_STALE_MS;
@@ -50,7 +47,7 @@ export function noticeJobs({ rollout, events }: RolloutView, notifier: Notifier,
   ];
 }
 
-export function revertJobs({ view, revertPullRequest }: SavedView, context: Context, onOpened: () => void): Job[] {
+export function revertJobs({ view, revertPullRequest }: SavedView, context: JobContext, onOpened: () => void): Job[] {
   const { github, reported, tuning } = context;
   if (!revertPullRequest || view.run?.kind !== 'rollback') return [];
   const { commit } = view.run.change;
@@ -60,8 +57,7 @@ export function revertJobs({ view, revertPullRequest }: SavedView, context: Cont
   const perform = async (): Promise<() => void> => {
     const pullRequest = await github.pullRequests.openRestore(request);
     return () => {
-      const revert = { commit, ...(pullRequest !== undefined && { pullRequest }) };
-      reported.reverts = [...reported.reverts, revert].slice(-REVERTS_KEPT);
+      reported.reverts = [...reported.reverts, { commit, pullRequest }].slice(-REVERTS_KEPT);
       onOpened();
     };
   };

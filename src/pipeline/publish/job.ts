@@ -1,10 +1,18 @@
 import type { RolloutView, RunView } from '../../core/view/types.ts';
+import type { Ports } from '../../ports/index.ts';
+import type { Reported } from '../../ports/reported.ts';
+import type { Store } from '../../ports/store.ts';
 
 export interface SavedView {
   view: RolloutView;
   /** Runs that ended or were replaced stay here until their checks have concluded. */
   ended: readonly RunView[];
   revertPullRequest: boolean;
+}
+
+export interface JobContext extends Pick<Ports, 'github' | 'clock' | 'tuning'> {
+  store: Pick<Store, 'listSummaries'>;
+  reported: Reported;
 }
 
 /** The lowest rank goes first. */
@@ -16,9 +24,9 @@ export interface Job {
   rank: number;
   notBefore?: number;
   /** The job with this key goes first, unless the service has refused it. */
-  after?: string | undefined;
+  after?: string;
   /** Makes the call, and returns a function that records it, because a late reply must change nothing. */
   perform(): Promise<() => void>;
   /** A job that has been refused for `afterMs` is recorded as done. */
-  giveUp?: { afterMs: number; record(): void } | undefined;
+  giveUp?: { afterMs: number; record(): void };
 }

@@ -1,13 +1,13 @@
 import type { Ports } from '../../ports/index.ts';
 import { nothingReported, type Reported } from '../../ports/reported.ts';
 import { checkJobs, markConcluded, markDuePostsUnconfirmed } from './check-jobs.ts';
-import { type CommentContext, commentJobs, owesRow } from './comment-jobs.ts';
+import { commentJobs, owesRow } from './comment-jobs.ts';
 import { answerJobs, noticeJobs, revertJobs } from './event-jobs.ts';
-import type { Job, SavedView } from './job.ts';
+import type { Job, JobContext, SavedView } from './job.ts';
 import { PostQueue, type PostQueueOptions } from './post-queue.ts';
 import { endedRuns, type WantedCheck, wantedChecks } from './wanted-checks.ts';
 
-type ReporterPorts = Pick<Ports, 'notifiers' | 'log'> & Omit<CommentContext, 'reported'>;
+type ReporterPorts = Pick<Ports, 'notifiers' | 'log'> & Omit<JobContext, 'reported'>;
 type ReporterHooks = Pick<PostQueueOptions, 'allowed' | 'onChange'>;
 
 const GITHUB_QUEUE = 'github';
@@ -30,7 +30,7 @@ function resume(last: Reported | undefined, { notifiers }: ReporterPorts): Repor
 
 /** Keeps GitHub and the notifiers up to date about one rollout, in the background of the worker's loop. */
 export class Reporter {
-  readonly #context: ReporterPorts & { reported: Reported };
+  readonly #context: JobContext;
   /** Each service has its own queue, so that a dead notifier delays nothing else. */
   readonly #queues: PostQueue[];
   #saved: SavedView | undefined;
@@ -67,7 +67,7 @@ export class Reporter {
 
   /** Takes the state that the last worker left, whose checks may be on GitHub although `reported` lacks them. */
   inherit(saved: SavedView): void {
-    markDuePostsUnconfirmed(wantedChecks(saved, this.#context.reported, this.#context.tuning.publicUrl), this.#context);
+    markDuePostsUnconfirmed(wantedChecks(saved, this.#context), this.#context);
   }
 
   show(saved: SavedView): void {
@@ -104,7 +104,7 @@ export class Reporter {
   }
 
   #render(saved: SavedView): WantedCheck[] {
-    this.#wanted ??= wantedChecks(saved, this.#context.reported, this.#context.tuning.publicUrl);
+    this.#wanted ??= wantedChecks(saved, this.#context);
     return this.#wanted;
   }
 
@@ -118,9 +118,8 @@ export class Reporter {
   }
 
   #githubJobs(saved: SavedView): Job[] {
-    const { github, clock, reported } = this.#context;
     return [
-      ...checkJobs(this.#render(saved), { checks: github.checks, clock, reported }),
+      ...checkJobs(this.#render(saved), this.#context),
       ...commentJobs(saved, this.#context),
       ...answerJobs(saved.view, this.#context),
       ...revertJobs(saved, this.#context, () => {

@@ -2,12 +2,11 @@ import type { AuditEvent } from '../../core/model/event.ts';
 import type { Gate } from '../../core/model/hold.ts';
 import type { RolloutView, RunView } from '../../core/view/types.ts';
 import type { Check } from '../../ports/github.ts';
-import type { Reported } from '../../ports/reported.ts';
 import type { RenderedCheck, RunContext } from '../../report/rendered-check.ts';
 import { runChecks } from '../../report/run-checks.ts';
 import { gateCheck, lateAnswersCheck } from '../../report/side-checks.ts';
 import { digest, formatTime } from '../../report/wording.ts';
-import type { SavedView } from './job.ts';
+import type { JobContext, SavedView } from './job.ts';
 
 export interface WantedCheck {
   key: string;
@@ -36,7 +35,7 @@ export function endedRuns({ view, ended }: SavedView): RunView[] {
 }
 
 /** Older runs come first, which `isOlderCheckOfSameName` relies on. */
-export function wantedChecks(saved: SavedView, reported: Reported, publicUrl: string | undefined): WantedCheck[] {
+export function wantedChecks(saved: SavedView, { reported, tuning: { publicUrl } }: JobContext): WantedCheck[] {
   const { view } = saved;
   const ended = endedRuns(saved);
   const live = [view.run, view.queued]
@@ -109,7 +108,7 @@ function liveContext(view: RolloutView, run: RunView, commands: readonly AuditEv
 function want({ key, check, phase, milestone = 0 }: RenderedCheck, run?: number, final = false): WantedCheck {
   return {
     key: `${run ?? ''}:${check.commit.slice(0, 12)}:${key}`,
-    ...(run !== undefined && { run }),
+    run,
     check,
     isRunCheck: key === 'run',
     final,

@@ -10,6 +10,7 @@ import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import type { FleetView } from '../../core/model/observation.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
+import { rolloutKey } from '../../core/model/spec.ts';
 import { targetOf } from '../../core/model/target.ts';
 import { rolloutSummary } from '../../core/view/rollout.ts';
 import type { Target } from '../../ports/hub.ts';
@@ -73,11 +74,11 @@ async function rebuild(
   finder: RevisionFinder,
   desired: Desired,
   target: Target,
-  options: RecoverOptions & { rollout: RolloutKey },
+  options: RecoverOptions,
 ): Promise<string> {
   const { store, hub, clock } = ports;
-  const { rollout, dryRun } = options;
-  const lease = dryRun ? undefined : new RenewingLease(ports, await waitForLease(ports, rollout));
+  const rollout = rolloutKey(desired.spec);
+  const lease = options.dryRun ? undefined : new RenewingLease(ports, await waitForLease(ports, rollout));
   try {
     const state = lease ? lease.state : await store.readRollout(rollout);
     const before = state?.cursor ?? emptyCursor(desired.spec, clock.now());
@@ -109,9 +110,10 @@ async function recoverOne(
   ports: RecoverPorts,
   finder: RevisionFinder,
   desired: Desired,
-  options: RecoverOptions & { rollout: RolloutKey },
+  options: RecoverOptions,
 ): Promise<Recovery> {
-  const { rollout, stable } = options;
+  const rollout = rolloutKey(desired.spec);
+  const { stable } = options;
   const target = ports.hub.open({ spec: desired.spec, placementHashes: {}, onChange: () => undefined });
   try {
     if (stable && !targetOf(desired.spec).canRollBack)
@@ -149,11 +151,7 @@ export async function recover(given: RecoverPorts, options: RecoverOptions = {})
     const desired = rollouts[rollout];
     const message =
       'Git has no valid rollout of this name, so its works are left alone. Restore it in Git and recover again.';
-    results.push(
-      desired
-        ? await recoverOne(ports, finder, desired, { ...options, rollout })
-        : { rollout, outcome: 'failed', message },
-    );
+    results.push(desired ? await recoverOne(ports, finder, desired, options) : { rollout, outcome: 'failed', message });
   }
   return results;
 }

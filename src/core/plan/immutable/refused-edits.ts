@@ -1,12 +1,12 @@
-import { contentHash, type JsonObject, objectsAt, stringifyJson, textAt } from '../../base/json.ts';
+import { contentHash, type JsonObject, objectsAt, stringifyJson } from '../../base/json.ts';
 import { someNames } from '../../base/prose.ts';
 import { matchesSelector } from '../../base/selector.ts';
 import type { Revision, WorksContent } from '../../model/revision.ts';
 import type { LabelSelector } from '../../model/spec.ts';
-import { isPatchTarget, renderForCluster } from '../../works/cluster-render.ts';
+import { patchesFor, renderForCluster } from '../../works/cluster-render.ts';
 import { type ClusterValues, fillVariables } from '../../works/cluster-variables.ts';
 import { CRD, describeManifest, groupKind, type ManifestId } from '../../works/manifest.ts';
-import { manifestsOf, strategyOf } from '../../works/spec.ts';
+import { isLeftAlone, manifestsOf, strategyOf } from '../../works/spec.ts';
 import { type DeliveredObject, objectsOf, worksOf } from '../objects.ts';
 import { type RolloutChange, selectedClusters } from '../rollout-change.ts';
 import { refusedFields } from './built-in.ts';
@@ -28,7 +28,7 @@ function versionsOf(revision: Revision | undefined): Map<string, Version> {
   return new Map(
     [...objectsOf(revision)].map(([key, { manifest }]) => {
       const own = overrides
-        .map((each) => ({ ...each, patches: each.patches.filter(({ target }) => isPatchTarget(target, manifest)) }))
+        .map((each) => ({ ...each, patches: patchesFor([each], manifest) }))
         .filter(({ patches }) => patches.length > 0);
       return [key, { manifest, overrides: own, substitute }];
     }),
@@ -120,16 +120,13 @@ function refusalOf(
   };
 }
 
-/** The agent sends no field that it is told to ignore, and no edit of an object that it only creates or reads. */
+/** The agent sends no field that it is told to ignore. */
 function agentSends({ id, work }: DeliveredObject, field: string): boolean {
   const strategy = strategyOf(work, id);
   const ignored = objectsAt(strategy, 'serverSideApply', 'ignoreFields')
     .filter(({ condition }) => condition !== 'OnSpokeChange')
     .flatMap(({ jsonPaths }) => (Array.isArray(jsonPaths) ? jsonPaths : []));
-  return (
-    !['CreateOnly', 'ReadOnly'].includes(textAt(strategy, 'type')) &&
-    !ignored.some((path) => `.${field}.`.startsWith(`${path}.`))
-  );
+  return !isLeftAlone(strategy) && !ignored.some((path) => `.${field}.`.startsWith(`${path}.`));
 }
 
 function fixFor(id: ManifestId, fields: readonly string[]): string {

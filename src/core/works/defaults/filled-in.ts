@@ -7,6 +7,7 @@ import {
   textAt,
   valueAt,
 } from '../../base/json.ts';
+import type { GroupKind } from '../manifest.ts';
 import { CRD, groupKind, groupOf, identifyAll, identifyManifest, manifestKey } from '../manifest.ts';
 import { APPLY, keysAt, withoutValue, withValue } from '../spec.ts';
 
@@ -22,9 +23,9 @@ const TLS = 'kubernetes.io/tls';
 const TLS_KEYS = ['tls.crt', 'tls.key'];
 const CONVERSION = ['spec', 'conversion', 'webhook', 'clientConfig'];
 
-export const isAutoscaler = (id: { group: string; kind: string }): boolean => AUTOSCALERS.has(groupKind(id));
+export const isAutoscaler = (id: GroupKind): boolean => AUTOSCALERS.has(groupKind(id));
 
-export const isWebhookConfiguration = ({ group, kind }: { group: string; kind: string }): boolean =>
+export const isWebhookConfiguration = ({ group, kind }: GroupKind): boolean =>
   group === 'admissionregistration.k8s.io' && kind.endsWith('WebhookConfiguration');
 
 /** Gives the keys of the workloads that an autoscaler among these manifests scales. */

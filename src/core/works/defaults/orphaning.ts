@@ -1,6 +1,7 @@
 import { type Json, type JsonObject, objectsAt, textAt } from '../../base/json.ts';
+import type { Identity } from '../manifest.ts';
 import { CRD, groupKind, identifyManifest } from '../manifest.ts';
-import { annotationOf, type Identity, identifierOf, namesExactly } from '../spec.ts';
+import { annotationOf, identifierOf, namesExactly } from '../spec.ts';
 
 const DATA_KINDS = new Set([
   '/Namespace',
@@ -20,11 +21,12 @@ export function holdsData(manifest: JsonObject): boolean {
   );
 }
 
+export const ORPHANING_RULES = ['deleteOption', 'selectivelyOrphans', 'orphaningRules'];
+
 const policyOf = (spec: Json | undefined): string => textAt(spec, 'deleteOption', 'propagationPolicy');
 
 /** The agent reads these rules only under `SelectivelyOrphan`. */
-export const orphaningRules = (spec: Json | undefined): JsonObject[] =>
-  objectsAt(spec, 'deleteOption', 'selectivelyOrphans', 'orphaningRules');
+export const orphaningRules = (spec: Json | undefined): JsonObject[] => objectsAt(spec, ...ORPHANING_RULES);
 
 export function isOrphaned(spec: JsonObject, id: Identity): boolean {
   const policy = policyOf(spec);

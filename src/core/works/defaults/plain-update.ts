@@ -1,3 +1,4 @@
+import type { GroupKind } from '../manifest.ts';
 import { CRD, groupKind } from '../manifest.ts';
 
 /**
@@ -30,7 +31,7 @@ const CONTENT = new Set([
 ]);
 const CONTENT_GROUPS = new Set(['admissionregistration.k8s.io', 'rbac.authorization.k8s.io']);
 
-export function updateReach(id: { group: string; kind: string }): UpdateReach {
+export function updateReach(id: GroupKind): UpdateReach {
   if (UNUSABLE.has(groupKind(id))) return 'unusable';
   return CONTENT.has(groupKind(id)) || CONTENT_GROUPS.has(id.group) ? 'content' : 'whole';
 }

@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/group-by.ts';
 import { contentHash, type JsonObject, objectsAt, textAt } from '../../base/json.ts';
 import { healthRulesFor } from '../health/rules.ts';
 import { configsFor, groupKind, type Identified, identifyAll } from '../manifest.ts';
@@ -5,8 +6,10 @@ import {
   ANNOTATION,
   annotated,
   annotationOf,
+  configWithRules,
   identifierOf,
   isApply,
+  isLeftAlone,
   keysAt,
   manifestsOf,
   namesExactly,
@@ -56,7 +59,7 @@ function withDefaults(
   // A klusterlet may not patch a CRD, and an apply is a patch.
   const patchable = !isDefinition(object.manifest) || agentMay('patch', id, facts.granted);
   const strategy = own || !patchable ? undefined : applyStrategyFor(variants);
-  const ruledBy = configsFor(authored, id).find((config) => objectsAt(config, 'conditionRules').length > 0);
+  const ruledBy = configWithRules(authored, id);
   const rules = ruledBy ? undefined : healthRulesFor(variants, rollout.among);
 
   let { manifest } = object;
@@ -69,7 +72,7 @@ function withDefaults(
   if (isApply(own ?? strategy) && !deferred) manifest = forApply(manifest, rollout.among);
   if (strategyType(own) !== 'ReadOnly') manifest = withoutTtl(manifest);
   // A CRD is as established after a change as before it, and a plain update could never take the mark off again.
-  const markable = !['CreateOnly', 'ReadOnly'].includes(strategyType(own)) && !isDefinition(manifest);
+  const markable = !isLeftAlone(own) && !isDefinition(manifest);
   const judged = markable && !!(rules ?? ruledBy);
   // Handing an object's fields over from a plain update takes an annotation that may change.
   if (judged || (strategy && updateReach(id) === 'whole')) manifest = withHash(manifest);
@@ -118,9 +121,7 @@ function generatedConfig(authored: JsonObject, resourceIdentifier: JsonObject, o
 }
 
 function generatedConfigs(authored: JsonObject, objects: readonly Defaulted[]): JsonObject[] {
-  const byKind = new Map<string, Defaulted[]>();
-  for (const object of objects) byKind.set(groupKind(object.id), [...(byKind.get(groupKind(object.id)) ?? []), object]);
-  return [...byKind].flatMap(([kind, alike]) => {
+  return [...groupBy(objects, ({ id }) => groupKind(id))].flatMap(([kind, alike]) => {
     const [{ id }] = alike as [Defaulted];
     const shared =
       alike.length >= SHARED_FROM &&

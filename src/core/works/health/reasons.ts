@@ -3,8 +3,8 @@ import { LIMITS } from '../../base/limits.ts';
 import { clip } from '../../base/prose.ts';
 import { carriesSecret, embedsSecret, isSecret } from '../../base/secrets.ts';
 import type { Health } from '../../model/observation.ts';
-import { describeManifest } from '../manifest.ts';
-import type { Condition, Identifier, WorkManifest } from './status-schema.ts';
+import { describeIdentity, describeManifest, type Identity } from '../manifest.ts';
+import type { Condition, WorkManifest } from './status-schema.ts';
 
 export const HEALTH_CODES = {
   AwaitingAgent: 'progressing',
@@ -83,8 +83,8 @@ export function applyFailure(manifest: WorkManifest, applied: Condition): Health
   );
 }
 
-export function unmatchedRule({ group, resource, namespace, name }: Identifier): Health {
-  const subject = clip(`${resource}${group && `.${group}`} ${namespace && `${namespace}/`}${name}`, SUBJECT_CHARS);
+export function unmatchedRule(identifier: Identity): Health {
+  const subject = clip(describeIdentity(identifier), SUBJECT_CHARS);
   return verdict(
     'RuleMatchesNothing',
     `The condition rules for ${subject} match no manifest, so they never run`,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Identity } from '../manifest.ts';
 import { groupOf, matchesIdentifier } from '../manifest.ts';
 import { ANNOTATION } from '../spec.ts';
 
@@ -61,7 +62,6 @@ export type Work = z.infer<typeof workSchema>;
 export type Condition = NonNullable<z.infer<typeof conditionsSchema>>[number];
 export type WorkManifest = z.infer<typeof manifestSchema>;
 export type ManifestReport = z.infer<typeof reportSchema>;
-export type Identifier = z.infer<typeof identifierSchema>;
 
 /** The agent leaves out the namespace of a cluster-scoped resource even if the manifest gives one. */
 export function reportFor(
@@ -81,7 +81,7 @@ export function reportFor(
 }
 
 /** The agent runs the rules of the first matching entry that has any, and no others. */
-export function expectedConditions({ spec }: Work, resource: Identifier): string[] {
+export function expectedConditions({ spec }: Work, resource: Identity): string[] {
   const config = spec.manifestConfigs?.find(
     (it) => it.conditionRules?.length && matchesIdentifier(it.resourceIdentifier, resource),
   );

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isJsonObject, type JsonObject, objectsAt } from '../../base/json.ts';
-import { orphaningRules } from '../defaults/orphaning.ts';
+import { ORPHANING_RULES, orphaningRules } from '../defaults/orphaning.ts';
 import { isForbidden } from '../health/reasons.ts';
 import { type Condition, type ManifestReport, reportFor, type Work, workSchema } from '../health/status-schema.ts';
 import {
@@ -83,7 +83,7 @@ export function withKindNames(spec: JsonObject, among: readonly JsonObject[], na
   const rules = orphaningRules(spec).map(corrected);
   if (!changed) return spec;
   const named = { ...spec, manifestConfigs };
-  return rules.length > 0 ? withValue(named, ['deleteOption', 'selectivelyOrphans', 'orphaningRules'], rules) : named;
+  return rules.length > 0 ? withValue(named, ORPHANING_RULES, rules) : named;
 }
 
 export function answersOf(object: JsonObject, names: KindNames = kindNames([object])): Answers {
