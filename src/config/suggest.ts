@@ -13,7 +13,6 @@ function distance(a: string, b: string): number {
   return row[b.length] ?? 0;
 }
 
-/** Finds the option nearest to `typed`, if any is within `maxEdits`. Case is ignored. */
 export function closest(
   typed: string,
   options: readonly string[],

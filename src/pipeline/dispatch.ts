@@ -19,7 +19,6 @@ export async function wakeRollouts(
   });
 }
 
-/** Applies a Placement unless a later commit has changed it since. */
 export function applyPlacement(
   { hub, store }: Pick<Ports, 'hub' | 'store'>,
   key: string,

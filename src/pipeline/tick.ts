@@ -48,7 +48,6 @@ async function checkPlacements(
   return fingerprints;
 }
 
-/** Wakes the rollouts whose works on the hub are not what their ledgers say. */
 async function scanForDrift(ports: TickPorts): Promise<void> {
   const [summaries, works] = await Promise.all([ports.store.listSummaries(), ports.hub.surveyWorks()]);
   const byRollout = groupBy(works, ({ rollout }) => rollout);

@@ -84,7 +84,6 @@ export type CommentEdit = (body: string | undefined) => Promise<string | undefin
 export interface PullRequests {
   /** Returns undefined if the pull request is closed, merged, missing or for another branch. */
   open(pullRequest: number): Promise<OpenPullRequest | undefined>;
-  /** Returns the open pull requests whose head is this commit. */
   openAt(commit: string): Promise<OpenPullRequest[]>;
   /** Creates the comment that `marker` identifies, or edits it. Only Rollwave's own comments are matched. */
   comment(pullRequest: number, marker: string, body: string): Promise<void>;

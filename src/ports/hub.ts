@@ -83,7 +83,6 @@ export interface Hub {
   planQueries: PlanQueries;
   /** Lists every Placement by `<namespace>/<name>`. The fingerprint covers the Placement and its decisions. */
   surveyPlacements(): Promise<Map<string, { fingerprint: string; appliedHash?: string }>>;
-  /** Lists the metadata of every work that Rollwave owns. */
   surveyWorks(): Promise<WorkMark[]>;
 }
 

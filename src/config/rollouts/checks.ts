@@ -141,7 +141,6 @@ function unknownDependencies({ spec }: UnbuiltRollout, known: RolloutKey[]): Fau
   });
 }
 
-/** Adds to each rollout what is wrong between it and the other documents, or the deployment's settings. */
 export function withRepoFaults(
   rollouts: UnbuiltRollout[],
   declarations: Declaration[],

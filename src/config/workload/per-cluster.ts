@@ -15,7 +15,6 @@ import type { Path } from '../yaml/to-json.ts';
 const IDENTITY = [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']];
 const FAULTS_PER_MANIFEST = 20;
 
-/** Yields every string in a value, keys included. */
 export function* textsIn(
   value: Json | undefined,
   path: Path = [],

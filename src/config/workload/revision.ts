@@ -94,7 +94,6 @@ export function toRevision(
   return { hash: contentHash([content, merged]), content };
 }
 
-/** Checks a rollout's manifests, whatever source they came from, and builds its revision. */
 export function buildRevision(
   { document, rollout, steps }: Workload,
   { maxBytes, matchedBefore }: BuildOptions,

@@ -81,7 +81,6 @@ async function filesNamed(
   return { files };
 }
 
-/** Turns the sources of each step into located manifests. */
 async function readSources(document: Located, files: SourceFile[][], repo: RepoFiles): Promise<Workload | Problem[]> {
   const { data: rollout, problems } = checkRollout(document);
   if (!rollout) return problems;

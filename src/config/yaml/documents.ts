@@ -26,7 +26,6 @@ export interface ParsedFile {
 export const RENDER_FIRST =
   'Render it with `helm template` or `kustomize build`, commit the output, and keep the source outside the config root and `manifests`.';
 
-/** Each hint names a common cause of an error on a line that holds the sign. */
 const HINTS: [sign: string, hint: string][] = [
   ['{{', `Is it a template? ${RENDER_FIRST}`],
   ['```', 'Remove the Markdown fence.'],
@@ -74,7 +73,6 @@ function typedItem(list: JsonObject, item: Json): Json {
   return untyped && kind ? { ...item, apiVersion: textAt(list, 'apiVersion'), kind } : item;
 }
 
-/** Drops an empty document, and opens a `List`. */
 export function unwrapLists(document: Located): Located[] {
   const { value } = document;
   if (value === null) return [];

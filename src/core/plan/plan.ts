@@ -77,7 +77,6 @@ export interface Plan {
   changed: RolloutKey[];
   /** Only the first rollouts in `changed` are planned in detail. */
   rollouts: RolloutPlan[];
-  /** These warnings belong to no single rollout. */
   warnings: Warning[];
   unchecked: string[];
 }

@@ -25,7 +25,6 @@ export interface RolloutChange {
   /** Some clusters have these revisions instead of `from`, as after a halted run. */
   held: Revision[];
   to: Revision | undefined;
-  /** The merge adds or changes these of the rollout's Placements. */
   editedPlacements: string[];
   /** These of the rollout's Placements drop a cluster when it goes offline. */
   intolerant: string[];
@@ -54,7 +53,6 @@ export function startsRun(change: RolloutPlan['change']): boolean {
   return change !== 'settings' && change !== 'placement';
 }
 
-/** Gives the clusters that the rollout's Placements select today, sorted by name. */
 export function selectedClusters(fleet: FleetView | undefined): ClusterValues[] {
   const groups = [...(fleet?.placements.values() ?? [])].flatMap((view) => (view.ready ? view.groups : []));
   return [...new Set(groups.flatMap(({ clusters }) => clusters))].sort().map((name) => {

@@ -48,7 +48,6 @@ function selectionOf(spec: RolloutSpec, placements: Placements): string {
 
 type Delivery = Pick<Desired, 'spec' | 'grouping' | 'specChange' | 'selectionChange' | 'weakenedBy'>;
 
-/** Records how the rollout is delivered, and which merge last changed each aspect of that. */
 function deliveryAfter(old: Desired | undefined, spec: RolloutSpec, repo: RepoAtMerge): Delivery {
   const { change, placements, formerPlacements } = repo;
   const grouping = groupingOf(spec, placements);

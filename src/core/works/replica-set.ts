@@ -34,7 +34,6 @@ export function asFound(live: JsonObject): Revision {
   return { hash: contentHash(content), content };
 }
 
-/** Hashes what decides whether a work owns its resources and how it writes them. */
 function ownership(spec: JsonObject): string {
   const objects = identifyAll(manifestsOf(spec)).map(({ id, key }) => {
     const type = strategyType(strategyOf(spec, id));

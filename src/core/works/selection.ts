@@ -7,7 +7,6 @@ import type { Amount, LabelSelector } from '../model/spec.ts';
 
 export interface PlacementFacts {
   generation: number;
-  /** Rollwave last applied the document with this hash. */
   appliedHash?: string;
   declaredGroups: { name: string; selector: LabelSelector }[];
   groupSize?: Amount;

@@ -2,7 +2,6 @@ import { isJsonObject, type Json, type JsonObject, objectsAt, textAt, valueAt } 
 import type { Identity } from './manifest.ts';
 import { configsFor } from './manifest.ts';
 
-/** Rollwave puts these annotations on manifests. */
 export const ANNOTATION = {
   /** The hash tells the object that this manifest makes from an earlier one. */
   hash: 'rollwave.dev/hash',

@@ -93,7 +93,6 @@ function surplusSteps<T extends StepMarks>(held: HeldSteps<T>, graph: StepGraph)
     .sort((a, b) => position(b) - position(a));
 }
 
-/** Only the marks count here, and health does not. */
 export function isComplete(held: HeldSteps<StepMarks>, goal: Goal): boolean {
   return held.size === goal.graph.length && goal.graph.every(({ name }) => isWritten(held.get(name), goal));
 }

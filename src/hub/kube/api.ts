@@ -122,7 +122,6 @@ export class HubApi {
     return succeeded(response) ? parseAnswer(response.body, objectSchema) : undefined;
   }
 
-  /** Turns a failed answer into an error that says how to fix it. */
   async fault(call: Call, response: HubResponse): Promise<ServiceError> {
     const { status } = response;
     const { plural, group, kind, origin } = call.resource;

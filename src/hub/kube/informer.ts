@@ -69,7 +69,6 @@ export class Informer<T> {
     this.#attempt?.abort();
   }
 
-  /** Calls `onChange` if the cache has visibly changed since the last call. */
   notify(): void {
     if (this.#notified === this.cache.changes) return;
     this.#notified = this.cache.changes;

@@ -75,7 +75,6 @@ export class ObjectCache<T> {
     }
   }
 
-  /** Stores an object from the reply to a request. */
   learn(entry: Entry<T>): void {
     const known = this.#entries.get(entry.key);
     if (entry.version <= Math.max(this.position, known?.version ?? 0) || (known?.gone && known.uid === entry.uid))

@@ -13,7 +13,6 @@ import {
 } from '../../core/works/transition/memory.ts';
 import type { HubObject, Metadata } from '../kube/objects.ts';
 
-/** These are the keys of Rollwave's labels and annotations on the hub. */
 export const MARK = {
   /** The label holds `rolloutLabel`, and the annotation holds the rollout's key in full. */
   rollout: 'rollwave.dev/rollout',

@@ -40,7 +40,6 @@ export function forLastWrite(wanted: PreparedWork, options: WriteOptions): Prepa
   return { ...wanted, specMarks: specMarks(marks) };
 }
 
-/** Turns the work that the revision wants into the work that the next write sends. */
 export function forNextWrite(
   wanted: PreparedWork,
   next: NextWrite,

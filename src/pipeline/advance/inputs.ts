@@ -17,7 +17,6 @@ const HEAD_MAX_AGE_MS = 10_000;
 /** The loop waits for the branch head, and must go on when GitHub hangs. */
 const HEAD_TIMEOUT_MS = 3_000;
 
-/** Gathers the engine's input from the hub, the table and GitHub. */
 export class Inputs {
   readonly #ports: InputPorts;
   readonly #target: TargetSession;

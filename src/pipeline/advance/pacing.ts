@@ -17,7 +17,6 @@ export class Pacing {
   #decidedAt = 0;
   /** No wave can end before the hub has shown this many more changes. */
   #awaitedChanges = 0;
-  /** The engine's next timer ends at this time. */
   wakeAt = NEVER;
 
   constructor(ports: Pick<Ports, 'clock' | 'tuning'>) {

@@ -46,7 +46,6 @@ async function revisionOf(
   return (await deployed?.revision(rollout, hash)) ?? inGit?.revision();
 }
 
-/** Returns the keys of the objects that each rollout would deliver after the merge. */
 export async function objectsByRollout(context: Context): Promise<Map<RolloutKey, Set<string>>> {
   const owned = await pLimit(READ_CONCURRENCY).map(
     Object.entries(context.scope.after.rollouts),

@@ -70,7 +70,6 @@ async function write({ pullRequest, progress }: Row, { store, github, tuning }: 
   }
 }
 
-/** Keeps this rollout's row in the comment that holds the plan. */
 export function commentJobs(saved: SavedView, context: JobContext): Job[] {
   const { reported, clock } = context;
   return owedRows(saved, reported).map((row) => {

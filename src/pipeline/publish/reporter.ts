@@ -79,7 +79,6 @@ export class Reporter {
     for (const queue of this.#queues) queue.wake();
   }
 
-  /** Whether the ended run's checks and its row in the pull request's comment have all been posted. */
   concluded(run: number): boolean {
     const { reported } = this.#context;
     return reported.concluded.includes(run) && !(this.#saved && owesRow(this.#saved, reported, run));

@@ -20,7 +20,6 @@ export class RevisionFinder {
     this.#ports = ports;
   }
 
-  /** Returns the revisions that are on the hub, in the cursor's history or in Git, oldest first. */
   async find({ rollout, history }: Cursor, desired: Desired, onHub: ReadonlySet<string>): Promise<FoundRevision[]> {
     const wanted = desired.revision === null ? [] : [{ ...desired, hash: desired.revision }];
     const found = new Map<string, FoundRevision>();

@@ -136,7 +136,6 @@ function fixFor(id: ManifestId, fields: readonly string[]): string {
   return id.kind === 'PersistentVolumeClaim' ? 'Give it a new name, and move its data.' : 'Give it a new name.';
 }
 
-/** Gives a message for each `wanted` object whose edit some cluster's API server will refuse. */
 export function refusedEdits(
   { from, held, to, fleet }: Pick<RolloutChange, 'from' | 'held' | 'to' | 'fleet'>,
   wanted: (id: ManifestId) => boolean,

@@ -49,7 +49,6 @@ const FILE_VOLUMES = words('configMap secret downwardAPI projected');
 
 const DECIMAL: Readonly<Record<string, number>> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 
-/** Reads a Kubernetes quantity such as `1.5Gi` or `500m`. */
 function quantityOf(value: Json | undefined): number | undefined {
   const [, digits, binary, unit = '', exponent] =
     /^([+-]?[\d.]+)(?:([KMGTPE])i|([numkMGTPE])|[eE]([+-]?\d+))?$/.exec(String(value)) ?? [];

@@ -47,7 +47,6 @@ export function grantedRules(manifests: readonly JsonObject[]): JsonObject[] {
     .flatMap((role) => objectsAt(role, 'rules'));
 }
 
-/** Tells whether a default klusterlet may do this to the object, once the `granted` rules are added to its role. */
 export function agentMay(verb: string, id: ManifestId, granted: readonly JsonObject[] = []): boolean {
   const allows = ({ apiGroups, resources, verbs, resourceNames }: JsonObject): boolean =>
     lists(apiGroups, id.group) &&
@@ -79,7 +78,6 @@ export function agentRole(name: string, manifests: readonly JsonObject[]): JsonO
   return { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata, rules };
 }
 
-/** Lists the kinds that a default klusterlet may not create, even with the roles among these manifests. */
 export function unmanageableKinds(manifests: readonly JsonObject[]): string[] {
   const granted = grantedRules(manifests);
   const refused = identifyAll(manifests).filter(({ id }) => !agentMay('create', id, granted));

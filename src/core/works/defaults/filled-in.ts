@@ -28,7 +28,6 @@ export const isAutoscaler = (id: GroupKind): boolean => AUTOSCALERS.has(groupKin
 export const isWebhookConfiguration = ({ group, kind }: GroupKind): boolean =>
   group === 'admissionregistration.k8s.io' && kind.endsWith('WebhookConfiguration');
 
-/** Gives the keys of the workloads that an autoscaler among these manifests scales. */
 export function autoscaledIn(manifests: readonly JsonObject[]): Set<string> {
   const autoscalers = identifyAll(manifests).filter(({ id }) => isAutoscaler(id));
   return new Set(

@@ -32,7 +32,6 @@ export interface RolloutContext {
   among: readonly JsonObject[];
   /** Gives what overrides make of a manifest on some clusters. */
   variantsOf?(manifest: JsonObject): JsonObject[];
-  /** Tells whether overrides or variables can change a manifest. */
   varies?(manifest: JsonObject): boolean;
 }
 

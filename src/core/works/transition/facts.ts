@@ -62,7 +62,6 @@ const distinct = (keys: NonNullable<Facts['stale']>): Facts['stale'] => [
   ...new Map(keys.map((key) => [key.path.join(), key])).values(),
 ];
 
-/** Adds the facts that follow when the object changes from the `held` manifest to the `wanted` one. */
 export function whenKept(
   { leaving, ...facts }: Facts,
   held: { manifest: JsonObject; among: readonly JsonObject[] } | undefined,
@@ -146,7 +145,6 @@ export function whenLeaving(
   return { ...facts, leaving };
 }
 
-/** Adds what the probe of an interim write has found. */
 export function whenProbed(facts: Facts, work: AnsweredWork, answer: Answer): Facts {
   const reading = readingOf(work, answer);
   const { leaving, stale } = facts;

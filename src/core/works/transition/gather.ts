@@ -95,7 +95,6 @@ export function gatherFacts({ own, others, spec, wanted, among, staying }: WorkC
   return facts;
 }
 
-/** Takes the facts that the assignment's previous write noted, and adds what its probe has found. */
 export function resumeFacts(own: AnsweredWork, { objects, acting = [] }: Memory): Map<string, Facts> {
   const facts = new Map(Object.entries(objects));
   const probed = own.phase === 'inspect' || own.phase === 'confirm' ? acting : [];

@@ -74,7 +74,6 @@ function deletionProgress(work: JsonObject, until: number, now: number): Progres
   return { health: verdict('DeletionStuck', 'The agent has not finished deleting its objects', stuckWorkFix(work)) };
 }
 
-/** Gives a work's health, and tells whether its next write is due. */
 export function progressOf(work: HeldWork, timing: Timing): Progress {
   const deletedAt = Date.parse(textAt(work.object, 'metadata', 'deletionTimestamp'));
   if (deletedAt) return deletionProgress(work.object, deletedAt + timing.removalMs, timing.now);
