@@ -32,7 +32,7 @@ function joinGroups(decisions: readonly DecisionFacts[]): ClusterGroup[] {
     .sort(([a], [b]) => a - b)
     .map(([index, all]) => ({
       index,
-      name: all[0]?.name ?? '',
+      name: all[0].name,
       clusters: all.flatMap(({ clusters }) => clusters).sort(),
     }));
 }

@@ -51,7 +51,7 @@ export async function surveyWorks(api: HubApi): Promise<WorkMark[]> {
   });
   const deliveries = groupBy(works, ({ rollout, cluster }) => `${rollout} ${cluster}`);
   return [...deliveries.values()].flatMap((steps) => {
-    const [{ rollout, cluster }] = steps as [(typeof steps)[number]];
+    const [{ rollout, cluster }] = steps;
     const held = new Map(steps.map(({ marks }) => [marks.step, marks]));
     const goal = latestGoal(held);
     return goal ? [{ rollout, cluster, sequence: goal.sequence, disturbed: !isComplete(held, goal) }] : [];

@@ -163,7 +163,7 @@ export class WorkWriter {
       const preconditions = { uid: held.uid, resourceVersion: held.resourceVersion };
       const body = JSON.stringify({ apiVersion: 'v1', kind: 'DeleteOptions', preconditions });
       const call: Call = { verb: 'delete', resource: WORKS, namespace: cluster, name, body, allowed };
-      const response = await this.#api.send(call);
+      const response = await this.#api.sendOrThrow(call, (it) => it.status === 409 || isAbsent(it));
       if (succeeded(response)) {
         // The answer is the work while a finalizer holds it, and otherwise a Status.
         const lingering = parseAnswer(response.body, objectSchema.nullable().catch(null))?.metadata;
@@ -171,7 +171,6 @@ export class WorkWriter {
         else this.#learnGone(cluster, held);
         return;
       }
-      if (response.status !== 409 && !isAbsent(response)) throw await this.#api.fault(call, response);
       const found = await this.#fetch(cluster, { step, held });
       held = found === 'foreign' ? undefined : found?.record;
     }

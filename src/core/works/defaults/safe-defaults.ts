@@ -121,7 +121,7 @@ function generatedConfig(authored: JsonObject, resourceIdentifier: JsonObject, o
 
 function generatedConfigs(authored: JsonObject, objects: readonly Defaulted[]): JsonObject[] {
   return [...groupBy(objects, ({ id }) => groupKind(id))].flatMap(([kind, alike]) => {
-    const [{ id }] = alike as [Defaulted];
+    const [{ id }] = alike;
     const shared =
       alike.length >= SHARED_FROM &&
       // A Job's entry changes when the Job completes.
