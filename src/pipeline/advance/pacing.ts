@@ -17,7 +17,6 @@ export class Pacing {
   #decidedAt = 0;
   /** No wave can end before the hub has shown this many more changes. */
   #awaitedChanges = 0;
-  /** The engine's next timer ends at this time. */
   wakeAt = NEVER;
 
   constructor(ports: Pick<Ports, 'clock' | 'tuning'>) {
@@ -67,12 +66,11 @@ export class Pacing {
     return hasWork(now) || this.wakeAt - now < tuning.lingerMs ? now + tuning.lingerMs : lingerUntil;
   }
 
-  dueAt(cursor: Cursor, nextPostAt = NEVER): number | undefined {
+  dueAt(cursor: Cursor, nextPostAt = NEVER): number {
     const { clock, tuning } = this.#ports;
     const recheckMs = { open: tuning.openRecheckMs, lateClusters: tuning.idleRecheckMs, idle: NEVER };
     const recheckAt = clock.now() + recheckMs[attentionNeeded(cursor)];
     // The rollout is due ahead of its timer, so that a worker is running when the timer ends.
-    const dueAt = Math.min(this.wakeAt - tuning.lingerMs, recheckAt, nextPostAt);
-    return dueAt === NEVER ? undefined : dueAt;
+    return Math.min(this.wakeAt - tuning.lingerMs, recheckAt, nextPostAt);
   }
 }
