@@ -8,8 +8,7 @@ import { missingArgument } from '../pipeline/commands/parse.ts';
 import { messageOf } from '../ports/system.ts';
 import { systemClock as clock } from '../ports/system-clock.ts';
 import { plainText } from '../report/text.ts';
-import type { ConnectionOptions } from './connect.ts';
-import { chooseRollout, connect } from './connect.ts';
+import { type ConnectionOptions, chooseRollout, connect } from './connect.ts';
 import { type Connection, Unavailable } from './connection.ts';
 import { CliFailure } from './failure.ts';
 

@@ -1,6 +1,5 @@
 import { directorySource } from '../config/files/directory-source.ts';
-import type { Config, LoadOptions } from '../config/load.ts';
-import { loadConfig } from '../config/load.ts';
+import { type Config, type LoadOptions, loadConfig } from '../config/load.ts';
 import { printJson } from '../config/yaml/print.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { Plan } from '../core/plan/plan.ts';
@@ -12,16 +11,17 @@ import type { Deployed } from '../pipeline/plan/gather-change.ts';
 import { makePlan } from '../pipeline/plan/make-plan.ts';
 import { systemClock as clock } from '../ports/system-clock.ts';
 import { renderPlan } from '../report/plan-terminal.ts';
+import { GitRepo } from '../sandbox/github/git-repo.ts';
 import { apiConnection } from './connection.ts';
 import { CliFailure } from './failure.ts';
-import { type History, openHistory } from './plan-git.ts';
+import type { ConfigOptions } from './offline.ts';
+import { commitSource, findFork } from './plan-git.ts';
 import { hasColour } from './terminal.ts';
 
-export interface PlanOptions extends Pick<LoadOptions, 'root' | 'workManifestBytes' | 'featureGates'> {
+export interface PlanOptions extends ConfigOptions {
   base?: string;
   url?: string;
   kubeconfig?: string;
-  json?: boolean;
 }
 
 /** The hub adapter logs nothing, because the plan itself says what went wrong. */
@@ -31,13 +31,13 @@ const SILENT = { info(): void {}, warn(): void {}, error(): void {} };
  * The API gives out no revision, since a revision may hold Secrets. It does name each revision's hash and commit, so
  * the revision is built again from the checkout's history, and used only if the hash comes out the same.
  */
-async function deployedAt(url: string, history: History, options: LoadOptions, unchecked: string[]): Promise<Deployed> {
+async function deployedAt(url: string, git: GitRepo, options: LoadOptions, unchecked: string[]): Promise<Deployed> {
   const api = apiConnection(url);
   const known = new Set((await api.list()).rollouts.filter(({ run }) => run).map(({ rollout }) => rollout));
   const views = new Map<RolloutKey, RolloutView>();
   const configs = new Map<string, Promise<Config>>();
   const configAt = (commit: string): Promise<Config> => {
-    const config = configs.get(commit) ?? loadConfig(history.source(commit), { ...options, merged: true });
+    const config = configs.get(commit) ?? loadConfig(commitSource(git, commit), { ...options, merged: true });
     configs.set(commit, config);
     return config;
   };
@@ -51,7 +51,7 @@ async function deployedAt(url: string, history: History, options: LoadOptions, u
       const onClusters = view?.stable === hash || heldRevisions(view).includes(hash);
       const record = onClusters ? view?.history.find((each) => each.hash === hash) : undefined;
       if (!record) return undefined;
-      const commit = await history.resolve(record.change.commit);
+      const commit = await git.resolve(record.change.commit);
       const loaded = commit === undefined ? undefined : (await configAt(commit)).rollouts.get(rollout);
       if (loaded?.hash === hash) return loaded.revision();
       const which = view?.stable === hash ? 'The stable revision' : `Revision ${record.number}`;
@@ -61,16 +61,16 @@ async function deployedAt(url: string, history: History, options: LoadOptions, u
   };
 }
 
-async function planCheckout(dir: string, history: History, options: PlanOptions): Promise<Plan> {
+async function planCheckout(dir: string, git: GitRepo, options: PlanOptions): Promise<Plan> {
   const { root, workManifestBytes, featureGates, kubeconfig, url = process.env.ROLLWAVE_URL } = options;
   const load = { root, workManifestBytes, featureGates };
-  const { base, ancestor } = await history.fork(options.base);
+  const { base, ancestor } = await findFork(git, options.base);
   const unchecked = url ? [] : ['Not checked: stable revisions; open runs. Give --url.'];
-  const deployed = url ? await deployedAt(url, history, load, unchecked) : undefined;
+  const deployed = url ? await deployedAt(url, git, load, unchecked) : undefined;
   const transport = kubeconfig === undefined ? undefined : httpTransport(loadKubeconfig({ file: kubeconfig }));
   try {
     const made = await makePlan({
-      sides: { base: history.source(base), head: directorySource(dir), ancestor: history.source(ancestor) },
+      sides: { base: commitSource(git, base), head: directorySource(dir), ancestor: commitSource(git, ancestor) },
       options: load,
       now: clock.now(),
       access: { deployed, hub: transport ? createHub({ transport, clock, log: SILENT }) : 'Give --kubeconfig.' },
@@ -82,8 +82,8 @@ async function planCheckout(dir: string, history: History, options: PlanOptions)
 }
 
 export async function plan(dir: string, options: PlanOptions): Promise<void> {
-  const history = await openHistory(dir);
-  const made = await planCheckout(dir, history, options).finally(() => history.close());
+  const git = await GitRepo.open(dir).catch((error: Error) => Promise.reject(new CliFailure(error.message, 2)));
+  const made = await planCheckout(dir, git, options).finally(() => git.close());
   console.log(options.json ? printJson(made) : renderPlan(made, hasColour()));
   if (made.errors.length > 0) throw new CliFailure('');
 }

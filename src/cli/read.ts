@@ -6,8 +6,7 @@ import { renderHistory, renderRollout, renderSummaries } from '../report/termina
 import { plainText } from '../report/text.ts';
 import type { DiffResponse } from '../web/read-routes.ts';
 import { type ConnectionOptions, chooseRollout, connect } from './connect.ts';
-import type { Connection } from './connection.ts';
-import { apiConnection, Unavailable } from './connection.ts';
+import { apiConnection, type Connection, Unavailable } from './connection.ts';
 import { CliFailure } from './failure.ts';
 import { hasColour } from './terminal.ts';
 

@@ -1,17 +1,13 @@
-import type { Log, LogFields } from '../ports/system.ts';
+import { createLog, type Log } from '../ports/system.ts';
 import { plainText } from '../report/text.ts';
 
 export function terminalLog(): Log {
-  const line = (message: string, { rollout, commit, error }: LogFields = {}): string => {
+  return createLog((level, message, { rollout, commit, error }) => {
     const about = rollout ?? (commit === undefined ? undefined : String(commit).slice(0, 7));
     const columns = [new Date().toTimeString().slice(0, 8), about, error ? `${message}: ${error}` : message];
-    return plainText(columns.filter((column) => column !== undefined).join('  '));
-  };
-  return {
-    info: (message, fields) => console.log(line(message, fields)),
-    warn: (message, fields) => console.error(line(message, fields)),
-    error: (message, fields) => console.error(line(message, fields)),
-  };
+    const print = level === 'info' ? console.log : console.error;
+    print(plainText(columns.filter((column) => column !== undefined).join('  ')));
+  });
 }
 
 /** Resolves on the first Ctrl-C or SIGTERM. A second one ends the process in the usual way. */

@@ -1,6 +1,5 @@
 import { directorySource } from '../config/files/directory-source.ts';
-import type { Config } from '../config/load.ts';
-import { loadConfig } from '../config/load.ts';
+import { type Config, loadConfig } from '../config/load.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import { type RevisionRecord, type RolloutView, sourceOf } from '../core/view/types.ts';
 import { plainText } from '../report/text.ts';

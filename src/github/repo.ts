@@ -6,8 +6,10 @@ import { statusOf, unless } from './errors.ts';
 import { type Pull, pullNumbered, pullsAt, time, user } from './pulls.ts';
 import { createSources } from './source.ts';
 
-const refSchema = z.object({ object: z.object({ sha: z.string() }) });
-const comparisonSchema = z.object({ merge_base_commit: z.object({ sha: z.string() }) });
+export const objectSchema = z.object({ sha: z.string() });
+const linksSchema = z.object({ tree: objectSchema, parents: z.array(objectSchema) });
+const refSchema = z.object({ object: objectSchema });
+const comparisonSchema = z.object({ merge_base_commit: objectSchema });
 const commitSchema = z.object({
   author: user,
   commit: z.object({ message: z.string(), committer: z.object({ date: time }) }),
@@ -77,21 +79,12 @@ async function mergeBase(api: Api, commit: string, other: string): Promise<strin
   );
   if (comparison) return comparison.merge_base_commit.sha;
   // The 404 means lost history only if the newer commit can be seen.
-  await treeOf(api, commit);
+  await readCommit(api, commit);
   return undefined;
 }
 
-function readCommit<T>(api: Api, commit: string, schema: z.ZodType<T>): Promise<T> {
-  return api.call('GET /repos/{owner}/{repo}/git/commits/{commit_sha}', { commit_sha: commit }, schema);
-}
-
-export async function treeOf(api: Api, commit: string): Promise<string> {
-  return (await readCommit(api, commit, z.object({ tree: z.object({ sha: z.string() }) }))).tree.sha;
-}
-
-async function parentOf(api: Api, commit: string): Promise<string | undefined> {
-  const { parents } = await readCommit(api, commit, z.object({ parents: z.array(z.object({ sha: z.string() })) }));
-  return parents[0]?.sha;
+export function readCommit(api: Api, commit: string): Promise<z.infer<typeof linksSchema>> {
+  return api.call('GET /repos/{owner}/{repo}/git/commits/{commit_sha}', { commit_sha: commit }, linksSchema);
 }
 
 export function createRepo(api: Api, branch: string): Repo {
@@ -99,7 +92,7 @@ export function createRepo(api: Api, branch: string): Repo {
     head: pollHead(api, branch),
     source: createSources(api),
     describe: (commit) => describe(api, branch, commit),
-    parentOf: (commit) => parentOf(api, commit),
+    parentOf: async (commit) => (await readCommit(api, commit)).parents[0]?.sha,
     descendsFrom: async (commit, ancestor) => (await mergeBase(api, commit, ancestor)) === ancestor,
     mergeBase: (one, other) => mergeBase(api, one, other),
   };

@@ -5,7 +5,7 @@ import { cutBytes } from '../report/text.ts';
 import type { Api } from './api.ts';
 import { statusOf, unless } from './errors.ts';
 import { cutToChars, GITHUB_LIMITS } from './limits.ts';
-import { treeOf } from './repo.ts';
+import { objectSchema, readCommit } from './repo.ts';
 import { Tree, type TreeEntry } from './tree.ts';
 
 type Request = Parameters<PullRequests['openRestore']>[0];
@@ -13,7 +13,6 @@ type Request = Parameters<PullRequests['openRestore']>[0];
 type Edit = Pick<TreeEntry, 'path' | 'mode' | 'type'> & { sha: string | null };
 
 const anyObject = z.object({});
-const objectSchema = z.object({ sha: z.string() });
 const pullSchema = z.object({ number: z.number() });
 
 async function fileAt(tree: Tree, path: string): Promise<TreeEntry | undefined> {
@@ -34,7 +33,7 @@ async function editsFor(api: Api, head: string, { from, files }: Request): Promi
 }
 
 async function pushBranch(api: Api, head: string, edits: Edit[], { branch, title }: Request): Promise<void> {
-  const contents = { base_tree: await treeOf(api, head), tree: edits };
+  const contents = { base_tree: (await readCommit(api, head)).tree.sha, tree: edits };
   const tree = await api.call('POST /repos/{owner}/{repo}/git/trees', contents, objectSchema);
   const commit = { message: title, tree: tree.sha, parents: [head] };
   const { sha } = await api.call('POST /repos/{owner}/{repo}/git/commits', commit, objectSchema);

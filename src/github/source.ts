@@ -14,7 +14,7 @@ const SYMLINK_MODE = '120000';
 
 const blobSchema = z.object({ encoding: z.literal('base64'), content: z.string() });
 
-function toFile({ path, sha, size = 0, mode, type }: TreeEntry): SourceFile {
+export function toFile({ path, sha, size = 0, mode, type }: TreeEntry): SourceFile {
   return { path, id: sha, size, type: type === 'commit' ? 'submodule' : mode === SYMLINK_MODE ? 'symlink' : 'file' };
 }
 

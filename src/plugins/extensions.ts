@@ -4,7 +4,7 @@ import type { Extensions, Plugin, Validator } from '../ports/extensions.ts';
 import type { Ports } from '../ports/index.ts';
 import { metricGate } from './metric-gate.ts';
 import { PluginClient } from './plugin-client.ts';
-import { Prometheus } from './prometheus.ts';
+import { metricReader } from './prometheus.ts';
 import { type PrometheusConnection, prometheusHttp } from './prometheus-http.ts';
 import type { PluginConnection } from './protocol.ts';
 import type { PluginEntry, PrometheusEntry, Registry } from './registry.ts';
@@ -49,7 +49,7 @@ export function createExtensions(
   const servers = new Map(
     registry.prometheus.map((entry) => [
       entry.name,
-      new Prometheus(untilClosed(connect.prometheus(entry)), clock, closed),
+      metricReader(untilClosed(connect.prometheus(entry)), clock, closed),
     ]),
   );
   return {

@@ -2,7 +2,7 @@ import type { Analysis } from '../core/model/spec.ts';
 import { fillVariables } from '../core/works/cluster-variables.ts';
 import { type Answer, OutageError, type Question, type Validator } from '../ports/extensions.ts';
 import { messageOf } from '../ports/system.ts';
-import type { Prometheus, Reading } from './prometheus.ts';
+import type { Reading, ReadMetric } from './prometheus.ts';
 
 /**
  * A cluster sets its own claims. These escapes mean the same between either kind of quotes, and outside quotes they
@@ -32,14 +32,14 @@ function judge({ min, max }: Analysis, { values, warning }: Reading): Answer {
   return { result: 'passed', text: 'is within bounds' };
 }
 
-export function metricGate(analysis: Analysis, server: Prometheus): Validator {
+export function metricGate(analysis: Analysis, read: ReadMetric): Validator {
   const metric = `Metric ${analysis.name}`;
   return {
     async validate({ cluster, askedAt }: Question, signal: AbortSignal): Promise<Answer> {
       const query = fillVariables(analysis.query, cluster, quote);
       if ('missing' in query) throw new Error(`${metric} needs ${query.missing.join(', ')}, which the cluster lacks.`);
       try {
-        const { result, text } = judge(analysis, await server.read(query.text, askedAt, signal));
+        const { result, text } = judge(analysis, await read(query.text, askedAt, signal));
         return { result, text: `${metric} ${text}.` };
       } catch (error) {
         const problem = error instanceof OutageError ? 'is down' : 'gave an error';

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { z } from 'zod';
+import { decodeJson } from '../core/base/json.ts';
 import { OutageError } from '../ports/extensions.ts';
 import type { Clock } from '../ports/system.ts';
 import { unlessAborted, withTimeout } from '../ports/timeout.ts';
@@ -26,17 +27,8 @@ const success = z.object({
 });
 const envelope = z.object({ status: z.enum(['success', 'error']), error: z.string().optional() });
 
-function jsonOf(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 function readingOf({ status, body }: { status: number; body: string }): Reading {
-  const json = jsonOf(body);
-  const { data: answer } = success.safeParse(json);
+  const answer = decodeJson(body, success);
   if (status === 200 && answer) {
     const { data, warnings } = answer;
     // Prometheus 2 lists mere hints among the warnings.
@@ -44,47 +36,38 @@ function readingOf({ status, body }: { status: number; body: string }): Reading 
     const values = data.resultType === 'scalar' ? [data.result] : data.result.map(({ value }) => value);
     return { values, warning: warning && outsideText(warning) };
   }
-  const { data: said } = envelope.safeParse(json);
+  const said = decodeJson(body, envelope);
   if (said?.error) throw new Error(outsideText(said.error));
   if (said && status === 200) throw new Error('the query must give an instant vector of numbers, or a scalar');
   if (status >= 500 || status === 429) throw new OutageError(`HTTP ${status}`);
   throw new Error(`HTTP ${status} without a query result; check the server's url and bearerToken`);
 }
 
-/** All rollouts in this process share one instance for each Prometheus server. */
-export class Prometheus {
-  readonly #connection: PrometheusConnection;
-  readonly #clock: Clock;
-  readonly #closed: AbortSignal;
-  readonly #limit = pLimit(QUERY_CONCURRENCY);
-  readonly #recent = new LRUCache<string, { at: number; reading: Promise<Reading> }>({ max: 256 });
-  #outage: { error: OutageError; until: number } | undefined;
+/** Gives a reading from `notBefore` or later. Clusters with the same query share it, so none of them can cancel it. */
+export type ReadMetric = (query: string, notBefore: number, signal: AbortSignal) => Promise<Reading>;
 
-  constructor(connection: PrometheusConnection, clock: Clock, closed: AbortSignal) {
-    this.#connection = connection;
-    this.#clock = clock;
-    this.#closed = closed;
-  }
+/** All rollouts in this process share one reader for each Prometheus server. */
+export function metricReader(connection: PrometheusConnection, clock: Clock, closed: AbortSignal): ReadMetric {
+  const limit = pLimit(QUERY_CONCURRENCY);
+  const readings = new LRUCache<string, { at: number; reading: Promise<Reading> }>({ max: 256 });
+  let outage: { error: OutageError; until: number } | undefined;
 
-  /** Gives a reading from `notBefore` or later. Clusters with the same query share it, so none of them can cancel it. */
-  read(query: string, notBefore: number, signal: AbortSignal): Promise<Reading> {
-    let recent = this.#recent.get(query);
-    if (!recent || recent.at < notBefore) {
-      recent = { at: this.#clock.now(), reading: this.#limit(() => this.#ask(query)) };
-      this.#recent.set(query, recent);
-    }
-    return unlessAborted(signal, recent.reading);
-  }
-
-  async #ask(query: string): Promise<Reading> {
-    if (this.#outage && this.#clock.now() < this.#outage.until) throw this.#outage.error;
+  async function ask(query: string): Promise<Reading> {
+    if (outage && clock.now() < outage.until) throw outage.error;
     try {
-      return readingOf(
-        await withTimeout(this.#clock, QUERY_MS, this.#closed, (signal) => this.#connection.query(query, signal)),
-      );
+      return readingOf(await withTimeout(clock, QUERY_MS, closed, (signal) => connection.query(query, signal)));
     } catch (error) {
-      if (error instanceof OutageError) this.#outage = { error, until: this.#clock.now() + OUTAGE_MS };
+      if (error instanceof OutageError) outage = { error, until: clock.now() + OUTAGE_MS };
       throw error;
     }
   }
+
+  return (query, notBefore, signal) => {
+    let recent = readings.get(query);
+    if (!recent || recent.at < notBefore) {
+      recent = { at: clock.now(), reading: limit(ask, query) };
+      readings.set(query, recent);
+    }
+    return unlessAborted(signal, recent.reading);
+  };
 }

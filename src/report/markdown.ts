@@ -2,7 +2,7 @@ import { CLUSTER_STATES } from '../core/model/cluster-entry.ts';
 import type { AuditEvent } from '../core/model/event.ts';
 import type { Gate } from '../core/model/hold.ts';
 import type { ClusterView, HoldView, WaveView } from '../core/view/types.ts';
-import { byteLength, cutBytes, markdownCode, markdownText, plainText } from './text.ts';
+import { cutBytes, markdownCode, markdownText, plainText } from './text.ts';
 import { failures, formatTime, holdText, isFailing, STATE_WORDS } from './wording.ts';
 
 /** GitHub refuses a summary over 65,535 bytes. */
@@ -59,11 +59,11 @@ export interface Table {
 export function tableSection({ heading, columns, rows, total }: Table, maxBytes: number): string {
   if (total === 0) return '';
   let text = `### ${heading}\n\n${tableRow(columns)}\n${tableRow(columns.map(() => '---'))}`;
-  let room = maxBytes - byteLength(text) - REMAINDER_BYTES;
+  let room = maxBytes - Buffer.byteLength(text) - REMAINDER_BYTES;
   let shown = 0;
   for (const cells of rows) {
     const line = `\n${tableRow(cells)}`;
-    room -= byteLength(line);
+    room -= Buffer.byteLength(line);
     if (room < 0) break;
     text += line;
     shown++;
@@ -73,7 +73,7 @@ export function tableSection({ heading, columns, rows, total }: Table, maxBytes:
 
 /** The caller limits the blocks before and after, and the table takes the room that they leave. */
 export function aroundTable(before: string[], table: Table, after: string[], maxBytes = SUMMARY_BYTES): string {
-  const room = maxBytes - byteLength(paragraphs([...before, ...after]));
+  const room = maxBytes - Buffer.byteLength(paragraphs([...before, ...after]));
   return paragraphs([...before, tableSection(table, room), ...after]);
 }
 

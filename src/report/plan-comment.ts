@@ -5,7 +5,6 @@ import type { RolloutSummary } from '../core/view/types.ts';
 import { paragraphs, prose, tableRow } from './markdown.ts';
 import { unplannedText } from './plan-check.ts';
 import { planMarkdown } from './plan-markdown.ts';
-import { byteLength } from './text.ts';
 import { rolloutUrl, shortHash } from './wording.ts';
 
 export const PLAN_MARKER = 'plan';
@@ -39,7 +38,7 @@ function format({ rows, plan }: Parts): string {
   let table = `${tableRow(['Rollout', 'State', 'Detail'])}\n${tableRow(['---', '---', '---'])}`;
   let shown = 0;
   for (const key of [...rows.keys()].sort()) {
-    if (byteLength(`${table}\n${rows.get(key)}`) > PROGRESS_BYTES) break;
+    if (Buffer.byteLength(`${table}\n${rows.get(key)}`) > PROGRESS_BYTES) break;
     table += `\n${rows.get(key)}`;
     shown++;
   }

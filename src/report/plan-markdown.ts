@@ -4,7 +4,7 @@ import type { Problem } from '../core/model/desired.ts';
 import type { Plan, PlannedWave, RolloutPlan, Variant, Warning } from '../core/plan/plan.ts';
 import { code, listSection, paragraphs, prose, tableSection } from './markdown.ts';
 import { AGAINST_WORDS, DRY_RUN_PASSED, INHERITED, ORPHANED, planHeadline, rolloutHeadline } from './plan-wording.ts';
-import { byteLength, cutBytes, markdownBlock } from './text.ts';
+import { cutBytes, markdownBlock } from './text.ts';
 
 const LISTED = 20;
 const PROBLEMS_LISTED = 15;
@@ -18,9 +18,9 @@ const VALIDATION_ONLY =
 /** Keeps the first blocks that fit. No block is cut, since half a code fence would turn the rest into markup. */
 function fitting(blocks: Iterable<string>, maxBytes: number): string {
   const kept: string[] = [];
-  let room = maxBytes - byteLength(CUT);
+  let room = maxBytes - Buffer.byteLength(CUT);
   for (const block of blocks) {
-    room -= byteLength(block) + 2;
+    room -= Buffer.byteLength(block) + 2;
     if (room < 0) return paragraphs([...kept, CUT]);
     kept.push(block);
   }
@@ -92,7 +92,7 @@ export function planMarkdown(plan: Plan, maxBytes: number): string {
     maxBytes * 0.75,
   );
   for (const [at, rollout] of plan.rollouts.entries()) {
-    const share = (maxBytes - byteLength(text)) / (plan.rollouts.length - at) - 2;
+    const share = (maxBytes - Buffer.byteLength(text)) / (plan.rollouts.length - at) - 2;
     text = paragraphs([text, fitting(rolloutBlocks(rollout), share)]);
   }
   return text;

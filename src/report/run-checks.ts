@@ -71,7 +71,7 @@ function runCheck(run: RunView, context: RunContext): RenderedCheck {
     check: {
       commit: run.change.commit,
       name: checkName(run.rollout, run.kind === 'rollback' ? 'rollback' : undefined),
-      ...checkLinks({ rollout: run.rollout, run: run.number, part: { type: 'run' } }, context.publicUrl),
+      ...checkLinks({ rollout: run.rollout, run: run.number }, context.publicUrl),
       state,
       title: titleText(run.message),
       summary: aroundTable(before, failureTable(run.waves), after),

@@ -23,7 +23,7 @@ export function gateCheck(rollout: RolloutKey, gate: Gate, publicUrl?: string): 
     check: {
       commit: gate.change.commit,
       name: checkName(rollout, `approval: ${GATE_NAMES[gate.kind]}`),
-      ...checkLinks({ rollout, run: gate.run, part: { type: 'gate', gate: gate.id } }, publicUrl),
+      ...checkLinks({ rollout, run: gate.run, gate: gate.id }, publicUrl),
       state: 'action_required',
       title: titleText(`Waiting for approval: ${gate.reason}`),
       summary: gateSection([gate], rollout),
@@ -42,7 +42,7 @@ export function lateAnswersCheck(run: RunView, answers: readonly AuditEvent[], p
     check: {
       commit: run.change.commit,
       name: checkName(run.rollout, 'commands'),
-      ...checkLinks({ rollout: run.rollout, run: run.number, part: { type: 'run' } }, publicUrl),
+      ...checkLinks({ rollout: run.rollout, run: run.number }, publicUrl),
       state: 'neutral',
       title: titleText(latest?.message ?? ''),
       summary: answerSection(answers),

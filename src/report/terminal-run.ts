@@ -6,12 +6,6 @@ import { changeLine, failures, holdText, isFailing, runSubject, STATE_WORDS, tal
 
 const LISTED_PER_WAVE = 10;
 
-export interface RunOptions {
-  now: number;
-  /** By default only the first few clusters that are failing, or under way with a reason, are listed. */
-  allClusters?: boolean;
-}
-
 const WAVE_MARKS: Readonly<Record<WavePhase, [Tone, string]>> = {
   waiting: ['dim', '○'],
   running: ['cyan', '●'],
@@ -35,8 +29,7 @@ export function phaseSpan(phase: RunPhase, failed = false): Span {
   return phase === 'completed' && failed ? toned('red', 'completed with failures') : toned(...PHASES[phase]);
 }
 
-export function runLines(run: RunView, options: RunOptions): Line[] {
-  const { now } = options;
+export function runLines(run: RunView, now: number): Line[] {
   const age = `${formatDuration(now - (run.endedAt ?? run.createdAt))} ago`;
   const timing =
     run.endedAt === undefined ? `created ${age}` : `took ${formatDuration(run.endedAt - run.createdAt)}, ended ${age}`;
@@ -48,7 +41,7 @@ export function runLines(run: RunView, options: RunOptions): Line[] {
     ['  ', run.message],
     ...run.holds.map((hold) => holdLine(hold, now, '  ')),
     ...(rows.length > 0 ? [[]] : []),
-    ...run.waves.flatMap((wave, at) => [rows[at] ?? [], ...waveDetails(wave, options)]),
+    ...run.waves.flatMap((wave, at) => [rows[at] ?? [], ...waveDetails(wave, now)]),
   ];
 }
 
@@ -63,18 +56,18 @@ function waveRow({ number, name, phase, counts }: WaveView): (Span | Line)[] {
   ];
 }
 
-function waveDetails({ clusters, counts, holds }: WaveView, { now, allClusters }: RunOptions): Line[] {
+function waveDetails({ clusters, counts, holds }: WaveView, now: number): Line[] {
   const indent = '      ';
   const notable = clusters.filter((each) => isFailing(each) || (each.state === 'progressing' && each.reason));
-  const listed = allClusters ? clusters : notable.slice(0, LISTED_PER_WAVE);
-  const left = allClusters ? counts.total - listed.length : failures(counts) - listed.filter(isFailing).length;
+  const listed = notable.slice(0, LISTED_PER_WAVE);
+  const left = failures(counts) - listed.filter(isFailing).length;
   return [
     ...holds.map((hold) => holdLine(hold, now, indent)),
     ...columns(
       listed.map((cluster) => clusterRow(cluster, now)),
       indent,
     ),
-    ...(left > 0 ? [[indent, toned('dim', `and ${left} more${allClusters ? '' : ' failing'}`)]] : []),
+    ...(left > 0 ? [[indent, toned('dim', `and ${left} more failing`)]] : []),
   ];
 }
 

@@ -2,7 +2,7 @@ import type { AuditEvent } from '../core/model/event.ts';
 import type { Gate } from '../core/model/hold.ts';
 import type { RolloutSummary, RolloutView } from '../core/view/types.ts';
 import { columns, headings, type Line, paint, progressBar, type Span, stack, toned } from './terminal-layout.ts';
-import { phaseSpan, type RunOptions, runLines } from './terminal-run.ts';
+import { phaseSpan, runLines } from './terminal-run.ts';
 import { changeLine, formatTime, shortHash } from './wording.ts';
 
 export interface TerminalOptions {
@@ -13,7 +13,6 @@ export function renderSummaries(
   summaries: readonly RolloutSummary[],
   { colour = false }: TerminalOptions = {},
 ): string {
-  if (summaries.length === 0) return 'No rollouts yet.';
   const rows = summaries.toSorted((a, b) => (a.rollout < b.rollout ? -1 : 1)).map(summaryRow);
   return paint(columns([headings('ROLLOUT', 'REVISION', 'STATE', 'WAVES', 'CLUSTERS', 'MESSAGE'), ...rows]), colour);
 }
@@ -45,15 +44,15 @@ function revisionLabel(hash: string, number: number | undefined): string {
   return number === undefined ? shortHash(hash) : `${number} (${shortHash(hash)})`;
 }
 
-export function renderRollout(view: RolloutView, options: RunOptions & TerminalOptions): string {
+export function renderRollout(view: RolloutView, { now, colour = false }: TerminalOptions & { now: number }): string {
   const runs = [view.undone, view.run, view.queued].filter((run) => run !== undefined);
   const blocks = [
     header(view),
-    ...(runs.length > 0 ? runs.map((run) => runLines(run, options)) : [[['No run yet.']]]),
+    ...(runs.length > 0 ? runs.map((run) => runLines(run, now)) : [[['No run yet.']]]),
     ...view.gates.map((gate) => gateLines(gate, view)),
     view.notes.map((note) => [toned('dim', 'Note: '), note]),
   ];
-  return paint(stack(blocks), options.colour ?? false);
+  return paint(stack(blocks), colour);
 }
 
 function header({ rollout, kind, stable, history, paused }: RolloutView): Line[] {

@@ -51,14 +51,10 @@ export function slackText(text: string): string {
     .replaceAll('>', '&gt;');
 }
 
-export function byteLength(text: string): number {
-  return Buffer.byteLength(text);
-}
-
 /** Cuts between characters to at most `maxBytes` of UTF-8, ellipsis included. Cut text before escaping it. */
 export function cutBytes(text: string, maxBytes: number): string {
-  if (byteLength(text) <= maxBytes) return text;
-  const room = maxBytes - byteLength(ELLIPSIS);
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  const room = maxBytes - Buffer.byteLength(ELLIPSIS);
   if (room < 0) return '';
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(room));
   return text.slice(0, read) + ELLIPSIS;

@@ -90,7 +90,6 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
   const failing = wave.clusters.filter(isFailing).slice(0, 5);
   const names = failing.length > 0 ? ` (${failing.map(({ name }) => name).join(', ')})` : '';
   const actions: ButtonAction[] = gate ? ['approve', 'abort'] : state === 'failure' && canRetry(run) ? ['retry'] : [];
-  const part = { type: 'wave', wave: wave.id, ...(gate && { gate: gate.id }) } as const;
   const lead = `**${headline}.** ${plural(wave.counts.total, 'cluster')}: ${tally(wave.counts)}.`;
   const before = [lead, gateSection(waits.gates, run.rollout), holdSection(waits.holds)];
   const failed = failures(wave.counts);
@@ -106,7 +105,10 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
     check: {
       commit: run.change.commit,
       name: checkName(run.rollout, wave.label),
-      ...checkLinks({ rollout: run.rollout, run: gate?.run ?? run.number, part }, context.publicUrl),
+      ...checkLinks(
+        { rollout: run.rollout, run: gate?.run ?? run.number, wave: wave.id, gate: gate?.id },
+        context.publicUrl,
+      ),
       state,
       title: titleText(hold && !gate ? `Held: ${holdText(hold)}` : `${headline}: ${tally(wave.counts)}${names}`),
       summary: aroundTable(before, clusterTable(wave), [facts(wave)]),

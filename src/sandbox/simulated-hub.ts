@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { rolloutKey } from '../core/model/spec.ts';
 import type { Clock } from '../ports/system.ts';
 import { DETAILS, type Fleet } from './fleet.ts';
-import { createSandboxHub, type SandboxHub } from './hub/sandbox-hub.ts';
+import type { DelayMs } from './hub/delays.ts';
+import { SandboxHub } from './hub/sandbox-hub.ts';
 
 const SNAPSHOT_DELAY_MS = 100;
 
@@ -21,16 +21,12 @@ function populate(hub: SandboxHub, fleet: Fleet): void {
     hub.addCluster(name, labels);
     hub.setClaims(name, Object.hasOwn(claims, name) ? { ...claims[name] } : {});
   }
-  for (const [kind, wanted] of [
-    ['Cluster', clusters],
-    ['ClusterClass', classes],
-  ] as const) {
-    const keys = new Set(wanted.map(rolloutKey));
-    for (const {
-      metadata: { namespace = '', name },
-    } of hub.list(kind))
-      if (!keys.has(rolloutKey({ namespace, name }))) hub.delete(kind, namespace, name);
-  }
+  const prune = (kind: 'Cluster' | 'ClusterClass', wanted: { namespace: string; name: string }[]): void => {
+    for (const { namespace, name } of hub.list(kind).map(({ metadata }) => metadata))
+      if (!wanted.some((each) => each.namespace === namespace && each.name === name)) hub.delete(kind, namespace, name);
+  };
+  prune('Cluster', clusters);
+  prune('ClusterClass', classes);
   for (const each of classes) hub.clusterApi.addClass(each);
   for (const each of clusters) hub.clusterApi.addCluster(each);
 }
@@ -39,12 +35,12 @@ function populate(hub: SandboxHub, fleet: Fleet): void {
 export async function startSimulatedHub(options: {
   clock: Clock;
   fleet: Fleet;
-  agentDelayMs?: number | ((cluster: string) => number);
+  agentDelayMs?: DelayMs;
   stateFile?: string;
 }): Promise<SimulatedHub> {
   const { clock, fleet, agentDelayMs, stateFile } = options;
   const snapshot = stateFile && existsSync(stateFile) ? readFileSync(stateFile, 'utf8') : undefined;
-  const hub = createSandboxHub({ clock, agentDelayMs, snapshot });
+  const hub = new SandboxHub({ clock, agentDelayMs, snapshot });
   populate(hub, fleet);
 
   // After a kill the snapshot may be older than the table. That does no harm: the missing writes are made again.

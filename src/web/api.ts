@@ -9,8 +9,6 @@ import type { ApiOptions } from './options.ts';
 import { readRoutes } from './read-routes.ts';
 import { receiveWebhook, WEBHOOK_PATH } from './webhook.ts';
 
-export type { ApiOptions };
-
 const PAGE_PATHS = ['/', '/rollouts/*', '/assets/*', '/auth/*'];
 
 /** Outside the status page, every error is `{ "error": "<a sentence>" }`. */

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Context, MiddlewareHandler } from 'hono';
-import { HTTPException } from 'hono/http-exception';
 import { isLoopback } from '../core/base/loopback.ts';
+import { refuse } from './failure.ts';
 import type { ApiOptions } from './options.ts';
 import { sessionCookie } from './signed-cookie.ts';
 
@@ -22,32 +22,32 @@ function refuseOtherSites(c: Context): void {
   const own = URL.canParse(`http://${host}`) ? new URL(`http://${host}`) : undefined;
   const origin = c.req.header('origin');
   if (own && isLoopback(own) && (origin === undefined || origin === own.origin)) return;
-  const message = 'This server has no sign-in, so it answers only at 127.0.0.1 or localhost, and to no other site.';
-  throw new HTTPException(403, { message });
+  refuse(403, 'This server has no sign-in, so it answers only at 127.0.0.1 or localhost, and to no other site.');
 }
 
 function bearerToken(c: Context): string | undefined {
   const header = c.req.header('authorization');
   if (header === undefined) return undefined;
   const token = /^(?:bearer|token) +([!-~]{1,4096})$/i.exec(header)?.[1];
-  if (!token) throw new HTTPException(401, { message: 'The Authorization header must be "Bearer <GitHub token>".' });
+  if (!token) refuse(401, 'The Authorization header must be "Bearer <GitHub token>".');
   return token;
 }
 
 export async function requireReader(login: string, { people, repository }: ApiOptions): Promise<string> {
   if ((await people.access(login, [])).canRead) return login;
-  throw new HTTPException(403, { message: `${login} needs read access to ${repository}.` });
+  refuse(403, `${login} needs read access to ${repository}.`);
 }
 
 async function readerOf(token: string, options: ApiOptions): Promise<string> {
   const { people, access } = options;
   const login = await people.identify(token);
   if (login === undefined) {
-    const message =
+    refuse(
+      401,
       access === 'loopback'
         ? 'The local GitHub does not know this token. Send none (unset GITHUB_TOKEN and GH_TOKEN) to act as "local".'
-        : 'GitHub rejects this token. It may have expired.';
-    throw new HTTPException(401, { message });
+        : 'GitHub rejects this token. It may have expired.',
+    );
   }
   return requireReader(login, options);
 }
@@ -82,8 +82,7 @@ export function authenticate(options: ApiOptions): MiddlewareHandler<SignedIn> {
     // A browser sends its cookies on requests that other sites start, so a cookie never authorises a command.
     const login = reads ? await session.read(c) : undefined;
     if (login) return remembered(`session ${login}`, SESSION_REMEMBERED_MS, () => requireReader(login, options));
-    const message = 'Send a GitHub token that can read the config repo. The command line takes it from GITHUB_TOKEN.';
-    throw new HTTPException(401, { message });
+    refuse(401, 'Send a GitHub token that can read the config repo. The command line takes it from GITHUB_TOKEN.');
   }
 
   return async (c, next): Promise<void> => {

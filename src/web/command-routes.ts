@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { Hono } from 'hono';
-import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import { contentHash } from '../core/base/json.ts';
 import { LIMITS } from '../core/base/limits.ts';
@@ -9,6 +8,7 @@ import type { RolloutSummary } from '../core/view/types.ts';
 import { deliverCommand, mayCommand, mayNotCommand } from '../pipeline/commands/deliver.ts';
 import { missingArgument, noSuchRollout } from '../pipeline/commands/parse.ts';
 import type { SignedIn } from './authenticate.ts';
+import { refuse } from './failure.ts';
 import { checked, jsonFrom, limitBody } from './input.ts';
 import type { ApiOptions } from './options.ts';
 import { rolloutAt } from './read-routes.ts';
@@ -30,20 +30,18 @@ export function commandRoutes(options: ApiOptions): Hono<SignedIn> {
     const { canWrite, teams } = await people.access(login, summary.approverTeams);
     const actor: Actor = { login, via: 'cli', canWrite, teams };
     if (mayCommand(actor, canWrite ? undefined : (await store.readRollout(summary.rollout))?.cursor)) return actor;
-    throw new HTTPException(403, { message: mayNotCommand(login) });
+    refuse(403, mayNotCommand(login));
   }
 
   return new Hono<SignedIn>().post('/:namespace/:name/commands', limitBody(BODY_BYTES), async (c) => {
     const rollout = rolloutAt(c.req.param());
     const { action, run, argument, id: given } = checked(commandBody, jsonFrom(await c.req.text()));
     const missing = missingArgument(action, argument);
-    if (missing) throw new HTTPException(400, { message: `argument: ${action} needs ${missing}.` });
+    if (missing) refuse(400, `argument: ${action} needs ${missing}.`);
     const summary = await store.readSummary(rollout);
     if (!summary) {
-      if (!(await store.readIndex()).index?.rollouts[rollout]) {
-        throw new HTTPException(404, { message: noSuchRollout(rollout) });
-      }
-      throw new HTTPException(409, { message: `${rollout} has no run yet. Try again in a moment.` });
+      if (!(await store.readIndex()).index?.rollouts[rollout]) refuse(404, noSuchRollout(rollout));
+      refuse(409, `${rollout} has no run yet. Try again in a moment.`);
     }
     const actor = await actorOf(c.get('login'), summary);
     // The id includes the sender, or anyone could use up another's id and have that command dropped as a duplicate.

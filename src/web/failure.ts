@@ -8,6 +8,10 @@ const SERVICE_NAMES: Record<ServiceError['service'], string> = {
   notification: 'a notification address',
 };
 
+export function refuse(status: HTTPException['status'], message: string): never {
+  throw new HTTPException(status, { message });
+}
+
 export function explainFailure(
   error: unknown,
   { method, path }: { method: string; path: string },

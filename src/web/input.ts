@@ -1,19 +1,14 @@
 import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
-import { HTTPException } from 'hono/http-exception';
 import type { z } from 'zod';
+import { refuse } from './failure.ts';
 
-export function tooLarge(limit: number): HTTPException {
-  return new HTTPException(413, { message: `The body is over the limit of ${limit} bytes.` });
+export function refuseTooLarge(limit: number): never {
+  refuse(413, `The body is over the limit of ${limit} bytes.`);
 }
 
 export function limitBody(bytes: number): MiddlewareHandler {
-  return bodyLimit({
-    maxSize: bytes,
-    onError: (): never => {
-      throw tooLarge(bytes);
-    },
-  });
+  return bodyLimit({ maxSize: bytes, onError: () => refuseTooLarge(bytes) });
 }
 
 /** The parser's own message is left out, because it quotes the input. */
@@ -21,7 +16,7 @@ export function jsonFrom(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new HTTPException(400, { message: 'The body is not JSON.' });
+    refuse(400, 'The body is not JSON.');
   }
 }
 
@@ -30,5 +25,5 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const faults = result.error.issues.map(({ path, message }) => `${path.join('.') || 'body'}: ${message}`);
-  throw new HTTPException(400, { message: faults.join('; ') });
+  refuse(400, faults.join('; '));
 }

@@ -1,11 +1,11 @@
 import { Hono } from 'hono';
-import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import type { Revision } from '../core/model/revision.ts';
 import { type RolloutKey, rolloutKey } from '../core/model/spec.ts';
 import type { RevisionRecord, RolloutView } from '../core/view/types.ts';
 import { isRolloutName, noSuchRollout } from '../pipeline/commands/parse.ts';
 import type { ResourceDiff } from '../report/revision-diff.ts';
+import { refuse } from './failure.ts';
 import { renderToFit } from './fit.ts';
 import { checked } from './input.ts';
 import type { ApiOptions } from './options.ts';
@@ -27,26 +27,22 @@ function findRevision({ rollout, history }: RolloutView, name: string): Revision
   const numbered = history.filter(({ number }) => String(number) === name);
   const [found, another] =
     numbered.length > 0 || name.length < 4 ? numbered : history.filter(({ hash }) => hash.startsWith(name));
-  if (another) throw new HTTPException(400, { message: `Several hashes start with ${name}. Give more digits.` });
+  if (another) refuse(400, `Several hashes start with ${name}. Give more digits.`);
   if (found) return found;
   const kept = history.map(({ number }) => number).join(', ') || 'none';
-  throw new HTTPException(404, { message: `${rollout} has no revision ${name}. Its history holds: ${kept}.` });
+  refuse(404, `${rollout} has no revision ${name}. Its history holds: ${kept}.`);
 }
 
-type Sources = Pick<ApiOptions, 'store' | 'clock'>;
-
-export async function viewOf({ store, clock }: Sources, rollout: RolloutKey): Promise<RolloutView> {
-  const view = await readView(store, rollout, clock.now());
-  if (!view) throw new HTTPException(404, { message: noSuchRollout(rollout) });
-  return view;
+export async function viewOf({ store, clock }: ApiOptions, rollout: RolloutKey): Promise<RolloutView> {
+  return (await readView(store, rollout, clock.now())) ?? refuse(404, noSuchRollout(rollout));
 }
 
-export async function diffOf({ store }: Sources, view: RolloutView, query: unknown): Promise<DiffResponse> {
+export async function diffOf({ store }: ApiOptions, view: RolloutView, query: unknown): Promise<DiffResponse> {
   const { rollout } = view;
   async function contentOf({ hash, number }: RevisionRecord): Promise<Revision> {
-    const revision = await store.getRevision(rollout, hash);
-    if (!revision) throw new HTTPException(404, { message: `Revision ${number} of ${rollout} is no longer stored.` });
-    return revision;
+    return (
+      (await store.getRevision(rollout, hash)) ?? refuse(404, `Revision ${number} of ${rollout} is no longer stored.`)
+    );
   }
   const names = checked(diffQuery, query);
   const [from, to] = [findRevision(view, names.from), findRevision(view, names.to)];
@@ -73,5 +69,5 @@ export function readRoutes(options: ApiOptions): Hono {
 export function rolloutAt(path: { namespace: string; name: string }): RolloutKey {
   const rollout = rolloutKey(path);
   if (isRolloutName(rollout)) return rollout;
-  throw new HTTPException(404, { message: "A rollout's namespace and name are Kubernetes names, in lower case." });
+  refuse(404, "A rollout's namespace and name are Kubernetes names, in lower case.");
 }

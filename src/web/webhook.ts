@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { verify } from '@octokit/webhooks-methods';
-import { HTTPException } from 'hono/http-exception';
 import { contentHash } from '../core/base/json.ts';
 import { LIMITS } from '../core/base/limits.ts';
 import { messageOf } from '../ports/system.ts';
-import { jsonFrom, tooLarge } from './input.ts';
+import { refuse } from './failure.ts';
+import { jsonFrom, refuseTooLarge } from './input.ts';
 import type { ApiOptions } from './options.ts';
 import { interpretEvent } from './webhook-events.ts';
 
@@ -38,14 +38,13 @@ export async function receiveWebhook(
   header: (name: string) => string | undefined,
 ): Promise<WebhookAnswer> {
   const { store, dispatcher, clock, log, repository, branch } = options;
-  if (bytes.length > LIMITS.webhookBytes) throw tooLarge(LIMITS.webhookBytes);
+  if (bytes.length > LIMITS.webhookBytes) refuseTooLarge(LIMITS.webhookBytes);
   const text = await signedText(bytes, header('x-hub-signature-256') ?? '', options);
   if (text === undefined) {
-    const message = "X-Hub-Signature-256 is missing or wrong. Give GitHub's webhook the secret that Rollwave has.";
-    throw new HTTPException(401, { message });
+    refuse(401, "X-Hub-Signature-256 is missing or wrong. Give GitHub's webhook the secret that Rollwave has.");
   }
   const event = header('x-github-event');
-  if (!event) throw new HTTPException(400, { message: 'The header X-GitHub-Event is missing.' });
+  if (!event) refuse(400, 'The header X-GitHub-Event is missing.');
   const id = header('x-github-delivery') ?? '';
   const delivery = /^[\w-]{1,64}$/.test(id) ? id : contentHash([id, text]);
 

@@ -12,7 +12,7 @@ import { PLACEMENTS } from '../../src/hub/works/resources.ts';
 import { readFleet } from '../../src/sandbox/fleet.ts';
 import type { SimulatedCluster } from '../../src/sandbox/hub/cluster-api.ts';
 import { RESOURCES } from '../../src/sandbox/hub/objects.ts';
-import { createSandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
+import { SandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { startSimulatedHub } from '../../src/sandbox/simulated-hub.ts';
 import { VirtualClock } from '../support/virtual-clock.ts';
 import { openUpgrade } from './capi-target.ts';
@@ -72,7 +72,7 @@ describe('the health of a cluster at generation 2', () => {
 
 async function world(clusters: Record<string, Partial<SimulatedCluster>> = { a: {} }, targets?: Upgrade['targets']) {
   const clock = new VirtualClock();
-  const hub = createSandboxHub({ clock });
+  const hub = new SandboxHub({ clock });
   for (const name of ['old', 'new', 'newer']) hub.clusterApi.addClass({ namespace, name });
   for (const [name, rest] of Object.entries(clusters))
     hub.clusterApi.addCluster({ namespace, name, classRef: { name: 'old' }, ...rest });

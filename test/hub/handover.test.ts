@@ -3,8 +3,9 @@ import type { JsonObject } from '../../src/core/base/json.ts';
 import { objectsAt, textAt } from '../../src/core/base/json.ts';
 import { movedResources, movesTo, releaseOf, releasingSpec } from '../../src/core/works/handover.ts';
 import { createHub } from '../../src/hub/hub.ts';
-import { AGENT_FINALIZER } from '../../src/sandbox/hub/agent-status.ts';
-import { agentStatus, createSandboxHub, type StoredObject } from '../../src/sandbox/hub/sandbox-hub.ts';
+import { AGENT_FINALIZER, agentStatus } from '../../src/sandbox/hub/agent-status.ts';
+import type { StoredObject } from '../../src/sandbox/hub/objects.ts';
+import { SandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { VirtualClock } from '../support/virtual-clock.ts';
 import { openRollout, quietLog, stepsOf } from './rollout.ts';
 
@@ -50,7 +51,7 @@ function randomRevision(tag: string, pick: (count: number) => number) {
 
 async function cluster() {
   const clock = new VirtualClock();
-  const sandbox = createSandboxHub({ clock, behaviour: () => 'silent' });
+  const sandbox = new SandboxHub({ clock, behaviour: () => 'silent' });
   sandbox.addCluster('a');
   const rollout = openRollout(createHub({ transport: sandbox.transport, clock, log: quietLog }), 'apps');
   await rollout.target.refresh();

@@ -8,7 +8,7 @@ import type { HubRequest, HubResponse } from '../../src/hub/kube/transport.ts';
 import { WATCH_IDLE_LIMIT_MS } from '../../src/hub/kube/watch.ts';
 import { systemClock } from '../../src/ports/system-clock.ts';
 import { kubeconfigText } from '../../src/sandbox/hub/listen.ts';
-import { createSandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
+import { SandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { VirtualClock } from '../support/virtual-clock.ts';
 import { hubContract } from './contract.ts';
 import { openRollout, quietLog, revisionOf } from './rollout.ts';
@@ -17,7 +17,7 @@ const [v1, v2] = [revisionOf('v1'), revisionOf('v2')];
 const saying = (words: string) => expect.stringContaining(words);
 
 describe('the stand-in over HTTP', async () => {
-  const admin = createSandboxHub({ clock: systemClock, schedule: false, behaviour: () => 'silent' });
+  const admin = new SandboxHub({ clock: systemClock, schedule: false, behaviour: () => 'silent' });
   const server = await admin.listen();
   const transport = httpTransport(loadKubeconfig({ text: server.kubeconfig }));
   afterAll(async () => {
@@ -29,7 +29,7 @@ describe('the stand-in over HTTP', async () => {
 
 async function world() {
   const clock = new VirtualClock();
-  const sandbox = createSandboxHub({ clock });
+  const sandbox = new SandboxHub({ clock });
   sandbox.addCluster('a', { ring: 'canary' });
   sandbox.addCluster('b');
   const decisionGroups = [
@@ -274,7 +274,7 @@ describe('the HTTP transport', () => {
 
 it('leaves feedbackScrapeType out on a hub before OCM 1.2, in a write and in a dry run', async () => {
   const clock = new VirtualClock();
-  const sandbox = createSandboxHub({ clock });
+  const sandbox = new SandboxHub({ clock });
   sandbox.addCluster('a');
   const message = 'strict decoding error: unknown field "spec.manifestConfigs[0].feedbackScrapeType"';
   let refusals = 0;

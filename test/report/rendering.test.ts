@@ -10,15 +10,13 @@ const LONGEST = `${'n'.repeat(63)}/${'r'.repeat(253)}`;
 const checksOf = (...args: Parameters<typeof runChecks>) => runChecks(...args).map(({ check }) => check);
 
 describe('check ids', () => {
-  it.each([
-    { type: 'run' },
-    { type: 'wave', wave: 'w1' },
-    { type: 'wave', wave: 'w1', gate: 'stores/eu&west=1' },
-    { type: 'gate', gate: 'fleet:12' },
-  ] as const)('recovers %o with the longest rollout name', (part) => {
-    const id = { rollout: LONGEST, run: 12, part };
-    expect(parseCheckId(formatCheckId(id))).toEqual(id);
-  });
+  it.each([{}, { wave: 'w1' }, { wave: 'w1', gate: 'stores/eu&west=1' }, { gate: 'fleet:12' }] as const)(
+    'recovers %o with the longest rollout name',
+    (part) => {
+      const id = { rollout: LONGEST, run: 12, ...part };
+      expect(parseCheckId(formatCheckId(id))).toEqual(id);
+    },
+  );
 
   it.each(['', 'config', 'a/b', 'a/b?run=x', 'a/b?run=1&other=2', 'a/b/c?run=1'])(
     'does not take %j for one',
@@ -68,7 +66,7 @@ describe('checks', () => {
     const holds = [{ kind: 'window' as const, reason: 'Closed', until: START }];
     const [, check] = checksOf(run([wave(1, 'waiting', ['waiting'], { holds })]), { gates: [gate({ wave: 'w1' })] });
     expect(check.state).toBe('action_required');
-    expect(parseCheckId(check.externalId)?.part).toEqual({ type: 'wave', wave: 'w1', gate: 'g1' });
+    expect(parseCheckId(check.externalId)).toMatchObject({ wave: 'w1', gate: 'g1' });
     expect(check.summary).toContain('`/rollwave approve apps/storefront g1`');
     expect(check.summary).toContain('until 2027-01-04 09:00:00 UTC');
   });

@@ -10,7 +10,7 @@ import { createHub } from '../../src/hub/hub.ts';
 import { nothingReported } from '../../src/ports/reported.ts';
 import type { Store } from '../../src/ports/store.ts';
 import { DEFAULT_TUNING } from '../../src/ports/tuning.ts';
-import { createSandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
+import { SandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { createStore } from '../../src/store/store.ts';
 import { createMemoryGitHub } from '../support/memory-github.ts';
 import { memoryTable } from '../support/memory-table.ts';
@@ -111,7 +111,7 @@ export function createDesk() {
     ...{ clock, store, github, dispatched, logged },
     log,
     tuning: DEFAULT_TUNING,
-    hub: createHub({ transport: createSandboxHub({ clock }).transport, clock, log }),
+    hub: createHub({ transport: new SandboxHub({ clock }).transport, clock, log }),
     dispatcher: {
       revise: async () => void dispatched.push('revise'),
       advance: async (rollout: string) => void dispatched.push(rollout),

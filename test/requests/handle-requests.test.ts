@@ -64,10 +64,7 @@ describe('comments', () => {
   it("name an upgrade's gate as its button does", async () => {
     const desk = await merged({ 'apps/a': {}, 'apps/shop': { run: 4, summary: { awaitingApproval: true } } });
     await desk.comment('approve upgrade');
-    await desk.press(
-      formatCheckId({ rollout: 'apps/shop', run: 4, part: { type: 'gate', gate: 'upgrade' } }),
-      'approve',
-    );
+    await desk.press(formatCheckId({ rollout: 'apps/shop', run: 4, gate: 'upgrade' }), 'approve');
     expect(await desk.inbox('apps/shop')).toMatchObject(
       Array(2).fill({ action: 'approve', run: 4, argument: 'upgrade' }),
     );
@@ -201,8 +198,8 @@ describe('checks', () => {
   it("an old button names its own run and gate, not today's", async () => {
     const desk = await merged({});
     await seedRollout(desk.store, 'apps/shop', await desk.merge(), { run: 5 });
-    const part = { type: 'wave', wave: 'europe', gate: 'europe-gate' } as const;
-    await desk.press(formatCheckId({ rollout: 'apps/shop', run: 3, part }), 'approve');
+    const part = { wave: 'europe', gate: 'europe-gate' };
+    await desk.press(formatCheckId({ rollout: 'apps/shop', run: 3, ...part }), 'approve');
     expect(await desk.inbox('apps/shop')).toMatchObject([
       { action: 'approve', run: 3, argument: 'europe-gate', actor: { via: 'button' }, replyTo: 1 },
     ]);

@@ -1,4 +1,6 @@
-import { type Behaviour, createSandboxHub, type StoredObject } from '../../src/sandbox/hub/sandbox-hub.ts';
+import type { Behaviour } from '../../src/sandbox/hub/agent-status.ts';
+import type { StoredObject } from '../../src/sandbox/hub/objects.ts';
+import { SandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { tagOf } from '../support/config-files.ts';
 import { GROUPS, partsOf } from './authors.ts';
 import type { Stage } from './stage.ts';
@@ -40,7 +42,7 @@ export class Fleet {
     const { dice, time } = stage;
     this.#stage = stage;
     this.#placements = placements;
-    this.hub = createSandboxHub({
+    this.hub = new SandboxHub({
       clock: time,
       agentDelayMs: () => dice.pick([300, 1_000, 1_000, 4_000]),
       behaviour: (name, work) => this.#answer(name, work),

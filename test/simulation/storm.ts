@@ -1,4 +1,4 @@
-import type { Behaviour } from '../../src/sandbox/hub/sandbox-hub.ts';
+import type { Behaviour } from '../../src/sandbox/hub/agent-status.ts';
 import { APPROVER, GROUPS } from './authors.ts';
 import type { Service } from './invocation.ts';
 import type { Cast } from './simulate.ts';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Ajv, type ValidateFunction } from 'ajv';
 import addFormats from 'ajv-formats';
-import type { SeenRequest } from '../../src/sandbox/github/github.ts';
+import type { SeenRequest } from '../../src/sandbox/github/site.ts';
 
 type Schema = Record<string, unknown>;
 

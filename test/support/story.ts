@@ -1,7 +1,8 @@
 import { parseDuration } from '../../src/core/base/duration.ts';
 import { type RecoverOptions, recover } from '../../src/pipeline/recover/recover.ts';
 import type { Tuning } from '../../src/ports/tuning.ts';
-import { type Behaviour, defaultBehaviour } from '../../src/sandbox/hub/sandbox-hub.ts';
+import type { Behaviour } from '../../src/sandbox/hub/agent-status.ts';
+import { defaultBehaviour } from '../../src/sandbox/hub/agent-status.ts';
 import { asFiles, deployment, placement, rollout, tagOf } from './config-files.ts';
 import { World } from './world.ts';
 

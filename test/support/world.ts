@@ -7,7 +7,7 @@ import { tick } from '../../src/pipeline/tick.ts';
 import type { Ports } from '../../src/ports/index.ts';
 import { ServiceError } from '../../src/ports/system.ts';
 import { DEFAULT_TUNING, type Tuning } from '../../src/ports/tuning.ts';
-import { createSandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
+import { SandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { createStore } from '../../src/store/store.ts';
 import { createApi } from '../../src/web/api.ts';
 import { createMemoryGitHub } from './memory-github.ts';
@@ -47,7 +47,7 @@ export class World {
 
   constructor(tuning: Partial<Tuning> = {}, saved?: { now: number; hub: string; table: TableDump }) {
     this.clock = new VirtualClock(saved?.now);
-    this.hub = createSandboxHub({ clock: this.clock, snapshot: saved?.hub });
+    this.hub = new SandboxHub({ clock: this.clock, snapshot: saved?.hub });
     this.github = createMemoryGitHub(this.clock);
     this.table = memoryTable(saved?.table);
     this.tuning = { ...DEFAULT_TUNING, ...tuning };

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { handle } from 'hono/aws-lambda';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { CLUSTER_STATES } from '../../src/core/model/cluster-entry.ts';
-import type { ApiOptions } from '../../src/web/api.ts';
+import type { ApiOptions } from '../../src/web/options.ts';
 import { ASSETS } from '../../src/web/page/assets.ts';
 import { gate } from '../report/views.ts';
 import { revisionOf, seedIndex, seedRollout } from '../requests/desk.ts';

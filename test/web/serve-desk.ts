@@ -1,5 +1,6 @@
-import { type ApiOptions, createApi } from '../../src/web/api.ts';
+import { createApi } from '../../src/web/api.ts';
 import { lambdaHandler } from '../../src/web/lambda-handler.ts';
+import type { ApiOptions } from '../../src/web/options.ts';
 import { createDesk } from '../requests/desk.ts';
 
 /** The secret of the test vector in GitHub's documentation. */

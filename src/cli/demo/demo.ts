@@ -1,9 +1,9 @@
 import type { Log } from '../../ports/system.ts';
 import { exampleFiles } from '../../sandbox/example.ts';
 import type { CheckRunRecord, PullRequestRecord } from '../../sandbox/github/records.ts';
-import { defaultBehaviour, type SandboxHub } from '../../sandbox/hub/sandbox-hub.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
-import { startSandbox } from '../../sandbox/sandbox.ts';
+import { defaultBehaviour } from '../../sandbox/hub/agent-status.ts';
+import type { SandboxHub } from '../../sandbox/hub/sandbox-hub.ts';
+import { type Sandbox, startSandbox } from '../../sandbox/sandbox.ts';
 import { scratchRepo } from '../../sandbox/scratch-repo.ts';
 import { CliFailure } from '../failure.ts';
 import { interrupted, terminalLog } from '../terminal.ts';

@@ -134,7 +134,7 @@ async function resolveButton(store: StoreReads, { externalId, button }: ButtonRe
   if (!id || !action || !summary) {
     return { refusal: 'That check belongs to no run, so there is nothing to do again. A new merge checks afresh.' };
   }
-  const argument = action === 'approve' && id.part.type !== 'run' ? id.part.gate : undefined;
+  const argument = action === 'approve' ? id.gate : undefined;
   return { action, argument, targets: [{ summary, run: id.run }] };
 }
 

@@ -1,7 +1,8 @@
 import { generateKeyPair, type KeyPairKeyObjectResult, randomBytes, verify } from 'node:crypto';
 import { promisify } from 'node:util';
 import { z } from 'zod';
-import { APP_ID, APP_LOGIN, refuse, type Site } from './site.ts';
+import { refuse } from '../../web/failure.ts';
+import { APP_ID, APP_LOGIN, type Site } from './site.ts';
 
 const TOKEN_LIFE_MS = 3_600_000;
 const JWT_LIFE_SECONDS = 600;

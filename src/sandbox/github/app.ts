@@ -1,11 +1,13 @@
 import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
+import { refuse } from '../../web/failure.ts';
+import { timestamp } from '../hub/objects.ts';
 import type { Accounts } from './accounts.ts';
 import { checkRoutes } from './check-routes.ts';
 import { gitReadRoutes, gitWriteRoutes } from './git-routes.ts';
 import type { PullRequests } from './pull-requests.ts';
 import { pullRoutes } from './pull-routes.ts';
-import { repositoryShape, timestamp, userShape } from './shapes.ts';
+import { repositoryShape, userShape } from './shapes.ts';
 import {
   APP_ID,
   APP_LOGIN,
@@ -15,21 +17,8 @@ import {
   OWNER,
   type Permission,
   REPO,
-  refuse,
   type Site,
 } from './site.ts';
-
-export interface SeenRequest {
-  method: string;
-  /** The query is included, and nothing is unescaped. */
-  url: string;
-  body: string;
-}
-
-export interface Traffic {
-  counts: { requests: number; writes: number; blobReads: number; treeReads: number; notModified: number };
-  onRequest?: (request: SeenRequest) => void;
-}
 
 const REPO_PATH = `/repos/${OWNER}/${REPO}`;
 const NOT_FOR_APP = 'Resource not accessible by integration';
@@ -51,19 +40,19 @@ function tokenOf(c: Context): string {
   return /^(?:bearer|token) (.+)$/i.exec(c.req.header('authorization') ?? '')?.[1] ?? '';
 }
 
-function observe(site: Site, traffic: Traffic): MiddlewareHandler {
+function observe({ counts, onRequest, save }: Site): MiddlewareHandler {
   return async (c, next) => {
     const { method, path } = c.req;
     const { pathname, search } = new URL(c.req.url);
-    traffic.onRequest?.({ method, url: pathname + search, body: method === 'GET' ? '' : await c.req.text() });
+    onRequest?.({ method, url: pathname + search, body: method === 'GET' ? '' : await c.req.text() });
     const isWrite = method !== 'GET' && path.startsWith('/repos/');
-    traffic.counts.requests++;
-    if (isWrite) traffic.counts.writes++;
-    else if (path.includes('/git/blobs/')) traffic.counts.blobReads++;
-    else if (path.includes('/git/trees/')) traffic.counts.treeReads++;
+    counts.requests++;
+    if (isWrite) counts.writes++;
+    else if (path.includes('/git/blobs/')) counts.blobReads++;
+    else if (path.includes('/git/trees/')) counts.treeReads++;
     await next();
-    if (c.res.status === 304) traffic.counts.notModified++;
-    if (isWrite && c.res.ok) site.save();
+    if (c.res.status === 304) counts.notModified++;
+    if (isWrite && c.res.ok) save();
   };
 }
 
@@ -116,11 +105,11 @@ function installationRoutes(site: Site, accounts: Accounts): Hono<Env> {
     });
 }
 
-export function createApp(site: Site, accounts: Accounts, pulls: PullRequests, traffic: Traffic): Hono<Env> {
+export function createApp(site: Site, accounts: Accounts, pulls: PullRequests): Hono<Env> {
   return new Hono<Env>()
     .onError((error, c) => c.json({ message: error.message }, error instanceof HTTPException ? error.status : 500))
     .notFound((c) => c.json({ message: 'Not Found' }, 404))
-    .use(observe(site, traffic), misbehave(site))
+    .use(observe(site), misbehave(site))
     .route('/', installationRoutes(site, accounts))
     .use(authorise(site, accounts))
     .get('/user', (c) => (c.var.login === APP_LOGIN ? refuse(403, NOT_FOR_APP) : c.json(userShape(c.var.login))))

@@ -1,19 +1,9 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
+import { refuse } from '../../web/failure.ts';
 import { actionSchema, type CheckRunRecord } from './records.ts';
 import { checkRunShape } from './shapes.ts';
-import {
-  APP_ID,
-  APP_LOGIN,
-  bodyOf,
-  type Env,
-  found,
-  knownCommit,
-  longText,
-  pageOf,
-  refuse,
-  type Site,
-} from './site.ts';
+import { APP_ID, APP_LOGIN, bodyOf, type Env, found, knownCommit, longText, pageOf, type Site } from './site.ts';
 
 const STALE_AFTER_MS = 14 * 24 * 3_600_000;
 const STATUSES_PER_CONTEXT = 1000;
@@ -92,11 +82,11 @@ export function checkRoutes(site: Site): Hono<Env> {
       const blank = { state: 'queued', completed: false, title: '', summary: '', buttons: [], annotations: [] };
       const run = apply({ ...identity, ...blank, createdAt: site.clock.now() }, body);
       checkRuns.push(run);
-      return c.json(checkRunShape(site, run), 201);
+      return c.json(checkRunShape(run), 201);
     })
     .patch('/check-runs/:id', async (c) => {
       const run = aged(found(checkRuns[Number(c.req.param('id')) - 1]));
-      return c.json(checkRunShape(site, apply(run, await bodyOf(c, updateBody))));
+      return c.json(checkRunShape(apply(run, await bodyOf(c, updateBody))));
     })
     .get('/commits/:sha/check-runs', async (c) => {
       const { id } = await knownCommit(site, c.req.param('sha'));
@@ -105,7 +95,7 @@ export function checkRoutes(site: Site): Hono<Env> {
         (run) => run.commit === id && run.name === (name ?? run.name) && Number(app) === APP_ID,
       );
       const runs = (filter === 'all' ? all : latestByName(all)).toReversed().map(aged);
-      return c.json({ total_count: runs.length, check_runs: pageOf(c, runs).map((run) => checkRunShape(site, run)) });
+      return c.json({ total_count: runs.length, check_runs: pageOf(c, runs).map(checkRunShape) });
     })
     .post('/statuses/:sha', async (c) => {
       const { target_url: targetUrl, ...status } = await bodyOf(c, statusBody);

@@ -1,7 +1,8 @@
+import { refuse } from '../../web/failure.ts';
 import { latestByName } from './check-routes.ts';
 import type { NewPullRequest, PullRequests } from './pull-requests.ts';
 import type { CheckRunRecord, PullRequestRecord } from './records.ts';
-import { checkRunShape, checkSuiteShape } from './shapes.ts';
+import { checkRunShape } from './shapes.ts';
 import type { Permission, Site } from './site.ts';
 import type { Delivery, Receiver, Webhooks } from './webhooks.ts';
 
@@ -13,10 +14,8 @@ export interface Controls {
   dropWebhooks(on: boolean): void;
   redeliver(id: string): Promise<Delivery>;
   openPullRequest(request: NewPullRequest): Promise<PullRequestRecord>;
-  pushTo(number: number, files: NewPullRequest['files']): Promise<Delivery>;
   /** Only this control moves the branch, and the work tree with it. */
   merge(number: number): Promise<{ commit: string; pullRequest: number }>;
-  closePullRequest(number: number): Promise<Delivery>;
   comment(number: number, login: string, body: string): Promise<Delivery>;
   /** Fails unless the check run shows that button. */
   press(checkRunId: number, identifier: string, login: string): Promise<Delivery>;
@@ -33,43 +32,30 @@ export interface Controls {
 export function createControls(site: Site, webhooks: Webhooks, pulls: PullRequests): Controls {
   const { checkRuns } = site.records;
 
-  function checkRun(id: number): CheckRunRecord {
-    const run = checkRuns[id - 1];
-    if (!run) throw new Error(`There is no check run ${id}.`);
-    return run;
-  }
+  const checkRun = (id: number): CheckRunRecord => checkRuns[id - 1] ?? refuse(404, `There is no check run ${id}.`);
 
   return {
     deliverTo: (url, secret, encoding = 'json') => webhooks.deliverTo({ url, secret, encoding }),
     dropWebhooks(on) {
       webhooks.dropping = on;
     },
-    async redeliver(id) {
-      const delivery = webhooks.deliveries.find((delivery) => delivery.id === id);
-      if (!delivery) throw new Error(`There is no delivery ${id}.`);
-      return webhooks.send(delivery);
-    },
+    redeliver: async (id) =>
+      webhooks.send(webhooks.deliveries.find((each) => each.id === id) ?? refuse(404, `There is no delivery ${id}.`)),
     openPullRequest: (request) => pulls.open(request),
-    pushTo: (number, files) => pulls.push(number, files),
     merge: async (number) => ({ commit: await pulls.merge(number), pullRequest: number }),
-    closePullRequest: async (number) => pulls.close(number),
     comment: async (number, login, body) => pulls.comment(number, login, body).delivered,
     async press(id, identifier, login) {
       const run = checkRun(id);
       if (!run.buttons.some((button) => button.identifier === identifier)) {
         throw new Error(`The check "${run.name}" shows no button "${identifier}".`);
       }
-      const event = {
-        action: 'requested_action',
-        check_run: checkRunShape(site, run),
-        requested_action: { identifier },
-      };
+      const event = { action: 'requested_action', check_run: checkRunShape(run), requested_action: { identifier } };
       return webhooks.emit('check_run', login, event);
     },
     rerun: async (id, login) =>
-      webhooks.emit('check_run', login, { action: 'rerequested', check_run: checkRunShape(site, checkRun(id)) }),
+      webhooks.emit('check_run', login, { action: 'rerequested', check_run: checkRunShape(checkRun(id)) }),
     rerunAll: (commit, login) =>
-      webhooks.emit('check_suite', login, { action: 'rerequested', check_suite: checkSuiteShape(site, commit) }),
+      webhooks.emit('check_suite', login, { action: 'rerequested', check_suite: { head_sha: commit } }),
     setPermission(login, permission) {
       site.permissions.set(login.toLowerCase(), permission);
     },

@@ -1,6 +1,7 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { TreeEntry } from '../../github/tree.ts';
 import { messageOf } from '../../ports/system.ts';
 import { type GitObject, ObjectReader, runGit } from './git-process.ts';
 
@@ -12,14 +13,6 @@ export interface GitCommit {
   /** Only a GitHub no-reply address reveals the login. */
   login: string | undefined;
   at: number;
-}
-
-export interface GitEntry {
-  path: string;
-  mode: string;
-  type: string;
-  sha: string;
-  size?: number;
 }
 
 /** A null id deletes the file. */
@@ -50,11 +43,6 @@ function parseCommit({ id, bytes }: GitObject): GitCommit {
 /** Git says "no" with exit status 1. */
 function undefinedIfNo(answer: Promise<string>): Promise<string | undefined> {
   return answer.catch((error: { code?: unknown }) => (error.code === 1 ? undefined : Promise.reject(error)));
-}
-
-async function inScratch<T>(work: (dir: string) => Promise<T>): Promise<T> {
-  const dir = await mkdtemp(join(tmpdir(), 'rollwave-git-'));
-  return work(dir).finally(() => rm(dir, { recursive: true, force: true }));
 }
 
 /** This is the user's own checkout. Only `fastForward` touches its work tree, its index or a checked-out branch. */
@@ -89,6 +77,11 @@ export class GitRepo {
     return (await undefinedIfNo(runGit(this.#dir, ['symbolic-ref', '-q', 'HEAD'])))?.replace(/^refs\/heads\//, '');
   }
 
+  resolve(ref: string): Promise<string | undefined> {
+    const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`];
+    return runGit(this.#dir, args).catch(() => undefined);
+  }
+
   async tip(branch: string): Promise<string | undefined> {
     return (await this.#reader.read(`refs/heads/${branch}`))?.id;
   }
@@ -102,13 +95,13 @@ export class GitRepo {
     return object?.type === 'commit' ? parseCommit(object) : undefined;
   }
 
-  async entries(tree: string, recursive: boolean): Promise<GitEntry[]> {
+  async entries(tree: string, recursive: boolean): Promise<TreeEntry[]> {
     const listing = await runGit(this.#dir, ['ls-tree', '-z', '-l', ...(recursive ? ['-r', '-t'] : []), tree]);
     return [...listing.matchAll(/(\d+) (\w+) (\w+) +(\S+)\t([^\0]+)\0/g)].map(
-      ([, mode = '', type = '', sha = '', size, path = '']) => ({
+      ([, mode = '', type, sha = '', size, path = '']) => ({
         path,
         mode,
-        type,
+        type: type as TreeEntry['type'],
         sha,
         ...(type === 'blob' && { size: Number(size) }),
       }),
@@ -128,53 +121,42 @@ export class GitRepo {
     );
   }
 
-  writeFiles(files: Record<string, string | null>): Promise<GitEdit[]> {
-    return inScratch(async (scratch) => {
-      const entries = Object.entries(files);
-      for (const [index, [, text]] of entries.entries()) await writeFile(join(scratch, `${index}`), text ?? '');
-      const input = entries.map((_, index) => `${join(scratch, `${index}`)}\n`).join('');
-      const ids = (await runGit(this.#dir, ['hash-object', '-w', '--no-filters', '--stdin-paths'], { input })).split(
-        '\n',
-      );
-      return entries.map(([path, text], index) => ({
-        path,
-        mode: '100644',
-        sha: text === null ? null : (ids[index] ?? null),
-      }));
-    });
+  async writeFiles(files: Record<string, string | null>): Promise<GitEdit[]> {
+    const edits: GitEdit[] = [];
+    for (const [path, input] of Object.entries(files)) {
+      const sha = input === null ? null : await runGit(this.#dir, ['hash-object', '-w', '--stdin'], { input });
+      edits.push({ path, mode: '100644', sha });
+    }
+    return edits;
   }
 
-  writeTree(base: string | undefined, edits: GitEdit[]): Promise<string> {
-    return inScratch(async (scratch) => {
-      // Git would skip such a path and report success.
-      const invalid = edits.find(({ path }) => /(^|\/)(\.{0,2}|\.git)(\/|$)/i.test(path));
-      if (invalid) throw new Error(`"${invalid.path}" is not a path in a repository. Write it as folder/file.yaml.`);
-      const env = { GIT_INDEX_FILE: join(scratch, 'index') };
+  async writeTree(base: string | undefined, edits: GitEdit[]): Promise<string> {
+    // Git would skip such a path and report success.
+    const invalid = edits.find(({ path }) => /(^|\/)(\.{0,2}|\.git)(\/|$)/i.test(path));
+    if (invalid) throw new Error(`"${invalid.path}" is not a path in a repository. Write it as folder/file.yaml.`);
+    const input = edits
+      .map(({ path, mode, sha }) => `${sha ? `${mode} ${sha}` : `0 ${NO_COMMIT}`}\t${path}\0`)
+      .join('');
+    const scratch = await mkdtemp(join(tmpdir(), 'rollwave-git-'));
+    const env = { GIT_INDEX_FILE: join(scratch, 'index') };
+    try {
       if (base !== undefined) await runGit(this.#dir, ['read-tree', base], { env });
-      const input = edits
-        .map(({ path, mode, sha }) => `${sha ? `${mode} ${sha}` : `0 ${NO_COMMIT}`}\t${path}\0`)
-        .join('');
       await runGit(this.#dir, ['update-index', '-z', '--index-info'], { env, input });
-      return runGit(this.#dir, ['write-tree'], { env });
-    });
+      return await runGit(this.#dir, ['write-tree'], { env });
+    } finally {
+      await rm(scratch, { recursive: true, force: true });
+    }
   }
 
-  writeCommit(commit: Omit<GitCommit, 'id' | 'login'> & { login: string }): Promise<string> {
-    const person = {
-      NAME: commit.login,
-      EMAIL: commit.login + NO_REPLY,
-      DATE: `@${Math.floor(commit.at / 1000)} +0000`,
-    };
-    const env = Object.fromEntries(
-      Object.entries(person).flatMap(([key, value]) =>
-        ['AUTHOR', 'COMMITTER'].map((role) => [`GIT_${role}_${key}`, value]),
-      ),
-    );
-    const parents = commit.parents.flatMap((parent) => ['-p', parent]);
-    return runGit(this.#dir, ['commit-tree', '--no-gpg-sign', ...parents, commit.tree], {
-      env,
-      input: `${commit.message}\n`,
-    });
+  writeCommit({ tree, parents, message, login, at }: Omit<GitCommit, 'id'> & { login: string }): Promise<string> {
+    const env: Record<string, string> = {};
+    for (const role of ['GIT_AUTHOR', 'GIT_COMMITTER']) {
+      env[`${role}_NAME`] = login;
+      env[`${role}_EMAIL`] = login + NO_REPLY;
+      env[`${role}_DATE`] = `@${Math.floor(at / 1000)} +0000`;
+    }
+    const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
+    return runGit(this.#dir, args, { env, input: `${message}\n` });
   }
 
   /** Git refuses this for a branch that any work tree has checked out. */

@@ -1,8 +1,10 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
 import { messageOf } from '../../ports/system.ts';
-import { type Shape, timestamp, userShape } from './shapes.ts';
-import { bodyOf, type Env, found, knownCommit, refuse, type Site } from './site.ts';
+import { refuse } from '../../web/failure.ts';
+import { timestamp } from '../hub/objects.ts';
+import { type Shape, userShape } from './shapes.ts';
+import { bodyOf, type Env, found, knownCommit, type Site } from './site.ts';
 
 const MAX_TREE_ENTRIES = 100_000;
 

@@ -1,51 +1,41 @@
 import type { Hono } from 'hono';
 import { listen } from '../../web/listen.ts';
 import { createAccounts } from './accounts.ts';
-import { createApp, type Traffic } from './app.ts';
+import { createApp } from './app.ts';
 import { type Controls, createControls } from './controls.ts';
 import { GitRepo } from './git-repo.ts';
 import { PullRequests } from './pull-requests.ts';
 import { loadRecords, type Records, saveRecords } from './records.ts';
-import { APP_ID, type Faults, OWNER, REPO, type Site } from './site.ts';
+import { APP_ID, OWNER, REPO, type Site } from './site.ts';
 import { type Delivery, Webhooks } from './webhooks.ts';
-
-export type { SeenRequest } from './app.ts';
 
 const OPERATOR = 'operator';
 
-export interface SandboxGitHubOptions {
+export interface SandboxGitHubOptions extends Pick<Site, 'clock' | 'onRequest'> {
   /** This is the top folder of a git repository, which need not have a commit yet. */
   repoDir: string;
-  /** The default is the branch that is checked out at the start. */
-  branch?: string;
-  clock: Site['clock'];
   /** This file keeps checks, comments and pull requests across restarts. */
   stateFile?: string;
-  /** Sees every request before it is answered. */
-  onRequest?: Traffic['onRequest'];
 }
 
 /** The lists and counts are live. */
-export interface SandboxGitHub extends Controls, Records {
+export interface SandboxGitHub extends Controls, Records, Pick<Site, 'branch' | 'faults' | 'counts'> {
   url: string;
   repository: string;
-  branch: string;
   app: { appId: number; privateKey: string; installationId: number };
   /** This token is that of `operator`, an admin. Nobody else has access until `setPermission` gives it. */
   token: string;
   userToken(login: string): string;
-  faults: Faults;
-  counts: Traffic['counts'];
   deliveries: Delivery[];
   close(): Promise<void>;
 }
 
-/** Serves a local git repository as GitHub would, on loopback. */
+/** Serves the checked-out branch of a local git repository as GitHub would, on loopback. */
 export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise<SandboxGitHub> {
   const { repoDir, clock, stateFile, onRequest } = options;
   const records = loadRecords(stateFile);
   const [git, accounts] = await Promise.all([GitRepo.open(repoDir), createAccounts(clock)]);
-  const branch = options.branch ?? (await git.currentBranch());
+  const branch = await git.currentBranch();
   if (branch === undefined) throw new Error(`${repoDir} is on no branch. Run "git switch BRANCH" there.`);
   const head = await git.tip(branch);
 
@@ -60,13 +50,14 @@ export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise
     records,
     save: () => saveRecords(stateFile, records),
     faults: {},
+    counts: { requests: 0, writes: 0, blobReads: 0, treeReads: 0, notModified: 0 },
+    onRequest,
     permissions: new Map([[OPERATOR, 'admin']]),
     memberships: new Map(),
   };
   const webhooks = new Webhooks(site, head);
   const pulls = new PullRequests(site, webhooks);
-  const counts = { requests: 0, writes: 0, blobReads: 0, treeReads: 0, notModified: 0 };
-  const app: Pick<Hono, 'fetch'> = createApp(site, accounts, pulls, { counts, onRequest });
+  const app: Pick<Hono, 'fetch'> = createApp(site, accounts, pulls);
 
   return {
     ...records,
@@ -78,7 +69,7 @@ export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise
     token: accounts.userToken(OPERATOR),
     userToken: accounts.userToken,
     faults: site.faults,
-    counts,
+    counts: site.counts,
     deliveries: webhooks.deliveries,
     async close() {
       webhooks.stop();

@@ -1,7 +1,8 @@
+import { refuse } from '../../web/failure.ts';
 import type { GitEdit } from './git-repo.ts';
 import type { CommentRecord, PullRequestRecord } from './records.ts';
-import { commentShape, issueShape, pullRequestShape } from './shapes.ts';
-import { refuse, type Site } from './site.ts';
+import { commentShape, pullRequestShape } from './shapes.ts';
+import type { Site } from './site.ts';
 import type { Delivery, Webhooks } from './webhooks.ts';
 
 export interface NewPullRequest {
@@ -40,47 +41,37 @@ export class PullRequests {
 
   /** The commit is on no branch, so that the user's list of branches stays as it is. */
   async open({ title, author, body = '', files }: NewPullRequest): Promise<PullRequestRecord> {
-    const base = await this.#site.git.tip(this.#site.branch);
-    const head = await this.#commitOn(base, files, { title, author });
+    const { git, branch, clock } = this.#site;
+    const base = await git.tip(branch);
+    const head = await this.#commitOn(base, await git.writeFiles(files), title, author, clock.now());
     const { record, delivered } = this.add({ title, body, author, branch: `change-${head.slice(0, 7)}`, head, base });
     await delivered;
     return record;
   }
 
-  async push(number: number, files: NewPullRequest['files']): Promise<Delivery> {
-    const pull = this.#stillOpen(number);
-    pull.head = await this.#commitOn(pull.head, files, pull);
-    return this.#announce('synchronize', pull);
-  }
-
   /** Merges by squashing. */
   async merge(number: number): Promise<string> {
     const { git, branch, clock } = this.#site;
-    const pull = this.#stillOpen(number);
+    const pull = this.get(number);
+    if (pull.state !== 'open') refuse(405, `Pull request ${number} is closed.`);
     const tip = await git.tip(branch);
     const at = clock.now();
-    const tree = await git.writeTree(tip, await this.#editsOnto(tip, pull));
-    const message = `${pull.title} (#${number})`;
-    const commit = await git.writeCommit({ tree, parents: tip ? [tip] : [], message, login: pull.author, at });
+    const edits = await this.#editsOnto(tip, pull);
+    const commit = await this.#commitOn(tip, edits, `${pull.title} (#${number})`, pull.author, at);
     // Record the merge first, because whoever sees the new head asks at once which pull request it came from.
     pull.merged = { commit, at };
     await git.fastForward(branch, commit).catch((error: unknown) => {
       pull.merged = undefined;
       throw error;
     });
-    await Promise.all([this.close(number), this.#webhooks.announcePush()]);
-    return commit;
-  }
-
-  close(number: number): Promise<Delivery> {
-    const pull = this.#stillOpen(number);
     pull.state = 'closed';
-    return this.#announce('closed', pull);
+    await Promise.all([this.#announce('closed', pull), this.#webhooks.announcePush()]);
+    return commit;
   }
 
   comment(number: number, login: string, body: string): Announced<CommentRecord> {
     const { records, clock } = this.#site;
-    const issue = issueShape(this.get(number));
+    const issue = { number: this.get(number).number, pull_request: {} };
     const record = { id: records.comments.length + 1, pullRequest: number, login, body, createdAt: clock.now() };
     records.comments.push(record);
     this.#site.save();
@@ -90,17 +81,13 @@ export class PullRequests {
 
   async #commitOn(
     parent: string | undefined,
-    files: NewPullRequest['files'],
-    { title, author }: Pick<NewPullRequest, 'title' | 'author'>,
+    edits: GitEdit[],
+    message: string,
+    login: string,
+    at: number,
   ): Promise<string> {
-    const { git, clock } = this.#site;
-    const tree = await git.writeTree(parent, await git.writeFiles(files));
-    return git.writeCommit({ tree, parents: parent ? [parent] : [], message: title, login: author, at: clock.now() });
-  }
-
-  #stillOpen(number: number): PullRequestRecord {
-    const pull = this.get(number);
-    return pull.state === 'open' ? pull : refuse(405, `Pull request ${number} is closed.`);
+    const tree = await this.#site.git.writeTree(parent, edits);
+    return this.#site.git.writeCommit({ tree, parents: parent ? [parent] : [], message, login, at });
   }
 
   async #editsOnto(tip: string | undefined, pull: PullRequestRecord): Promise<GitEdit[]> {

@@ -1,8 +1,9 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
+import { refuse } from '../../web/failure.ts';
 import type { PullRequests } from './pull-requests.ts';
 import { commentShape, pullRequestShape } from './shapes.ts';
-import { bodyOf, type Env, found, knownCommit, longText, OWNER, pageOf, refuse, type Site } from './site.ts';
+import { bodyOf, type Env, found, knownCommit, longText, OWNER, pageOf, type Site } from './site.ts';
 
 const commentBody = z.object({ body: longText.min(1) });
 

@@ -1,8 +1,7 @@
 import type { Context } from 'hono';
-import { HTTPException } from 'hono/http-exception';
-import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { z } from 'zod';
 import type { Clock } from '../../ports/system.ts';
+import { refuse } from '../../web/failure.ts';
 import type { GitCommit, GitRepo } from './git-repo.ts';
 import type { Records } from './records.ts';
 
@@ -28,6 +27,13 @@ export interface Faults {
   withheld?: AppPermission;
 }
 
+export interface SeenRequest {
+  method: string;
+  /** The query is included, and nothing is unescaped. */
+  url: string;
+  body: string;
+}
+
 /** The routes and the controls share this state. */
 export interface Site {
   git: GitRepo;
@@ -37,6 +43,9 @@ export interface Site {
   records: Records;
   save(): void;
   faults: Faults;
+  counts: Record<'requests' | 'writes' | 'blobReads' | 'treeReads' | 'notModified', number>;
+  /** Sees every request before it is answered. */
+  onRequest?: (request: SeenRequest) => void;
   /** The key is a login in lower case. */
   permissions: Map<string, Permission>;
   /** The key is `org/team/login` in lower case. */
@@ -45,10 +54,6 @@ export interface Site {
 
 export interface Env {
   Variables: { login: string };
-}
-
-export function refuse(status: ContentfulStatusCode, message: string): never {
-  throw new HTTPException(status, { message });
 }
 
 export function found<T>(value: T | undefined): T {

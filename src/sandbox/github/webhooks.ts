@@ -1,6 +1,6 @@
 import { createHmac, randomUUID } from 'node:crypto';
 import { NO_COMMIT } from './git-repo.ts';
-import { repositoryShape, type Shape, timestamp, userShape } from './shapes.ts';
+import { repositoryShape, type Shape, userShape } from './shapes.ts';
 import type { Site } from './site.ts';
 
 const ANSWER_WITHIN_MS = 10_000;
@@ -123,13 +123,6 @@ async function describePush(
   const commit = after === undefined ? undefined : await git.commit(after);
   const replaced = before !== undefined && commit !== undefined && !commit.parents.includes(before);
   const forced = replaced && (!(await git.commit(before)) || (await git.mergeBase(before, commit.id)) !== before);
-  const sender = commit?.login ?? 'developer';
-  const head = commit && {
-    id: commit.id,
-    tree_id: commit.tree,
-    message: commit.message,
-    timestamp: timestamp(commit.at),
-  };
   const fields = {
     ref: `refs/heads/${branch}`,
     before: before ?? NO_COMMIT,
@@ -137,9 +130,7 @@ async function describePush(
     created: before === undefined,
     deleted: after === undefined,
     forced,
-    commits: head ? [head] : [],
-    head_commit: head ?? null,
-    pusher: { name: sender },
+    head_commit: commit ? { id: commit.id, message: commit.message } : null,
   };
-  return { sender, fields };
+  return { sender: commit?.login ?? 'developer', fields };
 }

@@ -1,38 +1,29 @@
-import { setMaxListeners } from 'node:events';
 import type { JsonObject } from '../../core/base/json.ts';
 import type { Clock } from '../../ports/system.ts';
 import { AGENT_FINALIZER, agentStatus, type Behaviour, REJECTION } from './agent-status.ts';
 import { Cluster } from './cluster.ts';
+import type { Delays } from './delays.ts';
 import type { StoredObject } from './objects.ts';
 import type { ObjectStore } from './store.ts';
 import { type Applied, WorkAgent } from './work-agent.ts';
 
-export interface AgentSettings {
-  behaviour(cluster: string, work: StoredObject): Behaviour;
-  /** The agent answers this long after a work changes. */
-  delayMs(cluster: string): number;
-  online(cluster: string): boolean;
-}
+export type AgentBehaviour = (cluster: string, work: StoredObject) => Behaviour;
 
 export class Agents {
   readonly #store: ObjectStore;
   readonly #clock: Clock;
-  readonly #settings: AgentSettings;
-  readonly #running = new AbortController();
-  /** Answers that fall due together share a timer. */
-  readonly #due = new Map<number, StoredObject[]>();
+  readonly #behaviour: AgentBehaviour;
   readonly #clusters = new Map<string, Cluster>();
   /** The key is `<cluster>/<work>`. `settled` names the version of the work that was last applied without a fault. */
   readonly #works = new Map<string, { agent: WorkAgent; applied: Applied[]; settled?: string }>();
 
-  constructor(store: ObjectStore, clock: Clock, settings: AgentSettings) {
+  constructor(store: ObjectStore, clock: Clock, delays: Delays, behaviour: AgentBehaviour) {
     this.#store = store;
     this.#clock = clock;
-    this.#settings = settings;
-    setMaxListeners(0, this.#running.signal);
+    this.#behaviour = behaviour;
     store.subscribe(({ kind, before, after }) => {
       if (kind === 'ManifestWork' && after && after.metadata.generation !== before?.metadata.generation)
-        this.#schedule(after);
+        void delays.later(after.metadata.namespace ?? '', after, (work) => this.#answer(work));
     });
   }
 
@@ -47,31 +38,10 @@ export class Agents {
     for (const work of this.#store.list('ManifestWork', cluster)) this.#answer(work, resync);
   }
 
-  close(): void {
-    this.#running.abort();
-  }
-
-  #schedule(work: StoredObject): void {
-    const delayMs = this.#settings.delayMs(work.metadata.namespace ?? '');
-    const at = this.#clock.now() + delayMs;
-    if (this.#due.get(at)?.push(work)) return;
-    const batch = [work];
-    this.#due.set(at, batch);
-    void this.#clock.sleep(delayMs, this.#running.signal).then(() => {
-      this.#due.delete(at);
-      if (this.#running.signal.aborted) return;
-      for (const { metadata } of batch) {
-        const latest = this.#store.get('ManifestWork', metadata.namespace, metadata.name);
-        if (latest?.metadata.uid === metadata.uid && latest.metadata.generation === metadata.generation)
-          this.#answer(latest);
-      }
-    });
-  }
-
   #answer(work: StoredObject, resync = false): void {
     const { metadata } = work;
     const cluster = metadata.namespace ?? '';
-    const behaviour = this.#settings.online(cluster) ? this.#settings.behaviour(cluster, work) : 'silent';
+    const behaviour = this.#behaviour(cluster, work);
     if (behaviour === 'silent') return;
     const others = (metadata.finalizers ?? []).filter((finalizer) => finalizer !== AGENT_FINALIZER);
     const key = `${cluster}/${metadata.name}`;

@@ -7,6 +7,7 @@ import { withoutValue } from '../../core/works/spec.ts';
 import { JSON_PATCH } from '../../hub/kube/objects.ts';
 import type { HubRequest, HubResponse } from '../../hub/kube/transport.ts';
 import { admit } from './admission.ts';
+import type { ClusterApi } from './cluster-api.ts';
 import { ApiFault, apiVersionOf, encode, type Kind, type NewObject, RESOURCES, type StoredObject } from './objects.ts';
 import type { ObjectStore } from './store.ts';
 import type { Watches } from './watches.ts';
@@ -21,17 +22,6 @@ export interface AcceptedWrite {
   name: string;
   before: StoredObject | undefined;
   after: StoredObject | undefined;
-}
-
-export interface ApiServerOptions {
-  store: ObjectStore;
-  watches: Watches;
-  permits(verb: string, plural: string): boolean;
-  /** Runs after validation, and may throw an `ApiFault`. */
-  beforeWrite(draft: NewObject, before?: StoredObject): void;
-  afterWrite(write: AcceptedWrite): void;
-  /** Makes the namespace of a new Placement if it is missing, and lets a plan's dry run count on that. */
-  placementNamespaces: boolean;
 }
 
 interface Route {
@@ -110,24 +100,33 @@ function shown(object: StoredObject, { request }: Route): unknown {
 
 /** Serves the part of the Kubernetes API that Rollwave uses. */
 export class ApiServer {
-  readonly #options: ApiServerOptions;
+  /** Each entry is `<verb> <plural>`. */
+  readonly denied = new Set<string>();
+  /** Maps a namespace to the message with which writes there are refused. */
+  readonly refusals = new Map<string, string>();
+  readonly writeListeners = new Set<(write: AcceptedWrite) => void>();
+  readonly #store: ObjectStore;
+  readonly #watches: Watches;
+  readonly #clusterApi: ClusterApi;
   /** Maps each continue token to what is left of its list. */
   readonly #snapshots = new Map<string, { version: number; objects: StoredObject[] }>();
   #tokens = 0;
 
-  constructor(options: ApiServerOptions) {
-    this.#options = options;
+  constructor(store: ObjectStore, watches: Watches, clusterApi: ClusterApi) {
+    this.#store = store;
+    this.#watches = watches;
+    this.#clusterApi = clusterApi;
   }
 
   handle(request: HubRequest): HubResponse {
     try {
       if (request.path === ACCESS_REVIEWS) {
         const { verb, resource } = reviewSchema.parse(bodyOf(request)).spec.resourceAttributes;
-        return answer(201, { status: { allowed: this.#options.permits(verb, resource) } });
+        return answer(201, { status: { allowed: !this.denied.has(`${verb} ${resource}`) } });
       }
       const route = routeOf(request);
       const { plural } = RESOURCES[route.kind];
-      if (this.#options.permits(route.verb, plural)) return this[route.verb](route);
+      if (!this.denied.has(`${route.verb} ${plural}`)) return this[route.verb](route);
       throw new ApiFault(
         403,
         'Forbidden',
@@ -145,11 +144,11 @@ export class ApiServer {
   }
 
   get(route: Route): HubResponse {
-    return answer(200, shown(this.#options.store.require(route.kind, route.namespace, route.name), route));
+    return answer(200, shown(this.#store.require(route.kind, route.namespace, route.name), route));
   }
 
   list(route: Route): HubResponse {
-    const { store } = this.#options;
+    const store = this.#store;
     const { kind, namespace, query } = route;
     const token = query.get('continue');
     const snapshot = token
@@ -166,7 +165,7 @@ export class ApiServer {
   }
 
   watch({ kind, namespace, query, request }: Route): HubResponse {
-    const chunks = this.#options.watches.open({
+    const chunks = this.#watches.open({
       kind,
       matches: selectorOf(query, namespace),
       from: Number(query.get('resourceVersion')),
@@ -183,10 +182,11 @@ export class ApiServer {
     if ((sent.metadata.namespace ?? namespace) !== namespace)
       throw new ApiFault(400, 'BadRequest', 'the namespace of the object does not match that of the request');
     const draft = { ...sent, metadata: { ...sent.metadata, namespace }, status: undefined };
-    this.#options.beforeWrite(draft);
+    this.#runWebhooks(draft);
     const after = this.#commit({ ...route, name: draft.metadata.name }, 'create', (store) => {
+      // Nobody makes namespaces in the sandbox, so a Placement brings its own, and a plan's dry run counts on that.
       const mayAddNamespace = kind === 'Placement' || route.query.has('dryRun');
-      if (mayAddNamespace && namespace && this.#options.placementNamespaces) store.ensureNamespace(namespace);
+      if (mayAddNamespace && namespace) store.ensureNamespace(namespace);
       return store.create(draft);
     });
     return answer(201, shown(after, route));
@@ -196,18 +196,18 @@ export class ApiServer {
     const { kind, namespace, name, request } = route;
     if (request.headers?.['content-type'] !== JSON_PATCH)
       throw new ApiFault(415, 'UnsupportedMediaType', `use ${JSON_PATCH}`);
-    const before = this.#options.store.require(kind, namespace, name);
+    const before = this.#store.require(kind, namespace, name);
     const patched = withoutValue(applyJsonPatch(before, bodyOf(request)), ['metadata', 'managedFields']);
     const draft = admit(kind, patched, 'patch') as StoredObject;
     if (draft.metadata.resourceVersion !== before.metadata.resourceVersion) throw conflict(name);
-    this.#options.beforeWrite(draft, before);
+    this.#runWebhooks(draft, before);
     const after = this.#commit(route, 'patch', (store) => store.update(before, { ...draft, status: before.status }));
     return answer(200, shown(after, route));
   }
 
   delete(route: Route): HubResponse {
     const { kind, namespace, name, request } = route;
-    const before = this.#options.store.require(kind, namespace, name);
+    const before = this.#store.require(kind, namespace, name);
     const { uid, resourceVersion } = { ...before.metadata, ...deleteSchema.parse(bodyOf(request)).preconditions };
     if (uid !== before.metadata.uid || resourceVersion !== before.metadata.resourceVersion) throw conflict(name);
     const after = this.#commit(route, 'delete', (store) => store.delete(before));
@@ -217,16 +217,22 @@ export class ApiServer {
     );
   }
 
+  #runWebhooks(draft: NewObject, before?: StoredObject): void {
+    const refusal = this.refusals.get(draft.metadata.namespace ?? '') ?? this.#clusterApi.webhookDenial(draft, before);
+    if (refusal !== undefined) throw new ApiFault(403, 'Forbidden', `admission webhook denied the request: ${refusal}`);
+  }
+
   #commit<T extends StoredObject | undefined>(
     { kind, namespace, name, query }: Route,
     verb: AcceptedWrite['verb'],
     write: (store: ObjectStore) => T,
   ): T {
-    const { store, afterWrite } = this.#options;
+    const store = this.#store;
     if (query.get('dryRun') === 'All') return write(store.scratch(kind, namespace, name));
     const before = store.get(kind, namespace, name);
     const after = write(store);
-    afterWrite({ verb, kind, namespace: namespace ?? '', name, before, after });
+    for (const listener of this.writeListeners)
+      listener({ verb, kind, namespace: namespace ?? '', name, before, after });
     return after;
   }
 }

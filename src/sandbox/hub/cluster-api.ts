@@ -1,7 +1,7 @@
-import { setMaxListeners } from 'node:events';
 import { type JsonObject, textAt } from '../../core/base/json.ts';
 import { clusterSpecSchema } from '../../hub/capi/cluster-record.ts';
 import type { Clock } from '../../ports/system.ts';
+import type { Delays } from './delays.ts';
 import { type NewObject, type StoredObject, timestamp } from './objects.ts';
 import type { ObjectStore } from './store.ts';
 
@@ -33,11 +33,6 @@ export function classDraft({ namespace, name, infrastructure = 'DockerClusterTem
     controlPlane: template('controlplane', 'KubeadmControlPlaneTemplate'),
   };
   return { kind: 'ClusterClass', metadata: { namespace, name }, spec };
-}
-
-function clusterDraft({ namespace, name, labels, classRef, paused = false }: SimulatedCluster): NewObject {
-  const spec = { paused, ...(classRef && { topology: { classRef, version: 'v1.33.1' } }) };
-  return { kind: 'Cluster', metadata: { namespace, name, labels }, spec };
 }
 
 /** Gives the status that Cluster API's controllers write in v1beta2. */
@@ -72,34 +67,26 @@ export class ClusterApi {
     className.includes('bad') ? 'failing' : 'ready';
   readonly #store: ObjectStore;
   readonly #clock: Clock;
-  readonly #running = new AbortController();
 
-  constructor(store: ObjectStore, clock: Clock, delayMs: (cluster: string) => number) {
+  constructor(store: ObjectStore, clock: Clock, delays: Delays) {
     this.#store = store;
     this.#clock = clock;
-    const { signal } = this.#running;
-    setMaxListeners(0, signal);
     store.subscribe(({ kind, before, after }) => {
-      if (kind !== 'Cluster' || !before || !after || after.metadata.generation === before.metadata.generation) return;
-      const { namespace, name, generation } = after.metadata;
-      void clock.sleep(delayMs(name), signal).then(() => {
-        const latest = store.get('Cluster', namespace, name);
-        if (!signal.aborted && latest?.metadata.generation === generation) this.#reconcile(latest);
-      });
+      if (kind === 'Cluster' && before && after && after.metadata.generation !== before.metadata.generation)
+        void delays.later(after.metadata.name, after, (cluster) => this.#reconcile(cluster));
     });
   }
 
   addClass(clusterClass: SimulatedClass): void {
-    this.#add(classDraft(clusterClass), ({ spec }) => ({ spec }));
+    this.#store.put(classDraft(clusterClass));
   }
 
   /** Reconciles the cluster at once. If it exists, only its labels and `paused` change. */
-  addCluster(cluster: SimulatedCluster): void {
-    const changes = ({ spec }: NewObject, before: StoredObject): Partial<NewObject> => ({
-      metadata: { ...before.metadata, labels: cluster.labels },
-      spec: { ...before.spec, paused: spec?.paused },
-    });
-    this.#reconcile(this.#add(clusterDraft(cluster), changes));
+  addCluster({ namespace, name, labels, classRef, paused = false }: SimulatedCluster): void {
+    const before = this.#store.get('Cluster', namespace, name);
+    const spec = before ? before.spec : classRef && { topology: { classRef, version: 'v1.33.1' } };
+    const metadata = { ...before?.metadata, namespace, name, labels };
+    this.#reconcile(this.#store.put({ ...before, kind: 'Cluster', metadata, spec: { ...spec, paused } }));
   }
 
   /** Asks `behaviour` again for every cluster, and answers at once. */
@@ -115,17 +102,6 @@ export class ClusterApi {
       return found && textAt(found.spec ?? {}, 'infrastructure', 'templateRef', 'kind');
     });
     return from && to && from !== to ? `the classes are not compatible: ${from} cannot become ${to}` : undefined;
-  }
-
-  close(): void {
-    this.#running.abort();
-  }
-
-  #add(draft: NewObject, changes: (draft: NewObject, before: StoredObject) => Partial<NewObject>): StoredObject {
-    const { namespace = '', name } = draft.metadata;
-    this.#store.ensureNamespace(namespace);
-    const before = this.#store.get(draft.kind, namespace, name);
-    return before ? this.#store.update(before, { ...before, ...changes(draft, before) }) : this.#store.create(draft);
   }
 
   #reconcile(cluster: StoredObject): void {

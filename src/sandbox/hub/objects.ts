@@ -3,10 +3,8 @@ import { V1BETA2 } from '../../hub/capi/versions.ts';
 import type { Resource } from '../../hub/kube/objects.ts';
 import { CLUSTERS, DECISIONS, PLACEMENTS, WORKS } from '../../hub/works/resources.ts';
 
-const NAMESPACES: Resource = { group: '', version: 'v1', plural: 'namespaces', kind: 'Namespace' };
-
 export const RESOURCES = {
-  Namespace: NAMESPACES,
+  Namespace: { group: '', version: 'v1', plural: 'namespaces', kind: 'Namespace' },
   ManagedCluster: CLUSTERS,
   ManifestWork: WORKS,
   Placement: PLACEMENTS,
@@ -49,7 +47,6 @@ export type StoredObject = NewObject & {
 };
 
 export const apiVersionOf = ({ group, version }: Resource): string => (group ? `${group}/${version}` : version);
-export const isNamespaced = (kind: Kind): boolean => kind !== 'Namespace' && kind !== 'ManagedCluster';
 export const timestamp = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
 /** The native serialiser is several times faster, and throws on the rare object with a big integer. */
@@ -77,9 +74,4 @@ export class ApiFault extends Error {
     const { code, reason, message, details } = this;
     return { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', message, reason, details, code };
   }
-}
-
-export function notFound(kind: Kind, name: string): ApiFault {
-  const { plural } = RESOURCES[kind];
-  return new ApiFault(404, 'NotFound', `${plural} "${name}" not found`, { kind: plural, name });
 }

@@ -3,30 +3,28 @@ import type { HubRequest, HubResponse, Transport } from '../../hub/kube/transpor
 import { OFFLINE_TAINT } from '../../hub/works/resources.ts';
 import type { Clock } from '../../ports/system.ts';
 import { defaultBehaviour } from './agent-status.ts';
-import { type AgentSettings, Agents } from './agents.ts';
+import { type AgentBehaviour, Agents } from './agents.ts';
 import { type AcceptedWrite, ApiServer, type Verb } from './api-server.ts';
 import type { Cluster } from './cluster.ts';
 import { ClusterApi } from './cluster-api.ts';
+import { type DelayMs, Delays } from './delays.ts';
 import { type ListeningHub, listen } from './listen.ts';
-import { ApiFault, encode, type Kind, type NewObject, RESOURCES, type StoredObject } from './objects.ts';
+import { encode, type Kind, type NewObject, RESOURCES, type StoredObject } from './objects.ts';
 import { startScheduler } from './scheduler.ts';
 import { ObjectStore } from './store.ts';
 import { Watches } from './watches.ts';
 
-export { agentStatus, type Behaviour, defaultBehaviour } from './agent-status.ts';
-export type { AcceptedWrite, ListeningHub, NewObject, StoredObject };
-
 export interface SandboxHubOptions {
   clock: Clock;
-  behaviour?: AgentSettings['behaviour'];
+  behaviour?: AgentBehaviour;
   /** The default is one second. */
-  agentDelayMs?: number | ((cluster: string) => number);
+  agentDelayMs?: DelayMs;
   /** False leaves decisions and the status of Placements to the caller. */
   schedule?: boolean;
-  /** False answers 404 to a Placement in a namespace that nobody made, as a real hub does. */
-  placementNamespaces?: boolean;
   snapshot?: string;
 }
+
+type Snapshot = { version: number; offline: string[]; objects: StoredObject[] };
 
 function connectivity(offline: boolean, status?: JsonObject): Pick<NewObject, 'spec' | 'status'> {
   return {
@@ -43,16 +41,14 @@ export class SandboxHub {
   readonly transport: Transport;
   readonly clusterApi: ClusterApi;
   /** A caller may replace this at any time. Works that were already answered follow on `reevaluate`. */
-  behaviour: AgentSettings['behaviour'];
+  behaviour: AgentBehaviour;
   readonly #store: ObjectStore;
   readonly #watches: Watches;
   readonly #agents: Agents;
   readonly #server: ApiServer;
   readonly #settle: () => void;
-  readonly #denied = new Set<string>();
-  readonly #refusals = new Map<string, string>();
+  readonly #delays: Delays;
   readonly #offline = new Set<string>();
-  readonly #writeListeners = new Set<(write: AcceptedWrite) => void>();
   #outage = false;
 
   constructor({
@@ -60,7 +56,6 @@ export class SandboxHub {
     behaviour = defaultBehaviour,
     agentDelayMs = 1_000,
     schedule = true,
-    placementNamespaces = true,
     snapshot,
   }: SandboxHubOptions) {
     const store = new ObjectStore(clock);
@@ -68,36 +63,19 @@ export class SandboxHub {
     this.#store = store;
     this.#watches = new Watches(store, clock);
     this.#settle = schedule ? startScheduler(store) : (): void => undefined;
-    const delayMs = (cluster: string): number =>
-      typeof agentDelayMs === 'number' ? agentDelayMs : agentDelayMs(cluster);
-    this.clusterApi = new ClusterApi(store, clock, delayMs);
-    this.#agents = new Agents(store, clock, {
-      behaviour: (cluster, work) => this.behaviour(cluster, work),
-      delayMs,
-      online: (cluster) => !this.#offline.has(cluster),
-    });
-    this.#server = new ApiServer({
-      store,
-      watches: this.#watches,
-      permits: (verb, plural) => !this.#denied.has(`${verb} ${plural}`),
-      placementNamespaces,
-      beforeWrite: (draft, before) => {
-        const refusal =
-          this.#refusals.get(draft.metadata.namespace ?? '') ?? this.clusterApi.webhookDenial(draft, before);
-        if (refusal !== undefined)
-          throw new ApiFault(403, 'Forbidden', `admission webhook denied the request: ${refusal}`);
-      },
-      afterWrite: (write) => {
-        for (const listener of this.#writeListeners) listener(write);
-      },
-    });
+    this.#delays = new Delays(store, clock, agentDelayMs);
+    this.clusterApi = new ClusterApi(store, clock, this.#delays);
+    this.#agents = new Agents(store, clock, this.#delays, (cluster, work) =>
+      this.#offline.has(cluster) ? 'silent' : this.behaviour(cluster, work),
+    );
+    this.#server = new ApiServer(store, this.#watches, this.clusterApi);
     const request = async (sent: HubRequest): Promise<HubResponse> => {
       if (this.#outage) throw new Error('connection refused');
       this.#settle();
       return this.#server.handle(sent);
     };
     this.transport = { request, stream: request };
-    if (snapshot) this.#restore(snapshot);
+    if (snapshot) this.#restore(parseJson(snapshot) as Snapshot);
   }
 
   listen(port?: number): Promise<ListeningHub> {
@@ -105,18 +83,13 @@ export class SandboxHub {
   }
 
   close(): void {
-    this.#agents.close();
-    this.clusterApi.close();
+    this.#delays.close();
     this.#watches.drop();
-  }
-
-  addNamespace(name: string): void {
-    this.#store.ensureNamespace(name);
   }
 
   /** If the cluster exists, only its labels change. */
   addCluster(name: string, labels: Record<string, string> = {}): void {
-    this.addNamespace(name);
+    this.#store.ensureNamespace(name);
     if (this.#store.get('ManagedCluster', undefined, name)) this.setLabels(name, labels);
     else
       this.#store.create({
@@ -174,13 +147,13 @@ export class SandboxHub {
   }
 
   deny(verb: Verb, kind: Kind, denied = true): void {
-    this.#denied[denied ? 'add' : 'delete'](`${verb} ${RESOURCES[kind].plural}`);
+    this.#server.denied[denied ? 'add' : 'delete'](`${verb} ${RESOURCES[kind].plural}`);
   }
 
   /** Refuses creates and patches in the namespace, as an admission policy would, until it is called without a message. */
   refuseWrites(namespace: string, message?: string): void {
-    if (message === undefined) this.#refusals.delete(namespace);
-    else this.#refusals.set(namespace, message);
+    if (message === undefined) this.#server.refusals.delete(namespace);
+    else this.#server.refusals.set(namespace, message);
   }
 
   /** With `expire`, watches and paged lists cannot be resumed, and get 410. */
@@ -197,8 +170,8 @@ export class SandboxHub {
 
   /** The listener hears every write that the API accepts, but not those of the agents or of these methods. */
   onWrite(listener: (write: AcceptedWrite) => void): () => void {
-    this.#writeListeners.add(listener);
-    return () => this.#writeListeners.delete(listener);
+    this.#server.writeListeners.add(listener);
+    return () => this.#server.writeListeners.delete(listener);
   }
 
   /** The listener hears every change to any object, whoever made it. */
@@ -218,7 +191,7 @@ export class SandboxHub {
 
   /** Creates the object and its namespace, without validation and with any status that it has. */
   create(draft: NewObject): StoredObject {
-    if (draft.metadata.namespace) this.addNamespace(draft.metadata.namespace);
+    if (draft.metadata.namespace) this.#store.ensureNamespace(draft.metadata.namespace);
     return this.#store.create(draft);
   }
 
@@ -240,19 +213,10 @@ export class SandboxHub {
     return encode({ version: this.#store.version, offline: [...this.#offline], objects });
   }
 
-  #restore(snapshot: string): void {
-    const { version, offline, objects } = parseJson(snapshot) as {
-      version: number;
-      offline: string[];
-      objects: StoredObject[];
-    };
+  #restore({ version, offline, objects }: Snapshot): void {
     this.#store.restore(version, objects);
     for (const cluster of offline) this.#offline.add(cluster);
     this.reevaluate();
     this.clusterApi.reevaluate();
   }
-}
-
-export function createSandboxHub(options: SandboxHubOptions): SandboxHub {
-  return new SandboxHub(options);
 }

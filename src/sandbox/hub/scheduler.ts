@@ -58,11 +58,7 @@ function schedule(store: ObjectStore, placement: StoredObject, clusters: readonl
     groupsOf(spec.data, clusters),
     Date.parse(creationTimestamp),
   );
-  for (const decision of decisions) {
-    const held = store.get('PlacementDecision', namespace, decision.metadata.name);
-    if (held) store.update(held, decision);
-    else store.create(decision);
-  }
+  for (const decision of decisions) store.put(decision);
   const wanted = new Set(decisions.map(({ metadata }) => metadata.name));
   for (const held of store.list('PlacementDecision', namespace)) {
     if (held.metadata.labels?.[DECISION_LABEL.placement] === name && !wanted.has(held.metadata.name))

@@ -5,10 +5,8 @@ import {
   ApiFault,
   apiVersionOf,
   encode,
-  isNamespaced,
   type Kind,
   type NewObject,
-  notFound,
   RESOURCES,
   type StoredObject,
   timestamp,
@@ -52,8 +50,9 @@ export class ObjectStore {
 
   require(kind: Kind, namespace: string | undefined, name: string): StoredObject {
     const object = this.get(kind, namespace, name);
-    if (!object) throw notFound(kind, name);
-    return object;
+    if (object) return object;
+    const { plural } = RESOURCES[kind];
+    throw new ApiFault(404, 'NotFound', `${plural} "${name}" not found`, { kind: plural, name });
   }
 
   /** Lists in key order, as etcd does. */
@@ -65,7 +64,7 @@ export class ObjectStore {
   create(draft: NewObject): StoredObject {
     const { kind } = draft;
     const { namespace = '', name } = draft.metadata;
-    if (isNamespaced(kind)) this.require('Namespace', undefined, namespace);
+    if (kind !== 'Namespace' && kind !== 'ManagedCluster') this.require('Namespace', undefined, namespace);
     if (this.get(kind, namespace, name))
       throw new ApiFault(409, 'AlreadyExists', `${RESOURCES[kind].plural} "${name}" already exists`);
     const own = {
@@ -75,12 +74,20 @@ export class ObjectStore {
       creationTimestamp: timestamp(this.#clock.now()),
     };
     const metadata = withoutEmpty({ ...draft.metadata, ...own });
-    return this.#put(undefined, {
+    return this.#save(undefined, {
       ...draft,
       apiVersion: apiVersionOf(RESOURCES[kind]),
       metadata,
       spec: this.#share(draft.spec),
     });
+  }
+
+  /** Creates the object with its namespace, or replaces it. */
+  put(draft: NewObject): StoredObject {
+    const { namespace, name } = draft.metadata;
+    if (namespace) this.ensureNamespace(namespace);
+    const before = this.get(draft.kind, namespace, name);
+    return before ? this.update(before, draft) : this.create(draft);
   }
 
   ensureNamespace(name: string): void {
@@ -95,7 +102,7 @@ export class ObjectStore {
     const metadata = withoutEmpty({ ...before.metadata, labels, annotations, finalizers, generation });
     if (isDeepStrictEqual(metadata, before.metadata) && isDeepStrictEqual(draft.status, before.status)) return before;
     const after = { ...before, metadata, spec: sameSpec ? before.spec : this.#share(draft.spec), status: draft.status };
-    if (!metadata.deletionTimestamp || metadata.finalizers) return this.#put(before, after);
+    if (!metadata.deletionTimestamp || metadata.finalizers) return this.#save(before, after);
     this.#erase(before);
     return after;
   }
@@ -106,7 +113,7 @@ export class ObjectStore {
     if (metadata.deletionTimestamp) return before;
     if (metadata.finalizers) {
       const marks = { deletionTimestamp: timestamp(this.#clock.now()), generation: metadata.generation + 1 };
-      return this.#put(before, { ...before, metadata: { ...metadata, ...marks } });
+      return this.#save(before, { ...before, metadata: { ...metadata, ...marks } });
     }
     this.#erase(before);
     return undefined;
@@ -166,7 +173,7 @@ export class ObjectStore {
     return shared;
   }
 
-  #put(before: StoredObject | undefined, object: StoredObject): StoredObject {
+  #save(before: StoredObject | undefined, object: StoredObject): StoredObject {
     const after = { ...object, metadata: { ...object.metadata, resourceVersion: String(this.version + 1) } };
     this.#table(after.kind).set(keyOf(after.metadata.namespace, after.metadata.name), after);
     this.#record(after.kind, before, after);

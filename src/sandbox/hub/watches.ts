@@ -1,3 +1,4 @@
+import { EventEmitter, on } from 'node:events';
 import type { Clock } from '../../ports/system.ts';
 import { ApiFault, encode, type Kind, type StoredObject } from './objects.ts';
 import type { ObjectStore, StoreChange } from './store.ts';
@@ -43,15 +44,10 @@ export class Watches {
   }
 
   open(request: WatchRequest): AsyncIterable<string> {
-    const queue: Event[] = [];
+    const emitter = new EventEmitter();
+    const events = on(emitter, 'event', { close: ['end'] });
     const serving = new AbortController();
-    let ended = false;
-    let wake = (): void => undefined;
-    const send = (event: Event | undefined): void => {
-      if (!event) return;
-      queue.push(event);
-      wake();
-    };
+    const send = (event: Event | undefined): void => void (event && emitter.emit('event', event));
     const unsubscribe = this.#store.subscribe((change) => send(eventOf(change, request)));
     const stall = (): void => {
       unsubscribe();
@@ -59,9 +55,8 @@ export class Watches {
     };
     const end = (): void => {
       stall();
-      ended = true;
       this.#open.delete(handle);
-      wake();
+      emitter.emit('end');
     };
     const handle = { end, stall };
     this.#open.add(handle);
@@ -79,14 +74,7 @@ export class Watches {
     });
 
     return (async function* lines(): AsyncGenerator<string> {
-      for (;;) {
-        for (const event of queue.splice(0)) yield `${encode(event)}\n`;
-        if (queue.length > 0) continue;
-        if (ended) return;
-        await new Promise<void>((resolve) => {
-          wake = resolve;
-        });
-      }
+      for await (const [event] of events) yield `${encode(event)}\n`;
     })();
   }
 }

@@ -1,11 +1,10 @@
 import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { compress } from 'hono/compress';
-import { HTTPException } from 'hono/http-exception';
 import { secureHeaders } from 'hono/secure-headers';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { digest } from '../../report/wording.ts';
 import type { SignedIn } from '../authenticate.ts';
-import { explainFailure } from '../failure.ts';
+import { explainFailure, refuse } from '../failure.ts';
 import { renderToFit } from '../fit.ts';
 import type { ApiOptions } from '../options.ts';
 import { listRollouts } from '../read-rollouts.ts';
@@ -49,7 +48,7 @@ export function pageRoutes(options: ApiOptions, signedIn: MiddlewareHandler<Sign
     renderPage(page, { repository, branch, links, login: c.get('login'), pollMs: POLL_MS[access] });
 
   /** Anyone may get an error page, so its frame does not name the repo. */
-  function refuse(c: Context, status: ContentfulStatusCode, message: string): Response {
+  function errorPage(c: Context, status: ContentfulStatusCode, message: string): Response {
     c.header('Cache-Control', 'no-store');
     const { pathname, search } = new URL(c.req.url);
     if (status === 401) {
@@ -62,7 +61,7 @@ export function pageRoutes(options: ApiOptions, signedIn: MiddlewareHandler<Sign
   const app = new Hono<SignedIn>().use(HEADERS, compress());
   app.get('/assets/:file', (c) => {
     const asset = Object.values(ASSETS).find(({ path }) => path === c.req.path);
-    if (!asset) throw new HTTPException(404, { message: 'This file belongs to another version of Rollwave.' });
+    if (!asset) refuse(404, 'This file belongs to another version of Rollwave.');
     return c.body(asset.body, 200, { 'Content-Type': asset.type, 'Cache-Control': 'max-age=31536000, immutable' });
   });
   app.use('/auth/*', async (c, next) => {
@@ -82,9 +81,9 @@ export function pageRoutes(options: ApiOptions, signedIn: MiddlewareHandler<Sign
     return c.html(render(c, diffPage(await diffOf(options, view, c.req.query()), view.history, links)));
   });
 
-  app.notFound((c) => refuse(c, 404, 'There is nothing at this address.'));
+  app.notFound((c) => errorPage(c, 404, 'There is nothing at this address.'));
   return app.onError((error, c) => {
     const { status, message } = explainFailure(error, c.req, options.log);
-    return refuse(c, status, message);
+    return errorPage(c, status, message);
   });
 }

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { type Context, Hono } from 'hono';
-import { HTTPException } from 'hono/http-exception';
 import type { SignIn } from '../../ports/github.ts';
 import { requireReader } from '../authenticate.ts';
+import { refuse } from '../failure.ts';
 import type { ApiOptions } from '../options.ts';
 import { sessionCookie, signedCookie } from '../signed-cookie.ts';
 
@@ -27,12 +27,12 @@ export function signInRoutes(options: ApiOptions, signIn: SignIn): Hono {
     const [state, next] = (await attempt.read(c))?.split(' ') ?? [];
     // Without this check, someone could make another person's browser finish a sign-in that they started.
     if (state === undefined || state !== c.req.query('state')) {
-      throw new HTTPException(400, { message: 'This sign-in has expired, or did not start in this browser.' });
+      refuse(400, 'This sign-in has expired, or did not start in this browser.');
     }
     attempt.clear(c);
     const code = c.req.query('code');
     const login = code ? await signIn.loginFor(code, callbackUrl(c, options)) : undefined;
-    if (login === undefined) throw new HTTPException(400, { message: 'GitHub did not confirm this sign-in.' });
+    if (login === undefined) refuse(400, 'GitHub did not confirm this sign-in.');
     await session.write(c, await requireReader(login, options));
     options.log.info('Signed in', { login });
     return c.redirect(ownPage(next), 303);
@@ -47,7 +47,7 @@ export function signInRoutes(options: ApiOptions, signIn: SignIn): Hono {
     .get('/callback', finish)
     .post('/sign-out', (c) => {
       if ((c.req.header('sec-fetch-site') ?? 'same-origin') !== 'same-origin') {
-        throw new HTTPException(403, { message: 'Another site cannot sign you out.' });
+        refuse(403, 'Another site cannot sign you out.');
       }
       session.clear(c);
       return c.redirect('/', 303);
