@@ -33,7 +33,7 @@ export function apiOptions(
     signIn: lazySignIn(settings),
     githubUrl: settings.github.baseUrl,
     publicUrl: settings.tuning.publicUrl,
-    webhookSecrets: async () => settings.webhookSecrets,
+    webhookSecrets: settings.webhookSecrets,
     people: {
       access: async (login, teams) => (await people()).access(login, teams),
       identify: async (token) => (await people()).identify(token),

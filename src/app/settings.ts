@@ -122,7 +122,6 @@ const PARTS: { [P in Part]: Reading<Parts[P]> } = {
   functionPrefix: (read) => read.required('FUNCTION_PREFIX'),
 };
 
-/** Secrets come from mounted files if there is a folder of them, and else from SSM if there is a path. */
 async function readStored(
   source: SettingsSource,
   read: SettingsReader,

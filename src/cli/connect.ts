@@ -14,7 +14,6 @@ export async function connect({ url, table }: ConnectionOptions): Promise<Connec
   return (await import('./table-connection.ts')).tableConnection(table);
 }
 
-/** Gives the named rollout or, without a name, the only one that there is. */
 export async function chooseRollout(connection: Connection, name: string | undefined): Promise<RolloutKey> {
   if (name !== undefined) {
     if (isRolloutName(name)) return name;

@@ -24,7 +24,7 @@ export class Unavailable extends CliFailure {}
 const TIMEOUT_MS = 30_000;
 
 function baseUrl(text: string): URL {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const url = URL.parse(text);
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
     const message = `--url or ROLLWAVE_URL must be an http or https address without a password, as in ${DEV_URL}.`;
     throw new CliFailure(message, 2);

@@ -34,12 +34,10 @@ export async function dev(options: DevOptions): Promise<void> {
     tuning: { root: options.root, graceMs: options.grace, featureGates: options.featureGates },
     log: terminalLog(),
   });
-  const labels = [
-    ...new Set(Object.values(fleet).flatMap((each) => Object.entries(each).map((pair) => pair.join('=')))),
-  ];
+  const labels = new Set(fleet.managed.flatMap((each) => Object.entries(each.labels).map((pair) => pair.join('='))));
   const hub = options.kubeconfig
     ? `the one in ${options.kubeconfig}${options.state ? '' : '. Without --state, a restart needs --recover'}`
-    : `simulated, with ${Object.keys(fleet).length} clusters (${labels.slice(0, 8).join(', ')}). An image tagged "bad" fails`;
+    : `simulated, with ${fleet.managed.length} clusters (${[...labels].slice(0, 8).join(', ')}). An image tagged "bad" fails`;
   console.log(`Rollwave is running at ${sandbox.url}. Ctrl-C stops it.`);
   console.log(`  Repo    ${resolve(options.repo)}: a commit on ${sandbox.github.branch} counts as a merge`);
   console.log(`  Hub     ${hub}`);

@@ -5,17 +5,19 @@ import type { RolloutKey } from '../core/model/spec.ts';
 import type { Plan } from '../core/plan/plan.ts';
 import { heldRevisions } from '../core/plan/rollout-change.ts';
 import type { RolloutView } from '../core/view/types.ts';
+import { toFile } from '../github/source.ts';
 import { createHub } from '../hub/hub.ts';
 import { httpTransport, loadKubeconfig } from '../hub/kube/http-transport.ts';
 import type { Deployed } from '../pipeline/plan/gather-change.ts';
 import { makePlan } from '../pipeline/plan/make-plan.ts';
+import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
 import { systemClock as clock } from '../ports/system-clock.ts';
 import { renderPlan } from '../report/plan-terminal.ts';
+import { plainText } from '../report/text.ts';
 import { GitRepo } from '../sandbox/github/git-repo.ts';
 import { apiConnection } from './connection.ts';
 import { CliFailure } from './failure.ts';
 import type { ConfigOptions } from './offline.ts';
-import { commitSource, findFork } from './plan-git.ts';
 import { hasColour } from './terminal.ts';
 
 export interface PlanOptions extends ConfigOptions {
@@ -24,8 +26,39 @@ export interface PlanOptions extends ConfigOptions {
   kubeconfig?: string;
 }
 
+const DEFAULT_BASES = ['origin/HEAD', 'origin/main', 'origin/master', 'main', 'master'];
 /** The hub adapter logs nothing, because the plan itself says what went wrong. */
 const SILENT = { info(): void {}, warn(): void {}, error(): void {} };
+
+function commitSource(git: GitRepo, commit: string): ConfigSource {
+  let listing: ReturnType<GitRepo['entries']> | undefined;
+  return {
+    async list(folder: string): Promise<SourceFile[]> {
+      listing ??= git.entries(commit, true);
+      return (await listing)
+        .filter(({ path, type }) => type !== 'tree' && (folder === '' || `${path}/`.startsWith(`${folder}/`)))
+        .map(toFile);
+    },
+    async read({ id, path }: SourceFile): Promise<Uint8Array> {
+      const object = await git.object(id);
+      if (!object)
+        throw new CliFailure(`This checkout lacks ${plainText(path)} as it is at ${commit}. Run "git fetch".`);
+      return object.bytes;
+    },
+  };
+}
+
+/** Finds the commit that the checkout would be merged into, and their common ancestor. */
+async function findFork(git: GitRepo, ref: string | undefined): Promise<{ base: string; ancestor: string }> {
+  const names = ref === undefined ? DEFAULT_BASES : [ref];
+  const base = (await Promise.all(names.map((name) => git.resolve(name)))).find((commit) => commit !== undefined);
+  if (!base)
+    throw new CliFailure(`There is no commit at ${plainText(names.join(', '))}. Name the branch with --base.`, 2);
+  const head = await git.resolve('HEAD');
+  const ancestor = head && (await git.mergeBase(base, head));
+  if (ancestor) return { base, ancestor };
+  throw new CliFailure('The checkout shares no history with its base. If it is shallow, run "git fetch --unshallow".');
+}
 
 /**
  * The API gives out no revision, since a revision may hold Secrets. It does name each revision's hash and commit, so

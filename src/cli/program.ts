@@ -21,7 +21,6 @@ import type { UndoOptions } from './undo.ts';
 
 type Name = string | undefined;
 
-/** Adds a command, whose help ends with these examples. */
 type Add = (name: string, ...examples: string[]) => Command;
 
 const CONFIG_REPO = ['[DIR]', 'the config repo', '.'] as const;

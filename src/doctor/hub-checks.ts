@@ -36,7 +36,6 @@ async function grantsIn(file: string): Promise<Grant[]> {
     );
 }
 
-/** Gives undefined for a 404. */
 async function request<T>(
   transport: Transport,
   path: string,
@@ -110,14 +109,14 @@ export async function checkHub(settings: Settings<'hub'>, clock: Clock): Promise
         : 'It accepts the credentials.',
     );
   });
-  const dependent = (check: string, run: () => Promise<Outcome>): Promise<Finding> =>
-    runCheck(check, fix, async () => (hub.state === 'ok' ? run() : skipped('The hub cannot be used.')));
+  const dependent = (check: string, run: () => Promise<Outcome>, skip = skipped): Promise<Finding> =>
+    runCheck(check, fix, async () => (hub.state === 'ok' ? run() : skip('The hub cannot be used.')));
   const findings = await Promise.all([
     dependent('crds', () => checkCrds(transport(), upgrades)),
-    runCheck('ocm-version', fix, async () =>
-      hub.state === 'ok'
-        ? checkOcmVersion((path, schema) => request(transport(), path, schema))
-        : versionUnknown('The hub cannot be used.'),
+    dependent(
+      'ocm-version',
+      () => checkOcmVersion((path, schema) => request(transport(), path, schema)),
+      versionUnknown,
     ),
     dependent('rbac', () => checkRbac(transport(), 'infra/hub-rbac.yaml')),
     ...(upgrades

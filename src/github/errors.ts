@@ -80,7 +80,6 @@ export function toServiceError(error: unknown, call: FailedCall): ServiceError {
   return new ServiceError('github', kind, message, options);
 }
 
-/** Turns the given statuses into undefined. */
 export async function unless<T>(statuses: number[], call: Promise<T>): Promise<T | undefined> {
   try {
     return await call;

@@ -57,7 +57,7 @@ function requestOf(call: HookCall): Request<'BeginRollout'> {
   return { metadata: metadataOf(call, call.cluster), rolloutResult: call.result };
 }
 
-export interface PluginClientOptions {
+interface PluginClientOptions {
   name: string;
   connection: PluginConnection;
   clock: Clock;

@@ -21,7 +21,6 @@ export interface Capabilities {
 export interface Unknown {
   typeMeta?: { apiVersion: string; kind: string } | null;
   raw: Uint8Array;
-  contentEncoding?: string;
   contentType?: string;
 }
 

@@ -6,13 +6,9 @@ import type { Tuning } from '../ports/tuning.ts';
 
 const HOST_AND_PORT = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\]):[1-9]\d{0,4}$/i;
 
-function urlOf(text: string): URL | undefined {
-  return URL.canParse(text) ? new URL(text) : undefined;
-}
-
 function isLocal(url: string): boolean {
-  const parsed = urlOf(url);
-  return parsed !== undefined && isLoopback(parsed);
+  const parsed = URL.parse(url);
+  return parsed !== null && isLoopback(parsed);
 }
 
 function pemOf(text: string): string {
@@ -28,7 +24,7 @@ function holdsCertificate(pem: string): boolean {
 }
 
 function isServerUrl(text: string): boolean {
-  const url = urlOf(text);
+  const url = URL.parse(text);
   return !!url && /^https?:$/.test(url.protocol) && !(url.username || url.password || url.search || url.hash);
 }
 
@@ -70,7 +66,7 @@ const prometheus = z
   })
   .refine(
     ({ url, caBundle, bearerToken }) =>
-      urlOf(url)?.protocol !== 'http:' || !(caBundle || (bearerToken && !isLocal(url))),
+      URL.parse(url)?.protocol !== 'http:' || !(caBundle || (bearerToken && !isLocal(url))),
     {
       path: ['url'],
       error: 'Use https with a caBundle or a bearerToken.',

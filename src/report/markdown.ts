@@ -55,7 +55,6 @@ export interface Table {
   total: number;
 }
 
-/** Shows the rows that fit in `maxBytes`, and says how many it left out. */
 export function tableSection({ heading, columns, rows, total }: Table, maxBytes: number): string {
   if (total === 0) return '';
   let text = `### ${heading}\n\n${tableRow(columns)}\n${tableRow(columns.map(() => '---'))}`;

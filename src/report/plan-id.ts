@@ -6,7 +6,6 @@ export function formatPlanId(subject: PlanSubject, request: string): string {
   return `plan?of=${'pullRequest' in subject ? subject.pullRequest : 'queue'}&request=${digest(request)}`;
 }
 
-/** Returns undefined for the id of any check but a plan's. */
 export function parsePlanId(externalId: string, commit: string): PlanSubject | undefined {
   const [, of] = /^plan\?of=(queue|\d{1,9})&/.exec(externalId) ?? [];
   if (of === undefined) return undefined;

@@ -3,7 +3,7 @@ import { plural } from '../core/base/prose.ts';
 import type { Problem } from '../core/model/desired.ts';
 import type { Plan, PlannedWave, RolloutPlan, Variant, Warning } from '../core/plan/plan.ts';
 import { code, listSection, paragraphs, prose, tableSection } from './markdown.ts';
-import { AGAINST_WORDS, DRY_RUN_PASSED, INHERITED, ORPHANED, planHeadline, rolloutHeadline } from './plan-wording.ts';
+import { AGAINST_WORDS, INHERITED, ORPHANED, planHeadline, rolloutFacts, rolloutHeadline } from './plan-wording.ts';
 import { cutBytes, markdownBlock } from './text.ts';
 
 const LISTED = 20;
@@ -63,7 +63,7 @@ function* variantBlocks({ clusters, resources }: Variant, alone: boolean): Itera
 
 function* rolloutBlocks(plan: RolloutPlan): Iterable<string> {
   yield `## ${code(plan.rollout)}: ${rolloutHeadline(plan)}`;
-  yield [...plan.strategy, ...plan.notes, ...(plan.dryRunPassed ? [DRY_RUN_PASSED] : [])]
+  yield rolloutFacts(plan)
     .slice(0, LISTED)
     .map((line) => `- ${prose(line)}`)
     .join('\n');

@@ -2,7 +2,7 @@ import { formatDuration } from '../core/base/duration.ts';
 import { plural, someNames } from '../core/base/prose.ts';
 import type { Problem } from '../core/model/desired.ts';
 import type { Plan, RolloutPlan, Variant, Warning } from '../core/plan/plan.ts';
-import { AGAINST_WORDS, DRY_RUN_PASSED, INHERITED, ORPHANED, planHeadline, rolloutHeadline } from './plan-wording.ts';
+import { AGAINST_WORDS, INHERITED, ORPHANED, planHeadline, rolloutFacts, rolloutHeadline } from './plan-wording.ts';
 import { columns, headings, type Line, paint, stack, type Tone, toned } from './terminal-layout.ts';
 
 const DIFF_TONES: Readonly<Record<string, Tone>> = { '+': 'green', '-': 'red', '@': 'cyan' };
@@ -38,9 +38,8 @@ function variantLines({ clusters, resources }: Variant, heading: string): Line[]
 }
 
 function rolloutBlocks(plan: RolloutPlan): Line[][] {
-  const facts = [...plan.strategy, ...plan.notes, ...(plan.dryRunPassed ? [DRY_RUN_PASSED] : [])];
   return [
-    section(`${plan.rollout}: ${rolloutHeadline(plan)}`, 'bold', facts),
+    section(`${plan.rollout}: ${rolloutHeadline(plan)}`, 'bold', rolloutFacts(plan)),
     waveLines(plan),
     ...plan.variants.map((variant) => variantLines(variant, AGAINST_WORDS[plan.against])),
     section('Deleted from the clusters', 'red', plan.deleted),

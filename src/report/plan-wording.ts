@@ -20,7 +20,10 @@ export const AGAINST_WORDS: Readonly<Record<RolloutPlan['against'], string>> = {
 
 export const ORPHANED = 'Orphaned: left on the clusters, and no longer managed';
 export const INHERITED = 'Already broken on the base branch';
-export const DRY_RUN_PASSED = 'The hub accepted its works in a strict dry run.';
+
+export function rolloutFacts({ strategy, notes, dryRunPassed }: RolloutPlan): string[] {
+  return [...strategy, ...notes, ...(dryRunPassed ? ['The hub accepted its works in a strict dry run.'] : [])];
+}
 
 /** Gives `2 rollouts changed, 1 warning`, for example. */
 export function planHeadline(plan: Plan): string {

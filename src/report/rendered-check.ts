@@ -1,7 +1,6 @@
 import type { Action } from '../core/model/command.ts';
 import type { AuditEvent } from '../core/model/event.ts';
 import type { Gate } from '../core/model/hold.ts';
-import type { RolloutKey } from '../core/model/spec.ts';
 import type { HoldView, RunView } from '../core/view/types.ts';
 import type { Check } from '../ports/github.ts';
 import { type CheckId, formatCheckId } from './check-id.ts';
@@ -45,14 +44,14 @@ export function buttons(actions: readonly ButtonAction[]): Pick<Check, 'buttons'
 }
 
 /** The name stays within the 255 characters of a commit status's context, however long the rollout's name is. */
-export function checkName(rollout: RolloutKey, part?: string): string {
-  const name = `rollwave / ${shortName(rollout, 140)}`;
-  return part === undefined ? name : `${name} / ${cutBytes(plainText(part), 95)}`;
-}
-
-export function checkLinks(id: CheckId, publicUrl: string | undefined): Pick<Check, 'externalId' | 'detailsUrl'> {
-  const detailsUrl = rolloutUrl(publicUrl, id.rollout);
-  return { externalId: formatCheckId(id), ...(detailsUrl && { detailsUrl }) };
+export function checkIdentity(
+  id: CheckId,
+  publicUrl?: string,
+  label?: string,
+): Pick<Check, 'name' | 'externalId' | 'detailsUrl'> {
+  const suffix = label === undefined ? '' : ` / ${cutBytes(plainText(label), 95)}`;
+  const name = `rollwave / ${shortName(id.rollout, 140)}${suffix}`;
+  return { name, externalId: formatCheckId(id), detailsUrl: rolloutUrl(publicUrl, id.rollout) };
 }
 
 export function isOpen(run: RunView, { ended }: RunContext): boolean {

@@ -17,8 +17,7 @@ import {
   type ButtonAction,
   buttons,
   canRetry,
-  checkLinks,
-  checkName,
+  checkIdentity,
   holdPhase,
   isOpen,
   type RenderedCheck,
@@ -70,8 +69,11 @@ function runCheck(run: RunView, context: RunContext): RenderedCheck {
     ],
     check: {
       commit: run.change.commit,
-      name: checkName(run.rollout, run.kind === 'rollback' ? 'rollback' : undefined),
-      ...checkLinks({ rollout: run.rollout, run: run.number }, context.publicUrl),
+      ...checkIdentity(
+        { rollout: run.rollout, run: run.number },
+        context.publicUrl,
+        run.kind === 'rollback' ? 'rollback' : undefined,
+      ),
       state,
       title: titleText(run.message),
       summary: aroundTable(before, failureTable(run.waves), after),

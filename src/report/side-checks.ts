@@ -4,7 +4,7 @@ import type { RolloutKey } from '../core/model/spec.ts';
 import type { RunView } from '../core/view/types.ts';
 import type { Check } from '../ports/github.ts';
 import { answerSection, gateSection, titleText } from './markdown.ts';
-import { buttons, checkLinks, checkName, type RenderedCheck } from './rendered-check.ts';
+import { buttons, checkIdentity, type RenderedCheck } from './rendered-check.ts';
 
 const GATE_NAMES: Readonly<Record<Gate['kind'], string>> = {
   group: 'group',
@@ -22,8 +22,7 @@ export function gateCheck(rollout: RolloutKey, gate: Gate, publicUrl?: string): 
     phase: [gate.run, gate.approvers, gate.reason],
     check: {
       commit: gate.change.commit,
-      name: checkName(rollout, `approval: ${GATE_NAMES[gate.kind]}`),
-      ...checkLinks({ rollout, run: gate.run, gate: gate.id }, publicUrl),
+      ...checkIdentity({ rollout, run: gate.run, gate: gate.id }, publicUrl, `approval: ${GATE_NAMES[gate.kind]}`),
       state: 'action_required',
       title: titleText(`Waiting for approval: ${gate.reason}`),
       summary: gateSection([gate], rollout),
@@ -41,8 +40,7 @@ export function lateAnswersCheck(run: RunView, answers: readonly AuditEvent[], p
     milestone: latest?.id ?? 0,
     check: {
       commit: run.change.commit,
-      name: checkName(run.rollout, 'commands'),
-      ...checkLinks({ rollout: run.rollout, run: run.number }, publicUrl),
+      ...checkIdentity({ rollout: run.rollout, run: run.number }, publicUrl, 'commands'),
       state: 'neutral',
       title: titleText(latest?.message ?? ''),
       summary: answerSection(answers),

@@ -49,7 +49,6 @@ export function headings(...names: string[]): Span[] {
   return names.map((name) => toned('dim', name));
 }
 
-/** Puts a blank line between the blocks that are not empty. */
 export function stack(blocks: readonly Line[][]): Line[] {
   return blocks.filter((block) => block.length > 0).flatMap((block, at) => (at === 0 ? block : [[], ...block]));
 }

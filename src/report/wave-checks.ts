@@ -8,8 +8,7 @@ import {
   type ButtonAction,
   buttons,
   canRetry,
-  checkLinks,
-  checkName,
+  checkIdentity,
   holdPhase,
   isOpen,
   type RenderedCheck,
@@ -90,6 +89,7 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
   const failing = wave.clusters.filter(isFailing).slice(0, 5);
   const names = failing.length > 0 ? ` (${failing.map(({ name }) => name).join(', ')})` : '';
   const actions: ButtonAction[] = gate ? ['approve', 'abort'] : state === 'failure' && canRetry(run) ? ['retry'] : [];
+  const id = { rollout: run.rollout, run: gate?.run ?? run.number, wave: wave.id, gate: gate?.id };
   const lead = `**${headline}.** ${plural(wave.counts.total, 'cluster')}: ${tally(wave.counts)}.`;
   const before = [lead, gateSection(waits.gates, run.rollout), holdSection(waits.holds)];
   const failed = failures(wave.counts);
@@ -104,11 +104,7 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
     ],
     check: {
       commit: run.change.commit,
-      name: checkName(run.rollout, wave.label),
-      ...checkLinks(
-        { rollout: run.rollout, run: gate?.run ?? run.number, wave: wave.id, gate: gate?.id },
-        context.publicUrl,
-      ),
+      ...checkIdentity(id, context.publicUrl, wave.label),
       state,
       title: titleText(hold && !gate ? `Held: ${holdText(hold)}` : `${headline}: ${tally(wave.counts)}${names}`),
       summary: aroundTable(before, clusterTable(wave), [facts(wave)]),

@@ -5,27 +5,21 @@ import { clusterSpecSchema } from '../hub/capi/cluster-record.ts';
 import { messageOf } from '../ports/system.ts';
 import type { SimulatedClass, SimulatedCluster } from './hub/cluster-api.ts';
 
-/** The key is a symbol because any text could be the name of a cluster. */
-export const DETAILS = Symbol('details');
-
-/** A fleet maps the name of each simulated ManagedCluster to its labels. */
-export type Fleet = Record<string, Record<string, string>> & {
-  [DETAILS]?: {
-    claims?: Record<string, Record<string, string>>;
-    classes?: SimulatedClass[];
-    clusters?: SimulatedCluster[];
-  };
-};
+export interface Fleet {
+  managed: { name: string; labels: Record<string, string>; claims?: Record<string, string> }[];
+  classes: SimulatedClass[];
+  clusters: SimulatedCluster[];
+}
 
 const numbered = (prefix: string, count: number): string[] =>
   Array.from({ length: count }, (_, at) => `${prefix}-${String(at + 1).padStart(2, '0')}`);
 
-const MANAGED = [
-  { prefix: 'canary', size: 2, ring: 'canary', region: 'europe', platform: 'AWS' },
-  { prefix: 'europe', size: 8, ring: 'production', region: 'europe', platform: 'AWS' },
-  { prefix: 'asia', size: 8, ring: 'production', region: 'asia', platform: 'GCP' },
-  { prefix: 'americas', size: 12, ring: 'production', region: 'americas', platform: 'Azure' },
-].flatMap(({ prefix, size, ...rest }) => numbered(prefix, size).map((name) => ({ name, ...rest })));
+const inRegion = (prefix: string, count: number, region: string, platform: string): Fleet['managed'] =>
+  numbered(prefix, count).map((name) => ({
+    name,
+    labels: { ring: prefix === 'canary' ? 'canary' : 'production', region },
+    claims: { 'platform.open-cluster-management.io': platform },
+  }));
 
 const inEnvironment = (env: string, count: number): SimulatedCluster[] =>
   numbered(env, count).map((name) => ({
@@ -36,21 +30,21 @@ const inEnvironment = (env: string, count: number): SimulatedCluster[] =>
   }));
 
 export const DEFAULT_FLEET: Fleet = {
-  ...Object.fromEntries(MANAGED.map(({ name, ring, region }) => [name, { ring, region }])),
-  [DETAILS]: {
-    claims: Object.fromEntries(
-      MANAGED.map(({ name, platform }) => [name, { 'platform.open-cluster-management.io': platform }]),
-    ),
-    classes: [
-      ...['standard-v1', 'standard-v2', 'standard-v3', 'standard-bad'].map((name) => ({ namespace: 'clusters', name })),
-      { namespace: 'clusters', name: 'aws-v1', infrastructure: 'AWSClusterTemplate' },
-    ],
-    clusters: [
-      ...inEnvironment('staging', 2),
-      ...inEnvironment('production', 5),
-      { namespace: 'clusters', name: 'legacy', labels: { env: 'production' } },
-    ],
-  },
+  managed: [
+    ...inRegion('canary', 2, 'europe', 'AWS'),
+    ...inRegion('europe', 8, 'europe', 'AWS'),
+    ...inRegion('asia', 8, 'asia', 'GCP'),
+    ...inRegion('americas', 12, 'americas', 'Azure'),
+  ],
+  classes: [
+    ...['standard-v1', 'standard-v2', 'standard-v3', 'standard-bad'].map((name) => ({ namespace: 'clusters', name })),
+    { namespace: 'clusters', name: 'aws-v1', infrastructure: 'AWSClusterTemplate' },
+  ],
+  clusters: [
+    ...inEnvironment('staging', 2),
+    ...inEnvironment('production', 5),
+    { namespace: 'clusters', name: 'legacy', labels: { env: 'production' } },
+  ],
 };
 
 const metadata = z.object({
@@ -75,26 +69,24 @@ const objectSchema = z.discriminatedUnion('kind', [
 const list = z.object({ items: z.array(z.unknown()) });
 
 function fleetOf(objects: readonly z.infer<typeof objectSchema>[]): Fleet {
-  const managed = objects.filter((object) => object.kind === 'ManagedCluster');
-  const claims = managed.map(({ metadata, status }) => [
-    metadata.name,
-    Object.fromEntries((status?.clusterClaims ?? []).map(({ name, value }) => [name, value])),
-  ]);
   return {
-    ...Object.fromEntries(managed.map(({ metadata }) => [metadata.name, metadata.labels])),
-    [DETAILS]: {
-      claims: Object.fromEntries(claims),
-      classes: objects
-        .filter((object) => object.kind === 'ClusterClass')
-        .map(({ metadata: { namespace, name }, spec: { infrastructure } }) => ({
-          namespace,
-          name,
-          infrastructure: (infrastructure.templateRef ?? infrastructure.ref)?.kind,
-        })),
-      clusters: objects
-        .filter((object) => object.kind === 'Cluster')
-        .map(({ metadata, spec }) => ({ ...metadata, classRef: spec.topology, paused: spec.paused })),
-    },
+    managed: objects
+      .filter((object) => object.kind === 'ManagedCluster')
+      .map(({ metadata: { name, labels }, status }) => ({
+        name,
+        labels,
+        claims: Object.fromEntries((status?.clusterClaims ?? []).map(({ name, value }) => [name, value])),
+      })),
+    classes: objects
+      .filter((object) => object.kind === 'ClusterClass')
+      .map(({ metadata: { namespace, name }, spec: { infrastructure } }) => ({
+        namespace,
+        name,
+        infrastructure: (infrastructure.templateRef ?? infrastructure.ref)?.kind,
+      })),
+    clusters: objects
+      .filter((object) => object.kind === 'Cluster')
+      .map(({ metadata, spec }) => ({ ...metadata, classRef: spec.topology, paused: spec.paused })),
   };
 }
 

@@ -44,7 +44,6 @@ export interface SandboxOptions {
   dynamo?: Pick<SandboxDynamo, 'client' | 'tableName'>;
   /** `token` posts commit statuses, as a deployment without a GitHub App does. */
   auth?: 'app' | 'token';
-  notifiers?: Ports['notifiers'];
   registry?: Registry;
   /** Rebuild from the hub whatever the table lacks, before anything runs. */
   recover?: boolean;
@@ -99,7 +98,7 @@ async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omi
     store: createStore({ table: dynamoTable(dynamo), clock, newId: randomUUID, soleProcess: true }),
     hub: createHub({ transport, clock, log }),
     github: createGitHub({ repository, branch, baseUrl: site.url, auth, clock, log, writeSpacingMs: 0 }),
-    notifiers: options.notifiers ?? [],
+    notifiers: [],
     extensions: await keep(createExtensions(registry, { clock, log })),
     clock,
     log,
@@ -117,7 +116,7 @@ async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omi
     people: ports.github.people,
     repository,
     branch,
-    webhookSecrets: async () => [secret],
+    webhookSecrets: [secret],
     access: 'loopback',
     ready: () => ready,
   });

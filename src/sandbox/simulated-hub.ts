@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import type { Clock } from '../ports/system.ts';
-import { DETAILS, type Fleet } from './fleet.ts';
+import type { Fleet } from './fleet.ts';
 import type { DelayMs } from './hub/delays.ts';
+import type { Kind } from './hub/objects.ts';
 import { SandboxHub } from './hub/sandbox-hub.ts';
 
 const SNAPSHOT_DELAY_MS = 100;
@@ -13,20 +14,18 @@ export interface SimulatedHub {
 }
 
 /** A restored hub loses the clusters that the fleet no longer has. Its Cluster API clusters keep the class they reached. */
-function populate(hub: SandboxHub, fleet: Fleet): void {
-  const { claims = {}, classes = [], clusters = [] } = fleet[DETAILS] ?? {};
-  for (const { metadata } of hub.list('ManagedCluster'))
-    if (!Object.hasOwn(fleet, metadata.name)) hub.removeCluster(metadata.name);
-  for (const [name, labels] of Object.entries(fleet)) {
-    hub.addCluster(name, labels);
-    hub.setClaims(name, Object.hasOwn(claims, name) ? { ...claims[name] } : {});
-  }
-  const prune = (kind: 'Cluster' | 'ClusterClass', wanted: { namespace: string; name: string }[]): void => {
+function populate(hub: SandboxHub, { managed, classes, clusters }: Fleet): void {
+  const prune = (kind: Kind, wanted: { namespace?: string; name: string }[]): void => {
     for (const { namespace, name } of hub.list(kind).map(({ metadata }) => metadata))
       if (!wanted.some((each) => each.namespace === namespace && each.name === name)) hub.delete(kind, namespace, name);
   };
+  prune('ManagedCluster', managed);
   prune('Cluster', clusters);
   prune('ClusterClass', classes);
+  for (const { name, labels, claims = {} } of managed) {
+    hub.addCluster(name, labels);
+    hub.setClaims(name, claims);
+  }
   for (const each of classes) hub.clusterApi.addClass(each);
   for (const each of clusters) hub.clusterApi.addCluster(each);
 }

@@ -19,7 +19,7 @@ const READERS_REMEMBERED = 1_000;
 /** Any web page can make a browser call loopback: directly, or under its own name by rebinding that in DNS. */
 function refuseOtherSites(c: Context): void {
   const host = c.req.header('host') ?? new URL(c.req.url).host;
-  const own = URL.canParse(`http://${host}`) ? new URL(`http://${host}`) : undefined;
+  const own = URL.parse(`http://${host}`);
   const origin = c.req.header('origin');
   if (own && isLoopback(own) && (origin === undefined || origin === own.origin)) return;
   refuse(403, 'This server has no sign-in, so it answers only at 127.0.0.1 or localhost, and to no other site.');

@@ -20,7 +20,6 @@ export function jsonFrom(text: string): unknown {
   }
 }
 
-/** Answers 400, naming each field that does not fit. */
 export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;

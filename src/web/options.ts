@@ -8,7 +8,7 @@ export interface ApiOptions extends Pick<Ports, 'store' | 'dispatcher' | 'clock'
   repository: string;
   branch: string;
   /** Any of these secrets may sign a delivery, so that a secret can be rotated without losing deliveries. */
-  webhookSecrets: () => Promise<string[]>;
+  webhookSecrets: string[];
   /** `loopback` asks for no sign-in, and is only for a server that listens on loopback. */
   access: 'github' | 'loopback';
   /** Without this, and unless `access` is `loopback`, the status page only says how to set up signing in. */

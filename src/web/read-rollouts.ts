@@ -31,7 +31,6 @@ export async function listRollouts(store: Pick<Store, 'readIndex' | 'listSummari
   };
 }
 
-/** Returns undefined if neither the table nor Git knows the rollout. */
 export async function readView(
   store: Pick<Store, 'readRollout' | 'readIndex'>,
   rollout: RolloutKey,

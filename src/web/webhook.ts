@@ -11,11 +11,11 @@ import { interpretEvent } from './webhook-events.ts';
 export const WEBHOOK_PATH = '/webhook';
 
 /** Returns the body as text if one of the secrets signed it. */
-async function signedText(bytes: Buffer, signature: string, options: ApiOptions): Promise<string | undefined> {
+async function signedText(bytes: Buffer, signature: string, secrets: string[]): Promise<string | undefined> {
   // The library signs text. Only valid UTF-8 encodes back to the very bytes that arrived.
   if (bytes.length === 0 || !isUtf8(bytes) || !/^sha256=[0-9a-f]{64}$/.test(signature)) return undefined;
   const text = bytes.toString('utf8');
-  for (const secret of await options.webhookSecrets()) {
+  for (const secret of secrets) {
     if (secret !== '' && (await verify(secret, text, signature))) return text;
   }
   return undefined;
@@ -39,7 +39,7 @@ export async function receiveWebhook(
 ): Promise<WebhookAnswer> {
   const { store, dispatcher, clock, log, repository, branch } = options;
   if (bytes.length > LIMITS.webhookBytes) refuseTooLarge(LIMITS.webhookBytes);
-  const text = await signedText(bytes, header('x-hub-signature-256') ?? '', options);
+  const text = await signedText(bytes, header('x-hub-signature-256') ?? '', options.webhookSecrets);
   if (text === undefined) {
     refuse(401, "X-Hub-Signature-256 is missing or wrong. Give GitHub's webhook the secret that Rollwave has.");
   }

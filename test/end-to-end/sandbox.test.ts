@@ -10,9 +10,10 @@ import { FILES } from '../support/story.ts';
 const openApi = createOpenApiChecker();
 afterAll(() => expect(openApi.problems()).toEqual([]));
 
-const fleet = Object.fromEntries(
-  ['canary', 'east', 'west'].map((group) => [`${group}-1`, { 'in-stores': 'yes', group }]),
-);
+const managed = ['canary', 'east', 'west'].map((group) => ({
+  name: `${group}-1`,
+  labels: { 'in-stores': 'yes', group },
+}));
 const config = (added: object = {}, spec: object = {}) => ({
   [FILES.placement]: placement(['canary', 'east', 'west']),
   [FILES.rollout]: rollout(perGroup(canaryFirst, added), spec),
@@ -27,7 +28,7 @@ async function start(options: Partial<SandboxOptions> = {}) {
     repoDir: repo.dir,
     port: 0,
     log,
-    fleet,
+    fleet: { managed, classes: [], clusters: [] },
     agentDelayMs: 0,
     tuning,
     onGitHubRequest: openApi.onRequest,

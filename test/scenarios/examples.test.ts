@@ -6,7 +6,7 @@ import { type Connectors, createExtensions } from '../../src/plugins/extensions.
 import { handlersOf } from '../../src/plugins/hooks.ts';
 import { parseExtensions, registeredNames } from '../../src/plugins/registry.ts';
 import { exampleFiles } from '../../src/sandbox/example.ts';
-import { DEFAULT_FLEET, DETAILS } from '../../src/sandbox/fleet.ts';
+import { DEFAULT_FLEET } from '../../src/sandbox/fleet.ts';
 import { Story } from '../support/story.ts';
 
 type Rule = { record: string; expr: string; labels: Record<string, string> };
@@ -41,9 +41,9 @@ async function runExample(example: string) {
   }
   const tuning = { registered: registeredNames(registry), featureGates: { ClusterUpgradeGroup: true } };
   const story = new Example({ groups: {}, strategy: {}, tuning });
-  for (const [cluster, labels] of Object.entries(DEFAULT_FLEET)) story.hub.addCluster(cluster, labels);
-  for (const each of DEFAULT_FLEET[DETAILS]?.classes ?? []) story.hub.clusterApi.addClass(each);
-  for (const each of DEFAULT_FLEET[DETAILS]?.clusters ?? []) story.hub.clusterApi.addCluster(each);
+  for (const { name, labels } of DEFAULT_FLEET.managed) story.hub.addCluster(name, labels);
+  for (const each of DEFAULT_FLEET.classes) story.hub.clusterApi.addClass(each);
+  for (const each of DEFAULT_FLEET.clusters) story.hub.clusterApi.addCluster(each);
   await story.merge(files);
   await story.wait('3m');
   return story;

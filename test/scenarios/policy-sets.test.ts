@@ -170,7 +170,7 @@ describe('a policy set', () => {
 
   it('of the example reaches the whole simulated fleet', async () => {
     const story = new Story({ groups: {}, strategy: {} });
-    for (const [name, labels] of Object.entries(DEFAULT_FLEET)) story.hub.addCluster(name, labels);
+    for (const { name, labels } of DEFAULT_FLEET.managed) story.hub.addCluster(name, labels);
     await story.merge(await exampleFiles('policy-set'));
     await story.wait('2m');
     expect((await story.view('governance/baseline')).run?.status).toBe('Succeeded');

@@ -81,7 +81,7 @@ export class Deployment {
     if (!this.#warmApi || this.#warmApi.invocation.dead) {
       const invocation = new Invocation(this.#stage, `api-${++this.#ids}`, this.down);
       const ports = this.#ports(invocation);
-      const options = { repository: REPOSITORY.full_name, branch: 'main', webhookSecrets: async () => [SECRET] };
+      const options = { repository: REPOSITORY.full_name, branch: 'main', webhookSecrets: [SECRET] };
       const app = createApi({ ...ports, ...options, people: ports.github.people, access: 'github' });
       this.#warmApi = { invocation, app };
     }

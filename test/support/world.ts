@@ -53,7 +53,7 @@ export class World {
     this.tuning = { ...DEFAULT_TUNING, ...tuning };
     const ports = this.portsFor({ name: 'api', killed: false });
     this.store = ports.store;
-    const options = { repository: REPOSITORY.full_name, branch: 'main', webhookSecrets: async () => [SECRET] };
+    const options = { repository: REPOSITORY.full_name, branch: 'main', webhookSecrets: [SECRET] };
     this.api = createApi({ ...ports, ...options, people: this.github.people, access: 'github' });
     void this.#schedule();
   }

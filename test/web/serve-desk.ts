@@ -13,7 +13,7 @@ export function serveDesk(options: Partial<ApiOptions> = {}) {
     people: desk.github.people,
     repository: 'codertocat/hello-world',
     branch: 'master',
-    webhookSecrets: async () => ['the next secret', '', SECRET],
+    webhookSecrets: ['the next secret', '', SECRET],
     access: 'github',
     ...options,
   };

@@ -7,7 +7,7 @@ import { type Sandbox, startSandbox } from '../../sandbox/sandbox.ts';
 import { scratchRepo } from '../../sandbox/scratch-repo.ts';
 import { CliFailure } from '../failure.ts';
 import { interrupted, terminalLog } from '../terminal.ts';
-import { Stage } from './stage.ts';
+import { ROLLOUT, Stage } from './stage.ts';
 
 /** Agents answer at different moments, so that a wave can be seen filling up. */
 function agentDelayMs(cluster: string): number {
@@ -39,7 +39,6 @@ export async function demo(): Promise<void> {
   }
 }
 
-const ROLLOUT = 'apps/storefront';
 const MANIFEST = 'rollouts/storefront/manifests/storefront.yaml';
 
 /** The demo merges a good release, one that the canary stops, and one that gets further and is rolled back. */
@@ -51,7 +50,7 @@ class Story {
   constructor(sandbox: Sandbox, hub: SandboxHub) {
     this.#sandbox = sandbox;
     this.#hub = hub;
-    this.#stage = new Stage(sandbox, ROLLOUT);
+    this.#stage = new Stage(sandbox);
   }
 
   async tell(stopping: Promise<void>): Promise<void> {

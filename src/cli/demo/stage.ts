@@ -1,11 +1,11 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import type { RolloutKey } from '../../core/model/spec.ts';
 import { rolloutView } from '../../core/view/rollout.ts';
 import { renderRollout } from '../../report/terminal.ts';
 import { plainText } from '../../report/text.ts';
 import type { CheckRunRecord } from '../../sandbox/github/records.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 
+export const ROLLOUT = 'apps/storefront';
 const FRAME_MS = 100;
 /** A scene takes seconds. If it takes this long, something has gone wrong, and the demo fails rather than hangs. */
 const SCENE_LIMIT_MS = 60_000;
@@ -20,19 +20,17 @@ const COLOURS: Record<string, Parameters<typeof styleText>[0]> = {
 /** Prints a line for each change to a check on GitHub and, on a terminal, keeps the waves up to date beneath. */
 export class Stage {
   readonly #sandbox: Sandbox;
-  readonly #rollout: RolloutKey;
   readonly #live = process.stdout.isTTY === true;
   readonly #colour = this.#live && !process.env.NO_COLOR;
   readonly #shownStates = new Map<number, string>();
   #panelRows = 0;
   #stopped = false;
 
-  constructor(sandbox: Sandbox, rollout: RolloutKey) {
+  constructor(sandbox: Sandbox) {
     this.#sandbox = sandbox;
-    this.#rollout = rollout;
   }
 
-  say(text = ''): void {
+  say(text: string): void {
     if (this.#panelRows > 0) process.stdout.write(`\u001b[${this.#panelRows}A\u001b[J`);
     this.#panelRows = 0;
     console.log(text);
@@ -71,7 +69,7 @@ export class Stage {
 
   async #status(): Promise<string> {
     const { store, clock } = this.#sandbox.ports;
-    const state = await store.readRollout(this.#rollout);
+    const state = await store.readRollout(ROLLOUT);
     return state ? renderRollout(rolloutView(state.cursor), { now: clock.now(), colour: this.#colour }) : '';
   }
 

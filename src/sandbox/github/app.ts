@@ -2,7 +2,7 @@ import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { refuse } from '../../web/failure.ts';
 import { timestamp } from '../hub/objects.ts';
-import type { Accounts } from './accounts.ts';
+import { issueToken, loginOf, verifyApp } from './accounts.ts';
 import { checkRoutes } from './check-routes.ts';
 import { gitReadRoutes, gitWriteRoutes } from './git-routes.ts';
 import type { PullRequests } from './pull-requests.ts';
@@ -20,6 +20,7 @@ import {
   type Site,
 } from './site.ts';
 
+const TOKEN_LIFE_MS = 3_600_000;
 const REPO_PATH = `/repos/${OWNER}/${REPO}`;
 const NOT_FOR_APP = 'Resource not accessible by integration';
 
@@ -31,9 +32,9 @@ const NEEDS: Record<AppPermission, RegExp> = {
   statuses: /\/statuses\//,
 };
 
-function levelOf(site: Site, login: string): { permission: string; role_name: Permission } {
+function levelOf(site: Site, login: string): Permission {
   const role = site.permissions.get(login.toLowerCase()) ?? 'none';
-  return { permission: role === 'maintain' ? 'write' : role === 'triage' ? 'read' : role, role_name: role };
+  return role === 'maintain' ? 'write' : role === 'triage' ? 'read' : role;
 }
 
 function tokenOf(c: Context): string {
@@ -70,15 +71,15 @@ function misbehave({ faults, clock }: Site): MiddlewareHandler {
   };
 }
 
-function authorise(site: Site, accounts: Accounts): MiddlewareHandler<Env> {
+function authorise(site: Site): MiddlewareHandler<Env> {
   return (c, next) => {
-    const login = accounts.loginOf(tokenOf(c));
+    const login = loginOf(site, tokenOf(c));
     const { appNotInstalled, withheld } = site.faults;
     if (login === APP_LOGIN) {
       if (appNotInstalled) refuse(401, 'Bad credentials');
       if (withheld && NEEDS[withheld].test(c.req.path)) refuse(403, NOT_FOR_APP);
     } else if (c.req.path.startsWith('/repos/')) {
-      const { permission } = levelOf(site, login);
+      const permission = levelOf(site, login);
       const needsWrite = c.req.method !== 'GET' && !NEEDS.pull_requests.test(c.req.path);
       // GitHub does not admit that a private repository exists.
       if (permission === 'none' || (permission === 'read' && needsWrite)) refuse(404, 'Not Found');
@@ -88,37 +89,39 @@ function authorise(site: Site, accounts: Accounts): MiddlewareHandler<Env> {
   };
 }
 
-function installationRoutes(site: Site, accounts: Accounts): Hono<Env> {
-  function requireInstalled(c: Context, matches: boolean): void {
-    accounts.verifyApp(tokenOf(c));
+function installationRoutes(site: Site): Hono<Env> {
+  async function requireInstalled(c: Context, matches: boolean): Promise<void> {
+    await verifyApp(tokenOf(c));
     if (!matches || site.faults.appNotInstalled) refuse(404, 'Not Found');
   }
   return new Hono<Env>()
-    .get('/repos/:owner/:repo/installation', (c) => {
-      requireInstalled(c, c.req.path === `${REPO_PATH}/installation`);
+    .get('/repos/:owner/:repo/installation', async (c) => {
+      await requireInstalled(c, c.req.path === `${REPO_PATH}/installation`);
       return c.json({ id: site.installationId, app_id: APP_ID });
     })
-    .post('/app/installations/:id/access_tokens', (c) => {
-      requireInstalled(c, Number(c.req.param('id')) === site.installationId);
-      const { token, expiresAt } = accounts.installationToken();
-      return c.json({ token, expires_at: timestamp(expiresAt) }, 201);
+    .post('/app/installations/:id/access_tokens', async (c) => {
+      await requireInstalled(c, Number(c.req.param('id')) === site.installationId);
+      const expiresAt = site.clock.now() + TOKEN_LIFE_MS;
+      return c.json({ token: issueToken(site, APP_LOGIN, expiresAt), expires_at: timestamp(expiresAt) }, 201);
     });
 }
 
-export function createApp(site: Site, accounts: Accounts, pulls: PullRequests): Hono<Env> {
+export function createApp(site: Site, pulls: PullRequests): Hono<Env> {
   return new Hono<Env>()
     .onError((error, c) => c.json({ message: error.message }, error instanceof HTTPException ? error.status : 500))
     .notFound((c) => c.json({ message: 'Not Found' }, 404))
     .use(observe(site), misbehave(site))
-    .route('/', installationRoutes(site, accounts))
-    .use(authorise(site, accounts))
+    .route('/', installationRoutes(site))
+    .use(authorise(site))
     .get('/user', (c) => (c.var.login === APP_LOGIN ? refuse(403, NOT_FOR_APP) : c.json(userShape(c.var.login))))
     .get('/orgs/:org/teams/:team/memberships/:login', (c) => {
       const { org, team, login } = c.req.param();
       return c.json({ role: 'member', state: found(site.memberships.get(`${org}/${team}/${login}`.toLowerCase())) });
     })
     .get(REPO_PATH, (c) => c.json(repositoryShape(site)))
-    .get(`${REPO_PATH}/collaborators/:login/permission`, (c) => c.json(levelOf(site, c.req.param('login'))))
+    .get(`${REPO_PATH}/collaborators/:login/permission`, (c) =>
+      c.json({ permission: levelOf(site, c.req.param('login')) }),
+    )
     .route(REPO_PATH, gitReadRoutes(site))
     .route(REPO_PATH, gitWriteRoutes(site))
     .route(REPO_PATH, checkRoutes(site))

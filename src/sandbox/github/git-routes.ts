@@ -41,14 +41,14 @@ export function gitReadRoutes({ git, faults }: Site): Hono<Env> {
       return c.json({ sha: id, tree: entries.slice(0, limit), truncated: entries.length > limit });
     })
     .get('/git/blobs/:sha', async (c) => {
-      const { id, type, bytes } = found(await git.object(c.req.param('sha')));
+      const { type, bytes } = found(await git.object(c.req.param('sha')));
       if (type !== 'blob') refuse(404, 'Not Found');
       const content = bytes.toString('base64').replace(/.{1,60}/g, '$&\n');
-      return c.json({ sha: id, size: bytes.length, encoding: 'base64', content });
+      return c.json({ encoding: 'base64', content });
     })
     .get('/git/commits/:sha', async (c) => {
-      const { id, tree, parents, message } = found(await git.commit(c.req.param('sha')));
-      return c.json({ sha: id, tree: { sha: tree }, parents: parents.map((sha) => ({ sha })), message });
+      const { tree, parents } = found(await git.commit(c.req.param('sha')));
+      return c.json({ tree: { sha: tree }, parents: parents.map((sha) => ({ sha })) });
     })
     .get('/commits/:sha', async (c) => {
       const { id, login, message, at } =
@@ -61,8 +61,7 @@ export function gitReadRoutes({ git, faults }: Site): Hono<Env> {
       const [base, head] = [found(await git.commit(from)).id, found(await git.commit(to)).id];
       const shared =
         (await git.mergeBase(base, head)) ?? refuse(404, `No common ancestor between ${base} and ${head}.`);
-      const status = base === head ? 'identical' : ({ [base]: 'ahead', [head]: 'behind' }[shared] ?? 'diverged');
-      return c.json({ status, merge_base_commit: { sha: shared } });
+      return c.json({ merge_base_commit: { sha: shared } });
     });
 }
 

@@ -1,13 +1,15 @@
 import type { Hono } from 'hono';
+import { refuse } from '../../web/failure.ts';
 import { listen } from '../../web/listen.ts';
-import { createAccounts } from './accounts.ts';
+import { appKeyPair, issueToken } from './accounts.ts';
 import { createApp } from './app.ts';
-import { type Controls, createControls } from './controls.ts';
+import { latestByName } from './check-routes.ts';
 import { GitRepo } from './git-repo.ts';
-import { PullRequests } from './pull-requests.ts';
-import { loadRecords, type Records, saveRecords } from './records.ts';
-import { APP_ID, OWNER, REPO, type Site } from './site.ts';
-import { type Delivery, Webhooks } from './webhooks.ts';
+import { type NewPullRequest, PullRequests } from './pull-requests.ts';
+import { type CheckRunRecord, loadRecords, type PullRequestRecord, type Records, saveRecords } from './records.ts';
+import { checkRunShape } from './shapes.ts';
+import { APP_ID, OWNER, type Permission, REPO, type Site } from './site.ts';
+import { type Delivery, type Receiver, Webhooks } from './webhooks.ts';
 
 const OPERATOR = 'operator';
 
@@ -18,8 +20,8 @@ export interface SandboxGitHubOptions extends Pick<Site, 'clock' | 'onRequest'> 
   stateFile?: string;
 }
 
-/** The lists and counts are live. */
-export interface SandboxGitHub extends Controls, Records, Pick<Site, 'branch' | 'faults' | 'counts'> {
+/** The lists and counts are live. A method that acts as a person resolves once its webhooks have been answered. */
+export interface SandboxGitHub extends Records, Pick<Site, 'branch' | 'faults' | 'counts'> {
   url: string;
   repository: string;
   app: { appId: number; privateKey: string; installationId: number };
@@ -27,6 +29,25 @@ export interface SandboxGitHub extends Controls, Records, Pick<Site, 'branch' | 
   token: string;
   userToken(login: string): string;
   deliveries: Delivery[];
+  /** Starts sending signed webhooks, among them a push whenever the branch moves. */
+  deliverTo(url: string, secret: string, encoding?: Receiver['encoding']): void;
+  /** While on, deliveries are recorded and not sent. */
+  dropWebhooks(on: boolean): void;
+  redeliver(id: string): Promise<Delivery>;
+  openPullRequest(request: NewPullRequest): Promise<PullRequestRecord>;
+  /** Only this control moves the branch, and the work tree with it. */
+  merge(number: number): Promise<{ commit: string; pullRequest: number }>;
+  comment(number: number, login: string, body: string): Promise<Delivery>;
+  /** Fails unless the check run shows that button. */
+  press(checkRunId: number, identifier: string, login: string): Promise<Delivery>;
+  rerun(checkRunId: number, login: string): Promise<Delivery>;
+  /** Presses "Re-run all checks". */
+  rerunAll(commit: string, login: string): Promise<Delivery>;
+  setPermission(login: string, permission: Permission): void;
+  /** `team` is `org/slug`. */
+  setTeam(team: string, members: string[], invited?: string[]): void;
+  /** Gives the newest run of each name, as GitHub shows them on a commit. */
+  latestChecks(commit: string): CheckRunRecord[];
   close(): Promise<void>;
 }
 
@@ -34,7 +55,8 @@ export interface SandboxGitHub extends Controls, Records, Pick<Site, 'branch' | 
 export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise<SandboxGitHub> {
   const { repoDir, clock, stateFile, onRequest } = options;
   const records = loadRecords(stateFile);
-  const [git, accounts] = await Promise.all([GitRepo.open(repoDir), createAccounts(clock)]);
+  const [git, keys] = await Promise.all([GitRepo.open(repoDir), appKeyPair()]);
+  const privateKey = keys.privateKey.export({ type: 'pkcs1', format: 'pem' }).toString();
   const branch = await git.currentBranch();
   if (branch === undefined) throw new Error(`${repoDir} is on no branch. Run "git switch BRANCH" there.`);
   const head = await git.tip(branch);
@@ -52,25 +74,59 @@ export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise
     faults: {},
     counts: { requests: 0, writes: 0, blobReads: 0, treeReads: 0, notModified: 0 },
     onRequest,
+    tokens: new Map(),
     permissions: new Map([[OPERATOR, 'admin']]),
     memberships: new Map(),
   };
   const webhooks = new Webhooks(site, head);
   const pulls = new PullRequests(site, webhooks);
-  const app: Pick<Hono, 'fetch'> = createApp(site, accounts, pulls);
+  const app: Pick<Hono, 'fetch'> = createApp(site, pulls);
+
+  const { checkRuns } = records;
+  const checkRun = (id: number): CheckRunRecord => checkRuns[id - 1] ?? refuse(404, `There is no check run ${id}.`);
 
   return {
     ...records,
-    ...createControls(site, webhooks, pulls),
     url: server.url,
     repository: `${OWNER}/${REPO}`,
     branch,
-    app: { appId: APP_ID, privateKey: accounts.privateKey, installationId: site.installationId },
-    token: accounts.userToken(OPERATOR),
-    userToken: accounts.userToken,
+    app: { appId: APP_ID, privateKey: privateKey, installationId: site.installationId },
+    token: issueToken(site, OPERATOR),
+    userToken: (login) => issueToken(site, login),
     faults: site.faults,
     counts: site.counts,
     deliveries: webhooks.deliveries,
+    deliverTo: (url, secret, encoding = 'json') => webhooks.deliverTo({ url, secret, encoding }),
+    dropWebhooks(on) {
+      webhooks.dropping = on;
+    },
+    redeliver: async (id) =>
+      webhooks.send(webhooks.deliveries.find((each) => each.id === id) ?? refuse(404, `There is no delivery ${id}.`)),
+    openPullRequest: (request) => pulls.open(request),
+    merge: async (number) => ({ commit: await pulls.merge(number), pullRequest: number }),
+    comment: async (number, login, body) => pulls.comment(number, login, body).delivered,
+    async press(id, identifier, login) {
+      const run = checkRun(id);
+      if (!run.buttons.some((button) => button.identifier === identifier)) {
+        throw new Error(`The check "${run.name}" shows no button "${identifier}".`);
+      }
+      const event = { action: 'requested_action', check_run: checkRunShape(run), requested_action: { identifier } };
+      return webhooks.emit('check_run', login, event);
+    },
+    rerun: async (id, login) =>
+      webhooks.emit('check_run', login, { action: 'rerequested', check_run: checkRunShape(checkRun(id)) }),
+    rerunAll: (commit, login) =>
+      webhooks.emit('check_suite', login, { action: 'rerequested', check_suite: { head_sha: commit } }),
+    setPermission(login, permission) {
+      site.permissions.set(login.toLowerCase(), permission);
+    },
+    setTeam(team, members, invited = []) {
+      const keyOf = (login: string): string => `${team}/${login}`.toLowerCase();
+      for (const key of site.memberships.keys()) if (key.startsWith(keyOf(''))) site.memberships.delete(key);
+      for (const login of invited) site.memberships.set(keyOf(login), 'pending');
+      for (const login of members) site.memberships.set(keyOf(login), 'active');
+    },
+    latestChecks: (commit) => latestByName(checkRuns.filter((run) => run.commit === commit)),
     async close() {
       webhooks.stop();
       await Promise.all([server.close(), git.close()]);

@@ -46,6 +46,7 @@ export interface Site {
   counts: Record<'requests' | 'writes' | 'blobReads' | 'treeReads' | 'notModified', number>;
   /** Sees every request before it is answered. */
   onRequest?: (request: SeenRequest) => void;
+  tokens: Map<string, { login: string; expiresAt: number }>;
   /** The key is a login in lower case. */
   permissions: Map<string, Permission>;
   /** The key is `org/team/login` in lower case. */

@@ -1,4 +1,5 @@
 import { createHmac, randomUUID } from 'node:crypto';
+import { systemClock } from '../../ports/system-clock.ts';
 import { NO_COMMIT } from './git-repo.ts';
 import { repositoryShape, type Shape, userShape } from './shapes.ts';
 import type { Site } from './site.ts';
@@ -28,11 +29,10 @@ export class Webhooks {
   readonly deliveries: Delivery[] = [];
   dropping = false;
   readonly #site: Site;
-  #stopped = false;
+  readonly #running = new AbortController();
   #receiver: Receiver | undefined;
   #announced: string | undefined;
   #lastPoll: Promise<unknown> = Promise.resolve();
-  #timer: NodeJS.Timeout | undefined;
 
   constructor(site: Site, head: string | undefined) {
     this.#site = site;
@@ -40,8 +40,8 @@ export class Webhooks {
   }
 
   deliverTo(receiver: Receiver): void {
+    if (!this.#receiver) void this.#watch();
     this.#receiver = receiver;
-    if (!this.#timer) this.#watch(0);
   }
 
   async emit(event: string, sender: string, fields: Shape): Promise<Delivery> {
@@ -85,8 +85,7 @@ export class Webhooks {
   }
 
   stop(): void {
-    this.#stopped = true;
-    clearTimeout(this.#timer);
+    this.#running.abort();
   }
 
   /** Polls run one at a time, so that one move makes one push. They do not wait for a slow receiver. */
@@ -104,14 +103,12 @@ export class Webhooks {
   }
 
   /** Polls in real time, as commits are made in real time. Asking git covers packed refs and linked work trees. */
-  #watch(delayMs: number): void {
-    if (this.#stopped) return;
-    this.#timer = setTimeout(() => {
-      this.#poll().then(
-        () => this.#watch(WATCH_EVERY_MS),
-        () => this.#watch(WATCH_AFTER_ERROR_MS),
-      );
-    }, delayMs);
+  async #watch(): Promise<void> {
+    const { signal } = this.#running;
+    while (!signal.aborted) {
+      await this.#poll().catch(() => systemClock.sleep(WATCH_AFTER_ERROR_MS, signal));
+      await systemClock.sleep(WATCH_EVERY_MS, signal);
+    }
   }
 }
 

@@ -52,40 +52,34 @@ const workSpecSchema = z.strictObject({
   ...open('deleteOption', 'executor'),
 });
 
-const envelope = (kind: Kind, spec: z.ZodType): z.ZodType =>
-  z.strictObject({
-    apiVersion: z.literal(apiVersionOf(RESOURCES[kind])),
-    kind: z.literal(kind),
-    metadata: metadataSchema,
-    spec,
-    status: anything,
-  });
-
-const SCHEMAS: Record<Kind, z.ZodType> = {
-  Namespace: envelope('Namespace', anything),
-  ManagedCluster: envelope('ManagedCluster', anything),
-  PlacementDecision: envelope('PlacementDecision', z.undefined().optional()),
-  ManifestWorkReplicaSet: envelope('ManifestWorkReplicaSet', anything),
-  Cluster: envelope('Cluster', anything),
-  ClusterClass: envelope('ClusterClass', anything),
-  ManifestWork: envelope('ManifestWork', workSpecSchema),
-  Placement: envelope(
-    'Placement',
-    z.strictObject(
-      open(
-        'clusterSets',
-        'numberOfClusters',
-        'predicates',
-        'prioritizerPolicy',
-        'spreadPolicy',
-        'sortBy',
-        'scoreRateLimit',
-        'tolerations',
-        'decisionStrategy',
-      ),
+const SPECS: Record<string, z.ZodType> = {
+  ManifestWork: workSpecSchema,
+  PlacementDecision: z.undefined().optional(),
+  Placement: z.strictObject(
+    open(
+      'clusterSets',
+      'numberOfClusters',
+      'predicates',
+      'prioritizerPolicy',
+      'spreadPolicy',
+      'sortBy',
+      'scoreRateLimit',
+      'tolerations',
+      'decisionStrategy',
     ),
   ),
 };
+
+const SCHEMAS = {} as Record<Kind, z.ZodType>;
+for (const [kind, resource] of Object.entries(RESOURCES)) {
+  SCHEMAS[kind as Kind] = z.strictObject({
+    apiVersion: z.literal(apiVersionOf(resource)),
+    kind: z.literal(kind),
+    metadata: metadataSchema,
+    spec: SPECS[kind] ?? anything,
+    status: anything,
+  });
+}
 
 function webhookDenial({ spec }: NewObject): string | undefined {
   const manifests = (spec as z.infer<typeof workSpecSchema>).workload?.manifests ?? [];
@@ -105,15 +99,14 @@ export function admit(kind: Kind, object: unknown, verb: 'create' | 'patch'): Ne
   const [issue] = SCHEMAS[kind].safeParse(object).error?.issues ?? [];
   if (issue?.code === 'unrecognized_keys') {
     const message = `strict decoding error: unknown field "${[...issue.path, issue.keys[0]].join('.')}"`;
-    if (verb === 'create') throw new ApiFault(400, 'BadRequest', `${kind} cannot be handled: ${message}`);
+    if (verb === 'create') throw new ApiFault('BadRequest', `${kind} cannot be handled: ${message}`);
     throw new ApiFault(
-      422,
       'Invalid',
       ` "" is invalid: patch: Invalid value: ${JSON.stringify(encode(object))}: ${message}`,
     );
   }
-  if (issue) throw new ApiFault(422, 'Invalid', `${kind} is invalid: ${issue.path.join('.')}: ${issue.message}`);
+  if (issue) throw new ApiFault('Invalid', `${kind} is invalid: ${issue.path.join('.')}: ${issue.message}`);
   const denial = kind === 'ManifestWork' && webhookDenial(object as NewObject);
-  if (denial) throw new ApiFault(400, 'BadRequest', `admission webhook denied the request: ${denial}`);
+  if (denial) throw new ApiFault('BadRequest', `admission webhook denied the request: ${denial}`);
   return object as NewObject;
 }

@@ -8,7 +8,7 @@ import { manifestsOf } from '../../core/works/spec.ts';
 import { INSPECTED } from '../../core/works/transition/probe.ts';
 import { messageOf } from '../../ports/system.ts';
 import type { Cluster } from './cluster.ts';
-import { ApiFault, encode, timestamp } from './objects.ts';
+import { encode, faultOf, timestamp } from './objects.ts';
 import type { Applied } from './work-agent.ts';
 
 /** A `silent` agent does not answer, and with `rejected` the cluster refuses the manifests. */
@@ -64,15 +64,9 @@ function ruleConditions(
 }
 
 function availability({ id, error }: Applied, cluster: Cluster | undefined): Condition {
-  const unknown = { type: 'Available', status: 'Unknown', reason: 'FetchingResourceFailed' };
-  if (!id) return { ...unknown, message: 'Resource meta is incomplete' };
-  try {
-    cluster?.authorize('get', id);
-  } catch (fault) {
-    if (fault instanceof ApiFault) return { ...unknown, message: fault.message };
-    throw fault;
-  }
-  const there = cluster ? !!cluster.find(id) : !error;
+  const fault = id ? faultOf(() => cluster?.authorize('get', id)) : 'Resource meta is incomplete';
+  if (fault) return { type: 'Available', status: 'Unknown', reason: 'FetchingResourceFailed', message: fault };
+  const there = cluster && id ? !!cluster.find(id) : !error;
   return condition('Available', there, there ? 'ResourceAvailable' : 'ResourceNotAvailable');
 }
 

@@ -33,7 +33,7 @@ export class Agents {
     return cluster;
   }
 
-  /** The agents of one cluster, or of all, look at their works again at once. With `resync` they apply them again. */
+  /** With `resync` the agents also apply their works again. */
   reevaluate(cluster?: string, resync = false): void {
     for (const work of this.#store.list('ManifestWork', cluster)) this.#answer(work, resync);
   }

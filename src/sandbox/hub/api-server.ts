@@ -56,40 +56,39 @@ const answer = (status: number, body: unknown): HubResponse => ({
   body: encode(body),
 });
 const conflict = (name: string): ApiFault =>
-  new ApiFault(409, 'Conflict', `Operation cannot be fulfilled on "${name}": the object has been modified`);
+  new ApiFault('Conflict', `Operation cannot be fulfilled on "${name}": the object has been modified`);
 
 function bodyOf({ body }: HubRequest): unknown {
   try {
     return parseJson(body || '{}');
   } catch {
-    throw new ApiFault(400, 'BadRequest', 'the body is not JSON');
+    throw new ApiFault('BadRequest', 'the body is not JSON');
   }
 }
 
 function applyJsonPatch(object: JsonObject, patch: unknown): JsonObject {
   const operations = patchSchema.safeParse(patch).data;
-  if (!operations) throw new ApiFault(400, 'BadRequest', 'the body is not a JSON Patch');
+  if (!operations) throw new ApiFault('BadRequest', 'the body is not a JSON Patch');
   // The library patches in place. Specs are large and shared, so only the members that the patch enters are copied.
   const copy = { ...object };
   for (const key of Object.keys(copy))
     if (operations.some(({ path }) => path.startsWith(`/${key}/`))) copy[key] = structuredClone(copy[key]);
   if (applyPatch(copy, operations as Operation[]).every((error) => error === null)) return copy;
   // The real server does not say which operation failed either.
-  throw new ApiFault(422, 'Invalid', 'the server rejected our request due to an error in our request');
+  throw new ApiFault('Invalid', 'the server rejected our request due to an error in our request');
 }
 
 function routeOf(request: HubRequest): Route {
   const [path = '', search] = request.path.split('?');
   const [, apiVersion, namespace, plural, name = ''] = PATH.exec(path) ?? [];
   const kind = KINDS.get(`${apiVersion} ${plural}`);
-  if (!kind) throw new ApiFault(404, 'NotFound', 'the server could not find the requested resource');
+  if (!kind) throw new ApiFault('NotFound', 'the server could not find the requested resource');
   const query = new URLSearchParams(search);
   const verbs: Partial<Record<HubRequest['method'], Verb>> = name
     ? { GET: 'get', PATCH: 'patch', DELETE: 'delete' }
     : { GET: query.has('watch') ? 'watch' : 'list', POST: 'create' };
   const verb = verbs[request.method];
-  if (!verb)
-    throw new ApiFault(405, 'MethodNotAllowed', 'the server does not allow this method on the requested resource');
+  if (!verb) throw new ApiFault('MethodNotAllowed', 'the server does not allow this method on the requested resource');
   return { verb, kind, namespace, name, query, request };
 }
 
@@ -128,13 +127,12 @@ export class ApiServer {
       const { plural } = RESOURCES[route.kind];
       if (!this.denied.has(`${route.verb} ${plural}`)) return this[route.verb](route);
       throw new ApiFault(
-        403,
         'Forbidden',
         `${plural} is forbidden: User "rollwave" cannot ${route.verb} resource "${plural}"`,
       );
     } catch (error) {
-      if (error instanceof z.ZodError) return answer(400, new ApiFault(400, 'BadRequest', error.message).toStatus());
-      if (error instanceof ApiFault) return answer(error.code, error.toStatus());
+      if (error instanceof z.ZodError) return answer(400, new ApiFault('BadRequest', error.message).status);
+      if (error instanceof ApiFault) return answer(error.status.code, error.status);
       throw error;
     }
   }
@@ -154,7 +152,7 @@ export class ApiServer {
     const snapshot = token
       ? this.#snapshots.get(token)
       : { version: store.version, objects: store.list(kind).filter(selectorOf(query, namespace)) };
-    if (!snapshot) throw new ApiFault(410, 'Expired', 'The provided continue parameter is too old');
+    if (!snapshot) throw new ApiFault('Expired', 'The provided continue parameter is too old');
     const { version, objects } = snapshot;
     const limit = Number(query.get('limit')) || objects.length;
     const next = objects.length > limit ? String(++this.#tokens) : '';
@@ -180,7 +178,7 @@ export class ApiServer {
     const { kind, namespace, request } = route;
     const sent = admit(kind, bodyOf(request), 'create');
     if ((sent.metadata.namespace ?? namespace) !== namespace)
-      throw new ApiFault(400, 'BadRequest', 'the namespace of the object does not match that of the request');
+      throw new ApiFault('BadRequest', 'the namespace of the object does not match that of the request');
     const draft = { ...sent, metadata: { ...sent.metadata, namespace }, status: undefined };
     this.#runWebhooks(draft);
     const after = this.#commit({ ...route, name: draft.metadata.name }, 'create', (store) => {
@@ -195,7 +193,7 @@ export class ApiServer {
   patch(route: Route): HubResponse {
     const { kind, namespace, name, request } = route;
     if (request.headers?.['content-type'] !== JSON_PATCH)
-      throw new ApiFault(415, 'UnsupportedMediaType', `use ${JSON_PATCH}`);
+      throw new ApiFault('UnsupportedMediaType', `use ${JSON_PATCH}`);
     const before = this.#store.require(kind, namespace, name);
     const patched = withoutValue(applyJsonPatch(before, bodyOf(request)), ['metadata', 'managedFields']);
     const draft = admit(kind, patched, 'patch') as StoredObject;
@@ -219,7 +217,7 @@ export class ApiServer {
 
   #runWebhooks(draft: NewObject, before?: StoredObject): void {
     const refusal = this.refusals.get(draft.metadata.namespace ?? '') ?? this.#clusterApi.webhookDenial(draft, before);
-    if (refusal !== undefined) throw new ApiFault(403, 'Forbidden', `admission webhook denied the request: ${refusal}`);
+    if (refusal !== undefined) throw new ApiFault('Forbidden', `admission webhook denied the request: ${refusal}`);
   }
 
   #commit<T extends StoredObject | undefined>(
@@ -239,7 +237,7 @@ export class ApiServer {
 
 function parseTerm(term: string): NonNullable<LabelSelector['matchExpressions']>[number] {
   const match = /^([\w./-]+)(?:=([\w.-]{0,63})| in \(([\w.,-]+)\))?$/.exec(term);
-  if (!match?.[1]) throw new ApiFault(400, 'BadRequest', `unable to parse requirement: ${term}`);
+  if (!match?.[1]) throw new ApiFault('BadRequest', `unable to parse requirement: ${term}`);
   const values = (match[2] ?? match[3])?.split(',');
   return { key: match[1], operator: values ? 'In' : 'Exists', values };
 }
@@ -252,7 +250,7 @@ function selectorOf(query: URLSearchParams, namespace: string | undefined): (obj
     .map(parseTerm);
   const field = query.get('fieldSelector');
   if (field && !field.startsWith('metadata.name='))
-    throw new ApiFault(400, 'BadRequest', `field label not supported: ${field}`);
+    throw new ApiFault('BadRequest', `field label not supported: ${field}`);
   return ({ metadata }: StoredObject): boolean =>
     (!namespace || metadata.namespace === namespace) &&
     (!field || field === `metadata.name=${metadata.name}`) &&

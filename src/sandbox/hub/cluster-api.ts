@@ -89,7 +89,6 @@ export class ClusterApi {
     this.#reconcile(this.#store.put({ ...before, kind: 'Cluster', metadata, spec: { ...spec, paused } }));
   }
 
-  /** Asks `behaviour` again for every cluster, and answers at once. */
   reevaluate(): void {
     for (const cluster of this.#store.list('Cluster')) this.#reconcile(cluster);
   }

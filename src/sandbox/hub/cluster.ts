@@ -41,7 +41,7 @@ export class Cluster {
   /** Throws the API server's answer if the agent lacks the permission. */
   authorize(verb: string, id: ManifestId): void {
     if (!this.strict || agentMay(verb, id, grantedRules(this.#all('ClusterRole')))) return;
-    throw new ApiFault(403, 'Forbidden', `${id.resource} "${id.name}" is forbidden: User "agent" cannot ${verb} it`);
+    throw new ApiFault('Forbidden', `${id.resource} "${id.name}" is forbidden: User "agent" cannot ${verb} it`);
   }
 
   /** No webhook has a server here, so a webhook that covers updates of a kind refuses them all. */
@@ -50,7 +50,7 @@ export class Cluster {
     const rules = configurations.flatMap((each) => objectsAt(each, 'webhooks')).flatMap((it) => objectsAt(it, 'rules'));
     const covers = ({ operations, resources }: JsonObject): boolean =>
       [operations].flat().includes('UPDATE') && [resources].flat().includes(id.resource);
-    if (rules.some(covers)) throw new ApiFault(500, 'InternalError', 'failed calling webhook: no endpoints available');
+    if (rules.some(covers)) throw new ApiFault('InternalError', 'failed calling webhook: no endpoints available');
   }
 
   find(id: ManifestId): LiveObject | undefined {
@@ -92,7 +92,6 @@ export class Cluster {
     const [had, gets] = [before, sent].map((object): Json | undefined => fixed && valueAt(object, ...fixed));
     if (fixed && (had ? gets && contentHash(had) !== contentHash(gets) : !gets))
       throw new ApiFault(
-        422,
         'Invalid',
         `${id.kind} is invalid: ${fixed.join('.')}: ${had ? 'field is immutable' : 'Required value'}`,
       );

@@ -42,10 +42,10 @@ async function answer(transport: Transport, incoming: IncomingMessage, outgoing:
 }
 
 /** Serves a transport on loopback, and cuts the connection when the transport rejects. */
-export async function listen(transport: Transport, port = 0): Promise<ListeningHub> {
+export async function listen(transport: Transport): Promise<ListeningHub> {
   const server = await serve(
     (incoming, outgoing) => void answer(transport, incoming, outgoing).catch(() => outgoing.destroy()),
-    { host: '127.0.0.1', port },
+    { host: '127.0.0.1', port: 0 },
   );
   const cluster = { server: server.url, 'insecure-skip-tls-verify': true };
   return { ...server, kubeconfig: kubeconfigText(cluster, { token: TOKEN }) };

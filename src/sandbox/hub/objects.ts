@@ -58,20 +58,36 @@ export function encode(value: unknown): string {
   }
 }
 
+const CODES = {
+  BadRequest: 400,
+  Forbidden: 403,
+  NotFound: 404,
+  MethodNotAllowed: 405,
+  AlreadyExists: 409,
+  Conflict: 409,
+  Expired: 410,
+  UnsupportedMediaType: 415,
+  Invalid: 422,
+  InternalError: 500,
+};
+
 export class ApiFault extends Error {
-  readonly code: number;
-  readonly reason: string;
-  readonly details: { kind: string; name: string } | undefined;
+  /** The API server answers with this Status object. */
+  readonly status: JsonObject & { code: number };
 
-  constructor(code: number, reason: string, message: string, details?: ApiFault['details']) {
+  constructor(reason: keyof typeof CODES, message: string, details?: { kind: string; name: string }) {
     super(message);
-    this.code = code;
-    this.reason = reason;
-    this.details = details;
+    const code = CODES[reason];
+    this.status = { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', message, reason, details, code };
   }
+}
 
-  toStatus(): JsonObject {
-    const { code, reason, message, details } = this;
-    return { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', message, reason, details, code };
+export function faultOf(attempt: () => void): string | undefined {
+  try {
+    attempt();
+    return undefined;
+  } catch (error) {
+    if (error instanceof ApiFault) return error.message;
+    throw error;
   }
 }

@@ -44,7 +44,7 @@ export class OwnedFields {
     for (const [path, value] of force ? [] : sent) {
       const others = [...(this.#fields.get(path)?.managers ?? [])].filter((other) => other !== manager);
       if (others.length > 0 && this.#differs(path, value))
-        throw new ApiFault(409, 'Conflict', `Apply failed with 1 conflict: conflict with "${others[0]}"`);
+        throw new ApiFault('Conflict', `Apply failed with 1 conflict: conflict with "${others[0]}"`);
     }
     for (const [path, { managers }] of this.#fields)
       if (!sent.has(path) && managers.delete(manager) && managers.size === 0) this.#fields.delete(path);

@@ -17,7 +17,6 @@ import { Watches } from './watches.ts';
 export interface SandboxHubOptions {
   clock: Clock;
   behaviour?: AgentBehaviour;
-  /** The default is one second. */
   agentDelayMs?: DelayMs;
   /** False leaves decisions and the status of Placements to the caller. */
   schedule?: boolean;
@@ -78,8 +77,8 @@ export class SandboxHub {
     if (snapshot) this.#restore(parseJson(snapshot) as Snapshot);
   }
 
-  listen(port?: number): Promise<ListeningHub> {
-    return listen(this.transport, port);
+  listen(): Promise<ListeningHub> {
+    return listen(this.transport);
   }
 
   close(): void {
@@ -90,13 +89,9 @@ export class SandboxHub {
   /** If the cluster exists, only its labels change. */
   addCluster(name: string, labels: Record<string, string> = {}): void {
     this.#store.ensureNamespace(name);
-    if (this.#store.get('ManagedCluster', undefined, name)) this.setLabels(name, labels);
-    else
-      this.#store.create({
-        kind: 'ManagedCluster',
-        metadata: { name, labels },
-        ...connectivity(this.#offline.has(name)),
-      });
+    const before = this.#store.get('ManagedCluster', undefined, name);
+    const metadata = { ...before?.metadata, name, labels };
+    this.#store.put({ ...connectivity(this.#offline.has(name)), ...before, kind: 'ManagedCluster', metadata });
   }
 
   /** The cluster's namespace, works and agent stay. */
@@ -195,7 +190,6 @@ export class SandboxHub {
     return this.#store.create(draft);
   }
 
-  /** `change` alters a copy in place, which is then saved. */
   edit(kind: Kind, namespace: string | undefined, name: string, change: (copy: StoredObject) => unknown): StoredObject {
     const before = this.#store.require(kind, namespace, name);
     const copy = structuredClone(before);

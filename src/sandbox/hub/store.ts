@@ -52,7 +52,7 @@ export class ObjectStore {
     const object = this.get(kind, namespace, name);
     if (object) return object;
     const { plural } = RESOURCES[kind];
-    throw new ApiFault(404, 'NotFound', `${plural} "${name}" not found`, { kind: plural, name });
+    throw new ApiFault('NotFound', `${plural} "${name}" not found`, { kind: plural, name });
   }
 
   /** Lists in key order, as etcd does. */
@@ -66,7 +66,7 @@ export class ObjectStore {
     const { namespace = '', name } = draft.metadata;
     if (kind !== 'Namespace' && kind !== 'ManagedCluster') this.require('Namespace', undefined, namespace);
     if (this.get(kind, namespace, name))
-      throw new ApiFault(409, 'AlreadyExists', `${RESOURCES[kind].plural} "${name}" already exists`);
+      throw new ApiFault('AlreadyExists', `${RESOURCES[kind].plural} "${name}" already exists`);
     const own = {
       uid: `uid-${this.version + 1}`,
       resourceVersion: '',

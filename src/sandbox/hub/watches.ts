@@ -64,7 +64,7 @@ export class Watches {
 
     const missed = this.#store.changesSince(request.from);
     for (const change of missed ?? []) send(eventOf(change, request));
-    if (!missed) send({ type: 'ERROR', object: new ApiFault(410, 'Expired', 'too old resource version').toStatus() });
+    if (!missed) send({ type: 'ERROR', object: new ApiFault('Expired', 'too old resource version').status });
     if (!missed || request.signal?.aborted) end();
     void this.#clock.sleep(request.timeoutMs, serving.signal).then(() => {
       if (serving.signal.aborted) return;

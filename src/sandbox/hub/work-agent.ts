@@ -4,7 +4,7 @@ import { isOrphaned } from '../../core/works/defaults/orphaning.ts';
 import type { ManifestId } from '../../core/works/manifest.ts';
 import { annotated, annotationOf, manifestsOf, strategyOf, strategyType, withoutValue } from '../../core/works/spec.ts';
 import type { Cluster, LiveObject } from './cluster.ts';
-import { ApiFault } from './objects.ts';
+import { ApiFault, faultOf } from './objects.ts';
 
 /** `id` is missing if the cluster does not serve the manifest's kind. */
 export interface Applied {
@@ -18,21 +18,10 @@ const ONLY_METADATA = new Set(['Namespace', 'Pod', 'ServiceAccount']);
 /** For these kinds the agent ignores `managedFields`, as it copies the manifest into the object that it has read. */
 const COPIED = /^(ConfigMap|Secret|Service|CustomResourceDefinition|(Cluster)?Role(Binding)?|\w+WebhookConfiguration)$/;
 
-function faultOf(attempt: () => void): string | undefined {
-  try {
-    attempt();
-    return undefined;
-  } catch (error) {
-    if (error instanceof ApiFault) return error.message;
-    throw error;
-  }
-}
-
 function update(cluster: Cluster, id: ManifestId, manifest: JsonObject): LiveObject {
   const live = cluster.find(id);
   cluster.authorize(live ? 'update' : 'create', id);
-  if (live && cluster.strict && id.kind === 'Job')
-    throw new ApiFault(422, 'Invalid', 'spec.selector: field is immutable');
+  if (live && cluster.strict && id.kind === 'Job') throw new ApiFault('Invalid', 'spec.selector: field is immutable');
   const existing = live?.fields.object;
   const marks = (map: string): JsonObject =>
     Object.assign({}, ...[existing, manifest].map((each) => valueAt(each, 'metadata', map)).filter(isJsonObject));

@@ -16,7 +16,6 @@ export function listenForFilter(redraw: () => void): void {
   });
 }
 
-/** Hides the rollouts or clusters that do not match the filter box and the chosen state. */
 export function applyFilter(page: Document): void {
   const text = document.querySelector<HTMLInputElement>('#filter')?.value.trim().toLowerCase() ?? '';
   const filtering = text !== '' || chosenState !== undefined;
