@@ -97,7 +97,7 @@ it('zips nothing but each bundle, with no sandbox in it', async () => {
     expect(files.filter((file) => !file.includes(`/dist/lambda/${name}/`))).toEqual([]);
     const code = (await Promise.all(files.map((file) => readFile(file, 'utf8')))).join('');
     expect(code).toContain('createStore');
-    expect(code.match(/dynalite|startSandbox|createSandboxHub/)?.[0]).toBeUndefined();
+    expect(code.match(/dynalite|startSandbox|SandboxHub/)?.[0]).toBeUndefined();
   }
 });
 
