@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { rolloutKey } from '../core/model/spec.ts';
 import type { Clock } from '../ports/system.ts';
-import { DETAILS, type Fleet } from './fleet.ts';
-import { createSandboxHub, type SandboxHub } from './hub/sandbox-hub.ts';
+import type { Fleet } from './fleet.ts';
+import type { DelayMs } from './hub/delays.ts';
+import type { Kind } from './hub/objects.ts';
+import { SandboxHub } from './hub/sandbox-hub.ts';
 
 const SNAPSHOT_DELAY_MS = 100;
 
@@ -13,23 +14,17 @@ export interface SimulatedHub {
 }
 
 /** A restored hub loses the clusters that the fleet no longer has. Its Cluster API clusters keep the class they reached. */
-function populate(hub: SandboxHub, fleet: Fleet): void {
-  const { claims = {}, classes = [], clusters = [] } = fleet[DETAILS] ?? {};
-  for (const { metadata } of hub.list('ManagedCluster'))
-    if (!Object.hasOwn(fleet, metadata.name)) hub.removeCluster(metadata.name);
-  for (const [name, labels] of Object.entries(fleet)) {
+function populate(hub: SandboxHub, { managed, classes, clusters }: Fleet): void {
+  const prune = (kind: Kind, wanted: { namespace?: string; name: string }[]): void => {
+    for (const { namespace, name } of hub.list(kind).map(({ metadata }) => metadata))
+      if (!wanted.some((each) => each.namespace === namespace && each.name === name)) hub.delete(kind, namespace, name);
+  };
+  prune('ManagedCluster', managed);
+  prune('Cluster', clusters);
+  prune('ClusterClass', classes);
+  for (const { name, labels, claims = {} } of managed) {
     hub.addCluster(name, labels);
-    hub.setClaims(name, Object.hasOwn(claims, name) ? { ...claims[name] } : {});
-  }
-  for (const [kind, wanted] of [
-    ['Cluster', clusters],
-    ['ClusterClass', classes],
-  ] as const) {
-    const keys = new Set(wanted.map(rolloutKey));
-    for (const {
-      metadata: { namespace = '', name },
-    } of hub.list(kind))
-      if (!keys.has(rolloutKey({ namespace, name }))) hub.delete(kind, namespace, name);
+    hub.setClaims(name, claims);
   }
   for (const each of classes) hub.clusterApi.addClass(each);
   for (const each of clusters) hub.clusterApi.addCluster(each);
@@ -39,12 +34,12 @@ function populate(hub: SandboxHub, fleet: Fleet): void {
 export async function startSimulatedHub(options: {
   clock: Clock;
   fleet: Fleet;
-  agentDelayMs?: number | ((cluster: string) => number);
+  agentDelayMs?: DelayMs;
   stateFile?: string;
 }): Promise<SimulatedHub> {
   const { clock, fleet, agentDelayMs, stateFile } = options;
   const snapshot = stateFile && existsSync(stateFile) ? readFileSync(stateFile, 'utf8') : undefined;
-  const hub = createSandboxHub({ clock, agentDelayMs, snapshot });
+  const hub = new SandboxHub({ clock, agentDelayMs, snapshot });
   populate(hub, fleet);
 
   // After a kill the snapshot may be older than the table. That does no harm: the missing writes are made again.

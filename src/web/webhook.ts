@@ -1,21 +1,21 @@
 import { isUtf8 } from 'node:buffer';
 import { verify } from '@octokit/webhooks-methods';
-import { HTTPException } from 'hono/http-exception';
 import { contentHash } from '../core/base/json.ts';
 import { LIMITS } from '../core/base/limits.ts';
 import { messageOf } from '../ports/system.ts';
-import { jsonFrom, tooLarge } from './input.ts';
+import { refuse } from './failure.ts';
+import { jsonFrom, refuseTooLarge } from './input.ts';
 import type { ApiOptions } from './options.ts';
 import { interpretEvent } from './webhook-events.ts';
 
 export const WEBHOOK_PATH = '/webhook';
 
 /** Returns the body as text if one of the secrets signed it. */
-async function signedText(bytes: Buffer, signature: string, options: ApiOptions): Promise<string | undefined> {
+async function signedText(bytes: Buffer, signature: string, secrets: string[]): Promise<string | undefined> {
   // The library signs text. Only valid UTF-8 encodes back to the very bytes that arrived.
   if (bytes.length === 0 || !isUtf8(bytes) || !/^sha256=[0-9a-f]{64}$/.test(signature)) return undefined;
   const text = bytes.toString('utf8');
-  for (const secret of await options.webhookSecrets()) {
+  for (const secret of secrets) {
     if (secret !== '' && (await verify(secret, text, signature))) return text;
   }
   return undefined;
@@ -38,14 +38,13 @@ export async function receiveWebhook(
   header: (name: string) => string | undefined,
 ): Promise<WebhookAnswer> {
   const { store, dispatcher, clock, log, repository, branch } = options;
-  if (bytes.length > LIMITS.webhookBytes) throw tooLarge(LIMITS.webhookBytes);
-  const text = await signedText(bytes, header('x-hub-signature-256') ?? '', options);
+  if (bytes.length > LIMITS.webhookBytes) refuseTooLarge(LIMITS.webhookBytes);
+  const text = await signedText(bytes, header('x-hub-signature-256') ?? '', options.webhookSecrets);
   if (text === undefined) {
-    const message = "X-Hub-Signature-256 is missing or wrong. Give GitHub's webhook the secret that Rollwave has.";
-    throw new HTTPException(401, { message });
+    refuse(401, "X-Hub-Signature-256 is missing or wrong. Give GitHub's webhook the secret that Rollwave has.");
   }
   const event = header('x-github-event');
-  if (!event) throw new HTTPException(400, { message: 'The header X-GitHub-Event is missing.' });
+  if (!event) refuse(400, 'The header X-GitHub-Event is missing.');
   const id = header('x-github-delivery') ?? '';
   const delivery = /^[\w-]{1,64}$/.test(id) ? id : contentHash([id, text]);
 

@@ -1,13 +1,13 @@
 import type { Log } from '../../ports/system.ts';
 import { exampleFiles } from '../../sandbox/example.ts';
 import type { CheckRunRecord, PullRequestRecord } from '../../sandbox/github/records.ts';
-import { defaultBehaviour, type SandboxHub } from '../../sandbox/hub/sandbox-hub.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
-import { startSandbox } from '../../sandbox/sandbox.ts';
+import { defaultBehaviour } from '../../sandbox/hub/agent-status.ts';
+import type { SandboxHub } from '../../sandbox/hub/sandbox-hub.ts';
+import { type Sandbox, startSandbox } from '../../sandbox/sandbox.ts';
 import { scratchRepo } from '../../sandbox/scratch-repo.ts';
 import { CliFailure } from '../failure.ts';
 import { interrupted, terminalLog } from '../terminal.ts';
-import { Stage } from './stage.ts';
+import { ROLLOUT, Stage } from './stage.ts';
 
 /** Agents answer at different moments, so that a wave can be seen filling up. */
 function agentDelayMs(cluster: string): number {
@@ -39,7 +39,6 @@ export async function demo(): Promise<void> {
   }
 }
 
-const ROLLOUT = 'apps/storefront';
 const MANIFEST = 'rollouts/storefront/manifests/storefront.yaml';
 
 /** The demo merges a good release, one that the canary stops, and one that gets further and is rolled back. */
@@ -51,7 +50,7 @@ class Story {
   constructor(sandbox: Sandbox, hub: SandboxHub) {
     this.#sandbox = sandbox;
     this.#hub = hub;
-    this.#stage = new Stage(sandbox, ROLLOUT);
+    this.#stage = new Stage(sandbox);
   }
 
   async tell(stopping: Promise<void>): Promise<void> {

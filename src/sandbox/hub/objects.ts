@@ -3,10 +3,8 @@ import { V1BETA2 } from '../../hub/capi/versions.ts';
 import type { Resource } from '../../hub/kube/objects.ts';
 import { CLUSTERS, DECISIONS, PLACEMENTS, WORKS } from '../../hub/works/resources.ts';
 
-const NAMESPACES: Resource = { group: '', version: 'v1', plural: 'namespaces', kind: 'Namespace' };
-
 export const RESOURCES = {
-  Namespace: NAMESPACES,
+  Namespace: { group: '', version: 'v1', plural: 'namespaces', kind: 'Namespace' },
   ManagedCluster: CLUSTERS,
   ManifestWork: WORKS,
   Placement: PLACEMENTS,
@@ -49,7 +47,6 @@ export type StoredObject = NewObject & {
 };
 
 export const apiVersionOf = ({ group, version }: Resource): string => (group ? `${group}/${version}` : version);
-export const isNamespaced = (kind: Kind): boolean => kind !== 'Namespace' && kind !== 'ManagedCluster';
 export const timestamp = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
 /** The native serialiser is several times faster, and throws on the rare object with a big integer. */
@@ -61,25 +58,36 @@ export function encode(value: unknown): string {
   }
 }
 
+const CODES = {
+  BadRequest: 400,
+  Forbidden: 403,
+  NotFound: 404,
+  MethodNotAllowed: 405,
+  AlreadyExists: 409,
+  Conflict: 409,
+  Expired: 410,
+  UnsupportedMediaType: 415,
+  Invalid: 422,
+  InternalError: 500,
+};
+
 export class ApiFault extends Error {
-  readonly code: number;
-  readonly reason: string;
-  readonly details: { kind: string; name: string } | undefined;
+  /** The API server answers with this Status object. */
+  readonly status: JsonObject & { code: number };
 
-  constructor(code: number, reason: string, message: string, details?: ApiFault['details']) {
+  constructor(reason: keyof typeof CODES, message: string, details?: { kind: string; name: string }) {
     super(message);
-    this.code = code;
-    this.reason = reason;
-    this.details = details;
-  }
-
-  toStatus(): JsonObject {
-    const { code, reason, message, details } = this;
-    return { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', message, reason, details, code };
+    const code = CODES[reason];
+    this.status = { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', message, reason, details, code };
   }
 }
 
-export function notFound(kind: Kind, name: string): ApiFault {
-  const { plural } = RESOURCES[kind];
-  return new ApiFault(404, 'NotFound', `${plural} "${name}" not found`, { kind: plural, name });
+export function faultOf(attempt: () => void): string | undefined {
+  try {
+    attempt();
+    return undefined;
+  } catch (error) {
+    if (error instanceof ApiFault) return error.message;
+    throw error;
+  }
 }
