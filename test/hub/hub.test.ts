@@ -122,6 +122,17 @@ describe('writes under faults', () => {
     });
   });
 
+  it("leaves the words of a Secret's annotations in a refusal, unless one holds a copy of the Secret", async () => {
+    const w = await world();
+    const annotations = { team: 'shop', copy: '{"kind":"Secret","stringData":{"pin":"hunter2"}}' };
+    const manifests = [{ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db', annotations } }];
+    w.sandbox.refuseWrites('a', 'shop/db may not have hunter2');
+    expect(await w.write('a', [1, 1], revisionOf('v1', { workload: { manifests } }))).toEqual({
+      kind: 'refused',
+      reason: saying(': shop/db may not have [hidden]'),
+    });
+  });
+
   it('does not bring back a deleted work when the reply to its creation comes late', async () => {
     const w = await world();
     w.faults.push(async (request) => {

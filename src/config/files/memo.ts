@@ -12,7 +12,6 @@ export interface MemoOptions extends Pick<Tuning, 'root' | 'workManifestBytes'> 
 }
 
 export interface Memo {
-  /** The key is the file's path. */
   scans: Map<string, Scan>;
   /** Maps a rollout's `fingerprint` to the hash of its revision. */
   hashes: Map<string, string>;
@@ -36,6 +35,7 @@ function seal(content: unknown, { root, workManifestBytes }: MemoOptions): strin
 
 export function packMemo({ scans, hashes, templateOwners, orphaningRules }: Memo, options: MemoOptions): Json {
   const content = JSON.parse(JSON.stringify({ scans: [...scans], hashes: [...hashes] } satisfies StoredCache)) as Json;
+  // `holdings` is a stored key. Renaming it would lose the record of which rollout owns each policy template.
   return { seal: seal(content, options), content, holdings: templateOwners, orphaningRules };
 }
 

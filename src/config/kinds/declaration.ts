@@ -9,7 +9,7 @@ import type { SourcePath } from './workload.ts';
 export interface RolloutWithoutWorkload {
   spec: RolloutSpec;
   /** These are the names of the steps. The memo stores them under this key. */
-  parts: string[];
+  steps: string[];
   /** These are the rules that the author wrote, as `describeRule` names them. */
   orphaningRules?: string[];
   groups: GroupUse[];

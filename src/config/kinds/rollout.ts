@@ -73,7 +73,7 @@ function withoutWorkload({ kind, metadata, spec: authored }: AuthoredRollout): R
       placements: refs.map((ref) => toPlacementRef(ref.name, ref.rolloutStrategy)),
       ...toControls(authored, namespace),
     },
-    parts: authored.steps?.map((step) => step.name) ?? [''],
+    steps: authored.steps?.map((step) => step.name) ?? [''],
     orphaningRules: (authored.steps ?? [authored]).flatMap(({ manifestWorkTemplate }) =>
       orphaningRules(manifestWorkTemplate as JsonObject).map(describeRule),
     ),

@@ -121,5 +121,5 @@ export function declareUpgrade(document: Located): Declared {
     ...toControls({ ...data.spec, selfHeal: false, revertPullRequest: false, dependsOn: [] }, data.metadata.namespace),
     upgrade: { className: data.spec.className, targets: toTargets(data) },
   };
-  return { type: 'rollout', manifests: [], problems, valid: { spec, parts: [], groups: [], services: [] } };
+  return { type: 'rollout', manifests: [], problems, valid: { spec, steps: [], groups: [], services: [] } };
 }

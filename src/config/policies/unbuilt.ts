@@ -45,7 +45,7 @@ async function toUnbuilt(rollout: PolicyRollout, dependencies: Dependencies, rep
       ...(set?.controls ?? toControls(controls.parse({}), namespaceOf(root))),
       ...(dependencies.dependsOn.length > 0 && { dependsOn: dependencies.dependsOn }),
     },
-    parts: steps.map(({ name }) => name),
+    steps: steps.map(({ name }) => name),
     groups: [
       ...inSource(placements.flatMap((name) => groupsNamed(strategy, STRATEGY, [name]))),
       ...groupsInWindows(set?.controls.windows ?? [], placements),

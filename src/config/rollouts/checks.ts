@@ -87,14 +87,14 @@ function settingFaults({ spec, services }: UnbuiltRollout, { featureGates, regis
   });
 }
 
-function workNames({ spec, parts: steps }: UnbuiltRollout): string[] {
+function workNames({ spec, steps }: UnbuiltRollout): string[] {
   return steps.map((step) => [spec.namespace, spec.name, step].filter(Boolean).join('.'));
 }
 
 function lengthFaults(rollout: UnbuiltRollout): Fault[] {
   const excess = Math.max(...workNames(rollout).map(({ length }) => length)) - WORK_NAME_CHARS;
   if (excess <= 0) return [];
-  const form = rollout.parts.some(Boolean) ? '<namespace>.<name>.<step>' : '<namespace>.<name>';
+  const form = rollout.steps.some(Boolean) ? '<namespace>.<name>.<step>' : '<namespace>.<name>';
   const cause = `The work's name, ${form}, would be longer than ${WORK_NAME_CHARS} characters.`;
   return [{ path: NAME, cause, fix: `Shorten the name by ${excess}.` }];
 }

@@ -63,7 +63,7 @@ export function locateFaults(faults: PlacedFault[], repo: RepoFiles): Promise<Pr
 
 /** When the memo knows the hash, no file is read until someone asks for the revision. */
 export async function loadRollout(
-  { spec, parts: steps, place, files, faults, build }: UnbuiltRollout,
+  { spec, steps, place, files, faults, build }: UnbuiltRollout,
   repo: RepoFiles,
   options: BuildOptions,
   knownHash: string | undefined,

@@ -110,7 +110,7 @@ export async function findSources(
   repo: RepoFiles,
   config: Scans,
 ): Promise<{ files: SourceFile[]; faults: Fault[]; read(): Promise<Workload | Problem[]> }> {
-  const steps = (rollout.valid?.parts ?? []).map(() => new Map<string, SourceFile>());
+  const steps = (rollout.valid?.steps ?? []).map(() => new Map<string, SourceFile>());
   const faults: Fault[] = [];
   for (const { written, path, step } of rollout.manifests) {
     const named = await filesNamed(written, rollout.file, repo, config);

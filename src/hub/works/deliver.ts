@@ -67,8 +67,8 @@ interface DelivererDeps {
   clock: Clock;
 }
 
-/** Without a `revision`, the assignment is to remove all the cluster's works. */
-interface Assignment {
+/** Without a `revision`, the task is to remove all the cluster's works. */
+interface Task {
   write: Write;
   revision?: RevisionWrite;
   steps: RenderedWork[];
@@ -109,27 +109,27 @@ export class Deliverer {
     const { cluster, revision, sequence } = write;
     if (revisionWorks.varies && clusters.problem) throw new ServiceError('hub', 'retryable', clusters.problem);
     const steps = revisionWorks.for(cluster, clusters.cache.values.get(cluster));
-    const assignment = { write, revision: write, steps, goal: { revision: revision.hash, sequence, graph: steps } };
+    const task = { write, revision: write, steps, goal: { revision: revision.hash, sequence, graph: steps } };
     const cached = index.held(cluster);
     const [first] = steps;
     if (first?.name !== '' || steps.length > 1 || (cached.size > 0 && !soleWork(cached)))
-      return this.#onFreshRead(assignment, []);
+      return this.#onFreshRead(task, []);
     try {
-      await this.#put(assignment, write, first, cached.get(''));
+      await this.#put(task, write, first, cached.get(''));
     } catch (error) {
       if (!(error instanceof WorkChangedError)) throw error;
-      await this.#onFreshRead(assignment, ['']);
+      await this.#onFreshRead(task, ['']);
     }
   }
 
   /** A patch can test only its own work, so a decision that spans works rests on a fresh read, not on the watch. */
-  async #onFreshRead(assignment: Assignment, initial: readonly string[]): Promise<void> {
+  async #onFreshRead(task: Task, initial: readonly string[]): Promise<void> {
     const { spec, index, writer } = this.#deps;
-    const { cluster } = assignment.write;
+    const { cluster } = task.write;
     const sought = new Set(initial);
     for (let round = 0; round < MAX_ROUNDS; round++) {
       try {
-        return await this.#writeDue(assignment, await writer.list(cluster, index.held(cluster), sought));
+        return await this.#writeDue(task, await writer.list(cluster, index.held(cluster), sought));
       } catch (error) {
         if (!(error instanceof WorkChangedError)) throw error;
         sought.add(error.step);
@@ -138,11 +138,11 @@ export class Deliverer {
     throw contended(`ManifestWork ${cluster}/${workName(spec, [...sought].at(-1))}`);
   }
 
-  async #writeDue(assignment: Assignment, works: Works): Promise<void> {
-    const { write, revision, steps, goal } = assignment;
+  async #writeDue(task: Task, works: Works): Promise<void> {
+    const { write, revision, steps, goal } = task;
     const held = recordsOf(works);
     if (compareLatest(held, write) > 0) throw new StaleWriteError();
-    if (revision && !revision.noFurtherStep) await this.#release(assignment, revision, works, held);
+    if (revision && !revision.noFurtherStep) await this.#release(task, revision, works, held);
 
     const offline = this.#deps.clusters.cache.values.get(write.cluster)?.offline ?? false;
     const mode = { atOnce: revision?.atOnce, noFurtherStep: revision?.noFurtherStep, offline };
@@ -150,35 +150,29 @@ export class Deliverer {
     let due = dueSteps(held, goal, mode);
     for (; revision && due.write.length > 0; due = dueSteps(held, goal, mode)) {
       for (const rendered of steps.filter(({ name }) => due.write.includes(name)))
-        held.set(rendered.name, await this.#put(assignment, revision, rendered, held.get(rendered.name), works));
+        held.set(rendered.name, await this.#put(task, revision, rendered, held.get(rendered.name), works));
     }
     // Until some work carries this sequence, a deletion would leave no trace of why it was made.
     if (revision && compareLatest(held, write) < 0) throw new StaleWriteError();
-    for (const step of due.remove) await this.#deleteWork(assignment, step, works);
+    for (const step of due.remove) await this.#deleteWork(task, step, works);
   }
 
-  #optionsOf({ revision }: Assignment, held?: WorkRecord): WriteOptions {
+  #optionsOf({ revision }: Task, held?: WorkRecord): WriteOptions {
     const content = revision?.revision.content;
     const safeDefaults = content ? content.target === 'works' && !!content.safeDefaults : !!held?.shape;
     return { safeDefaults, rollback: !!revision?.atOnce, now: this.#deps.clock.now() };
   }
 
-  #nextWrite(
-    assignment: Assignment,
-    step: string,
-    works: Works,
-    target: JsonObject | undefined,
-    options: WriteOptions,
-  ): NextWrite {
-    const among = assignment.steps.flatMap((each) => manifestsOf(each.name === step ? target : each.spec));
-    const resumes = isMidway(works.get(step)?.record, assignment.goal);
+  #nextWrite(task: Task, step: string, works: Works, target: JsonObject | undefined, options: WriteOptions): NextWrite {
+    const among = task.steps.flatMap((each) => manifestsOf(each.name === step ? target : each.spec));
+    const resumes = isMidway(works.get(step)?.record, task.goal);
     const held = new Map([...works].map(([name, { object }]) => [name, heldWork(object)]));
     return nextWrite({ ...options, step, workName: workName(this.#deps.spec, step), held, target, among, resumes });
   }
 
   /** Without `works`, the cluster has only this work, which is read only if its marks do not show what to write. */
   #put(
-    assignment: Assignment,
+    task: Task,
     write: RevisionWrite,
     rendered: RenderedWork,
     known?: WorkRecord,
@@ -190,37 +184,37 @@ export class Deliverer {
     let wanted: PreparedWork | undefined;
     const compose = async (held: WorkRecord | undefined, prepared: PreparedWork): Promise<PreparedWork> => {
       wanted ??= await mutated(prepared, write);
-      const options = this.#optionsOf(assignment);
+      const options = this.#optionsOf(task);
       if (isWrittenAsIs(held, options) || (!works && held && needsOneWrite(held, wanted.work.spec, options)))
         return forLastWrite(wanted, options);
-      if (!works && !held) return this.#firstWrite(assignment, wanted, options);
+      if (!works && !held) return this.#firstWrite(task, wanted, options);
       const read = works ?? new Map(held && [[step, await writer.readUnchanged(write.cluster, held)]]);
-      return forNextWrite(wanted, this.#nextWrite(assignment, step, read, wanted.work.spec, options), options);
+      return forNextWrite(wanted, this.#nextWrite(task, step, read, wanted.work.spec, options), options);
     };
     const slot: Slot = { step, held: known, requireUnchanged: !!works };
     return writer.put(stampOf(write), slot, withCompletedJobs(rendered.prepare(), jobs), compose);
   }
 
   /** A cluster's first work depends on nothing but its spec, which thousands of clusters may share. */
-  #firstWrite(assignment: Assignment, wanted: PreparedWork, options: WriteOptions): PreparedWork {
+  #firstWrite(task: Task, wanted: PreparedWork, options: WriteOptions): PreparedWork {
     const { spec } = wanted.work;
-    const next = this.#firstWrites.get(spec) ?? this.#nextWrite(assignment, '', new Map(), spec, options);
+    const next = this.#firstWrites.get(spec) ?? this.#nextWrite(task, '', new Map(), spec, options);
     this.#firstWrites.set(spec, next);
     return forNextWrite(wanted, next, options);
   }
 
   /** Deletes a work, unless its webhooks or its data need an interim write first. */
-  async #deleteWork(assignment: Assignment, step: string, works: Works): Promise<void> {
+  async #deleteWork(task: Task, step: string, works: Works): Promise<void> {
     const { spec, writer } = this.#deps;
-    const { write, revision } = assignment;
+    const { write, revision } = task;
     const held = works.get(step)?.record;
     if (!held) return;
-    const options = this.#optionsOf(assignment, held);
+    const options = this.#optionsOf(task, held);
     const asIs = revision && isWrittenAsIs(held, options);
-    const next = asIs ? undefined : this.#nextWrite(assignment, step, works, undefined, options);
+    const next = asIs ? undefined : this.#nextWrite(task, step, works, undefined, options);
     if (!next?.phase) return writer.delete(write, held);
     const stamp = revision ? stampOf(revision) : { ...write, revision: held.revision, commit: held.commit };
-    const graph = revision ? assignment.steps : (held.graph ?? []);
+    const graph = revision ? task.steps : (held.graph ?? []);
     const work = workObject({ spec, hash: stamp.revision, graph, step: { name: step, spec: next.spec } });
     const interim = forNextWrite(prepare(work, ''), next, options, !revision);
     await writer.put(stamp, { step, held, requireUnchanged: true }, interim);
@@ -228,7 +222,7 @@ export class Deliverer {
 
   /** Afterwards each work in `held` either awaits its release, or owns nothing that another step wants. */
   async #release(
-    { steps, goal }: Assignment,
+    { steps, goal }: Task,
     write: RevisionWrite,
     works: Works,
     held: Map<string, WorkRecord>,

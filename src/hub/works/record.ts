@@ -75,7 +75,7 @@ export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health
 export type WorkReader = (work: HubObject) => WorkRecord | undefined;
 
 export function workReader(spec: RolloutSpec, clock: Clock): WorkReader {
-  // Neither wait may be what makes a cluster miss its deadline.
+  // The waits for a silent object and for a removal are cut short, so that neither makes a cluster time out.
   const maxWaitMs = Math.min(...spec.placements.map(({ strategy }) => rulesOf(strategy).deadlineMs)) / 3;
   const waits = { silenceMs: Math.min(SILENCE_MS, maxWaitMs), removalMs: Math.min(REMOVAL_MS, maxWaitMs) };
   return (work: HubObject): WorkRecord | undefined => {

@@ -109,8 +109,9 @@ function spellings(value: Json | undefined): string[] {
 export function safeReason(reason: string, work?: WorkObject): string {
   const values: string[] = [];
   mapSecretValues(work?.spec ?? null, (value, path) => {
-    // Rollwave's own annotations hold no value, and one lists the Secret's keys, which the reader needs to see.
-    if (!path.at(-1)?.startsWith('rollwave.dev/')) values.push(...spellings(value));
+    // Most annotations are ordinary words, and hiding those wherever they occur would garble the message.
+    const isAnnotation = path.at(-3) === 'metadata' && path.at(-2) === 'annotations';
+    if (!isAnnotation || embedsSecret(value)) values.push(...spellings(value));
     return value;
   });
   const longestFirst = values.filter(({ length }) => length > 2).sort((a, b) => b.length - a.length);

@@ -71,7 +71,7 @@ export class Reconciler {
     );
     const earlier = this.#attempts.get(cluster);
     const { setbacks = 0, refusals = 0 } = earlier && compareSequences(earlier.sequence, sequence) === 0 ? earlier : {};
-    // A repair is a setback even when it works, so that a fight with another controller over one work slows down.
+    // Even a repair that works lengthens the backoff, in case another controller keeps undoing it.
     const setback = outcome.kind !== 'done' || write.repair;
     this.#attempts.set(cluster, {
       sequence,

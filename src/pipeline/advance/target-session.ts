@@ -21,7 +21,7 @@ export class TargetSession {
   readonly #revisions = new Map<string, Promise<Revision | undefined>>();
   #open: { target: Target; dependencies: Map<RolloutKey, Target>; spec: RolloutSpec; scope: string } | undefined;
   #refreshedAt = Number.NEGATIVE_INFINITY;
-  /** This holds the time at which each cluster left, once a fresh read has followed it. */
+  /** The departures for which the hub has already been read afresh, as the time when each cluster left. */
   readonly #departures = new Map<string, number>();
 
   constructor(ports: Pick<Ports, 'hub' | 'store' | 'clock'>, onChange: () => void) {
