@@ -34,7 +34,6 @@ export interface Server extends Listening {
   metricsUrl: string;
 }
 
-/** An assembly is built from one version of the settings. */
 interface Assembly {
   runner: Runner;
   api: Hono;

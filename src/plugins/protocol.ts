@@ -17,7 +17,6 @@ export interface Capabilities {
   mutateManifestwork: boolean;
 }
 
-/** This is the protocol's name for a Kubernetes object of any kind. */
 export interface Unknown {
   typeMeta?: { apiVersion: string; kind: string } | null;
   raw: Uint8Array;
@@ -57,7 +56,6 @@ export type Response<M extends Method> = Exchanges[M][1];
 /** A call throws `OutageError` for UNAVAILABLE, and is never retried. */
 export interface PluginConnection {
   call<M extends Method>(method: M, request: Request<M>, signal: AbortSignal): Promise<Response<M>>;
-  /** Lets the calls under way end. The next call connects anew. */
   disconnect(): void;
 }
 

@@ -33,7 +33,6 @@ export interface Check {
   state: 'queued' | 'in_progress' | Conclusion;
   /** The title is one plain line, and is all that a commit status shows. */
   title: string;
-  /** The summary is Markdown. */
   summary: string;
   detailsUrl?: string;
   /** GitHub shows at most three buttons. */

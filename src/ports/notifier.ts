@@ -5,6 +5,5 @@ import type { RolloutKey } from '../core/model/spec.ts';
 export interface Notifier {
   /** The notifier's position in the events is stored under this name, so the name must not change. */
   readonly name: string;
-  /** Throws `ServiceError`. */
   send(notice: { rollout: RolloutKey; event: AuditEvent; url?: string }): Promise<void>;
 }

@@ -40,7 +40,6 @@ export interface Reported {
   checks: Record<string, PostedCheck>;
   /** This counts the progress updates of each run, and has the time of the last. */
   progress: Record<string, { count: number; at: number }>;
-  /** This has the rollout's row in the comment of each pull request. */
   rows: Record<string, PostedRow>;
   /** The checks of these runs have concluded, and stay as they ended. */
   concluded: number[];

@@ -35,7 +35,6 @@ export interface RerunRequest extends Received {
   commit: string;
 }
 
-/** The commit is the head of a merge group. */
 export type PlanSubject = { pullRequest: number } | { commit: string };
 
 /** `revise` reads the pull request's head and author for itself. */

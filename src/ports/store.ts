@@ -29,11 +29,9 @@ export class LeaseLostError extends Error {
 export interface Lease {
   /** The epoch is higher than that of every earlier lease on this rollout. */
   readonly epoch: number;
-  /** A new rollout has no saved state. */
   readonly state: RolloutState | undefined;
   /** The expiry is counted from before the request that last extended the lease. */
   readonly expiresAt: number;
-  /** Commits the state and extends the lease. */
   save(state: RolloutState, summary: RolloutSummary): Promise<void>;
   renew(): Promise<void>;
   /** Gives the lease up, after deleting replaced chunks. Without `dueAt` the rollout is idle. */
@@ -88,7 +86,6 @@ export interface IndexStore {
 
 /** Each stored request keeps `revise` due until it is finished. */
 export interface RequestStore {
-  /** Does nothing if a request with this id is waiting. */
   recordRequest(request: Request): Promise<void>;
   /** Lists the requests that are due, oldest first. */
   listRequests(): Promise<Request[]>;

@@ -5,7 +5,6 @@ export interface CheckId {
   rollout: RolloutKey;
   run: number;
   wave?: string;
-  /** The check's Approve button approves this gate. */
   gate?: string;
 }
 

@@ -25,7 +25,6 @@ export function rolloutFacts({ strategy, notes, dryRunPassed }: RolloutPlan): st
   return [...strategy, ...notes, ...(dryRunPassed ? ['The hub accepted its works in a strict dry run.'] : [])];
 }
 
-/** Gives `2 rollouts changed, 1 warning`, for example. */
 export function planHeadline(plan: Plan): string {
   const warnings = warningsOf(plan).length;
   const terms = [

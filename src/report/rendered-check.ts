@@ -23,7 +23,6 @@ export interface RunContext {
   ended?: boolean;
   paused?: boolean;
   gates?: readonly Gate[];
-  /** These are the events of type `command`, oldest first. */
   answers?: readonly AuditEvent[];
   notes?: readonly string[];
   revertPullRequest?: number | undefined;

@@ -34,7 +34,6 @@ export function failures(counts: Counts): number {
   return counts.failed + counts.timedOut;
 }
 
-/** Gives `2 failed, 8 succeeded`, for example, with the worst state first. */
 export function tally(counts: Counts): string {
   const present = CLUSTER_STATES.filter((state) => counts[state] > 0);
   return present.map((state) => `${counts[state]} ${STATE_WORDS[state]}`).join(', ') || 'no clusters';

@@ -54,7 +54,6 @@ export interface Sandbox {
   url: string;
   ports: Omit<Ports, 'dispatcher'>;
   github: SandboxGitHub;
-  /** This is missing when the hub is real. */
   hub?: SandboxHub;
   close(): Promise<void>;
 }

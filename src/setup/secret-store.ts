@@ -5,7 +5,6 @@ import type { AwsTarget } from '../aws/client-config.ts';
 import { ssmParameters, ssmWriter } from '../aws/parameters.ts';
 
 export interface SecretStore {
-  /** This completes the words "stored in" in a message. */
   place: string;
   has(variable: Variable): Promise<boolean>;
   put(variable: Variable, value: string): Promise<void>;

@@ -30,7 +30,6 @@ export function unzip(key: Key, bytes: Uint8Array): string {
   }
 }
 
-/** The compressed, immutable pieces of one owner's large values. */
 export class Chunks {
   readonly #context: Context;
   readonly #pk: string;

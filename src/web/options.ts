@@ -4,7 +4,6 @@ import type { Ports } from '../ports/index.ts';
 export interface ApiOptions extends Pick<Ports, 'store' | 'dispatcher' | 'clock' | 'log'> {
   /** No webhook or health check uses this, so it may load GitHub's client on first use. */
   people: People;
-  /** The config repo is named as `owner/name`. */
   repository: string;
   branch: string;
   /** Any of these secrets may sign a delivery, so that a secret can be rotated without losing deliveries. */

@@ -10,7 +10,6 @@ import { interpretEvent } from './webhook-events.ts';
 
 export const WEBHOOK_PATH = '/webhook';
 
-/** Returns the body as text if one of the secrets signed it. */
 async function signedText(bytes: Buffer, signature: string, secrets: string[]): Promise<string | undefined> {
   // The library signs text. Only valid UTF-8 encodes back to the very bytes that arrived.
   if (bytes.length === 0 || !isUtf8(bytes) || !/^sha256=[0-9a-f]{64}$/.test(signature)) return undefined;

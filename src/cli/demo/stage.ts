@@ -36,7 +36,6 @@ export class Stage {
     console.log(text);
   }
 
-  /** Makes `until` give up. */
   stop(): void {
     this.#stopped = true;
   }
@@ -52,7 +51,6 @@ export class Stage {
     this.say([`  ${lead}`, ...lines.map((line) => `    ${this.#paint('dim', '│')} ${plainText(line)}`)].join('\n'));
   }
 
-  /** Shows what happens until `find` has an answer. */
   async until<T>(what: string, find: () => T | undefined, { quietly = false } = {}): Promise<T> {
     const { clock } = this.#sandbox.ports;
     const limit = clock.now() + SCENE_LIMIT_MS;

@@ -13,7 +13,6 @@ const dependency = z
   .max(320)
   .regex(/^([-a-z0-9]+\/)?[-a-z0-9.]+$/, 'Write the name of a rollout, or namespace/name.');
 
-/** Every kind of rollout has these fields in its `spec`. */
 export const commonControls = z.strictObject({
   revisionHistoryLimit: z.int().min(0).default(10),
   onNewRevision: z.enum(['Supersede', 'Queue']).default('Supersede'),

@@ -8,7 +8,6 @@ import type { SourcePath } from './workload.ts';
 
 export interface RolloutWithoutWorkload {
   spec: RolloutSpec;
-  /** These are the names of the steps. The memo stores them under this key. */
   steps: string[];
   /** These are the rules that the author wrote, as `describeRule` names them. */
   orphaningRules?: string[];
@@ -52,7 +51,6 @@ export type Declared = { problems: Problem[] } & (
 
 export type Declaration = Declared &
   Place & {
-    /** This is `<namespace>/<name>`, if the document has both. */
     key?: string;
   };
 

@@ -14,7 +14,6 @@ export interface PolicyRollout {
   set?: DeclaredPolicySet;
   bindings: Binding[];
   placements: string[];
-  /** These are the enabled policies, in order. */
   members: Policy[];
   /** These are the members that no other rollout delivers. */
   delivers: Policy[];

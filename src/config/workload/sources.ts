@@ -20,7 +20,6 @@ export interface StepManifests {
   name: string;
   at: Path;
   template: JsonObject;
-  /** These keep the author's order in the work. */
   inline: Located[];
   /** These are sorted in the work, so that moving a manifest to another file makes no new revision. */
   sourced: Located[];

@@ -18,7 +18,6 @@ export function parseDuration(text: string): number | undefined {
   return Math.round(total);
 }
 
-/** For people: the two largest units, as in `1h 30m`. */
 export function formatDuration(ms: number): string {
   if (ms > 0 && ms < 1_000) return `${Math.round(ms)}ms`;
   const seconds = Math.max(0, Math.round(ms / 1_000));

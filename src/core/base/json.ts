@@ -60,13 +60,11 @@ export function valueAt(value: Json | undefined, ...path: string[]): Json | unde
   return path.reduce((inner, key) => (isJsonObject(inner) ? inner[key] : undefined), value);
 }
 
-/** Empty where there is no string. */
 export function textAt(value: Json | undefined, ...path: string[]): string {
   const found = valueAt(value, ...path);
   return typeof found === 'string' ? found : '';
 }
 
-/** The objects in a list; none where there is no list. */
 export function objectsAt(value: Json | undefined, ...path: string[]): JsonObject[] {
   const found = valueAt(value, ...path);
   return Array.isArray(found) ? found.filter(isJsonObject) : [];

@@ -2,7 +2,6 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** The first few names in order, and how many more there are. */
 export function someNames(names: readonly string[], shown = 5): string {
   const listed = names.toSorted().slice(0, shown).join(', ');
   return names.length > shown ? `${listed} and ${names.length - shown} more` : listed;

@@ -9,7 +9,6 @@ export interface Decision {
   cursor: Cursor;
   /** With `now`, the cursor has a new assignment or event, and must be saved before anything is done. */
   save: 'now' | 'soon' | 'no';
-  /** When to decide again if nothing else changes. */
   wakeAt?: number;
 }
 
@@ -60,7 +59,7 @@ function gatesOf(draft: Draft, outcome: Outcome): Gate[] {
   return [...gates.values()];
 }
 
-/** The last stage, and the only writer of the cursor's holds, gates and notes. */
+/** This last stage is the only writer of the cursor's holds, gates and notes. */
 export function conclude(draft: Draft, outcome: Outcome): Decision {
   const { before, cursor } = draft;
   if (outcome.trusted) pruneHistory(cursor, outcome.view);

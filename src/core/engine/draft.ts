@@ -13,17 +13,16 @@ export function withChanges<T extends object>(value: T, changes: Partial<T>): T 
   return value;
 }
 
-/** One decision in the making. It holds a private copy of the cursor, which the stages change in turn. */
+/** A draft holds a private copy of the cursor, which the stages of one decision change in turn. */
 export class Draft {
   readonly before: Cursor;
   readonly cursor: Cursor;
   readonly input: Input;
   readonly now: number;
-  /** The epoch of the sequences that this decision gives out. */
   readonly epoch: number;
-  /** The gates of the last decision that nobody has approved since. */
+  /** An approval removes its gate from this list, so that it stays gone even when the hub cannot be seen. */
   gates: Gate[];
-  /** The earliest time at which a rule would decide differently, even if nothing else changes. */
+  /** At this time a rule would decide differently, even if nothing else has changed. */
   nextWake = Number.POSITIVE_INFINITY;
   #ledgerChanged = false;
 
@@ -86,7 +85,6 @@ export class Draft {
     return this.update(name, entry, { evidence: entry.evidence && withChanges(entry.evidence, changes) });
   }
 
-  /** This worker's latest try at writing the cluster's current assignment. */
   attemptFor(name: string, { assignment }: ClusterEntry): Attempt | undefined {
     const attempt = this.input.attempts.get(name);
     return attempt && assignment && compareSequences(attempt.sequence, assignment.sequence) === 0 ? attempt : undefined;
@@ -133,7 +131,6 @@ export class Draft {
     cursor.changedAt = this.now;
   }
 
-  /** Records an event about a run. */
   announce({ number, change }: Run, type: AuditEvent['type'], message: string, durationMs?: number): void {
     this.record({ type, message, run: number, change, ...(durationMs !== undefined && { durationMs }) });
   }

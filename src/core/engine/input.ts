@@ -6,21 +6,18 @@ import type { Sequence } from '../model/sequence.ts';
 import type { RolloutKey, Window } from '../model/spec.ts';
 import type { Verdict } from '../model/verdict.ts';
 
-/** Everything that a decision depends on besides the cursor. */
 export interface Input {
   now: number;
-  /** The epoch of the lease under which the decision will be saved. */
   epoch: number;
   graceMs: number;
   featureGates?: Readonly<Record<string, boolean>>;
   /** This is missing when the repo index no longer lists the rollout. */
   desired: Desired | undefined;
   freeze: readonly Window[];
-  /** Why a Placement from Git could not be applied, by `<namespace>/<name>`. */
+  /** The keys are `<namespace>/<name>`, and each value says why that Placement from Git could not be applied. */
   placementErrors: Readonly<Record<string, string>>;
   commands: readonly Command[];
   observation: Observation;
-  /** Attempts and verdicts are by cluster. */
   attempts: ReadonlyMap<string, Attempt>;
   verdicts?: ReadonlyMap<string, Verdict>;
   /** This is missing when there was no need to look for one. */
@@ -30,21 +27,18 @@ export interface Input {
   dependencies?: ReadonlyMap<RolloutKey, Dependency>;
 }
 
-/** How this worker's latest write to a cluster went. */
 export interface Attempt {
   sequence: Sequence;
   outcome: WriteOutcome;
-  /** How many times the hub has refused this sequence. */
   refusals: number;
 }
 
 /**
- * Whether the repo index has the rollout as the branch head does. It is `unknown` when GitHub does not answer, or when
+ * The index is `current` if it has the rollout as the branch head does. It is `unknown` when GitHub does not answer, or when
  * the index only kept the rollout because the head has a broken file or came by a force push.
  */
 export type IndexFreshness = 'current' | 'behind' | 'unknown';
 
-/** Another rollout, as Git, its last saved cursor and the hub show it. */
 export interface Dependency {
   desired: Desired;
   cursor: Cursor;

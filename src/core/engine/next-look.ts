@@ -3,7 +3,7 @@ import { type Cursor, isWithdrawing } from '../model/cursor.ts';
 import { isOpen } from '../model/run.ts';
 import { targetOf } from '../model/target.ts';
 
-/** How often a rollout must be looked at between its timers. An `idle` one is left to merges, commands and the tick. */
+/** Says how often to look at a rollout between its timers. An `idle` one is left to merges, commands and the tick. */
 export function attentionNeeded(cursor: Cursor): 'open' | 'lateClusters' | 'idle' {
   const { run, queued, blocked, stable } = cursor;
   if ((run && isOpen(run)) || queued || cursor.adoption || blocked?.cause === 'hub') return 'open';
@@ -19,7 +19,7 @@ export function attentionNeeded(cursor: Cursor): 'open' | 'lateClusters' | 'idle
   return blocked || unscanned || [...cursor.ledger.values()].some(isLate) ? 'lateClusters' : 'idle';
 }
 
-/** How many changes the hub must show before every cluster in flight is healthy: each write, and each answer. */
+/** Counts the writes and the answers that the hub must show before every cluster in flight is healthy. */
 export function changesAwaited({ ledger }: Cursor): number {
   let changes = 0;
   for (const { state, assignment } of ledger.values())

@@ -1,4 +1,4 @@
-// What each stage of `decide` hands to the next. Each type extends the one before, which fixes the stages' order.
+// Each stage of `decide` hands one of these to the next. Each type extends the one before, which fixes their order.
 import type { GroupPlace, Member } from '../model/cluster-entry.ts';
 import type { Gate, Hold } from '../model/hold.ts';
 import type { FleetView, Selection } from '../model/observation.ts';
@@ -27,37 +27,31 @@ export type RunAdvanced = FleetObserved & { holds: RunHolds | undefined; next: N
 
 export type ClustersAdmitted = RunAdvanced & { admitted: true };
 
-/** The rollout's Placements at a moment when all of them can be trusted. */
+/** The stages get this only when all of the rollout's Placements can be trusted. */
 export interface Selected {
   selections: ReadonlyMap<string, Selection>;
   /** A cluster that is in several Placements belongs to the last. */
   places: ReadonlyMap<string, GroupPlace>;
 }
 
-/** One group of a running run, with all that decides whether its clusters may start. */
 export interface GroupState {
   position: number;
   group: Group;
   members: Member[];
   /** Starting the group would write to a cluster. Windows and gates bind only such a group. */
   writes: boolean;
-  /** These are the group's holds other than its gate. */
   holds: Hold[];
   needsApproval: boolean;
   /** No cluster in the group could show that the revision works, so the group must not pass. */
   noCountedClusters: boolean;
 }
 
-/** The holds that one decision has found on the current run. */
 export interface RunHolds {
   readonly onAll: Hold[];
-  /** What each group's check shows. */
   readonly onGroups: Map<Group, Hold[]>;
-  /** The first hold that keeps a cluster from starting. */
   holdFor(member: Member): Hold | undefined;
 }
 
-/** The clusters whose turn it is, in the wave planner's order. */
 export interface NextClusters {
   start: string[];
   /** This is missing for the catch-up wave. */

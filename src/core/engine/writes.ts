@@ -5,14 +5,12 @@ import { isOpen } from '../model/run.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
 import { targetOf } from '../model/target.ts';
 
-/** One thing to do to make the hub match the ledger. A null revision is a deletion. */
+/** A null revision means a deletion. */
 export interface PendingWrite {
   cluster: string;
   revision: string | null;
   sequence: Sequence;
-  /** The write restores the cluster in a rollback. */
   rollback: boolean;
-  /** No step waits for another to be healthy. */
   atOnce: boolean;
   /** The write undoes drift. It repeats an assignment that is already saved, so it needs no new sequence. */
   repair: boolean;
@@ -20,7 +18,7 @@ export interface PendingWrite {
   noFurtherStep: boolean;
 }
 
-/** Whether the cluster is between two steps of a revision whose run has been stopped or replaced. It stays there. */
+/** A cluster stays between two steps of a revision when that revision's run has been stopped or replaced. */
 function isCutOff({ run, stable }: Cursor, entry: ClusterEntry, delivery: Delivery): boolean {
   const { assignment } = entry;
   if (delivery.unfinished !== 'ready' || !assignment?.confirmed || hasPassed(entry)) return false;
@@ -42,7 +40,7 @@ function differs(assignment: Assignment, passed: boolean, delivery: Delivery | u
   return !!delivery?.midway || (!passed && delivery?.unfinished === 'ready');
 }
 
-/** Whether the cluster may have lost its work rightly, by a deletion that a restored table does not know of. */
+/** Such a cluster's work may have been deleted on purpose, by a later table than this restored one. */
 function mayStayEmpty(cursor: Cursor, entry: ClusterEntry): boolean {
   if (isWithdrawing(cursor)) return true;
   return entry.assignment?.confirmed === true && (!isSelected(entry) || cursor.fleetHold?.cause === 'placement');

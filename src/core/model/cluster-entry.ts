@@ -21,7 +21,6 @@ export const CLUSTER_STATES = [
 ] as const;
 export type ClusterState = (typeof CLUSTER_STATES)[number];
 
-/** Names a decision group of a Placement. */
 export interface GroupPlace {
   readonly placement: string;
   readonly index: number;
@@ -30,7 +29,6 @@ export interface GroupPlace {
 
 export const NO_PLACE: GroupPlace = { placement: '', index: 0, name: '' };
 
-/** Says whether the decisions list a cluster and, if they do not, why. */
 export type Presence = { readonly is: 'selected' | 'offline' } | { readonly is: 'left'; readonly since: number };
 
 /** What a cluster is meant to have. An assignment is saved before it is written. */
@@ -80,7 +78,6 @@ export interface ClusterEntry {
   readonly skippedBy?: string;
 }
 
-/** A cluster's name and its entry. */
 export type Member = [name: string, entry: ClusterEntry];
 
 export const SELECTED: Presence = { is: 'selected' };

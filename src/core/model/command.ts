@@ -21,6 +21,5 @@ export interface Command {
   /** `approve` takes a gate's id or a group's name, `skip` takes a cluster, and the others take a reason. */
   argument?: string;
   actor: Actor;
-  /** The pull request on which to answer. */
   replyTo?: number;
 }

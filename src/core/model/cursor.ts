@@ -86,7 +86,6 @@ export function isWithdrawing({ run }: Cursor): boolean {
   return run?.kind === 'withdrawal';
 }
 
-/** The names of the clusters that pass a test. */
 export function clustersWhere({ ledger }: Cursor, test: (entry: ClusterEntry, name: string) => unknown): string[] {
   const names: string[] = [];
   for (const [name, entry] of ledger) if (test(entry, name)) names.push(name);

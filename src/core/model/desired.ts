@@ -2,7 +2,6 @@ import type { JsonObject } from '../base/json.ts';
 import type { Change, Source } from './revision.ts';
 import type { RolloutKey, RolloutSpec, Window } from './spec.ts';
 
-/** A fault in the config repo. */
 export interface Problem {
   /** The path starts at the repo's root. */
   file: string;
@@ -12,7 +11,6 @@ export interface Problem {
   rollout?: RolloutKey;
 }
 
-/** What Git asks of one rollout. */
 export interface Desired {
   spec: RolloutSpec;
   /** This is null once the rollout is removed in Git. */
@@ -49,12 +47,10 @@ export interface PlacementDocument {
   name: string;
   file: string;
   line: number;
-  /** The `contentHash` of `object`. */
   hash: string;
   object: JsonObject;
 }
 
-/** What one merge did to the config, for its config check. */
 export interface ConfigResult {
   change: Change;
   problems: Problem[];
@@ -70,13 +66,11 @@ export interface RepoIndex {
   /** The `BUILDER_VERSION` that read it. */
   builder: number;
   rollouts: Record<RolloutKey, Desired>;
-  /** The keys are `<namespace>/<name>`. */
   placements: Record<string, PlacementDocument>;
   /** Deny windows that bind every rollout. */
   freeze: Window[];
   result: ConfigResult;
   /** What `revise` has still to do. The index stays due until all three lists are empty. */
   todo: { wake: RolloutKey[]; apply: string[]; report: ConfigResult[] };
-  /** Why a Placement in `todo.apply` could not be applied. */
   placementErrors: Record<string, string>;
 }

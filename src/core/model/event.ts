@@ -20,7 +20,6 @@ export type EventType =
 
 /** One line of the audit trail. Answers to commands, notifications and metrics all derive from these. */
 export interface AuditEvent {
-  /** Ids count up from 1 within a rollout. */
   id: number;
   at: number;
   type: EventType;

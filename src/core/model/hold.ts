@@ -24,7 +24,6 @@ export interface Hold {
   cause: keyof typeof HOLD_KINDS;
   reason: string;
   until?: number;
-  /** For `dependency`, the rollout that is waited for. */
   rollout?: RolloutKey;
   /** For `approval`, the gate whose approval ends the hold. It is stored among the cursor's gates, and not here. */
   gate?: Gate;
@@ -44,6 +43,5 @@ export interface Gate {
   change: Change;
   /** For `weakenedGate`, the logins of everyone whose commits wait behind it. */
   authors?: string[];
-  /** For `group`, the id of the group's wave. */
   wave?: string;
 }

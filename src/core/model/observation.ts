@@ -16,7 +16,6 @@ export interface Delivery {
   health: Health;
   /** Someone else has changed the work's spec since Rollwave wrote it. */
   edited: boolean;
-  /** The work is being deleted, and cannot be written until it is gone. */
   deleting: boolean;
   /**
    * Where a revision takes several writes, `revision` and `sequence` are those of the latest, and this says that there
@@ -90,7 +89,6 @@ export interface LiveReplicaSet {
   difference?: string;
   /** The stored revision that takes the set's objects over and changes none of them. */
   asFound?: string;
-  /** Why the hub could not be searched for such works. */
   unreadable?: string;
 }
 
@@ -103,7 +101,6 @@ export type Observation = FleetView | { reachable: false; reason: string };
  */
 export type WriteOutcome = { kind: 'done' | 'stale' } | WriteProblem;
 
-/** Why a write did not land. */
 export interface WriteProblem {
   /**
    * `refused`: the hub will not take this work, which makes the cluster failing.

@@ -17,7 +17,6 @@ export interface WorkStep {
   dependsOn?: string[];
 }
 
-/** Patches for the clusters that match a selector. */
 export interface Override {
   clusterSelector: LabelSelector;
   /** Each `patch` is a JSON merge patch in which lists of objects with a `name` merge by that name. */
@@ -47,7 +46,6 @@ export interface Revision {
   content: WorksContent | ClusterClassContent;
 }
 
-/** Where a revision can be restored from. */
 export interface Source {
   commit: string;
   /** The rollout's own document comes first. */
@@ -62,6 +60,5 @@ export interface Change {
   /** The login of the pull request's author, or else of the commit's, if GitHub knows either. */
   author?: string;
   pullRequest?: number;
-  /** When the change was merged. */
   at: number;
 }

@@ -21,7 +21,6 @@ export type RunPhase =
   /** A newer run replaced this one before it ended. */
   | 'superseded';
 
-/** A decision group as it was when the run began. */
 export interface Group extends GroupPlace {
   /** Percentages are of this number, which counts the clusters that belong to a later placement too. */
   size: number;
@@ -45,7 +44,6 @@ export interface Run {
   readonly endedAt?: number;
   /** Why the run ended, unless it completed. For a rollback, why it began. */
   readonly reason?: string;
-  /** For a rollback, the number of the run that it undoes. */
   readonly undoes?: number;
   /** A rollback has no placements, and so has a deadline of its own. */
   readonly deadlineMs?: number;
@@ -58,7 +56,6 @@ export interface Run {
   expedited?: true;
   /** Rollwave began this run by itself, for new clusters, so it leaves alone the clusters that people have changed. */
   automatic?: true;
-  /** When the run last started a cluster of a placement with a `pace`. */
   lastStartAt?: number;
 }
 

@@ -61,7 +61,6 @@ export interface Analysis {
   initialDelayMs?: number;
 }
 
-/** A pace slows the clusters of each group down. */
 export interface Pace {
   maxConcurrency: number;
   delayMs: number;
@@ -93,7 +92,6 @@ export interface Upgrade {
 
 /** How a rollout is delivered: everything about it but the workload. Defaults are filled in. */
 export interface RolloutSpec {
-  /** The kind of the document that declared it. */
   kind: string;
   namespace: string;
   name: string;

@@ -1,6 +1,5 @@
 import type { RolloutSpec } from './spec.ts';
 
-/** All that the rules know of what a rollout delivers to. */
 export interface TargetTraits {
   /** A cluster can be given stable, in a rollback or to catch up. Otherwise only a run moves it, and only forward. */
   canRollBack: boolean;

@@ -4,7 +4,6 @@ import type { Analysis } from './spec.ts';
 export interface Verdict {
   /** `pending` means that a validator is still at work, and `unknown` that it has no data or did not answer. */
   result: 'passed' | 'failed' | 'pending' | 'unknown';
-  /** The check shows this text, which says who said what. */
   text: string;
   /** An answer is ignored if its question was asked before the cluster was healthy. */
   askedAt: number;

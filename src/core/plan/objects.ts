@@ -17,7 +17,6 @@ export function worksOf(revision: Revision | undefined): WorksContent | undefine
   return revision?.content.target === 'works' ? revision.content : undefined;
 }
 
-/** Gives a revision's objects by `manifestKey`. */
 export function objectsOf(revision: Revision | undefined): Map<string, DeliveredObject> {
   const steps = worksOf(revision)?.parts ?? [];
   const among = allManifests(steps);

@@ -70,7 +70,6 @@ export interface RolloutPlan {
 export interface Plan {
   /** With `validation`, only the files were read, so the plan tells nothing of the fleet or of stored state. */
   depth: 'full' | 'validation';
-  /** These fail the check. */
   errors: Problem[];
   /** The base branch has these problems already, in files that the pull request leaves alone. */
   inherited: Problem[];

@@ -9,7 +9,6 @@ type Loaded = Pick<Merge, 'rollouts' | 'placements' | 'freeze' | 'problems'>;
 export interface Scope extends Pick<Plan, 'errors' | 'inherited' | 'changed' | 'warnings'> {
   before: RepoIndex;
   after: RepoIndex;
-  /** The merge adds or changes these Placements. */
   placements: PlacementDocument[];
 }
 

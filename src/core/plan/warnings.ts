@@ -160,7 +160,6 @@ const liveReplicaSet: Rule = ({ rollout, liveReplicaSet: live }) =>
       ]
     : [];
 
-/** The gravest warning comes first. */
 const RULES: [WarningCode, Rule][] = [
   ['WeakenedGate', weakenedGate],
   ['WeakenedStrategy', weakenedStrategy],

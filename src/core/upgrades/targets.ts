@@ -4,7 +4,6 @@ import { matchesSelector } from '../base/selector.ts';
 import type { ClusterFacts, Health, PlacementView } from '../model/observation.ts';
 import type { Upgrade } from '../model/spec.ts';
 
-/** An upgrade has this one placement, which stands for its targets. */
 export const UPGRADE_PLACEMENT = 'targets';
 
 export function upgradeHash(className: string): string {

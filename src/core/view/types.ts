@@ -32,7 +32,6 @@ export interface WaveView {
   name: string;
   mandatory: boolean;
   phase: WavePhase;
-  /** What keeps this wave in particular from starting clusters. */
   holds: HoldView[];
   counts: Counts;
   /** The worst state comes first. A stored view has only the start of the list, but exact `counts`. */
@@ -51,13 +50,11 @@ export interface RunView {
   revisionNumber?: number;
   /** For a rollback, the change that it undoes. */
   change: Change;
-  /** For a rollback, the run that it undoes. */
   undoes?: number;
   phase: RunPhase;
   status: RunStatus;
   /** One or two sentences say where the run stands, and why. */
   message: string;
-  /** What keeps the whole run from starting clusters. */
   holds: HoldView[];
   waves: WaveView[];
   counts: Counts;
@@ -71,7 +68,6 @@ export interface RevisionRecord {
   hash: string;
   /** The latest merge that asked for this revision. */
   change: Change;
-  /** The rollout's files at that merge. */
   files: string[];
   steps?: string[];
   /** The revisions that delivered the same workload before, under an earlier Rollwave or an adoption. */
@@ -123,6 +119,5 @@ export interface RolloutSummary {
   commandable: { run: number; commit: string; pullRequest?: number }[];
   /** The `org/team` entries among the approvers in force. */
   approverTeams: string[];
-  /** The `deliveryDigest` of what the hub should hold. */
   digest: string;
 }

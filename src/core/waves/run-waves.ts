@@ -1,7 +1,6 @@
 import { type Group, placementOfGroup, type Run, type RunPlacement } from '../model/run.ts';
 import { isMandatory, type Rules, rulesOf } from './strategy.ts';
 
-/** Groups that pass or fail together, and share a check. */
 export interface Wave {
   id: string;
   name: string;
@@ -12,7 +11,6 @@ export interface Wave {
 
 export type Clocks = Pick<Rules, 'soakMs' | 'deadlineMs'>;
 
-/** A placement's strategy as it applies to this run. */
 export function runRules(run: Run, placement: RunPlacement): Rules {
   const rules = rulesOf(placement.strategy);
   return {

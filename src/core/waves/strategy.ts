@@ -1,7 +1,6 @@
 import { parseDuration } from '../base/duration.ts';
 import type { Amount, MandatoryGroup, RolloutStrategy, StrategyType } from '../model/spec.ts';
 
-/** A strategy with OCM's defaults filled in and its durations parsed. */
 export interface Rules {
   type: StrategyType;
   soakMs: number;

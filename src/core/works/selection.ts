@@ -72,11 +72,9 @@ function missingBinding(key: string, sets: readonly string[]): string {
 }
 
 export interface SelectionInput {
-  /** The key is `<namespace>/<name>`. */
   key: string;
   placement: PlacementFacts | undefined;
   decisions: readonly DecisionFacts[];
-  /** This is the hash of the Placement in Git, if Git has it. */
   wantedHash: string | undefined;
 }
 

@@ -33,7 +33,6 @@ export interface StepState extends StepMarks {
   health: Health;
 }
 
-/** These are one cluster's works of one rollout, by step. */
 export type HeldSteps<T extends StepMarks = StepState> = ReadonlyMap<string, T>;
 
 export interface Goal {

@@ -60,7 +60,6 @@ export const succeeded = ({ status }: HubResponse): boolean => status >= 200 && 
 export const isAbsent = (response: HubResponse): boolean =>
   response.status === 404 && !!statusOf(response).details?.name;
 
-/** The hub understood a write and will not take it. */
 export class Refusal extends ServiceError {
   constructor(message: string) {
     super('hub', 'permanent', message);

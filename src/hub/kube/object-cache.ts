@@ -26,7 +26,6 @@ export interface Entry<T> {
 export class ObjectCache<T> {
   /** The cache changes this one map in place for its whole life. */
   readonly values = new Map<string, T>();
-  /** This counts the changes that a reader can see. */
   changes = 0;
   /** The cache has had every event up to this version. */
   position = 0;

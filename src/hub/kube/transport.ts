@@ -1,6 +1,5 @@
 export interface HubRequest {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  /** The path starts at the API's root, and includes the query. */
   path: string;
   /** Names are in lower case. */
   headers?: Record<string, string>;

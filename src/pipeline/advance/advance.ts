@@ -31,7 +31,6 @@ async function pruneRevisions({ store, clock }: AdvancePorts, cursor: Cursor): P
   return spared > 0 ? clock.now() + REVISION_GRACE_MS : NEVER;
 }
 
-/** Returns when the rollout is next due. */
 async function workUnderLease(
   ports: AdvancePorts,
   rollout: RolloutKey,

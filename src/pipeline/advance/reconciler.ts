@@ -11,7 +11,6 @@ export interface ReconcilerOptions {
   clock: Clock;
   concurrency: number;
   perform(write: PendingWrite): Promise<WriteOutcome>;
-  /** This is called when a write fails, and when the last write ends. */
   onChange(): void;
 }
 

@@ -6,7 +6,6 @@ import { messageOf } from '../../ports/system.ts';
 
 export class RenewingLease {
   readonly epoch: number;
-  /** This is the state as it was saved when the lease was acquired. */
   readonly state: RolloutState | undefined;
   readonly #ports: Pick<Ports, 'clock' | 'log' | 'tuning'>;
   readonly #lease: Lease;

@@ -26,7 +26,6 @@ export type AdvancePorts = Omit<Ports, 'dispatcher'>;
 const LEAVING_MS = 25_000;
 const LAST_POSTS_MS = 5_000;
 
-/** The lease holder's loop observes, decides, saves, writes and reports. */
 export class Worker {
   readonly #ports: AdvancePorts;
   readonly #lease: RenewingLease;

@@ -19,7 +19,6 @@ import type { HubQuestions } from './hub-questions.ts';
 const READ_CONCURRENCY = 16;
 const MAX_OVERLAPS = 10;
 
-/** A plan reads the state of a running Rollwave through this. */
 export interface Deployed {
   index?: RepoIndex;
   view(rollout: RolloutKey): Promise<RolloutView | undefined>;

@@ -9,7 +9,6 @@ export interface Sides {
   ancestor: ConfigSource;
 }
 
-/** Both sets grow as files are listed. */
 export interface MergedSource extends ConfigSource {
   /** The merge differs from the base at these paths. */
   touched: ReadonlySet<string>;

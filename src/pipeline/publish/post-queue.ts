@@ -12,10 +12,8 @@ export interface PostQueueOptions {
   clock: Clock;
   log: Log;
   backoffs: Record<string, Backoff>;
-  /** The queue calls this before it picks each job. */
   prepare?(): void;
   jobs(): Job[];
-  /** The queue asks this before every call. */
   allowed(): boolean;
   /** The record of posts has changed, and should be saved. */
   onChange(): void;

@@ -27,7 +27,6 @@ export type RecoverPorts = Omit<Ports, 'notifiers' | 'dispatcher'>;
 export interface RecoverOptions {
   /** By default every rollout is recovered. */
   rollout?: RolloutKey;
-  /** The revision with this hash, or hash prefix, becomes stable. */
   stable?: string;
   dryRun?: boolean;
 }

@@ -41,7 +41,6 @@ export interface SandboxGitHub extends Records, Pick<Site, 'branch' | 'faults' |
   /** Fails unless the check run shows that button. */
   press(checkRunId: number, identifier: string, login: string): Promise<Delivery>;
   rerun(checkRunId: number, login: string): Promise<Delivery>;
-  /** Presses "Re-run all checks". */
   rerunAll(commit: string, login: string): Promise<Delivery>;
   setPermission(login: string, permission: Permission): void;
   /** `team` is `org/slug`. */

@@ -49,7 +49,6 @@ export class PullRequests {
     return record;
   }
 
-  /** Merges by squashing. */
   async merge(number: number): Promise<string> {
     const { git, branch, clock } = this.#site;
     const pull = this.get(number);

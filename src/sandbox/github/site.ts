@@ -15,7 +15,6 @@ export type AppPermission = 'checks' | 'contents' | 'members' | 'pull_requests' 
 
 /** Set a field to make GitHub misbehave, and unset it to recover. */
 export interface Faults {
-  /** Every request gets a 503. */
   outage?: boolean;
   rateLimit?: { kind: 'primary' | 'secondary'; until: number };
   /** A listing with more entries than this is cut short. */
@@ -34,7 +33,6 @@ export interface SeenRequest {
   body: string;
 }
 
-/** The routes and the controls share this state. */
 export interface Site {
   git: GitRepo;
   branch: string;
@@ -44,7 +42,6 @@ export interface Site {
   save(): void;
   faults: Faults;
   counts: Record<'requests' | 'writes' | 'blobReads' | 'treeReads' | 'notModified', number>;
-  /** Sees every request before it is answered. */
   onRequest?: (request: SeenRequest) => void;
   tokens: Map<string, { login: string; expiresAt: number }>;
   /** The key is a login in lower case. */

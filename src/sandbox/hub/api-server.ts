@@ -14,7 +14,6 @@ import type { Watches } from './watches.ts';
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'patch' | 'delete';
 
-/** `after` is missing once the object is gone. */
 export interface AcceptedWrite {
   verb: 'create' | 'patch' | 'delete';
   kind: Kind;
@@ -97,7 +96,6 @@ function shown(object: StoredObject, { request }: Route): unknown {
   return { apiVersion: 'meta.k8s.io/v1', kind: 'PartialObjectMetadata', metadata: object.metadata };
 }
 
-/** Serves the part of the Kubernetes API that Rollwave uses. */
 export class ApiServer {
   /** Each entry is `<verb> <plural>`. */
   readonly denied = new Set<string>();
@@ -107,7 +105,6 @@ export class ApiServer {
   readonly #store: ObjectStore;
   readonly #watches: Watches;
   readonly #clusterApi: ClusterApi;
-  /** Maps each continue token to what is left of its list. */
   readonly #snapshots = new Map<string, { version: number; objects: StoredObject[] }>();
   #tokens = 0;
 

@@ -35,7 +35,6 @@ export function classDraft({ namespace, name, infrastructure = 'DockerClusterTem
   return { kind: 'ClusterClass', metadata: { namespace, name }, spec };
 }
 
-/** Gives the status that Cluster API's controllers write in v1beta2. */
 export function topologyStatus(
   generation: number,
   behaviour: Exclude<TopologyBehaviour, 'silent'>,
@@ -62,7 +61,6 @@ const classRefOf = (cluster: NewObject | undefined): SimulatedCluster['classRef'
 
 /** Stands in for Cluster API's topology controller and webhook. */
 export class ClusterApi {
-  /** A caller may replace this at any time. */
   behaviour = (_cluster: string, className: string): TopologyBehaviour =>
     className.includes('bad') ? 'failing' : 'ready';
   readonly #store: ObjectStore;

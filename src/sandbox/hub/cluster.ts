@@ -20,7 +20,6 @@ const IMMUTABLE: Readonly<Record<string, string[]>> = { Job: ['spec', 'template'
 
 const keyOf = ({ group, kind, namespace, name }: ManifestId): string => [group, kind, namespace, name].join('/');
 
-/** Holds the objects on one managed cluster. */
 export class Cluster {
   /**
    * A strict cluster serves a custom kind only once it has the CRD, and its agent has a klusterlet's rights. Any other

@@ -8,7 +8,6 @@ export interface Page {
   title: string;
   /** An element keeps its focus and state across an update if it has a lasting `id`. */
   main: Markup;
-  /** A live page updates itself. */
   live?: boolean;
 }
 

@@ -25,7 +25,7 @@ function hasPassedOn(
   return hasPassed(entry) || (revision === cursor.stable && !isStarted(entry) && !isFailure(entry));
 }
 
-/** Whether the run drops a step that the dependency may be taking over, while that could still be rolled back. */
+/** A step that the run drops may be moving to the dependency, whose run could still be rolled back and lose it. */
 function isTooEarlyToDrop({ run, history, stable }: Cursor, dependency: Dependency): boolean {
   if (!isRollingOut(run)) return false;
   if (revisionsAskedFor(dependency.cursor, dependency.desired).includes(dependency.cursor.stable ?? '')) return false;
@@ -35,7 +35,7 @@ function isTooEarlyToDrop({ run, history, stable }: Cursor, dependency: Dependen
   return stepsOf(stable).some((name) => !kept.includes(name));
 }
 
-/** Why this dependency holds every cluster of the run, however healthy it is. */
+/** In these cases a dependency holds every cluster of the run, however healthy it is. */
 function reasonToHoldAll({ cursor, input }: Draft, key: RolloutKey): string | undefined {
   const { run } = cursor;
   const dependency = input.dependencies?.get(key);

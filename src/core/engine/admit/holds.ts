@@ -20,14 +20,14 @@ import { withdrawalHold } from '../runs/withdrawal.ts';
 import type { FleetObserved, GroupState, RunHolds } from '../stages.ts';
 import { dependencyRule } from './dependencies.ts';
 
-/** What a hold binds: a running run of this kind, a run that has yet to begin, or catching up to stable outside a run. */
+/** A hold can bind a running run of some kind, a run that has yet to begin, or catching up to stable outside a run. */
 type Scope = RunKind | 'pending' | 'stable';
 type RolloutRule = (draft: Draft, fleet: FleetObserved, scope: Scope) => Hold | undefined;
 /** Returns nothing if the rule can hold no cluster of this rollout, which spares a call for each cluster. */
 type ClusterRule = (draft: Draft) => ((member: Member) => Hold | undefined) | undefined;
 
 /**
- * The holds on every cluster of a rollout, in the order in which they are shown, each with what it binds. A rollback has
+ * These rules hold every cluster of a rollout in the given scopes, and are shown in this order. A rollback has
  * started all its clusters at once, so its hold only explains a delay.
  */
 const ROLLOUT_RULES: [RolloutRule, Scope[]][] = [
@@ -40,7 +40,7 @@ const ROLLOUT_RULES: [RolloutRule, Scope[]][] = [
   [(draft, _fleet, scope) => windowHold(draft, scope), ['rollout', 'withdrawal', 'stable']],
 ];
 
-/** The holds on single clusters. The first that applies is stored in the cluster's entry, and shown as its reason. */
+/** These rules hold single clusters. The first hold that applies is stored in the cluster's entry, and shown as its reason. */
 const CLUSTER_RULES: ClusterRule[] = [dependencyRule];
 
 // These three are never shown, because a cluster's state or its group's gate already says as much.
@@ -139,7 +139,7 @@ export class Holds implements RunHolds {
     return this.onAll.find(({ cause }) => cause === 'regression');
   }
 
-  /** The first hold on the cluster or its group, leaving aside the holds on every cluster. */
+  /** The wave planner needs the holds on a cluster or its group apart from those on every cluster. */
   ownHoldOf([name, entry]: Member): Hold | undefined {
     // A withdrawal has to reach the clusters that its Placements no longer list.
     if (!isSelected(entry) && this.#scope !== 'withdrawal') return UNSELECTED;

@@ -66,7 +66,7 @@ function catchUpToStable(draft: Draft, progress: RunAdvanced): void {
   }
 }
 
-/** The one place where a cluster starts. Only a rollback, which nothing may hold, starts its clusters by itself. */
+/** Every cluster starts here, except in a rollback, which nothing may hold and which starts its clusters as it begins. */
 export function admit(draft: Draft, progress: RunAdvanced): ClustersAdmitted {
   const { run } = draft.cursor;
   const { next, holds } = progress;

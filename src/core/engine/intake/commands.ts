@@ -24,7 +24,6 @@ type Handler = (draft: Draft, run: Run, command: Command) => Answer;
 const accept = (message: string): Answer => ({ accepted: true, message });
 const refuse = (message: string): Answer => ({ accepted: false, message });
 
-/** Refuses an actor who may not approve this change. */
 function refuseApprover(
   { spec }: Cursor,
   { actor }: Command,
@@ -41,7 +40,7 @@ function refuseApprover(
   return undefined;
 }
 
-/** The gates of the run's groups that `name` picks, whether or not their turn has come. */
+/** People may approve a group by its name before its turn has come. */
 function gatesNamed(run: Run, name: string): string[] {
   const ids = run.groups.flatMap((group) => {
     const placement = placementOfGroup(run, group);
@@ -118,7 +117,7 @@ function groupForSkip(run: Run, entry: ClusterEntry): Group | undefined {
   return run.kind === 'rollback' ? undefined : groupOfCluster(run, entry);
 }
 
-/** Whether skipping this cluster would leave none to prove the revision in its mandatory group. */
+/** A mandatory group must keep one cluster that can prove the revision. */
 function isLastCanary({ spec, ledger }: Cursor, run: Run, entry: ClusterEntry): boolean {
   const placeIn = (each: ClusterEntry): Place => groupForSkip(run, each) ?? each.place;
   const own = placeIn(entry);
@@ -183,7 +182,6 @@ function answer(draft: Draft, command: Command): Answer {
   return HANDLERS[action](draft, run, command);
 }
 
-/** Acts on each command once, and records the answer. */
 export function takeCommands(draft: Draft): void {
   const { cursor } = draft;
   for (const given of draft.input.commands) {

@@ -16,7 +16,7 @@ export function requestOf({ revision, change, files, steps, rebuiltFrom }: Desir
   return { revision, change, files, ...(steps && { steps }), ...(rebuiltFrom && { rebuiltFrom }) };
 }
 
-/** The gate that Git's spec has to pass, if it weakens a gate of the spec in force. */
+/** A spec that weakens a gate needs the previous approvers' consent, or anyone who can merge could remove the gate. */
 function weakenedGate(cursor: Cursor, desired: Desired): Gate | undefined {
   const { run, spec, ledger } = cursor;
   // Once nothing of the rollout is left on any cluster, its gates guard nothing.

@@ -40,7 +40,7 @@ export function placeLateClusters(draft: Draft, run: Run, view: FleetView): void
   }
 }
 
-/** The late clusters whose own group needs an approval, and did not get through its gate in this run. */
+/** A late cluster must not get past a gate that its own group has not been let through in this run. */
 function unapproved({ spec, stable }: Cursor, run: Run, late: Group, members: readonly Member[]): string[] {
   if (run.revision === stable || isApproved(run, late)) return [];
   const through = run.groups.filter(

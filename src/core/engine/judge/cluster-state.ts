@@ -22,13 +22,11 @@ import type { KindRules } from '../runs/kind-rules.ts';
 import { KINDS } from '../runs/kinds.ts';
 import { takeVerdict, validatorsOf } from './verdicts.ts';
 
-/** What the clusters of one group are judged by. */
 interface Terms extends Clocks {
   run: Run;
   kind: KindRules;
   group: Group;
   pace: Pace | undefined;
-  /** The group does not wait for its offline clusters. */
   mayDefer: boolean;
 }
 
@@ -103,7 +101,7 @@ function passOrGiveUp(draft: Draft, { run, soakMs, pace }: Terms, name: string, 
   return draft.updateAssignment(name, passed, { givenUp: undefined });
 }
 
-/** The state of a cluster that the run does not wait for, or has yet to start. */
+/** Returns nothing for a cluster that the run has started and waits for. */
 function idleState(
   draft: Draft,
   view: FleetView,

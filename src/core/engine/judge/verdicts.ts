@@ -10,7 +10,6 @@ import { KINDS } from '../runs/kinds.ts';
 
 type Validators = Pick<PendingValidation, 'plugin' | 'analysis' | 'placement'>;
 
-/** The plugin and the metric gates that have a say on this cluster in this run, if there are any. */
 export function validatorsOf(cursor: Cursor, run: Run, entry: ClusterEntry): Validators | undefined {
   const kind = KINDS[run.kind];
   const placement = kind.placementOf(cursor, run, entry);
@@ -50,7 +49,6 @@ export function takeVerdict(
   return gap ? draft.update(name, noted, { inRun: { ...inRun, startedAt: draft.now } }) : noted;
 }
 
-/** Lists the clusters that wait for a verdict. */
 export function pendingValidations(cursor: Cursor): PendingValidation[] {
   const { run } = cursor;
   if (!run || cursor.blocked || (run.phase !== 'running' && run.phase !== 'completed')) return [];

@@ -5,7 +5,7 @@ import { rolloutKey } from '../../model/spec.ts';
 import type { Draft } from '../draft.ts';
 import type { Selected } from '../stages.ts';
 
-/** How long a changed Placement's decisions must stay the same, and a cluster be missing before it loses its work. */
+/** A changed Placement's decisions must stay the same this long. So must a cluster's absence before it loses its work. */
 export const STEADY_MS = 10_000;
 
 /** A Placement's status does not say which spec it answers, so after a change only time tells that it has caught up. */

@@ -9,7 +9,6 @@ import type { Draft } from '../draft.ts';
 import type { IndexFreshness } from '../input.ts';
 import { transition } from '../runs/lifecycle.ts';
 
-/** The clusters that have lost what the ledger last saw them hold. */
 function lostDeliveries(cursor: Cursor, { deliveries, observedRevisions }: FleetView): string[] {
   return clustersWhere(cursor, (entry, name) => {
     const { assignment } = entry;
@@ -24,7 +23,7 @@ const hubHasNothing = ({ deliveries }: FleetView): boolean =>
   [...deliveries.values()].every(({ deleting }) => deleting);
 
 /**
- * Whether the table could be a restored one although no sequence shows it. A deleted work leaves no sequence behind,
+ * The table could be a restored one although no sequence shows it. A deleted work leaves no sequence behind,
  * and a Cluster API cluster never has one. Only the branch can then tell a restore from drift or from a first run.
  */
 export function mayBeStale(cursor: Cursor, view: FleetView): boolean {

@@ -9,26 +9,23 @@ import type { Draft } from '../draft.ts';
 import type { FleetObserved, GroupState } from '../stages.ts';
 import type { RunEvent } from './transitions.ts';
 
-/** What happens to a run next, and why it cannot get further. */
 export interface Outcome {
   events?: RunEvent[];
   hold?: Hold;
 }
 
-/** All that differs between a rollout, a rollback and a withdrawal, apart from the holds in `admit/holds.ts`. */
+/** A rollout, a rollback and a withdrawal differ in these ways, and in the holds that `admit/holds.ts` gives them. */
 export interface KindRules {
   /**
    * The run has to show that its revision works. Only such a run asks at its groups' gates, refuses to pass a group in
    * which no cluster counts, insists on `minOnline`, and finds a wave for late clusters.
    */
   provesRevision: boolean;
-  /** Fixes the waves of a pending run, if it can. */
   begin(draft: Draft, run: Run, fleet: FleetObserved): Outcome;
-  /** The placement whose settings apply to a cluster of the run. */
   placementOf(cursor: Cursor, run: Run, entry: ClusterEntry): PlacementRef | undefined;
-  /** Whether the run goes on without this cluster. `mayDefer` says that its group does not wait for offline ones. */
+  /** The run goes on without a deferred cluster. `mayDefer` says that its group does not wait for offline ones. */
   isDeferred(entry: ClusterEntry, offline: boolean, mayDefer: boolean): boolean;
-  /** Who must agree before a healthy cluster passes. */
+  /** These must agree before a healthy cluster passes. */
   validators: { plugin: boolean; metricGates: boolean; passesWithoutAnswer: boolean };
   /** Ends a run whose placements are all through, if it can. `groups` are those of each placement. */
   finish(draft: Draft, run: Run, holds: readonly Hold[], groups: readonly GroupState[][]): Outcome;

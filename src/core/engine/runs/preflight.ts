@@ -13,7 +13,7 @@ import type { Selected } from '../stages.ts';
 const isOfflineIn = (placement: string, { presence, place, skippedBy }: ClusterEntry): boolean =>
   presence.is === 'offline' && place.placement === placement && !skippedBy;
 
-/** The named groups that the decisions show as empty because all their clusters are offline, with those clusters. */
+/** A Placement without tolerations drops offline clusters, so a named group can look empty although it has members. */
 function allOfflineGroups(
   cursor: Cursor,
   name: string,
@@ -88,7 +88,6 @@ function gatedClusterJustLeft(cursor: Cursor): string | undefined {
   return name && `Waiting to see whether ${name}, whose group needs approval, has left its Placement.`;
 }
 
-/** Says why a rollout cannot fix its waves yet. */
 export function preflightHold({ cursor, input }: Draft, selected: Selected): Hold | undefined {
   // The changed Placement is on the hub already, so a run that began now would use groups that nobody has approved.
   if (isRegrouped(cursor, input.desired))

@@ -27,7 +27,7 @@ function needsRestoring(entry: ClusterEntry, stable: string | null): boolean {
   return assignment.revision !== stable || assignment.steps === 'mixed';
 }
 
-/** The event that ends a run for a breach or an abort. It halts the run unless a rollback is wanted and has work to do. */
+/** A breach or an abort halts the run, unless a rollback is wanted and has a cluster to restore. */
 export function stopEvent(cursor: Cursor, cause: string, wantsRollback: boolean): RunEvent & { outcome: string } {
   const { stable, spec, ledger } = cursor;
   const halt = (why = ''): RunEvent & { outcome: string } => ({

@@ -6,7 +6,7 @@ import { approvalHold } from '../../waves/gates.ts';
 
 const GATE = 'upgrade';
 
-/** The revisions that deliver the workload in Git: its own, and those of an earlier Rollwave or of an adoption. */
+/** An earlier Rollwave or an adoption may have delivered the workload in Git under another revision, which counts too. */
 export function revisionsAskedFor({ adopted }: Cursor, { revision, rebuiltFrom = [] }: Desired): (string | null)[] {
   const asked = [revision, ...rebuiltFrom];
   return adopted && asked.includes(adopted.inGit) ? [...asked, adopted.asFound] : asked;

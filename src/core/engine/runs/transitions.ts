@@ -1,6 +1,6 @@
 import type { RunPhase } from '../../model/run.ts';
 
-/** Everything that can happen to a run. `lifecycle.ts` carries each event out. */
+/** These are all the things that can happen to a run. `lifecycle.ts` carries them out. */
 export type RunEvent =
   /** The run becomes the current one, and supersedes that if it is still open. Every cluster keeps what it has. */
   | { type: 'promote' }
@@ -14,11 +14,11 @@ export type RunEvent =
   | { type: 'supersede'; reason: string }
   /** A wave has breached, or someone has aborted, and no cluster is to be restored. */
   | { type: 'halt'; cause: string; outcome: string }
-  /** The same, but some cluster is to be restored. A new run of the kind `rollback` is promoted at once. */
+  /** The run is stopped in the same way, but some cluster is to be restored. A new run of the kind `rollback` is promoted at once. */
   | { type: 'rollBack'; cause: string; outcome: string; stable: string; deadlineMs: number };
 
 /**
- * A run's whole life: for each phase, the events that can happen in it and the phase that follows. A merge or a `retry`
+ * For each phase, this table gives the events that can happen in it and the phase that follows. A merge or a `retry`
  * queues a rollout, a removal in Git queues a withdrawal, and `rollBack` creates a rollback. All three kinds of run go by
  * this table. A run that has ended never goes on, so trying again always makes a new run.
  */

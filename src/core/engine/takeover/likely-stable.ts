@@ -3,7 +3,7 @@ import { compareSequences } from '../../model/sequence.ts';
 import type { RolloutSpec } from '../../model/spec.ts';
 import { isMandatory, rulesOf } from '../../waves/strategy.ts';
 
-/** The selected clusters of each wave, in running order. There are none while a Placement is not ready. */
+/** Lists the selected clusters of each wave in running order, or nothing while a Placement is not ready. */
 export function selectedWaves({ placements }: RolloutSpec, fleet: FleetView): string[][] {
   const waves: string[][] = [];
   for (const { name, strategy } of placements) {
@@ -18,7 +18,7 @@ export function selectedWaves({ placements }: RolloutSpec, fleet: FleetView): st
 }
 
 /**
- * The revision that the hub shows to have got through every wave. Later runs write over stable, so stable is the revision
+ * Finds the revision that has got through every wave. Later runs write over stable, so stable is the revision
  * that was written longest ago, and it is healthy in the last wave. A guess will not do: an abort sends it everywhere.
  */
 export function likelyStable(spec: RolloutSpec, fleet: FleetView): string | undefined {

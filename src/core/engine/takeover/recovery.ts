@@ -16,7 +16,6 @@ import { stopEvent } from '../runs/rollback.ts';
 import { clustersAlreadyOnRevision } from './already-on-revision.ts';
 import { likelyStable, selectedWaves } from './likely-stable.ts';
 
-/** A revision that clusters have, or that may be stable, with its commit. */
 export interface FoundRevision {
   hash: string;
   change: Change;
@@ -28,24 +27,23 @@ export interface FoundRevision {
 
 export interface Findings {
   now: number;
-  /** The epoch of the lease under which the result will be saved. */
   epoch: number;
   desired: Desired;
   fleet: FleetView;
   /** The oldest comes first. */
   revisions: readonly FoundRevision[];
-  /** The operator's choice, in place of the one that follows from the fleet. */
+  /** The operator may choose this in place of the one that follows from the fleet. */
   stable?: string;
   hasLiveReplicaSet: boolean;
 }
 
-/** Whether the hub shows writes that the table lacks. Cluster API clusters carry no sequence, so a lost cursor counts too. */
+/** Cluster API clusters carry no sequence that could show a lost write, so for them a missing cursor is reason enough. */
 export function needsRecovery(cursor: Cursor | undefined, { spec, revision }: Desired, fleet: FleetView): boolean {
   if (targetOf(spec).fenced) return cursor ? unknownWorksHold(cursor, fleet) !== undefined : fleet.deliveries.size > 0;
   return !cursor || clustersAlreadyOnRevision(cursor, fleet, selectedWaves(spec, fleet).flat(), revision).length > 0;
 }
 
-/** Whether a recovery has halted the run and nothing has happened since. It can then be repeated with another stable. */
+/** While nothing has happened since a recovery halted the run, the recovery can be repeated with another stable. */
 export function awaitsDecision({ run, queued, events }: Cursor): boolean {
   return (
     run?.phase === 'halted' && !queued && events.some((each) => each.type === 'recovered' && each.run === run.number)

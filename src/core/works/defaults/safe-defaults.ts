@@ -37,7 +37,6 @@ export interface RolloutContext {
 
 interface Defaulted extends Identified {
   variants: JsonObject[];
-  /** Rollwave adds this strategy and these rules. */
   strategy?: JsonObject;
   rules?: JsonObject[];
   /** The agent runs the rules of this entry, which the author wrote. */

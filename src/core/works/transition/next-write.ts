@@ -31,7 +31,6 @@ import { completedJobWrites, keptWrites, leavingWrites, type ObjectWrites } from
 export interface Transition {
   step: string;
   workName: string;
-  /** These are the cluster's works, by step. */
   held: ReadonlyMap<string, HeldWork>;
   /** The revision wants this spec on the cluster. It is undefined if the work is to be deleted. */
   target: JsonObject | undefined;

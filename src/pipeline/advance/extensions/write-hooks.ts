@@ -90,7 +90,6 @@ export class WriteHooks {
     this.#begun.set(cluster, sequence);
   }
 
-  /** In a rollback, a hook that fails returns `fallback`. */
   async #call<T>(
     { write, cursor, plugin: name, placement, cancel }: HookedWrite,
     fallback: T,
