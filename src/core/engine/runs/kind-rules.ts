@@ -3,6 +3,7 @@ import type { ClusterEntry } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { Group, Run } from '../../model/run.ts';
+import { groupOfCluster, placementOfGroup } from '../../model/run.ts';
 import type { PlacementRef } from '../../model/spec.ts';
 import { wavesOf } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
@@ -56,3 +57,6 @@ export function fixWaves(draft: Draft, run: Run, takesPart: (entry: ClusterEntry
   const announcement = `${lead} ${plural(clusters, 'cluster')} in ${plural(wavesOf(run).length, 'wave')}.`;
   return { type: 'begin', announcement };
 }
+
+export const placementInRun: KindRules['placementOf'] = (_cursor, run, entry) =>
+  placementOfGroup(run, groupOfCluster(run, entry));

@@ -1,12 +1,12 @@
 import { type ClusterEntry, failingSince, hasLeft, hasPassed, isStarted } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
-import { type Group, groupOfCluster, placementOfGroup, type Run } from '../../model/run.ts';
+import type { Group, Run } from '../../model/run.ts';
 import type { Draft } from '../draft.ts';
 import { breach, failuresIn } from '../judge/breach.ts';
 import type { FleetObserved, GroupState } from '../stages.ts';
 import { adoptOrHold } from '../takeover/adoption.ts';
 import { revisionName } from './history.ts';
-import { fixWaves, type KindRules, type Outcome } from './kind-rules.ts';
+import { fixWaves, type KindRules, type Outcome, placementInRun } from './kind-rules.ts';
 import { preflightHold } from './preflight.ts';
 import { rollwaveUpgradeHold } from './rollwave-upgrade.ts';
 
@@ -50,7 +50,7 @@ function finish(draft: Draft, run: Run, holds: readonly Hold[], groups: readonly
 export const rollout: KindRules = {
   provesRevision: true,
   begin,
-  placementOf: (_cursor, run, entry) => placementOfGroup(run, groupOfCluster(run, entry)),
+  placementOf: placementInRun,
   isDeferred,
   validators: { plugin: true, metricGates: true, passesWithoutAnswer: false },
   finish,

@@ -2,12 +2,12 @@ import { someNames } from '../../base/prose.ts';
 import { awaitsWrite, revisionOf } from '../../model/cluster-entry.ts';
 import { clustersWhere } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
-import { type Group, groupOfCluster, placementOfGroup, type Run } from '../../model/run.ts';
+import type { Group, Run } from '../../model/run.ts';
 import { targetOf } from '../../model/target.ts';
 import { approvalHold } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import type { FleetObserved } from '../stages.ts';
-import { fixWaves, type KindRules, type Outcome } from './kind-rules.ts';
+import { fixWaves, type KindRules, type Outcome, placementInRun } from './kind-rules.ts';
 import { isWrittenButOffline } from './rollback.ts';
 
 export const WITHDRAWAL_GATE = 'withdrawal';
@@ -61,7 +61,7 @@ function finish({ cursor }: Draft, _run: Run, holds: readonly Hold[]): Outcome {
 export const withdrawal: KindRules = {
   provesRevision: false,
   begin,
-  placementOf: (_cursor, run, entry) => placementOfGroup(run, groupOfCluster(run, entry)),
+  placementOf: placementInRun,
   isDeferred: isWrittenButOffline,
   validators: { plugin: false, metricGates: false, passesWithoutAnswer: false },
   finish,
