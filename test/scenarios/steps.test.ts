@@ -182,6 +182,19 @@ describe('ordered steps', () => {
     expect(story.held('b')).toEqual({ db: 'slow', api: 'v1', ui: 'v1' });
   });
 
+  it('get their first step after a worker died in the handover before it, although the run has halted since', async () => {
+    const story = new Steps(perGroup({ ...canaryFirst, progressDeadline: '20s' }));
+    await story.release('v1', { [FILES.manifest]: deployment('v1', 'db') });
+    await story.wait('2m');
+    story.log = [];
+    story.hub.onWrite(() => story.log.length === 1 && story.crash());
+    await story.merge({ [FILES.manifest]: null });
+    await story.ship('v2', 'v2');
+    await story.wait('10m');
+    expect(await story.states()).toMatchObject({ a: 'timedOut' });
+    expect(story.log).toEqual(['a/web=v1', 'a/db=v2']);
+  });
+
   it('go no further for a revision that has been superseded', async () => {
     const story = await onV1();
     story.behave('b=slow', 'progressing');

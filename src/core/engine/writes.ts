@@ -21,7 +21,8 @@ export interface PendingWrite {
 /** A cluster stays between two steps of a revision when that revision's run has been stopped or replaced. */
 function isCutOff({ run, stable }: Cursor, entry: ClusterEntry, delivery: Delivery): boolean {
   const { assignment } = entry;
-  if (delivery.unfinished !== 'ready' || !assignment?.confirmed || hasPassed(entry)) return false;
+  if (delivery.unfinished !== 'ready' || delivery.interrupted || !assignment?.confirmed || hasPassed(entry))
+    return false;
   if (assignment.revision === null || assignment.revision === stable) return false;
   return !(run && isOpen(run) && isStarted(entry));
 }

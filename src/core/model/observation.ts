@@ -29,6 +29,8 @@ export interface Delivery {
   surplus?: true;
   /** A step that takes several writes has been begun. The rest of it is written even after a halt. */
   midway?: true;
+  /** The first write broke off after a handover, before any step. The rest of it is written even after a halt. */
+  interrupted?: true;
   /** A removal that takes several writes has begun, and `sequence` is that of the removal. */
   removing?: true;
   /** Each item names an object that could not be removed, and the command that removes it. */

@@ -15,7 +15,8 @@ const SINGLE_STEP: StepGraph = [{ name: '' }];
  */
 export type Release = 'pending' | 'confirmed' | 'incomplete';
 
-export interface StepMarks extends Omit<Delivery, 'health' | 'unfinished' | 'mixed' | 'surplus' | 'midway'> {
+export interface StepMarks
+  extends Omit<Delivery, 'health' | 'unfinished' | 'mixed' | 'surplus' | 'midway' | 'interrupted'> {
   step: string;
   /** These are the steps of the revision that the work was last written for. A revision without steps has none. */
   graph?: StepGraph;
@@ -209,6 +210,9 @@ export function deliveryOf(all: HeldSteps, offline: boolean): Delivery | undefin
     goal.graph.some(({ name }) => !isWritten(held.get(name), goal) && !isEdit(held.get(name)));
   const mixed = states.some((state) => !state.deleting && (state.revision !== goal.revision || state.release));
   const midway = states.some((state) => mayContinue(state, held, goal));
+  const reached = states.filter((state) => isAt(state, goal));
+  const interrupted =
+    reached.every(({ release }) => release) && due.write.some((name) => !reached.some(({ step }) => step === name));
   const surplus = !goal.removing && dueSteps(held, goal, { atOnce: true, offline }).remove.length > 0;
   const leftovers = states.flatMap((state) => {
     if (isStuck(state) && state.health.state !== 'healthy') return stepPrefix(state.step, goal) + state.health.reason;
@@ -223,6 +227,7 @@ export function deliveryOf(all: HeldSteps, offline: boolean): Delivery | undefin
     ...(waiting && !deleting && { unfinished: ready ? 'ready' : 'waiting', ...(mixed && { mixed }) }),
     ...(surplus && { surplus }),
     ...(midway && { midway }),
+    ...(interrupted && { interrupted }),
     ...(goal.removing && { removing: true }),
     ...(leftovers.length > 0 && { leftovers }),
   };

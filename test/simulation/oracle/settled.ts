@@ -34,10 +34,8 @@ function fleetDiffers({ fleet, oracle, operators }: Cast, cursor: Cursor, run: R
     const cutOff = entry?.assignment?.steps && assigned !== stable && (run.phase !== 'completed' || skipped);
     const whole = !assigned?.includes('bad') && !cutOff;
     const has = held.map(String).sort();
-    const hasAll = (tag?: string) => has.join() === worksOf(tag).sort().join();
-    // Cut off during a handover, it has not even the first step, and must still have all of what it ran before.
-    const untouched = cutOff && has.length > 0 && hasAll(held[0]?.[1]);
-    if (whole ? !hasAll(assigned) : !has.includes(worksOf(assigned)[0] ?? '') && !untouched)
+    const wanted = worksOf(assigned);
+    if (whole ? has.join() !== wanted.sort().join() : !has.includes(wanted[0] ?? ''))
       return `${name} has [${has}], and the ledger says ${assigned}.`;
     const withdrawing = run.kind === 'withdrawal' || cursor.requested?.revision === null;
     if (placements.length === 0 && assigned && !withdrawing) return `${name} has left, and still has ${assigned}.`;
