@@ -16,7 +16,7 @@ const SINGLE_STEP: StepGraph = [{ name: '' }];
 export type Release = 'pending' | 'confirmed' | 'incomplete';
 
 export interface StepMarks
-  extends Omit<Delivery, 'health' | 'unfinished' | 'mixed' | 'surplus' | 'midway' | 'interrupted'> {
+  extends Pick<Delivery, 'revision' | 'sequence' | 'edited' | 'deleting' | 'removing' | 'leftovers'> {
   step: string;
   /** These are the steps of the revision that the work was last written for. A revision without steps has none. */
   graph?: StepGraph;
