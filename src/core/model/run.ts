@@ -67,8 +67,12 @@ export function groupOfCluster(run: Run, { inRun }: ClusterEntry): Group | undef
   return inRun && run.groups[inRun.group];
 }
 
-export function placementOfGroup(run: Run, group: GroupPlace | undefined): RunPlacement | undefined {
-  return run.placements.find(({ name }) => name === group?.placement);
+/** Looks among the placements of a run, or of a rollout's spec. */
+export function placementOfGroup<T extends PlacementRef>(
+  owner: { placements: readonly T[] },
+  group: GroupPlace | undefined,
+): T | undefined {
+  return owner.placements.find(({ name }) => name === group?.placement);
 }
 
 /** The clusters of each group, by the group's position. */

@@ -3,7 +3,7 @@ import { decide } from '../engine/index.ts';
 import { emptyCursor } from '../model/cursor.ts';
 import type { Desired } from '../model/desired.ts';
 import type { FleetView } from '../model/observation.ts';
-import type { Run, RunPlacement } from '../model/run.ts';
+import { placementOfGroup, type Run, type RunPlacement } from '../model/run.ts';
 import type { PlacementRef, RolloutSpec, Window } from '../model/spec.ts';
 import { runView } from '../view/run.ts';
 import type { WaveView } from '../view/types.ts';
@@ -47,7 +47,7 @@ function leastMs(run: Run, placement: RunPlacement, { mandatory, counts }: WaveV
 function plannedWave(spec: RolloutSpec, run: Run, view: WaveView, { freeze, now }: Moment): PlannedWave[] {
   const wave = wavesOf(run).find(({ id }) => id === view.id);
   const groups = wave ? groupsOf(run, wave) : [];
-  const placement = run.placements.find(({ name }) => name === groups[0]?.placement);
+  const placement = placementOfGroup(run, groups[0]);
   if (!placement) return [];
   const windows = [...freeze, ...spec.windows].filter((window) =>
     groups.some(({ name }) => window.groups?.includes(name)),

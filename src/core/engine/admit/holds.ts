@@ -11,7 +11,7 @@ import {
 } from '../../model/cluster-entry.ts';
 import { clustersWhere } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
-import type { Group, Run, RunKind } from '../../model/run.ts';
+import { type Group, placementOfGroup, type Run, type RunKind } from '../../model/run.ts';
 import { approvalHold, groupGateId } from '../../waves/gates.ts';
 import { waveOf } from '../../waves/run-waves.ts';
 import { closedBy } from '../../waves/windows.ts';
@@ -148,8 +148,7 @@ export class Holds implements RunHolds {
     // A cluster that catches up goes by the windows of the group that the decisions have it in now.
     const hold = entry.hold ?? this.windowOf(entry.place.name);
     if (hold || this.#scope !== 'stable' || !this.#fleet.view.clusters.get(name)?.offline) return hold;
-    const placement = this.#draft.cursor.spec.placements.find(({ name }) => name === entry.place.placement);
-    return placement?.offline === 'Defer' ? DEFERRED : undefined;
+    return placementOfGroup(this.#draft.cursor.spec, entry.place)?.offline === 'Defer' ? DEFERRED : undefined;
   }
 
   windowOf(groupName: string): Hold | undefined {

@@ -8,7 +8,7 @@ import {
   NO_PLACE,
 } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
-import type { Group, Run } from '../../model/run.ts';
+import { type Group, placementOfGroup, type Run } from '../../model/run.ts';
 import { targetOf } from '../../model/target.ts';
 import { rulesOf } from '../../waves/strategy.ts';
 import type { Draft } from '../draft.ts';
@@ -78,7 +78,7 @@ export function isWrittenButOffline(entry: ClusterEntry, offline: boolean): bool
 export const rollback: KindRules = {
   provesRevision: false,
   begin,
-  placementOf: ({ spec }, _run, { place }) => spec.placements.find(({ name }) => name === place.placement),
+  placementOf: ({ spec }, _run, { place }) => placementOfGroup(spec, place),
   isDeferred: isWrittenButOffline,
   // Metrics still describe the bad release, and a plugin that is down must not hold a rollback up.
   validators: { plugin: true, metricGates: false, passesWithoutAnswer: true },
