@@ -9,6 +9,8 @@ export interface Problem {
   cause: string;
   fix: string;
   rollout?: RolloutKey;
+  /** The file was read and understood, so no rollout, Placement, freeze or object can be hidden in it. */
+  hidesNothing?: true;
 }
 
 export interface Desired {

@@ -35,7 +35,7 @@ function reposAt(merges: readonly EarlierMerge[], before: RepoIndex['placements'
   const repos: RepoAtMerge[] = [];
   for (const { change, rollouts, problems, placements: declared } of merges) {
     const formerPlacements = repos.at(-1)?.placements ?? before;
-    const hasProblems = problems.length > 0;
+    const hasProblems = problems.some(({ hidesNothing }) => !hidesNothing);
     const placements = {
       ...(hasProblems && formerPlacements),
       ...Object.fromEntries(declared.map((placement) => [rolloutKey(placement), placement])),
