@@ -1,195 +1,215 @@
 import type { StrategyType } from '../../src/core/model/spec.ts';
-import { asFiles, deployment, placement } from '../support/config-files.ts';
 import type { MemoryGitHub } from '../support/memory-github.ts';
+import {
+  APPROVER,
+  type Deny,
+  type Edition,
+  filesOf,
+  GROUPS,
+  liveIn,
+  type Merge,
+  PLACEMENTS,
+  partsOf,
+  placementsOf,
+  type Rollout,
+  type Terms,
+  type Tree,
+  type Workload,
+} from './repo.ts';
 import type { Stage } from './stage.ts';
 
-export const ROLLOUT = 'apps/web';
-export const GROUPS = ['canary', 'east', 'west'];
-export const APPROVER = 'release-manager';
-
-/** One placement's strategy, in the oracle's own terms. Times are in ms. */
-export interface Terms {
-  placement: string;
-  type: StrategyType;
-  canaryFirst: boolean;
-  soak: number;
-  deadline: number;
-  maxFailures: number | '50%';
-  maxConcurrency: number;
-  abortAll: boolean;
-  gated: string[];
-  defers: boolean;
-}
-
-/** All of the rollout's document but its workload. */
-export interface Edition {
-  number: number;
-  mergedAt: number;
-  terms: Terms[];
-  queue: boolean;
-  deny?: { from: number; to: number; groups?: readonly string[] };
-}
-
-/** The whole repo at one commit. A tag stands for a revision, and says whether it is bad and whether it has steps. */
-interface Tree {
-  tag: string;
-  edition: Edition;
-  tolerant: boolean;
-  groupSize: number | '100%';
-  removed: boolean;
-  broken?: 'rollout' | 'other';
-}
-export type Merge = Tree & { commit: string; pullRequest: number; at: number };
-
-/** The names of a revision's works after the rollout's own, in the order in which they are written. */
-export const partsOf = (tag: string) => (tag.includes('steps') ? ['base', 'app'] : ['']);
-
-function strategyOf({ type, canaryFirst, soak, deadline, maxFailures, maxConcurrency, ...added }: Terms) {
-  const mandatoryDecisionGroups = canaryFirst ? [{ groupName: 'canary' }] : [];
-  const block = {
-    progressDeadline: `${deadline}ms`,
-    ...(type !== 'All' && { minSuccessTime: `${soak}ms`, maxFailures, mandatoryDecisionGroups }),
-    ...(type === 'Progressive' && { maxConcurrency }),
-  };
-  return {
-    type,
-    [type.replace(/^./, (first) => first.toLowerCase())]: block,
-    failureStrategy: added.abortAll ? 'AbortAll' : 'Halt',
-    requireApproval: added.gated,
-    offline: added.defers ? 'Defer' : 'Wait',
-  };
-}
+const TYPES = ['All', 'Progressive', 'Progressive', 'ProgressivePerGroup', 'ProgressivePerGroup', 'ManualPerGroup'];
 
 /** The people who merge. They keep a record of what each commit asked for. */
 export class Authors {
   readonly merges: Merge[] = [];
   readonly editions: Edition[] = [];
-  readonly placements: string[];
-  readonly approvers: string[];
+  /** By tag. */
+  readonly workloads = new Map<string, Workload>();
+  /** Whether some merge has moved or shared an object, after which Rollwave may have cause to refuse a commit. */
+  entangled = false;
   readonly #stage: Stage;
   readonly #github: MemoryGitHub;
   readonly #onMerge: (commit: string) => void;
-  readonly #historyLimit: number;
   #tree: Tree;
+  #files: string[] = [];
 
   constructor(stage: Stage, github: MemoryGitHub, onMerge: (commit: string) => void) {
-    const { dice } = stage;
+    const { dice, world } = stage;
     this.#stage = stage;
     this.#github = github;
     this.#onMerge = onMerge;
-    this.placements = dice.chance(0.25) ? ['stores', 'edge'] : ['stores'];
-    this.approvers = dice.chance(0.5) ? [APPROVER] : [];
-    this.#historyLimit = dice.chance(0.1) ? 1 : 10;
-    const edition = this.#edition(dice.chance(0.75));
-    this.#tree = { tag: 'v0', edition, tolerant: dice.chance(0.7), groupSize: '100%', removed: false };
+    const placements = world !== 'plain' || dice.chance(0.25) ? PLACEMENTS : ['stores'];
+    const groups = GROUPS.map((name) => ({ name, label: name }));
+    const layout = { placements, tolerant: dice.chance(0.7), groupSize: '100%' as const, groups };
+    this.#tree = { rollouts: {}, layout, historyLimit: dice.chance(0.1) ? 1 : 10 };
+    const plain = world === 'shared' || dice.chance(0.75);
+    const names = world === 'shared' ? ['web', 'db', 'jobs'].slice(0, dice.pick([2, 2, 2, 3])) : ['web'];
+    for (const name of names) {
+      const maps = world === 'shared' ? { [`${name}-a`]: 0, [`${name}-b`]: 0 } : {};
+      const own =
+        world === 'plain' ? placements : dice.pick([['stores'], ['stores'], ['stores'], ['edge'], PLACEMENTS]);
+      this.#tree.rollouts[name] = this.newRollout(name, this.workload(name, maps), own, plain);
+    }
   }
 
   get head() {
     return this.#tree;
   }
 
-  release(kind: 'good' | 'bad') {
-    const steps = this.#stage.dice.chance(partsOf(this.#tree.tag).length > 1 ? 0.6 : 0.15);
-    if (steps) this.#stage.note('merge: steps');
-    const tag = `v${this.merges.length + 1}${kind === 'bad' ? '-bad' : ''}${steps ? '-steps' : ''}`;
-    this.#merge(kind, { tag, removed: false });
+  /** The rollouts that Git has or, if it has none, the last one that it had. */
+  get names() {
+    const live = liveIn(this.#tree).map(([name]) => name);
+    return live.length > 0 ? live : Object.keys(this.#tree.rollouts).slice(-1);
   }
 
-  revert() {
-    this.#merge('revert', { tag: this.#stage.dice.pick(this.merges.slice(-4)).tag, removed: false });
+  anyName() {
+    return this.#stage.dice.pick(this.names);
   }
 
-  editStrategy() {
-    this.#merge('strategy', { edition: this.#edition(false) });
+  rollout(name: string) {
+    return this.#tree.rollouts[name] as Rollout;
+  }
+
+  orderOf(commit: string) {
+    return this.merges.findIndex((merge) => merge.commit === commit);
+  }
+
+  /** Returns the name of the rollout. */
+  release(kind: 'good' | 'bad', name = this.anyName()) {
+    this.merge(kind, { [name]: { workload: this.next(name, kind), removed: false } });
+    return name;
+  }
+
+  revert(name = this.anyName()) {
+    const earlier = this.merges.slice(-4).flatMap(({ rollouts }) => rollouts[name]?.workload ?? []);
+    this.merge('revert', { [name]: { workload: this.#stage.dice.pick(earlier), removed: false } });
+  }
+
+  editStrategy(names = [this.anyName()]) {
+    const edit = (name: string) => {
+      const { edition } = this.rollout(name);
+      return [name, { edition: this.#drawEdition(name, placementsOf(edition), false, edition.dependsOn) }];
+    };
+    this.merge('strategy', Object.fromEntries(names.map(edit)));
   }
 
   editPlacement() {
     const { dice } = this.#stage;
-    this.#merge('placement', { tolerant: dice.chance(0.7), groupSize: dice.pick([1, 2, '100%']) });
+    const layout = { ...this.#tree.layout, tolerant: dice.chance(0.7), groupSize: dice.pick([1, 2, '100%']) };
+    this.merge('placement', {}, { layout });
   }
 
   breakFile() {
-    this.#merge('broken file', { broken: this.#stage.dice.pick(['rollout', 'other']) });
+    this.merge('broken file', {}, { broken: this.#stage.dice.pick([this.anyName(), 'other']) });
   }
 
   mend() {
-    if (this.#tree.broken) this.#merge('mend', { broken: undefined });
+    if (this.#tree.broken) this.merge('mend', {}, { broken: undefined });
   }
 
-  remove() {
-    this.#merge('removal', { removed: true });
+  remove(name = this.anyName()) {
+    this.merge('removal', { [name]: { removed: true } });
   }
 
-  #edition(plain: boolean) {
-    const { dice, time } = this.#stage;
-    const terms = this.placements.map((placement): Terms => {
-      const types = [
-        'All',
-        'Progressive',
-        'Progressive',
-        'ProgressivePerGroup',
-        'ProgressivePerGroup',
-        'ManualPerGroup',
-      ];
-      const type = plain ? 'All' : (dice.pick(types) as StrategyType);
-      return {
-        placement,
-        type,
-        canaryFirst: type !== 'All' && placement === 'stores' && dice.chance(0.7),
-        soak: type === 'All' ? 0 : dice.pick([0, 0, 6_000, 15_000]),
-        deadline: dice.pick([12_000, 25_000, 60_000]),
-        maxFailures: type === 'All' ? 0 : dice.pick([0, 1, '50%']),
-        maxConcurrency: dice.between(1, 3),
-        abortAll: dice.chance(0.6),
-        gated: !plain && dice.chance(0.25) ? [dice.pick(GROUPS)] : [],
-        defers: dice.chance(0.4),
-      };
-    });
-    const from = time.now() + dice.between(0, 60) * 1000;
-    const span = { from, to: from + dice.between(20, 80) * 1000, groups: dice.pick([undefined, ['east']]) };
-    const deny = !plain && dice.chance(0.25) ? span : undefined;
-    const edition = { number: this.editions.length, mergedAt: time.now(), terms, queue: dice.chance(0.3), deny };
-    this.editions.push(edition);
-    return edition;
+  newRollout(name: string, workload: Workload, placements: readonly string[], plain: boolean): Rollout {
+    // A name keeps its approvers for good, so that who may approve does not depend on the time.
+    const approvers = this.#tree.rollouts[name]?.approvers ?? (this.#stage.dice.chance(0.5) ? [APPROVER] : []);
+    return { workload, edition: this.#drawEdition(name, placements, plain, []), approvers, removed: false };
   }
 
-  #document({ tag, edition: { number, terms, queue, deny } }: Tree) {
-    const steps = partsOf(tag).map((name) => ({ name, manifests: [`./${name || 'base'}.json`] }));
-    const iso = (at: number) => new Date(at).toISOString();
-    const spec = {
-      ...(steps.length > 1 ? { steps, ordered: true } : { manifests: ['./base.json'] }),
-      placementRefs: terms.map((each) => ({ name: each.placement, rolloutStrategy: strategyOf(each) })),
-      onNewRevision: queue ? 'Queue' : 'Supersede',
-      revisionHistoryLimit: this.#historyLimit,
-      approvers: this.approvers,
-      windows: [
-        // Long past. It lets the oracle tell which edition a cursor goes by.
-        { kind: 'Deny', to: iso(0), reason: String(number) },
-        ...(deny ? [{ kind: 'Deny', from: iso(deny.from), to: iso(deny.to), groups: deny.groups }] : []),
-      ],
+  /** A new workload, for the merge that comes next. */
+  workload(app: string, maps: Workload['maps'], suffix = '') {
+    const workload = { tag: `${app}-v${this.merges.length + 1}${suffix}`, app, maps };
+    this.workloads.set(workload.tag, workload);
+    return workload;
+  }
+
+  /** The rollout's next release. */
+  next(name: string, kind: 'good' | 'bad', maps = this.rollout(name).workload.maps) {
+    const { tag, app } = this.rollout(name).workload;
+    const steps = this.#stage.dice.chance(partsOf(tag).length > 1 ? 0.6 : 0.15);
+    if (steps) this.#stage.note('merge: steps');
+    return this.workload(app, maps, `${kind === 'bad' ? '-bad' : ''}${steps ? '-steps' : ''}`);
+  }
+
+  /** Numbers an edition, for the merge that comes next. */
+  edition(content: Omit<Edition, 'number' | 'order' | 'mergedAt'>): Edition {
+    const edition = { ...content, number: this.editions.length, order: this.merges.length };
+    this.editions.push({ ...edition, mergedAt: this.#stage.time.now() });
+    return this.editions.at(-1) as Edition;
+  }
+
+  drawTerms(placement: string, plain: boolean): Terms {
+    const { dice, world } = this.#stage;
+    const type = plain ? 'All' : (dice.pick(TYPES) as StrategyType);
+    return {
+      placement,
+      type,
+      canaryFirst: type !== 'All' && placement === 'stores' && dice.chance(0.7),
+      soak: type === 'All' ? 0 : dice.pick([0, 0, 6_000, 15_000]),
+      deadline: dice.pick([12_000, 25_000, 60_000]),
+      maxFailures: type === 'All' ? 0 : dice.pick([0, 1, '50%']),
+      maxConcurrency: dice.between(1, 3),
+      abortAll: dice.chance(0.6),
+      gated: !plain && dice.chance(world === 'plain' ? 0.25 : 0.4) ? [dice.pick(this.#tree.layout.groups).name] : [],
+      defers: dice.chance(0.4),
     };
-    const metadata = { name: 'web', namespace: 'apps' };
-    return { apiVersion: 'rollwave.dev/v1alpha1', kind: 'ManifestWorkRollout', metadata, spec };
   }
 
-  #merge(kind: string, changes: Partial<Tree>) {
-    const tree = { ...this.#tree, ...changes };
-    const { tag, tolerant, groupSize, removed, broken } = tree;
-    const placements = this.placements.map((name) => [
-      `rollouts/${name}.json`,
-      placement(GROUPS, { name, tolerant, clustersPerDecisionGroup: groupSize }),
-    ]);
-    const files = asFiles({
-      ...Object.fromEntries(placements),
-      'rollouts/web/rollout.json': broken === 'rollout' ? '{ "kind": [' : removed ? null : this.#document(tree),
-      'rollouts/web/base.json': removed ? null : deployment(tag),
-      'rollouts/web/app.json': removed || partsOf(tag).length === 1 ? null : deployment(tag, 'app'),
-      'rollouts/other.yaml': broken === 'other' ? 'kind: [' : null,
-    });
-    const merged = this.#github.merge({ files });
+  drawDeny(startsWithin: number, lasts: [number, number]): Deny {
+    const { dice, time } = this.#stage;
+    const from = time.now() + dice.between(0, startsWithin) * 1000;
+    const groups = dice.pick([undefined, this.#tree.layout.groups.slice(1, 2).map(({ name }) => name)]);
+    return { from, to: from + dice.between(...lasts) * 1000, groups };
+  }
+
+  #drawEdition(rollout: string, placements: readonly string[], plain: boolean, dependsOn: string[]) {
+    const { dice } = this.#stage;
+    const terms = placements.map((placement) => this.drawTerms(placement, plain));
+    const deny = !plain && dice.chance(0.25) ? this.drawDeny(60, [20, 80]) : undefined;
+    return this.edition({ rollout, terms, queue: dice.chance(0.3), deny, dependsOn, groups: this.#tree.layout.groups });
+  }
+
+  /** Whoever removes a rollout also takes it out of the others' `dependsOn`. */
+  #withoutRemovedDependencies(tree: Tree) {
+    for (const [name, rollout] of liveIn(tree)) {
+      const dependsOn = rollout.edition.dependsOn.filter((other) => !tree.rollouts[other]?.removed);
+      if (dependsOn.length < rollout.edition.dependsOn.length)
+        tree.rollouts[name] = { ...rollout, edition: this.edition({ ...rollout.edition, dependsOn }) };
+    }
+    return tree;
+  }
+
+  merge(kind: string, changes: Record<string, Partial<Rollout>>, rest: Partial<Tree> = {}) {
+    const stage = this.#stage;
+    const before = this.merges.at(-1)?.rollouts ?? {};
+    const edited = Object.entries(changes).map(([name, change]) => [name, { ...this.rollout(name), ...change }]);
+    const rollouts = { ...this.#tree.rollouts, ...Object.fromEntries(edited) };
+    const tree = this.#withoutRemovedDependencies({ ...this.#tree, ...rest, rollouts });
+    const files = filesOf(tree);
+    const deleted = Object.fromEntries(this.#files.map((path) => [path, null]));
+    const merged = this.#github.merge({ files: { ...deleted, ...files } });
     this.#tree = tree;
-    this.merges.push({ ...tree, ...merged, at: this.#stage.time.now() });
-    this.#stage.note(`merge: ${kind}`, `#${merged.pullRequest} ${JSON.stringify(changes)}`);
+    this.#files = Object.keys(files);
+    this.merges.push({ ...tree, ...merged, at: stage.time.now() });
+    const shown = this.merges.length === 1 ? { layout: tree.layout } : rest;
+    stage.note(`merge: ${kind}`, `#${merged.pullRequest} ${Object.keys(shown).length > 0 ? this.#show(shown) : ''}`);
+    for (const [name, { workload, edition, removed, approvers }] of Object.entries(tree.rollouts)) {
+      const old = before[name];
+      const { number, terms, queue, deny, dependsOn } = edition;
+      if (removed !== (old?.removed ?? false)) stage.log(`[${name}] Git ${removed ? 'removes it' : 'has it again'}`);
+      if (workload !== old?.workload) stage.log(`[${name}] Git asks for ${workload.tag} ${this.#show(workload.maps)}`);
+      if (edition !== old?.edition)
+        stage.log(`[${name}] Git has edition ${number} ${this.#show({ terms, queue, deny, dependsOn, approvers })}`);
+    }
     this.#onMerge(merged.commit);
+  }
+
+  /** Times are shown as the trace shows them. */
+  #show(value: object) {
+    const { start } = this.#stage.time;
+    const text = JSON.stringify(value, (key, it) => (key === 'from' || key === 'to' ? (it - start) / 1000 : it));
+    return text.replaceAll('"', '');
   }
 }

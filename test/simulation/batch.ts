@@ -5,8 +5,9 @@ import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { build } from 'esbuild';
 import type { Sabotage } from './sabotage.ts';
+import type { Setting } from './stage.ts';
 
-export interface Share {
+export interface Share extends Setting {
   seeds: number[];
   sabotage?: Sabotage;
   trace?: boolean;
@@ -31,8 +32,13 @@ const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.u
 
 export const seedsFrom = (first: number, count: number) => Array.from({ length: count }, (_, at) => first + at);
 
-export function describeFailure({ seed, violation }: Outcome, sabotage?: Sabotage) {
-  const replay = `npm run simulate -- --seed ${seed} --trace${sabotage ? ` --without ${sabotage}` : ''}`;
+export function describeFailure({ seed, violation }: Outcome, { sabotage, world, except }: Partial<Share> = {}) {
+  const flags = [
+    sabotage && `--without ${sabotage}`,
+    world && `--world ${world}`,
+    except && `--except ${except.join(' ')}`,
+  ];
+  const replay = [`npm run simulate -- --seed ${seed} --trace`, ...flags.filter(Boolean)].join(' ');
   return `Seed ${seed}: ${violation}\n  Replay: ${replay}`;
 }
 

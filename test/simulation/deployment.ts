@@ -13,6 +13,7 @@ import type { DueEntry, Table } from '../../src/store/table.ts';
 import { createApi } from '../../src/web/api.ts';
 import { faultyGitHub, faultyTable, faultyTransport } from './faulty-ports.ts';
 import { Invocation, type Service } from './invocation.ts';
+import { nameOf } from './repo.ts';
 import { type Sabotage, sabotagedHub, sabotagedStore } from './sabotage.ts';
 import type { Stage } from './stage.ts';
 
@@ -126,7 +127,9 @@ export class Deployment {
 
   #advance(rollout: string) {
     const timeoutMs = this.#stage.dice.pick([45_000, 900_000, 900_000]);
-    this.#invoke('advance', timeoutMs, (ports) => advance(ports, rollout, { leaveBy: ports.clock.now() + timeoutMs }));
+    this.#invoke(`advance-${nameOf(rollout)}`, timeoutMs, (ports) =>
+      advance(ports, rollout, { leaveBy: ports.clock.now() + timeoutMs }),
+    );
   }
 
   #invoke(name: string, timeoutMs: number, run: (ports: Ports) => Promise<void>) {

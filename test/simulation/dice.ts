@@ -25,4 +25,9 @@ export class Dice {
   pick<const T>(choices: readonly T[]) {
     return choices[this.between(0, choices.length - 1)] as T;
   }
+
+  shuffled<T>(items: readonly T[]) {
+    const left = [...items];
+    return items.flatMap(() => left.splice(this.between(0, left.length - 1), 1));
+  }
 }

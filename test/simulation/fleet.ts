@@ -1,23 +1,24 @@
+import { isDeepStrictEqual } from 'node:util';
+import { matchesSelector } from '../../src/core/base/selector.ts';
 import type { Behaviour } from '../../src/sandbox/hub/agent-status.ts';
 import type { StoredObject } from '../../src/sandbox/hub/objects.ts';
 import { SandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { tagOf } from '../support/config-files.ts';
-import { GROUPS, partsOf } from './authors.ts';
+import { GROUPS, type Layout, partsOf, placementDocument } from './repo.ts';
 import type { Stage } from './stage.ts';
 
-/** What is really so of one cluster, as opposed to what Rollwave believes. */
-export interface Cluster {
-  name: string;
-  group: string;
-  /** The placements that its labels ask for. It belongs to the last. */
-  placements: string[];
-  /** The spans in which it was in none. */
-  away: { from: number; to: number }[];
-  movedAt: number;
-  /** Infinite while it is offline. */
-  offlineUntil: number;
-  refusedAt: number;
-  mood?: Behaviour;
+export type PlacementSpec = ReturnType<typeof placementDocument>['spec'];
+
+/** A span of time in which the hub's Placements said the same of a cluster's labels. */
+export interface Stay {
+  from: number;
+  to: number;
+  /** By Placement that selects it, the name of its group. */
+  groups: Record<string, string>;
+}
+
+/** What one cluster has of one rollout. */
+export interface Copy {
   /** By part: what its agent has said of the work as it now stands. */
   works: Map<string, { tag: string; answer?: Behaviour }>;
   /** Each part that has ever been healthy, as `<part> <tag>`. */
@@ -26,28 +27,82 @@ export interface Cluster {
   reports: Map<string, { firstHealthyAt?: number; everFailed?: boolean; failingSince?: number }>;
 }
 
+/** What is really so of one cluster, as opposed to what Rollwave believes. */
+export interface Cluster {
+  name: string;
+  /** The value of its label `group`. */
+  group: string;
+  /** The placements that its labels ask for. */
+  placements: string[];
+  stays: Stay[];
+  movedAt: number;
+  offlineSince: number;
+  /** Infinite while it is offline. */
+  offlineUntil: number;
+  refusedAt: number;
+  mood?: Behaviour;
+  copies: Map<string, Copy>;
+  /** The work that its agent took up last. */
+  busyWith?: string;
+}
+
 const RESYNC_MS = 6 * 60_000;
-const NEVER = Number.POSITIVE_INFINITY;
-export const partOf = ({ metadata }: StoredObject) => metadata.name.slice('apps.web.'.length);
+export const NEVER = Number.POSITIVE_INFINITY;
 const isFailure = (answer: Behaviour | undefined) => answer === 'degraded' || answer === 'rejected';
+
+export function parseWorkName(name: string) {
+  const [, rollout = '', part = ''] = name.split('.');
+  return { rollout, part };
+}
+
+export function copyOf({ copies }: Cluster, rollout: string) {
+  const copy: Copy = copies.get(rollout) ?? { works: new Map(), healthyParts: new Set(), reports: new Map() };
+  copies.set(rollout, copy);
+  return copy;
+}
+
+const labelsOf = ({ placements, group }: Cluster) => ({
+  ...Object.fromEntries(placements.map((name) => [`in-${name}`, 'yes'])),
+  group,
+});
+
+/** The name of the cluster's group, if the Placement selects it. Being offline does not count. */
+export function groupUnder({ predicates, decisionStrategy }: PlacementSpec, cluster: Cluster) {
+  const labels = labelsOf(cluster);
+  if (!predicates.some((it) => matchesSelector(it.requiredClusterSelector.labelSelector, labels))) return undefined;
+  const { decisionGroups } = decisionStrategy.groupStrategy;
+  return decisionGroups.find((it) => matchesSelector(it.groupClusterSelector.labelSelector, labels))?.groupName ?? '';
+}
 
 /** The hub and its clusters, with a record of all that they did. */
 export class Fleet {
   readonly hub;
   readonly clusters = new Map<string, Cluster>();
+  /** Hears of each object that an agent deletes, and of the work for which it does so. */
+  onDeleted: (cluster: Cluster, object: string, work: string) => void = () => undefined;
+  /** Hears of each change to a cluster's labels. */
+  onMoved: (cluster: Cluster) => void = () => undefined;
   readonly #stage: Stage;
-  readonly #placements: string[];
+  readonly #placements: Map<string, PlacementSpec>;
+  /** While an agent catches up, the one work that it looks at. */
+  #onlyWork: string | undefined;
 
-  constructor(stage: Stage, placements: string[]) {
-    const { dice, time } = stage;
+  constructor(stage: Stage, layout: Layout) {
+    const { dice, time, world } = stage;
     this.#stage = stage;
-    this.#placements = placements;
+    this.#placements = new Map(layout.placements.map((name) => [name, placementDocument(layout, name).spec]));
     this.hub = new SandboxHub({
       clock: time,
       agentDelayMs: () => dice.pick([300, 1_000, 1_000, 4_000]),
       behaviour: (name, work) => this.#answer(name, work),
     });
-    for (let count = dice.pick([3, 3, 4, 4, 5, 6]); count > 0; count--) this.add();
+    this.hub.onWrite(({ kind, name, after }) => {
+      if (kind !== 'Placement' || !after) return;
+      this.#placements.set(name, after.spec as PlacementSpec);
+      for (const cluster of this.clusters.values()) this.#noteStay(cluster);
+    });
+    const sizes = { plain: [3, 3, 4, 4, 5, 6], reshaped: [4, 5, 6, 7, 7, 8], shared: [3, 3, 4, 4, 5] };
+    for (let count: number = dice.pick(sizes[world]); count > 0; count--) this.add();
     void this.#resync();
   }
 
@@ -61,12 +116,14 @@ export class Fleet {
 
   /** The first clusters give each group, and the second placement, a member. */
   add() {
-    const at = this.clusters.size;
     const cluster: Cluster = {
-      ...{ name: `c${at}`, group: '', placements: [], away: [], movedAt: 0, offlineUntil: 0, refusedAt: 0 },
-      ...{ works: new Map(), healthyParts: new Set(), reports: new Map() },
+      ...{ name: `c${this.clusters.size}`, group: '', placements: [], stays: [], copies: new Map() },
+      ...{ movedAt: 0, offlineSince: NEVER, offlineUntil: 0, refusedAt: 0 },
     };
     this.clusters.set(cluster.name, cluster);
+    this.hub.cluster(cluster.name).onChange = ({ name }, object) => {
+      if (!object) this.onDeleted(cluster, name, cluster.busyWith ?? '');
+    };
     this.place(cluster);
     return cluster;
   }
@@ -75,62 +132,89 @@ export class Fleet {
     const { dice } = this.#stage;
     const at = [...this.clusters.values()].indexOf(cluster);
     const both = at === 2 || (at > 2 && dice.chance(0.3));
-    this.move(cluster, GROUPS[at] ?? dice.pick([...GROUPS, '']), this.#placements.slice(0, both ? 2 : 1));
+    this.move(cluster, GROUPS[at] ?? dice.pick([...GROUPS, '']), [...this.#placements.keys()].slice(0, both ? 2 : 1));
   }
 
   move(cluster: Cluster, group: string, placements: string[]) {
     const now = this.#stage.time.now();
-    const last = cluster.away.at(-1);
-    if (placements.length > 0 && last?.to === NEVER) last.to = now;
-    if (placements.length === 0 && last?.to !== NEVER) cluster.away.push({ from: now, to: NEVER });
     Object.assign(cluster, { group, placements, movedAt: now > this.#stage.time.start ? now : 0 });
-    this.#stage.log(`${cluster.name} is in [${placements}] as "${group}"`);
-    const labels = Object.fromEntries(placements.map((name) => [`in-${name}`, 'yes']));
-    this.hub.addCluster(cluster.name, { ...labels, group });
+    this.#stage.log(`${cluster.name} is labelled for [${placements}] as "${group}"`);
+    this.#noteStay(cluster);
+    this.hub.addCluster(cluster.name, labelsOf(cluster));
+    this.onMoved(cluster);
+  }
+
+  #noteStay(cluster: Cluster) {
+    const found = [...this.#placements].map(([name, spec]) => [name, groupUnder(spec, cluster)]);
+    const groups = Object.fromEntries(found.filter(([, group]) => group !== undefined));
+    const [last, now] = [cluster.stays.at(-1), this.#stage.time.now()];
+    if (isDeepStrictEqual(groups, last?.groups)) return;
+    if (last) last.to = now;
+    cluster.stays.push({ from: now, to: NEVER, groups });
+    this.#stage.log(`${cluster.name} is in [${Object.entries(groups).map((each) => each.join('/'))}]`);
   }
 
   setOffline(cluster: Cluster, offline: boolean) {
     if (offline === (cluster.offlineUntil === NEVER)) return;
-    cluster.offlineUntil = offline ? NEVER : this.#stage.time.now();
+    const now = this.#stage.time.now();
+    Object.assign(cluster, { offlineSince: offline ? now : NEVER, offlineUntil: offline ? NEVER : now });
     this.#stage.log(`${cluster.name} is ${offline ? 'offline' : 'online'}`);
-    this.hub.setOffline(cluster.name, offline);
+    this.#inAnyOrder(cluster, () => this.hub.setOffline(cluster.name, offline));
   }
 
   setMood(cluster: Cluster, mood: Behaviour | undefined) {
     cluster.mood = mood;
-    this.hub.reevaluate(cluster.name);
+    this.#inAnyOrder(cluster);
+  }
+
+  /** Left to itself, the sandbox's agent would catch up with a cluster's works in the order of their names. */
+  #inAnyOrder({ name }: Cluster, prepare?: () => void) {
+    this.#onlyWork = '';
+    prepare?.();
+    for (const work of this.#stage.dice.shuffled(this.hub.list('ManifestWork', name))) {
+      this.#onlyWork = work.metadata.name;
+      this.hub.reevaluate(name);
+    }
+    this.#onlyWork = undefined;
   }
 
   /** A work's spec was written, or with no tag the work was deleted. */
-  written(cluster: Cluster, part: string, tag: string | undefined) {
+  written(cluster: Cluster, work: string, tag: string | undefined) {
+    const { rollout, part } = parseWorkName(work);
+    const { works, reports } = copyOf(cluster, rollout);
     // A late create of a part that a revision does not have takes nothing from what was said of that revision.
-    const replaces = tag !== undefined && tag !== cluster.works.get(part)?.tag;
-    for (const [known, report] of replaces ? cluster.reports : []) {
+    const replaces = tag !== undefined && tag !== works.get(part)?.tag;
+    for (const [known, report] of replaces ? reports : []) {
       if (known === tag) report.firstHealthyAt = undefined;
-      else if (partsOf(known).includes(part)) cluster.reports.delete(known);
+      else if (partsOf(known).includes(part)) reports.delete(known);
     }
-    if (tag === undefined) cluster.works.delete(part);
-    else cluster.works.set(part, { tag });
+    if (tag === undefined) works.delete(part);
+    else works.set(part, { tag });
   }
 
   #answer(name: string, work: StoredObject): Behaviour {
-    const cluster = this.clusters.get(name);
+    if ((this.#onlyWork ?? work.metadata.name) !== work.metadata.name) return 'silent';
+    const cluster = this.clusters.get(name) as Cluster;
     const tag = tagOf(work) ?? '';
-    const answer = cluster?.mood ?? (tag.includes('bad') ? 'degraded' : 'healthy');
-    const held = cluster?.works.get(partOf(work));
-    if (!cluster || !held || answer === 'silent' || work.metadata.deletionTimestamp) return answer;
-    this.#stage.log(`${name} says ${work.metadata.name} at ${tag} is ${answer}`);
+    const answer = cluster.mood ?? (tag.includes('bad') ? 'degraded' : 'healthy');
+    const { rollout, part } = parseWorkName(work.metadata.name);
+    const { works, healthyParts, reports } = copyOf(cluster, rollout);
+    const held = works.get(part);
+    cluster.busyWith = work.metadata.name;
+    if (!held || answer === 'silent' || work.metadata.deletionTimestamp) return answer;
+    if (held.answer !== answer)
+      this.#stage.log(`[${rollout}] ${name} says ${work.metadata.name} at ${tag} is ${answer}`);
     held.answer = answer;
-    if (answer === 'healthy') cluster.healthyParts.add(`${partOf(work)} ${tag}`);
+    if (answer === 'healthy') healthyParts.add(`${part} ${tag}`);
     const answers = partsOf(tag)
-      .map((part) => cluster.works.get(part))
+      .map((each) => works.get(each))
       .map((each) => (each?.tag === tag ? each.answer : undefined));
-    const report = cluster.reports.get(tag) ?? {};
+    const report = reports.get(tag) ?? {};
     const now = this.#stage.time.now();
     if (answers.every((each) => each === 'healthy')) report.firstHealthyAt ??= now;
     report.failingSince = answers.some(isFailure) ? (report.failingSince ?? now) : undefined;
     report.everFailed ||= isFailure(answer);
-    cluster.reports.set(tag, report);
+    reports.set(tag, report);
     return answer;
   }
 }

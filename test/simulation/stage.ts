@@ -1,4 +1,5 @@
 import { Dice } from './dice.ts';
+import { checkOf } from './oracle/checks.ts';
 import { Timeline } from './timeline.ts';
 
 /** Faults that strike single calls, each with its usual probability. */
@@ -39,24 +40,54 @@ const HAPPENINGS = [
   ...['takeover', 'intent restamped', 'write fenced off', 'work deleted', 'catch-up', 'later step written'],
   ...['approval', 'window', 'regression', 'hub', 'placement'].map((kind) => `hold: ${kind}`),
   'concurrency at its limit',
+  ...['plain', 'reshaped', 'shared'].map((world) => `world: ${world}`),
+  ...[
+    ...['group renamed', 'groups swapped', 'selector', 'placement added', 'placement dropped', 'gates removed'],
+    ...['window', 'freeze', 'dependency', 'rename', 'move', 'move back', 'split', 'rollouts merged'],
+    ...['object shared', 'object dropped', 'object edited', 'clash', 'changed move', 'circular move'],
+  ].map((kind) => `merge: ${kind}`),
+  ...['slow drain', 'most clusters offline', 'new clusters fail', 'object deleted', 'object handed over'],
+  ...['receiver stopped', 'withdrawal approved early', 'run stopped with one queued', 'abort of a queued run'],
+  ...['group', 'fleetChange', 'weakenedGate', 'withdrawal'].map((kind) => `gate: ${kind}`),
+  ...['start behind a dependency', 'regrouped in mid-run'],
 ];
 export const EXPECTED = [...Object.keys(CALL_FAULTS), ...HAPPENINGS];
 
 export const MAX_SKEW_MS = 2_000;
 
+/**
+ * `plain` has one rollout whose groups stay as they are. `reshaped` adds regrouping, freezes and drains, on more
+ * clusters. `shared` has all that with several rollouts, and costs the most.
+ */
+export const WORLDS = ['plain', 'reshaped', 'shared'] as const;
+export type World = (typeof WORLDS)[number];
+
+export interface Setting {
+  /** Left out, the seed chooses. */
+  world?: World;
+  /** The named checks whose findings are only counted. */
+  except?: readonly string[];
+}
+
 /** What the parts of one simulation share: time, chance, the record of what happened, and the verdict. */
 export class Stage {
   readonly time = new Timeline();
   readonly dice: Dice;
+  readonly world: World;
   readonly counts: Record<string, number> = {};
   readonly trace: string[] = [];
   violation: string | undefined;
   /** Faults are injected only while this is set. */
   stormy = false;
   readonly #rates = new Map<string, number>();
+  readonly #except: readonly string[];
 
-  constructor(seed: number) {
+  constructor(seed: number, { world, except = [] }: Setting) {
     this.dice = new Dice(seed);
+    const drawn = this.dice.pick(['plain', 'plain', 'reshaped', 'shared']);
+    this.world = world ?? drawn;
+    this.#except = except;
+    this.note(`world: ${this.world}`);
     // Each seed leaves some faults out and turns others up: with all of them always on, no run would get far.
     for (const [fault, rate] of Object.entries(CALL_FAULTS))
       this.#rates.set(fault, rate * this.dice.pick([0, 0, 1, 3]));
@@ -68,16 +99,20 @@ export class Stage {
     return struck;
   }
 
-  note(what: string, detail = '') {
+  /** In the trace, a line that concerns one rollout starts with its name in brackets. */
+  note(what: string, detail = '', rollout?: string) {
     this.counts[what] = (this.counts[what] ?? 0) + 1;
-    this.log(`${what} ${detail}`);
+    this.log(`${rollout ? `[${rollout}] ` : ''}${what} ${detail}`);
   }
 
   log(line: string) {
     this.trace.push(`${(this.time.now() - this.time.start) / 1000} ${line}`);
   }
 
-  fail(violation: string) {
+  fail(finding: string, rollout?: string) {
+    const violation = rollout && this.world === 'shared' ? `${finding} [${rollout}]` : finding;
+    const check = checkOf(violation);
+    if (this.#except.includes(check)) return this.note(`let pass: ${check}`, violation);
     this.violation ??= violation;
     this.log(`VIOLATION ${violation}`);
   }

@@ -1,97 +1,31 @@
-import type { Behaviour } from '../../src/sandbox/hub/agent-status.ts';
-import { APPROVER, GROUPS } from './authors.ts';
-import type { Service } from './invocation.ts';
+import { mendOwnership } from './calm.ts';
+import { Happenings } from './happenings.ts';
+import { APPROVER } from './repo.ts';
 import type { Cast } from './simulate.ts';
 
-const MOODS = ['degraded', 'degraded', 'rejected', 'progressing', 'progressing', 'silent'] as const;
+/** Each happens as often as its weight says. */
+type Events = [weight: number, happen: () => void][];
 
-/** Everything that can happen around Rollwave, each as often as its weight says. */
-function eventsOf(
-  { stage, authors, fleet, operators, deployment }: Cast,
-  ends: Set<() => void>,
-): [weight: number, happen: () => void][] {
-  const { dice, time } = stage;
+function plainEvents({ stage, authors, fleet, operators }: Cast, it: Happenings): Events {
+  const { dice } = stage;
   const { hub } = fleet;
-  const later = (end: () => void, longestMs = 60_000) => {
-    ends.add(end);
-    time.after(dice.between(2_000, longestMs), () => ends.delete(end) && end());
-  };
-  const anyCluster = (what: string) => {
-    const cluster = dice.pick([...fleet.clusters.values()]);
-    stage.note(what, cluster.name);
-    return cluster;
-  };
-  const outage = (service: Service) => () => {
-    stage.note(`${service} outage`);
-    deployment.down.add(service);
-    if (service === 'hub') hub.dropWatches();
-    later(() => deployment.down.delete(service) && stage.log(`${service} is back`));
-  };
+  const { during, outage, offline, flap, join, leave, meddle } = it;
   const noted = (what: string, happen: () => void) => () => {
     stage.note(what);
     happen();
   };
-  const breakFile = () => {
-    authors.breakFile();
-    later(() => authors.mend());
-  };
-  const offline = () => {
-    const cluster = anyCluster('cluster offline');
-    fleet.setOffline(cluster, true);
-    later(() => fleet.setOffline(cluster, false), 120_000);
-  };
-  const flap = (cluster = anyCluster('cluster flaps'), mood: Behaviour = dice.pick(MOODS)) => {
-    fleet.setMood(cluster, mood);
-    later(() => fleet.setMood(cluster, undefined), dice.pick([6_000, 60_000, 60_000]));
-  };
-  const refuse = () => {
-    const cluster = anyCluster('hub refuses writes');
-    cluster.refusedAt = time.now();
-    hub.refuseWrites(cluster.name, 'Not now.');
-    later(() => hub.refuseWrites(cluster.name));
-  };
-  const join = () => {
-    for (let count = dice.pick([1, 1, 1, 1, 4]); count > 0 && fleet.clusters.size < 10; count--)
-      stage.note('cluster joins', fleet.add().name);
-  };
-  const leave = () => {
-    for (let count = dice.pick([1, 1, 1, 8]); count > 0; count--) {
-      const cluster = anyCluster('cluster leaves');
-      fleet.move(cluster, '', []);
-      if (dice.chance(0.6)) later(() => fleet.place(cluster));
-    }
-  };
-  const regroup = () => {
-    const cluster = anyCluster('cluster regrouped');
-    fleet.move(cluster, dice.pick(GROUPS), cluster.placements);
-  };
-  /** What matters only at one point of a run would seldom hit it by chance. */
-  const during =
-    (kind: 'good' | 'bad', [from, to]: [number, number], happen: () => void) =>
-    () => {
-      authors.release(kind);
-      time.after(dice.between(from, to), () => stage.stormy && happen());
-    };
-  /** The canary fails just as the next wave begins. */
-  const relapse = () => {
-    const stop = hub.onWrite(({ kind, namespace }) => {
-      if (kind !== 'ManifestWork' || namespace !== 'c1') return;
-      stop();
-      time.after(1, () => flap(fleet.clusters.get('c0'), 'degraded'));
-    });
-  };
-  const meddle = () => operators.meddle([...fleet.clusters.keys()]);
+  const expedite = (name: string) => operators.comment(name, authors.merges.at(-1)?.commit ?? '', 'expedite', 'urgent');
   return [
-    [5, during('good', [0, 0], relapse)],
+    [5, during('good', [0, 0], it.relapse)],
     [8, during('good', [0, 0], () => flap(fleet.clusters.get('c1'), 'degraded'))],
     [3, during('good', [200, 3_000], meddle)],
-    [4, during('bad', [0, 0], () => operators.pressWhenOffered('retry'))],
-    [2, during('good', [0, 0], () => operators.pressWhenOffered(dice.pick(['abort', 'pause'])))],
+    [4, during('bad', [0, 0], (name) => operators.pressWhenOffered('retry', name))],
+    [2, during('good', [0, 0], (name) => operators.pressWhenOffered(dice.pick(['abort', 'pause']), name))],
+    [2, during('good', [500, 2_000], expedite)],
     [
-      2,
-      during('good', [500, 2_000], () => operators.comment(authors.merges.at(-1)?.commit ?? '', 'expedite', 'urgent')),
+      3,
+      during('bad', [5_000, 8_000], (name) => dice.pick([leave, join, offline, () => authors.release('good', name)])()),
     ],
-    [3, during('bad', [5_000, 8_000], () => dice.pick([leave, join, offline, () => authors.release('good')])())],
     [6, during('good', [0, 2_000], offline)],
     [4, during('good', [200, 1_500], outage('hub'))],
     [4, () => authors.release('good')],
@@ -99,7 +33,7 @@ function eventsOf(
     [2, () => authors.revert()],
     [2, () => authors.editStrategy()],
     [1, () => authors.editPlacement()],
-    [1, breakFile],
+    [1, it.breakFile],
     [3, () => authors.remove()],
     [12, meddle],
     [8, () => operators.approveAll(dice.pick([APPROVER, APPROVER, 'developer']))],
@@ -112,29 +46,152 @@ function eventsOf(
     [1, noted('watches stalled', () => hub.stallWatches())],
     [3, offline],
     [6, () => flap()],
-    [1, refuse],
+    [1, it.refuse],
     [2, join],
     [2, leave],
-    [2, regroup],
+    [2, it.regroup],
+  ];
+}
+
+function reshapingEvents({ stage, authors, reshaping, operators }: Cast, it: Happenings): Events {
+  const { dice } = stage;
+  const { during, soon, drain } = it;
+  /** Most of these edits wait at a weakened gate, and do their harm only once that is approved. */
+  const approved = (edit: () => void) => () => {
+    edit();
+    if (dice.chance(0.7)) operators.pressWhenOffered('approve');
+  };
+  const rename = approved(() => reshaping.renameGroup());
+  const swap = approved(() => reshaping.swapGroups());
+  const behindWindow = (happen: () => void) => () => {
+    authors.release('good', reshaping.closeWindow());
+    soon([1_000, 12_000], happen);
+  };
+  const inFreeze = (happen: () => void) => () => {
+    reshaping.freeze();
+    soon([40_000, 60_000], happen);
+  };
+  const behindRun = (kind: 'good' | 'bad', happen: (name: string) => void) => () => {
+    const name = authors.release(kind, reshaping.queueReleases());
+    soon([1_000, 4_000], () => {
+      authors.release('good', name);
+      soon([500, 4_000], () => happen(name));
+    });
+  };
+  const abortQueued = (name: string) => {
+    stage.note('abort of a queued run', '', name);
+    operators.comment(name, authors.merges.at(-1)?.commit ?? '', 'abort');
+  };
+  return [
+    [4, during('good', [500, 5_000], rename)],
+    [3, during('good', [500, 5_000], swap)],
+    [3, during('good', [500, 3_000], () => it.regroup())],
+    [5, behindWindow(() => dice.pick([approved(() => reshaping.renameGroup('east')), swap, it.regroup])())],
+    [2, () => dice.pick([rename, swap])()],
+    [3, approved(() => reshaping.editSelector())],
+    [6, approved(() => reshaping.editPlacementRefs())],
+    [2, () => reshaping.weakenAndReselect()],
+    [4, inFreeze(() => dice.pick([drain, it.leave, it.join, () => authors.release('good')])())],
+    [5, drain],
+    [3, behindRun('good', (name) => operators.pressWhenOffered('abort', name))],
+    [2, behindRun('bad', () => undefined)],
+    [2, behindRun('good', abortQueued)],
+    [4, it.blackout],
+    [4, it.joinAndFail],
+  ];
+}
+
+function sharingEvents(cast: Cast, { soon, later, offline }: Happenings): Events {
+  const { stage, authors, sharing, reshaping, operators } = cast;
+  const { dice } = stage;
+  const anyKind = () => dice.pick(['good', 'good', 'bad']);
+  const approveSoon = () => soon([1_000, 8_000], () => operators.approveAll(dice.pick([APPROVER, 'developer'])));
+  const approved = (edit: () => void) => () => {
+    edit();
+    approveSoon();
+  };
+  const mended = (edit: () => void) => () => {
+    edit();
+    later(() => mendOwnership(cast));
+  };
+  const anyHandover = () =>
+    dice.pick([() => sharing.move('good'), () => sharing.split('good'), () => sharing.rename()])();
+  const after = (first: () => void, span: [number, number], second: () => void) => () => {
+    first();
+    soon(span, second);
+  };
+  const pauseAll = () => {
+    for (const { name, cursor } of cast.oracle.lives.values())
+      if (cursor?.run && dice.chance(0.6)) operators.comment(name, cursor.run.change.commit, 'pause');
+  };
+  return [
+    [10, approved(() => sharing.move(anyKind()))],
+    [
+      4,
+      after(
+        () => sharing.move('good'),
+        [0, 3_000],
+        () => operators.pressWhenOffered('abort'),
+      ),
+    ],
+    [
+      5,
+      after(
+        approved(() => sharing.move('good')),
+        [1_000, 30_000],
+        () => sharing.moveBack(),
+      ),
+    ],
+    [10, approved(() => sharing.rename())],
+    [5, approved(() => sharing.split(anyKind()))],
+    [5, approved(() => sharing.absorb(anyKind()))],
+    [6, after(offline, [0, 3_000], approved(anyHandover))],
+    [3, after(() => reshaping.closeWindow(), [3_000, 8_000], anyHandover)],
+    [3, after(pauseAll, [3_000, 8_000], anyHandover)],
+    [
+      5,
+      after(
+        () => sharing.share('same'),
+        [0, 30_000],
+        () => sharing.dropObject(),
+      ),
+    ],
+    [3, () => sharing.share('same')],
+    [3, () => sharing.editObjects()],
+    [5, () => sharing.depend()],
+    [2, after(() => sharing.depend(), [0, 1_000], offline)],
+    [2, mended(() => sharing.share('different'))],
+    [1, mended(() => sharing.moveAndEdit())],
+    [1, mended(() => sharing.trade())],
+    [2, () => authors.revert()],
   ];
 }
 
 /** A minute or a few in which anything may go wrong. Each seed has its own mix, and things tend to come in bursts. */
 export async function storm(cast: Cast) {
   const { stage, authors } = cast;
-  const { dice } = stage;
-  const ends = new Set<() => void>();
-  const deck = eventsOf(cast, ends).flatMap(([weight, happen]) => Array(weight * dice.pick([0, 1, 1, 3])).fill(happen));
+  const { dice, world } = stage;
+  const happenings = new Happenings(cast);
+  const events = [
+    ...plainEvents(cast, happenings),
+    ...(world === 'plain' ? [] : reshapingEvents(cast, happenings)),
+    ...(world === 'shared'
+      ? sharingEvents(cast, happenings).map(([weight, happen]) => [2 * weight, happen] as const)
+      : []),
+  ];
+  const deck = events.flatMap(([weight, happen]) => Array(weight * dice.pick([0, 1, 1, 3])).fill(happen));
   stage.stormy = true;
   // A fleet that is already in trouble meets the first release.
   for (let left = dice.between(0, 2); left > 0 && authors.merges.length > 0; left--) dice.pick(deck)();
-  authors.release(dice.pick(['good', 'good', 'bad']));
+  if (world === 'plain' || authors.merges.length === 0 || dice.chance(0.5))
+    authors.release(dice.pick(['good', 'good', 'bad']));
   for (let left = dice.between(2, dice.pick([4, 6, 6, 6, 20])); left > 0 && !stage.violation; left--) {
     await stage.run(dice.between(0, dice.pick([300, 3_000, 10_000, 30_000])));
     dice.pick(deck)();
   }
+  while (happenings.pending > 0 && !stage.violation) await stage.run(1_000);
   await stage.run(dice.between(0, 20_000));
   stage.stormy = false;
-  for (const end of ends) if (ends.delete(end)) end();
+  happenings.endAll();
   stage.log('The faults stop.');
 }

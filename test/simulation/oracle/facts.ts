@@ -1,10 +1,14 @@
 import type { Cursor } from '../../../src/core/model/cursor.ts';
 import type { Run } from '../../../src/core/model/run.ts';
+import type { RolloutSpec } from '../../../src/core/model/spec.ts';
 import type { MemoryGitHub } from '../../support/memory-github.ts';
-import type { Authors, Edition } from '../authors.ts';
-import type { Cluster, Fleet } from '../fleet.ts';
+import type { Authors } from '../authors.ts';
+import { type Cluster, copyOf, type Fleet, NEVER, type Stay } from '../fleet.ts';
 import type { Given } from '../operators.ts';
+import { type Edition, placementsOf } from '../repo.ts';
 import { MAX_SKEW_MS, type Stage } from '../stage.ts';
+import type { Accepted } from './accepted.ts';
+import type { Life } from './life.ts';
 
 /** The records that the world keeps of itself. None comes from Rollwave. */
 export interface Facts {
@@ -15,8 +19,17 @@ export interface Facts {
   given(): readonly Given[];
 }
 
+/** The facts, and what the table has held. */
+export interface Records extends Facts {
+  git: Accepted;
+  lives: ReadonlyMap<string, Life>;
+}
+
 /** One cursor that the table has accepted, with what is needed to judge it. */
-export interface Commit extends Facts {
+export interface Commit extends Records {
+  life: Life;
+  /** The commands for this rollout. */
+  commands: Given[];
   before: Cursor | undefined;
   cursor: Cursor;
   run: Run;
@@ -26,12 +39,8 @@ export interface Commit extends Facts {
   edition: Edition;
   /** Each edition by which some part of the run may have been decided. */
   editions: Edition[];
-  /** By hash, the workload that Git had at the commit which asked for each revision. */
-  tags: ReadonlyMap<string | null | undefined, string>;
   /** That of the run. */
   tag: string;
-  /** By cluster: the true time since which it has been assigned its revision. */
-  assignedAt: ReadonlyMap<string, number>;
 }
 
 /** Two workers' clocks differ by this at most. */
@@ -39,14 +48,57 @@ export const CLOCK_ERROR_MS = 2 * MAX_SKEW_MS;
 /** How old a worker's picture of the hub can be: a silent watch is given up after 30 s, and calls can be slow. */
 export const STALE_VIEW_MS = 45_000;
 
-export function commandsFor({ given, run }: Commit, action: Given['action']) {
-  return given().filter(
+export const editionOf = ({ editions }: Authors, { windows }: RolloutSpec) =>
+  editions[Number(windows[0]?.reason)] as Edition;
+
+export function commandsFor({ commands, run }: Commit, action: Given['action']) {
+  return commands.filter(
     (command) =>
       command.action === action &&
       (command.button ? command.button.run === run.number : command.commit === run.change.commit),
   );
 }
 
+/** Whether this cursor is the first to show such a command as accepted, and someone has really given one. */
+export function accepts({ before, cursor, commands }: Commit, action: Given['action']) {
+  const fresh = cursor.events.filter(({ id }) => id > (before?.counters.event ?? 0));
+  return (
+    fresh.some(({ command }) => command?.accepted && command.action === action) &&
+    commands.some((command) => command.action === action)
+  );
+}
+
 export function clustersOf({ fleet, cursor }: Commit, position: number): Cluster[] {
   return [...fleet.clusters.values()].filter(({ name }) => cursor.ledger.get(name)?.inRun?.group === position);
+}
+
+export const reportOf = ({ life }: Commit, cluster: Cluster, tag: string) =>
+  copyOf(cluster, life.name).reports.get(tag) ?? {};
+
+export interface Place {
+  placement: string;
+  name: string;
+}
+
+/** A cluster belongs to the last placement that selects it. */
+export function placeIn({ groups }: Stay, edition: Edition): Place | undefined {
+  const placement = placementsOf(edition).findLast((name) => name in groups);
+  return placement === undefined ? undefined : { placement, name: groups[placement] ?? '' };
+}
+
+/** The spans in which a cluster was in no placement of one of these editions. */
+export const awaySpans = ({ stays }: Cluster, editions: readonly Edition[]) =>
+  stays.filter((stay) => editions.some((edition) => !placeIn(stay, edition)));
+
+/**
+ * Where today's decisions have a cluster, if the worker that saved this cursor cannot have missed that: either it has
+ * been so for longer than a view can be stale, or the ledger says the same.
+ */
+export function placeToday(cluster: Cluster, cursor: Cursor, edition: Edition, at: number) {
+  const stay = cluster.stays.at(-1) as Stay;
+  const place = placeIn(stay, edition);
+  if (!place || cluster.offlineUntil === NEVER) return undefined;
+  const noted = cursor.ledger.get(cluster.name)?.place;
+  const old = Math.max(stay.from, cluster.offlineUntil) < at - STALE_VIEW_MS;
+  return old || (noted?.placement === place.placement && noted.name === place.name) ? place : undefined;
 }

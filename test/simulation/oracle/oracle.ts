@@ -1,30 +1,28 @@
 import type { Cursor } from '../../../src/core/model/cursor.ts';
-import { compareSequences, formatSequence, parseSequence, type Sequence } from '../../../src/core/model/sequence.ts';
+import { compareSequences, formatSequence, parseSequence } from '../../../src/core/model/sequence.ts';
 import { MARK } from '../../../src/hub/works/marks.ts';
 import type { Checks } from '../../../src/ports/github.ts';
 import type { AcceptedWrite } from '../../../src/sandbox/hub/api-server.ts';
 import type { StoredObject } from '../../../src/sandbox/hub/objects.ts';
-import { unzip } from '../../../src/store/chunks.ts';
+import { type Blob, unzip } from '../../../src/store/chunks.ts';
 import { ROLLOUTS } from '../../../src/store/cursors.ts';
 import { decodeState, type Head } from '../../../src/store/lease.ts';
+import { REPO } from '../../../src/store/repo-index.ts';
 import type { Item, Table } from '../../../src/store/table.ts';
 import { tagOf } from '../../support/config-files.ts';
 import { memoryTable } from '../../support/memory-table.ts';
-import { type Edition, partsOf } from '../authors.ts';
 import type { Services } from '../deployment.ts';
-import { type Cluster, partOf } from '../fleet.ts';
+import { type Cluster, copyOf, parseWorkName } from '../fleet.ts';
 import type { Invocation } from '../invocation.ts';
+import { nameOf, partsOf } from '../repo.ts';
+import { Accepted } from './accepted.ts';
 import { countOutcomes } from './coverage.ts';
 import { unjustCursor, unjustIntent } from './cursors.ts';
-import type { Commit, Facts } from './facts.ts';
-
-interface Intent {
-  cluster: string;
-  sequence: Sequence;
-  /** Missing for a deletion. */
-  tag: string | undefined;
-  restores: boolean;
-}
+import { type Commit, editionOf, type Facts, type Records } from './facts.ts';
+import { type Intent, Life } from './life.ts';
+import { noteApprovedLosses } from './losses.ts';
+import { Objects } from './objects.ts';
+import { placementPastGate } from './weakening.ts';
 
 const sequenceOf = ({ metadata }: StoredObject) => parseSequence(metadata.annotations?.[MARK.sequence]) ?? [0, 0];
 
@@ -32,22 +30,24 @@ const sequenceOf = ({ metadata }: StoredObject) => parseSequence(metadata.annota
 export class Oracle {
   readonly table = memoryTable();
   readonly services: Services;
-  /** The last one that the table accepted. */
-  cursor: Cursor | undefined;
-  readonly tags = new Map<string | null | undefined, string>();
+  readonly git: Accepted;
+  readonly lives = new Map<string, Life>();
   /** Checks, as `<commit> <name>`, on which a post landed after one that was sent later. GitHub has no fence. */
   readonly overtaken = new Set<string>();
   readonly #postSentAt = new Map<string, number>();
-  readonly #facts: Facts;
-  readonly #intents = new Map<string, Intent>();
-  readonly #assignedAt = new Map<string, number>();
-  readonly #firstEdition = new Map<number, number>();
+  readonly #records: Records;
+  readonly #objects: Objects;
   readonly #chunks = new Map<string, Item>();
-  #head: Head = { epoch: 0 };
+  #indexBlob: string | undefined;
 
   constructor(facts: Facts) {
-    this.#facts = facts;
-    facts.fleet.hub.onWrite((write) => write.kind === 'ManifestWork' && this.#written(write));
+    this.git = new Accepted(facts);
+    this.#records = { ...facts, git: this.git, lives: this.lives };
+    this.#objects = new Objects(this.#records);
+    facts.fleet.hub.onWrite((write) => {
+      if (write.kind === 'ManifestWork') this.#workWritten(write);
+      if (write.kind === 'Placement') this.#placementWritten(write);
+    });
     this.services = {
       hub: facts.fleet.hub.transport,
       table: (invocation) => this.#watchedTable(invocation),
@@ -55,8 +55,14 @@ export class Oracle {
     };
   }
 
+  lifeOf(name: string) {
+    const life = this.lives.get(name) ?? new Life(name);
+    this.lives.set(name, life);
+    return life;
+  }
+
   #watchedChecks(invocation: Invocation): Checks {
-    const { github, stage } = this.#facts;
+    const { github, stage } = this.#records;
     return {
       ...github.checks,
       post: (check, handle) => {
@@ -82,93 +88,131 @@ export class Oracle {
       swap: async (item, expected) => {
         const landed = await swap(item, expected);
         if (landed && item.pk === ROLLOUTS) this.#headWritten(item, invocation);
+        if (landed && item.pk === REPO && item.sk === 'index') this.#indexWritten(item);
         return landed;
       },
     };
   }
 
-  #headWritten(item: Item, invocation: Invocation) {
-    const [old, head] = [this.#head, JSON.parse(item.data ?? '') as Head];
-    this.#head = head;
-    if (head.epoch > old.epoch) this.#facts.stage.note(old.lease ? 'takeover' : 'lease taken', invocation.name);
-    const chunk = head.blob?.id === old.blob?.id ? undefined : this.#chunks.get(head.blob?.id ?? '');
-    const cursor = chunk?.bytes && decodeState({ format: chunk.format, text: unzip(chunk, chunk.bytes) }).cursor;
-    if (cursor) this.#committed(cursor, invocation.sentAt.get(chunk) ?? 0);
+  #indexWritten(item: Item) {
+    const { blob } = JSON.parse(item.data ?? '') as { blob: Blob };
+    const chunk = blob.id === this.#indexBlob ? undefined : this.#chunks.get(blob.id);
+    if (!chunk?.bytes) return;
+    this.#indexBlob = blob.id;
+    const old = this.git.latest;
+    for (const life of this.lives.values()) this.#objects.noteOwed(life);
+    this.git.take(JSON.parse(unzip(chunk, chunk.bytes)));
+    if (this.git.latest && this.git.latest !== old) this.#objects.releaseUnwanted(this.git.latest);
   }
 
-  #committed(cursor: Cursor, at: number) {
-    const { authors, stage } = this.#facts;
-    const [before, { run }] = [this.cursor, cursor];
-    this.cursor = cursor;
+  #headWritten(item: Item, invocation: Invocation) {
+    const life = this.lifeOf(nameOf(item.sk));
+    const [old, head] = [life.head, JSON.parse(item.data ?? '') as Head];
+    life.head = head;
+    if (head.epoch > old.epoch)
+      this.#records.stage.note(old.lease ? 'takeover' : 'lease taken', invocation.name, life.name);
+    const chunk = head.blob?.id === old.blob?.id ? undefined : this.#chunks.get(head.blob?.id ?? '');
+    const cursor = chunk?.bytes && decodeState({ format: chunk.format, text: unzip(chunk, chunk.bytes) }).cursor;
+    if (cursor) this.#committed(life, cursor, invocation.sentAt.get(chunk) ?? 0);
+  }
+
+  #committed(life: Life, cursor: Cursor, at: number) {
+    const { authors, stage, given } = this.#records;
+    const [before, { run }] = [life.cursor, cursor];
+    const edition = editionOf(authors, cursor.spec);
+    life.note(cursor, edition, stage.time.now());
     if (!run) return;
-    const editionOf = ({ spec }: Cursor) => Number(spec.windows[0]?.reason);
-    if (!this.#firstEdition.has(run.number)) this.#firstEdition.set(run.number, editionOf(before ?? cursor));
-    const editions = authors.editions.slice(this.#firstEdition.get(run.number), editionOf(cursor) + 1);
-    if (run.kind === 'rollout')
-      this.tags.set(run.revision, authors.merges.find(({ commit }) => commit === run.change.commit)?.tag ?? '');
+    const first = life.firstEdition.get(run.number) ?? editionOf(authors, (before ?? cursor).spec).number;
+    life.firstEdition.set(run.number, first);
+    const editions = authors.editions.slice(first, edition.number + 1).filter(({ rollout }) => rollout === life.name);
+    for (const { kind, revision, change } of [run, ...(cursor.queued ? [cursor.queued] : [])]) {
+      const asked = authors.merges[authors.orderOf(change.commit)]?.rollouts[life.name];
+      if (kind === 'rollout') life.tags.set(revision, asked?.workload.tag ?? '');
+    }
     const commit: Commit = {
-      ...this.#facts,
-      ...{ before, cursor, run, at, editions, edition: editions.at(-1) as Edition },
-      ...{ tags: this.tags, tag: this.tags.get(run.revision) ?? '', assignedAt: this.#assignedAt },
+      ...this.#records,
+      ...{ life, before, cursor, run, at, editions, edition, tag: life.tags.get(run.revision) ?? '' },
+      commands: given().filter(({ rollout }) => rollout === life.name),
     };
     countOutcomes(commit);
+    noteApprovedLosses(commit);
     const violations = this.#takeIntents(commit).map(([name, entry]) => unjustIntent(commit, name, entry));
-    for (const violation of [...violations, unjustCursor(commit)]) if (violation) stage.fail(violation);
+    for (const violation of [...violations, ...unjustCursor(commit)]) if (violation) stage.fail(violation, life.name);
+    this.#objects.noteOwed(life);
   }
 
   /** Returns the entries that are assigned something new, as opposed to the same under a higher sequence. */
-  #takeIntents({ before, cursor, run, at, stage }: Commit) {
+  #takeIntents({ life, before, cursor, run, at, stage }: Commit) {
     return [...cursor.ledger].filter(([cluster, { assignment }]) => {
       if (!assignment) return false;
       const { sequence, revision } = assignment;
-      if (this.#intents.has(`${cluster} ${formatSequence(sequence)}`)) return false;
-      const intent = { cluster, sequence, tag: this.tags.get(revision), restores: run.kind === 'rollback' };
-      this.#intents.set(`${cluster} ${formatSequence(sequence)}`, intent);
+      if (life.intents.has(`${cluster} ${formatSequence(sequence)}`)) return false;
+      const intent = { cluster, sequence, tag: life.tags.get(revision), restores: run.kind === 'rollback' };
+      life.intents.set(`${cluster} ${formatSequence(sequence)}`, intent);
       const old = before?.ledger.get(cluster)?.assignment;
       if (old?.revision === revision) {
-        stage.note('intent restamped', cluster);
+        stage.note('intent restamped', cluster, life.name);
         return false;
       }
-      this.#assignedAt.set(cluster, at);
+      life.assignedAt.set(cluster, at);
       return true;
     });
   }
 
-  #written({ verb, namespace, before, after }: AcceptedWrite) {
-    const { fleet, stage } = this.#facts;
-    const cluster = fleet.clusters.get(namespace) as Cluster;
-    const work = (verb === 'delete' ? before : after) as StoredObject;
-    const tag = verb === 'delete' ? undefined : tagOf(work);
-    stage.note(tag ? 'work written' : 'work deleted', `${namespace} ${work.metadata.name} ${tag} ${sequenceOf(work)}`);
-    const violation = tag ? this.#unjustWrite(cluster, work, before) : this.#unjustDelete(cluster, work);
-    if (violation) stage.fail(violation);
-    if (!tag || work.metadata.generation !== before?.metadata.generation) fleet.written(cluster, partOf(work), tag);
+  #placementWritten({ name, before, after }: AcceptedWrite) {
+    if (!before || !after || before.metadata.generation === after.metadata.generation) return;
+    this.#records.stage.note('Placement changed', name);
+    const violation = placementPastGate(this.#records, before, after);
+    if (violation) this.#records.stage.fail(violation);
   }
 
-  #unjustWrite(cluster: Cluster, work: StoredObject, before: StoredObject | undefined) {
+  #workWritten({ verb, namespace, name, before, after }: AcceptedWrite) {
+    const { fleet, stage } = this.#records;
+    const cluster = fleet.clusters.get(namespace) as Cluster;
+    const life = this.lifeOf(parseWorkName(name).rollout);
+    const work = (verb === 'delete' ? before : after) as StoredObject;
+    const tag = verb === 'delete' ? undefined : tagOf(work);
+    stage.note(
+      tag ? 'work written' : 'work deleted',
+      `${namespace} ${name} ${tag ?? ''} ${sequenceOf(work)}`,
+      life.name,
+    );
+    const intent = tag
+      ? life.intents.get(`${namespace} ${formatSequence(sequenceOf(work))}`)
+      : this.#intentToDelete(life, work);
+    const unasked = `Invariant 5: ${namespace} lost ${name}, which no saved intent asks for.`;
+    const violation = tag ? this.#unjustWrite(cluster, work, before, intent) : !intent && unasked;
+    if (violation) stage.fail(violation, life.name);
+    if (tag && work.metadata.generation === before?.metadata.generation) return;
+    fleet.written(cluster, name, tag);
+    this.#objects.written(cluster, name, intent);
+  }
+
+  #unjustWrite(cluster: Cluster, work: StoredObject, before: StoredObject | undefined, intent: Intent | undefined) {
     const [tag = '', sequence] = [tagOf(work), sequenceOf(work)];
-    const intent = this.#intents.get(`${cluster.name} ${formatSequence(sequence)}`);
+    const { rollout, part } = parseWorkName(work.metadata.name);
     // A work that is letting go of resources for another step carries the new marks on its old workload.
     const releasing = work.metadata.annotations?.[MARK.releasing] && tagOf(before) === tag;
     if (intent && releasing) return undefined;
     if (intent?.tag !== tag) return `Invariant 1: ${cluster.name} got ${tag}, which no saved intent asks for.`;
     if (before && tagOf(before) !== tag && compareSequences(sequenceOf(before), sequence) > 0)
       return `Invariant 4: ${cluster.name} got ${tag} over the newer ${tagOf(before)}.`;
-    const earlier = partsOf(tag)[partsOf(tag).indexOf(partOf(work)) - 1];
-    if (earlier === undefined || intent.restores || tagOf(before) === tag) return undefined;
-    this.#facts.stage.note('later step written');
-    return cluster.healthyParts.has(`${earlier} ${tag}`)
+    if (intent.restores || tagOf(before) === tag) return undefined;
+    const earlier = partsOf(tag)[partsOf(tag).indexOf(part) - 1];
+    if (earlier === undefined) return this.#objects.clashingWrite(cluster, rollout, tag);
+    this.#records.stage.note('later step written', cluster.name, rollout);
+    return copyOf(cluster, rollout).healthyParts.has(`${earlier} ${tag}`)
       ? undefined
       : `Invariant 1: ${cluster.name} got a step of ${tag} before the step ahead of it was healthy.`;
   }
 
-  #unjustDelete({ name }: Cluster, work: StoredObject) {
-    const asked = [...this.#intents.values()].some(
+  #intentToDelete({ intents }: Life, work: StoredObject) {
+    const { namespace, name } = work.metadata;
+    return [...intents.values()].findLast(
       ({ cluster, sequence, tag }) =>
-        cluster === name &&
+        cluster === namespace &&
         compareSequences(sequence, sequenceOf(work)) >= 0 &&
-        (tag === undefined || !partsOf(tag).includes(partOf(work))),
+        (tag === undefined || !partsOf(tag).includes(parseWorkName(name).part)),
     );
-    return asked ? undefined : `Invariant 5: ${name} lost ${work.metadata.name}, which no saved intent asks for.`;
   }
 }

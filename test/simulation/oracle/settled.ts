@@ -3,90 +3,136 @@ import type { Run } from '../../../src/core/model/run.ts';
 import { parseCheckId } from '../../../src/report/check-id.ts';
 import { ROLLOUTS } from '../../../src/store/cursors.ts';
 import { tagOf } from '../../support/config-files.ts';
-import { partsOf } from '../authors.ts';
-import { partOf } from '../fleet.ts';
+import { parseWorkName, type Stay } from '../fleet.ts';
+import { keyOf, nameOf, partsOf } from '../repo.ts';
 import type { Cast } from '../simulate.ts';
+import { finding } from './checks.ts';
+import { editionOf, placeIn } from './facts.ts';
+import type { Life } from './life.ts';
 
-function unfinished({ authors: { head }, oracle }: Cast, cursor: Cursor, run: Run) {
+function unfinished({ authors }: Cast, { name, tags }: Life, cursor: Cursor, run: Run) {
+  const { workload, edition, removed } = authors.rollout(name);
   if (run.endedAt === undefined) return `${run.kind} ${run.number} is still ${run.phase}.`;
   if (cursor.queued) return `run ${cursor.queued.number} is still queued.`;
   const hold = cursor.blocked ?? cursor.fleetHold ?? cursor.gates[0];
   if (hold) return `the rollout is still held: ${hold.reason}`;
   if (cursor.paused) return 'the rollout is still paused.';
-  const asked = oracle.tags.get(cursor.requested?.revision);
-  if (asked !== (head.removed ? undefined : head.tag)) return `the last run was for ${asked}, not for what Git has.`;
-  if (!head.removed && Number(cursor.spec.windows[0]?.reason) !== head.edition.number)
-    return 'the last edit of the strategy is not in force.';
+  const asked = tags.get(cursor.requested?.revision);
+  if (asked !== (removed ? undefined : workload.tag)) return `the last run was for ${asked}, not for what Git has.`;
+  if (!removed && editionOf(authors, cursor.spec) !== edition) return 'the last edit of the strategy is not in force.';
   return undefined;
 }
 
 const worksOf = (tag?: string) => (tag ? partsOf(tag).map((part) => `${part},${tag}`) : []);
 
-function fleetDiffers({ fleet, oracle, operators }: Cast, cursor: Cursor, run: Run) {
-  for (const { name, placements } of fleet.clusters.values()) {
+function fleetDiffers({ fleet, authors, operators }: Cast, life: Life, cursor: Cursor, run: Run) {
+  for (const { name, stays } of fleet.clusters.values()) {
+    const selected = placeIn(stays.at(-1) as Stay, editionOf(authors, cursor.spec)) !== undefined;
     const entry = cursor.ledger.get(name);
-    const assigned = oracle.tags.get(entry?.assignment?.revision);
-    const stable = oracle.tags.get(cursor.stable);
-    const skipped = operators.given.some(({ action, argument }) => action === 'skip' && argument === name);
-    const held = fleet.hub.list('ManifestWork', name).map((work) => [partOf(work), tagOf(work)] as const);
+    const assigned = life.tags.get(entry?.assignment?.revision);
+    const stable = life.tags.get(cursor.stable);
+    const skipped = operators.given.some(
+      ({ rollout, action, argument }) => rollout === life.name && action === 'skip' && argument === name,
+    );
+    const has = fleet.hub
+      .list('ManifestWork', name)
+      .map((work) => ({ ...parseWorkName(work.metadata.name), tag: tagOf(work) }))
+      .flatMap(({ rollout, part, tag }) => (rollout === life.name ? `${part},${tag}` : []))
+      .sort();
     // A step that is never healthy holds back those after it, and the removal of what they replace. So does a halt,
     // if the ledger says that it left the cluster between two steps.
     const cutOff = entry?.assignment?.steps && assigned !== stable && (run.phase !== 'completed' || skipped);
     const whole = !assigned?.includes('bad') && !cutOff;
-    const has = held.map(String).sort();
     const wanted = worksOf(assigned);
     if (whole ? has.join() !== wanted.sort().join() : !has.includes(wanted[0] ?? ''))
       return `${name} has [${has}], and the ledger says ${assigned}.`;
     const withdrawing = run.kind === 'withdrawal' || cursor.requested?.revision === null;
-    if (placements.length === 0 && assigned && !withdrawing) return `${name} has left, and still has ${assigned}.`;
-    if (skipped || (placements.length === 0 && withdrawing && run.phase !== 'completed')) continue;
-    if (run.phase === 'completed' && placements.length > 0 && assigned !== stable)
+    if (!selected && assigned && !withdrawing) return `${name} has left, and still has ${assigned}.`;
+    if (skipped || (!selected && withdrawing && run.phase !== 'completed')) continue;
+    if (run.phase === 'completed' && selected && assigned !== stable)
       return `${name} has ${assigned} after a completed ${run.kind}, and stable is ${stable}.`;
     if (run.kind === 'withdrawal' && run.phase === 'completed' && assigned) return `${name} was not withdrawn from.`;
-    if (!withdrawing && placements.length > 0 && stable && !assigned) return `${name} never got stable.`;
+    if (!withdrawing && selected && stable && !assigned) return `${name} never got stable.`;
   }
   return undefined;
 }
 
-function checksDiffer({ authors, github, oracle }: Cast, cursor: Cursor, run: Run) {
-  const isLate = ({ commit, name }: { commit: string; name: string }) => oracle.overtaken.has(`${commit} ${name}`);
-  const shown = authors.merges.flatMap(({ commit }) => github.latestChecks(commit));
-  const open = shown.find((check) => (!check.completed || check.state === 'action_required') && !isLate(check));
-  if (open) return `the check "${open.name}" (${open.externalId}) is still ${open.state}.`;
-  const onCommit = shown.filter(({ commit }) => commit === run.change.commit);
-  const own = onCommit.find(({ name }) => name.endsWith(run.kind === 'rollback' ? 'rollback' : cursor.rollout));
+const isLate = ({ oracle }: Cast, { commit, name }: { commit: string; name: string }) =>
+  oracle.overtaken.has(`${commit} ${name}`);
+
+function runCheckDiffers(cast: Cast, life: Life, cursor: Cursor, run: Run) {
+  const own = cast.github
+    .latestChecks(run.change.commit)
+    .filter(({ externalId }) => parseCheckId(externalId)?.rollout === keyOf(life.name))
+    .find(({ name }) => name.endsWith(run.kind === 'rollback' ? 'rollback' : cursor.rollout));
   const failures = [...cursor.ledger.values()].some(({ state }) => state === 'failed' || state === 'timedOut');
   const state = run.phase === 'completed' && !failures ? 'success' : 'failure';
-  if (!own || (!isLate(own) && (own.state !== state || parseCheckId(own.externalId)?.run !== run.number)))
+  if (!own || (!isLate(cast, own) && (own.state !== state || parseCheckId(own.externalId)?.run !== run.number)))
     return `the check of run ${run.number} is ${own?.state} (${own?.externalId}), not ${state}.`;
+  return undefined;
+}
+
+function rolloutDiffers(cast: Cast, life: Life) {
+  const { cursor } = life;
+  if (!cursor?.run) return cast.authors.rollout(life.name).removed ? undefined : 'there is no run.';
+  const rules = [unfinished, fleetDiffers, runCheckDiffers];
+  return rules.reduce<string | undefined>(
+    (found, rule) => found ?? rule(cast, life, cursor, cursor.run as Run),
+    undefined,
+  );
+}
+
+function checksDiffer(cast: Cast) {
+  const { authors, github } = cast;
+  const shown = authors.merges.flatMap(({ commit }) => github.latestChecks(commit));
+  const open = shown.find((check) => (!check.completed || check.state === 'action_required') && !isLate(cast, check));
+  if (open) return `the check "${open.name}" (${open.externalId}) is still ${open.state}.`;
   const head = authors.merges.at(-1)?.commit;
   const config = shown.find(({ commit, externalId }) => commit === head && !parseCheckId(externalId));
   return config?.state === 'success' ? undefined : `the config check of the last merge is ${config?.state}.`;
 }
 
-async function stillDue({ oracle }: Cast, cursor: Cursor) {
+async function stillDue({ oracle }: Cast) {
   // A cluster that keeps failing is looked at now and then, in case it recovers.
-  const watched = [...cursor.ledger.values()].some(
-    ({ assignment, inRun }) => inRun?.startedAt !== undefined && oracle.tags.get(assignment?.revision)?.includes('bad'),
+  const isWatched = ({ cursor, tags }: Life) =>
+    [...(cursor?.ledger.values() ?? [])].some(
+      ({ assignment, inRun }) => inRun?.startedAt !== undefined && tags.get(assignment?.revision)?.includes('bad'),
+    );
+  const due = (await oracle.table.due()).find(
+    ({ pk, sk, holder }) => pk !== ROLLOUTS || holder || !isWatched(oracle.lifeOf(nameOf(sk))),
   );
-  const due = (await oracle.table.due()).find(({ pk, holder }) => pk !== ROLLOUTS || holder || !watched);
   return due && `${due.pk}/${due.sk} is still due.`;
 }
 
-/** What keeps Git, the cursor, the fleet and the checks from being at rest and agreeing, if anything. */
+/** The selected clusters of a rollout that one of its dependencies does not select. */
+export function unmeetable({ fleet, authors }: Cast, name: string) {
+  const { edition } = authors.rollout(name);
+  return [...fleet.clusters.values()].filter(({ stays }) => {
+    const stay = stays.at(-1) as Stay;
+    return placeIn(stay, edition) && edition.dependsOn.some((other) => !placeIn(stay, authors.rollout(other).edition));
+  });
+}
+
+/** What keeps Git, the cursors, the fleet and the checks from being at rest and agreeing, if anything. */
 export async function disagreement(cast: Cast) {
   const { oracle, deployment, authors } = cast;
-  const { cursor } = oracle;
-
+  const differing = Object.keys(authors.head.rollouts).flatMap((name) => {
+    const found = rolloutDiffers(cast, oracle.lifeOf(name));
+    return found ? [{ name, found }] : [];
+  });
+  for (const { name } of differing) {
+    const [cluster] = oracle.lifeOf(name).cursor?.run?.phase === 'running' ? unmeetable(cast, name) : [];
+    if (cluster)
+      return finding(
+        'dependency-times-out',
+        `${name} still waits for a dependency that does not select ${cluster.name}.`,
+      );
+  }
   const busy = deployment.busy.find((name) => !name.startsWith('tick'));
-  if (!cursor?.run) return authors.head.removed && !busy ? undefined : 'there is no run.';
-  return (
-    unfinished(cast, cursor, cursor.run) ??
-    fleetDiffers(cast, cursor, cursor.run) ??
-    checksDiffer(cast, cursor, cursor.run) ??
-    (await stillDue(cast, cursor)) ??
-    (busy && `${busy} is still running.`)
-  );
+  const found =
+    differing.map(({ name, found }) => `${name}: ${found}`).join(' ') ||
+    (checksDiffer(cast) ?? (await stillDue(cast)) ?? (busy && `${busy} is still running.`));
+  return found && `Invariant 6: ${found}`;
 }
 
 export function orphanChunks({ oracle }: Cast) {

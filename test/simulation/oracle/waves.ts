@@ -1,13 +1,27 @@
 import type { Group } from '../../../src/core/model/run.ts';
 import { groupGateId } from '../../../src/core/waves/gates.ts';
-import type { Terms } from '../authors.ts';
-import type { Cluster } from '../fleet.ts';
-import { CLOCK_ERROR_MS, type Commit, clustersOf, commandsFor, STALE_VIEW_MS } from './facts.ts';
+import type { Cluster, Stay } from '../fleet.ts';
+import { PLACEMENTS, type Terms, termsFor } from '../repo.ts';
+import {
+  awaySpans,
+  CLOCK_ERROR_MS,
+  type Commit,
+  clustersOf,
+  commandsFor,
+  placeIn,
+  reportOf,
+  STALE_VIEW_MS,
+} from './facts.ts';
+import { denies } from './holds.ts';
 
-const termsIn = ({ terms }: Commit['edition'], { placement }: Group) =>
-  terms.find((each) => each.placement === placement) as Terms;
+/** A placement that leaves the spec keeps its last strategy in the run. */
+const termsNow = ({ life }: Commit, { placement }: Group) =>
+  [...life.editions].flatMap((edition) => termsFor(edition, placement) ?? []).at(-1) as Terms;
 /** A strategy edit applies from then on, so what has passed may have done so under any of the run's editions. */
-const everyTerms = (commit: Commit, group: Group) => commit.editions.map((edition) => termsIn(edition, group));
+const everyTerms = (commit: Commit, group: Group) => [
+  ...commit.editions.flatMap((edition) => termsFor(edition, group.placement) ?? []),
+  termsNow(commit, group),
+];
 const isMandatory = (terms: Terms, group: Group) => terms.canaryFirst && group.name === 'canary';
 
 function isExcused(commit: Commit, cluster: Cluster, group: Group) {
@@ -15,9 +29,9 @@ function isExcused(commit: Commit, cluster: Cluster, group: Group) {
   const mayDefer =
     group.catchUp ||
     everyTerms(commit, group).some(({ defers }) => defers) ||
-    commit.authors.merges.some(({ tolerant }) => !tolerant);
+    commit.authors.merges.some(({ layout }) => !layout.tolerant);
   return (
-    cluster.away.some(({ to }) => to > since) ||
+    awaySpans(cluster, commit.editions).some(({ to }) => to > since) ||
     (mayDefer && cluster.offlineUntil > since) ||
     commandsFor(commit, 'skip').some(({ argument }) => argument === cluster.name)
   );
@@ -27,17 +41,24 @@ function isExcused(commit: Commit, cluster: Cluster, group: Group) {
 function standing(commit: Commit, cluster: Cluster, group: Group) {
   const { cursor, run, at, tag } = commit;
   if (isExcused(commit, cluster, group)) return 'excused';
-  if (cursor.ledger.get(cluster.name)?.assignment?.revision !== run.revision) return 'waiting';
   const terms = everyTerms(commit, group);
+  const isOverdue = (since: number) =>
+    since + Math.min(...terms.map(({ deadline }) => deadline)) <= at + CLOCK_ERROR_MS;
+  if (cursor.ledger.get(cluster.name)?.assignment?.revision !== run.revision) {
+    // A cluster fails unwritten if another rollout has its object, or if its dependency cannot pass there.
+    if (commit.git.clashed && cursor.ledger.get(cluster.name)?.state === 'failed') return 'failing';
+    const depends = commit.editions.some(({ dependsOn }) => dependsOn.length > 0);
+    return depends && isOverdue(run.createdAt) ? 'timedOut' : 'waiting';
+  }
   // A pass in an earlier run of the same revision stands, whichever soak that had.
-  const assignedAt = commit.assignedAt.get(cluster.name) ?? at;
+  const assignedAt = commit.life.assignedAt.get(cluster.name) ?? at;
   const hurried = assignedAt < run.createdAt - CLOCK_ERROR_MS || commandsFor(commit, 'expedite').length > 0;
   const soak = hurried ? 0 : Math.min(...terms.map((each) => each.soak));
-  const { firstHealthyAt, everFailed, failingSince = at } = cluster.reports.get(tag) ?? {};
+  const { firstHealthyAt, everFailed, failingSince = at } = reportOf(commit, cluster, tag);
   const soaked = firstHealthyAt !== undefined && firstHealthyAt + Math.max(0, soak - CLOCK_ERROR_MS) <= at;
   if (soaked) return at - failingSince > STALE_VIEW_MS ? 'regressed' : 'passed';
-  if (assignedAt + Math.min(...terms.map(({ deadline }) => deadline)) <= at + CLOCK_ERROR_MS) return 'timedOut';
-  return everFailed || cluster.refusedAt > 0 ? 'failing' : 'underway';
+  if (isOverdue(assignedAt)) return 'timedOut';
+  return everFailed || cluster.refusedAt > 0 || commit.git.clashed ? 'failing' : 'underway';
 }
 
 function tolerated(commit: Commit, group: Group) {
@@ -65,18 +86,19 @@ export function unpassed(commit: Commit, position: number) {
 }
 
 /** Whether every cluster of `other` has to be through before one of `own` may start. */
-function isAhead({ edition, run, authors }: Commit, other: Group, own: Group) {
+function isAhead(commit: Commit, other: Group, own: Group) {
+  const { run } = commit;
   if (other.catchUp || own.catchUp) return !other.catchUp;
-  const turn = ({ placement }: Group) => authors.placements.indexOf(placement);
+  const turn = ({ placement }: Group) => PLACEMENTS.indexOf(placement);
   if (turn(other) !== turn(own)) return turn(other) < turn(own);
-  const terms = termsIn(edition, own);
+  const terms = termsNow(commit, own);
   if (isMandatory(terms, other) !== isMandatory(terms, own)) return isMandatory(terms, other);
   const inOrder = isMandatory(terms, own) || terms.type === 'ProgressivePerGroup';
   return inOrder && run.groups.indexOf(other) < run.groups.indexOf(own);
 }
 
 function isApproved(commit: Commit, group: Group) {
-  const terms = termsIn(commit.edition, group);
+  const terms = termsNow(commit, group);
   const gated = terms.gated.includes(group.name) || (terms.type === 'ManualPerGroup' && !isMandatory(terms, group));
   if (!gated || group.catchUp) return true;
   // A button approves a wave, whose name is the group's unless the wave has several.
@@ -86,14 +108,8 @@ function isApproved(commit: Commit, group: Group) {
   );
 }
 
-export function inWindow(commit: Commit, groupName: string) {
-  const { at, edition } = commit;
-  const { from = 0, to = 0, groups } = edition.deny ?? {};
-  return at > from + CLOCK_ERROR_MS && at < to - CLOCK_ERROR_MS && (!groups || groups.includes(groupName));
-}
-
 function beyondConcurrency(commit: Commit, own: Group) {
-  const terms = termsIn(commit.edition, own);
+  const terms = termsNow(commit, own);
   if (terms.type !== 'Progressive' || isMandatory(terms, own)) return undefined;
   const inFlight = commit.run.groups.flatMap((group, position) => {
     const peer = group.placement === own.placement && group.catchUp === own.catchUp && !isMandatory(terms, group);
@@ -117,19 +133,21 @@ export function prematureStart(commit: Commit, name: string) {
     const why = isAhead(commit, other, own) && unpassed(commit, position);
     if (why) return `Invariant 1: ${name} was started although ${why}.`;
   }
-  if (own.catchUp) commit.stage.note('catch-up');
+  if (own.catchUp) commit.stage.note('catch-up', name, commit.life.name);
   if (run.kind === 'rollout' && !isApproved(commit, own)) return `Invariant 1: ${name} was started unapproved.`;
-  if (inWindow(commit, own.name) && commandsFor(commit, 'expedite').length === 0)
+  if (denies(commit.edition.deny, commit.at, own.name) && commandsFor(commit, 'expedite').length === 0)
     return `Invariant 1: ${name} was started in a Deny window.`;
   return beyondConcurrency(commit, own);
 }
 
 /** The waves come from the cursor, so they are held against the labels of the clusters that have stayed put. */
-export function misplaced({ fleet, cursor, run }: Commit) {
-  for (const { name, group, placements, movedAt, offlineUntil } of fleet.clusters.values()) {
-    if (movedAt > 0 || offlineUntil > 0) continue;
+export function misplaced({ fleet, cursor, run, edition, at, stage }: Commit) {
+  for (const { name, stays, offlineUntil } of fleet.clusters.values()) {
+    const stay = stays.at(-1) as Stay;
+    const place = placeIn(stay, edition);
+    if (!place || stay.from > Math.max(stage.time.start, at - STALE_VIEW_MS) || offlineUntil > 0) continue;
     const frozen = run.groups[cursor.ledger.get(name)?.inRun?.group ?? -1];
-    if (frozen?.name !== group || frozen.placement !== placements.at(-1) || frozen.catchUp)
+    if (frozen?.name !== place.name || frozen.placement !== place.placement || frozen.catchUp)
       return `Invariant 1: ${name} is not in the wave of its group.`;
   }
   return undefined;

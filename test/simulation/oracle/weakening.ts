@@ -1,0 +1,64 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Cursor } from '../../../src/core/model/cursor.ts';
+import type { StoredObject } from '../../../src/sandbox/hub/objects.ts';
+import { type Edition, type Merge, placementDocument, placementsOf, type Terms, termsFor } from '../repo.ts';
+import { finding } from './checks.ts';
+import { type Commit, editionOf, type Records } from './facts.ts';
+
+const hasGates = ({ terms }: Edition) => terms.some(({ type, gated }) => type === 'ManualPerGroup' || gated.length > 0);
+const isWithdrawn = ({ run }: Cursor) => run?.kind === 'withdrawal' && run.phase === 'completed';
+
+function losesGate(old: Edition, edition: Edition) {
+  const loses = (was: Terms, is = was) =>
+    is.type !== 'ManualPerGroup' &&
+    (was.type === 'ManualPerGroup' || was.gated.some((name) => !is.gated.includes(name)));
+  return old.terms.some((terms) => loses(terms, termsFor(edition, terms.placement)));
+}
+
+/** A gate's check is on a commit that waits, which is later than that of the edition in force. */
+function isApprovedAfter({ given, authors }: Records, { rollout, order }: Edition) {
+  return given().some(
+    (each) => each.rollout === rollout && each.action === 'approve' && authors.orderOf(each.commit) > order,
+  );
+}
+
+export function lostGate(commit: Commit) {
+  const { edition, before, authors, commands } = commit;
+  if (!before || isWithdrawn(before)) return undefined;
+  const old = editionOf(authors, before.spec);
+  if (old === edition) return undefined;
+  const regroups = ![(it: Edition) => it.groups, placementsOf].every((of) => isDeepStrictEqual(of(old), of(edition)));
+  if (regroups && hasGates(old) && !isApprovedAfter(commit, old))
+    return finding('regrouping-needs-approval', `edition ${edition.number} regroups it, and nobody approved that.`);
+  const approved = commands.some(({ action, at }) => action === 'approve' && at >= old.mergedAt);
+  return losesGate(old, edition) && !approved
+    ? 'Invariant 1: an edit took a gate away, and nobody approved that.'
+    : undefined;
+}
+
+/** For a write that changes a Placement on the hub. */
+export function placementPastGate(records: Records, before: StoredObject, after: StoredObject) {
+  const { authors, lives } = records;
+  const { name } = after.metadata;
+  const specAt = ({ layout }: Merge) => placementDocument(layout, name).spec;
+  const first = authors.merges.findIndex((merge) => isDeepStrictEqual(specAt(merge), after.spec));
+  for (const { name: rollout, cursor } of lives.values()) {
+    if (!cursor?.run || cursor.run.kind === 'withdrawal') continue;
+    const old = editionOf(authors, cursor.spec);
+    if (first <= old.order || !hasGates(old) || !placementsOf(old).includes(name)) continue;
+    const groupings = [specAt(authors.merges[old.order] as Merge), before.spec].map((spec) => spec?.decisionStrategy);
+    // A later commit that takes the change back leaves nothing to approve.
+    const waits = authors.merges.slice(first).every((merge) => {
+      const declared = merge.rollouts[rollout];
+      if (!declared || declared.removed) return false;
+      const regroups = !groupings.some((grouping) => isDeepStrictEqual(grouping, specAt(merge).decisionStrategy));
+      return regroups || (!merge.broken && losesGate(old, declared.edition));
+    });
+    if (waits && !isApprovedAfter(records, old))
+      return finding(
+        'placement-waits-at-gate',
+        `Placement ${name} was applied while its commit waits at a gate of ${rollout}.`,
+      );
+  }
+  return undefined;
+}
