@@ -6,6 +6,8 @@ import type { Cast } from './simulate.ts';
 
 const MOODS = ['degraded', 'degraded', 'rejected', 'progressing', 'progressing', 'silent'] as const;
 const MOST_CLUSTERS = 10;
+/** A rollout at rest learns of a change to its clusters from the next tick. */
+const NOTICED_WITHIN_MS = 30_000;
 type Span = [shortestMs: number, longestMs: number];
 
 /** What a storm does to the clusters and services. Whatever it breaks is mended later, at its end at the latest. */
@@ -112,21 +114,23 @@ export class Happenings {
   /** Clusters are relabelled out of their placements one at a time, so that no single look shows a large loss. */
   drain = () => {
     const { fleet, stage } = this.#cast;
-    const apartMs = stage.dice.pick([2_500, 6_000, 12_000]);
-    const leaving = [...fleet.clusters.values()].slice(1).slice(-stage.dice.between(4, 5)).reverse();
+    const apartMs = stage.dice.pick([2_500, 6_000, 12_000, 20_000]);
+    const leaving = [...fleet.clusters.values()].slice(1).slice(-stage.dice.between(4, 6)).reverse();
     stage.note('slow drain', leaving.map(({ name }) => name).join());
     for (const [turn, cluster] of leaving.entries())
       this.soon([turn * apartMs, turn * apartMs], () => fleet.move(cluster, '', []));
+    this.#lastFor(leaving.length * apartMs + NOTICED_WITHIN_MS);
   };
 
   /** A release meets a fleet that is offline but for one cluster of each group. The rest return together, and may fail. */
   blackout = () => {
-    const { fleet, stage, authors } = this.#cast;
+    const { fleet, stage, authors, reshaping } = this.#cast;
     const dark = [...fleet.clusters.values()].slice(GROUPS.length);
     stage.note('most clusters offline');
+    if (stage.dice.chance(0.5)) reshaping.dropTolerations();
     for (const cluster of dark) fleet.setOffline(cluster, true);
     this.soon([5_000, 8_000], () => authors.release('good'));
-    this.soon([25_000, 50_000], () => {
+    this.soon([30_000, 70_000], () => {
       const failing = stage.dice.chance(0.5);
       for (const cluster of dark) {
         if (failing) this.#failForLong(cluster);
@@ -138,17 +142,22 @@ export class Happenings {
   /** Clusters join one after another, and fail whatever they are given. */
   joinAndFail = () => {
     this.#cast.stage.note('new clusters fail');
-    for (const afterMs of [0, 15_000, 30_000]) {
+    for (const afterMs of [0, 20_000, 40_000]) {
       this.soon([afterMs, afterMs], () => {
         const cluster = this.#add();
         if (cluster) this.#failForLong(cluster);
       });
     }
+    this.#lastFor(40_000 + NOTICED_WITHIN_MS);
   };
+
+  #lastFor(ms: number) {
+    this.soon([ms, ms], () => undefined);
+  }
 
   #failForLong(cluster: Cluster) {
     this.#cast.fleet.setMood(cluster, 'degraded');
-    this.later(() => this.#cast.fleet.setMood(cluster, undefined), 120_000, 40_000);
+    this.later(() => this.#cast.fleet.setMood(cluster, undefined), 120_000, 60_000);
   }
 
   #add() {

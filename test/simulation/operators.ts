@@ -58,6 +58,15 @@ export class Operators {
     for (const check of this.#withButton('approve')) this.#press(check, 'approve', login);
   }
 
+  /** Approves the commits that wait at a weakened gate, and leaves the gates of the runs closed. */
+  approveWeakening(looks = 10) {
+    const checks = this.#withButton('approve').filter(({ externalId }) =>
+      parseCheckId(externalId)?.gate?.startsWith('gates-'),
+    );
+    for (const check of checks) this.#press(check, 'approve', APPROVER);
+    if (checks.length === 0 && looks > 0) this.#stage.time.after(2_000, () => this.approveWeakening(looks - 1));
+  }
+
   pressWhenOffered(action: Action, rollout?: string, looks = 25) {
     const check = this.#withButton(action).findLast((each) => !rollout || rolloutOf(each) === rollout);
     if (check) this.#press(check, action, APPROVER);

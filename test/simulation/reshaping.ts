@@ -67,6 +67,21 @@ export class Reshaping {
     return name;
   }
 
+  /** Puts a gate on `east`. Returns the name of the rollout. */
+  addGate(name = this.#authors.anyName()) {
+    const east = this.#authors.head.layout.groups.slice(1, 2).map((group) => group.name);
+    const terms = this.#authors
+      .rollout(name)
+      .edition.terms.map((each) => ({ ...each, gated: [...new Set([...each.gated, ...east])] }));
+    this.#edit('gate', name, { terms });
+    return name;
+  }
+
+  dropTolerations() {
+    const { layout } = this.#authors.head;
+    if (layout.tolerant) this.#authors.merge('placement', {}, { layout: { ...layout, tolerant: false } });
+  }
+
   queueReleases(name = this.#authors.anyName()) {
     if (!this.#authors.rollout(name).edition.queue) this.#edit('queue', name, { queue: true });
     return name;

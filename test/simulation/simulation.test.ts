@@ -3,11 +3,11 @@ import { describeFailure, runBatch, seedsFrom, totals } from './batch.ts';
 import type { Sabotage } from './sabotage.ts';
 import { EXPECTED } from './stage.ts';
 
-const SEEDS = 200;
+const SEEDS = 300;
 const TIMEOUT_MS = 600_000;
 
 test(
-  `keeps the six invariants through ${SEEDS} storms that hold every fault, and replays a seed exactly`,
+  `keeps the eight invariants through ${SEEDS} storms that hold every fault, and replays a seed exactly`,
   async () => {
     const replayed = seedsFrom(1, 5);
     const outcomes = await runBatch({ seeds: [...seedsFrom(1, SEEDS), ...replayed] });

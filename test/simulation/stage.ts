@@ -43,7 +43,7 @@ const HAPPENINGS = [
   ...['plain', 'reshaped', 'shared'].map((world) => `world: ${world}`),
   ...[
     ...['group renamed', 'groups swapped', 'selector', 'placement added', 'placement dropped', 'gates removed'],
-    ...['window', 'freeze', 'dependency', 'rename', 'move', 'move back', 'split', 'rollouts merged'],
+    ...['window', 'gate', 'freeze', 'dependency', 'rename', 'move', 'move back', 'split', 'rollouts merged'],
     ...['object shared', 'object dropped', 'object edited', 'clash', 'changed move', 'circular move'],
   ].map((kind) => `merge: ${kind}`),
   ...['slow drain', 'most clusters offline', 'new clusters fail', 'object deleted', 'object handed over'],
@@ -84,7 +84,7 @@ export class Stage {
 
   constructor(seed: number, { world, except = [] }: Setting) {
     this.dice = new Dice(seed);
-    const drawn = this.dice.pick(['plain', 'plain', 'reshaped', 'shared']);
+    const drawn = this.dice.pick(['plain', 'plain', 'plain', 'reshaped', 'shared']);
     this.world = world ?? drawn;
     this.#except = except;
     this.note(`world: ${this.world}`);

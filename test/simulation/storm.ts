@@ -59,13 +59,14 @@ function reshapingEvents({ stage, authors, reshaping, operators }: Cast, it: Hap
   /** Most of these edits wait at a weakened gate, and do their harm only once that is approved. */
   const approved = (edit: () => void) => () => {
     edit();
-    if (dice.chance(0.7)) operators.pressWhenOffered('approve');
+    if (dice.chance(0.7)) operators.approveWeakening();
   };
   const rename = approved(() => reshaping.renameGroup());
   const swap = approved(() => reshaping.swapGroups());
-  const behindWindow = (happen: () => void) => () => {
-    authors.release('good', reshaping.closeWindow());
-    soon([1_000, 12_000], happen);
+  /** A run waits at `east`, which is then renamed or given other clusters. */
+  const regroupBehind = (close: () => string) => () => {
+    authors.release('good', close());
+    soon([1_000, 12_000], () => dice.pick([approved(() => reshaping.renameGroup('east')), swap, it.regroup])());
   };
   const inFreeze = (happen: () => void) => () => {
     reshaping.freeze();
@@ -86,7 +87,8 @@ function reshapingEvents({ stage, authors, reshaping, operators }: Cast, it: Hap
     [4, during('good', [500, 5_000], rename)],
     [3, during('good', [500, 5_000], swap)],
     [3, during('good', [500, 3_000], () => it.regroup())],
-    [5, behindWindow(() => dice.pick([approved(() => reshaping.renameGroup('east')), swap, it.regroup])())],
+    [7, regroupBehind(() => reshaping.closeWindow())],
+    [5, regroupBehind(() => reshaping.addGate())],
     [2, () => dice.pick([rename, swap])()],
     [3, approved(() => reshaping.editSelector())],
     [6, approved(() => reshaping.editPlacementRefs())],

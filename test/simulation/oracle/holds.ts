@@ -59,16 +59,16 @@ function pastGate(commit: Commit, { cluster, revision, wave }: Start, today: Pla
   const { edition, life } = commit;
   const isClosed = ({ name }: Place) => approvalsOf(commit, revision, name).length === 0;
   if (revision === null) return undefined;
+  for (const place of [wave ?? [], today ?? []].flat()) {
+    const rename = renameOf(commit, place.name);
+    if (rename && isGated(rename.old, place) && isGated(edition, { ...place, name: rename.name }) && isClosed(place))
+      return finding('gate-survives-rename', `${cluster.name} got past the gate of ${place.name}, now ${rename.name}.`);
+  }
   if (today && isGated(edition, today) && isClosed(today)) {
     const text = `${cluster.name} got ${life.tags.get(revision)}, which nobody approved for ${today.placement}/${today.name}.`;
     if (wave) return finding('gate-follows-cluster', text);
     const known = revision === commit.cursor.stable ? life.stableUnder : commit.editions[0];
     return finding(known && !placementsOf(known).includes(today.placement) ? 'new-placement-gate' : 'late-gate', text);
-  }
-  for (const place of [wave ?? [], today ?? []].flat()) {
-    const rename = renameOf(commit, place.name);
-    if (rename && isGated(rename.old, place) && isGated(edition, { ...place, name: rename.name }) && isClosed(place))
-      return finding('gate-survives-rename', `${cluster.name} got past the gate of ${place.name}, now ${rename.name}.`);
   }
   return undefined;
 }

@@ -34,6 +34,7 @@ export class Objects {
     records.fleet.onMoved = (cluster) => {
       const owed = this.#owed.get(cluster) ?? new Map<string, string>();
       if (awaySpans(cluster, records.authors.editions).at(-1)?.to === NEVER) owed.clear();
+      this.releaseUnwanted();
     };
   }
 
@@ -64,7 +65,9 @@ export class Objects {
     }
   }
 
-  releaseUnwanted(state: State) {
+  releaseUnwanted() {
+    const state = this.#records.git.latest;
+    if (!state) return;
     for (const [cluster, owed] of this.#owed)
       for (const object of owed.keys()) if (wanting(state, cluster, object).length === 0) owed.delete(object);
   }

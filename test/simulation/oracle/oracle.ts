@@ -102,7 +102,7 @@ export class Oracle {
     const old = this.git.latest;
     for (const life of this.lives.values()) this.#objects.noteOwed(life);
     this.git.take(JSON.parse(unzip(chunk, chunk.bytes)));
-    if (this.git.latest && this.git.latest !== old) this.#objects.releaseUnwanted(this.git.latest);
+    if (this.git.latest !== old) this.#objects.releaseUnwanted();
   }
 
   #headWritten(item: Item, invocation: Invocation) {
