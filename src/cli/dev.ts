@@ -21,6 +21,8 @@ export interface DevOptions {
 }
 
 export async function dev(options: DevOptions): Promise<void> {
+  // The state holds Secrets, and LevelDB has no other way to set the mode of its files.
+  process.umask(0o077);
   const stopping = interrupted();
   const fleet = options.fleet ? await readFleet(options.fleet) : DEFAULT_FLEET;
   const sandbox = await startSandbox({

@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdir } from 'node:fs/promises';
+import type { RequestListener, Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -16,6 +17,7 @@ import dynalite from 'dynalite';
 import { Level } from 'level';
 import { clientConfig } from '../aws/client-config.ts';
 import { TABLE_DEFINITION } from '../store/table-definition.ts';
+import { makeStatePrivate } from './state-folder.ts';
 
 const TABLE_NAME = 'rollwave';
 
@@ -47,7 +49,7 @@ export async function createTable(client: DynamoDBClient, tableName: string): Pr
 
 /** The system drops LevelDB's file lock when the process dies, so a kill leaves nothing to clear. */
 async function lockFolder(stateDir: string): Promise<Level> {
-  await mkdir(stateDir, { recursive: true });
+  await makeStatePrivate(stateDir);
   const lock = new Level(join(stateDir, 'table-lock'));
   await lock.open().catch((error: Error & { cause?: { code?: string } }) => {
     if (error.cause?.code !== 'LEVEL_LOCKED') throw error;
@@ -74,6 +76,17 @@ async function rebuildDueIndex(client: DynamoDBClient): Promise<void> {
   }
 }
 
+/** Dynalite checks no signature, and every user of the machine can reach loopback. Returns the only path it serves. */
+function hideBehindSecretPath(server: Server): string {
+  const path = `/${randomUUID()}`;
+  const listeners = server.listeners('request') as RequestListener[];
+  server.removeAllListeners('request').on('request', (request, response) => {
+    if (request.url?.startsWith(path)) for (const listener of listeners) listener(request, response);
+    else response.writeHead(403).end();
+  });
+  return path;
+}
+
 /** With `stateDir`, the table survives a kill, and no other process may use that folder. */
 export async function startSandboxDynamo({ stateDir }: { stateDir?: string } = {}): Promise<SandboxDynamo> {
   const lock = stateDir === undefined ? undefined : await lockFolder(stateDir);
@@ -81,8 +94,9 @@ export async function startSandboxDynamo({ stateDir }: { stateDir?: string } = {
   if (path) await dropHalfWritten(path);
 
   const server = dynalite({ path, createTableMs: 0, deleteTableMs: 0, updateTableMs: 0 });
+  const secretPath = hideBehindSecretPath(server);
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}${secretPath}`;
   const client = localClient(endpoint);
   const { TableNames: existing } = await client.send(new ListTablesCommand());
   await (existing?.includes(TABLE_NAME) ? rebuildDueIndex(client) : createTable(client, TABLE_NAME));

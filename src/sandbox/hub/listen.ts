@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -8,7 +9,8 @@ export interface ListeningHub extends Listening {
   kubeconfig: string;
 }
 
-const TOKEN = 'sandbox';
+/** Every user of the machine can reach loopback, and works hold Secrets. */
+const TOKEN = randomUUID();
 
 export function kubeconfigText(cluster: Record<string, unknown>, user: Record<string, unknown>): string {
   return JSON.stringify({
