@@ -62,8 +62,11 @@ function objectFrom(text: string): Record<string, unknown> {
 export function apiConnection(
   url: string | undefined,
 ): Connection & { diff(rollout: RolloutKey, from: string, to: string): Promise<DiffResponse> } {
-  const base = baseUrl(url ?? (process.env.ROLLWAVE_URL || DEV_URL));
-  const headers = { ...credentialsFor(base, process.env), 'content-type': 'application/json' };
+  const given = url ?? (process.env.ROLLWAVE_URL || undefined);
+  const base = baseUrl(given ?? DEV_URL);
+  // Any program of any user may listen at the default address, and `dev` needs no token.
+  const credentials = given === undefined ? {} : credentialsFor(base, process.env);
+  const headers = { ...credentials, 'content-type': 'application/json' };
 
   /** `requiredField` tells an answer of Rollwave from that of whatever else may listen there. */
   async function call<T>(path: string, requiredField: keyof T & string, body?: object): Promise<T> {
