@@ -1,10 +1,12 @@
 import pLimit from 'p-limit';
 import { LIMITS } from '../core/base/limits.ts';
+import { someNames } from '../core/base/prose.ts';
 import type { Action } from '../core/model/command.ts';
 import type { AuditEvent } from '../core/model/event.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { RolloutView } from '../core/view/types.ts';
 import { missingArgument } from '../pipeline/commands/parse.ts';
+import { unclearWord, type Wording } from '../pipeline/commands/unclear-words.ts';
 import { messageOf } from '../ports/system.ts';
 import { systemClock as clock } from '../ports/system-clock.ts';
 import { plainText } from '../report/text.ts';
@@ -53,6 +55,15 @@ async function upgradeApprovals(connection: Connection): Promise<PendingCommand[
   return commands.flat();
 }
 
+function refuseUnclear(wording: Wording): void {
+  const unclear = unclearWord(wording);
+  if (!unclear) return;
+  const { word, doubt, meant } = unclear;
+  const which = meant.length > 0 ? `Did you mean ${someNames(meant)}? Give one NAMESPACE/NAME first.` : 'See --help.';
+  const reason = 'If it is a reason, write several words in quotes.';
+  throw new CliFailure(plainText(`Nothing was sent, because "${word}" ${doubt}. ${which} ${reason}`), 2);
+}
+
 async function commandsFor(
   connection: Connection,
   action: Action,
@@ -64,7 +75,8 @@ async function commandsFor(
     throw new CliFailure('--all-upgrades takes no rollout, group or --run.', 2);
   }
   const name = words[0]?.includes('/') && !/\s/.test(words[0]) ? words[0] : undefined;
-  const argument = (name ? words.slice(1) : words).join(' ').trim() || undefined;
+  const rest = name ? words.slice(1) : words;
+  const argument = rest.join(' ').trim() || undefined;
   const missing = missingArgument(action, argument);
   if (missing) throw new CliFailure(`${action} needs ${missing}.`, 2);
   if (argument && argument.length > LIMITS.reasonChars) {
@@ -72,11 +84,15 @@ async function commandsFor(
   }
   if (!options.all) {
     const rollout = await chooseRollout(connection, name);
+    const all = rest.length > 0 ? (await connection.list()).rollouts.map((each) => each.rollout) : [];
+    refuseUnclear({ action, words: rest, scope: name ? 'named' : 'implied', targets: [rollout], rollouts: all });
     const tied = tieToRun(action, await connection.view(rollout), argument);
     return [{ rollout, argument: tied.argument, run: options.run ?? tied.run }];
   }
   if (name || options.run !== undefined) throw new CliFailure('--all takes neither a rollout nor --run.', 2);
   const { rollouts } = await connection.list();
+  const names = rollouts.map(({ rollout }) => rollout);
+  refuseUnclear({ action, words: rest, scope: 'all', targets: names, rollouts: names });
   return rollouts
     .filter(({ withdrawn, paused }) => !withdrawn && paused === (action === 'resume'))
     .map(({ rollout, run }) => ({ rollout, run: run?.number, argument }));

@@ -159,7 +159,7 @@ function addControlCommands(add: Add): void {
       .usage(`[options] [NAMESPACE/NAME] ${argument}`)
       .argument('[words...]')
       .option(...API_URL)
-      .option('--run <n>', 'act only on this run (default: the current one)', wholeNumber)
+      .option('--run <n>', 'act only on this run, such as a queued one (default: the current one)', wholeNumber)
       .option('--timeout <seconds>', 'how long to wait for the answer; 0 sends and leaves', wholeNumber, 90)
       .action(async (words: string[], options: ControlOptions) =>
         (await import('./control.ts')).control(action, words, options),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CommentEdit, PullRequests } from '../ports/github.ts';
+import { COMMENT_TAG, type CommentEdit, type PullRequests } from '../ports/github.ts';
 import { cutBytes } from '../report/text.ts';
 import type { Api } from './api.ts';
 import { GITHUB_LIMITS } from './limits.ts';
@@ -27,7 +27,7 @@ export function createComments(api: Api, appId: number | undefined): Pick<PullRe
 
   async function editComment(pullRequest: number, marker: string, edit: CommentEdit): Promise<void> {
     // The tag comes first, so that neither a cut nor an open code fence can swallow it.
-    const tag = `<!-- rollwave:${encodeURIComponent(marker)} -->`;
+    const tag = `${COMMENT_TAG}${encodeURIComponent(marker)} -->`;
     const path = '/repos/{owner}/{repo}/issues/{issue_number}/comments';
     const comments = await api.list(`GET ${path}`, { issue_number: pullRequest }, z.array(commentSchema));
     const own = await findOwn(comments.filter((comment) => comment.body.startsWith(tag)));

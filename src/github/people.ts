@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { People } from '../ports/github.ts';
+import type { People, Repo } from '../ports/github.ts';
 import { type Log, messageOf, ServiceError } from '../ports/system.ts';
 import type { Api } from './api.ts';
 import { looksLikeToken } from './credentials.ts';
@@ -8,7 +8,7 @@ import { unless } from './errors.ts';
 const LOGIN = /^[\w-]+(\[bot\])?$/;
 const TEAM = /^([\w-]+)\/(\w[\w.-]*)$/;
 
-export function createPeople(api: Api, log: Log): People {
+export function createPeople(api: Api, repo: Pick<Repo, 'isPublic'>, log: Log): People {
   async function isActiveIn(team: string, username: string): Promise<boolean> {
     const [, org, slug] = TEAM.exec(team) ?? [];
     if (!org || !slug) return false;
@@ -24,6 +24,13 @@ export function createPeople(api: Api, log: Log): People {
     }
   }
 
+  /** GitHub reports everyone's permission on a public repo as read, so only this route tells a stranger apart. */
+  async function isStranger(username: string): Promise<boolean> {
+    if (!(await repo.isPublic())) return false;
+    const lookup = api.exchange('GET /repos/{owner}/{repo}/collaborators/{username}', { username }, z.unknown());
+    return (await unless([404], lookup)) === undefined;
+  }
+
   return {
     async access(username, teams) {
       if (!LOGIN.test(username)) return { canRead: false, canWrite: false, teams: [] };
@@ -33,7 +40,7 @@ export function createPeople(api: Api, log: Log): People {
       const canWrite = found?.permission === 'admin' || found?.permission === 'write';
       const active = await Promise.all(teams.map((team) => isActiveIn(team, username)));
       return {
-        canRead: canWrite || found?.permission === 'read',
+        canRead: canWrite || (found?.permission === 'read' && !(await isStranger(username))),
         canWrite,
         teams: teams.filter((_, index) => active[index]),
       };

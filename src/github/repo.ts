@@ -1,12 +1,15 @@
 import { z } from 'zod';
 import type { Change } from '../core/model/revision.ts';
 import type { Repo } from '../ports/github.ts';
+import type { Clock } from '../ports/system.ts';
 import type { Api } from './api.ts';
 import { statusOf, unless } from './errors.ts';
 import { type Pull, pullNumbered, pullsAt, time, user } from './pulls.ts';
 import { createSources } from './source.ts';
 
 export const objectSchema = z.object({ sha: z.string() });
+const VISIBILITY_REMEMBERED_MS = 60_000;
+
 const linksSchema = z.object({ tree: objectSchema, parents: z.array(objectSchema) });
 const refSchema = z.object({ object: objectSchema });
 const comparisonSchema = z.object({ merge_base_commit: objectSchema });
@@ -87,9 +90,22 @@ export function readCommit(api: Api, commit: string): Promise<z.infer<typeof lin
   return api.call('GET /repos/{owner}/{repo}/git/commits/{commit_sha}', { commit_sha: commit }, linksSchema);
 }
 
-export function createRepo(api: Api, branch: string): Repo {
+/** GitHub counts an enterprise's internal repo as private. */
+function pollVisibility(api: Api, clock: Pick<Clock, 'now'>): Repo['isPublic'] {
+  let last: { isPublic: boolean; until: number } | undefined;
+  return async () => {
+    if (!last || clock.now() >= last.until) {
+      const repo = await api.call('GET /repos/{owner}/{repo}', {}, z.object({ private: z.boolean() }));
+      last = { isPublic: !repo.private, until: clock.now() + VISIBILITY_REMEMBERED_MS };
+    }
+    return last.isPublic;
+  };
+}
+
+export function createRepo(api: Api, branch: string, clock: Pick<Clock, 'now'>): Repo {
   return {
     head: pollHead(api, branch),
+    isPublic: pollVisibility(api, clock),
     source: createSources(api),
     describe: (commit) => describe(api, branch, commit),
     parentOf: async (commit) => (await readCommit(api, commit)).parents[0]?.sha,

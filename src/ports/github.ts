@@ -6,6 +6,8 @@ import { ServiceError } from './system.ts';
 export interface Repo {
   /** Returns undefined if there is no such branch. Repeated calls are conditional requests. */
   head(): Promise<string | undefined>;
+  /** Says whether anyone on the internet can read the repo, and so its checks and comments. */
+  isPublic(): Promise<boolean>;
   source(commit: string): ConfigSource;
   describe(commit: string): Promise<Change>;
   /** Returns the first parent, which is the commit that the branch had before. */
@@ -77,6 +79,9 @@ export interface OpenPullRequest {
   author: string;
 }
 
+/** Each of Rollwave's own comments starts with this. */
+export const COMMENT_TAG = '<!-- rollwave:';
+
 /** Takes a comment's text, if the comment exists, and returns its new text, or undefined to leave it. */
 export type CommentEdit = (body: string | undefined) => Promise<string | undefined>;
 
@@ -102,7 +107,10 @@ export interface PullRequests {
 }
 
 export interface People {
-  /** Returns a person's access to the config repo, and which of `teams` they are active in. It fails closed. */
+  /**
+   * Returns a person's access to the config repo, and which of `teams` they are active in. It fails closed. The read
+   * access that everyone has to a public repo does not count.
+   */
   access(login: string, teams: readonly string[]): Promise<{ canRead: boolean; canWrite: boolean; teams: string[] }>;
   /** Returns the login that owns a user's token, or undefined if GitHub rejects the token. */
   identify(token: string): Promise<string | undefined>;

@@ -9,12 +9,19 @@ export interface PushRequest extends Received {
   kind: 'push';
 }
 
+/** A line that looks like a command, and is answered instead of carried out. */
+export interface DeclinedLine {
+  line: string;
+  why: 'inText' | 'edited' | 'onIssue' | 'tooLong' | 'tooMany';
+}
+
 export interface CommentRequest extends Received {
   kind: 'comment';
   login: string;
   pullRequest: number;
-  /** This is what follows `/rollwave` on the first line. */
-  text: string;
+  /** This has a line for each command, with what follows `/rollwave`. */
+  text?: string;
+  declined?: DeclinedLine[];
   /** GitHub gives this time to the second. A redelivery can come days later. */
   writtenAt: number;
 }
@@ -45,5 +52,5 @@ export interface PlanRequest extends Received {
 
 export type CommandRequest = CommentRequest | ButtonRequest | RerunRequest;
 
-/** An accepted webhook is stored as this, in under 2 KB of JSON, until `revise` has acted on it. */
+/** An accepted webhook is stored as this, in a few KB of JSON at most, until `revise` has acted on it. */
 export type Request = PushRequest | PlanRequest | CommandRequest;

@@ -5,7 +5,7 @@ import type { RolloutSummary } from '../core/view/types.ts';
 import { paragraphs, prose, tableRow } from './markdown.ts';
 import { unplannedText } from './plan-check.ts';
 import { planMarkdown } from './plan-markdown.ts';
-import { rolloutUrl, shortHash } from './wording.ts';
+import { rolloutUrl, shortHash, tally } from './wording.ts';
 
 export const PLAN_MARKER = 'plan';
 
@@ -65,7 +65,9 @@ export type Progress = Pick<RolloutSummary, 'rollout' | 'paused' | 'awaitingAppr
   run: NonNullable<RolloutSummary['run']>;
 };
 
-export function progressState({ run: { kind, phase, status }, paused, awaitingApproval }: Progress): string {
+type State = Omit<Progress, 'rollout' | 'run'> & { run: Pick<Progress['run'], 'kind' | 'phase' | 'status'> };
+
+export function progressState({ run: { kind, phase, status }, paused, awaitingApproval }: State): string {
   if (phase === 'superseded') return 'Superseded';
   if (phase === 'halted') return 'Halted';
   if (phase === 'rolledBack') return 'Rolling back';
@@ -81,7 +83,11 @@ export function progressState({ run: { kind, phase, status }, paused, awaitingAp
   return kind === 'rollout' ? 'Rolling out' : 'Withdrawing';
 }
 
-export function progressCells(progress: Progress, publicUrl: string | undefined): [state: string, detail: string] {
+export function progressCells(
+  progress: Progress,
+  publicUrl: string | undefined,
+  inPublicRepo: boolean,
+): [state: string, detail: string] {
   const { rollout, run } = progress;
   const url = rolloutUrl(publicUrl, rollout);
   const state = progressState(progress);
@@ -89,6 +95,6 @@ export function progressCells(progress: Progress, publicUrl: string | undefined)
   const detail =
     run.phase === 'running'
       ? `${run.wavesPassed} of ${plural(run.waves, 'wave')} passed, for ${plural(run.counts.total, 'cluster')}.`
-      : prose(run.message, 300);
+      : prose(inPublicRepo ? tally(run.counts) : run.message, 300);
   return [url ? `[${state}](${url})` : state, detail];
 }

@@ -45,7 +45,8 @@ function warningSection(warnings: readonly Warning[]): string {
 function waveTable(waves: readonly PlannedWave[]): string {
   const rows = waves.map(({ name, mandatory, clusters, gates, leastMs }, at) => [
     `${at + 1}: ${prose(name, 150)}${mandatory ? ' (mandatory)' : ''}`,
-    `${clusters.length}: ${clusterNames(clusters)}`,
+    // A public plan has blanks for names.
+    clusters[0] === '' ? `${clusters.length}` : `${clusters.length}: ${clusterNames(clusters)}`,
     prose(gates.join('; ')),
     formatDuration(leastMs),
   ]);

@@ -11,6 +11,8 @@ export interface RenderedCheck {
   /** The key is unique within the run. Unlike the external id, it stays the same when a gate comes or goes. */
   key: string;
   check: Check;
+  /** A public repo shows this in place of the check's text, so it has only fixed words and numbers. */
+  brief: string;
   /** A change to this or to the check's state is posted at once. Any other change counts as progress. */
   phase: unknown;
   /** This rises with news that cannot flap, such as an answer or a passed wave. */

@@ -9,7 +9,12 @@ type RestoreRequest = Parameters<PullRequests['openRestore']>[0];
 const BODY_BYTES = 30_000;
 
 /** Describes the pull request that makes Git agree with a rollback, if the history has the revision to restore. */
-export function revertRequest(view: RolloutView, rollback: RunView, publicUrl?: string): RestoreRequest | undefined {
+export function revertRequest(
+  view: RolloutView,
+  rollback: RunView,
+  publicUrl?: string,
+  inPublicRepo = false,
+): RestoreRequest | undefined {
   const { rollout, undone, history } = view;
   const stable = history.find(({ hash }) => hash === (rollback.revision ?? view.stable));
   if (!stable) return undefined;
@@ -17,10 +22,11 @@ export function revertRequest(view: RolloutView, rollback: RunView, publicUrl?: 
   const { commit, pullRequest, title } = rollback.change;
   const source = sourceOf(stable);
   const url = rolloutUrl(publicUrl, rollout);
+  const shown = inPublicRepo ? undefined : undone;
   const before = [
     `Rollwave rolled back ${pullRequest === undefined ? commit : `#${pullRequest}`} (${prose(title)}) in ${code(rollout)}.`,
     `Git still asks for that change. This restores the rollout's files to revision ${stable.number}, as of ${source.commit}. Any other edit to those files since then goes back too.`,
-    undone ? evidence(undone) : '',
+    shown ? evidence(shown) : '',
   ];
   return {
     // Every rollback of one change uses the same branch, so GitHub itself allows only one pull request.
@@ -29,7 +35,7 @@ export function revertRequest(view: RolloutView, rollback: RunView, publicUrl?: 
     files: [...new Set([...source.files, ...(bad?.files ?? [])])].sort(),
     // The change's own title stays out: a title cannot be escaped, and becomes a commit message.
     title: titleText(`Revert ${shortHash(commit)} in ${rollout}`),
-    body: aroundTable(before, failureTable(undone?.waves ?? []), [url ? `[Status](${url})` : ''], BODY_BYTES),
+    body: aroundTable(before, failureTable(shown?.waves ?? []), [url ? `[Status](${url})` : ''], BODY_BYTES),
   };
 }
 

@@ -13,6 +13,7 @@ import {
   tableSection,
   titleText,
 } from './markdown.ts';
+import { progressState } from './plan-comment.ts';
 import {
   type ButtonAction,
   buttons,
@@ -44,7 +45,7 @@ export function runChecks(run: RunView, context: RunContext = {}): RenderedCheck
 
 function runCheck(run: RunView, context: RunContext): RenderedCheck {
   const state = stateOf(run, context);
-  const { gates = [], answers = [], notes = [], revertPullRequest } = context;
+  const { gates = [], answers = [], notes = [], paused = false, revertPullRequest } = context;
   const waves = shownWaves(run);
   const holds = isOpen(run, context) ? run.holds : [];
   const actions = actionsOf(run, context);
@@ -61,6 +62,7 @@ function runCheck(run: RunView, context: RunContext): RenderedCheck {
   const milestone = (answers.at(-1)?.id ?? 0) + waves.filter((wave) => !isUnderway(wave)).length;
   return {
     key: 'run',
+    brief: `${progressState({ run, paused, awaitingApproval: gates.length > 0 })}: ${tally(run.counts)}`,
     milestone,
     phase: [
       [run.phase, milestone, actions, revertPullRequest],
@@ -93,7 +95,7 @@ function actionsOf(run: RunView, context: RunContext): ButtonAction[] {
   if (run.phase === 'halted') return ['retry', 'abort'];
   if (!isOpen(run, context)) return canRetry(run) ? ['retry'] : [];
   if (run.kind === 'rollback') return [];
-  return run.phase === 'queued' ? [] : [context.paused ? 'resume' : 'pause', 'abort'];
+  return run.phase === 'queued' ? ['abort'] : [context.paused ? 'resume' : 'pause', 'abort'];
 }
 
 function overview(run: RunView): string {

@@ -19,6 +19,7 @@ const GATE_NAMES: Readonly<Record<Gate['kind'], string>> = {
 export function gateCheck(rollout: RolloutKey, gate: Gate, publicUrl?: string): RenderedCheck {
   return {
     key: `gate:${gate.id}`,
+    brief: 'Waiting for approval',
     phase: [gate.run, gate.approvers, gate.reason],
     check: {
       commit: gate.change.commit,
@@ -36,6 +37,7 @@ export function lateAnswersCheck(run: RunView, answers: readonly AuditEvent[], p
   const latest = answers.at(-1);
   return {
     key: `answers:${run.number}`,
+    brief: `The latest command was ${latest?.command?.accepted ? 'accepted' : 'refused'}`,
     phase: latest?.id,
     milestone: latest?.id ?? 0,
     check: {

@@ -95,6 +95,7 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
   const failed = failures(wave.counts);
   return {
     key: `wave:${wave.id}`,
+    brief: `${hold && !gate ? `Held (${hold.kind})` : headline}: ${tally(wave.counts)}`,
     phase: [
       waits.gates.map(({ id }) => id),
       holdPhase(waits.holds),

@@ -4,7 +4,7 @@ export const APP_PERMISSIONS: Readonly<Record<string, { level: 'read' | 'write';
   checks: { level: 'write', purpose: 'post checks' },
   contents: { level: 'write', purpose: 'read the config and push revert branches' },
   pull_requests: { level: 'write', purpose: 'answer comments and open revert pull requests' },
-  issues: { level: 'read', purpose: 'hear commands in comments' },
+  issues: { level: 'write', purpose: 'hear commands in comments, and answer one on an issue' },
   merge_queues: { level: 'read', purpose: 'plan merge groups' },
   members: { level: 'read', purpose: "check approvers' teams" },
   metadata: { level: 'read', purpose: "check people's access" },

@@ -35,7 +35,7 @@ function bearerToken(c: Context): string | undefined {
 
 export async function requireReader(login: string, { people, repository }: ApiOptions): Promise<string> {
   if ((await people.access(login, [])).canRead) return login;
-  refuse(403, `${login} needs read access to ${repository}.`);
+  refuse(403, `${login} needs read access to ${repository}, as a collaborator if it is public.`);
 }
 
 async function readerOf(token: string, options: ApiOptions): Promise<string> {
@@ -82,7 +82,10 @@ export function authenticate(options: ApiOptions): MiddlewareHandler<SignedIn> {
     // A browser sends its cookies on requests that other sites start, so a cookie never authorises a command.
     const login = reads ? await session.read(c) : undefined;
     if (login) return remembered(`session ${login}`, SESSION_REMEMBERED_MS, () => requireReader(login, options));
-    refuse(401, 'Send a GitHub token that can read the config repo. The command line takes it from GITHUB_TOKEN.');
+    refuse(
+      401,
+      'Send a GitHub token that can read the config repo. The command line sends GITHUB_TOKEN to the address in --url or ROLLWAVE_URL.',
+    );
   }
 
   return async (c, next): Promise<void> => {

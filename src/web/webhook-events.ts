@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { contentHash } from '../core/base/json.ts';
+import { readComment } from '../pipeline/commands/comment-lines.ts';
 import type { PlanSubject, Request } from '../ports/request.ts';
 import { parsePlanId } from '../report/plan-id.ts';
 import { checked } from './input.ts';
@@ -12,9 +14,6 @@ interface Delivery {
 
 type Outcome = Request | { ignored: string };
 
-/** This is enough for a few rollouts' names and a reason. */
-const COMMAND_CHARS = 600;
-
 const user = z.object({ login: z.string().min(1).max(100), type: z.string().optional() });
 const commit = z.string().regex(/^[0-9a-f]{40,64}$/);
 const envelope = z.object({ action: z.string().optional(), repository: z.object({ full_name: z.string() }) });
@@ -22,6 +21,10 @@ const pushEvent = z.object({ ref: z.string(), deleted: z.boolean().optional() })
 const commentEvent = z.object({
   issue: z.object({ number: z.int().positive(), pull_request: z.object({}).nullish() }),
   comment: z.object({ id: z.int(), body: z.string(), user, created_at: z.iso.datetime({ offset: true }) }),
+});
+const commentEditEvent = z.object({
+  sender: user,
+  changes: z.object({ body: z.object({ from: z.string() }).optional() }).optional(),
 });
 const checkRunEvent = z.object({
   sender: user,
@@ -64,21 +67,23 @@ function fromPush(payload: unknown, { branch, delivery, now }: Delivery): Outcom
   return { kind: 'push', id: `push-${delivery}`, at: now };
 }
 
-function fromComment(payload: unknown, { now }: Delivery): Outcome {
+function fromComment(payload: unknown, { now }: Delivery, edit?: z.infer<typeof commentEditEvent>): Outcome {
   const { issue, comment } = checked(commentEvent, payload);
-  if (!issue.pull_request) return { ignored: 'The comment is not on a pull request.' };
-  // Rollwave's own answers show commands, and must never be taken for one.
-  if (comment.user.type === 'Bot') return { ignored: 'The comment is from a bot.' };
-  const match = /^\/rollwave(?=\s|$)(.*)/i.exec(comment.body.trimStart());
-  if (!match) return { ignored: 'The comment does not start with /rollwave.' };
+  const { body } = comment;
+  const writer = edit?.sender ?? comment.user;
+  // Two bots that answer each other would never stop.
+  if (writer.type === 'Bot') return { ignored: 'The comment is from a bot.' };
+  const earlierBody = edit && (edit.changes?.body?.from ?? body);
+  const lines = readComment({ body, earlierBody, onPullRequest: Boolean(issue.pull_request) });
+  if (!lines) return { ignored: 'The comment has no new line that looks like a command.' };
   return {
     kind: 'comment',
     // An App and a repository's hook each deliver the same comment, under different delivery ids.
-    id: `comment-${comment.id}`,
+    id: `comment-${comment.id}${edit ? `-edit-${contentHash(body)}` : ''}`,
     at: now,
-    login: comment.user.login,
+    login: writer.login,
     pullRequest: issue.number,
-    text: (match[1] ?? '').trim().slice(0, COMMAND_CHARS),
+    ...lines,
     writtenAt: Date.parse(comment.created_at),
   };
 }
@@ -107,6 +112,11 @@ type Reader = (payload: unknown, delivery: Delivery) => Outcome;
 const READERS: [event: string, actions: (string | undefined)[], read: Reader][] = [
   ['push', [undefined], fromPush],
   ['issue_comment', ['created'], fromComment],
+  [
+    'issue_comment',
+    ['edited'],
+    (payload, delivery) => fromComment(payload, delivery, checked(commentEditEvent, payload)),
+  ],
   ['check_run', ['requested_action'], fromButton],
   ['check_run', ['rerequested'], (payload, delivery) => fromCheckRun(payload, delivery, 'retry')],
   ['pull_request', ['opened', 'reopened', 'synchronize', 'ready_for_review'], fromPullRequest],

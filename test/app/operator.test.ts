@@ -192,7 +192,7 @@ describe('doctor', () => {
     [
       'permissions not yet accepted',
       { [INSTALLATION]: { id: 1, permissions: { ...permissions, issues: undefined }, events: APP_EVENTS } },
-      [expect.stringMatching(/^installation: It lacks issues: read/)],
+      [expect.stringMatching(/^installation: It lacks issues: write/)],
     ],
     [
       'a webhook elsewhere',

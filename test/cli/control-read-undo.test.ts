@@ -124,6 +124,27 @@ describe('reading', () => {
     expect(() => headers('http://localhost.example.test')).toThrow('unencrypted');
   });
 
+  it('gives the default address no token, whatever the shell holds', async () => {
+    const fetched = vi.spyOn(globalThis, 'fetch').mockImplementation(async () => Response.json({ rollouts: [] }));
+    vi.stubEnv('GITHUB_TOKEN', 'first-token');
+    vi.stubEnv('GH_TOKEN', 'second-token');
+    for (const unset of [undefined, '']) {
+      vi.stubEnv('ROLLWAVE_URL', unset);
+      expect(await rollwave('pause', '--all')).toEqual(said(0, 'no rollout to pause'));
+    }
+    await rollwave('pause', '--all', '--url', 'http://127.0.0.1:8787');
+    const sent = fetched.mock.calls.map(([, init]) => new Headers(init?.headers).get('authorization'));
+    expect(sent).toEqual([null, null, 'Bearer first-token']);
+  });
+
+  it('follows no redirect', async () => {
+    await running();
+    const reached: unknown[] = [];
+    const next = await listen((request, response) => response.end(void reached.push(request.url)));
+    const { url } = await listen((_, response) => response.writeHead(307, { location: next.url }).end());
+    expect([await rollwave('status', '--url', url), reached]).toEqual([said(1, 'answered 307'), []]);
+  });
+
   it('history and diff need no name when there is one rollout', async () => {
     const { store, change } = await running();
     const history = [2, 1].map((number) => ({
@@ -178,6 +199,30 @@ describe('commands', () => {
     expect([await inbox('apps/a'), await inbox('apps/b')]).toMatchObject(
       Array(2).fill([{ action: 'pause', argument: 'incident' }]),
     );
+  });
+
+  it.each([
+    [['resume', '--all', 'cart'], 'Did you mean apps/cart?'],
+    [['pause', '--all', 'except', 'apps/shop'], 'Did you mean apps/shop?'],
+    [['abort', 'apps/shop', 'apps/cart'], 'Did you mean apps/cart?'],
+    [['abort', 'apps/shop', '4'], 'number of a run'],
+    [['abort', 'apps/shop', 'help'], 'request for help'],
+    [['abort', 'apps/shop', '—run', '4'], 'looks like an option'],
+    [['abort', 'cart'], 'name one'],
+  ])('%j is questioned, and sends nothing', async (words, question) => {
+    const { inbox } = await running('apps/shop', 'apps/cart');
+    expect(await rollwave(...words)).toEqual(said(2, question));
+    expect([await inbox('apps/shop'), await inbox('apps/cart')]).toEqual([[], []]);
+  });
+
+  it('take a quoted phrase as a reason, and go to a queued run by its number', async () => {
+    const { inbox } = await running('apps/shop', 'apps/cart');
+    await rollwave('abort', 'apps/shop', 'it breaks cart', '--run', '4');
+    await rollwave('retry', 'apps/shop', '--run', '4');
+    expect(await inbox('apps/shop')).toMatchObject([
+      { action: 'abort', run: 4, argument: 'it breaks cart' },
+      { action: 'retry', run: 4 },
+    ]);
   });
 
   it("with --table need no GitHub, and carry the sender's AWS identity", async () => {

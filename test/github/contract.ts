@@ -19,6 +19,7 @@ export interface World {
   deleteBranch(): void;
   outage(on: boolean): void;
   setPermission(login: string, permission: Permission): void;
+  setPublic(on: boolean): void;
   setTeam(team: string, members: string[]): void;
   userToken(login: string): string;
 }
@@ -178,6 +179,17 @@ export function keepsTheGitHubContract(start: () => Promise<World> | World) {
     expect(await filesAt(github, commit)).toEqual({ 'app/a': '1', 'app/dropped': '1', other: '2' });
     expect(await github.pullRequests.openRestore(request)).toBe(3);
     expect(await github.pullRequests.openRestore({ ...request, branch: 'rollwave/restore-2' })).toBeUndefined();
+  });
+
+  it('gives a stranger no access to a public repo, which it notices within a minute', async () => {
+    const { github, clock, setPermission, setPublic } = await start();
+    setPermission('auditor', 'read');
+    expect(await github.repo.isPublic()).toBe(false);
+    setPublic(true);
+    await clock.advance(60_000);
+    expect(await github.repo.isPublic()).toBe(true);
+    expect(await github.people.access('auditor', [])).toMatchObject({ canRead: true, canWrite: false });
+    expect(await github.people.access('stranger', [])).toMatchObject({ canRead: false, canWrite: false });
   });
 
   it('tells who someone is and what they may do', async () => {

@@ -100,6 +100,38 @@ describe('comments', () => {
     expect(two.answers()[0]).toContain('`/rollwave approve apps/a europe`');
   });
 
+  it('approve no second rollout when they are delivered again', async () => {
+    const waiting = { summary: { awaitingApproval: true } };
+    const desk = await merged({ 'apps/a': { cursor: { handledCommands: ['comment-1'] } }, 'apps/b': waiting });
+    await desk.comment('approve');
+    expect([desk.dispatched, desk.answers()]).toEqual([[], []]);
+  });
+
+  it.each(['abort', 'retry'])(
+    'bring %s to a queued run, also if its merge has a gate on the current run',
+    async (action) => {
+      const desk = await merged({});
+      const commandable = [
+        { run: 4, commit: 'current', pullRequest: 1 },
+        { run: 5, commit: 'queued', pullRequest: 2 },
+        { run: 4, commit: 'queued', pullRequest: 2 },
+      ];
+      await seedRollout(desk.store, 'apps/shop', desk.change, { run: 4, summary: { commandable } });
+      await desk.comment(action, { pullRequest: 2 });
+      expect(await desk.inbox('apps/shop')).toMatchObject([{ action, run: 5 }]);
+    },
+  );
+
+  it('bring abort to the retry that is queued behind a rollback', async () => {
+    const desk = await merged();
+    const { run } = (await desk.store.readSummary('apps/shop')) ?? {};
+    const commandable = [1, 2].map((number) => ({ run: number, commit: desk.change.commit, pullRequest: 1 }));
+    const summary = { commandable, run: run && { ...run, kind: 'rollback' as const } };
+    await seedRollout(desk.store, 'apps/shop', desk.change, { summary });
+    await desk.comment('abort');
+    expect(await desk.inbox('apps/shop')).toMatchObject([{ action: 'abort', run: 2 }]);
+  });
+
   it.each([
     ['', 1, '| `/rollwave skip'],
     ['@acme/everyone', 1, '`@acme/everyone` is not a command'],

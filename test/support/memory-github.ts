@@ -63,6 +63,7 @@ export function createMemoryGitHub(clock: Pick<Clock, 'now'>) {
   const pulls = new Map<number, OpenPullRequest & { title: string; files: FileChanges }>();
   const counts = { writes: 0, blobReads: 0 };
   let head: string | undefined;
+  let isPublic = false;
   let lastNumber = 0;
   let failure: ServiceError | undefined;
 
@@ -131,6 +132,10 @@ export function createMemoryGitHub(clock: Pick<Clock, 'now'>) {
       async head() {
         reach();
         return head;
+      },
+      async isPublic() {
+        reach();
+        return isPublic;
       },
       source: (commit) => ({
         async list(path) {
@@ -266,6 +271,10 @@ export function createMemoryGitHub(clock: Pick<Clock, 'now'>) {
     },
     setPermission(login: string, permission: Permission) {
       permissions.set(login.toLowerCase(), permission);
+    },
+    /** As with the real adapter, this gives a stranger no access. */
+    setPublic(on: boolean) {
+      isPublic = on;
     },
     setTeam(team: string, members: string[]) {
       teams.set(

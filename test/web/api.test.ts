@@ -93,8 +93,8 @@ describe.each(Object.entries(DOORS))('the webhook %s', (_, post) => {
     ['a merge queue', 'push', { ...push, ref: 'refs/heads/gh-readonly-queue/master/pr-1-abc' }],
     ['a deleted branch', 'push', { ...push, deleted: true }],
     ['a bot', 'issue_comment', comment('/rollwave abort', 'Bot')],
-    ['an edit', 'issue_comment', { ...comment('/rollwave abort'), action: 'edited' }],
-    ['an issue', 'issue_comment', { ...comment('/rollwave abort'), issue: { number: 1 } }],
+    ['an edit that changes no text', 'issue_comment', { ...comment('/rollwave abort'), action: 'edited' }],
+    ['a deleted comment', 'issue_comment', { ...comment('/rollwave abort'), action: 'deleted' }],
     ['a quoted command', 'issue_comment', comment('> /rollwave abort')],
     ['a longer word', 'issue_comment', comment('/rollwaves abort')],
   ])('ignores %s, and says why', async (_, event, payload) => {

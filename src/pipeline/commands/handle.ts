@@ -3,11 +3,20 @@ import type { Cursor } from '../../core/model/cursor.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
 import { ignoreRefusal } from '../../ports/github.ts';
 import type { Ports } from '../../ports/index.ts';
-import type { CommandRequest, RerunRequest } from '../../ports/request.ts';
+import type { CommandRequest, DeclinedLine, RerunRequest } from '../../ports/request.ts';
 import { ServiceError } from '../../ports/system.ts';
-import { markdownText } from '../../report/text.ts';
+import { markdownCode, markdownText } from '../../report/text.ts';
+import { COMMAND_CHARS, COMMANDS_PER_COMMENT } from './comment-lines.ts';
 import { deliverCommand, mayCommand, mayNotCommand } from './deliver.ts';
-import { type CommandTarget, listNames, type ResolvedCommand, resolveCommand } from './resolve.ts';
+import { USAGE } from './parse.ts';
+import {
+  type CommandTarget,
+  listNames,
+  type Refusal,
+  type ResolvedCommand,
+  resolveCommand,
+  wasDelivered,
+} from './resolve.ts';
 
 export type RequestPorts = Pick<Ports, 'store' | 'github' | 'dispatcher' | 'clock' | 'log'>;
 
@@ -15,6 +24,31 @@ export type RequestPorts = Pick<Ports, 'store' | 'github' | 'dispatcher' | 'cloc
 const EXPIRES_AFTER_MS = 3_600_000;
 /** GitHub gives a comment's time in whole seconds. */
 const COMMENT_PRECISION_MS = 1_000;
+
+const DECLINED: Record<DeclinedLine['why'], string> = {
+  inText: 'To send a command, start a line of a new comment with it, without formatting.',
+  edited: 'An edit sends no command. Write a new comment.',
+  onIssue: 'This is an issue. Comment on the merged pull request that started the run.',
+  tooLong: `A command can have ${COMMAND_CHARS} characters at most.`,
+  tooMany: `A comment can give ${COMMANDS_PER_COMMENT} commands at most.`,
+};
+
+interface Outcome {
+  refusals: Refusal[];
+  /** The command has to be tried again. */
+  incomplete?: boolean;
+}
+
+/** Gives each command of a comment an id of its own. The first has the comment's. */
+function commandsOf(request: CommandRequest): CommandRequest[] {
+  if (request.kind !== 'comment') return [request];
+  const lines = request.text?.split('\n') ?? [];
+  return lines.map((text, at) => ({ ...request, text, id: at === 0 ? request.id : `${request.id}.${at + 1}` }));
+}
+
+function fromSameComment(oneId: string, otherId: string): boolean {
+  return oneId.split('.')[0] === otherId.split('.')[0];
+}
 
 function latestSendTime(request: CommandRequest): number {
   if (request.kind !== 'comment') return request.at;
@@ -31,12 +65,14 @@ function supersededBy(
   request: CommandRequest,
   { action, argument }: ResolvedCommand,
 ): string | undefined {
-  const supersedes = (later: string): boolean =>
-    (later === 'retry' && request.kind !== 'button') ||
-    (later === 'pause' && action === 'resume') ||
-    (later === 'approve' && action === 'approve' && argument === undefined);
+  const supersedes = ({ action: later, id }: { action: string; id: string }): boolean => {
+    if (later === 'approve') return action === 'approve' && argument === undefined;
+    // The sender knew of the comment's earlier lines.
+    if (fromSameComment(id, request.id)) return false;
+    return (later === 'retry' && request.kind !== 'button') || (later === 'pause' && action === 'resume');
+  };
   const since = cursor.events.filter(({ at }) => at > latestSendTime(request));
-  return since.find(({ command }) => command?.accepted && supersedes(command.action))?.command?.action;
+  return since.find(({ command }) => command?.accepted && supersedes(command))?.command?.action;
 }
 
 async function pullRequestOf({ github }: RequestPorts, request: CommandRequest): Promise<number | undefined> {
@@ -45,11 +81,14 @@ async function pullRequestOf({ github }: RequestPorts, request: CommandRequest):
 }
 
 /** Someone who cannot write gets one comment on a pull request, edited, however often they ask. */
-async function answer(ports: RequestPorts, request: CommandRequest, body: string, trusted: boolean): Promise<void> {
+async function answer(ports: RequestPorts, request: CommandRequest, refusals: Refusal[]): Promise<void> {
+  const paragraphs = new Set(refusals.map(({ refusal }) => refusal));
+  const body = [...paragraphs, ...(refusals.some(({ usage }) => usage) ? [USAGE] : [])].join('\n\n');
   const pullRequest = await pullRequestOf(ports, request);
   ports.log.info('Turned a command away', { request: request.id, actor: request.login, reason: body.split('\n')[0] });
   if (pullRequest === undefined) return;
-  const marker = trusted ? `request-${request.id}` : `request-from-${request.login.replace(/\W/g, '-')}`;
+  const { canWrite } = await ports.github.people.access(request.login, []);
+  const marker = canWrite ? `request-${request.id}` : `request-from-${request.login.replace(/\W/g, '-')}`;
   try {
     await ports.github.pullRequests.comment(pullRequest, marker, body);
   } catch (error) {
@@ -59,19 +98,16 @@ async function answer(ports: RequestPorts, request: CommandRequest, body: string
 }
 
 /** Tells the sender that the command expired, unless it was delivered and GitHub has only repeated the webhook. */
-async function expire(ports: RequestPorts, request: CommandRequest, command: ResolvedCommand): Promise<void> {
-  const { store } = ports;
+async function expire({ store }: RequestPorts, request: CommandRequest, command: ResolvedCommand): Promise<Refusal[]> {
   const missed: RolloutKey[] = [];
   for (const { summary } of command.targets) {
-    const waiting = (await store.readInbox(summary.rollout)).commands.some(({ id }) => id === request.id);
-    const handled = waiting || (await store.readRollout(summary.rollout))?.cursor.handledCommands.includes(request.id);
-    if (!handled) missed.push(summary.rollout);
+    if (!(await wasDelivered(store, summary.rollout, request.id))) missed.push(summary.rollout);
   }
-  if (missed.length === 0 && !command.incomplete) return;
+  if (missed.length === 0 && !command.incomplete) return [];
   const what = `\`${command.action}\` by ${markdownText(request.login)}`;
   const where = missed.length > 0 ? ` to ${listNames(missed)}` : '';
   const body = `${what} could not be delivered${where} within an hour, so it was dropped. Send it again if it stands.`;
-  await answer(ports, request, body, true);
+  return [{ refusal: body }];
 }
 
 /** Returns why it was not delivered, if the sender has to be told. */
@@ -107,19 +143,13 @@ async function replan({ store, github }: RequestPorts, { id, at, commit }: Rerun
   return pulls.length > 0;
 }
 
-/** Delivers a command to its runs, or tells the sender why not. It returns false if it has to be tried again. */
-export async function handleCommand(ports: RequestPorts, request: CommandRequest): Promise<boolean> {
+async function carryOut(ports: RequestPorts, request: CommandRequest): Promise<Outcome> {
   const { store, github, clock } = ports;
   const command = await resolveCommand(store, github.repo, request);
-  if ('refusal' in command) {
-    if (request.kind === 'rerun' && (await replan(ports, request))) return true;
-    await answer(ports, request, command.refusal, (await github.people.access(request.login, [])).canWrite);
-    return true;
-  }
-  if (clock.now() - latestSendTime(request) > EXPIRES_AFTER_MS) {
-    await expire(ports, request, command);
-    return true;
-  }
+  if ('refusal' in command)
+    return { refusals: request.kind === 'rerun' && (await replan(ports, request)) ? [] : [command] };
+  if (clock.now() - latestSendTime(request) > EXPIRES_AFTER_MS)
+    return { refusals: await expire(ports, request, command) };
   const approverTeams = new Set(command.targets.flatMap(({ summary }) => summary.approverTeams));
   const { canWrite, teams } = await github.people.access(request.login, [...approverTeams]);
   const via = request.kind === 'comment' ? 'comment' : 'button';
@@ -131,6 +161,37 @@ export async function handleCommand(ports: RequestPorts, request: CommandRequest
     if (reason) refused.set(reason, [...(refused.get(reason) ?? []), target.summary.rollout]);
   }
   const lines = [...refused].map(([why, names]) => `\`${command.action}\` was refused for ${listNames(names)}. ${why}`);
-  if (lines.length > 0) await answer(ports, request, lines.join('\n\n'), canWrite);
-  return !command.incomplete;
+  return { refusals: lines.map((refusal) => ({ refusal })), incomplete: command.incomplete };
+}
+
+function declinedLines(request: CommandRequest): Refusal[] {
+  const declined = (request.kind === 'comment' && request.declined) || [];
+  return declined.map(({ line, why }, at) => ({
+    refusal:
+      at < COMMANDS_PER_COMMENT
+        ? `Nothing was done for ${markdownCode(line)}. ${DECLINED[why]}`
+        : 'Nothing was done for further such lines either.',
+  }));
+}
+
+/**
+ * Delivers a request's commands to their runs, and tells the sender in one comment of all that it did not deliver. It
+ * returns false if it has to be tried again.
+ */
+export async function handleCommand(ports: RequestPorts, request: CommandRequest): Promise<boolean> {
+  const commands = commandsOf(request);
+  const refusals: Refusal[] = [];
+  let finished = true;
+  for (const command of commands) {
+    const outcome = await carryOut(ports, command);
+    const line = commands.length > 1 && command.kind === 'comment' ? `/rollwave ${command.text}`.trim() : undefined;
+    const lead = line ? `${markdownCode(line)}: ` : '';
+    refusals.push(...outcome.refusals.map((each) => ({ ...each, refusal: lead + each.refusal })));
+    finished = !outcome.incomplete;
+    // The lines take effect in order, so the later ones wait too.
+    if (!finished) break;
+  }
+  refusals.push(...declinedLines(request));
+  if (refusals.length > 0) await answer(ports, request, refusals);
+  return finished;
 }

@@ -6,11 +6,13 @@ interface ParsedCommand {
   action: Action;
   /** With no names, the command is for all of the pull request's rollouts. */
   names: RolloutKey[];
+  /** These are the words of the argument. After a name, a phrase in double quotes is one word. */
+  words: string[];
   argument?: string;
 }
 
 export const USAGE = [
-  'Comment on the merged pull request with one of these. Name the rollout if the pull request changed several.',
+  'Comment on the merged pull request, one command to a line. Name the rollout if the pull request changed several.',
   '',
   '| Command | Does |',
   '|---|---|',
@@ -44,8 +46,11 @@ export function parseCommand(text: string): ParsedCommand | undefined {
   const end = words.findIndex((word) => !word.includes('/') || word.includes('://'));
   // A group can be written `placement/group`, so `approve` names one rollout at most.
   const count = Math.min(end < 0 ? words.length : end, action === 'approve' ? 1 : words.length);
-  const names = words.splice(0, count).map((name) => name.replace(/^`|[`,:]+$/g, ''));
-  return { action, names, argument: words.join(' ').slice(0, LIMITS.reasonChars) || undefined };
+  const names = words.splice(0, count).map((name) => name.toLowerCase().replace(/^`|[`,:.]+$/g, ''));
+  const rest = words.join(' ');
+  // With no name before them, the quotes may be around names.
+  const phrases = names.length > 0 ? rest.match(/["“][^"“”]*["”]|\S+/g) : undefined;
+  return { action, names, words: phrases ?? words, argument: rest.slice(0, LIMITS.reasonChars) || undefined };
 }
 
 export function isRolloutName(text: string): boolean {

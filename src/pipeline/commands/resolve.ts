@@ -7,7 +7,8 @@ import type { ButtonRequest, CommandRequest, CommentRequest, RerunRequest } from
 import type { Store } from '../../ports/store.ts';
 import { parseCheckId } from '../../report/check-id.ts';
 import { markdownCode } from '../../report/text.ts';
-import { actionNamed, missingArgument, parseCommand, USAGE } from './parse.ts';
+import { actionNamed, missingArgument, parseCommand } from './parse.ts';
+import { type UnclearWord, unclearWord } from './unclear-words.ts';
 
 export interface CommandTarget {
   summary: RolloutSummary;
@@ -22,10 +23,16 @@ export interface ResolvedCommand {
   incomplete?: boolean;
 }
 
-/** `refusal` is Markdown. */
-type Resolution = ResolvedCommand | { refusal: string };
+export interface Refusal {
+  /** This is Markdown. */
+  refusal: string;
+  /** The answer should list the commands. */
+  usage?: boolean;
+}
 
-type StoreReads = Pick<Store, 'listSummaries' | 'readSummary' | 'readIndex' | 'readInbox'>;
+type Resolution = ResolvedCommand | Refusal;
+
+type StoreReads = Pick<Store, 'listSummaries' | 'readSummary' | 'readIndex' | 'readInbox' | 'readRollout'>;
 type Merge = RolloutSummary['commandable'][number];
 
 const NAMES_LISTED = 20;
@@ -37,15 +44,33 @@ export function listNames(rollouts: RolloutKey[]): string {
 
 const nameOf = ({ summary }: CommandTarget): RolloutKey => summary.rollout;
 
-/** A merge has two runs while its retry is queued behind its rollback, and only `expedite` is for the later one. */
+/** Says whether the rollout has been given this command before, as it has when GitHub repeats a webhook. */
+export async function wasDelivered(store: StoreReads, rollout: RolloutKey, id: string): Promise<boolean> {
+  if ((await store.readInbox(rollout)).commands.some((command) => command.id === id)) return true;
+  return (await store.readRollout(rollout))?.cursor.handledCommands.includes(id) ?? false;
+}
+
+/** A merge that waits at a gate of its own is listed again, under the current run. The first entry is the run's own. */
+function isOwnMerge({ commandable }: RolloutSummary, merge: Merge): boolean {
+  return commandable.find(({ run }) => run === merge.run) === merge;
+}
+
+function runFor(action: Action, summary: RolloutSummary, merges: Merge[]): number {
+  const own = merges.filter((merge) => isOwnMerge(summary, merge));
+  const runs = (action === 'approve' || own.length === 0 ? merges : own).map(({ run }) => run);
+  // A merge has two runs while its retry is queued behind its rollback, which cannot be aborted or expedited.
+  const forQueued = action === 'expedite' || (action === 'abort' && summary.run?.kind === 'rollback');
+  return forQueued ? Math.max(...runs) : Math.min(...runs);
+}
+
 async function targetsOf(
   store: StoreReads,
   action: Action,
-  matches: (merge: Merge) => boolean,
+  matches: (merge: Merge, summary: RolloutSummary) => boolean,
 ): Promise<CommandTarget[]> {
   return (await store.listSummaries()).flatMap((summary) => {
-    const runs = summary.commandable.filter(matches).map(({ run }) => run);
-    return runs.length > 0 ? [{ summary, run: action === 'expedite' ? Math.max(...runs) : Math.min(...runs) }] : [];
+    const merges = summary.commandable.filter((merge) => matches(merge, summary));
+    return merges.length > 0 ? [{ summary, run: runFor(action, summary, merges) }] : [];
   });
 }
 
@@ -74,11 +99,13 @@ const ONE_ROLLOUT_ONLY: Partial<Record<Action, (target: CommandTarget) => boolea
   skip: isOpen,
 };
 
-function narrow(command: ResolvedCommand): Resolution {
+async function narrow(store: StoreReads, id: string, command: ResolvedCommand): Promise<Resolution> {
   const { action, targets, incomplete } = command;
   const fits = ONE_ROLLOUT_ONLY[action];
   if (fits && incomplete) return { ...command, targets: [] };
   if (!fits || targets.length === 1) return command;
+  // By the time of a second delivery, another rollout may be the one that fits.
+  for (const target of targets) if (await wasDelivered(store, nameOf(target), id)) return { ...command, targets: [] };
   const fitting = targets.filter(fits);
   if (fitting.length === 1) return { ...command, targets: fitting };
   const names = (fitting.length > 0 ? fitting : targets).map(nameOf);
@@ -86,19 +113,33 @@ function narrow(command: ResolvedCommand): Resolution {
   return { refusal: `This pull request changed several rollouts: ${listNames(names)}. Name one, as in ${example}.` };
 }
 
+function question(action: Action, { word, doubt, meant }: UnclearWord): Refusal {
+  const lead = `Nothing was done, because ${markdownCode(word)} ${doubt}.`;
+  const reason = 'A reason can be any phrase if it follows the names in double quotes.';
+  if (meant.length === 0) return { refusal: `${lead} What did you mean? ${reason}`, usage: true };
+  const example = markdownCode(`/rollwave ${action} ${meant[0]}`);
+  const which = `Did you mean ${meant.length > 1 ? 'one of ' : ''}${listNames(meant)}?`;
+  return { refusal: `${lead} ${which} Put each NAMESPACE/NAME right after the action, as in ${example}. ${reason}` };
+}
+
+/** The request's `text` is one line. */
 async function resolveComment(
   store: StoreReads,
   repo: Repo,
-  { text, pullRequest }: CommentRequest,
+  { id, text = '', pullRequest }: CommentRequest,
 ): Promise<Resolution> {
   const parsed = parseCommand(text);
   if (!parsed) {
     const [word = ''] = text.split(/\s/);
-    return { refusal: word === '' || word === 'help' ? USAGE : `${markdownCode(word)} is not a command. ${USAGE}` };
+    const asksForHelp = /^(-*help|-h|\?|)$/i.test(word);
+    return {
+      refusal: asksForHelp ? 'These are the commands.' : `${markdownCode(word)} is not a command.`,
+      usage: true,
+    };
   }
-  const { action, names, argument } = parsed;
+  const { action, names, words, argument } = parsed;
   const missing = missingArgument(action, argument);
-  if (missing) return { refusal: `\`${action}\` needs ${missing}. ${USAGE}` };
+  if (missing) return { refusal: `\`${action}\` needs ${missing}.`, usage: true };
 
   const { index } = await store.readIndex();
   // The inboxes are read first, so that a run which starts between the two reads shows in at least one.
@@ -117,11 +158,18 @@ async function resolveComment(
         'replaced its run. Comment on the pull request that `rollwave status` shows for the rollout.',
     };
   }
-  if (names.length === 0) return narrow({ action, argument, targets, incomplete: starting.length > 0 });
   const unknown = names.filter((name) => !known.includes(name));
   if (unknown.length > 0) {
     return { refusal: `This pull request has no run of ${listNames(unknown)}, only of ${listNames(known)}.` };
   }
+  const rollouts = [...new Set([...known, ...Object.keys(index?.rollouts ?? {})])];
+  const unclear = unclearWord(
+    names.length > 0
+      ? { action, words, scope: 'named', targets: names, rollouts: known }
+      : { action, words, scope: 'implied', targets: known, rollouts },
+  );
+  if (unclear) return question(action, unclear);
+  if (names.length === 0) return narrow(store, id, { action, argument, targets, incomplete: starting.length > 0 });
   const named = targets.filter((target) => names.includes(nameOf(target)));
   return { action, argument, targets: named, incomplete: starting.some((name) => names.includes(name)) };
 }
@@ -140,8 +188,10 @@ async function resolveButton(store: StoreReads, { externalId, button }: ButtonRe
 
 async function resolveRerun(store: StoreReads, { commit }: RerunRequest): Promise<Resolution> {
   // A commit that waits at its own gate is listed under another commit's run, and must not retry that run.
-  const targets = (await targetsOf(store, 'retry', (merge) => merge.commit === commit)).filter(
-    ({ summary, run }) => summary.commandable.find((merge) => merge.run === run)?.commit === commit,
+  const targets = await targetsOf(
+    store,
+    'retry',
+    (merge, summary) => merge.commit === commit && isOwnMerge(summary, merge),
   );
   if (targets.length === 0) {
     return { refusal: 'No current run belongs to that commit, so there is nothing to retry.' };

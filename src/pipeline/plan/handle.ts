@@ -9,6 +9,7 @@ import { overviewLink } from '../../report/config-check.ts';
 import { planCheck, unplannedCheck } from '../../report/plan-check.ts';
 import { PLAN_MARKER, withPlan } from '../../report/plan-comment.ts';
 import { formatPlanId } from '../../report/plan-id.ts';
+import { publicPlan } from '../../report/public-plan.ts';
 import type { Deployed } from './gather-change.ts';
 import { makePlan, type PlanInput } from './make-plan.ts';
 
@@ -20,7 +21,9 @@ const GIVE_UP_AFTER_MS = 3_600_000;
 const CLAIM_MS = 120_000;
 const ABANDON_AFTER_MS = 24 * 3_600_000;
 
-async function accessOf({ store, hub }: PlanPorts): Promise<PlanInput['access']> {
+type Access = NonNullable<PlanInput['access']> & { deployed: Deployed };
+
+async function accessOf({ store, hub }: PlanPorts): Promise<Access> {
   const { index } = await store.readIndex();
   const view = async (rollout: string): ReturnType<Deployed['view']> => {
     const state = await store.readRollout(rollout);
@@ -29,18 +32,33 @@ async function accessOf({ store, hub }: PlanPorts): Promise<PlanInput['access']>
   return { hub, deployed: { index, view, revision: (rollout, hash) => store.getRevision(rollout, hash) } };
 }
 
+/** With this access, a plan knows the stored revisions and which one is stable, and nothing of any cluster. */
+function withoutClusters({ deployed }: Access): Access {
+  const view = async (key: string): ReturnType<Deployed['view']> => {
+    const full = await deployed.view(key);
+    return (
+      full && { rollout: key, kind: full.kind, stable: full.stable, history: [], gates: [], notes: [], events: [] }
+    );
+  };
+  return { hub: 'The repo is public.', deployed: { ...deployed, view } };
+}
+
 async function planCommit(ports: PlanPorts, commit: string, trusted: boolean): Promise<Plan> {
   const { store, clock, tuning } = ports;
   const { repo } = ports.github;
   const base = await repo.head();
   const ancestor = base && (await repo.mergeBase(commit, base));
   if (!base || !ancestor) throw new ServiceError('github', 'permanent', 'It shares no history with the branch.');
-  return makePlan({
+  const input = {
     sides: { base: repo.source(base), head: repo.source(commit), ancestor: repo.source(ancestor) },
     options: { ...tuning, memo: await store.readNote(CONFIG_MEMO_NOTE) },
     now: clock.now(),
-    access: trusted ? await accessOf(ports) : undefined,
-  });
+  };
+  if (!trusted) return makePlan(input);
+  const access = await accessOf(ports);
+  const plan = await makePlan({ ...input, access });
+  if (!(await repo.isPublic())) return plan;
+  return publicPlan(plan, await makePlan({ ...input, access: withoutClusters(access) }));
 }
 
 /** A required check has to conclude even when there is no plan, so this returns the reason instead. */

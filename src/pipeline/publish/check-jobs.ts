@@ -1,6 +1,7 @@
 import type { Check, CheckHandle } from '../../ports/github.ts';
 import type { PostedCheck, Reported } from '../../ports/reported.ts';
 import { ServiceError } from '../../ports/system.ts';
+import { publicCheck } from '../../report/public-check.ts';
 import { closingCheck } from '../../report/side-checks.ts';
 import type { JobContext } from './job.ts';
 import { type Job, RANK } from './job.ts';
@@ -62,6 +63,7 @@ function checksToClose(wanted: readonly WantedCheck[], reported: Reported): Want
       key,
       run: posted.run,
       check: closingCheck(posted, posted.run === undefined ? 'gate' : 'run'),
+      brief: posted.run === undefined ? 'No longer waiting for approval' : 'No longer planned',
       isRunCheck: false,
       final: true,
       phase: 'closed',
@@ -105,7 +107,10 @@ async function post(item: WantedCheck, all: readonly WantedCheck[], context: Job
   const { repeatAt, ...posted } = markUnconfirmed(item, reported);
   const repeats = repeatAt !== undefined && repeatAt <= clock.now();
   // A strategy edit can renumber a wave, but a check that changed its name would be left unfinished under the old one.
-  const check: Check = { ...item.check, name: posted.name };
+  const check: Check = {
+    ...(context.inPublicRepo ? publicCheck(item.check, item.brief) : item.check),
+    name: posted.name,
+  };
   // A late post may have created a newer check run, which only a lookup finds.
   const handle = await github.checks.post(check, repeats ? undefined : posted.handle).catch((error: unknown) => {
     const stored = reported.checks[item.key];

@@ -50,12 +50,17 @@ export function owesRow(saved: SavedView, reported: Reported, run: number): bool
  * newer one, so it reads the summaries again afterwards. A row is saved before it is written, so that read shows
  * whatever was overwritten.
  */
-async function write({ pullRequest, progress }: Row, { store, github, tuning }: JobContext): Promise<void> {
+async function write(
+  { pullRequest, progress }: Row,
+  { store, github, tuning, inPublicRepo }: JobContext,
+): Promise<void> {
   const cells = async (): Promise<Map<RolloutKey, [string, string]>> => {
     const stored = (await store.listSummaries()).flatMap(({ run, ...summary }) =>
       run?.change.pullRequest === pullRequest ? [{ ...summary, run }] : [],
     );
-    return new Map([...stored, progress].map((each) => [each.rollout, progressCells(each, tuning.publicUrl)]));
+    return new Map(
+      [...stored, progress].map((each) => [each.rollout, progressCells(each, tuning.publicUrl, inPublicRepo)]),
+    );
   };
   for (let round = 0; round < MAX_ROUNDS; round++) {
     let written: string | undefined;

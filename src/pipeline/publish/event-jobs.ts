@@ -2,6 +2,7 @@ import type { EventType } from '../../core/model/event.ts';
 import type { RolloutView } from '../../core/view/types.ts';
 import type { Notifier } from '../../ports/notifier.ts';
 import { answerText, code } from '../../report/markdown.ts';
+import { DETAILS_ELSEWHERE } from '../../report/public-check.ts';
 import { revertRequest } from '../../report/revert-request.ts';
 import { digest, rolloutUrl } from '../../report/wording.ts';
 import type { JobContext } from './job.ts';
@@ -17,14 +18,14 @@ function eventJob(key: string, call: () => Promise<void>, record: () => void): J
   return { key, rank: RANK.answer, perform: () => call().then(() => record), giveUp: { afterMs: 0, record } };
 }
 
-export function answerJobs({ rollout, events }: RolloutView, { github, reported }: JobContext): Job[] {
+export function answerJobs({ rollout, events }: RolloutView, { github, reported, inPublicRepo }: JobContext): Job[] {
   const event = events.find(({ id, command }) => id > reported.answered && command?.replyTo !== undefined);
   if (event?.command?.replyTo === undefined) return [];
   const { id, replyTo } = event.command;
   // One comment can command several rollouts, and each answers for itself.
   const marker = `answer-${digest([rollout, id])}`;
-  const comment = (): Promise<void> =>
-    github.pullRequests.comment(replyTo, marker, `${code(rollout)}: ${answerText(event)}`);
+  const text = inPublicRepo ? `${answerText({ ...event, message: '' })}${DETAILS_ELSEWHERE}` : answerText(event);
+  const comment = (): Promise<void> => github.pullRequests.comment(replyTo, marker, `${code(rollout)}: ${text}`);
   return [
     eventJob(`answer:${event.id}`, comment, () => {
       reported.answered = event.id;
@@ -52,7 +53,7 @@ export function revertJobs({ view, revertPullRequest }: SavedView, context: JobC
   if (!revertPullRequest || view.run?.kind !== 'rollback') return [];
   const { commit } = view.run.change;
   if (reported.reverts.some((revert) => revert.commit === commit)) return [];
-  const request = revertRequest(view, view.run, tuning.publicUrl);
+  const request = revertRequest(view, view.run, tuning.publicUrl, context.inPublicRepo);
   if (!request) return [];
   const perform = async (): Promise<() => void> => {
     const pullRequest = await github.pullRequests.openRestore(request);

@@ -13,6 +13,8 @@ export interface SavedView {
 export interface JobContext extends Pick<Ports, 'github' | 'clock' | 'tuning'> {
   store: Pick<Store, 'listSummaries'>;
   reported: Reported;
+  /** Anyone can read what is posted, so it must name no cluster. */
+  inPublicRepo: boolean;
 }
 
 /** The lowest rank goes first. */

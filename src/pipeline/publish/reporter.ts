@@ -3,11 +3,11 @@ import { nothingReported, type Reported } from '../../ports/reported.ts';
 import { checkJobs, markConcluded, markDuePostsUnconfirmed } from './check-jobs.ts';
 import { commentJobs, owesRow } from './comment-jobs.ts';
 import { answerJobs, noticeJobs, revertJobs } from './event-jobs.ts';
-import type { Job, JobContext, SavedView } from './job.ts';
+import { type Job, type JobContext, RANK, type SavedView } from './job.ts';
 import { PostQueue, type PostQueueOptions } from './post-queue.ts';
 import { endedRuns, type WantedCheck, wantedChecks } from './wanted-checks.ts';
 
-type ReporterPorts = Pick<Ports, 'notifiers' | 'log'> & Omit<JobContext, 'reported'>;
+type ReporterPorts = Pick<Ports, 'notifiers' | 'log'> & Omit<JobContext, 'reported' | 'inPublicRepo'>;
 type ReporterHooks = Pick<PostQueueOptions, 'allowed' | 'onChange'>;
 
 const GITHUB_QUEUE = 'github';
@@ -36,12 +36,14 @@ export class Reporter {
   #saved: SavedView | undefined;
   /** The checks are rendered on demand, and at most once for each state. */
   #wanted: WantedCheck[] | undefined;
+  /** Until GitHub has said otherwise, the repo counts as public. */
+  #knowsVisibility = false;
   #finished = false;
 
   constructor(ports: ReporterPorts, lastReported: Reported | undefined, hooks: ReporterHooks) {
     const { notifiers, clock, log } = ports;
     const reported = resume(lastReported, ports);
-    this.#context = { ...ports, reported };
+    this.#context = { ...ports, reported, inPublicRepo: true };
     const { backoffs } = reported;
     const onChange = (): void => {
       this.#markConcluded();
@@ -55,7 +57,7 @@ export class Reporter {
       if (this.#markConcluded()) hooks.onChange();
     };
     this.#queues = [
-      queue(GITHUB_QUEUE, (saved) => this.#githubJobs(saved), prepare),
+      queue(GITHUB_QUEUE, (saved) => this.#afterVisibility(this.#githubJobs(saved)), prepare),
       ...notifiers.map((each) => queue(notifierQueue(each.name), ({ view }) => noticeJobs(view, each, this.#context))),
     ];
   }
@@ -114,6 +116,24 @@ export class Reporter {
     const concluded = markConcluded(this.#render(saved), ended, this.#context.reported);
     if (concluded) this.#wanted = undefined;
     return concluded;
+  }
+
+  /** A worker asks whether the repo is public before its first post, and not at all if it has nothing to post. */
+  #afterVisibility(jobs: Job[]): Job[] {
+    if (this.#knowsVisibility || jobs.length === 0) return jobs;
+    const ask: Job = {
+      key: 'visibility',
+      rank: RANK.run,
+      notBefore: Math.min(...jobs.map(({ notBefore = 0 }) => notBefore)),
+      perform: async () => {
+        const isPublic = await this.#context.github.repo.isPublic();
+        return () => {
+          this.#context.inPublicRepo = isPublic;
+          this.#knowsVisibility = true;
+        };
+      },
+    };
+    return [ask, ...jobs.map((job) => ({ ...job, after: job.after ?? ask.key }))];
   }
 
   #githubJobs(saved: SavedView): Job[] {

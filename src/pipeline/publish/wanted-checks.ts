@@ -12,6 +12,7 @@ export interface WantedCheck {
   key: string;
   run?: number;
   check: Check;
+  brief: string;
   isRunCheck: boolean;
   /** A final check will not change again. */
   final: boolean;
@@ -105,11 +106,12 @@ function liveContext(view: RolloutView, run: RunView, commands: readonly AuditEv
   };
 }
 
-function want({ key, check, phase, milestone = 0 }: RenderedCheck, run?: number, final = false): WantedCheck {
+function want({ key, check, brief, phase, milestone = 0 }: RenderedCheck, run?: number, final = false): WantedCheck {
   return {
     key: `${run ?? ''}:${check.commit.slice(0, 12)}:${key}`,
     run,
     check,
+    brief,
     isRunCheck: key === 'run',
     final,
     phase: digest([check.state, check.externalId, phase]),

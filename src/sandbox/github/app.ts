@@ -32,8 +32,13 @@ const NEEDS: Record<AppPermission, RegExp> = {
   statuses: /\/statuses\//,
 };
 
+function roleOf(site: Site, login: string): Permission {
+  return site.permissions.get(login.toLowerCase()) ?? 'none';
+}
+
 function levelOf(site: Site, login: string): Permission {
-  const role = site.permissions.get(login.toLowerCase()) ?? 'none';
+  const role = roleOf(site, login);
+  if (role === 'none' && site.isPublic) return 'read';
   return role === 'maintain' ? 'write' : role === 'triage' ? 'read' : role;
 }
 
@@ -121,6 +126,9 @@ export function createApp(site: Site, pulls: PullRequests): Hono<Env> {
     .get(REPO_PATH, (c) => c.json(repositoryShape(site)))
     .get(`${REPO_PATH}/collaborators/:login/permission`, (c) =>
       c.json({ permission: levelOf(site, c.req.param('login')) }),
+    )
+    .get(`${REPO_PATH}/collaborators/:login`, (c) =>
+      roleOf(site, c.req.param('login')) === 'none' ? refuse(404, 'Not Found') : c.body(null, 204),
     )
     .route(REPO_PATH, gitReadRoutes(site))
     .route(REPO_PATH, gitWriteRoutes(site))

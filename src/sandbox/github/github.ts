@@ -43,6 +43,7 @@ export interface SandboxGitHub extends Records, Pick<Site, 'branch' | 'faults' |
   rerun(checkRunId: number, login: string): Promise<Delivery>;
   rerunAll(commit: string, login: string): Promise<Delivery>;
   setPermission(login: string, permission: Permission): void;
+  setPublic(isPublic: boolean): void;
   /** `team` is `org/slug`. */
   setTeam(team: string, members: string[], invited?: string[]): void;
   /** Gives the newest run of each name, as GitHub shows them on a commit. */
@@ -68,6 +69,7 @@ export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise
     clock,
     // Octokit shares token requests across a process by installation id, so two stand-ins must not have the same.
     installationId: Number(new URL(server.url).port),
+    isPublic: false,
     records,
     save: () => saveRecords(stateFile, records),
     faults: {},
@@ -118,6 +120,9 @@ export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise
       webhooks.emit('check_suite', login, { action: 'rerequested', check_suite: { head_sha: commit } }),
     setPermission(login, permission) {
       site.permissions.set(login.toLowerCase(), permission);
+    },
+    setPublic(isPublic) {
+      site.isPublic = isPublic;
     },
     setTeam(team, members, invited = []) {
       const keyOf = (login: string): string => `${team}/${login}`.toLowerCase();

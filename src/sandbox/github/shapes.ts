@@ -9,8 +9,8 @@ export function userShape(login: string): Shape {
   return { login, type: login.endsWith('[bot]') ? 'Bot' : 'User' };
 }
 
-export function repositoryShape({ branch }: Site): Shape {
-  return { id: 1, full_name: `${OWNER}/${REPO}`, default_branch: branch };
+export function repositoryShape({ branch, isPublic }: Site): Shape {
+  return { id: 1, full_name: `${OWNER}/${REPO}`, default_branch: branch, private: !isPublic };
 }
 
 export function checkRunShape(run: CheckRunRecord): Shape {

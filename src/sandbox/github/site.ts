@@ -38,6 +38,7 @@ export interface Site {
   branch: string;
   clock: Pick<Clock, 'now'>;
   installationId: number;
+  isPublic: boolean;
   records: Records;
   save(): void;
   faults: Faults;
