@@ -16,6 +16,7 @@ import {
   refuseDuplicates,
   withRepoFaults,
 } from './rollouts/checks.ts';
+import { checkFreezeGroups } from './rollouts/freeze-groups.ts';
 import {
   declaredRollouts,
   fingerprint,
@@ -105,14 +106,14 @@ async function loadAll(
   });
   const problems: Problem[][] = [];
   const rollouts = new Map<RolloutKey, LoadedRollout>();
-  const hashes = new Map<string, string>();
+  const hashes: Memo['hashes'] = new Map();
   const orphaningRules = { ...memo.orphaningRules };
   for (const { key, inputs, loaded, rules } of await Promise.all(loads)) {
     if (Array.isArray(loaded)) {
       problems.push(ofRollout(loaded, key));
     } else {
       rollouts.set(key, loaded);
-      hashes.set(inputs, loaded.hash);
+      hashes.set(inputs, { hash: loaded.hash, objects: loaded.objects });
       if (rules?.length) orphaningRules[key] = rules;
       else delete orphaningRules[key];
     }
@@ -150,7 +151,14 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
     ...declarations.flatMap((one) => (one.key && isRollout(one) ? ofRollout(one.problems, one.key) : one.problems)),
   ];
   const { rollouts, problems: ofRollouts, hashes, orphaningRules } = await loadAll(checked, repo, memo, options);
-  const problems = distinctProblems([...ofDocuments, ...ofRollouts]);
+  const specs = found.map(({ spec }) => spec);
+  const { freeze, problems: ofFreeze } = await checkFreezeGroups(
+    freezeWindows(config, declarations),
+    declarations,
+    specs,
+    repo,
+  );
+  const problems = distinctProblems([...ofDocuments, ...ofRollouts, ...ofFreeze]);
   // While there is a problem, a rollout that is not listed goes on delivering the templates that it had.
   const templateOwners = {
     ...(problems.length > 0 && memo.templateOwners),
@@ -159,7 +167,7 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
   return {
     rollouts,
     placements: declarations.flatMap((one) => (one.type === 'placement' && one.valid) || []),
-    freeze: freezeWindows(config, declarations),
+    freeze,
     problems,
     memo: packMemo({ scans, hashes, orphaningRules, templateOwners }, options),
   };

@@ -3,7 +3,7 @@ import type { Clock, Log } from '../ports/system.ts';
 import { UpgradeTarget } from './capi/upgrade-target.ts';
 import { HubApi } from './kube/api.ts';
 import type { Transport } from './kube/transport.ts';
-import { sharedClusters } from './works/clusters.ts';
+import { sharedClusters, surveyClusters } from './works/clusters.ts';
 import { applyPlacement } from './works/placements.ts';
 import { planQueries } from './works/plan-queries.ts';
 import { surveyPlacements, surveyWorks, takeover } from './works/survey.ts';
@@ -23,5 +23,6 @@ export function createHub({ transport, clock, log }: { transport: Transport; clo
     planQueries: planQueries(api),
     surveyPlacements: () => surveyPlacements(api),
     surveyWorks: () => surveyWorks(api),
+    surveyClusters: () => surveyClusters(api),
   };
 }

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
-import type { PlacementDocument } from '../core/model/desired.ts';
+import type { PlacementDocument, RepoIndex } from '../core/model/desired.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
+import { hashInForce, hasTakenSpec } from '../core/repo-index/waiting-placements.ts';
 import type { Ports } from '../ports/index.ts';
 import { messageOf } from '../ports/system.ts';
 
@@ -19,13 +20,23 @@ export async function wakeRollouts(
   });
 }
 
+/** Finds the rollouts that hold Placements back although they no longer wait at a weakened gate. */
+export async function pastWeakenedGates({ store }: Pick<Ports, 'store'>, index: RepoIndex): Promise<RolloutKey[]> {
+  const holding = Object.entries(index.rollouts).filter(([, { heldPlacements }]) => heldPlacements);
+  const passed = await pLimit(CONCURRENCY).map(holding, async ([rollout, desired]) => {
+    const state = await store.readRollout(rollout);
+    return state && hasTakenSpec(state.cursor, desired) ? rollout : [];
+  });
+  return passed.flat();
+}
+
 export function applyPlacement(
   { hub, store }: Pick<Ports, 'hub' | 'store'>,
   key: string,
   placement: PlacementDocument,
 ): Promise<void> {
-  return hub.applyPlacement(
-    placement,
-    async () => (await store.readIndex()).index?.placements[key]?.hash === placement.hash,
-  );
+  return hub.applyPlacement(placement, async () => {
+    const { index } = await store.readIndex();
+    return !!index && hashInForce(index, key) === placement.hash;
+  });
 }

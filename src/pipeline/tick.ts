@@ -7,7 +7,7 @@ import { placementKeys, type RolloutKey } from '../core/model/spec.ts';
 import { isIndexOf } from '../core/repo-index/next-index.ts';
 import type { Ports } from '../ports/index.ts';
 import { messageOf } from '../ports/system.ts';
-import { applyPlacement, wakeRollouts } from './dispatch.ts';
+import { applyPlacement, pastWeakenedGates, wakeRollouts } from './dispatch.ts';
 
 type TickPorts = Omit<Ports, 'notifiers'>;
 
@@ -17,7 +17,12 @@ const HEARTBEAT_MS = 30_000;
 /** Each tick leaves this note for the next. If it is lost, every rollout is woken once. */
 export const TICK_NOTE = 'tick';
 export const tickNote = z
-  .object({ at: z.number(), sweptAt: z.number(), placements: z.record(z.string(), z.string()) })
+  .object({
+    at: z.number(),
+    sweptAt: z.number(),
+    placements: z.record(z.string(), z.string()),
+    clusters: z.string().optional(),
+  })
   .catch({ at: 0, sweptAt: 0, placements: {} });
 type TickNote = z.infer<typeof tickNote>;
 
@@ -40,7 +45,8 @@ async function checkPlacements(
   await wakeRollouts(ports, changed);
   // An index that is behind Git may come from a restored table, and must not put old Placements back.
   for (const [key, placement] of indexIsHead ? Object.entries(index.placements) : []) {
-    if (survey.get(key)?.appliedHash === placement.hash || index.todo.apply.includes(key)) continue;
+    const pending = index.todo.apply.includes(key) || key in index.waitingPlacements;
+    if (pending || survey.get(key)?.appliedHash === placement.hash) continue;
     await applyPlacement(ports, key, placement).catch((error: unknown) => {
       ports.log.warn('Could not restore a Placement', { placement: key, error: messageOf(error) });
     });
@@ -48,14 +54,20 @@ async function checkPlacements(
   return fingerprints;
 }
 
-async function scanForDrift(ports: TickPorts): Promise<void> {
+/** Wakes the rollouts whose works have drifted, or may be for other labels. Returns the clusters' fingerprint. */
+async function scanForDrift(ports: TickPorts, seen: TickNote['clusters']): Promise<Pick<TickNote, 'clusters'>> {
   const [summaries, works] = await Promise.all([ports.store.listSummaries(), ports.hub.surveyWorks()]);
+  const clusters = works.some(({ varies }) => varies) ? await ports.hub.surveyClusters() : undefined;
   const byRollout = groupBy(works, ({ rollout }) => rollout);
   const drifted = summaries.flatMap(({ rollout, digest }) => {
     const marks = byRollout.get(rollout) ?? [];
-    return marks.some(({ disturbed }) => disturbed) || deliveryDigest(marks) !== digest ? rollout : [];
+    return marks.some(({ disturbed, varies }) => disturbed || (varies && clusters !== seen)) ||
+      deliveryDigest(marks) !== digest
+      ? rollout
+      : [];
   });
   await wakeRollouts(ports, drifted);
+  return { clusters };
 }
 
 /** Starts whatever is due. With every webhook and dispatch lost, this alone finishes every rollout. */
@@ -76,7 +88,8 @@ export async function tick(ports: TickPorts): Promise<void> {
   await pLimit(DISPATCH_CONCURRENCY).map(due.rollouts, ({ rollout }) => attempt(dispatcher.advance(rollout)));
   const head = await polled;
   const moved = head !== undefined && !isIndexOf(index, head);
-  if (due.revise || moved) await attempt(dispatcher.revise());
+  const approved = index && (await attempt(pastWeakenedGates(ports, index)))?.length;
+  if (due.revise || moved || approved) await attempt(dispatcher.revise());
 
   const last = tickNote.parse(stored);
   const note = { ...last, at: clock.now() };
@@ -84,7 +97,8 @@ export async function tick(ports: TickPorts): Promise<void> {
     note.placements =
       (await attempt(checkPlacements(ports, index, last.placements, head === index.commit))) ?? last.placements;
     if (!moved && note.at - last.sweptAt >= tuning.driftScanMs) {
-      note.sweptAt = (await attempt(scanForDrift(ports).then(() => note.at))) ?? last.sweptAt;
+      const scanned = await attempt(scanForDrift(ports, last.clusters));
+      if (scanned) Object.assign(note, scanned, { sweptAt: note.at });
     }
   }
   const unchanged = JSON.stringify({ ...note, at: 0 }) === JSON.stringify({ ...last, at: 0 });

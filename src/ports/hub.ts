@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../core/base/json.ts';
+import type { JsonObject } from '../core/base/json.ts';
 import type { Assignment } from '../core/model/cluster-entry.ts';
 import type { PlacementDocument } from '../core/model/desired.ts';
 import type { LiveReplicaSet, Observation, WriteOutcome } from '../core/model/observation.ts';
@@ -59,6 +59,8 @@ export interface TargetOptions {
   spec: RolloutSpec;
   /** A Placement that Git declares is not ready until the hub has the version with this hash. */
   placementHashes: Readonly<Record<string, string>>;
+  /** The target watches only the Placements, and reports no delivery. */
+  selectionOnly?: boolean;
   /** The target calls this only when `observe` would answer differently. */
   onChange(): void;
 }
@@ -69,6 +71,8 @@ export interface WorkMark {
   sequence: Sequence;
   /** Someone else has edited the work, or it is being deleted. */
   disturbed: boolean;
+  /** The work was rendered from the cluster's labels or claims. */
+  varies: boolean;
 }
 
 /** Apart from `open`, these throw `ServiceError`. */
@@ -84,6 +88,8 @@ export interface Hub {
   /** Lists every Placement by `<namespace>/<name>`. The fingerprint covers the Placement and its decisions. */
   surveyPlacements(): Promise<Map<string, { fingerprint: string; appliedHash?: string }>>;
   surveyWorks(): Promise<WorkMark[]>;
+  /** Gives a fingerprint of every cluster's labels and claims. */
+  surveyClusters(): Promise<string>;
 }
 
 /** Asks the hub about a change without making it. Every method throws `ServiceError` if it gets no answer. */
@@ -91,7 +97,6 @@ export interface PlanQueries {
   /** Returns why the hub would refuse this revision's works, if it would. No Secret's value is sent. */
   dryRunWorks(spec: RolloutSpec, revision: Revision, cluster: string): Promise<string | undefined>;
   dryRunPlacement(placement: PlacementDocument): Promise<string | undefined>;
-  placementSpec(namespace: string, name: string): Promise<Json | undefined>;
   hasReplicaSet(spec: RolloutSpec): Promise<boolean>;
 }
 

@@ -23,7 +23,11 @@ export function gateCheck(rollout: RolloutKey, gate: Gate, publicUrl?: string): 
     phase: [gate.run, gate.approvers, gate.reason],
     check: {
       commit: gate.change.commit,
-      ...checkIdentity({ rollout, run: gate.run, gate: gate.id }, publicUrl, `approval: ${GATE_NAMES[gate.kind]}`),
+      ...checkIdentity(
+        { rollout, run: gate.run, gate: gate.id },
+        publicUrl,
+        ['approval:', GATE_NAMES[gate.kind], gate.group].filter(Boolean).join(' '),
+      ),
       state: 'action_required',
       title: titleText(`Waiting for approval: ${gate.reason}`),
       summary: gateSection([gate], rollout),

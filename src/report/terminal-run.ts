@@ -12,6 +12,7 @@ const WAVE_MARKS: Readonly<Record<WavePhase, [Tone, string]>> = {
   passed: ['green', '✓'],
   failed: ['red', '✗'],
   cancelled: ['dim', '–'],
+  skipped: ['dim', '–'],
   notReached: ['dim', '–'],
 };
 

@@ -44,7 +44,7 @@ function fold(first: WaveView, rest: WaveView[]): ShownWave {
     label: `waves ${first.number} and later`,
     members: tail.map(({ id }) => id),
     mandatory: false,
-    phase: foldedPhase(new Set(tail.map(({ phase }) => phase))),
+    phase: foldedPhase(new Set(tail.map(({ phase }) => (phase === 'skipped' ? 'passed' : phase)))),
     holds: tail.find(isUnderway)?.holds ?? [],
     counts,
     clusters: tail.flatMap(({ clusters }) => clusters),
@@ -116,6 +116,7 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
 
 function stateAndHeadline(run: RunView, wave: WaveView, context: RunContext): [Check['state'], string] {
   if (wave.phase === 'failed') return ['failure', 'Failed'];
+  if (wave.phase === 'skipped') return ['skipped', 'Skipped, as its group has no cluster'];
   if (wave.phase === 'passed') {
     return failures(wave.counts) > 0 ? ['failure', 'Passed with tolerated failures'] : ['success', 'Passed'];
   }

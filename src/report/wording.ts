@@ -21,6 +21,7 @@ export const WAVE_WORDS: Readonly<Record<WavePhase, string>> = {
   waiting: 'waiting',
   running: 'running',
   passed: 'passed',
+  skipped: 'skipped',
   failed: 'failed',
   cancelled: 'cancelled',
   notReached: 'not reached',

@@ -214,7 +214,15 @@ describe('the spec', () => {
       approvers: ['on-call', 'org/sre'],
       revisionHistoryLimit: 10,
       selfHeal: true,
-      placements: [{ strategy: { type: 'All' }, failureStrategy: 'Halt', offline: 'Wait', minOnline: '50%' }],
+      placements: [
+        {
+          strategy: { type: 'ProgressivePerGroup', progressivePerGroup: { progressDeadline: '1800s' } },
+          typeLeftOut: true,
+          failureStrategy: 'Halt',
+          offline: 'Wait',
+          minOnline: '50%',
+        },
+      ],
     });
   });
 
@@ -268,7 +276,7 @@ describe('a broken rollout is named with its line, and the others go on', () => 
     [/rollout.yaml:11: .*"selfheal".*"selfHeal"/, own({ selfheal: true })],
     [/:12: .*"failureStrategy"\?/, own(strategy({ failurStrategy: 'AbortAll' }))],
     [/:12: "progressive" would be ignored/, own(strategy({ progressive: {} }))],
-    [/every cluster at once/, own(strategy({ progressive: {} }), REPLICA_SET)],
+    [/"progressive" would be ignored.*left out/, own(strategy({ progressive: {} }), REPLICA_SET)],
     [/minSuccessTime cannot be 5\. .*5m/, own(strategy({ all: { minSuccessTime: 5 } }))],
     [/:13: .*"canry".*"canary"/, { ...own(strategy({ requireApproval: ['canry'] })), 'rollouts/p.yaml': PLACEMENT }],
     [/Placement "stores" is broken/, { 'rollouts/p.yaml': `${PLACEMENT}  clusterSet: []` }],

@@ -33,6 +33,6 @@ it('gets a strict verdict from a dry run, also for a name that is taken, and sto
   };
   expect(await planQueries.dryRunPlacement(taken({ numberOfClusters: 1 }))).toBeUndefined();
   expect(await planQueries.dryRunPlacement(taken({ numberOfClusters: 'many' }))).toContain('numberOfClusters');
-  expect(await planQueries.placementSpec(namespace, 'stores')).not.toHaveProperty('numberOfClusters');
+  expect((await admin.get('Placement', namespace, 'stores')).spec).not.toHaveProperty('numberOfClusters');
   expect(await planQueries.hasReplicaSet(spec)).toBe(false);
 });

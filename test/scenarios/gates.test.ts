@@ -9,11 +9,18 @@ const editedPlacement = (from: string, to: string) => ({
 });
 const eastEmptied = editedPlacement('"group":"east"', '"group":"none"');
 
+async function joinsAndIsApproved(story: Story) {
+  story.join('p1', 'other');
+  await story.wait('2m');
+  expect(story.fleet().p1).toBeUndefined();
+  await story.comment('/rollwave approve');
+  await story.wait('10s');
+}
+
 describe('approval gates', () => {
   test('do not open for an unnamed group that goes offline while it waits', async () => {
     const story = await onV1({ groups: { canary: ['canary'] }, tolerant: false, strategy: manual(canaryFirst) });
-    story.join('p1', 'other');
-    await story.wait('2m');
+    await joinsAndIsApproved(story);
     await story.release('v2');
     await story.wait('1m');
     story.hub.setOffline('p1');
@@ -28,12 +35,11 @@ describe('approval gates', () => {
 
   test('hold a run while every cluster of the unnamed groups is offline, until it returns or is skipped', async () => {
     const story = await onV1({ groups: { canary: ['canary'] }, tolerant: false, strategy: manual(canaryFirst) });
-    story.join('p1', 'other');
-    await story.wait('2m');
+    await joinsAndIsApproved(story);
     story.hub.setOffline('p1');
     await story.release('v2');
     await story.wait('20s');
-    expect((await story.run()).message).toMatch(/need approval, but their clusters are offline: p1/);
+    expect((await story.run()).waves[1].holds).toMatchObject([{ kind: 'approval' }, { kind: 'offline' }]);
     story.hub.setOffline('p1', false);
     await story.wait('2m');
     expect(story.fleet()).toEqual({ canary: 'v2', p1: 'v1' });
@@ -117,6 +123,10 @@ describe('approval gates', () => {
     }
     expect(story.fleet()).toEqual({ canary: 'v1', p1: 'v1' });
     await story.comment('/rollwave approve');
+    await story.wait('3m');
+    // The gated group is empty now, and still asks.
+    expect(story.fleet()).toEqual({ canary: 'v2', p1: 'v1' });
+    await story.comment('/rollwave approve prod', { on: release });
     await story.wait('1m');
     expect(story.fleet()).toEqual({ canary: 'v2', p1: 'v2' });
   });
@@ -185,7 +195,7 @@ describe('a gated group', () => {
     expect(story.writes).toEqual(['canary=v2']);
   });
 
-  test('of a placement that is added during a run holds the catch-up wave until it is approved', async () => {
+  test('of a placement that is added during a run holds its clusters until it is approved', async () => {
     const soaking = perGroup({ ...canaryFirst, minSuccessTime: '1m' });
     const story = await onV1({ groups, strategy: soaking });
     story.hub.addCluster('z', { 'in-depots': 'yes', group: 'vault' });
@@ -198,8 +208,9 @@ describe('a gated group', () => {
     const depots = placement(['vault'], { name: 'depots' });
     await story.merge({ ...story.document(soaking, { placementRefs }), 'rollouts/depots.json': depots });
     await story.wait('10m');
-    expect(story.fleet()).toMatchObject({ w1: 'v2', z: 'v1' });
-    await story.press(story.check('wave 4: catch-up', release), 'approve');
+    expect(story.fleet().w1).toBe('v2');
+    expect(story.fleet().z).toBeUndefined();
+    await story.press(story.check('approval: group vault'), 'approve');
     await story.wait('2m');
     expect(story.fleet().z).toBe('v2');
     expect(story.checks(release)).toMatchObject({ run: 'success', 'wave 4: catch-up': 'success' });

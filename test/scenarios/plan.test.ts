@@ -379,7 +379,7 @@ describe('warnings', () => {
       [story.document(perGroup({ ...CAREFUL, maxFailures: '50%' }, gated)), ['WeakenedStrategy']],
       [story.document(perGroup({ ...CAREFUL, minSuccessTime: '9m' }, gated)), []],
       [story.document(perGroup(endless, gated)), ['WeakenedStrategy', 'NoDeadline']],
-      [{ [FILES.placement]: placement(groups, { tolerant: false }) }, ['ChangedPlacement', 'NoToleration']],
+      [{ [FILES.placement]: placement(groups, { tolerant: false }) }, ['ChangedPlacement']],
       [{ [EXTRA]: job('migrate:2') }, ['ChangedJob']],
       [{ [FILES.manifest]: { ...counted, spec: deployment('v2', 'other').spec } }, ['ImmutableField']],
       [{ [EXTRA]: object('example.com/v1', 'Database') }, ['AgentRights']],
@@ -389,7 +389,6 @@ describe('warnings', () => {
       [{ [FILES.manifest]: counted }, []],
       [{ 'rollouts/freeze.json': freeze }, ['ChangedFreeze']],
       [{ [FILES.rollout]: null, 'rollouts/notes.yaml': 'a: [' }, ['NotDeleted']],
-      [sibling('copy', deployment('v9')), ['SharedObject']],
       [{ [FILES.manifest]: variable, ...story.document(undefined, { substitute: true }) }, ['MissingValue']],
     ];
     for (const [files, codes] of cases) expect(await story.warnings(files)).toEqual(codes);
@@ -410,19 +409,21 @@ describe('warnings', () => {
     expect(await story.warnings(worker({}))).toEqual(['AutoscaledReplicas']);
   });
 
-  it('say how to keep an object that passes to another rollout, unless it is orphaned', async () => {
+  it('are not needed for an object that passes to another rollout, which the plan does not list as deleted', async () => {
     const claim = object('v1', 'PersistentVolumeClaim');
     const map = object('v1', 'ConfigMap');
     const [CLAIM, MAP] = ['claim', 'map'].map((name) => `rollouts/web/manifests/${name}.json`) as [string, string];
     const story = await reviewing({}, { [CLAIM]: claim, [MAP]: map });
     const summary = async (files: Parameters<Review['propose']>[0]) => story.planOf(await story.propose(files)).summary;
 
-    expect(await summary({ [FILES.rollout]: rollout(perGroup(CAREFUL), {}, 'shop') })).toMatch(
-      /TakenOver.*apps\/shop takes over.*Deployment shop\/web.*only after apps\/shop has finished/,
-    );
+    const renamed = await summary({ [FILES.rollout]: rollout(perGroup(CAREFUL), {}, 'shop') });
+    expect(renamed).toMatch(/apps\/shop takes over.*Deployment shop\/web.*lets go once that is stable/);
+    expect(renamed).toMatch(/takes objects over from apps\/web, whose gates/);
+    expect(renamed).not.toMatch(/Deleted/);
+    expect(await summary({ [FILES.rollout]: null })).toMatch(/Deleted/);
     const moved = { [MAP]: null, ...sibling('base', map) };
-    expect(await summary(moved)).toMatch(/TakenOver.*ConfigMap shop\/extra.*Add apps\/base to .* dependsOn/);
-    expect(await story.warnings({ ...moved, ...story.document(undefined, { dependsOn: ['base'] }) })).toEqual([]);
+    expect(await summary(moved)).toMatch(/apps\/base takes over ConfigMap shop\/extra/);
+    expect(await story.warnings(moved)).toEqual([]);
     expect(await story.warnings({ [CLAIM]: null, ...sibling('base', claim) })).toEqual([]);
     expect(await story.warnings({ [FILES.rollout]: null })).toEqual([]);
   });
@@ -448,7 +449,6 @@ describe('warnings', () => {
     expect(await story.warnings(story.document(undefined, { placementRefs }))).toEqual([
       'WeakenedStrategy',
       'LeavingClusters',
-      'NoToleration',
     ]);
 
     const apiVersion = 'work.open-cluster-management.io/v1alpha1';
@@ -474,12 +474,11 @@ describe('warnings', () => {
     return story;
   }
 
-  it('name the clusters that an added placement gives stable at once, and promise no waves', async () => {
+  it('are not needed for an added placement, whose clusters catch up', async () => {
     const story = await withStaging();
     const pull = await story.propose(refs('staging', 'stores'));
-    expect(story.planOf(pull).summary).toMatch(/: new settings\n[\s\S]*JoiningClusters.*1 cluster: stage-1.*at once/);
-    const unscheduled = { 'rollouts/labs.json': placement(['canary'], { name: 'labs' }), ...refs('stores', 'labs') };
-    expect(story.planOf(await story.propose(unscheduled)).summary).toContain('Any cluster that Placement labs adds');
+    expect(story.planOf(pull).summary).toMatch(/: new settings\n/);
+    expect(await story.warnings(refs('staging', 'stores'))).toEqual([]);
     await story.land(pull);
     await story.wait('30s');
     expect(story.writes).toEqual(['stage-1=v1']);

@@ -108,9 +108,6 @@ describe('a policy set', () => {
     answer('a:zone.second', 'progressing');
     await story.merge({ ...set('web', ['first']), ...set('zone', ['second']) });
     await story.wait('1m');
-    expect((await story.store.readIndex()).index.result.problems[0].fix).toContain('dependsOn: [zone]');
-    await story.merge(set('web', ['first'], { dependsOn: ['zone'] }));
-    await story.wait('1m');
     expect(log).toEqual(['a:zone.second']);
     answer('a:zone.second', 'healthy');
     await story.wait('5m');
@@ -118,9 +115,9 @@ describe('a policy set', () => {
   });
 
   it.each([
-    ['is refused', ['third', 'second', 'typo']],
-    ['is rolled back', ['third', 'second']],
-  ])('keeps a policy when the set that takes it over %s', async (_, policies) => {
+    ['is refused', ['third', 'second', 'typo'], []],
+    ['is rolled back', ['third', 'second'], [{ kind: 'ownership' }]],
+  ])('keeps a policy when the set that takes it over %s', async (_, policies, holds) => {
     const { story, log, set, answer, start } = await fleet({}, { failureStrategy: 'AbortAll' });
     const unordered = { orderPolicies: false };
     await start({ ...policy('third'), ...set('web', ['first', 'second'], unordered), ...set('alpha', ['third']) });
@@ -131,7 +128,7 @@ describe('a policy set', () => {
     expect(log.filter((entry) => entry.endsWith('web.second'))).toEqual(
       ['a', 'b', 'c'].map((name) => `${name}:web.second`),
     );
-    expect((await story.run()).waves[0].holds).toMatchObject([{ kind: 'dependency' }]);
+    expect((await story.run()).waves[0].holds).toMatchObject(holds);
   });
 
   it('keeps a policy from a set that is rolled back, also after a lost table is recovered', async () => {

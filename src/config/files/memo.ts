@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { contentHash, isJsonObject, type Json, valueAt } from '../../core/base/json.ts';
 import { BUILDER_VERSION } from '../../core/model/revision.ts';
+import type { ValidRollout } from '../../core/repo-index/next-desired.ts';
 import type { Tuning } from '../../ports/tuning.ts';
 import { type TemplateOwners, templateOwnersSchema } from '../policies/template-owners.ts';
 import type { Scan } from './scan.ts';
@@ -11,10 +12,12 @@ export interface MemoOptions extends Pick<Tuning, 'root' | 'workManifestBytes'> 
   memo?: Json;
 }
 
+export type Built = Pick<ValidRollout, 'hash' | 'objects'>;
+
 export interface Memo {
   scans: Map<string, Scan>;
-  /** Maps a rollout's `fingerprint` to the hash of its revision. */
-  hashes: Map<string, string>;
+  /** Maps a rollout's `fingerprint` to the hash and the objects of its revision. */
+  hashes: Map<string, Built>;
   // These two record what each rollout had when it was last valid. They are not a cache, so they outlive the seal.
   templateOwners: TemplateOwners;
   orphaningRules: Record<string, string[]>;
@@ -22,7 +25,7 @@ export interface Memo {
 
 interface StoredCache {
   scans: [string, Scan][];
-  hashes: [string, string][];
+  hashes: [string, Built][];
 }
 
 /**

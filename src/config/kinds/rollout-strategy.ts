@@ -1,11 +1,14 @@
 import { z } from 'zod';
-import { parseDuration } from '../../core/base/duration.ts';
-import type { Analysis, PlacementRef } from '../../core/model/spec.ts';
+import { formatDuration, parseDuration } from '../../core/base/duration.ts';
+import type { Analysis, PlacementRef, StrategyType } from '../../core/model/spec.ts';
 import { BLOCKS } from '../../core/waves/strategy.ts';
 import { variableProblems } from '../../core/works/cluster-variables.ts';
 import type { Path } from '../yaml/to-json.ts';
 import type { Fault, GroupUse, ServiceUse } from './fault.ts';
 import { amount, duration, labelSelector, objectName, registeredName } from './fields.ts';
+import { longestRangeMs } from './query-range.ts';
+
+const DEFAULT_DEADLINE_MS = 1_800_000;
 
 const query = z
   .string()
@@ -36,24 +39,28 @@ const analyses = z.union(
   'Give prometheus, query, and min or max; or a list of those.',
 );
 
-function toAnalyses(authored: z.output<typeof analyses>): Analysis[] {
+/** Until a query's whole range has gone by, its answer describes the previous release too. */
+function toAnalyses(authored: z.output<typeof analyses> = []): Analysis[] {
   const list = [authored].flat();
   return list.map(({ initialDelay, ...one }, index) => ({
     ...one,
-    ...(initialDelay && { initialDelayMs: parseDuration(initialDelay) }),
+    initialDelayMs: initialDelay ? parseDuration(initialDelay) : longestRangeMs(one.query),
     name: one.name ?? (list.length > 1 ? `analysis-${index + 1}` : 'analysis'),
   }));
 }
 
+const longestDelayMs = (gates: readonly Analysis[]): number =>
+  Math.max(0, ...gates.map(({ initialDelayMs = 0 }) => initialDelayMs));
+
 const all = z.strictObject({
   minSuccessTime: duration().default('0'),
-  progressDeadline: duration('None').default('None'),
+  progressDeadline: duration('None').optional(),
   maxFailures: amount.default(0),
 });
 const mandatoryGroup = z.strictObject({ groupName: z.string(), groupIndex: z.int32().min(0) }).partial();
 const perGroup = all.extend({ mandatoryDecisionGroups: z.array(mandatoryGroup).optional() });
 
-export const strategySchema = z.strictObject({
+const strategyFields = z.strictObject({
   type: z.enum(['All', 'Progressive', 'ProgressivePerGroup', 'ManualPerGroup']).optional(),
   all: all.optional(),
   progressive: perGroup.extend({ maxConcurrency: amount.optional() }).optional(),
@@ -74,31 +81,49 @@ export const strategySchema = z.strictObject({
   plugin: registeredName.optional(),
   analysis: analyses.optional(),
 });
-export type AuthoredStrategy = z.output<typeof strategySchema>;
+export type AuthoredStrategy = z.output<typeof strategyFields>;
+
+/** An `all` block asks for `All` as plainly as the type does. */
+const typeAskedFor = ({ type, all }: AuthoredStrategy): StrategyType | undefined => type ?? (all && 'All');
+
+export const strategySchema = strategyFields.check(({ value, issues }) => {
+  const type = issues.length === 0 ? typeAskedFor(value) : undefined;
+  const deadline = type && value[BLOCKS[type]]?.progressDeadline;
+  const delayMs = deadline ? longestDelayMs(toAnalyses(value.analysis)) : 0;
+  if (!type || (parseDuration(deadline ?? '') ?? Infinity) >= delayMs) return;
+  const message = `Every cluster would time out before the metric gate is first asked, after ${formatDuration(delayMs)}. That is its initialDelay, by default the longest range in its query. Raise the deadline, or leave it out.`;
+  issues.push({ code: 'custom', path: [BLOCKS[type], 'progressDeadline'], input: deadline, message });
+});
 
 export const placementRef = z.strictObject({ name: objectName, rolloutStrategy: strategySchema.prefault({}) });
 
 export function toPlacementRef(name: string, authored: AuthoredStrategy): PlacementRef {
-  const { type = 'All', failureStrategy, requireApproval, ignoreClusterRolloutStatus, offline, minOnline } = authored;
+  const { failureStrategy, requireApproval, ignoreClusterRolloutStatus, offline, minOnline } = authored;
+  const asked = typeAskedFor(authored);
+  const type = asked ?? 'ProgressivePerGroup';
+  const gates = toAnalyses(authored.analysis);
+  const block = authored[BLOCKS[type]] ?? all.parse({});
+  const { progressDeadline = `${(DEFAULT_DEADLINE_MS + longestDelayMs(gates)) / 1000}s` } = block;
   return {
     name,
-    strategy: { type, [BLOCKS[type]]: authored[BLOCKS[type]] ?? all.parse({}) },
+    strategy: { type, [BLOCKS[type]]: { ...block, progressDeadline } },
+    ...(!asked && { typeLeftOut: true }),
     failureStrategy,
     requireApproval,
     ...(ignoreClusterRolloutStatus && { ignoreClusterRolloutStatus }),
     offline,
     minOnline,
     ...(authored.plugin && { plugin: authored.plugin }),
-    ...(authored.analysis && { analysis: toAnalyses(authored.analysis) }),
+    ...(gates.length > 0 && { analysis: gates }),
   };
 }
 
-/** OCM ignores a block that `type` does not name, so a forgotten `type` sends a change to every cluster at once. */
+/** As in OCM, only the block that `type` names applies, and an author who wrote another would not notice. */
 export function ignoredBlocks(strategy: AuthoredStrategy | undefined, at: Path): Fault[] {
   if (!strategy) return [];
-  const actual = strategy.type ?? 'left out, which means All: every cluster at once';
+  const actual = strategy.type ?? 'left out';
   return Object.entries(BLOCKS)
-    .filter(([owner, block]) => owner !== (strategy.type ?? 'All') && strategy[block])
+    .filter(([owner, block]) => owner !== typeAskedFor(strategy) && strategy[block])
     .map(([owner, block]) => ({
       path: [...at, block],
       cause: `"${block}" would be ignored, because the strategy's type is ${actual}.`,

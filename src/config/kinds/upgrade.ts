@@ -57,7 +57,7 @@ export const upgradeSchema = z.strictObject({
         type: z.enum(['RollingUpdate']).optional(),
         rollingUpdate: rollingUpdate.prefault({}),
         minSuccessTime: duration().default('0'),
-        progressDeadline: duration('None').default('None'),
+        progressDeadline: duration('None').default('3h'),
         requireApproval: z.array(z.string(), 'List the names of the targets that wait, such as [prod].').default([]),
       })
       .prefault({}),

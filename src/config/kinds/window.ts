@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { parseDuration } from '../../core/base/duration.ts';
 import type { Window } from '../../core/model/spec.ts';
 import { isTimeZone, parseDateTime } from './date-time.ts';
-import { duration } from './fields.ts';
+import { duration, labelSelector } from './fields.ts';
 
 const DATE = 'Write a real date such as 2027-03-31, or a time such as 2027-03-31T18:00 or 2027-03-31T18:00:00+02:00.';
 export const dateTime = z.string(DATE).refine((text) => parseDateTime(text) !== undefined, DATE);
@@ -34,6 +34,7 @@ const fields = z.strictObject({
   to: dateTime.optional(),
   timeZone: z.string().refine(isTimeZone, 'Use an IANA time zone, such as Europe/Berlin or UTC.').default('UTC'),
   groups: z.array(z.string().min(1)).min(1).optional(),
+  clusterSelector: labelSelector.optional(),
   reason: z.string().max(400).optional(),
 });
 type Fields = z.output<typeof fields>;

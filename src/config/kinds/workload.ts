@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { inOrder } from '../../core/base/dependency-order.ts';
 import { type Json, valueAt } from '../../core/base/json.ts';
-import { inOrder } from '../dependency-order.ts';
 import { quote, suggest } from '../suggest.ts';
 import type { Path } from '../yaml/to-json.ts';
 import { type Fault, repeatFaults } from './fault.ts';

@@ -1,5 +1,5 @@
+import { inOrder } from '../../core/base/dependency-order.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
-import { inOrder } from '../dependency-order.ts';
 import type { DeclaredPolicy } from '../kinds/declaration.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { nameOf, namespaceOf, type Policy, type PolicyRollout } from './bindings.ts';

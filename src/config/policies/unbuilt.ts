@@ -12,7 +12,7 @@ import type { UnbuiltRollout } from '../rollouts/unbuilt.ts';
 import { followBindings, nameOf, namespaceOf, type PolicyRollout } from './bindings.ts';
 import { type Dependencies, resolveDependencies } from './dependencies.ts';
 import { buildPolicyRevision } from './revision.ts';
-import { ownedBy, ownershipFaults, type TemplateOwners } from './template-owners.ts';
+import { ownedBy, type TemplateOwners } from './template-owners.ts';
 
 /** Finds the document that gives the strategy: the set itself, or else one of its policies, which must then agree. */
 function strategySource({ root, delivers }: PolicyRollout): { source: PolicyRollout['root']; faults: Fault[] } {
@@ -86,7 +86,6 @@ export async function policyRollouts(
     if (faults.length === 0 && (delivers.length === 0 || (mayBeIncomplete && changed))) continue;
     // Policies must not take the place of a broken rollout that has the same name.
     if (broken.some(({ type, key }) => type === 'rollout' && key === root.key)) continue;
-    faults.push(...ownershipFaults(rollout, owned, { before: before[root.key], dependsOn: dependencies.dependsOn }));
     unbuilt.push(toUnbuilt(rollout, dependencies, repo));
   }
   const templateOwners = Object.fromEntries([...owned].map(([{ root }, templates]) => [root.key, templates]));

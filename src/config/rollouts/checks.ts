@@ -1,10 +1,10 @@
+import { inOrder } from '../../core/base/dependency-order.ts';
 import { groupBy } from '../../core/base/group-by.ts';
-import { objectsAt, textAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Window } from '../../core/model/spec.ts';
 import { type RolloutKey, rolloutKey } from '../../core/model/spec.ts';
+import { declaredGroups } from '../../core/waves/declared-groups.ts';
 import type { Tuning } from '../../ports/tuning.ts';
-import { inOrder } from '../dependency-order.ts';
 import type { Scans } from '../files/scan.ts';
 import type { Declaration, DeclarationOf } from '../kinds/declaration.ts';
 import type { Fault } from '../kinds/fault.ts';
@@ -57,11 +57,9 @@ function placementFaults({ spec, groups }: UnbuiltRollout, placements: readonly 
     return [{ path: ['spec', 'placementRefs', index], cause: `Its Placement "${name}" is broken.`, fix }];
   });
   const undeclared = groups.flatMap(({ name, placements: names, ...where }): Fault[] => {
-    const objects = names.map((placement) => find(placement)?.valid?.object);
-    const declared = objects
-      .flatMap((object) => objectsAt(object, 'spec', 'decisionStrategy', 'groupStrategy', 'decisionGroups'))
-      .map((group) => textAt(group, 'groupName'));
-    if (objects.includes(undefined) || declared.includes(name)) return [];
+    const documents = names.map((placement) => find(placement)?.valid);
+    const declared = documents.flatMap((document) => (document ? declaredGroups(document) : []));
+    if (documents.includes(undefined) || declared.includes(name)) return [];
     const fix =
       declared.length > 0
         ? suggest(name, declared)

@@ -3,7 +3,9 @@ import type { Problem } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import { rolloutKey } from '../../core/model/spec.ts';
 import type { ValidRollout } from '../../core/repo-index/next-desired.ts';
+import { ownedObjects } from '../../core/works/owned-objects.ts';
 import type { SourceFile } from '../../ports/config-source.ts';
+import type { Built } from '../files/memo.ts';
 import type { RepoFiles } from '../files/repo-files.ts';
 import type { Scans } from '../files/scan.ts';
 import { problemAt } from '../kinds/check.ts';
@@ -66,21 +68,23 @@ export async function loadRollout(
   { spec, steps, place, files, faults, build }: UnbuiltRollout,
   repo: RepoFiles,
   options: BuildOptions,
-  knownHash: string | undefined,
+  known: Built | undefined,
 ): Promise<LoadedRollout | Problem[]> {
   const placed = faults.map((fault) => ({ ...fault, in: fault.in ?? place }));
   if (placed.length > 0) return locateFaults(placed, repo);
   const paths = [...new Set(files.map(({ path }) => path))];
   const rollout = { spec, steps: steps.filter(Boolean), line: place.line, files: paths };
-  if (knownHash === undefined) {
+  if (!known) {
     const built = await build(options);
-    return Array.isArray(built) ? built : { ...rollout, hash: built.hash, revision: async () => built };
+    return Array.isArray(built)
+      ? built
+      : { ...rollout, hash: built.hash, objects: ownedObjects(built), revision: async () => built };
   }
   const revision = async (): Promise<Revision> => {
     const built = await build({ ...options, matchedBefore: () => true });
-    if (Array.isArray(built) || built.hash !== knownHash)
+    if (Array.isArray(built) || built.hash !== known.hash)
       throw new Error(`The files of ${rolloutKey(spec)} changed while they were being read.`);
     return built;
   };
-  return { ...rollout, hash: knownHash, revision };
+  return { ...rollout, ...known, revision };
 }

@@ -1,3 +1,4 @@
+import { inOrder } from '../../core/base/dependency-order.ts';
 import { contentHash, type JsonObject, stringifyJson } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Revision, WorkStep, WorksContent } from '../../core/model/revision.ts';
@@ -8,7 +9,6 @@ import { withPlainData } from '../../core/works/defaults/filled-in.ts';
 import { withSafeDefaults } from '../../core/works/defaults/safe-defaults.ts';
 import { identifyAll } from '../../core/works/manifest.ts';
 import { allManifests, manifestsOf } from '../../core/works/spec.ts';
-import { inOrder } from '../dependency-order.ts';
 import { problemsOf } from '../kinds/check.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { stepDependencies } from '../kinds/workload.ts';

@@ -1,6 +1,7 @@
 import type { Cursor } from '../model/cursor.ts';
 import type { Gate, Hold } from '../model/hold.ts';
 import { isOpen, type Run } from '../model/run.ts';
+import { isStableGate } from '../waves/gates.ts';
 import type { Draft } from './draft.ts';
 import { pruneHistory } from './runs/history.ts';
 import type { ClustersAdmitted, RunChosen } from './stages.ts';
@@ -24,7 +25,8 @@ function recordHolds({ cursor }: Draft, outcome: Outcome): void {
   const { run } = cursor;
   if (outcome.queue) setHolds(outcome.queue.run, [outcome.queue.hold]);
   if (outcome.trusted) {
-    const { fleetHold, notes } = outcome;
+    const { fleetHold, lateHolds } = outcome;
+    const notes = [...new Set([...outcome.notes, ...lateHolds.map(({ reason }) => reason)])];
     Object.assign(cursor, { blocked: undefined, fleetHold: fleetHold && withoutGate(fleetHold), notes });
   } else Object.assign(cursor, { blocked: outcome.blocked });
   if (!run) return;
@@ -41,8 +43,9 @@ function recordHolds({ cursor }: Draft, outcome: Outcome): void {
   );
 }
 
-function stillAsks({ run: number, kind }: Gate, run: Run | undefined): boolean {
+function stillAsks({ id, run: number, kind }: Gate, run: Run | undefined): boolean {
   if (number !== run?.number) return false;
+  if (isStableGate(id)) return true;
   if (kind === 'group' || kind === 'withdrawal') return run.phase === 'running';
   return kind !== 'upgrade' || run.phase === 'pending';
 }
@@ -51,8 +54,8 @@ function stillAsks({ run: number, kind }: Gate, run: Run | undefined): boolean {
 function gatesOf(draft: Draft, outcome: Outcome): Gate[] {
   const weakened = outcome.weakenedGate ? [outcome.weakenedGate] : [];
   if (!outcome.trusted) return [...draft.gates.filter(({ kind }) => kind !== 'weakenedGate'), ...weakened];
-  const { fleetHold, holds } = outcome;
-  const all = [fleetHold, ...(holds?.onAll ?? []), ...[...(holds?.onGroups.values() ?? [])].flat()];
+  const { fleetHold, holds, lateHolds } = outcome;
+  const all = [fleetHold, ...lateHolds, ...(holds?.onAll ?? []), ...[...(holds?.onGroups.values() ?? [])].flat()];
   const gates = new Map<string, Gate>();
   for (const gate of [...weakened, ...all.flatMap((hold) => hold?.gate ?? [])])
     if (!gates.has(gate.id)) gates.set(gate.id, gate);

@@ -7,6 +7,8 @@ import { groupOfCluster, type Run } from '../model/run.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
 import type { Attempt, Input } from './input.ts';
 
+const SERVED = { needsStable: false, formerGroup: undefined };
+
 /** Returns `value` itself if nothing changes, so that an unchanged ledger is not saved again. */
 export function withChanges<T extends object>(value: T, changes: Partial<T>): T {
   for (const field in changes) if (changes[field] !== value[field]) return { ...value, ...changes };
@@ -98,18 +100,18 @@ export class Draft {
 
   /** Gives a cluster a revision, which is the only way in which it comes to be written. */
   assign(name: string, entry: ClusterEntry, revision: string | null): ClusterEntry {
-    if (isOnRevision(entry, revision)) return this.update(name, entry, { needsStable: false });
+    if (isOnRevision(entry, revision)) return this.update(name, entry, SERVED);
     this.cursor.changedAt = this.now;
     // The hub keeps whatever steps it has until this assignment is written.
     const assignment = { revision, sequence: this.nextSequence(), confirmed: false, steps: entry.assignment?.steps };
-    return this.update(name, entry, { assignment, evidence: undefined, hold: undefined, needsStable: false });
+    return this.update(name, entry, { ...SERVED, assignment, evidence: undefined, hold: undefined });
   }
 
   /** Gives a cluster the run's revision, and starts its deadline. */
   start(name: string, entry: ClusterEntry, run: Run): void {
     const group = groupOfCluster(run, entry);
     if (group) group.startedAt ??= this.now;
-    const inRun = entry.inRun && { ...entry.inRun, startedAt: this.now };
+    const inRun = entry.inRun && { group: entry.inRun.group, startedAt: this.now };
     const started = this.update(name, this.assign(name, entry, run.revision), { inRun, state: 'progressing' });
     this.decideAgain();
     if (!started.evidence) return;

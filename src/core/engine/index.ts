@@ -1,3 +1,4 @@
+export { neverMet } from './admit/dependencies.ts';
 export { decide } from './decide.ts';
 export type { Attempt, Dependency, IndexFreshness, Input } from './input.ts';
 export { pendingValidations } from './judge/verdicts.ts';

@@ -1,10 +1,11 @@
 import type { Command } from '../model/command.ts';
 import type { Cursor } from '../model/cursor.ts';
-import type { Desired } from '../model/desired.ts';
+import type { Desired, PlacementWait } from '../model/desired.ts';
 import type { LiveReplicaSet, Observation, WriteOutcome } from '../model/observation.ts';
 import type { Sequence } from '../model/sequence.ts';
 import type { RolloutKey, Window } from '../model/spec.ts';
 import type { Verdict } from '../model/verdict.ts';
+import type { Neighbourhood } from '../ownership/neighbours.ts';
 
 export interface Input {
   now: number;
@@ -16,15 +17,20 @@ export interface Input {
   freeze: readonly Window[];
   /** The keys are `<namespace>/<name>`, and each value says why that Placement from Git could not be applied. */
   placementErrors: Readonly<Record<string, string>>;
+  waitingPlacements?: Readonly<Record<string, PlacementWait>>;
   commands: readonly Command[];
   observation: Observation;
   attempts: ReadonlyMap<string, Attempt>;
+  /** These clusters' works were written for other labels or claims than they have now. */
+  outdated?: ReadonlySet<string>;
   verdicts?: ReadonlyMap<string, Verdict>;
   /** This is missing when there was no need to look for one. */
   liveReplicaSet?: LiveReplicaSet;
   /** This is missing when there was no reason to doubt the table. */
   indexFreshness?: IndexFreshness;
   dependencies?: ReadonlyMap<RolloutKey, Dependency>;
+  /** This is missing when the repo has no other rollout. */
+  neighbourhood?: Neighbourhood;
 }
 
 export interface Attempt {

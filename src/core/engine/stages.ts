@@ -25,7 +25,8 @@ export type FleetObserved = (RunChosen & { trusted: true }) & {
 
 export type RunAdvanced = FleetObserved & { holds: RunHolds | undefined; next: NextClusters | undefined };
 
-export type ClustersAdmitted = RunAdvanced & { admitted: true };
+/** `lateHolds` keep late clusters from catching up to stable. */
+export type ClustersAdmitted = RunAdvanced & { lateHolds: Hold[] };
 
 /** The stages get this only when all of the rollout's Placements can be trusted. */
 export interface Selected {

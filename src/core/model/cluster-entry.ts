@@ -29,7 +29,11 @@ export interface GroupPlace {
 
 export const NO_PLACE: GroupPlace = { placement: '', index: 0, name: '' };
 
-export type Presence = { readonly is: 'selected' | 'offline' } | { readonly is: 'left'; readonly since: number };
+/** With `afterEdit`, a merge may be why the decisions lack the cluster, so it loses its work only once `approved`. */
+export type Presence =
+  | { readonly is: 'selected' }
+  | { readonly is: 'offline'; readonly afterEdit?: true }
+  | { readonly is: 'left'; readonly since: number; readonly afterEdit?: true; readonly approved?: true };
 
 /** What a cluster is meant to have. An assignment is saved before it is written. */
 export interface Assignment {
@@ -43,6 +47,10 @@ export interface Assignment {
   readonly steps?: 'unfinished' | 'mixed';
   /** The cluster has used up the attempts of its placement's `pace`, and is not written again. */
   readonly givenUp?: true;
+  /** The cluster's labels or claims have changed since the write, so the same revision now gives it something else. */
+  readonly outdated?: true;
+  /** A late cluster got the assignment at this time, and has yet to be healthy for a whole soak. */
+  readonly catchingUpSince?: number;
 }
 
 /** What has been seen of a cluster since its assignment. A new assignment drops all of it. */
@@ -65,11 +73,16 @@ export const RECOVERED: Evidence = { passed: true, health: { state: 'progressing
 export interface ClusterEntry {
   /** The group that the decisions last had the cluster in. */
   readonly place: GroupPlace;
+  /** The cluster was in this named group when its next write became due, so that group's windows still bind it. */
+  readonly formerGroup?: string;
   readonly presence: Presence;
   readonly assignment?: Assignment;
   readonly evidence?: Evidence;
-  /** `group` is a position in the current run's `groups`. The cluster's deadline runs from `startedAt`. */
-  readonly inRun?: { readonly group: number; readonly startedAt?: number };
+  /**
+   * `group` is a position in the current run's `groups`. The cluster's deadline runs from `startedAt`, or from
+   * `stuckSince` if its turn has come and a hold that cannot end by itself keeps it from starting.
+   */
+  readonly inRun?: { readonly group: number; readonly startedAt?: number; readonly stuckSince?: number };
   readonly state: ClusterState;
   /** The cluster gets the stable revision as soon as nothing holds it. */
   readonly needsStable: boolean;
@@ -85,8 +98,8 @@ export const SELECTED: Presence = { is: 'selected' };
 /** Every entry has every key, in one order, because V8 reads a large ledger much faster when its objects are alike. */
 export function newEntry(place: GroupPlace, rest: Partial<ClusterEntry> = {}): ClusterEntry {
   const { presence = SELECTED, state = 'waiting', needsStable = false } = rest;
-  const { assignment, evidence, inRun, hold, skippedBy } = rest;
-  return { place, presence, assignment, evidence, inRun, state, needsStable, hold, skippedBy };
+  const { formerGroup, assignment, evidence, inRun, hold, skippedBy } = rest;
+  return { place, formerGroup, presence, assignment, evidence, inRun, state, needsStable, hold, skippedBy };
 }
 
 export const revisionOf = ({ assignment }: ClusterEntry): string | null => assignment?.revision ?? null;
@@ -111,7 +124,8 @@ export function failingSince({ evidence }: ClusterEntry): number | undefined {
 /** Whether the cluster has this revision or is getting it, so that assigning it again would write nothing. */
 export function isOnRevision(entry: ClusterEntry, revision: string | null): boolean {
   const { assignment, evidence } = entry;
-  return revisionOf(entry) === revision && !assignment?.drift && !assignment?.givenUp && !evidence?.leftovers;
+  const flawed = assignment?.drift || assignment?.givenUp || assignment?.outdated || evidence?.leftovers;
+  return revisionOf(entry) === revision && !flawed;
 }
 
 function hasCode({ evidence }: ClusterEntry, code: string): boolean {
@@ -128,8 +142,9 @@ export function awaitsWrite(entry: ClusterEntry): boolean {
   return isStarted(entry) && !entry.skippedBy && !settled;
 }
 
-/** Why a started cluster has not passed, if there is more to say than its state. */
-export function troubleOf({ evidence }: ClusterEntry): string | undefined {
+/** Why a cluster has not passed, if there is more to say than its state. */
+export function troubleOf({ evidence, inRun, hold }: ClusterEntry): string | undefined {
+  if (inRun?.stuckSince !== undefined) return hold?.reason;
   if (evidence?.verdict && evidence.verdict.result !== 'passed') return evidence.verdict.text;
   return evidence && evidence.health.state !== 'healthy' ? evidence.health.reason : undefined;
 }

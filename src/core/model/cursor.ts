@@ -8,7 +8,10 @@ import type { Sequence } from './sequence.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from './spec.ts';
 
 /** A workload that Git has asked for, or with a null revision its removal. */
-export type Requested = Pick<Desired, 'revision' | 'change' | 'files' | 'steps' | 'rebuiltFrom'>;
+export interface Requested extends Pick<Desired, 'revision' | 'change' | 'files' | 'steps' | 'rebuiltFrom'> {
+  /** The request's run, of this number, was aborted while it was queued. */
+  abortedRun?: number;
+}
 
 /**
  * The stored position of one rollout. Only the lease holder writes it. In the engine each `readonly` field, here and in
@@ -22,6 +25,8 @@ export interface Cursor {
   weakenedBy?: Record<string, string>;
   /** The commit of the last `selectionChange` whose clusters have joined and left. */
   selectedAt?: string;
+  /** When each of these clusters lost its work without an approval. They count towards a large change for a day. */
+  losses?: Record<string, number>;
   /** The last request that became a run. It is not run again unless someone retries it. */
   requested?: Requested;
   readonly stable?: string;
@@ -42,7 +47,10 @@ export interface Cursor {
   counters: { run: number; revision: number; event: number };
   paused?: RolloutView['paused'];
   readonly gates: Gate[];
-  /** The ids of approved gates that outlast a run. Each is kept until what it allows has happened. */
+  /**
+   * The ids of approved gates that outlast a run. Each is kept until what it allows has happened, or
+   * for as long as the revision that it allows is stable.
+   */
   approvals: string[];
   handledCommands: string[];
   /** A Placement is `changing` from a change of its spec until its decisions have been steady. */
@@ -84,6 +92,11 @@ export function healsDrift({ spec, paused, requested }: Cursor): boolean {
 /** Once a withdrawal is the current run, the rollout's Placements and dependencies no longer count. */
 export function isWithdrawing({ run }: Cursor): boolean {
   return run?.kind === 'withdrawal';
+}
+
+/** The ledger lists all of a rollout's clusters only once it has followed its Placements. */
+export function knowsItsClusters({ run, fleetHold, blocked }: Cursor): boolean {
+  return !!run && run.phase !== 'pending' && !fleetHold && !blocked;
 }
 
 export function clustersWhere({ ledger }: Cursor, test: (entry: ClusterEntry, name: string) => unknown): string[] {

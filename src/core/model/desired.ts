@@ -1,6 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import type { Change, Source } from './revision.ts';
-import type { RolloutKey, RolloutSpec, Window } from './spec.ts';
+import type { LabelSelector, RolloutKey, RolloutSpec, Window } from './spec.ts';
 
 export interface Problem {
   /** The path starts at the repo's root. */
@@ -13,6 +13,25 @@ export interface Problem {
   hidesNothing?: true;
 }
 
+/** What a revision gives a cluster for one object, in a form that is small and can be compared between rollouts. */
+export interface OwnedObject {
+  hash: string;
+  patches?: { clusterSelector: LabelSelector; hash: string }[];
+  /** The object stays on the cluster when its work drops it. */
+  orphaned?: true;
+}
+
+/** The keys are those of `manifestKey`. */
+export type OwnedObjects = Record<string, OwnedObject>;
+
+/** One merge took these objects from another rollout, and gave them to this one. */
+export interface Handover {
+  from: RolloutKey;
+  objects: string[];
+  /** A revision with the objects has since become stable, so the giver no longer waits for this rollout's run. */
+  stable?: true;
+}
+
 export interface Desired {
   spec: RolloutSpec;
   /** This is null once the rollout is removed in Git. */
@@ -23,8 +42,12 @@ export interface Desired {
   grouping?: string;
   /** The merge that last changed `spec` or `grouping`. */
   specChange: Change;
+  /** No merge changed `spec`: a new version of Rollwave gave the same files other defaults. */
+  newDefaults?: true;
   /** The merge that last changed which clusters are selected. */
   selectionChange?: Change;
+  /** A merge has weakened a gate, so edits of these Placements wait until the rollout's cursor has taken `spec`. */
+  heldPlacements?: string[];
   /** Each person's latest commit that may have weakened a gate, by lower-case login. */
   weakenedBy?: Record<string, string>;
   /** The rollout's files at `change`. Its own document comes first. */
@@ -38,6 +61,8 @@ export interface Desired {
   /** What earlier versions of Rollwave built from the same files. If there are any, no merge asked for `revision`. */
   rebuiltFrom?: string[];
   steps?: string[];
+  objects?: OwnedObjects;
+  received?: Handover[];
   /** Since the merge at this time, the rollout's files have had a problem, or have been missing while others had one. */
   refusedAt?: number;
   /** A force push is not a deletion, so the rollout stays as it is until it is in Git again. */
@@ -51,6 +76,15 @@ export interface PlacementDocument {
   line: number;
   hash: string;
   object: JsonObject;
+}
+
+/** Git's version of a Placement stays off the hub while a commit waits at a weakened gate. */
+export interface PlacementWait {
+  rollouts: RolloutKey[];
+  /** The time of the first merge whose edit waits. */
+  since: number;
+  /** The hash of the version that stays on the hub, if that came from Git. */
+  inForce?: string;
 }
 
 export interface ConfigResult {
@@ -69,6 +103,7 @@ export interface RepoIndex {
   builder: number;
   rollouts: Record<RolloutKey, Desired>;
   placements: Record<string, PlacementDocument>;
+  waitingPlacements: Record<string, PlacementWait>;
   /** Deny windows that bind every rollout. */
   freeze: Window[];
   result: ConfigResult;

@@ -12,8 +12,11 @@ export const HOLD_KINDS = {
   stalledWrites: 'hub',
   regression: 'regression',
   concurrencyUsedUp: 'regression',
+  lateFailures: 'regression',
   offline: 'offline',
   dependency: 'dependency',
+  handover: 'ownership',
+  conflict: 'ownership',
   adoption: 'adoption',
   queue: 'queue',
   unknownState: 'unknownState',
@@ -25,6 +28,8 @@ export interface Hold {
   reason: string;
   until?: number;
   rollout?: RolloutKey;
+  /** The hold cannot end by itself, so it costs the cluster its deadline. */
+  stuck?: true;
   /** For `approval`, the gate whose approval ends the hold. It is stored among the cursor's gates, and not here. */
   gate?: Gate;
 }
@@ -37,6 +42,8 @@ export interface Gate {
   reason: string;
   /** An empty list means anyone with write access. */
   approvers: string[];
+  /** Only a gate that came with another rollout's objects has this. It and `approvers` are then that rollout's. */
+  preventSelfApproval?: boolean;
   /** The run that an `approve` must name. */
   run: number;
   /** The merge on whose commit the gate's check goes. */
@@ -44,4 +51,6 @@ export interface Gate {
   /** For `weakenedGate`, the logins of everyone whose commits wait behind it. */
   authors?: string[];
   wave?: string;
+  /** `approve` takes the group's name in place of the id. */
+  group?: string;
 }

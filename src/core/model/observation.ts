@@ -33,6 +33,8 @@ export interface Delivery {
   interrupted?: true;
   /** A removal that takes several writes has begun, and `sequence` is that of the removal. */
   removing?: true;
+  /** A revision that differs by cluster was written for the labels and claims that give this `inputsHash`. */
+  inputs?: string;
   /** Each item names an object that could not be removed, and the command that removes it. */
   leftovers?: readonly string[];
 }
@@ -105,7 +107,7 @@ export type WriteOutcome = { kind: 'done' | 'stale' } | WriteProblem;
 
 export interface WriteProblem {
   /**
-   * `refused`: the hub will not take this work, which makes the cluster failing.
+   * `refused`: the hub will not take this work, or errs for this cluster alone, which makes the cluster failing.
    * `unavailable`: an outage, throttling or a missing permission, which stops the cluster's clock.
    */
   kind: 'refused' | 'unavailable';

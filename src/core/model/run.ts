@@ -24,6 +24,8 @@ export type RunPhase =
 export interface Group extends GroupPlace {
   /** Percentages are of this number, which counts the clusters that belong to a later placement too. */
   size: number;
+  /** The Placement declares this group, but it had no cluster when the run began. */
+  empty?: true;
   /** This group gathers the late clusters of its placement. */
   catchUp?: true;
   startedAt?: number;
@@ -54,6 +56,8 @@ export interface Run {
   /** The ids of the approved gates, in the order of their approval. */
   approvals: string[];
   expedited?: true;
+  /** The run was in the queue when this other run was stopped. It may hold the same fault, so it waits for a `retry`. */
+  readonly heldBackBy?: number;
   /** Rollwave began this run by itself, for new clusters, so it leaves alone the clusters that people have changed. */
   automatic?: true;
   lastStartAt?: number;

@@ -39,8 +39,10 @@ export interface LabelSelector {
 export type Window = {
   kind: 'Allow' | 'Deny';
   timeZone: string;
-  /** The window binds these groups or, without any, the whole rollout. */
+  /** The window binds only these groups. */
   groups?: string[];
+  /** The window binds only the clusters that match. */
+  clusterSelector?: LabelSelector;
   reason?: string;
 } & (
   | { schedule: string; durationMs: number }
@@ -71,6 +73,8 @@ export interface Pace {
 export interface PlacementRef {
   name: string;
   strategy: RolloutStrategy;
+  /** The author chose no type, so a run is `Progressive` if the Placement gives it only one group. */
+  typeLeftOut?: true;
   failureStrategy: 'Halt' | 'AbortAll';
   requireApproval: string[];
   /** The clusters that match get the revision, but the run does not wait for them. */

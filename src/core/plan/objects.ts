@@ -36,16 +36,21 @@ function lost(from: Earlier, to: Revision | undefined): [string, DeliveredObject
 }
 
 /** Gives the objects that some cluster deletes on its way to `to`, by `manifestKey`. */
-export function deletedObjects(from: Earlier, to: Revision | undefined): Map<string, DeliveredObject> {
+function deletedObjects(from: Earlier, to: Revision | undefined): Map<string, DeliveredObject> {
   const stays = ({ work, id, manifest, step }: DeliveredObject): boolean =>
     staysOnCluster(work, id, manifest, worksOf(to)?.parts.find(({ name }) => name === step)?.spec);
   return new Map(lost(from, to).filter(([, object]) => !stays(object)));
 }
 
-/** Names the objects that `to` no longer has. An object counts as deleted if any cluster deletes it. */
-export function droppedObjects(from: Earlier, to: Revision | undefined): { deleted: string[]; orphaned: string[] } {
+/** Names the objects that `to` no longer has, and no other rollout takes over. An object counts as deleted if any cluster deletes it. */
+export function droppedObjects(
+  from: Earlier,
+  to: Revision | undefined,
+  handedOver: readonly string[],
+): { deleted: string[]; orphaned: string[] } {
   const deleted = deletedObjects(from, to);
   const orphaned = new Map(lost(from, to).filter(([key]) => !deleted.has(key)));
+  for (const key of handedOver) for (const objects of [deleted, orphaned]) objects.delete(key);
   const names = (objects: Map<string, DeliveredObject>): string[] =>
     [...objects.values()].map(({ id }) => describeManifest(id));
   return { deleted: names(deleted), orphaned: names(orphaned) };

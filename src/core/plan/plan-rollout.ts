@@ -1,4 +1,5 @@
 import { plural, someNames } from '../base/prose.ts';
+import { describeObjects } from '../ownership/objects.ts';
 import { droppedObjects, worksOf } from './objects.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
 import { changeOf, heldRevisions, offStable, type RolloutChange, startsRun } from './rollout-change.ts';
@@ -67,7 +68,7 @@ export function planRollout(
   renderings: Renderings,
   diff: Diff,
 ): Omit<RolloutPlan, 'dryRunPassed'> {
-  const { rollout, against, after, from, held, to, fleet } = change;
+  const { rollout, against, after, from, held, to, fleet, handovers } = change;
   const kind = changeOf(change);
   const idle = writesNothing(change);
   const planned = idle ? { waves: [], holds: [] } : schedule(change);
@@ -75,6 +76,13 @@ export function planRollout(
   const notes = [
     runNote(change),
     revertNote(change),
+    ...handovers.map(
+      ({ to: receiver, objects }) =>
+        `${receiver} takes over ${describeObjects(objects)}. This rollout lets go once that is stable, and deletes only on clusters that it does not select.`,
+    ),
+    ...(after.received ?? []).flatMap(({ from: giver, stable }) =>
+      stable ? [] : `It takes objects over from ${giver}, whose gates, windows and pause also bind this run.`,
+    ),
     !idle && wavesNote(change, planned),
     runs &&
       renderings.unfilled &&
@@ -92,7 +100,13 @@ export function planRollout(
     strategy: after.spec.placements.map(describeStrategy),
     ...planned,
     variants: runs && to ? variantsOf(renderings.groups, diff) : [],
-    ...(runs ? droppedObjects([from, ...held], to) : { deleted: [], orphaned: [] }),
+    ...(runs
+      ? droppedObjects(
+          [from, ...held],
+          to,
+          handovers.flatMap(({ objects }) => objects),
+        )
+      : { deleted: [], orphaned: [] }),
     warnings: [...missingValues(change, renderings), ...warningsFor(change)],
     notes: notes.filter((note) => note !== false),
   };

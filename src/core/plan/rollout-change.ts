@@ -6,13 +6,6 @@ import type { ClusterView, RolloutView } from '../view/types.ts';
 import type { ClusterValues } from '../works/cluster-variables.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
 
-export interface OverlappingRollout {
-  rollout: RolloutKey;
-  objects: string[];
-  /** This is empty when its clusters are not known. */
-  clusters: string[];
-}
-
 /** This is all that is known about one rollout that a merge changes. Whatever is missing could not be found out. */
 export interface RolloutChange {
   rollout: RolloutKey;
@@ -26,14 +19,13 @@ export interface RolloutChange {
   held: Revision[];
   to: Revision | undefined;
   editedPlacements: string[];
-  /** These of the rollout's Placements drop a cluster when it goes offline. */
-  intolerant: string[];
   view: RolloutView | undefined;
   fleet: FleetView | undefined;
   liveReplicaSet: boolean;
-  overlapping: OverlappingRollout[];
-  /** These rollouts deliver objects that this one deletes. */
-  takenOverBy: OverlappingRollout[];
+  /** These rollouts take over objects that this one drops, which are given by `manifestKey`. */
+  handovers: { to: RolloutKey; objects: string[] }[];
+  /** The clusters of each rollout in `dependsOn` whose Placements could be read. */
+  dependencies: ReadonlyMap<RolloutKey, readonly string[]>;
   freeze: readonly Window[];
   now: number;
 }

@@ -1,10 +1,12 @@
 import { contentHash } from '../base/json.ts';
+import { someNames } from '../base/prose.ts';
 import type { PlacementDocument, Problem, RepoIndex } from '../model/desired.ts';
 import { rolloutKey } from '../model/spec.ts';
 import { type Merge, nextIndex } from '../repo-index/next-index.ts';
+import { groupsInGit } from '../waves/declared-groups.ts';
 import type { Plan, Warning } from './plan.ts';
 
-type Loaded = Pick<Merge, 'rollouts' | 'placements' | 'freeze' | 'problems'>;
+type Loaded = Pick<Merge, 'rollouts' | 'placements' | 'freeze' | 'problems' | 'stableReceivers'>;
 
 export interface Scope extends Pick<Plan, 'errors' | 'inherited' | 'changed' | 'warnings'> {
   before: RepoIndex;
@@ -21,7 +23,7 @@ function indexAfter(previous: RepoIndex | undefined, config: Loaded, commit: str
 function repoWarnings(before: RepoIndex, after: RepoIndex, placements: PlacementDocument[]): Warning[] {
   const edited = placements.map(({ file, line, ...placement }): Warning => {
     const key = rolloutKey(placement);
-    const message = `Placement ${key} ${key in before.placements ? 'changes' : 'is new in Git'}, and is applied to the hub on merge. Clusters that it gains get the workload at once, and those that it loses have it deleted; a large move waits for approval.`;
+    const message = `Placement ${key} ${key in before.placements ? 'changes' : 'is new in Git'}, and is applied to the hub ${key in after.waitingPlacements ? 'once the weakened gate is approved' : 'on merge'}. Clusters that it gains catch up to the stable revision. Those that it loses have the workload deleted, once someone approves that.`;
     return { code: 'ChangedPlacement', message, at: { file, line } };
   });
   const kept = after.result.kept
@@ -37,22 +39,39 @@ function repoWarnings(before: RepoIndex, after: RepoIndex, placements: Placement
   return [...(contentHash(before.freeze) === contentHash(after.freeze) ? [] : [freeze]), ...edited, ...kept];
 }
 
+/** A group belongs to one Placement, and another Placement may reach the same clusters without it. */
+function unboundByFreeze(before: RepoIndex, after: RepoIndex, now: number): Warning[] {
+  const edited = contentHash(before.freeze) !== contentHash(after.freeze);
+  const concerned = Object.entries(after.rollouts).filter(
+    ([key, { revision }]) => revision && (edited || after.todo.wake.includes(key)),
+  );
+  return after.freeze.flatMap((window): Warning[] => {
+    const { groups } = window;
+    if (!groups || ('to' in window && (window.to ?? Infinity) <= now)) return [];
+    const unbound = concerned.flatMap(([key, { spec }]) =>
+      groupsInGit(spec, after.placements)?.some((name) => groups.includes(name)) ? [] : key,
+    );
+    const message = `The freeze on ${someNames(groups)} binds only Placements that have such a group, and Git shows none for ${someNames(unbound, 20)}. To freeze clusters whatever reaches them, give the window a clusterSelector.`;
+    return unbound.length > 0 ? [{ code: 'UnboundByFreeze', message }] : [];
+  });
+}
+
 /**
  * Computes the next index as `revise` would, first for the base branch and then for the merge. `stored` is the
  * deployment's own index, which remembers the rollouts that are broken on the base branch.
  */
 export function scopeOfMerge(
-  stored: RepoIndex | undefined,
-  base: Loaded,
-  merged: Loaded,
-  touched: ReadonlySet<string>,
+  stored: { index?: RepoIndex; stableReceivers?: Merge['stableReceivers'] },
+  { base, merged, touched, now }: { base: Loaded; merged: Loaded; touched: ReadonlySet<string>; now: number },
 ): Scope {
-  const before = indexAfter(stored, base, 'base');
+  const before = indexAfter(stored.index, { ...base, stableReceivers: stored.stableReceivers }, 'base');
   const after = indexAfter(before, merged, 'merge');
   const identity = ({ file, cause, rollout }: Problem): string => JSON.stringify([file, cause, rollout]);
-  const known = new Set(base.problems.map(identity));
+  const known = new Set(before.result.problems.map(identity));
   const isInherited = (problem: Problem): boolean => known.has(identity(problem)) && !touched.has(problem.file);
-  const placements = after.todo.apply.flatMap((key) => after.placements[key] ?? []);
+  const placements = Object.entries(after.placements).flatMap(([key, placement]) =>
+    placement.hash === before.placements[key]?.hash ? [] : placement,
+  );
   const staysRemoved = (key: string): boolean => !before.rollouts[key]?.revision && !after.rollouts[key]?.revision;
   return {
     before,
@@ -61,6 +80,6 @@ export function scopeOfMerge(
     errors: after.result.problems.filter((problem) => !isInherited(problem)),
     inherited: after.result.problems.filter(isInherited),
     changed: after.todo.wake.filter((key) => !staysRemoved(key)).sort(),
-    warnings: repoWarnings(before, after, placements),
+    warnings: [...repoWarnings(before, after, placements), ...unboundByFreeze(before, after, now)],
   };
 }

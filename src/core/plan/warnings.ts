@@ -1,5 +1,5 @@
-import { type Json, objectsAt, textAt } from '../base/json.ts';
 import { plural, someNames } from '../base/prose.ts';
+import { neverMet } from '../engine/index.ts';
 import { weakening } from '../waves/gates.ts';
 import { rulesOf } from '../waves/strategy.ts';
 import { unmanageableKinds } from '../works/defaults/agent-rights.ts';
@@ -10,17 +10,6 @@ import { leftWithoutReplicas, objectsOf, worksOf } from './objects.ts';
 import type { Warning, WarningCode } from './plan.ts';
 import { changeOf, knownClusters, type RolloutChange, selectedClusters, startsRun } from './rollout-change.ts';
 import { weakerStrategy } from './weaker-strategy.ts';
-
-const UNREACHABLE = 'cluster.open-cluster-management.io/unreachable';
-
-/** Takes a Placement's spec. A toleration without a key matches every taint, and one with a time limit runs out. */
-export function toleratesUnreachable(spec: Json | undefined): boolean {
-  return objectsAt(spec, 'tolerations').some((toleration) => {
-    const key = textAt(toleration, 'key');
-    const matches = key === UNREACHABLE || (key === '' && toleration.operator === 'Exists');
-    return matches && (toleration.tolerationSeconds ?? undefined) === undefined;
-  });
-}
 
 /** `selected` is the clusters that the Placements select today. */
 type Rule = (change: RolloutChange, selected: ReadonlySet<string>) => string[];
@@ -43,15 +32,7 @@ const noDeadline: Rule = ({ after }) =>
     after.spec.placements
       .filter(({ strategy }) => !Number.isFinite(rulesOf(strategy).deadlineMs))
       .map(({ name }) => name),
-    (names) =>
-      `There is no progressDeadline for ${names}, so a cluster that never answers holds the run for ever. Set one.`,
-  );
-
-const noToleration: Rule = ({ intolerant }) =>
-  ifAny(
-    intolerant,
-    (names) =>
-      `Placement ${names} does not tolerate ${UNREACHABLE} for good, so an offline cluster drops out and the groups shift. Add the toleration.`,
+    (names) => `The progressDeadline for ${names} is None, so a cluster that never answers holds the run for ever.`,
   );
 
 const changedJob: Rule = (change) => refusedEdits(change, (id) => groupKind(id) === 'batch/Job');
@@ -74,31 +55,26 @@ const agentRights: Rule = ({ after, to }) =>
       `A default klusterlet may not manage ${all.join(', ')}. Unless your clusters' agents have been given that right, set grantAgent: true.`,
   );
 
-const sharedObject: Rule = ({ overlapping }, selected) =>
-  overlapping
-    .filter(
-      ({ clusters }) => selected.size === 0 || clusters.length === 0 || clusters.some((name) => selected.has(name)),
-    )
-    .flatMap(({ rollout, objects }) =>
-      ifAny(
-        objects,
-        (names) =>
-          `Rollout ${rollout} also delivers ${names}. On a cluster that gets both, they overwrite each other. Keep each object in one rollout.`,
-      ),
-    );
-
-const takenOver: Rule = ({ after, takenOverBy }) =>
-  takenOverBy.flatMap(({ rollout, objects }) => {
-    const withdrawn = after.revision === null;
-    if (!withdrawn && after.spec.dependsOn?.includes(rollout)) return [];
-    const fix = withdrawn
-      ? `Approve this withdrawal only after ${rollout} has finished.`
-      : `Add ${rollout} to this rollout's dependsOn until both have finished.`;
+const emptyGroup: Rule = ({ after, fleet, editedPlacements }) =>
+  after.spec.placements.flatMap(({ name: placement }) => {
+    const view = fleet?.placements.get(placement);
+    if (!view?.ready || editedPlacements.includes(placement)) return [];
+    const empty = view.declaredGroups
+      .filter(({ name, offline }) => name && offline.length === 0 && !view.groups.some((group) => group.name === name))
+      .map(({ name }) => `"${name}"`);
+    const ungrouped = view.groups.flatMap(({ name, clusters }) => (name === '' ? clusters : []));
+    const rest = ungrouped.length > 0 ? ` No declared group matches ${someNames(ungrouped)}, which will go last.` : '';
     return ifAny(
-      objects,
-      (names) => `Rollout ${rollout} takes over ${names}, which is deleted wherever this one lets go first. ${fix}`,
+      empty,
+      (names) =>
+        `Group ${names} of Placement ${placement} has no cluster, so its wave is skipped.${rest} Check its selector.`,
     );
   });
+
+const unmetDependency: Rule = ({ dependencies }, selected) =>
+  [...dependencies].flatMap(([rollout, clusters]) =>
+    selected.size > 0 && !clusters.some((name) => selected.has(name)) ? neverMet(rollout) : [],
+  );
 
 const autoscaledReplicas: Rule = ({ from, to }) =>
   ifAny(
@@ -123,23 +99,8 @@ const leavingClusters: Rule = ({ after, fleet, view }, selected) => {
   return ifAny(
     leaving,
     (names) =>
-      `Its placements do not select ${plural(leaving.length, 'cluster')} that it is on, where the workload will be deleted: ${names}.`,
+      `Its placements do not select ${plural(leaving.length, 'cluster')} that it is on, where the workload will be deleted once someone approves that: ${names}.`,
   );
-};
-
-const joiningClusters: Rule = ({ before, after, fleet, view }, selected) => {
-  if (!before?.revision || (view && view.stable === undefined)) return [];
-  const added = after.spec.placements.filter(({ name }) => !before.spec.placements.some((old) => old.name === name));
-  const effect = 'the stable revision at once, without waves, soak or group approvals; a large move waits for approval';
-  if (!view?.run?.waves.length || added.some(({ name }) => !fleet?.placements.get(name)?.ready)) {
-    return ifAny(
-      added.map(({ name }) => name),
-      (names) => `Any cluster that Placement ${names} adds gets ${effect}.`,
-    );
-  }
-  const known = new Set(knownClusters(view));
-  const joining = added.length > 0 ? [...selected].filter((name) => !known.has(name)) : [];
-  return ifAny(joining, (names) => `It gains ${plural(joining.length, 'cluster')}: ${names}. Each gets ${effect}.`);
 };
 
 const supersedes: Rule = (change) => {
@@ -164,21 +125,19 @@ const RULES: [WarningCode, Rule][] = [
   ['WeakenedGate', weakenedGate],
   ['WeakenedStrategy', weakenedStrategy],
   ['LeavingClusters', leavingClusters],
-  ['JoiningClusters', joiningClusters],
-  ['TakenOver', takenOver],
+  ['EmptyGroup', emptyGroup],
+  ['UnmetDependency', unmetDependency],
   ['LiveReplicaSet', liveReplicaSet],
   ['Supersedes', supersedes],
   ['ChangedJob', changedJob],
   ['ImmutableField', immutableField],
   ['AgentRights', agentRights],
-  ['SharedObject', sharedObject],
   ['AutoscaledReplicas', autoscaledReplicas],
   ['OfflineClusters', offlineClusters],
   ['NoDeadline', noDeadline],
-  ['NoToleration', noToleration],
   ['MovedObject', movedObject],
 ];
-const FOR_REMOVAL: readonly WarningCode[] = ['TakenOver', 'Supersedes', 'OfflineClusters'];
+const FOR_REMOVAL: readonly WarningCode[] = ['Supersedes', 'OfflineClusters'];
 
 export function warningsFor(change: RolloutChange): Warning[] {
   const selected = new Set(selectedClusters(change.fleet).map(({ name }) => name));

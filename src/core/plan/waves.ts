@@ -23,10 +23,10 @@ interface Moment {
   now: number;
 }
 
-export function describeStrategy({ name, strategy, failureStrategy }: PlacementRef): string {
+export function describeStrategy({ name, strategy, typeLeftOut, failureStrategy }: PlacementRef): string {
   const { type, mandatory, soakMs, deadlineMs, maxFailures, maxConcurrency } = rulesOf(strategy);
   const terms = [
-    type,
+    typeLeftOut ? `${type} (Progressive if there is only one group)` : type,
     mandatory.length > 0 && `first ${mandatory.map(describeMandatory).join(' and ')}`,
     type === 'Progressive' && maxConcurrency && `${maxConcurrency} at a time`,
     soakMs > 0 && `soak ${formatDuration(soakMs)}`,
@@ -48,14 +48,18 @@ function plannedWave(spec: RolloutSpec, run: Run, view: WaveView, { freeze, now 
   const wave = wavesOf(run).find(({ id }) => id === view.id);
   const groups = wave ? groupsOf(run, wave) : [];
   const placement = placementOfGroup(run, groups[0]);
-  if (!placement) return [];
-  const windows = [...freeze, ...spec.windows].filter((window) =>
-    groups.some(({ name }) => window.groups?.includes(name)),
+  if (!placement || (view.counts.total === 0 && groups.every((group) => group.empty && !isGated(placement, group))))
+    return [];
+  const named = (window: Window): boolean => groups.some(({ name }) => window.groups?.includes(name));
+  const windows = [...freeze, ...spec.windows].filter((window) => named(window) && !window.clusterSelector);
+  const selective = [...freeze, ...spec.windows].some(
+    (window) => window.clusterSelector && (!window.groups || named(window)),
   );
   const gates = [
     groups.some((group) => isGated(placement, group)) &&
       `approval by ${spec.approvers.join(', ') || 'anyone with write access'}`,
     windows.length > 0 && `window: ${closedBy(windows, now)?.reason ?? 'open now'}`,
+    selective && 'windows for some clusters',
     placement.plugin !== undefined && `plugin ${placement.plugin}`,
     ...(placement.analysis ?? []).map(({ name }) => `metric ${name}`),
     ...(spec.dependsOn ?? []).map((rollout) => `after ${rollout}`),

@@ -1,8 +1,8 @@
 import { contentHash, valueAt } from '../base/json.ts';
-import type { Desired, PlacementDocument, RepoIndex } from '../model/desired.ts';
+import type { Desired, OwnedObjects, PlacementDocument, RepoIndex } from '../model/desired.ts';
 import { BUILDER_VERSION, type Change } from '../model/revision.ts';
 import { placementKeys, type RolloutKey, type RolloutSpec } from '../model/spec.ts';
-import { weakening } from '../waves/gates.ts';
+import { hasGates, weakening } from '../waves/gates.ts';
 
 type Placements = RepoIndex['placements'];
 
@@ -13,6 +13,7 @@ export interface ValidRollout {
   files: string[];
   line: number;
   steps: string[];
+  objects: OwnedObjects;
 }
 
 export interface RepoAtMerge {
@@ -22,6 +23,8 @@ export interface RepoAtMerge {
   formerPlacements: Placements;
   /** Some file has a problem, so a rollout that is not listed may be hidden in it. */
   hasProblems: boolean;
+  /** These rollouts keep what they had, although their own files are in order. */
+  refused?: ReadonlySet<RolloutKey>;
   /** The commit descends from the one before, which is not so after a force push. */
   linear: boolean;
   /** These rollouts have the same workload as before, but this version builds it into another revision. */
@@ -46,7 +49,10 @@ function selectionOf(spec: RolloutSpec, placements: Placements): string {
   );
 }
 
-type Delivery = Pick<Desired, 'spec' | 'grouping' | 'specChange' | 'selectionChange' | 'weakenedBy'>;
+type Delivery = Pick<
+  Desired,
+  'spec' | 'grouping' | 'specChange' | 'newDefaults' | 'selectionChange' | 'weakenedBy' | 'heldPlacements'
+>;
 
 function deliveryAfter(old: Desired | undefined, spec: RolloutSpec, repo: RepoAtMerge): Delivery {
   const { change, placements, formerPlacements } = repo;
@@ -56,12 +62,17 @@ function deliveryAfter(old: Desired | undefined, spec: RolloutSpec, repo: RepoAt
   const edited = regrouped || contentHash(old.spec) !== contentHash(spec);
   const reselected = selectionOf(old.spec, formerPlacements) !== selectionOf(spec, placements);
   const weakener = edited && (regrouped || weakening(old.spec, spec)) ? change.author?.toLowerCase() : undefined;
+  const waits = old.heldPlacements || weakening(old.spec, spec) || (regrouped && hasGates(old.spec));
+  const used = [...(old.heldPlacements ?? []), ...placementKeys(old.spec), ...placementKeys(spec)];
+  const newDefaults = edited ? old.builder !== BUILDER_VERSION : old.newDefaults;
   const selectionChange = reselected ? change : old.selectionChange;
   const weakenedBy = weakener ? { ...old.weakenedBy, [weakener]: change.commit } : old.weakenedBy;
   return {
     spec,
     grouping,
-    specChange: edited ? change : old.specChange,
+    specChange: edited && old.source?.commit !== change.commit ? change : old.specChange,
+    ...(newDefaults && { newDefaults }),
+    ...(waits && !spec.upgrade && { heldPlacements: [...new Set(used)] }),
     ...(selectionChange && { selectionChange }),
     ...(weakenedBy && { weakenedBy }),
   };
@@ -99,11 +110,12 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMer
   const declared = repo.rollouts.get(key);
   if (declared) {
     const workload = workloadAfter(old, declared.hash, declared.files, repo.change);
-    const { steps } = declared;
+    const { steps, objects } = declared;
     const rebuiltFrom = rebuiltFromAfter(old, declared.hash, repo.rebuilt?.has(key));
     return {
       ...deliveryAfter(old, declared.spec, repo),
       ...workload,
+      objects,
       builder: BUILDER_VERSION,
       ...(rebuiltFrom && { rebuiltFrom }),
       ...(steps.length > 0 && { steps }),
@@ -113,7 +125,7 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMer
   const lostInForcePush = old.lostInForcePush || !repo.linear;
   // The rollout's Placements go to the hub even when its own file is broken or gone.
   const delivery = deliveryAfter(old, old.spec, repo);
-  if (!lostInForcePush && !repo.hasProblems)
+  if (!lostInForcePush && !repo.hasProblems && !repo.refused?.has(key))
     return { ...delivery, ...workloadAfter(old, null, old.files, repo.change), builder: old.builder };
   return {
     ...old,

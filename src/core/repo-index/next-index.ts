@@ -1,9 +1,13 @@
+import { groupBy } from '../base/group-by.ts';
 import { contentHash } from '../base/json.ts';
 import type { ConfigResult, Desired, PlacementDocument, Problem, RepoIndex } from '../model/desired.ts';
 import { BUILDER_VERSION, type Change } from '../model/revision.ts';
-import { placementKeys, type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
+import { type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
 import { targetOf } from '../model/target.ts';
+import { handoversAfter } from '../ownership/moves.ts';
+import { ownershipRefusals } from '../ownership/refusals.ts';
 import { nextDesired, type RepoAtMerge, type ValidRollout } from './next-desired.ts';
+import { withPlacementEdits } from './waiting-placements.ts';
 
 /** This many config checks are kept, to be posted after a GitHub outage. */
 const UNPOSTED_RESULTS = 20;
@@ -25,6 +29,8 @@ export interface Merge extends EarlierMerge {
   /** These removed rollouts are gone from every cluster, and can be forgotten. */
   withdrawn: ReadonlySet<RolloutKey>;
   rebuilt?: RepoAtMerge['rebuilt'];
+  /** These rollouts have received objects, and the revision that the index asks of them has become stable. */
+  stableReceivers?: ReadonlySet<RolloutKey>;
 }
 
 const LOST_IN_FORCE_PUSH =
@@ -80,10 +86,14 @@ export function isIndexOf(index: RepoIndex | undefined, commit: string): boolean
 
 /** Gives the index after a merge. Whatever is broken keeps its last good state, and never counts as deleted. */
 export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoIndex {
-  const { rollouts: before = {}, placements: formerPlacements = {} } = previous ?? {};
-  const merge = refuseChangesOfTarget(before, read);
+  const { rollouts: before = {}, placements: formerPlacements = {}, waitingPlacements = {} } = previous ?? {};
+  const { stableReceivers = new Set() } = read;
+  const checked = refuseChangesOfTarget(before, read);
+  const { refused, problems } = ownershipRefusals(before, checked, stableReceivers);
+  const accepted = new Map([...checked.rollouts].filter(([key]) => !refused.has(key)));
+  const merge = { ...checked, rollouts: accepted, problems: [...checked.problems, ...problems] };
   const [latest] = reposAt([merge], formerPlacements, merge.linear) as [RepoAtMerge];
-  const whole = { ...latest, rebuilt: merge.rebuilt };
+  const whole = { ...latest, rebuilt: merge.rebuilt, refused };
   const oneByOne = reposAt([merge, ...(merge.earlier ?? [])].reverse(), formerPlacements, merge.linear);
   const rollouts: RepoIndex['rollouts'] = {};
   const remaining = Object.keys(before).filter((key) => !merge.withdrawn.has(key));
@@ -91,25 +101,27 @@ export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoInd
     const desired = nextDesired(key, before[key], { whole, oneByOne });
     if (desired) rollouts[key] = desired;
   }
+  const handovers = groupBy(handoversAfter(before, { ...rollouts }, stableReceivers), ({ to }) => to);
+  for (const [key, desired] of Object.entries(rollouts))
+    rollouts[key] = { ...desired, received: handovers.get(key)?.map(({ to, ...handover }) => handover) };
   const result = resultOf(merge, before, rollouts);
-  const { placements } = whole;
-  const edited = Object.keys(placements).filter((key) => placements[key]?.hash !== formerPlacements[key]?.hash);
-  const affected = Object.entries(rollouts)
-    .filter(([, { spec }]) => placementKeys(spec).some((key) => edited.includes(key)))
-    .map(([key]) => key);
-  const todo = previous?.todo ?? { wake: [], apply: [], report: [] };
-  return {
-    commit: merge.change.commit,
-    builder: BUILDER_VERSION,
-    rollouts,
-    placements,
-    freeze: merge.freeze ?? previous?.freeze ?? [],
-    result,
-    todo: {
-      wake: [...new Set([...todo.wake, ...result.changed, ...result.removed, ...affected])],
-      apply: [...new Set([...todo.apply, ...edited])].filter((key) => key in placements),
-      report: [...todo.report, result].slice(-UNPOSTED_RESULTS),
+  const { wake = [], apply = [], report = [] } = previous?.todo ?? {};
+  return withPlacementEdits(
+    { placements: formerPlacements, waitingPlacements },
+    {
+      commit: merge.change.commit,
+      builder: BUILDER_VERSION,
+      rollouts,
+      placements: whole.placements,
+      waitingPlacements,
+      freeze: merge.freeze ?? previous?.freeze ?? [],
+      result,
+      todo: {
+        wake: [...wake, ...result.changed, ...result.removed],
+        apply,
+        report: [...report, result].slice(-UNPOSTED_RESULTS),
+      },
+      placementErrors: {},
     },
-    placementErrors: {},
-  };
+  );
 }

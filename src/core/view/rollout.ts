@@ -25,6 +25,9 @@ function notesOf(cursor: Cursor): string[] {
     ...(open ? [] : [cursor.blocked, cursor.fleetHold].flatMap((hold) => hold?.reason ?? [])),
     ...(cursor.adoption ? [ADOPTION_NOTES[cursor.adoption]] : []),
     ...cursor.notes,
+    ...(cursor.run?.groups ?? []).flatMap(({ empty, name, placement }) =>
+      empty ? `Group "${name}" of Placement ${placement} had no cluster when the run began.` : [],
+    ),
     ...note(`Changed on the hub by someone else, ${repair}`, (entry) => entry.assignment?.drift !== undefined),
     ...note('Yet to get the stable revision', (entry) => entry.needsStable && cursor.stable !== undefined),
     ...note(
@@ -55,9 +58,11 @@ export function rolloutView(cursor: Cursor): RolloutView {
 
 export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(cursor)): RolloutSummary {
   const { run, queued, gates } = view;
+  const { requested } = cursor;
   const targets = [
     ...[run, queued].flatMap((each) => (each ? [{ run: each.number, change: each.change }] : [])),
-    ...gates.filter(({ kind }) => kind === 'weakenedGate' || kind === 'fleetChange'),
+    ...(requested?.abortedRun ? [{ run: requested.abortedRun, change: requested.change }] : []),
+    ...gates.filter(({ change }) => change.commit !== run?.change.commit),
   ];
   const held = [...cursor.ledger].flatMap(([cluster, { assignment }]) =>
     assignment?.revision ? [{ cluster, sequence: assignment.sequence }] : [],
@@ -79,12 +84,14 @@ export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(c
         status: run.status,
         message: run.message,
         counts: run.counts,
-        wavesPassed: run.waves.filter(({ phase }) => phase === 'passed').length,
+        wavesPassed: run.waves.filter(({ phase }) => phase === 'passed' || phase === 'skipped').length,
         waves: run.waves.length,
       },
     }),
     commandable: targets.map(({ run, change }) => ({ run, commit: change.commit, pullRequest: change.pullRequest })),
-    approverTeams: cursor.spec.approvers.filter((approver) => approver.includes('/')),
+    approverTeams: [...new Set([cursor.spec, ...gates].flatMap(({ approvers }) => approvers))].filter((approver) =>
+      approver.includes('/'),
+    ),
     digest: deliveryDigest(held),
   };
 }

@@ -6,6 +6,7 @@ import {
   hasPassed,
   healthySince,
   isFailure,
+  isStarted,
   revisionOf,
   troubleOf,
 } from '../model/cluster-entry.ts';
@@ -27,6 +28,11 @@ function count(clusters: readonly ClusterView[]): Counts {
   return counts;
 }
 
+const whyStillFailed = (entry: ClusterEntry): string =>
+  isStarted(entry)
+    ? 'Healthy now, but it has not passed yet.'
+    : 'It could not be started in time, and has yet to catch up.';
+
 function reasonFor(entry: ClusterEntry): string | undefined {
   const { state, evidence } = entry;
   if (state === 'succeeded')
@@ -35,7 +41,7 @@ function reasonFor(entry: ClusterEntry): string | undefined {
   if (state === 'deferred') return 'Offline, so it is not waited for. It catches up when it returns.';
   if (hasLeft(entry)) return 'It has left the Placement.';
   if (state === 'waiting') return entry.hold?.reason;
-  const trouble = troubleOf(entry) ?? (isFailure(entry) ? 'Healthy now, but it has not passed yet.' : undefined);
+  const trouble = troubleOf(entry) ?? (isFailure(entry) ? whyStillFailed(entry) : undefined);
   return entry.assignment?.givenUp ? `Given up on after repeated failures. ${trouble}` : trouble;
 }
 
@@ -56,6 +62,7 @@ function wavePhase(run: Run, wave: Wave, counts: Counts): WavePhase {
   const groups = groupsOf(run, wave);
   if (groups.some((group) => group.outcome === 'failed')) return 'failed';
   if (run.phase === 'completed' || groups.every((group) => group.outcome === 'passed')) {
+    if (counts.total === 0 && groups.every(({ empty }) => empty)) return 'skipped';
     // The catch-up wave and a rollback have no budget within which a failure would be tolerated.
     const strict = run.kind === 'rollback' || groups.some((group) => group.catchUp);
     return strict && counts.failed + counts.timedOut > 0 ? 'failed' : 'passed';

@@ -23,7 +23,8 @@ export interface ClusterView {
   until?: number;
 }
 
-export type WavePhase = 'waiting' | 'running' | 'passed' | 'failed' | 'cancelled' | 'notReached';
+/** A wave is `skipped` if the run has got past it, and it is a declared group that has no cluster. */
+export type WavePhase = 'waiting' | 'running' | 'passed' | 'skipped' | 'failed' | 'cancelled' | 'notReached';
 
 export interface WaveView {
   /** The id is stable within the run, and has only letters, digits and dashes. */

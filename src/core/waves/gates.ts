@@ -1,10 +1,11 @@
+import { contentHash } from '../base/json.ts';
 import type { GroupPlace } from '../model/cluster-entry.ts';
 import type { Actor } from '../model/command.ts';
 import type { Cursor } from '../model/cursor.ts';
 import type { Desired } from '../model/desired.ts';
 import type { Gate, Hold } from '../model/hold.ts';
 import type { Group, Run } from '../model/run.ts';
-import type { PlacementRef, RolloutSpec } from '../model/spec.ts';
+import type { PlacementRef, RolloutKey, RolloutSpec } from '../model/spec.ts';
 import { isMandatory, rulesOf } from './strategy.ts';
 
 export function isGated(placement: PlacementRef, group: { index: number; name: string }): boolean {
@@ -27,15 +28,41 @@ export function isApproved(run: Run, group: Group): boolean {
   return run.approvals.includes(groupGateId(run, group));
 }
 
+/** Names a rollout's group apart from any run. All the unnamed groups of a placement have one key. */
+export function groupKey(rollout: RolloutKey, { placement, name }: GroupPlace): string {
+  return contentHash([rollout, placement, name]).slice(0, 8);
+}
+
+/** Such a gate lets the late clusters of one group catch up to the stable revision. */
+export const stableGateId = (key: string): string => `stable-${key}`;
+export const isStableGate = (id: string): boolean => id.startsWith('stable-');
+/** Such a gate binds single clusters in a run, for a group that is not one of the run's own. */
+export const clusterGateId = (key: string): string => `clusters-${key}`;
+
+/** The run's revision may go to any cluster of such a group, whenever that cluster comes. */
+export function isLetThrough(run: Run, group: Group): boolean {
+  return !group.catchUp && (isApproved(run, group) || (group.outcome === 'passed' && group.startedAt !== undefined));
+}
+
+/** Gives the approvals that stand once the run's revision is stable. */
+export function approvalsAfter({ rollout, approvals, stable }: Cursor, run: Run): string[] {
+  const keys = [
+    ...run.groups.flatMap((group) => (isLetThrough(run, group) ? groupKey(rollout, group) : [])),
+    ...run.approvals.flatMap((id) => /^clusters-(.*)/.exec(id)?.[1] ?? []),
+  ];
+  const kept = approvals.filter((id) => run.revision === stable || !isStableGate(id));
+  return [...new Set([...kept, ...keys.map(stableGateId)])];
+}
+
 /** A hold that lasts until one of the rollout's approvers approves the gate. */
 export function approvalHold(
   { spec }: Cursor,
   run: Run,
-  gate: Pick<Gate, 'id' | 'kind' | 'reason' | 'wave'> & Partial<Pick<Gate, 'change'>>,
+  gate: Pick<Gate, 'id' | 'kind' | 'reason'> & Partial<Gate>,
   reason: string = gate.reason,
 ): Hold {
-  const { change = run.change, ...rest } = gate;
-  return { cause: 'approval', reason, gate: { ...rest, approvers: spec.approvers, run: run.number, change } };
+  const { change = run.change, approvers = spec.approvers, ...rest } = gate;
+  return { cause: 'approval', reason, gate: { ...rest, approvers, run: run.number, change } };
 }
 
 export function isBehindGate({ placements }: RolloutSpec, place: GroupPlace): boolean {
@@ -46,8 +73,10 @@ export function isListed(approvers: readonly string[], actor: Actor): boolean {
   return approvers.includes(actor.login.toLowerCase()) || actor.teams.some((team) => approvers.includes(team));
 }
 
-function hasGates(placement: PlacementRef): boolean {
-  return placement.requireApproval.length > 0 || placement.strategy.type === 'ManualPerGroup';
+export function hasGates({ placements }: RolloutSpec): boolean {
+  return placements.some(
+    ({ requireApproval, strategy }) => requireApproval.length > 0 || strategy.type === 'ManualPerGroup',
+  );
 }
 
 function placementWeakening(before: PlacementRef, after: PlacementRef): string | undefined {
@@ -70,18 +99,25 @@ function keepsGate(placement: PlacementRef, name: string): boolean {
 
 /** Whether Git has changed the groups of a rollout that has gates. That can move a cluster out from behind a gate. */
 export function isRegrouped({ spec, grouping }: Cursor, desired: Desired | undefined): boolean {
-  return grouping !== undefined && grouping !== (desired?.grouping ?? grouping) && spec.placements.some(hasGates);
+  return grouping !== undefined && grouping !== (desired?.grouping ?? grouping) && hasGates(spec);
 }
 
-/** How `after` lets something through that `before` would have kept for an approver, if it does. */
-export function weakening(before: RolloutSpec, after: RolloutSpec): string | undefined {
+/** How `after` lets someone approve whom `before` would not, if it does. */
+export function widerApproval(before: RolloutSpec, after: RolloutSpec): string | undefined {
   if (before.approvers.length > 0) {
     if (after.approvers.length === 0) return 'removes the list of approvers';
     const added = after.approvers.find((approver) => !before.approvers.includes(approver));
     if (added) return `adds the approver ${added}`;
   }
-  if (before.preventSelfApproval && !after.preventSelfApproval) return 'lets authors approve their own changes';
-  if (!before.placements.some(hasGates)) return undefined;
+  return before.preventSelfApproval && !after.preventSelfApproval
+    ? 'lets authors approve their own changes'
+    : undefined;
+}
+
+/** How `after` lets something through that `before` would have kept for an approver, if it does. */
+export function weakening(before: RolloutSpec, after: RolloutSpec): string | undefined {
+  const wider = widerApproval(before, after);
+  if (wider || !hasGates(before)) return wider;
   const names = (spec: RolloutSpec): string => spec.placements.map(({ name }) => name).join();
   // A cluster belongs to the last placement that selects it, so any change to the list can move it out of a gate.
   if (names(before) !== names(after)) return 'changes the placements of a rollout that has gates';

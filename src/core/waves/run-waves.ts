@@ -1,5 +1,6 @@
-import { type Group, placementOfGroup, type Run, type RunPlacement } from '../model/run.ts';
-import { isMandatory, type Rules, rulesOf } from './strategy.ts';
+import type { GroupPlace } from '../model/cluster-entry.ts';
+import type { Group, Run, RunPlacement } from '../model/run.ts';
+import { concurrencyOf, isMandatory, type Rules, rulesOf } from './strategy.ts';
 
 export interface Wave {
   id: string;
@@ -13,28 +14,29 @@ export type Clocks = Pick<Rules, 'soakMs' | 'deadlineMs'>;
 
 export function runRules(run: Run, placement: RunPlacement): Rules {
   const rules = rulesOf(placement.strategy);
+  const sizes = run.groups.flatMap((group) => (group.placement === placement.name && group.size) || []);
+  const clusters = sizes.reduce((total, size) => total + size, 0);
   return {
     ...rules,
+    type: placement.typeLeftOut && sizes.length === 1 ? 'Progressive' : rules.type,
     soakMs: run.expedited ? 0 : rules.soakMs,
-    maxConcurrency: rules.maxConcurrency ?? placement.groupSize,
+    maxConcurrency: concurrencyOf(rules, placement.groupSize, clusters),
     groupConcurrency: placement.pace?.maxConcurrency,
   };
 }
 
 /** The soak and the deadline of each group, by the group's position. */
 export function clocksOf(run: Run): Clocks[] {
-  return run.groups.map((group) => {
-    const placement = placementOfGroup(run, group);
-    return placement ? runRules(run, placement) : { soakMs: 0, deadlineMs: run.deadlineMs ?? Infinity };
-  });
+  const rules = new Map(run.placements.map((placement) => [placement.name, runRules(run, placement)]));
+  return run.groups.map((group) => rules.get(group.placement) ?? { soakMs: 0, deadlineMs: run.deadlineMs ?? Infinity });
 }
 
-export function groupLabel(group: Group): string {
+export function groupLabel(group: GroupPlace): string {
   return group.name || `group ${group.index}`;
 }
 
 function placementWaves(run: Run, placement: RunPlacement, order: number): Wave[] {
-  const rules = rulesOf(placement.strategy);
+  const rules = runRules(run, placement);
   const prefix = run.placements.length > 1 ? `${placement.name}/` : '';
   const mandatory: Wave[] = [];
   const single: Wave[] = [];

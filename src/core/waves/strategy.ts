@@ -13,6 +13,8 @@ export interface Rules {
   mandatory: readonly MandatoryGroup[];
 }
 
+export const DEFAULT_CONCURRENCY = '25%';
+
 export const BLOCKS = {
   All: 'all',
   Progressive: 'progressive',
@@ -49,6 +51,16 @@ export function resolveAmount(amount: Amount, total: number): number {
   const match = /^(\d+)(%?)$/.exec(String(amount));
   if (!match) throw new RangeError(`"${amount}" is no amount. Write a whole number, or a percentage like 10%.`);
   return match[2] ? Math.ceil((Number(match[1]) * total) / 100) : Number(match[1]);
+}
+
+/**
+ * Gives how many clusters of a `Progressive` placement may be in flight. As in OCM, zero means "not set", and the
+ * Placement's group size then applies. A group size that covers all `clusters` would limit nothing.
+ */
+export function concurrencyOf({ maxConcurrency = 0 }: Rules, groupSize: Amount = 0, clusters: number): Amount {
+  if (resolveAmount(maxConcurrency, 100) > 0) return maxConcurrency;
+  const size = resolveAmount(groupSize, clusters);
+  return size > 0 && size < clusters ? groupSize : DEFAULT_CONCURRENCY;
 }
 
 /** As in OCM, a name wins over an index, and an entry with neither means the first group. */

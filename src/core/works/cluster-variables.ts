@@ -22,6 +22,10 @@ export function mentionsCluster(text: string): boolean {
   return text.includes('${cluster.');
 }
 
+export function variablesIn(text: string): string[] {
+  return [...new Set(text.match(CANDIDATE))].filter((candidate) => !isEscape(candidate));
+}
+
 function lookUp(cluster: ClusterValues, source: string | undefined, key: string): string | undefined {
   if (source === undefined) return cluster.name;
   const values = source === 'labels' ? cluster.labels : cluster.claims;

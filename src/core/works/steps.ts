@@ -16,7 +16,7 @@ const SINGLE_STEP: StepGraph = [{ name: '' }];
 export type Release = 'pending' | 'confirmed' | 'incomplete';
 
 export interface StepMarks
-  extends Pick<Delivery, 'revision' | 'sequence' | 'edited' | 'deleting' | 'removing' | 'leftovers'> {
+  extends Pick<Delivery, 'revision' | 'sequence' | 'edited' | 'deleting' | 'removing' | 'inputs' | 'leftovers'> {
   step: string;
   /** These are the steps of the revision that the work was last written for. A revision without steps has none. */
   graph?: StepGraph;
@@ -214,6 +214,8 @@ export function deliveryOf(all: HeldSteps, offline: boolean): Delivery | undefin
   const interrupted =
     reached.every(({ release }) => release) && due.write.some((name) => !reached.some(({ step }) => step === name));
   const surplus = !goal.removing && dueSteps(held, goal, { atOnce: true, offline }).remove.length > 0;
+  // If the labels changed between two steps, the hashes together match no labels at all.
+  const inputs = [...new Set(states.flatMap((state) => (isWritten(state, goal) && state.inputs) || []))].join();
   const leftovers = states.flatMap((state) => {
     if (isStuck(state) && state.health.state !== 'healthy') return stepPrefix(state.step, goal) + state.health.reason;
     return (isWritten(state, goal) && state.leftovers) || [];
@@ -225,6 +227,7 @@ export function deliveryOf(all: HeldSteps, offline: boolean): Delivery | undefin
     edited: states.some(isEdit),
     deleting,
     ...(waiting && !deleting && { unfinished: ready ? 'ready' : 'waiting', ...(mixed && { mixed }) }),
+    ...(inputs && { inputs }),
     ...(surplus && { surplus }),
     ...(midway && { midway }),
     ...(interrupted && { interrupted }),

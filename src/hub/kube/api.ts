@@ -66,6 +66,13 @@ export class Refusal extends ServiceError {
   }
 }
 
+/** The hub answered with a 5xx status, or not at all. */
+export class ServerError extends ServiceError {
+  constructor(message: string, options: { cause?: unknown; retryAt?: number }) {
+    super('hub', 'retryable', message, options);
+  }
+}
+
 export const contended = (object: string): ServiceError =>
   new ServiceError('hub', 'retryable', `${object} keeps changing on the hub. Check what else writes to it.`);
 
@@ -103,7 +110,7 @@ export class HubApi {
       if (signal?.aborted || this.#clock.now() + delayMs > giveUpAt) {
         if (response) return response;
         const message = `The hub is unreachable (${messageOf(cause)}). Check its API server and the network path to it.`;
-        throw new ServiceError('hub', 'retryable', message, { cause });
+        throw new ServerError(message, { cause });
       }
       await this.#clock.sleep(delayMs, signal);
     }
@@ -152,7 +159,9 @@ export class HubApi {
     }
     const retryAt = retryAfterMs(response) ? this.#clock.now() + retryAfterMs(response) : undefined;
     const message = `The hub answered ${status} when asked to ${action}: ${serverMessage(response).slice(0, 200)}`;
-    return new ServiceError('hub', 'retryable', message, { retryAt });
+    return status >= 500
+      ? new ServerError(message, { retryAt })
+      : new ServiceError('hub', 'retryable', message, { retryAt });
   }
 
   async #permitted({ verb, resource, namespace, name }: Call): Promise<boolean> {

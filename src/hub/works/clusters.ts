@@ -1,6 +1,9 @@
 import { z } from 'zod';
+import { contentHash } from '../../core/base/json.ts';
 import type { ClusterFacts } from '../../core/model/observation.ts';
+import type { HubApi } from '../kube/api.ts';
 import { type HubContext, Informer } from '../kube/informer.ts';
+import { listAll } from '../kube/list.ts';
 import type { HubObject } from '../kube/objects.ts';
 import { CLUSTERS, OFFLINE_TAINT } from './resources.ts';
 
@@ -28,6 +31,14 @@ function clusterFacts(object: HubObject): ClusterFacts {
     labels,
     claims: Object.fromEntries((status?.clusterClaims ?? []).map(({ name, value }) => [name, value])),
   };
+}
+
+export async function surveyClusters(api: HubApi): Promise<string> {
+  const project = (object: HubObject): string => {
+    const { labels, claims } = clusterFacts(object);
+    return contentHash([object.metadata.name, labels, claims]);
+  };
+  return contentHash((await listAll(api, { resource: CLUSTERS, query: {}, project })).items.sort());
 }
 
 export interface ClusterSubscription {

@@ -20,12 +20,13 @@ import { isInterim } from '../../core/works/transition/memory.ts';
 import { type NextWrite, nextWrite } from '../../core/works/transition/next-write.ts';
 import type { RevisionWrite, Write, WriteOutcome } from '../../ports/hub.ts';
 import { type Clock, ServiceError } from '../../ports/system.ts';
-import { contended, Refusal, StaleWriteError } from '../kube/api.ts';
+import { contended, StaleWriteError } from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
 import { soleWork, type WorkIndex } from './index-by-cluster.ts';
 import { heldWork, MARK, specMarks, workName, workObject } from './marks.ts';
+import type { WriteOutcomes } from './outcomes.ts';
 import type { WorkRecord } from './record.ts';
-import { type PreparedWork, prepare, type Stamp, safeReason } from './requests.ts';
+import { type PreparedWork, prepare, type Stamp } from './requests.ts';
 import { mutated, type RenderedWork, RevisionWorks } from './revision-works.ts';
 import {
   forLastWrite,
@@ -36,17 +37,6 @@ import {
   withCompletedJobs,
 } from './transitions.ts';
 import { MAX_ROUNDS, type ReadWork, type Slot, WorkChangedError, type WorkWriter } from './writer.ts';
-
-async function outcomeOf(attempt: () => Promise<unknown>): Promise<WriteOutcome> {
-  try {
-    await attempt();
-    return { kind: 'done' };
-  } catch (error) {
-    if (error instanceof StaleWriteError) return { kind: 'stale' };
-    if (!(error instanceof ServiceError)) throw error;
-    return { kind: error instanceof Refusal ? 'refused' : 'unavailable', reason: safeReason(error.message) };
-  }
-}
 
 type Works = Map<string, ReadWork>;
 
@@ -64,6 +54,7 @@ interface DelivererDeps {
   index: WorkIndex;
   clusters: Informer<ClusterFacts>;
   writer: WorkWriter;
+  outcomes: WriteOutcomes;
   clock: Clock;
 }
 
@@ -86,7 +77,7 @@ export class Deliverer {
   }
 
   write(write: RevisionWrite): Promise<WriteOutcome> {
-    return outcomeOf(() => {
+    return this.#deps.outcomes.of(write.cluster, () => {
       const revisionWorks = this.#revisions.get(write.revision) ?? new RevisionWorks(this.#deps.spec, write.revision);
       this.#revisions.set(write.revision, revisionWorks);
       return revisionWorks.limit(() => this.#write(write, revisionWorks));
@@ -98,7 +89,7 @@ export class Deliverer {
     // An empty cache proves nothing: a create may have landed late, or the work may have lost its label.
     const named = latestGoal(this.#deps.index.held(write.cluster))?.graph.map(({ name }) => name) ?? [''];
     const goal = { revision: '', sequence: write.sequence, graph: [], removing: true } as const;
-    return outcomeOf(async () => {
+    return this.#deps.outcomes.of(write.cluster, async () => {
       if (!write.allowed()) throw new StaleWriteError();
       await this.#onFreshRead({ write, steps: [], goal }, named);
     });

@@ -33,6 +33,7 @@ function sameRecord(a: WorkRecord, b: WorkRecord): boolean {
     a.release === b.release &&
     a.phase === b.phase &&
     a.ready === b.ready &&
+    a.inputs === b.inputs &&
     a.leftovers?.join() === b.leftovers?.join() &&
     a.health.state === b.health.state &&
     healthText(a.health) === healthText(b.health)

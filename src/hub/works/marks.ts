@@ -22,6 +22,8 @@ export const MARK = {
   steps: 'rollwave.dev/parts',
   /** The spec is hashed before any plugin changes it, so a step that a new revision leaves alone keeps its spec. */
   spec: 'rollwave.dev/spec',
+  /** This holds the `inputsHash` of the labels and claims that the spec was rendered for. */
+  inputs: 'rollwave.dev/inputs',
   /** This lists the positions of the manifests that the work is releasing to another step. */
   releasing: 'rollwave.dev/releasing',
   /** This holds `shapeOf` the spec, and only for a revision with the safe defaults. */

@@ -23,8 +23,6 @@ export function planQueries(api: HubApi): PlanQueries {
       return undefined;
     },
     dryRunPlacement: ({ namespace, object }) => dryRun(api, PLACEMENTS, namespace, object),
-    placementSpec: async (namespace, name) =>
-      (await api.get({ resource: PLACEMENTS, namespace, name }))?.spec as Json | undefined,
     async hasReplicaSet({ namespace, name }) {
       const call: Call = { verb: 'get', resource: REPLICA_SETS, namespace, name, accept: ACCEPT_METADATA };
       // A hub that does not serve the kind answers 404 too.

@@ -57,6 +57,7 @@ export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health
     removing,
     leftovers: leftovers.length > 0 ? leftovers : undefined,
     leftObjects: Object.values(memory?.objects ?? {}).some(({ leaving }) => leaving) || undefined,
+    inputs: annotations?.[MARK.inputs],
     commit: annotations?.[MARK.commit] ?? '',
     shape: annotations?.[MARK.shape] || undefined,
     specMarks: SPEC_MARKS.filter((key) => annotations?.[key]),

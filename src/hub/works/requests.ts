@@ -26,6 +26,12 @@ export function prepare(work: WorkObject, specHash?: string): PreparedWork {
   return { work, specText, specHash: specHash ?? contentHash(specText) };
 }
 
+export function withAnnotation(prepared: PreparedWork, key: string, value: string): PreparedWork {
+  const { work } = prepared;
+  const annotations = { ...work.metadata.annotations, [key]: value };
+  return { ...prepared, work: { ...work, metadata: { ...work.metadata, annotations } } };
+}
+
 function annotationsFor({ metadata }: WorkObject, stamp: Stamp, generation: number): Record<string, string> {
   return {
     ...metadata.annotations,

@@ -3,14 +3,15 @@ import { isJsonObject, type Json, type JsonObject, valueAt } from '../../core/ba
 import type { ClusterFacts } from '../../core/model/observation.ts';
 import type { Revision, WorkStep, WorksContent } from '../../core/model/revision.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
+import { type InputsHash, inputsHash } from '../../core/works/cluster-inputs.ts';
 import { renderForCluster } from '../../core/works/cluster-render.ts';
 import { finishForCluster, withSecretText } from '../../core/works/defaults/finish.ts';
 import { allManifests } from '../../core/works/spec.ts';
 import type { RevisionWrite } from '../../ports/hub.ts';
 import { messageOf, ServiceError } from '../../ports/system.ts';
 import { Refusal } from '../kube/api.ts';
-import { workObject } from './marks.ts';
-import { type PreparedWork, prepare, safeReason } from './requests.ts';
+import { MARK, workObject } from './marks.ts';
+import { type PreparedWork, prepare, safeReason, withAnnotation } from './requests.ts';
 
 /** Each request holds copies of its body until it is answered, so fewer large works are sent at once. */
 const BYTES_IN_FLIGHT = 2_000_000;
@@ -23,12 +24,14 @@ export class RevisionWorks {
   readonly limit: LimitFunction;
   readonly varies: boolean;
   readonly #content: WorksContent;
+  readonly #inputsHash: InputsHash | undefined;
   readonly #common: { step: WorkStep; prepared: PreparedWork }[];
 
   constructor(spec: RolloutSpec, revision: Revision) {
     const { content, hash } = revision;
     if (content.target !== 'works') throw new Refusal(`Revision ${hash} is not made of ManifestWorks.`);
     this.#content = content;
+    this.#inputsHash = inputsHash(revision);
     this.#common = content.parts.map((step) => ({
       step,
       prepared: prepare(workObject({ spec, hash, graph: content.parts, step })),
@@ -43,11 +46,13 @@ export class RevisionWorks {
     if (this.varies && !facts) {
       throw new Refusal(`The hub has no ManagedCluster ${cluster}, whose labels and claims this rollout needs.`);
     }
+    const inputs = facts && this.#inputsHash?.({ ...facts, name: cluster });
     return this.#common.map(({ step, prepared }) => {
       const rendered = this.varies && facts ? renderForCluster(this.#content, step, { ...facts, name: cluster }) : step;
       if ('problem' in rendered) throw new Refusal(rendered.problem);
       const { spec } = rendered;
-      return { ...step, spec, prepare: () => (spec === step.spec ? prepared : prepare({ ...prepared.work, spec })) };
+      const own = (): PreparedWork => (spec === step.spec ? prepared : prepare({ ...prepared.work, spec }));
+      return { ...step, spec, prepare: () => (inputs ? withAnnotation(own(), MARK.inputs, inputs) : own()) };
     });
   }
 }

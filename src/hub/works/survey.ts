@@ -47,14 +47,17 @@ export async function surveyWorks(api: HubApi): Promise<WorkMark[]> {
   const works = await listMetadata(api, WORKS, MARK.rollout, (metadata) => {
     const owner = ownerOf(metadata);
     const cluster = metadata.namespace;
-    return owner && cluster ? { rollout: owner.rollout, cluster, marks: marksOf(metadata, owner.step) } : undefined;
+    const varies = !!metadata.annotations?.[MARK.inputs];
+    return owner && cluster
+      ? { rollout: owner.rollout, cluster, varies, marks: marksOf(metadata, owner.step) }
+      : undefined;
   });
   const deliveries = groupBy(works, ({ rollout, cluster }) => `${rollout} ${cluster}`);
   return [...deliveries.values()].flatMap((steps) => {
-    const [{ rollout, cluster }] = steps;
+    const [{ rollout, cluster, varies }] = steps;
     const held = new Map(steps.map(({ marks }) => [marks.step, marks]));
     const goal = latestGoal(held);
-    return goal ? [{ rollout, cluster, sequence: goal.sequence, disturbed: !isComplete(held, goal) }] : [];
+    return goal ? [{ rollout, cluster, varies, sequence: goal.sequence, disturbed: !isComplete(held, goal) }] : [];
   });
 }
 

@@ -8,6 +8,7 @@ import { probeCall } from '../kube/list.ts';
 import type { ClusterSubscription } from './clusters.ts';
 import { Deliverer } from './deliver.ts';
 import { WorkIndex } from './index-by-cluster.ts';
+import { WriteOutcomes } from './outcomes.ts';
 import { decisionsOf, placementsOf } from './placements.ts';
 import { workReader } from './record.ts';
 import { PLACEMENTS } from './resources.ts';
@@ -46,9 +47,14 @@ export function openWorkTarget(
   const decisions = new Informer(context, decisionsOf(spec), changed);
   const { informer: clusters, release } = subscribe(changed);
   // A rollout that another only depends on is opened without placements, and an empty `in ()` is no valid selector.
-  const informers = spec.placements.length > 0 ? [works, placements, decisions, clusters] : [works, clusters];
+  const informers = [
+    ...(options.selectionOnly ? [] : [works]),
+    ...(spec.placements.length > 0 ? [placements, decisions] : []),
+    clusters,
+  ];
   const writer = new WorkWriter(context.api, spec, works, read);
-  const deliverer = new Deliverer({ spec, index, clusters, writer, clock: context.clock });
+  const outcomes = new WriteOutcomes(context.api, spec, index, clusters);
+  const deliverer = new Deliverer({ spec, index, clusters, writer, outcomes, clock: context.clock });
   const problem = (): string | undefined => informers.find((informer) => informer.problem)?.problem;
   reported = problem();
 

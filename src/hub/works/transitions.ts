@@ -4,7 +4,7 @@ import type { NextWrite, Transition } from '../../core/works/transition/next-wri
 import { shapeOf } from '../../core/works/transition/shape.ts';
 import { MARK, specMarks } from './marks.ts';
 import type { WorkRecord } from './record.ts';
-import { type PreparedWork, prepare } from './requests.ts';
+import { type PreparedWork, prepare, withAnnotation } from './requests.ts';
 
 /** Clusters that get the same spec share one object, so each is hashed once. */
 const shapes = new WeakMap<JsonObject, string>();
@@ -16,10 +16,7 @@ function cachedShape(spec: JsonObject): string {
 }
 
 export function withCompletedJobs(prepared: PreparedWork, jobs: readonly string[]): PreparedWork {
-  if (jobs.length === 0) return prepared;
-  const { work } = prepared;
-  const annotations = { ...work.metadata.annotations, [MARK.completedJobs]: jobs.join() };
-  return { ...prepared, work: { ...work, metadata: { ...work.metadata, annotations } } };
+  return jobs.length > 0 ? withAnnotation(prepared, MARK.completedJobs, jobs.join()) : prepared;
 }
 
 export type WriteOptions = Pick<Transition, 'safeDefaults' | 'rollback'> & { now: number };

@@ -68,11 +68,12 @@ export class WorkChangedError extends Error {
 const sameSpec = (a: WorkRecord | undefined, b: WorkRecord | undefined): boolean =>
   a?.uid === b?.uid && a?.generation === b?.generation;
 
-function holdsSpec(held: WorkRecord, { revision, sequence }: Stamp, { specHash }: PreparedWork): boolean {
+function holdsSpec(held: WorkRecord, { revision, sequence }: Stamp, { work, specHash }: PreparedWork): boolean {
   if (held.edited || held.release || held.phase || held.ready || specHash === '') return false;
   // The work's memory may call for a write under a new assignment, such as another check for leftovers.
   if (held.specMarks.includes(MARK.memory) && compareSequences(held.sequence, sequence) !== 0) return false;
-  return held.revision === revision || held.specHash === specHash;
+  const { [MARK.inputs]: inputs = held.inputs } = work.metadata.annotations;
+  return (held.revision === revision && held.inputs === inputs) || held.specHash === specHash;
 }
 
 /** Gives the work to write over `held`, which may be an interim one on the way to `wanted`. */

@@ -6,6 +6,8 @@ import type { RolloutKey } from '../../core/model/spec.ts';
 import type { Ports } from '../../ports/index.ts';
 import { messageOf } from '../../ports/system.ts';
 import type { InboxAndIndex } from './inbox-poller.ts';
+import { Neighbours } from './neighbours.ts';
+import type { Revisions } from './revisions.ts';
 import type { TargetSession } from './target-session.ts';
 
 type InputPorts = Pick<Ports, 'hub' | 'store' | 'github' | 'clock' | 'log' | 'tuning'>;
@@ -20,6 +22,8 @@ const HEAD_TIMEOUT_MS = 3_000;
 export class Inputs {
   readonly #ports: InputPorts;
   readonly #target: TargetSession;
+  readonly #revisions: Revisions;
+  readonly #neighbours: Neighbours;
   #replicaSet: LiveReplicaSet | undefined;
   #replicaSetReadAt = Number.NEGATIVE_INFINITY;
   /** An outdated cursor can only keep a cluster waiting, since the hub has to agree with the cursor. */
@@ -29,9 +33,11 @@ export class Inputs {
   #freshness: IndexFreshness | undefined;
   #tableTrusted = false;
 
-  constructor(ports: InputPorts, target: TargetSession) {
+  constructor(ports: InputPorts, target: TargetSession, revisions: Revisions, onChange: () => void) {
     this.#ports = ports;
     this.#target = target;
+    this.#revisions = revisions;
+    this.#neighbours = new Neighbours(ports, revisions, onChange);
   }
 
   async refresh(cursor: Cursor, index: RepoIndex | undefined, timerEnded: boolean): Promise<void> {
@@ -41,26 +47,37 @@ export class Inputs {
       this.#refreshDependencies(cursor),
     ]);
     await this.#target.confirmDepartures(cursor.ledger);
+    await this.#neighbours.refresh(cursor, index, () => this.#target.observe(cursor.ledger));
+    const view = this.#target.observe(cursor.ledger);
+    if (view.reachable) await this.#revisions.loadInputs(cursor.rollout, view);
     this.#freshness = await this.#checkTable(cursor, index);
   }
 
-  refreshAt(cursor: Cursor): number {
-    return Math.min(this.#target.refreshAt, this.#dependenciesDueAt(cursor));
+  refreshAt(cursor: Cursor, index: RepoIndex | undefined): number {
+    return Math.min(this.#target.refreshAt, this.#dependenciesDueAt(cursor), this.#neighbours.dueAt(cursor, index));
+  }
+
+  close(): void {
+    this.#neighbours.close();
   }
 
   /** The result is valid only until the next await. */
   current(cursor: Cursor, { inbox, index }: InboxAndIndex): OutsideInput {
     const { graceMs, featureGates } = this.#ports.tuning;
+    const observation = this.#target.observe(cursor.ledger);
     return {
       graceMs,
       featureGates,
       desired: index?.rollouts[cursor.rollout],
       freeze: index?.freeze ?? [],
       placementErrors: index?.placementErrors ?? {},
+      waitingPlacements: index?.waitingPlacements,
       commands: inbox.commands,
       liveReplicaSet: mayMeetReplicaSet(cursor) ? this.#replicaSet : undefined,
       indexFreshness: this.#freshness,
-      observation: this.#target.observe(cursor.ledger),
+      observation,
+      outdated: observation.reachable ? this.#revisions.outdated(observation) : undefined,
+      neighbourhood: this.#neighbours.current(index),
       dependencies: this.#target.dependencies(index, this.#dependencies),
     };
   }

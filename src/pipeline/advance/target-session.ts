@@ -2,11 +2,12 @@ import type { Dependency, PendingWrite } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Observation } from '../../core/model/observation.ts';
-import type { Revision } from '../../core/model/revision.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import { placementHashes } from '../../core/repo-index/waiting-placements.ts';
 import type { Assignments, Target, WriteOutcome } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
 import type { WriteOptions } from './extensions/write-hooks.ts';
+import type { Revisions } from './revisions.ts';
 
 /** A dead watch looks like a quiet fleet, so the hub has to answer a request this often. */
 const REFRESH_MS = 10_000;
@@ -16,16 +17,17 @@ const RETRY_MS = 2_000;
 
 /** Keeps a rollout's target open for its current placements, and makes sure that its watches are alive. */
 export class TargetSession {
-  readonly #ports: Pick<Ports, 'hub' | 'store' | 'clock'>;
+  readonly #ports: Pick<Ports, 'hub' | 'clock'>;
   readonly #onChange: () => void;
-  readonly #revisions = new Map<string, Promise<Revision | undefined>>();
+  readonly #revisions: Revisions;
   #open: { target: Target; dependencies: Map<RolloutKey, Target>; spec: RolloutSpec; scope: string } | undefined;
   #refreshedAt = Number.NEGATIVE_INFINITY;
   /** The departures for which the hub has already been read afresh, as the time when each cluster left. */
   readonly #departures = new Map<string, number>();
 
-  constructor(ports: Pick<Ports, 'hub' | 'store' | 'clock'>, onChange: () => void) {
+  constructor(ports: Pick<Ports, 'hub' | 'clock'>, revisions: Revisions, onChange: () => void) {
     this.#ports = ports;
+    this.#revisions = revisions;
     this.#onChange = onChange;
   }
 
@@ -36,7 +38,7 @@ export class TargetSession {
   open(spec: RolloutSpec, index: RepoIndex | undefined): void {
     const { hub } = this.#ports;
     const onChange = this.#onChange;
-    const target = hub.open({ spec, placementHashes: hashesOf(spec, index), onChange });
+    const target = hub.open({ spec, placementHashes: placementHashes(spec, index), onChange });
     const dependencies = new Map(
       dependenciesOf(spec, index).map((other) => [
         rolloutKey(other),
@@ -92,7 +94,7 @@ export class TargetSession {
     const { target, spec } = this.#open;
     const { cluster, sequence, revision: hash } = write;
     if (hash === null) return target.remove({ cluster, sequence, allowed: options.allowed });
-    const revision = await this.#loadRevision(rolloutKey(spec), hash);
+    const revision = await this.#revisions.load(rolloutKey(spec), hash);
     const { atOnce, noFurtherStep } = write;
     if (revision) return target.write({ cluster, sequence, ...options, revision, commit, atOnce, noFurtherStep });
     const reason = `Revision ${hash} is missing from the table. Merge a change to the workload.`;
@@ -107,25 +109,6 @@ export class TargetSession {
   #targets(): Target[] {
     return this.#open ? [this.#open.target, ...this.#open.dependencies.values()] : [];
   }
-
-  #loadRevision(rollout: string, hash: string): Promise<Revision | undefined> {
-    const known = this.#revisions.get(hash);
-    if (known) return known;
-    const loading = this.#ports.store.getRevision(rollout, hash);
-    const forget = (): void => void this.#revisions.delete(hash);
-    loading.then((revision) => revision ?? forget(), forget);
-    this.#revisions.set(hash, loading);
-    return loading;
-  }
-}
-
-function hashesOf({ namespace, placements }: RolloutSpec, index: RepoIndex | undefined): Record<string, string> {
-  return Object.fromEntries(
-    placements.flatMap(({ name }) => {
-      const hash = index?.placements[rolloutKey({ namespace, name })]?.hash;
-      return hash ? [[name, hash]] : [];
-    }),
-  );
 }
 
 function dependenciesOf(spec: RolloutSpec, index: RepoIndex | undefined): RolloutSpec[] {
@@ -134,5 +117,10 @@ function dependenciesOf(spec: RolloutSpec, index: RepoIndex | undefined): Rollou
 
 function scopeOf(spec: RolloutSpec, index: RepoIndex | undefined): string {
   const names = spec.placements.map(({ name }) => name);
-  return JSON.stringify([names, hashesOf(spec, index), spec.upgrade, dependenciesOf(spec, index).map(rolloutKey)]);
+  return JSON.stringify([
+    names,
+    placementHashes(spec, index),
+    spec.upgrade,
+    dependenciesOf(spec, index).map(rolloutKey),
+  ]);
 }

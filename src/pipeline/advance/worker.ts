@@ -18,6 +18,7 @@ import { Inputs } from './inputs.ts';
 import { NEVER, Pacing } from './pacing.ts';
 import { Reconciler } from './reconciler.ts';
 import type { RenewingLease } from './renewing-lease.ts';
+import { Revisions } from './revisions.ts';
 import { TargetSession } from './target-session.ts';
 
 export type AdvancePorts = Omit<Ports, 'dispatcher'>;
@@ -56,8 +57,9 @@ export class Worker {
     this.#unpublished = { cursor };
     this.#pacing = new Pacing(ports);
     const { interrupt, onHubChange } = this.#pacing;
-    this.#target = new TargetSession(ports, onHubChange);
-    this.#inputs = new Inputs(ports, this.#target);
+    const revisions = new Revisions(ports.store);
+    this.#target = new TargetSession(ports, revisions, onHubChange);
+    this.#inputs = new Inputs(ports, this.#target, revisions, interrupt);
     const lookup = new ExtensionLookup(ports);
     this.#writeHooks = new WriteHooks(ports, lookup);
     this.#validations = new Validations(ports.clock, lookup, interrupt);
@@ -115,6 +117,7 @@ export class Worker {
       this.#cancelCalls();
       await Promise.all([this.#reconciler.drain(), this.#reporter.finish(0), this.#progress.finish(0)]);
       this.#target.close();
+      this.#inputs.close();
     }
   }
 
@@ -160,7 +163,7 @@ export class Worker {
     }
     if (!this.#target.covers(this.#cursor.spec, index)) this.#pacing.wakeAt = clock.now();
     const saveAt = this.#unsaved ? this.#savedAt + tuning.saveIntervalMs : NEVER;
-    return Math.min(this.#pacing.wakeAt, retryAt, pollAt, saveAt, this.#inputs.refreshAt(this.#cursor));
+    return Math.min(this.#pacing.wakeAt, retryAt, pollAt, saveAt, this.#inputs.refreshAt(this.#cursor, index));
   }
 
   /** A call to a plugin may take longer than a worker has for leaving. */

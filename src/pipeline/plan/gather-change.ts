@@ -1,23 +1,11 @@
-import pLimit from 'p-limit';
 import type { Config } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
-import { type DeliveredObject, deletedObjects, objectsOf } from '../../core/plan/objects.ts';
-import {
-  heldRevisions,
-  knownClusters,
-  type OverlappingRollout,
-  type RolloutChange,
-} from '../../core/plan/rollout-change.ts';
+import { placementKeys, type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import { heldRevisions, type RolloutChange, selectedClusters } from '../../core/plan/rollout-change.ts';
 import type { Scope } from '../../core/plan/scope.ts';
-import { toleratesUnreachable } from '../../core/plan/warnings.ts';
 import type { RolloutView } from '../../core/view/types.ts';
-import { describeManifest } from '../../core/works/manifest.ts';
 import type { HubQuestions } from './hub-questions.ts';
-
-const READ_CONCURRENCY = 16;
-const MAX_OVERLAPS = 10;
 
 export interface Deployed {
   index?: RepoIndex;
@@ -45,47 +33,23 @@ async function revisionOf(
   return (await deployed?.revision(rollout, hash)) ?? inGit?.revision();
 }
 
-export async function objectsByRollout(context: Context): Promise<Map<RolloutKey, Set<string>>> {
-  const owned = await pLimit(READ_CONCURRENCY).map(
-    Object.entries(context.scope.after.rollouts),
-    async ([rollout, { revision }]): Promise<[RolloutKey, Set<string>]> => [
-      rollout,
-      new Set(objectsOf(await revisionOf(context, rollout, revision)).keys()),
-    ],
-  );
-  return new Map(owned);
-}
-
-function overlapsWith(
-  { deployed }: Context,
-  own: RolloutKey,
-  delivered: Map<string, DeliveredObject>,
-  owners: Map<RolloutKey, Set<string>>,
-): Promise<OverlappingRollout[]> {
-  const overlaps = [...owners].flatMap(([rollout, keys]) => {
-    const objects = [...delivered].filter(([key]) => keys.has(key)).map(([, { id }]) => describeManifest(id));
-    return rollout !== own && objects.length > 0 ? [{ rollout, objects }] : [];
-  });
-  return Promise.all(
-    overlaps
-      .slice(0, MAX_OVERLAPS)
-      .map(async (overlap) => ({ ...overlap, clusters: knownClusters(await deployed?.view(overlap.rollout)) })),
-  );
-}
-
-async function intolerantPlacements(
+async function dependenciesOf(
   { scope, hub }: Context,
-  { namespace, placements, upgrade }: RolloutSpec,
-): Promise<string[]> {
-  const intolerant: string[] = [];
-  for (const { name } of upgrade ? [] : placements) {
-    const inGit = scope.after.placements[rolloutKey({ namespace, name })];
-    const spec = inGit
-      ? (inGit.object.spec ?? {})
-      : await hub.query('the tolerations of Placements that are not in Git', (it) => it.placementSpec(namespace, name));
-    if (spec !== undefined && !toleratesUnreachable(spec)) intolerant.push(name);
+  { dependsOn = [] }: RolloutSpec,
+): Promise<Map<RolloutKey, string[]>> {
+  const edited = scope.placements.map(rolloutKey);
+  const clusters = new Map<RolloutKey, string[]>();
+  for (const key of dependsOn) {
+    const spec = scope.after.rollouts[key]?.spec;
+    const fleet =
+      spec && !placementKeys(spec).some((each) => edited.includes(each)) ? await hub.fleet(spec) : undefined;
+    if (fleet && [...fleet.placements.values()].every(({ ready }) => ready))
+      clusters.set(
+        key,
+        selectedClusters(fleet).map(({ name }) => name),
+      );
   }
-  return intolerant;
+  return clusters;
 }
 
 async function baseline(
@@ -99,11 +63,7 @@ async function baseline(
   return { against: from ? 'base' : 'nothing', from };
 }
 
-export async function gatherChange(
-  context: Context,
-  rollout: RolloutKey,
-  owners: Map<RolloutKey, Set<string>>,
-): Promise<RolloutChange> {
+export async function gatherChange(context: Context, rollout: RolloutKey): Promise<RolloutChange> {
   const { scope, merged, deployed, hub, now } = context;
   const after = scope.after.rollouts[rollout];
   if (!after) throw new Error(`${rollout} changed, and is not in the index.`);
@@ -127,11 +87,12 @@ export async function gatherChange(
     editedPlacements: spec.placements.map(({ name }) => name).filter((name) => edited.includes(name)),
     view,
     fleet: await hub.fleet(spec),
-    intolerant: await intolerantPlacements(context, spec),
     liveReplicaSet:
       !spec.upgrade && !!(await hub.query('live ManifestWorkReplicaSets', (it) => it.hasReplicaSet(spec))),
-    overlapping: await overlapsWith(context, rollout, objectsOf(to), owners),
-    takenOverBy: await overlapsWith(context, rollout, deletedObjects([from, ...held], to), owners),
+    handovers: Object.entries(scope.after.rollouts).flatMap(([to, { received = [] }]) =>
+      received.flatMap(({ from: giver, objects }) => (giver === rollout ? { to, objects } : [])),
+    ),
+    dependencies: await dependenciesOf(context, spec),
     freeze: scope.after.freeze,
     now,
   };

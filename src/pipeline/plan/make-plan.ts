@@ -9,7 +9,8 @@ import { changeOf, type RolloutChange, selectedClusters, startsRun } from '../..
 import { scopeOfMerge } from '../../core/plan/scope.ts';
 import { type Rendering, renderingsOf } from '../../core/plan/variants.ts';
 import { diffRevisions } from '../../report/revision-diff.ts';
-import { type Context, type Deployed, gatherChange, objectsByRollout } from './gather-change.ts';
+import { stableReceivers } from '../stable-receivers.ts';
+import { type Context, type Deployed, gatherChange } from './gather-change.ts';
 import { HubQuestions, type PlanHub } from './hub-questions.ts';
 import { mergedSource, type Sides } from './merged-source.ts';
 
@@ -65,11 +66,10 @@ async function dryRunPlacements({ hub, scope }: Context, errors: Problem[]): Pro
 async function planInDetail(context: Context): Promise<Pick<Plan, 'errors' | 'rollouts' | 'unchecked'>> {
   const { scope, hub } = context;
   const errors = [...scope.errors];
-  const owners = scope.changed.length > 0 ? await objectsByRollout(context) : new Map();
   const rollouts = await pLimit(CONCURRENCY).map(
     scope.changed.slice(0, MAX_ROLLOUTS),
     async (key): Promise<RolloutPlan> => {
-      const change = await gatherChange(context, key, owners);
+      const change = await gatherChange(context, key);
       const renderings = renderingsOf(change.from, change.to, selectedClusters(change.fleet));
       const dryRunPassed = await dryRunWorks(context, change, renderings.groups, errors);
       return { ...planRollout(change, renderings, diffRevisions), dryRunPassed };
@@ -89,7 +89,9 @@ export async function makePlan({ sides, options, now, access }: PlanInput): Prom
   const merged = await loadConfig(source, { ...options, memo: base.memo });
   if (source.conflicts.size > 0) return { ...plan, errors: [...source.conflicts].map(conflictIn) };
 
-  const scope = scopeOfMerge(access?.deployed?.index, base, merged, source.touched);
+  const { index } = access?.deployed ?? {};
+  const stored = { index, stableReceivers: await stableReceivers(index, async (key) => access?.deployed?.view(key)) };
+  const scope = scopeOfMerge(stored, { base, merged, touched: source.touched, now });
   const { errors, inherited, changed, warnings } = scope;
   const validated = { ...plan, errors, inherited, changed, warnings };
   if (!access) return validated;

@@ -1,13 +1,16 @@
 import pLimit from 'p-limit';
 import { contentHash } from '../../core/base/json.ts';
 import type { ConfigResult, Problem, RepoIndex } from '../../core/model/desired.ts';
+import { withGatesPassed } from '../../core/repo-index/waiting-placements.ts';
 import type { Ports } from '../../ports/index.ts';
 import { ServiceError } from '../../ports/system.ts';
 import { configCheck } from '../../report/config-check.ts';
-import { applyPlacement, wakeRollouts } from '../dispatch.ts';
+import { applyPlacement, pastWeakenedGates, wakeRollouts } from '../dispatch.ts';
 
 export type RevisePorts = Omit<Ports, 'notifiers'>;
 const CONCURRENCY = 16;
+
+const isDone = ({ todo }: RepoIndex): boolean => Object.values(todo).every((list) => list.length === 0);
 
 async function applyPlacements(ports: RevisePorts, index: RepoIndex): Promise<Map<string, ServiceError>> {
   const failures = new Map<string, ServiceError>();
@@ -50,11 +53,21 @@ async function postConfigChecks(
   return left;
 }
 
+/** On a conflict the Placements wait a little longer, until the tick finds them again. */
+async function releasePlacements(ports: RevisePorts): Promise<void> {
+  const { version, index } = await ports.store.readIndex();
+  const passed = index ? await pastWeakenedGates(ports, index) : [];
+  if (!index || passed.length === 0) return;
+  const next = withGatesPassed(index, passed);
+  await ports.store.commitIndex(version, next, isDone(next) ? undefined : ports.clock.now());
+}
+
 /** Works through the index's to-do list. Each item is safe to repeat, so the list is cleared only afterwards. */
 export async function followUp(ports: RevisePorts): Promise<void> {
   const { store, clock, tuning } = ports;
+  await releasePlacements(ports);
   const { version, index } = await store.readIndex();
-  if (!index || Object.values(index.todo).every((list) => list.length === 0)) return;
+  if (!index || isDone(index)) return;
 
   const failures = await applyPlacements(ports, index);
   await wakeRollouts(ports, index.todo.wake);

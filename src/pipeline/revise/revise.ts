@@ -7,6 +7,7 @@ import type { RolloutKey } from '../../core/model/spec.ts';
 import { type EarlierMerge, isIndexOf, nextIndex } from '../../core/repo-index/next-index.ts';
 import type { Repo } from '../../ports/github.ts';
 import { CONFIG_MEMO_NOTE } from '../../ports/store.ts';
+import { stableReceivers } from '../stable-receivers.ts';
 import { followUp, type RevisePorts } from './follow-up.ts';
 import { rebuiltRollouts } from './rebuilt-rollouts.ts';
 import { handleRequests } from './requests.ts';
@@ -79,7 +80,9 @@ export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>): Promise
     commit === head ? config : load(commit, true),
   );
   await store.writeNote(CONFIG_MEMO_NOTE, config.memo);
-  const next = nextIndex(index, { ...config, change, earlier, linear, withdrawn, rebuilt });
+  const receivers = await stableReceivers(index, async (key) => (await store.readRollout(key))?.cursor);
+  const facts = { change, earlier, linear, withdrawn, rebuilt, stableReceivers: receivers };
+  const next = nextIndex(index, { ...config, ...facts });
   if (!(await store.commitIndex(version, next, clock.now()))) return false;
   log.info('Read a commit', { commit: head, changed: changed.length, problems: config.problems.length });
   return true;

@@ -1,9 +1,17 @@
 // The only file that knows format 1, which commit 394ca53 stored. Only the cursor and the repo index differ in format 2.
 // Both are converted when they are read, and stored in format 2 the next time that they change.
-import { type Assignment, type ClusterEntry, type Evidence, RECOVERED } from '../../core/model/cluster-entry.ts';
+import {
+  type Assignment,
+  type ClusterEntry,
+  type Evidence,
+  type Member,
+  RECOVERED,
+  revisionOf,
+} from '../../core/model/cluster-entry.ts';
 import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import type { Hold } from '../../core/model/hold.ts';
 import type { Group, Run } from '../../core/model/run.ts';
+import { groupKey, stableGateId } from '../../core/waves/gates.ts';
 import { rulesOf } from '../../core/waves/strategy.ts';
 import type { StoredState } from '../../ports/store.ts';
 
@@ -65,11 +73,19 @@ function run(old: Run1): Run {
 export function migrateState(format: number, stored: unknown): StoredState {
   if (format !== 1) return stored as StoredState;
   const { cursor, ...rest } = stored as Replace<StoredState, { cursor: Replace<StoredState['cursor'], Cursor1> }>;
+  const ledger = cursor.ledger.map(([name, old]): Member => [name, entry(old)]);
+  // Format 1 did not note which groups had been approved for stable. Those that have it were.
+  const reached = ledger.flatMap(([, each]) => (cursor.stable && revisionOf(each) === cursor.stable ? each.place : []));
+  const places = new Map(reached.map((place) => [`${place.placement}/${place.name}`, place]));
   return {
     ...rest,
     cursor: {
       ...cursor,
-      ledger: cursor.ledger.map(([name, old]) => [name, entry(old)]),
+      ledger,
+      approvals: [
+        ...cursor.approvals,
+        ...[...places.values()].map((place) => stableGateId(groupKey(cursor.rollout, place))),
+      ],
       notes: cursor.notes ?? [],
       run: cursor.run && run(cursor.run),
       queued: cursor.queued && run(cursor.queued),
@@ -87,5 +103,5 @@ export function migrateIndex(format: number, stored: unknown): RepoIndex {
     key,
     { builder: 0, ...desired, ...(stranded && { lostInForcePush: true }) },
   ]);
-  return { builder: 0, ...index, rollouts: Object.fromEntries(rollouts) };
+  return { builder: 0, ...index, waitingPlacements: {}, rollouts: Object.fromEntries(rollouts) };
 }

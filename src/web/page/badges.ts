@@ -25,6 +25,7 @@ const WAVE_TONES: Readonly<Record<WavePhase, Tone>> = {
   passed: 'good',
   failed: 'bad',
   cancelled: 'idle',
+  skipped: 'idle',
   notReached: 'idle',
 };
 

@@ -1,12 +1,14 @@
 import { someNames } from '../../base/prose.ts';
-import { hasPassed, isFailure, isStarted, type Member, revisionOf } from '../../model/cluster-entry.ts';
-import { type Cursor, isWithdrawing } from '../../model/cursor.ts';
+import { hasLeft, hasPassed, isFailure, isStarted, revisionOf } from '../../model/cluster-entry.ts';
+import { clustersWhere, knowsItsClusters } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
+import type { FleetView } from '../../model/observation.ts';
 import { isOpen, type Run } from '../../model/run.ts';
 import type { RolloutKey } from '../../model/spec.ts';
 import type { Draft } from '../draft.ts';
 import type { Dependency } from '../input.ts';
 import { revisionsAskedFor } from '../runs/rollwave-upgrade.ts';
+import { type ClusterRule, targetsOf } from './cluster-rule.ts';
 
 const isRollingOut = (run: Run | undefined): run is Run => run?.kind === 'rollout' && isOpen(run);
 
@@ -25,59 +27,84 @@ function hasPassedOn(
   return hasPassed(entry) || (revision === cursor.stable && !isStarted(entry) && !isFailure(entry));
 }
 
-/** A step that the run drops may be moving to the dependency, whose run could still be rolled back and lose it. */
-function isTooEarlyToDrop({ run, history, stable }: Cursor, dependency: Dependency): boolean {
-  if (!isRollingOut(run)) return false;
-  if (revisionsAskedFor(dependency.cursor, dependency.desired).includes(dependency.cursor.stable ?? '')) return false;
-  const stepsOf = (revision: string | null | undefined): string[] =>
-    history.find(({ hash }) => hash === revision)?.steps ?? [];
-  const kept = stepsOf(run.revision);
-  return stepsOf(stable).some((name) => !kept.includes(name));
-}
-
-/** In these cases a dependency holds every cluster of the run, however healthy it is. */
-function reasonToHoldAll({ cursor, input }: Draft, key: RolloutKey): string | undefined {
-  const { run } = cursor;
-  const dependency = input.dependencies?.get(key);
-  if (!dependency) return undefined;
-  if (run && isOpen(run) && (dependency.desired.refusedAt ?? Infinity) <= run.change.at)
-    return `Waiting until the files of ${key} pass the config check, since this change may need them.`;
-  if (isTooEarlyToDrop(cursor, dependency))
-    return `Waiting until ${key} has finished its run, since this change drops a step that it may be taking over.`;
-  return undefined;
+/** What Git asks of the dependency goes no further until someone acts. */
+function isStopped({ cursor: { run, queued, requested }, desired }: Dependency): boolean {
+  if (requested?.revision !== desired.revision) return false;
+  if (queued) return queued.heldBackBy !== undefined;
+  return requested.abortedRun !== undefined || run?.kind === 'rollback' || run?.phase === 'halted';
 }
 
 /** The dependency must be at the revision that Git asks for, so that two rollouts changed by one merge keep their order. */
-function isMet(cluster: string, run: Run | undefined, dependency: Dependency | undefined): boolean {
+function isMet({ cursor: { run }, input }: Draft, cluster: string, dependency: Dependency | undefined): boolean {
   if (!dependency) return false;
   const asked = revisionsAskedFor(dependency.cursor, dependency.desired);
   if (asked.some((revision) => hasPassedOn(cluster, dependency, revision))) return true;
   // A cluster that is only catching up to stable does not wait for a revision that has been stopped.
-  const { run: other, queued, stable } = dependency.cursor;
-  const stopped = !queued && (other?.kind === 'rollback' || other?.phase === 'halted');
-  return stopped && !isRollingOut(run) && hasPassedOn(cluster, dependency, stable);
+  const stableWillDo = isStopped(dependency) && !isRollingOut(run);
+  // A dependency that hands objects over to this rollout cannot go first.
+  const waitsForThis = input.desired?.received?.some(
+    ({ from, stable }) => from === dependency.cursor.rollout && !stable,
+  );
+  return (stableWillDo || !!waitsForThis) && hasPassedOn(cluster, dependency, dependency.cursor.stable);
 }
 
-/** Holds a cluster that has yet to be written, for the first rollout in `dependsOn` that it still waits for. */
-export function dependencyRule(draft: Draft): ((member: Member) => Hold | undefined) | undefined {
-  const { spec, run } = draft.cursor;
-  const { dependsOn = [] } = spec;
-  if (dependsOn.length === 0 || isWithdrawing(draft.cursor)) return undefined;
-  const holdsAll = dependsOn.find((key) => reasonToHoldAll(draft, key));
+/** Says why the dependency cannot pass on this cluster until something else changes, if that is so. */
+function obstacleOn(cluster: string, view: FleetView, dependency: Dependency): string | undefined {
+  const { cursor, desired, observation } = dependency;
+  const entry = cursor.ledger.get(cluster);
+  if (desired.revision === null) return 'it is removed in Git';
+  if (knowsItsClusters(cursor) && (!entry || hasLeft(entry))) return 'it does not select the cluster';
+  if (view.clusters.get(cluster)?.offline) return 'the cluster is offline';
+  const delivery = observation.reachable ? observation.deliveries.get(cluster) : undefined;
+  const asked = revisionsAskedFor(cursor, desired);
+  const judged = entry && asked.includes(cursor.run?.revision ?? '');
+  if (judged && entry.skippedBy) return 'it skips the cluster';
+  const failing = delivery?.health.state === 'failed' && asked.includes(delivery.revision);
+  if (failing || (judged && isFailure(entry))) return 'it has failed there';
+  return isStopped(dependency) && !asked.includes(delivery?.revision ?? '') ? 'its run was stopped' : undefined;
+}
+
+const mayHaveBrokenFiles = ({ cursor: { run } }: Draft, dependency: Dependency | undefined): boolean =>
+  !!run && isOpen(run) && (dependency?.desired.refusedAt ?? Infinity) <= run.change.at;
+
+const waitingFor = (rollout: RolloutKey, where = 'it'): string => `Waiting until ${rollout} is healthy on ${where}.`;
+
+function holdFor(draft: Draft, view: FleetView, cluster: string, rollout: RolloutKey): Hold | undefined {
+  const dependency = draft.input.dependencies?.get(rollout);
+  const hold = { cause: 'dependency', rollout } as const;
+  if (mayHaveBrokenFiles(draft, dependency))
+    return {
+      ...hold,
+      reason: `Waiting until the files of ${rollout} pass the config check, since this change may need them.`,
+    };
+  if (isMet(draft, cluster, dependency)) return undefined;
+  const obstacle = dependency && obstacleOn(cluster, view, dependency);
+  if (!obstacle) return { ...hold, reason: waitingFor(rollout) };
+  return { ...hold, stuck: true, reason: `Its dependency ${rollout} cannot pass, because ${obstacle}.` };
+}
+
+/** Holds a cluster that has yet to be written, for a rollout in `dependsOn` that it still waits for. */
+export const dependencyRule: ClusterRule = (draft: Draft, view: FleetView) => {
+  const { dependsOn = [] } = draft.cursor.spec;
+  if (dependsOn.length === 0) return undefined;
   return ([name, entry]) => {
-    if (!entry.needsStable && (isStarted(entry) || revisionOf(entry) === run?.revision)) return undefined;
-    const rollout = holdsAll ?? dependsOn.find((key) => !isMet(name, run, draft.input.dependencies?.get(key)));
-    return rollout ? { cause: 'dependency', reason: `Waiting until ${rollout} is healthy on it.`, rollout } : undefined;
+    if (!targetsOf(draft.cursor, entry).some(Boolean)) return undefined;
+    const holds = dependsOn.flatMap((rollout) => holdFor(draft, view, name, rollout) ?? []);
+    return holds.find(({ stuck }) => stuck) ?? holds[0];
   };
+};
+
+export function neverMet(dependency: RolloutKey): string {
+  return `dependsOn can never be met here: it orders rollouts on one cluster, and ${dependency} has none of this rollout's clusters. Remove it, or give the two the same Placement.`;
 }
 
-/** Sums up a group's waiting clusters for its check. The result is only shown, and holds no further cluster. */
-export function dependencySummary(draft: Draft, members: readonly Member[]): Hold | undefined {
-  const waiting = members.filter(([, { hold, state }]) => hold?.cause === 'dependency' && state === 'waiting');
-  if (waiting.length === 0) return undefined;
-  const rollouts = [...new Set(waiting.flatMap(([, { hold }]) => hold?.rollout ?? []))];
-  const reason =
-    rollouts.map((key) => reasonToHoldAll(draft, key)).find(Boolean) ??
-    `Waiting until ${someNames(rollouts)} is healthy on ${someNames(waiting.map(([name]) => name))}.`;
-  return { cause: 'dependency', reason };
+/** Words a dependency's hold on some clusters for a check, where there is a better way than to list them after it. */
+export function dependencySummary({ cursor, input }: Draft, hold: Hold, names: readonly string[]): Hold | undefined {
+  const { cause, rollout, reason, stuck } = hold;
+  if (cause !== 'dependency' || !rollout) return undefined;
+  if (reason === waitingFor(rollout)) return { cause, reason: waitingFor(rollout, someNames(names)) };
+  const other = input.dependencies?.get(rollout)?.cursor;
+  if (!stuck || !other || !knowsItsClusters(other)) return undefined;
+  const shared = clustersWhere(other, (entry, name) => !hasLeft(entry) && cursor.ledger.has(name));
+  return shared.length === 0 ? { cause, reason: neverMet(rollout) } : undefined;
 }

@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/group-by.ts';
 import { someNames } from '../../base/prose.ts';
 import {
   failingSince,
@@ -11,20 +12,25 @@ import {
 } from '../../model/cluster-entry.ts';
 import { clustersWhere } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
+import type { FleetView } from '../../model/observation.ts';
 import { type Group, placementOfGroup, type Run, type RunKind } from '../../model/run.ts';
 import { approvalHold, groupGateId } from '../../waves/gates.ts';
-import { waveOf } from '../../waves/run-waves.ts';
-import { closedBy } from '../../waves/windows.ts';
+import { groupLabel, waveOf } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
+import { unknownGroupHold } from '../runs/preflight.ts';
 import { withdrawalHold } from '../runs/withdrawal.ts';
 import type { FleetObserved, GroupState, RunHolds } from '../stages.ts';
-import { dependencyRule } from './dependencies.ts';
+import { ClusterGates } from './cluster-gates.ts';
+import type { ClusterRule } from './cluster-rule.ts';
+import { conflictRule } from './conflicts.ts';
+import { dependencyRule, dependencySummary } from './dependencies.ts';
+import { handoverRule } from './handovers.ts';
+import { inheritedHolds } from './inherited.ts';
+import { ownWindows, WindowHolds } from './window-holds.ts';
 
 /** A hold can bind a running run of some kind, a run that has yet to begin, or catching up to stable outside a run. */
 type Scope = RunKind | 'pending' | 'stable';
 type RolloutRule = (draft: Draft, fleet: FleetObserved, scope: Scope) => Hold | undefined;
-/** Returns nothing if the rule can hold no cluster of this rollout, which spares a call for each cluster. */
-type ClusterRule = (draft: Draft) => ((member: Member) => Hold | undefined) | undefined;
 
 /**
  * These rules hold every cluster of a rollout in the given scopes, and are shown in this order. A rollback has
@@ -33,15 +39,16 @@ type ClusterRule = (draft: Draft) => ((member: Member) => Hold | undefined) | un
 const ROLLOUT_RULES: [RolloutRule, Scope[]][] = [
   [pauseHold, ['pending', 'rollout', 'withdrawal', 'stable']],
   [(_draft, fleet) => fleet.fleetHold, ['pending', 'rollout', 'withdrawal', 'stable']],
+  [({ cursor }, { selected }) => selected && unknownGroupHold(cursor, selected), ['rollout', 'stable']],
   [stalledWritesHold, ['rollout', 'withdrawal', 'rollback']],
   [withdrawalHold, ['withdrawal']],
   [regressionHold, ['rollout', 'withdrawal']],
   [notBeforeHold, ['rollout', 'withdrawal']],
-  [(draft, _fleet, scope) => windowHold(draft, scope), ['rollout', 'withdrawal', 'stable']],
+  [(draft, _fleet, scope) => windowsIn(draft, scope).onAll(), ['rollout', 'withdrawal', 'stable']],
 ];
 
 /** These rules hold single clusters. The first hold that applies is stored in the cluster's entry, and shown as its reason. */
-const CLUSTER_RULES: ClusterRule[] = [dependencyRule];
+const CLUSTER_RULES: ClusterRule[] = [conflictRule, handoverRule, dependencyRule];
 
 // These three are never shown, because a cluster's state or its group's gate already says as much.
 const UNAPPROVED: Hold = { cause: 'approval', reason: 'Its group waits for approval.' };
@@ -80,19 +87,14 @@ function notBeforeHold(draft: Draft): Hold | undefined {
   return { cause: 'window', reason: `It does not start before ${new Date(until).toISOString()}.`, until };
 }
 
-/** Goes by the windows that name this group or, without a group, by those that bind the whole rollout. */
-function windowHold(draft: Draft, scope: Scope, groupName?: string): Hold | undefined {
-  if (scope !== 'stable' && draft.cursor.run?.expedited) return undefined;
-  const windows = [...draft.input.freeze, ...draft.cursor.spec.windows].filter(({ groups }) =>
-    groupName === undefined ? !groups : groups?.includes(groupName),
-  );
-  const closed = windows.length > 0 ? closedBy(windows, draft.now) : undefined;
-  draft.wakeAt(closed?.until);
-  return closed && { cause: 'window', ...closed };
+const isExpedited = ({ cursor }: Draft, scope: Scope): boolean => scope !== 'stable' && !!cursor.run?.expedited;
+
+function windowsIn(draft: Draft, scope: Scope): WindowHolds {
+  return isExpedited(draft, scope) ? new WindowHolds(draft, []) : ownWindows(draft);
 }
 
-export function noteClusterHolds(draft: Draft): void {
-  const rules = CLUSTER_RULES.flatMap((rule) => rule(draft) ?? []);
+export function noteClusterHolds(draft: Draft, view: FleetView): void {
+  const rules = CLUSTER_RULES.flatMap((rule) => rule(draft, view) ?? []);
   for (const member of draft.cursor.ledger) {
     const [name, entry] = member;
     let hold: Hold | undefined;
@@ -109,13 +111,18 @@ export class Holds implements RunHolds {
   readonly #fleet: FleetObserved;
   readonly #scope: Scope;
   readonly #groups = new Map<number | undefined, GroupState>();
-  /** Thousands of clusters share a few groups, so each group's windows are worked out once. */
-  readonly #windows = new Map<string, Hold | undefined>();
+  readonly #windows: WindowHolds;
+  readonly #gates: ClusterGates;
+  readonly #inherited: ((member: Member) => Hold | undefined)[];
 
   constructor(draft: Draft, fleet: FleetObserved, scope: Scope) {
     this.#draft = draft;
     this.#fleet = fleet;
     this.#scope = scope;
+    this.#windows = windowsIn(draft, scope);
+    this.#gates = new ClusterGates(draft, scope === 'stable');
+    this.#inherited =
+      scope === 'withdrawal' ? [] : inheritedHolds(draft, fleet.view, this.#gates, isExpedited(draft, scope));
     for (const [rule, scopes] of ROLLOUT_RULES) {
       const hold = scopes.includes(scope) ? rule(draft, fleet, scope) : undefined;
       if (hold) this.onAll.push(hold);
@@ -140,36 +147,86 @@ export class Holds implements RunHolds {
   }
 
   /** The wave planner needs the holds on a cluster or its group apart from those on every cluster. */
-  ownHoldOf([name, entry]: Member): Hold | undefined {
+  ownHoldOf(member: Member): Hold | undefined {
+    return this.#holdOnTurn(member) ?? member[1].hold;
+  }
+
+  /** A cluster would start now, were it not for the hold in its own entry. */
+  hasTurn(member: Member): boolean {
+    return this.onAll.length === 0 && !this.#holdOnTurn(member);
+  }
+
+  windowOf(groupName: string): Hold | undefined {
+    return this.#windows.onGroup(groupName);
+  }
+
+  showOn(group: Group, ...holds: Hold[]): void {
+    // An approval is shown first, since it is the one hold that a person can end.
+    const all = [...(this.onGroups.get(group) ?? []), ...holds];
+    this.onGroups.set(group, [...all.filter(({ gate }) => gate), ...all.filter(({ gate }) => !gate)]);
+  }
+
+  askAtGate(run: Run, group: Group): void {
+    const label = groupLabel(group);
+    const empty = group.empty ? ' It has no cluster, so nothing has tried this revision there.' : '';
+    const reason = `Group "${label}" waits for approval.${empty}`;
+    const gate = { id: groupGateId(run, group), kind: 'group', reason, group: label } as const;
+    this.showOn(group, onWave(run, group, approvalHold(this.#draft.cursor, run, gate)));
+  }
+
+  /** Shows on a wave what holds single clusters of it, and so asks at the gates that bind them. */
+  showClusterHolds(run: Run, group: Group, members: readonly Member[]): void {
+    const waiting = members.filter(([, entry]) => entry.state === 'waiting' && !isOnRevision(entry, run.revision));
+    this.showOn(group, ...this.sumUp(waiting).map((hold) => onWave(run, group, hold)));
+  }
+
+  /** Gives one hold for each reason why some of these clusters wait, apart from what holds their whole wave. */
+  sumUp(waiting: readonly Member[]): Hold[] {
+    const held = waiting.flatMap((member) => {
+      const group = this.#groups.get(member[1].inRun?.group);
+      const own = group?.needsApproval || !isSelected(member[1]) ? undefined : this.#followingHold(member, group);
+      const hold = own && !group?.holds.includes(own) ? own : member[1].hold;
+      return hold ? { name: member[0], hold } : [];
+    });
+    return [...groupBy(held, ({ hold }) => hold.reason).values()].map((alike) => {
+      const [{ hold }, names] = [alike[0], alike.map(({ name }) => name)];
+      return (
+        dependencySummary(this.#draft, hold, names) ?? {
+          ...hold,
+          reason: `${hold.reason} That holds ${someNames(names)}.`,
+        }
+      );
+    });
+  }
+
+  #holdOnTurn(member: Member): Hold | undefined {
+    const [name, entry] = member;
     // A withdrawal has to reach the clusters that its Placements no longer list.
     if (!isSelected(entry) && this.#scope !== 'withdrawal') return UNSELECTED;
     const group = this.#groups.get(entry.inRun?.group);
-    if (group) return entry.hold ?? groupHold(group);
-    // A cluster that catches up goes by the windows of the group that the decisions have it in now.
-    const hold = entry.hold ?? this.windowOf(entry.place.name);
+    const hold = (group && groupHold(group)) ?? this.#followingHold(member, group);
     if (hold || this.#scope !== 'stable' || !this.#fleet.view.clusters.get(name)?.offline) return hold;
     return placementOfGroup(this.#draft.cursor.spec, entry.place)?.offline === 'Defer' ? DEFERRED : undefined;
   }
 
-  windowOf(groupName: string): Hold | undefined {
-    if (!this.#windows.has(groupName)) this.#windows.set(groupName, windowHold(this.#draft, this.#scope, groupName));
-    return this.#windows.get(groupName);
+  /** Gates and windows follow a cluster, whichever wave it is in and whatever its group is called now. */
+  #followingHold(member: Member, state: GroupState | undefined): Hold | undefined {
+    const [name, entry] = member;
+    const { cursor } = this.#draft;
+    if (isOnRevision(entry, (this.#scope === 'stable' ? cursor.stable : cursor.run?.revision) ?? null))
+      return undefined;
+    const { place } = entry;
+    const wave = state?.group;
+    const moved = wave?.placement !== place.placement || wave.name !== place.name;
+    const gate = moved && this.#scope !== 'withdrawal' ? this.#gates.holdOn(cursor, place) : undefined;
+    let hold = gate;
+    for (const rule of this.#inherited) hold ??= rule(member);
+    return hold ?? this.#windows.onCluster(entry, this.#fleet.view.clusters.get(name)?.labels, wave?.name);
   }
+}
 
-  showOn(group: Group, ...holds: (Hold | undefined)[]): void {
-    this.onGroups.set(group, [...(this.onGroups.get(group) ?? []), ...holds.filter((hold) => hold !== undefined)]);
-  }
-
-  /** The approval is shown first, since it is the one hold that a person can end. */
-  askAtGate(run: Run, group: Group, reason: string): void {
-    const gate = {
-      id: groupGateId(run, group),
-      kind: 'group',
-      reason,
-      wave: waveOf(run, run.groups.indexOf(group))?.id,
-    } as const;
-    this.onGroups.set(group, [approvalHold(this.#draft.cursor, run, gate), ...(this.onGroups.get(group) ?? [])]);
-  }
+function onWave(run: Run, group: Group, hold: Hold): Hold {
+  return hold.gate ? { ...hold, gate: { ...hold.gate, wave: waveOf(run, run.groups.indexOf(group))?.id } } : hold;
 }
 
 function groupHold({ needsApproval, holds }: GroupState): Hold | undefined {

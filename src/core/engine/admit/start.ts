@@ -1,13 +1,14 @@
 import { someNames } from '../../base/prose.ts';
 import { isOnRevision, isSelected, isUnderway, type Member } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
-import type { Run } from '../../model/run.ts';
+import { isOpen, type Run } from '../../model/run.ts';
 import { targetOf } from '../../model/target.ts';
 import { runRules } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
 import { queueRun } from '../runs/lifecycle.ts';
-import type { ClustersAdmitted, NextClusters, RunAdvanced, RunHolds } from '../stages.ts';
+import type { ClustersAdmitted, NextClusters, RunAdvanced, RunHolds, Selected } from '../stages.ts';
 import { Holds } from './holds.ts';
+import { noteCatchingUp, noteCaughtUp, paceLateClusters } from './late-pace.ts';
 
 /** Of the clusters whose turn it is, picks those that start now. */
 function chooseForRun(draft: Draft, run: Run, { start, wave }: NextClusters, holds: RunHolds): Member[] {
@@ -43,37 +44,54 @@ function concurrencyHolds(run: Run, { start, wave }: NextClusters): Hold[] {
   return [{ cause: 'concurrencyUsedUp', reason }];
 }
 
-/** Gives the stable revision to the new and late clusters that no wave is going to start. */
-function catchUpToStable(draft: Draft, progress: RunAdvanced): void {
+/** Gives the stable revision to the late clusters that no wave is going to start. Returns what holds the others. */
+function catchUpToStable(draft: Draft, progress: RunAdvanced, selected: Selected): Hold[] {
   const { ledger, spec, stable, run, queued, requested } = draft.cursor;
-  if (stable === undefined) return;
+  if (stable === undefined) return [];
   const late: Member[] = [];
   for (const member of ledger)
     if (member[1].needsStable && isSelected(member[1]) && !member[1].skippedBy) late.push(member);
-  if (late.length === 0) return;
+  if (late.length === 0) return [];
   const holds = new Holds(draft, progress, 'stable');
   const finished = run?.phase === 'completed' ? run : undefined;
-  if (targetOf(spec).canRollBack) {
-    for (const [name, entry] of late.filter((member) => !holds.holdFor(member))) {
-      // After a finished rollout, that run's checks follow the cluster until it is healthy.
-      if (finished?.kind === 'rollout') draft.start(name, entry, finished);
-      else draft.assign(name, entry, stable);
-    }
-  } else if (finished && requested && !queued && holds.onAll.length === 0) {
+  // An open run shows the same holds and asks for the same clusters, and two gates for one group would only confuse.
+  const runShowsHolds = run?.kind === 'rollout' && isOpen(run);
+  if (holds.onAll.length > 0) return runShowsHolds ? [] : holds.onAll;
+  if (!targetOf(spec).canRollBack) {
+    if (!finished || !requested || requested.abortedRun || queued) return [];
     // Only a run may move the clusters of this target, so they get a run of their own.
     queueRun(draft, requested).automatic = true;
     draft.decideAgain();
+    return [];
   }
+  const reasons = runShowsHolds ? [] : holds.sumUp(late);
+  const free = late.filter((member) => !holds.holdFor(member));
+  for (const ref of spec.placements) {
+    const placement = { ...ref, groupSize: selected.selections.get(ref.name)?.groupSize };
+    const due = free.filter(([, { place }]) => place.placement === ref.name);
+    const { start, stopped } = paceLateClusters(draft, progress.view, { placement, revision: stable }, due);
+    if (stopped) reasons.push(stopped);
+    for (const [name, entry] of start) {
+      // After a finished rollout, that run's checks follow the cluster until it is healthy.
+      if (finished?.kind === 'rollout') draft.start(name, entry, finished);
+      else draft.assign(name, entry, stable);
+      noteCatchingUp(draft, name);
+    }
+  }
+  return reasons;
 }
 
 /** Every cluster starts here, except in a rollback, which nothing may hold and which starts its clusters as it begins. */
 export function admit(draft: Draft, progress: RunAdvanced): ClustersAdmitted {
   const { run } = draft.cursor;
-  const { next, holds } = progress;
+  const { next, holds, selected } = progress;
+  noteCaughtUp(draft, progress.view);
   if (run && next && holds) {
-    for (const [name, entry] of chooseForRun(draft, run, next, holds)) draft.start(name, entry, run);
+    for (const [name, entry] of chooseForRun(draft, run, next, holds)) {
+      draft.start(name, entry, run);
+      if (!next.wave) noteCatchingUp(draft, name);
+    }
     holds.onAll.push(...concurrencyHolds(run, next));
   }
-  if (progress.selected) catchUpToStable(draft, progress);
-  return { ...progress, admitted: true };
+  return { ...progress, lateHolds: selected ? catchUpToStable(draft, progress, selected) : [] };
 }

@@ -6,11 +6,11 @@ import type { Cursor } from '../../model/cursor.ts';
 import type { Gate } from '../../model/hold.ts';
 import type { Change } from '../../model/revision.ts';
 import { type Group, groupOfCluster, isOpen, placementOfGroup, type Run } from '../../model/run.ts';
-import { groupGateId, isApproved, isBehindGate, isGated, isListed } from '../../waves/gates.ts';
+import { groupGateId, isApproved, isBehindGate, isGated, isListed, isStableGate } from '../../waves/gates.ts';
 import { groupLabel } from '../../waves/run-waves.ts';
 import { isMandatory, rulesOf } from '../../waves/strategy.ts';
 import type { Draft } from '../draft.ts';
-import { queueRun, transition } from '../runs/lifecycle.ts';
+import { queueRun, releaseHeldBack, transition } from '../runs/lifecycle.ts';
 import { stopEvent } from '../runs/rollback.ts';
 import { WITHDRAWAL_GATE } from '../runs/withdrawal.ts';
 
@@ -27,14 +27,17 @@ const refuse = (message: string): Answer => ({ accepted: false, message });
 function refuseApprover(
   { spec }: Cursor,
   { actor }: Command,
-  { change, authors = [], kind }: Pick<Gate, 'change' | 'authors'> & { kind: string },
+  gate: Pick<Gate, 'change'> & Partial<Omit<Gate, 'kind'>> & { kind: string },
 ): Answer | undefined {
-  if (spec.approvers.length > 0 && !isListed(spec.approvers, actor)) {
-    return refuse(`${actor.login} is not an approver. Ask one of: ${spec.approvers.join(', ')}.`);
+  const { change, authors = [], kind, preventSelfApproval = spec.preventSelfApproval } = gate;
+  // An inherited gate keeps its own approvers. For any other, the spec in force may be newer than the gate.
+  const { approvers = [] } = gate.preventSelfApproval === undefined ? spec : gate;
+  if (approvers.length > 0 && !isListed(approvers, actor)) {
+    return refuse(`${actor.login} is not an approver. Ask one of: ${approvers.join(', ')}.`);
   }
   // The author of the last commit did not ask for a Rollwave upgrade, and so may approve it.
   if (kind === 'upgrade') return undefined;
-  if (spec.preventSelfApproval && [change.author?.toLowerCase(), ...authors].includes(actor.login.toLowerCase())) {
+  if (preventSelfApproval && [change.author?.toLowerCase(), ...authors].includes(actor.login.toLowerCase())) {
     return refuse(`${actor.login} wrote this change, so someone else has to approve it.`);
   }
   return undefined;
@@ -60,7 +63,7 @@ const approve: Handler = (draft, run, command) => {
   const { cursor } = draft;
   const { argument } = command;
   const waiting = draft.gates.filter((gate) => gate.run === run.number && speaksFor(command, gate.change));
-  const picked = waiting.filter(({ id }) => argument === undefined || id === argument).map(({ id }) => id);
+  const picked = waiting.filter(({ id, group }) => [undefined, id, group].includes(argument)).map(({ id }) => id);
   const early = picked.length === 0 && argument && isOpen(run) && speaksFor(command, run.change);
   const [id, ...more] = early ? gatesNamed(run, argument) : picked;
   const choices = waiting.map((gate) => `${gate.id} (${gate.reason})`).join(' ');
@@ -70,7 +73,8 @@ const approve: Handler = (draft, run, command) => {
   const gate = waiting.find((each) => each.id === id);
   const refusal = refuseApprover(cursor, command, gate ?? run);
   if (refusal) return refusal;
-  if (gate?.kind === 'fleetChange' || gate?.kind === 'weakenedGate') cursor.approvals = [...cursor.approvals, id];
+  const outlastsRun = gate?.kind === 'fleetChange' || gate?.kind === 'weakenedGate' || isStableGate(id);
+  if (outlastsRun) cursor.approvals = [...cursor.approvals, id];
   else run.approvals = [...run.approvals, id];
   draft.gates = draft.gates.filter((each) => each !== gate);
   return accept(gate ? `Approved: ${gate.reason}` : `Approved ${argument}; it starts when its turn comes.`);
@@ -90,26 +94,43 @@ const resume: Handler = ({ cursor }) => {
 
 const abort: Handler = (draft, run, { actor, argument }) => {
   if (run.kind === 'rollback') return refuse('That run is already being rolled back, or has been.');
-  if (run.phase === 'queued') return refuse(`Run ${run.number} has written nothing. Revert its change, or pause.`);
   if (run.phase === 'completed') {
     return refuse(
       `Run ${run.number} has finished. To go back, run "rollwave undo" in a checkout and merge the result.`,
     );
   }
-  const event = stopEvent(draft.cursor, `Aborted by ${actor.login}${argument ? ` (${argument})` : ''}.`, true);
+  const { cursor } = draft;
+  const cause = `Aborted by ${actor.login}${argument ? ` (${argument})` : ''}.`;
+  if (run.phase === 'queued') {
+    const outcome = `Run ${run.number} has left the queue, and wrote nothing.`;
+    transition(draft, run, { type: 'halt', cause, outcome });
+    cursor.requested &&= { ...cursor.requested, abortedRun: run.number };
+    return accept(outcome);
+  }
+  const event = stopEvent(cursor, cause, true);
   transition(draft, run, event);
-  return accept(event.outcome);
+  const held = cursor.queued?.heldBackBy ? ` Run ${cursor.queued.number} stays queued until a merge or a retry.` : '';
+  return accept(event.outcome + held);
 };
 
 const retry: Handler = (draft, run) => {
-  const { cursor } = draft;
-  if (cursor.queued) return refuse(`Run ${cursor.queued.number} is already waiting to start.`);
+  const { queued, requested, ledger } = draft.cursor;
+  const otherRevision = ({ number, change }: Run): Answer =>
+    accept(
+      `Git now asks for commit ${change.commit.slice(0, 7)}, which was queued, so that goes out as run ${number}.`,
+    );
+  if (queued?.heldBackBy) {
+    releaseHeldBack(queued);
+    return otherRevision(queued);
+  }
+  if (queued) return refuse(`Run ${queued.number} is already waiting to start.`);
+  if (requested?.abortedRun) return otherRevision(queueRun(draft, requested));
   if (run.kind !== 'rollback' && isOpen(run))
     return refuse(`Run ${run.number} has not ended, so there is nothing to retry.`);
-  const flawed = [...cursor.ledger.values()].some((entry) => isFailure(entry) || entry.evidence?.leftovers);
+  const flawed = [...ledger.values()].some((entry) => isFailure(entry) || entry.evidence?.leftovers);
   const succeeded = run.kind !== 'rollback' && run.phase === 'completed' && !flawed;
-  if (succeeded || !cursor.requested) return refuse(`Run ${run.number} succeeded, so there is nothing to retry.`);
-  return accept(`Trying again as run ${queueRun(draft, cursor.requested).number}.`);
+  if (succeeded || !requested) return refuse(`Run ${run.number} succeeded, so there is nothing to retry.`);
+  return accept(`Trying again as run ${queueRun(draft, requested).number}.`);
 };
 
 /** A skip during a rollback takes effect in the retry, so the rollback's own group says nothing about it. */
@@ -153,6 +174,8 @@ const skip: Handler = (draft, run, command) => {
 const expedite: Handler = ({ cursor }, run, command) => {
   if (!command.argument) return refuse('Give the reason for expediting; it goes in the audit trail.');
   if (!isOpen(run) || run.kind === 'rollback') return refuse('That run has ended, so there is nothing to expedite.');
+  if (run.heldBackBy)
+    return refuse(`Run ${run.number} is held back since run ${run.heldBackBy} was stopped. Retry first.`);
   const refusal = refuseApprover(cursor, command, run);
   if (refusal) return refusal;
   run.expedited = true;
@@ -162,14 +185,19 @@ const expedite: Handler = ({ cursor }, run, command) => {
 const HANDLERS: Record<Command['action'], Handler> = { approve, pause, resume, abort, retry, skip, expedite };
 
 function answer(draft: Draft, command: Command): Answer {
-  const { run: current, queued, spec } = draft.cursor;
+  const { run: current, queued, requested, spec } = draft.cursor;
   const { actor, action } = command;
+  const approvers = [spec, ...(action === 'approve' ? draft.gates : [])].flatMap((each) => each.approvers);
   if (actor.via === 'table') {
     if (!['pause', 'resume', 'abort'].includes(action)) return refuse(`${action} has to come through GitHub.`);
-  } else if (!actor.canWrite && !isListed(spec.approvers, actor)) {
+  } else if (!actor.canWrite && !isListed(approvers, actor)) {
     return refuse(`${actor.login} needs write access to the config repo, or to be an approver.`);
   }
   const number = command.run ?? (actor.via === 'table' ? (current ?? queued)?.number : undefined);
+  if (current && requested && number !== undefined && number === requested.abortedRun) {
+    const retries = action === 'retry' && speaksFor(command, requested.change);
+    return retries ? retry(draft, current, command) : refuse(`Run ${number} was aborted, and can only be retried.`);
+  }
   // The checks of a run that was rolled back still carry buttons, and its rollback answers for it.
   const run = [current, queued].find((each) => number !== undefined && [each?.number, each?.undoes].includes(number));
   if (!run) return refuse(`That was meant for run ${number ?? '(none)'}, but the current run is ${current?.number}.`);

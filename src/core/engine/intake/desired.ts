@@ -26,19 +26,25 @@ function weakenedGate(cursor: Cursor, desired: Desired): Gate | undefined {
   const how = weakening(spec, desired.spec) ?? regrouped;
   if (!how) return undefined;
   const { specChange: change, weakenedBy = {} } = desired;
-  const id = `gates-${contentHash([desired.spec, change.commit]).slice(0, 8)}`;
+  // An upgrade may fill other defaults into the spec, and the gate that people have been shown must stay the same.
+  const shown = cursor.gates.find((gate) => gate.kind === 'weakenedGate' && gate.change.commit === change.commit);
+  const id = shown?.id ?? `gates-${contentHash([desired.spec, change.commit]).slice(0, 8)}`;
   const reason = `Commit ${change.commit.slice(0, 7)} ${how}, so it waits for one of the previous approvers.`;
   const authors = Object.keys(weakenedBy).filter((login) => cursor.weakenedBy?.[login] !== weakenedBy[login]);
   return { id, kind: 'weakenedGate', reason, approvers: spec.approvers, authors, run: run.number, change };
 }
 
-/** An edit of the strategy applies to the current run from now on. */
-function takeSpec(cursor: Cursor, { spec, grouping, weakenedBy }: Desired): void {
+/**
+ * An edit of the strategy applies to the current run from now on. An upgrade's new defaults do not, because a deadline
+ * that nobody asked for could roll the run back.
+ */
+function takeSpec(cursor: Cursor, { spec, grouping, weakenedBy, newDefaults }: Desired): void {
   Object.assign(cursor, { spec, grouping, weakenedBy });
   if (!cursor.run) return;
   cursor.run.placements = cursor.run.placements.map((old) => {
     const edited = spec.placements.find(({ name }) => name === old.name);
-    return edited ? { ...edited, groupSize: old.groupSize } : old;
+    const { strategy, typeLeftOut, analysis, groupSize } = old;
+    return edited ? { ...edited, groupSize, ...(newDefaults && { strategy, typeLeftOut, analysis }) } : old;
   });
 }
 
@@ -75,7 +81,8 @@ function takeDesired(draft: Draft): Gate | undefined {
 export function intake(draft: Draft): GitTaken {
   const { before, cursor } = draft;
   // A new cursor has no run for a command to act on until it has taken what Git asks for.
-  if (!cursor.requested) takeDesired(draft);
+  // A revision that would have been queued by now must be in the queue when an abort comes, to be held back with it.
+  if (!cursor.requested || cursor.spec.onNewRevision === 'Queue') takeDesired(draft);
   takeCommands(draft);
   const weakenedGate = takeDesired(draft);
   return { weakenedGate, retargeted: JSON.stringify(cursor.spec.upgrade) !== JSON.stringify(before.spec.upgrade) };

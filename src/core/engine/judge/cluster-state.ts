@@ -1,4 +1,3 @@
-import { matchesSelector } from '../../base/selector.ts';
 import {
   type ClusterEntry,
   type ClusterState,
@@ -13,13 +12,14 @@ import {
 } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
-import { type Group, membersOf, placementOfGroup, type Run } from '../../model/run.ts';
-import type { Pace, PlacementRef } from '../../model/spec.ts';
-import { type Clocks, clocksOf, groupsOf, wavesOf } from '../../waves/run-waves.ts';
-import { resolveAmount } from '../../waves/strategy.ts';
-import type { Draft } from '../draft.ts';
-import type { KindRules } from '../runs/kind-rules.ts';
+import { type Group, placementOfGroup, type Run } from '../../model/run.ts';
+import type { Pace } from '../../model/spec.ts';
+import { type Clocks, clocksOf } from '../../waves/run-waves.ts';
+import { type Draft, withChanges } from '../draft.ts';
+import type { Deferrable, KindRules } from '../runs/kind-rules.ts';
 import { KINDS } from '../runs/kinds.ts';
+import { isIgnored } from './ignored.ts';
+import { minOnlineHolds } from './min-online.ts';
 import { takeVerdict, validatorsOf } from './verdicts.ts';
 
 interface Terms extends Clocks {
@@ -27,33 +27,7 @@ interface Terms extends Clocks {
   kind: KindRules;
   group: Group;
   pace: Pace | undefined;
-  mayDefer: boolean;
-}
-
-export function isIgnored(placement: PlacementRef | undefined, view: FleetView, name: string): boolean {
-  const selector = placement?.ignoreClusterRolloutStatus;
-  return selector !== undefined && matchesSelector(selector, view.clusters.get(name)?.labels ?? {});
-}
-
-/** Holds each `Defer` wave that has too few clusters online to go on without the others. */
-function minOnlineHolds({ cursor }: Draft, run: Run, view: FleetView): Map<number, Hold> {
-  const holds = new Map<number, Hold>();
-  if (!KINDS[run.kind].provesRevision || !run.placements.some(({ offline }) => offline === 'Defer')) return holds;
-  const members = membersOf(run, cursor.ledger);
-  for (const wave of wavesOf(run)) {
-    const [first] = groupsOf(run, wave);
-    const placement = placementOfGroup(run, first);
-    if (placement?.offline !== 'Defer' || first?.catchUp || first?.outcome === 'passed') continue;
-    const counted = wave.groups
-      .flatMap((position) => members[position] ?? [])
-      .filter(([name, entry]) => !entry.skippedBy && !isIgnored(placement, view, name));
-    const online = counted.filter(([name]) => !view.clusters.get(name)?.offline).length;
-    const needed = Math.min(counted.length, Math.max(1, resolveAmount(placement.minOnline, counted.length)));
-    if (online >= needed) continue;
-    const reason = `Only ${online} of the wave's ${counted.length} clusters are online, and minOnline asks for ${needed}.`;
-    for (const position of wave.groups) holds.set(position, { cause: 'offline', reason });
-  }
-  return holds;
+  mayDefer: Deferrable;
 }
 
 function startedState(
@@ -101,6 +75,26 @@ function passOrGiveUp(draft: Draft, { run, soakMs, pace }: Terms, name: string, 
   return draft.updateAssignment(name, passed, { givenUp: undefined });
 }
 
+/** A cluster that can never start fails as it would have if it had. A conflict gets only the grace period. */
+function unstartedState(draft: Draft, { group, deadlineMs }: Terms, entry: ClusterEntry): ClusterState {
+  if (isFailure(entry) && group.outcome === 'passed') return entry.state;
+  const since = entry.inRun?.stuckSince;
+  if (since === undefined) return 'waiting';
+  if (entry.hold?.cause === 'conflict')
+    return draft.isDueElseWakeAt(since + draft.input.graceMs) ? 'failed' : 'waiting';
+  return draft.isDueElseWakeAt(since + deadlineMs) ? 'timedOut' : 'waiting';
+}
+
+/** A conflict's clock does not wait for the cluster's turn, since no wave ahead of it can end the conflict. */
+function trackStuck(draft: Draft, { run }: Terms, name: string, entry: ClusterEntry): ClusterEntry {
+  const { inRun, hold } = entry;
+  if (!inRun || (!hold?.stuck && inRun.stuckSince === undefined)) return entry;
+  const conflicts = hold?.cause === 'conflict' && (run.phase === 'running' || run.phase === 'completed');
+  const stuckSince =
+    hold?.stuck && !isStarted(entry) ? (inRun.stuckSince ?? (conflicts ? draft.now : undefined)) : undefined;
+  return draft.update(name, entry, { inRun: withChanges(inRun, { stuckSince }) });
+}
+
 /** Returns nothing for a cluster that the run has started and waits for. */
 function idleState(
   draft: Draft,
@@ -111,13 +105,14 @@ function idleState(
 ): ClusterState | undefined {
   const { run, kind, mayDefer } = terms;
   if (entry.skippedBy) return 'skipped';
-  if (isStarted(entry) && isIgnored(kind.placementOf(draft.cursor, run, entry), view, name)) return 'ignored';
+  const begun = isStarted(entry) || entry.inRun?.stuckSince !== undefined;
+  if (begun && isIgnored(kind.placementOf(draft.cursor, run, entry), view, name)) return 'ignored';
   if (kind.isDeferred(entry, view.clusters.get(name)?.offline === true, mayDefer)) return 'deferred';
-  return isStarted(entry) ? undefined : 'waiting';
+  return isStarted(entry) ? undefined : unstartedState(draft, terms, entry);
 }
 
 function judge(draft: Draft, view: FleetView, terms: Terms, name: string, known: ClusterEntry): void {
-  const entry = passOrGiveUp(draft, terms, name, known);
+  const entry = passOrGiveUp(draft, terms, name, trackStuck(draft, terms, name, known));
   let { inRun } = entry;
   let state = idleState(draft, view, terms, name, entry);
   if (!state) {
@@ -134,11 +129,12 @@ function judge(draft: Draft, view: FleetView, terms: Terms, name: string, known:
 
 /** Gives each cluster of the run its state. Returns the `minOnline` holds, by the position of the group. */
 export function judgeClusters(draft: Draft, run: Run, view: FleetView): Map<number, Hold> {
-  const holds = minOnlineHolds(draft, run, view);
+  const holds = KINDS[run.kind].provesRevision ? minOnlineHolds(draft.cursor, run, view) : new Map<number, Hold>();
   const clocks = clocksOf(run);
   const terms = run.groups.map((group, position): Terms | undefined => {
     const placement = placementOfGroup(run, group);
-    const mayDefer = group.catchUp === true || (placement?.offline === 'Defer' && !holds.has(position));
+    const asChosen = group.catchUp || placement?.offline === 'Defer' ? 'offline' : 'dropped';
+    const mayDefer = holds.has(position) ? 'none' : asChosen;
     return (
       clocks[position] && { ...clocks[position], run, kind: KINDS[run.kind], group, pace: placement?.pace, mayDefer }
     );

@@ -1,4 +1,4 @@
-import { isFailure, isOnRevision, isUnderway, type Member } from '../../model/cluster-entry.ts';
+import { isFailure, isOnRevision, isStarted, isUnderway, type Member } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import type { Run, RunPlacement } from '../../model/run.ts';
@@ -10,10 +10,11 @@ import type { ClusterStatus, PlannedGroup } from '../../waves/wave-input.ts';
 import type { Holds } from '../admit/holds.ts';
 import { KINDS } from '../runs/kinds.ts';
 import type { GroupState } from '../stages.ts';
-import { isIgnored } from './cluster-state.ts';
+import { isIgnored } from './ignored.ts';
 
 export interface WaveFacts {
   view: FleetView;
+  stable: string | undefined;
   holds: Holds;
   minOnlineHolds: ReadonlyMap<number, Hold>;
 }
@@ -35,9 +36,7 @@ function holdEmptyGroups(run: Run, placement: RunPlacement, states: readonly Gro
     const { group, members } = state;
     if (group.outcome || members.some(counts)) continue;
     const mandatory = isMandatory(rules, group);
-    // Offline clusters get the revision later, as stable, so their group must not pass its gate for being empty.
-    const unapproved = isGated(placement, group) && !isApproved(run, group);
-    if (group.name === '' && !mandatory && !unapproved) continue;
+    if (group.name === '' && !mandatory) continue;
     // OCM splits a large named group into several, and one cluster that counts in any of them is enough.
     if (group.name !== '' && states.some((other) => other.group.name === group.name && other.members.some(counts)))
       continue;
@@ -57,7 +56,9 @@ export function groupStates(
     if (group.placement !== placement.name || group.catchUp) return [];
     const members = all[position] ?? [];
     const writes = members.some(([, entry]) => entry.state === 'waiting' && !isOnRevision(entry, run.revision));
-    const needsApproval = writes && provesRevision && isGated(placement, group) && !isApproved(run, group);
+    // A group may be empty because of a typo, which must not remove its gate.
+    const asks = writes || (group.empty === true && run.revision !== facts.stable);
+    const needsApproval = asks && provesRevision && isGated(placement, group) && !isApproved(run, group);
     const holds = writes
       ? [facts.holds.windowOf(group.name) ?? [], facts.minOnlineHolds.get(position) ?? []].flat()
       : [];
@@ -67,9 +68,9 @@ export function groupStates(
   return states;
 }
 
-export function plannerStatus([cluster, entry]: Member, inPassedGroup: boolean): ClusterStatus {
+function plannerStatus([cluster, entry]: Member, inPassedGroup: boolean): ClusterStatus {
   if (isFailure(entry)) {
-    const final = inPassedGroup || entry.assignment?.givenUp || entry.state === 'timedOut';
+    const final = inPassedGroup || entry.assignment?.givenUp || entry.state === 'timedOut' || !isStarted(entry);
     return final ? { cluster, status: 'TimeOut' } : { cluster, status: 'Failed', since: entry.inRun?.startedAt };
   }
   if (inPassedGroup || entry.state === 'succeeded')
@@ -102,13 +103,19 @@ export function planPlacement(
   const groups: PlannedGroup[] = [];
   const statuses: ClusterStatus[] = [];
   const held = new Set<string>();
-  for (const { position, group, members, noCountedClusters } of states) {
+  for (const { position, group, members, noCountedClusters, needsApproval } of states) {
     for (const member of members) {
       statuses.push(plannerStatus(member, group.outcome === 'passed'));
-      if (holds.ownHoldOf(member)) held.add(member[0]);
+      if (member[1].state === 'waiting' && holds.ownHoldOf(member)) held.add(member[0]);
     }
     const clusters = members.map(([name]) => name);
-    groups.push({ index: position, name: group.name, clusters, size: group.size, keepOpen: noCountedClusters });
+    groups.push({
+      index: position,
+      name: group.name,
+      clusters,
+      size: group.size,
+      keepOpen: noCountedClusters || needsApproval,
+    });
   }
   const mandatory = states
     .filter(({ group }) => isMandatory(rules, group))

@@ -1,9 +1,9 @@
+import type { Member } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
 import { membersOf, type Run, type RunPlacement } from '../../model/run.ts';
 import type { WavePlan } from '../../waves/plan-wave.ts';
-import { groupLabel, groupsOf, runRules, wavesOf } from '../../waves/run-waves.ts';
+import { groupsOf, runRules, wavesOf } from '../../waves/run-waves.ts';
 import { describeMandatory, isMandatory, namesGroup, type Rules } from '../../waves/strategy.ts';
-import { dependencySummary } from '../admit/dependencies.ts';
 import type { Holds } from '../admit/holds.ts';
 import type { Draft } from '../draft.ts';
 import type { Outcome } from '../runs/kind-rules.ts';
@@ -23,7 +23,13 @@ function markPassed(draft: Draft, run: Run, states: readonly GroupState[], plan:
   for (const wave of wavesOf(run)) {
     if (!fresh.some(({ position }) => wave.groups.includes(position))) continue;
     const startedAt = Math.min(draft.now, ...groupsOf(run, wave).map((group) => group.startedAt ?? draft.now));
-    draft.announce(run, 'wavePassed', `Wave "${wave.name}" passed.`, draft.now - startedAt);
+    const skipped = groupsOf(run, wave).every(({ empty, startedAt }) => empty && startedAt === undefined);
+    draft.announce(
+      run,
+      'wavePassed',
+      `Wave "${wave.name}" ${skipped ? 'has no cluster, and was skipped' : 'passed'}.`,
+      draft.now - startedAt,
+    );
   }
 }
 
@@ -32,6 +38,18 @@ function unknownMandatoryHold(run: Run, rules: Rules, states: readonly GroupStat
   const missing = rules.mandatory.find((entry) => !states.some(({ group }) => namesGroup(entry, group)));
   if (!missing || !KINDS[run.kind].provesRevision) return undefined;
   return { cause: 'placement', reason: `This run has no group ${describeMandatory(missing)}, which is mandatory.` };
+}
+
+/** The deadline of a cluster whose hold cannot end runs from the moment when it would have been started. */
+function startStuckClocks(draft: Draft, members: readonly Member[], holds: Holds): void {
+  for (const member of members) {
+    const [name, entry] = member;
+    const { inRun, hold, state } = entry;
+    if (!hold?.stuck || !inRun || inRun.stuckSince !== undefined || state !== 'waiting' || !holds.hasTurn(member))
+      continue;
+    draft.update(name, entry, { inRun: { ...inRun, stuckSince: draft.now } });
+    draft.decideAgain();
+  }
 }
 
 /** Returns nothing if the placement is through. */
@@ -60,9 +78,11 @@ function judgePlacement(
   // Once the mandatory groups are through, `ManualPerGroup` lets people approve the others in any order.
   const anyOrder =
     rules.type === 'ManualPerGroup' && states.every(({ group }) => group.outcome || !isMandatory(rules, group));
-  for (const { group, needsApproval } of anyOrder ? states : current)
-    if (needsApproval) holds.askAtGate(run, group, `Group "${groupLabel(group)}" waits for approval.`);
-  for (const { group, members } of current) holds.showOn(group, dependencySummary(draft, members));
+  for (const { group, needsApproval } of anyOrder ? states : current) if (needsApproval) holds.askAtGate(run, group);
+  for (const { group, members } of current) {
+    holds.showClusterHolds(run, group, members);
+    startStuckClocks(draft, members, holds);
+  }
   const hold = unknownMandatoryHold(run, rules, states);
   return { hold, next: { start: plan.start, wave: { placement, groups: current } } };
 }
@@ -78,6 +98,6 @@ export function judgeWaves(draft: Draft, run: Run, facts: WaveFacts): Judgement 
     const judgement = states.length > 0 && judgePlacement(draft, run, placement, states, holds);
     if (judgement) return judgement;
   }
-  const next = nextLateClusters(draft, run, members, holds);
+  const next = nextLateClusters(draft, run, members, facts);
   return next ? { next } : KINDS[run.kind].finish(draft, run, holds.onAll, groups);
 }

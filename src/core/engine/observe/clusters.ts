@@ -116,11 +116,15 @@ function trackCluster(
   const leftovers = landed ? leftoverText(delivery?.leftovers) : undefined;
   // A run that Rollwave began by itself leaves a cluster alone if someone has changed it.
   const automatic = queued?.automatic || (run?.automatic && isOpen(run) && !isStarted(entry));
+  const outdated = (landed && confirmed && !hasLeft(entry) && draft.input.outdated?.has(name)) || undefined;
+  const relabelled = outdated !== assignment.outdated && assignment.revision === draft.cursor.stable;
   const next = draft.update(name, entry, {
+    needsStable: relabelled ? !!outdated : entry.needsStable,
     assignment: withChanges(assignment, {
       confirmed,
       sequence: inherited ? draft.nextSequence() : assignment.sequence,
       drift,
+      outdated,
       steps: delivery?.unfinished && (delivery.mixed ? 'mixed' : 'unfinished'),
     }),
     evidence: withChanges(old ?? { health, passed: false }, { health, since, leftovers }),

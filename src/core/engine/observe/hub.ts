@@ -57,10 +57,11 @@ function extendClocks(draft: Draft, byMs: number): void {
   const later = (at: number | undefined): number | undefined =>
     at === undefined ? undefined : Math.min(draft.now, at + byMs);
   for (const [name, entry] of draft.cursor.ledger) {
-    const { inRun, evidence } = entry;
+    const { inRun, evidence, assignment } = entry;
     const soaked = evidence?.passed && healthySince(entry) !== undefined;
     draft.update(name, entry, {
-      inRun: inRun && withChanges(inRun, { startedAt: later(inRun.startedAt) }),
+      inRun: inRun && withChanges(inRun, { startedAt: later(inRun.startedAt), stuckSince: later(inRun.stuckSince) }),
+      assignment: assignment && withChanges(assignment, { catchingUpSince: later(assignment.catchingUpSince) }),
       evidence: evidence && !soaked ? withChanges(evidence, { since: later(evidence.since) }) : evidence,
     });
   }

@@ -1,6 +1,8 @@
 import { LIMITS } from '../../base/limits.ts';
+import { someNames } from '../../base/prose.ts';
 import type { GroupPlace } from '../../model/cluster-entry.ts';
-import type { FleetView, Selection } from '../../model/observation.ts';
+import type { PlacementWait } from '../../model/desired.ts';
+import type { FleetView, PlacementView, Selection } from '../../model/observation.ts';
 import { rolloutKey } from '../../model/spec.ts';
 import type { Draft } from '../draft.ts';
 import type { Selected } from '../stages.ts';
@@ -23,6 +25,25 @@ function trackSteadiness(
   return changing ? 'changing' : 'steady';
 }
 
+/** Says whether an edit of this Placement waits in Git, while the hub keeps the version before it. */
+export function waitOf({ cursor, input }: Draft, name: string): (PlacementWait & { reason: string }) | undefined {
+  const wait = input.waitingPlacements?.[rolloutKey({ namespace: cursor.spec.namespace, name })];
+  if (!wait) return undefined;
+  const reason = `The edit of Placement ${name} reaches the hub within a minute of when the weakened gate of ${someNames(wait.rollouts)} is approved.`;
+  return { ...wait, reason };
+}
+
+/** A rollout goes on with the version on the hub only if it used that before, and its own spec is still the old one. */
+function awaitedEdit(draft: Draft, name: string, seen: PlacementView): string | undefined {
+  const { cursor, input } = draft;
+  const wait = waitOf(draft, name);
+  const approved =
+    wait?.rollouts.includes(cursor.rollout) &&
+    input.desired?.spec === cursor.spec &&
+    input.desired.grouping === cursor.grouping;
+  return approved || !seen.ready || !cursor.placements[name] ? wait?.reason : undefined;
+}
+
 /** Returns what the Placements select and, if that cannot be acted on yet, the reason. */
 export function trackPlacements(draft: Draft, view: FleetView): Selected & { problem?: string } {
   const { cursor } = draft;
@@ -31,7 +52,9 @@ export function trackPlacements(draft: Draft, view: FleetView): Selected & { pro
   const problems: string[] = [];
   for (const { name } of cursor.spec.placements) {
     const seen = view.placements.get(name) ?? { ready: false, reason: `Placement ${name} has not been read yet.` };
-    if (!seen.ready) {
+    const awaited = awaitedEdit(draft, name, seen);
+    if (awaited) problems.push(awaited);
+    else if (!seen.ready) {
       const known = cursor.placements[name];
       if (known?.changing) cursor.placements = { ...cursor.placements, [name]: { ...known, fingerprint: '' } };
       problems.push(draft.input.placementErrors[rolloutKey({ namespace: cursor.spec.namespace, name })] ?? seen.reason);

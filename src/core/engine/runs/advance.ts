@@ -29,12 +29,17 @@ function begin(draft: Draft, run: Run, fleet: FleetObserved): Position {
 
 /** The clusters of a run that has ended are judged too, because its checks go on showing how they fare. */
 function judge(draft: Draft, run: Run, fleet: FleetObserved): Position {
-  if (KINDS[run.kind].provesRevision) placeLateClusters(draft, run, fleet.view);
+  placeLateClusters(draft, run, fleet.view);
   const minOnlineHolds = judgeClusters(draft, run, fleet.view);
   if (run.phase !== 'running') return AT_REST;
 
   const holds = new Holds(draft, fleet, run.kind);
-  const { next, ...outcome } = judgeWaves(draft, run, { view: fleet.view, holds, minOnlineHolds });
+  const { next, ...outcome } = judgeWaves(draft, run, {
+    view: fleet.view,
+    stable: draft.cursor.stable,
+    holds,
+    minOnlineHolds,
+  });
   holds.onAll.push(...apply(draft, run, outcome));
   const { run: current = run } = draft.cursor;
   if (current === run) return { holds, next };

@@ -15,17 +15,20 @@ export interface Outcome {
   hold?: Hold;
 }
 
+/** A group goes on without all its offline clusters, only those that have dropped out of the decisions, or none. */
+export type Deferrable = 'offline' | 'dropped' | 'none';
+
 /** A rollout, a rollback and a withdrawal differ in these ways, and in the holds that `admit/holds.ts` gives them. */
 export interface KindRules {
   /**
    * The run has to show that its revision works. Only such a run asks at its groups' gates, refuses to pass a group in
-   * which no cluster counts, insists on `minOnline`, and finds a wave for late clusters.
+   * which no cluster counts, and insists on `minOnline`.
    */
   provesRevision: boolean;
   begin(draft: Draft, run: Run, fleet: FleetObserved): Outcome;
   placementOf(cursor: Cursor, run: Run, entry: ClusterEntry): PlacementRef | undefined;
-  /** The run goes on without a deferred cluster. `mayDefer` says that its group does not wait for offline ones. */
-  isDeferred(entry: ClusterEntry, offline: boolean, mayDefer: boolean): boolean;
+  /** The run goes on without a deferred cluster. */
+  isDeferred(entry: ClusterEntry, offline: boolean, mayDefer: Deferrable): boolean;
   /** These must agree before a healthy cluster passes. */
   validators: { plugin: boolean; metricGates: boolean; passesWithoutAnswer: boolean };
   /** Ends a run whose placements are all through, if it can. `groups` are those of each placement. */
@@ -45,11 +48,21 @@ export function matchingGroup(
   return position < 0 ? undefined : position;
 }
 
+/** OCM has renumbered its unnamed groups without the clusters that are offline, which must still count in some wave. */
+function groupForDropped(run: Run, { place, presence }: ClusterEntry): number | undefined {
+  const { placement, name } = place;
+  if (presence.is !== 'offline' || name !== '' || !placementOfGroup(run, place)) return undefined;
+  const last = run.groups.findLastIndex((group) => group.placement === placement && group.name === '');
+  if (last >= 0) return last;
+  const index = Math.max(-1, ...run.groups.flatMap((group) => (group.placement === placement ? group.index : []))) + 1;
+  return run.groups.push({ placement, index, name, size: 1, holds: [] }) - 1;
+}
+
 /** Puts each cluster that takes part into its group of the run, and returns the event that begins the run. */
 export function fixWaves(draft: Draft, run: Run, takesPart: (entry: ClusterEntry) => boolean, lead: string): RunEvent {
   let clusters = 0;
   for (const [name, entry] of draft.cursor.ledger) {
-    const group = takesPart(entry) ? matchingGroup(run, entry) : undefined;
+    const group = takesPart(entry) ? (matchingGroup(run, entry) ?? groupForDropped(run, entry)) : undefined;
     if (group === undefined) continue;
     draft.update(name, entry, { inRun: { group } });
     clusters += 1;

@@ -4,6 +4,7 @@ import { revisionOf } from '../../model/cluster-entry.ts';
 import type { Cursor, Requested } from '../../model/cursor.ts';
 import { isOpen, type Run } from '../../model/run.ts';
 import { runView } from '../../view/run.ts';
+import { approvalsAfter } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import { noteAdopted, noteOutcome, noteRevision, revisionName } from './history.ts';
 import { type RunEvent, TRANSITIONS } from './transitions.ts';
@@ -25,9 +26,13 @@ function createRun({ cursor, now }: Draft, run: Pick<Run, 'kind' | 'revision' | 
 export function queueRun(draft: Draft, requested: Requested): Run {
   const { revision, change } = requested;
   const run = createRun(draft, { kind: revision === null ? 'withdrawal' : 'rollout', revision, change });
-  set(draft.cursor, { queued: run, changedAt: draft.now });
+  set(draft.cursor, { queued: run, requested: { ...requested, abortedRun: undefined }, changedAt: draft.now });
   noteRevision(draft.cursor, run, requested);
   return run;
+}
+
+export function releaseHeldBack(queued: Run): void {
+  set(queued, { heldBackBy: undefined });
 }
 
 /** Keeps the run's view as it stands, so that its checks can conclude whatever happens to the ledger next. */
@@ -89,9 +94,11 @@ function finish(draft: Draft, run: Run): void {
     draft.announce(run, 'rolledBack', `${restored} ${message}`, now - run.createdAt);
     return;
   }
-  set(cursor, { stable: run.revision ?? undefined });
-  for (const [name, entry] of cursor.ledger)
-    draft.update(name, entry, { needsStable: run.revision !== null && revisionOf(entry) !== run.revision });
+  set(cursor, { stable: run.revision ?? undefined, approvals: approvalsAfter(cursor, run) });
+  for (const [name, entry] of cursor.ledger) {
+    const behind = revisionOf(entry) !== run.revision || !!entry.assignment?.outdated;
+    draft.update(name, entry, { needsStable: run.revision !== null && behind });
+  }
   const leadTime = Math.max(0, now - run.change.at);
   draft.announce(run, 'finished', `${message} Finished ${formatDuration(leadTime)} after the merge.`, leadTime);
 }
@@ -124,6 +131,7 @@ export function transition(draft: Draft, run: Run, event: RunEvent): void {
     case 'halt':
     case 'rollBack': {
       if (wasOpen) endEarly(draft, run, 'failed', `${event.cause} ${event.outcome}`);
+      if (wasOpen && cursor.queued?.kind === 'rollout') set(cursor.queued, { heldBackBy: run.number });
       if (event.type === 'halt') break;
       draft.announce(run, 'rollingBack', event.outcome);
       const { stable: revision, cause: reason, deadlineMs } = event;

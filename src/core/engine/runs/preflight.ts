@@ -1,13 +1,15 @@
 import { someNames } from '../../base/prose.ts';
-import { type ClusterEntry, hasLeft, revisionOf } from '../../model/cluster-entry.ts';
-import { type Cursor, clustersWhere } from '../../model/cursor.ts';
+import type { ClusterEntry } from '../../model/cluster-entry.ts';
+import type { Cursor } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { Selection } from '../../model/observation.ts';
+import type { Run } from '../../model/run.ts';
 import type { PlacementRef } from '../../model/spec.ts';
 import { targetOf } from '../../model/target.ts';
-import { isBehindGate, isGated, isRegrouped } from '../../waves/gates.ts';
+import { isRegrouped } from '../../waves/gates.ts';
 import { describeMandatory, namesGroup, rulesOf } from '../../waves/strategy.ts';
 import type { Draft } from '../draft.ts';
+import { waitOf } from '../observe/placements.ts';
 import type { Selected } from '../stages.ts';
 
 const isOfflineIn = (placement: string, { presence, place, skippedBy }: ClusterEntry): boolean =>
@@ -34,15 +36,6 @@ function allOfflineGroups(
   return groups;
 }
 
-/** If no unnamed group is left to ask for approval, the offline clusters of those groups would later catch up unasked. */
-function offlineBehindGate(cursor: Cursor, placement: PlacementRef, { groups }: Selection): string[] {
-  if (groups.some((group) => group.name === '' && group.clusters.length > 0 && isGated(placement, group))) return [];
-  return clustersWhere(
-    cursor,
-    (entry) => isOfflineIn(placement.name, entry) && entry.place.name === '' && isGated(placement, entry.place),
-  );
-}
-
 const groupNames = ({ groups, declaredGroups }: Selection): string[] =>
   [...groups, ...declaredGroups].map(({ name }) => name);
 
@@ -54,9 +47,6 @@ function placementProblem(cursor: Cursor, placement: PlacementRef, selected: Sel
   for (const [group, offline] of allOfflineGroups(cursor, name, selection, selected)) {
     return `Group "${group}" of Placement ${name} is empty because its clusters are offline: ${someNames(offline)}.`;
   }
-  const unasked = offlineBehindGate(cursor, placement, selection);
-  if (unasked.length > 0)
-    return `The unnamed groups of Placement ${name} need approval, but their clusters are offline: ${someNames(unasked)}.`;
   const own = selection.groups.filter(({ clusters }) =>
     clusters.some((cluster) => selected.places.get(cluster)?.placement === name),
   );
@@ -66,35 +56,33 @@ function placementProblem(cursor: Cursor, placement: PlacementRef, selected: Sel
     const why = taken ? 'has only clusters that belong to a later placement' : 'is empty or unknown';
     return `The mandatory group ${describeMandatory(missing)} of Placement ${name} ${why}. Give it a cluster, or correct its name.`;
   }
-  const named = placement.requireApproval.find((group) => !groupNames(selection).includes(group));
-  return (
-    named && `requireApproval names the group "${named}", which Placement ${name} does not have. Correct the name.`
-  );
+  return undefined;
 }
 
-/** A window on a group that does not exist would bind nothing, and nobody would notice. */
-function unknownWindowGroup({ spec }: Cursor, { selections }: Selected): string | undefined {
-  const known = [...selections.values()].flatMap(groupNames);
-  const unknown = spec.windows.flatMap(({ groups }) => groups ?? []).find((group) => !known.includes(group));
-  return unknown && `A window names the group "${unknown}", which no placement has. Correct the name.`;
+/** A gate or a window on a group that does not exist would bind nothing, and nobody would notice. */
+export function unknownGroupHold({ spec }: Cursor, { selections }: Selected): Hold | undefined {
+  const hold = (reason: string): Hold => ({ cause: 'placement', reason: `${reason} Correct the name.` });
+  for (const { name, requireApproval } of spec.placements) {
+    const selection = selections.get(name);
+    const named = selection && requireApproval.find((group) => !groupNames(selection).includes(group));
+    if (named) return hold(`requireApproval names the group "${named}", which Placement ${name} does not have.`);
+  }
+  const isUnknown = (group: string): boolean => ![...selections.values()].flatMap(groupNames).includes(group);
+  const unknown = spec.windows.flatMap(({ groups }) => groups ?? []).find(isUnknown);
+  return unknown ? hold(`A window names the group "${unknown}", which no placement has.`) : undefined;
 }
 
-/** A gated cluster that has only just left may return. After a quick run it would then catch up without approval. */
-function gatedClusterJustLeft(cursor: Cursor): string | undefined {
-  const [name] = clustersWhere(
-    cursor,
-    (entry) => hasLeft(entry) && revisionOf(entry) !== null && isBehindGate(cursor.spec, entry.place),
-  );
-  return name && `Waiting to see whether ${name}, whose group needs approval, has left its Placement.`;
-}
-
-export function preflightHold({ cursor, input }: Draft, selected: Selected): Hold | undefined {
-  // The changed Placement is on the hub already, so a run that began now would use groups that nobody has approved.
+export function preflightHold(draft: Draft, run: Run, selected: Selected): Hold | undefined {
+  const { cursor, input } = draft;
+  // A run that began now would fix its waves from groups that are about to change.
   if (isRegrouped(cursor, input.desired))
     return { cause: 'approval', reason: 'A commit has changed its groups, which waits for an approver.' };
+  // The revision may be meant only for the clusters that the edited Placement selects.
+  const edit = cursor.spec.placements
+    .map(({ name }) => waitOf(draft, name))
+    .find((wait) => wait && wait.since <= run.change.at);
   const reason =
-    cursor.spec.placements.map((placement) => placementProblem(cursor, placement, selected)).find(Boolean) ??
-    unknownWindowGroup(cursor, selected) ??
-    gatedClusterJustLeft(cursor);
-  return reason ? { cause: 'placement', reason } : undefined;
+    edit?.reason ??
+    cursor.spec.placements.map((placement) => placementProblem(cursor, placement, selected)).find(Boolean);
+  return reason ? { cause: 'placement', reason } : unknownGroupHold(cursor, selected);
 }

@@ -12,6 +12,10 @@ function reasonToWait(cursor: Cursor, queued: Run): string | undefined {
     return 'Waiting until the old ManifestWorkReplicaSet is deleted.';
   if (run.kind === 'rollback' && (run.phase === 'pending' || [...cursor.ledger.values()].some(awaitsWrite)))
     return 'Waiting until the rollback has been written to every cluster.';
+  // A return to stable repairs whatever the current run has broken.
+  if (queued.revision === cursor.stable) return undefined;
+  if (queued.heldBackBy !== undefined)
+    return `Run ${queued.heldBackBy} was stopped, and this revision may hold the same fault. Merge a fix, or retry to run it as it is.`;
   // A withdrawal that nobody has approved has done nothing that is worth finishing.
   const worthFinishing = run.phase === 'running' && (run.kind !== 'withdrawal' || run.approvals.length > 0);
   const queues = cursor.spec.onNewRevision === 'Queue' && !queued.expedited;

@@ -1,37 +1,49 @@
 import { type ClusterEntry, failingSince, hasLeft, hasPassed, isStarted } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
+import type { Selection } from '../../model/observation.ts';
 import type { Group, Run } from '../../model/run.ts';
 import type { Draft } from '../draft.ts';
 import { breach, failuresIn } from '../judge/breach.ts';
 import type { FleetObserved, GroupState } from '../stages.ts';
 import { adoptOrHold } from '../takeover/adoption.ts';
 import { revisionName } from './history.ts';
-import { fixWaves, type KindRules, type Outcome, placementInRun } from './kind-rules.ts';
+import { type Deferrable, fixWaves, type KindRules, type Outcome, placementInRun } from './kind-rules.ts';
 import { preflightHold } from './preflight.ts';
 import { rollwaveUpgradeHold } from './rollwave-upgrade.ts';
+
+/** A declared group without clusters has no decision, and takes its place among the others as it is declared. */
+function groupsOf(placement: string, selection: Selection | undefined): Group[] {
+  const groups = (selection?.groups ?? [])
+    .filter(({ clusters }) => clusters.length > 0)
+    .map(({ index, name, clusters }): Group => ({ placement, index, name, size: clusters.length, holds: [] }));
+  const declared = (selection?.declaredGroups ?? []).map(({ name }) => name);
+  for (const [order, name] of declared.entries()) {
+    if (name === '' || groups.some((group) => group.name === name)) continue;
+    const before = groups.findLastIndex((group) => declared.slice(0, order).includes(group.name) && group.name !== '');
+    groups.splice(before + 1, 0, { placement, index: -1, name, size: 0, empty: true, holds: [] });
+  }
+  return groups;
+}
 
 function begin(draft: Draft, run: Run, { selected }: FleetObserved): Outcome {
   const { cursor } = draft;
   const unapproved = rollwaveUpgradeHold(cursor, run);
   if (unapproved || !selected) return { hold: unapproved };
-  const { events = [], hold = preflightHold(draft, selected) } = adoptOrHold(draft, run, selected);
+  const { events = [], hold = preflightHold(draft, run, selected) } = adoptOrHold(draft, run, selected);
   if (hold) return { events, hold };
 
   const { placements } = cursor.spec;
   run.placements = placements.map((each) => ({ ...each, groupSize: selected.selections.get(each.name)?.groupSize }));
-  run.groups = placements.flatMap(({ name: placement }) =>
-    (selected.selections.get(placement)?.groups ?? [])
-      .filter(({ clusters }) => clusters.length > 0)
-      .map(({ index, name, clusters }): Group => ({ placement, index, name, size: clusters.length, holds: [] })),
-  );
+  run.groups = placements.flatMap(({ name }) => groupsOf(name, selected.selections.get(name)));
   const lead = `Rolling out ${revisionName(cursor, run.revision)} to`;
   return { events: [...events, fixWaves(draft, run, (entry) => !hasLeft(entry), lead)] };
 }
 
-function isDeferred(entry: ClusterEntry, offline: boolean, mayDefer: boolean): boolean {
-  if (!isStarted(entry)) return entry.presence.is === 'offline' || (offline && mayDefer);
+function isDeferred(entry: ClusterEntry, offline: boolean, mayDefer: Deferrable): boolean {
+  if (!isStarted(entry))
+    return entry.presence.is === 'offline' ? mayDefer !== 'none' : offline && mayDefer === 'offline';
   // A cluster that has passed is not excused, because the release may be what took it offline.
-  return offline && mayDefer && !hasPassed(entry);
+  return offline && mayDefer === 'offline' && !hasPassed(entry);
 }
 
 /** A revision that is healthy nowhere never becomes stable, even if its waves tolerated every failure. */

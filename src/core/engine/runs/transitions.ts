@@ -23,7 +23,7 @@ export type RunEvent =
  * this table. A run that has ended never goes on, so trying again always makes a new run.
  */
 export const TRANSITIONS: Record<RunPhase, Partial<Record<RunEvent['type'], RunPhase>>> = {
-  queued: { promote: 'pending', supersede: 'superseded' },
+  queued: { promote: 'pending', halt: 'halted', supersede: 'superseded' },
   pending: { adopt: 'pending', begin: 'running', halt: 'halted', rollBack: 'rolledBack', supersede: 'superseded' },
   running: { finish: 'completed', halt: 'halted', rollBack: 'rolledBack', supersede: 'superseded' },
   // Someone can still abort a halted run, which restores whatever it has changed.

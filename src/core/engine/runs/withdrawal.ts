@@ -55,14 +55,24 @@ export function withdrawalHold({ cursor, input }: Draft): Hold | undefined {
 
 function finish({ cursor }: Draft, _run: Run, holds: readonly Hold[]): Outcome {
   const held = holds.some(({ cause }) => cause === 'approval' || cause === 'regression');
-  return held || [...cursor.ledger.values()].some(awaitsWrite) ? {} : { events: [{ type: 'finish' }] };
+  if (held || [...cursor.ledger.values()].some(awaitsWrite)) return {};
+  const kept = clustersWhere(cursor, (entry) => revisionOf(entry) !== null && !entry.skippedBy);
+  if (kept.length === 0) return { events: [{ type: 'finish' }] };
+  const why = cursor.ledger.get(kept.toSorted()[0] ?? '')?.hold?.reason ?? 'They follow once nothing holds them.';
+  return {
+    hold: {
+      cause: 'handover',
+      reason: `The workload is still on ${someNames(kept)}. ${why} To leave it there, skip them.`,
+    },
+  };
 }
 
 export const withdrawal: KindRules = {
   provesRevision: false,
   begin,
   placementOf: placementInRun,
-  isDeferred: isWrittenButOffline,
+  // An offline cluster cannot hand its objects over, and must not keep the later waves from doing so.
+  isDeferred: (entry, offline) => isWrittenButOffline(entry, offline) || (offline && entry.hold?.cause === 'handover'),
   validators: { plugin: false, metricGates: false, passesWithoutAnswer: false },
   finish,
 };

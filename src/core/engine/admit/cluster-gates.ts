@@ -1,0 +1,78 @@
+import type { GroupPlace } from '../../model/cluster-entry.ts';
+import type { Cursor } from '../../model/cursor.ts';
+import type { Hold } from '../../model/hold.ts';
+import type { Change } from '../../model/revision.ts';
+import type { Run } from '../../model/run.ts';
+import {
+  approvalHold,
+  clusterGateId,
+  groupGateId,
+  groupKey,
+  isBehindGate,
+  isLetThrough,
+  stableGateId,
+} from '../../waves/gates.ts';
+import { groupLabel } from '../../waves/run-waves.ts';
+import type { Draft } from '../draft.ts';
+import { revisionName } from '../runs/history.ts';
+
+/**
+ * Finds the gates that bind a cluster apart from its wave's own: that of the group which the decisions have it in now,
+ * and those of rollouts that hand objects over. An approval is for one group and one revision.
+ */
+export class ClusterGates {
+  readonly #draft: Draft;
+  readonly #forStable: boolean;
+  readonly #known = new Map<string, Hold | undefined>();
+
+  /** With `forStable`, the cluster is to get the stable revision outside a run. */
+  constructor(draft: Draft, forStable: boolean) {
+    this.#draft = draft;
+    this.#forStable = forStable;
+  }
+
+  /** `owner` is the cursor of the rollout that has the group. */
+  holdOn(owner: Cursor, place: GroupPlace): Hold | undefined {
+    const name = `${owner.rollout} ${place.placement} ${place.index} ${place.name}`;
+    if (!this.#known.has(name)) this.#known.set(name, this.#find(owner, place));
+    return this.#known.get(name);
+  }
+
+  #find(owner: Cursor, place: GroupPlace): Hold | undefined {
+    const { cursor } = this.#draft;
+    const { run, stable, approvals } = cursor;
+    if (!run || !isBehindGate(owner.spec, place)) return undefined;
+    const key = groupKey(owner.rollout, place);
+    if ((this.#forStable || run.revision === stable) && approvals.includes(stableGateId(key))) return undefined;
+    const id = this.#forStable ? stableGateId(key) : gateInRun(run, owner === cursor && place, key);
+    if (!id) return undefined;
+
+    const group = groupLabel(place);
+    const subject =
+      owner === cursor ? `Group "${group}"` : `Group "${group}" of ${owner.rollout}, which hands objects over,`;
+    const reason = this.#forStable
+      ? `${subject} was not approved for ${revisionName(cursor, stable)}, so its late clusters wait for approval.`
+      : `${subject} waits for approval.`;
+    const { approvers, preventSelfApproval } = owner.spec;
+    const inherited = owner === cursor ? {} : { approvers, preventSelfApproval };
+    const origin = this.#forStable ? mergesBehindStable(this.#draft) : {};
+    return approvalHold(cursor, run, { id, kind: 'group', reason, group, ...inherited, ...origin });
+  }
+}
+
+/** Gives the id of the gate, unless it has been approved. A group that the run has too keeps its one gate. */
+function gateInRun(run: Run, own: GroupPlace | false, key: string): string | undefined {
+  const groups = run.groups.filter(
+    ({ placement, name, catchUp }) => own && !catchUp && placement === own.placement && name === own.name,
+  );
+  if (run.approvals.includes(clusterGateId(key)) || groups.some((group) => isLetThrough(run, group))) return undefined;
+  return groups[0] ? groupGateId(run, groups[0]) : clusterGateId(key);
+}
+
+/** Either the release or a later edit of the placements has brought the cluster here. The later merge gets the check. */
+function mergesBehindStable({ cursor, input }: Draft): { change?: Change; authors: string[] } {
+  const released = cursor.history.find(({ hash }) => hash === cursor.stable)?.change;
+  const edited = input.desired?.selectionChange;
+  const change = edited && edited.at >= (released?.at ?? 0) ? edited : released;
+  return { change, authors: released?.author ? [released.author.toLowerCase()] : [] };
+}

@@ -1,0 +1,18 @@
+import { type ClusterEntry, hasLeft, isOnRevision, isStarted, type Member } from '../../model/cluster-entry.ts';
+import { type Cursor, isWithdrawing } from '../../model/cursor.ts';
+import type { Hold } from '../../model/hold.ts';
+import type { FleetView } from '../../model/observation.ts';
+import { isOpen } from '../../model/run.ts';
+import type { Draft } from '../draft.ts';
+
+/** Returns nothing if the rule can hold no cluster of this rollout, which spares a call for each cluster. */
+export type ClusterRule = (draft: Draft, view: FleetView) => ((member: Member) => Hold | undefined) | undefined;
+
+/** Lists what a cluster is still to be given: the run's revision, stable, or with null the removal of its work. */
+export function targetsOf(cursor: Cursor, entry: ClusterEntry): (string | null)[] {
+  const { run, stable } = cursor;
+  if (hasLeft(entry) || isWithdrawing(cursor)) return isOnRevision(entry, null) ? [] : [null];
+  const inRun = run?.kind === 'rollout' && isOpen(run) && !isStarted(entry) ? [run.revision] : [];
+  const late = entry.needsStable && stable !== undefined ? [stable] : [];
+  return [...inRun, ...late].filter((revision) => !isOnRevision(entry, revision));
+}

@@ -1,0 +1,69 @@
+import { hasLeft, type Member, revisionOf } from '../../model/cluster-entry.ts';
+import type { Desired } from '../../model/desired.ts';
+import type { Hold } from '../../model/hold.ts';
+import type { FleetView } from '../../model/observation.ts';
+import type { RolloutKey } from '../../model/spec.ts';
+import { type Neighbourhood, relationsOf } from '../../ownership/neighbours.ts';
+import { contentOn, describeObjects } from '../../ownership/objects.ts';
+import type { Draft } from '../draft.ts';
+import { type ClusterRule, targetsOf } from './cluster-rule.ts';
+
+/** Two rollouts that one merge adds must not both write before either has seen the other's Placement. */
+const SCHEDULING_MS = 60_000;
+
+export function unreadHold(rollout: RolloutKey): Hold {
+  return {
+    cause: 'handover',
+    rollout,
+    reason: `Waiting to see what ${rollout}, which has some of the same objects, does on it.`,
+  };
+}
+
+function isLater(own: Desired, ownKey: RolloutKey, other: Desired, otherKey: RolloutKey): boolean {
+  return own.change.at === other.change.at ? ownKey > otherKey : own.change.at > other.change.at;
+}
+
+function conflictWith(
+  draft: Draft,
+  { rollouts, neighbours, objects }: Neighbourhood,
+  [rollout, contested]: [RolloutKey, string[]],
+  [name, entry]: Member,
+  labels: Readonly<Record<string, string>>,
+): Hold | undefined {
+  const [own, other] = [rollouts[draft.cursor.rollout], rollouts[rollout]];
+  const { cursor, selected } = neighbours.get(rollout) ?? {};
+  if (!own || !other || (selected && !selected.has(name))) return undefined;
+  const differing = contested.filter(
+    (key) => contentOn(own.objects?.[key], labels) !== contentOn(other.objects?.[key], labels),
+  );
+  if (differing.length === 0) return undefined;
+  if (cursor === undefined) return unreadHold(rollout);
+  const theirs = cursor?.ledger.get(name);
+  if (!selected && (!theirs || hasLeft(theirs))) {
+    const begun = cursor?.run && cursor.run.phase !== 'pending';
+    return begun || draft.isDueElseWakeAt(other.change.at + SCHEDULING_MS) ? undefined : unreadHold(rollout);
+  }
+
+  const held = objects.get(revisionOf(entry) ?? '');
+  const changes = differing.some((key) => contentOn(held?.[key], labels) !== contentOn(own.objects?.[key], labels));
+  const present = theirs && revisionOf(theirs);
+  const later = isLater(own, draft.cursor.rollout, other, rollout);
+  // Whoever has the content on the cluster already keeps it, unless both have theirs there.
+  if (!(changes ? present || later : present === other.revision && later)) return undefined;
+  const reason = `Rollout ${rollout} gives this cluster ${describeObjects(differing)} with other content. Keep each object in one rollout, or keep their Placements apart.`;
+  return { cause: 'conflict', rollout, stuck: true, reason };
+}
+
+/** Keeps a cluster from getting an object that another rollout gives it with other content, as Git asks it now. */
+export const conflictRule: ClusterRule = (draft: Draft, view: FleetView) => {
+  const { neighbourhood } = draft.input;
+  const rivals = neighbourhood ? [...relationsOf(draft.cursor, neighbourhood).rivals] : [];
+  if (!neighbourhood || rivals.length === 0) return undefined;
+  return (member) => {
+    if (!targetsOf(draft.cursor, member[1]).some(Boolean)) return undefined;
+    const labels = view.clusters.get(member[0])?.labels ?? {};
+    let hold: Hold | undefined;
+    for (const rival of rivals) hold ??= conflictWith(draft, neighbourhood, rival, member, labels);
+    return hold;
+  };
+};

@@ -1,0 +1,64 @@
+import { matchesSelector } from '../../base/selector.ts';
+import type { ClusterEntry } from '../../model/cluster-entry.ts';
+import type { Hold } from '../../model/hold.ts';
+import type { Window } from '../../model/spec.ts';
+import { closedBy } from '../../waves/windows.ts';
+import type { Draft } from '../draft.ts';
+
+type Labels = Readonly<Record<string, string>>;
+
+/**
+ * Says which of some windows are closed just now. Those of the whole rollout, those of a group and those with a cluster
+ * selector count apart, so a cluster starts only when each of the three sorts lets it.
+ */
+export class WindowHolds {
+  readonly #draft: Draft;
+  readonly #plain: Window[];
+  readonly #selective: Window[];
+  /** Thousands of clusters share a few sets of windows, so each set is worked out once. */
+  readonly #known = new Map<string, Hold | undefined>();
+
+  constructor(draft: Draft, windows: readonly Window[]) {
+    this.#draft = draft;
+    this.#plain = windows.filter(({ clusterSelector }) => !clusterSelector);
+    this.#selective = windows.filter(({ clusterSelector }) => clusterSelector);
+  }
+
+  onAll(): Hold | undefined {
+    return this.#closed('all', () => this.#plain.filter(({ groups }) => !groups));
+  }
+
+  onGroup(name: string): Hold | undefined {
+    return this.#closed(`group ${name}`, () => this.#plain.filter(({ groups }) => groups?.includes(name)));
+  }
+
+  /**
+   * A cluster is bound under every name that its group has had since its write became due. A cluster that has left may
+   * have lost the labels by which a deny window knew it, so every such window binds it.
+   */
+  onCluster({ place, formerGroup, presence }: ClusterEntry, labels: Labels = {}, wave?: string): Hold | undefined {
+    if (this.#plain.length + this.#selective.length === 0) return undefined;
+    const names = [wave, formerGroup, place.name].filter((name) => name !== undefined);
+    const binds = ({ kind, groups, clusterSelector = {} }: Window): boolean =>
+      (!groups || names.some((name) => groups.includes(name))) &&
+      (matchesSelector(clusterSelector, labels) || (kind === 'Deny' && presence.is === 'left'));
+    const bound = this.#selective.map(binds);
+    return (
+      names.map((name) => this.onGroup(name)).find(Boolean) ??
+      this.#closed(`selected ${bound}`, () => this.#selective.filter((_, index) => bound[index]))
+    );
+  }
+
+  #closed(key: string, windows: () => Window[]): Hold | undefined {
+    if (!this.#known.has(key)) {
+      const closed = closedBy(windows(), this.#draft.now);
+      this.#draft.wakeAt(closed?.until);
+      this.#known.set(key, closed && { cause: 'window', ...closed });
+    }
+    return this.#known.get(key);
+  }
+}
+
+export function ownWindows(draft: Draft): WindowHolds {
+  return new WindowHolds(draft, [...draft.input.freeze, ...draft.cursor.spec.windows]);
+}

@@ -1,0 +1,33 @@
+import { contentHash } from '../base/json.ts';
+import { someNames } from '../base/prose.ts';
+import { matchesSelector } from '../base/selector.ts';
+import type { OwnedObject, OwnedObjects } from '../model/desired.ts';
+
+/** Tells whether two rollouts give every cluster the same content. */
+export function isSameEverywhere(a: OwnedObject, b: OwnedObject): boolean {
+  return (
+    a.hash === b.hash && (a.patches === b.patches || contentHash(a.patches ?? []) === contentHash(b.patches ?? []))
+  );
+}
+
+/** Two results are equal if a cluster with these labels gets the same content. */
+export function contentOn(
+  object: OwnedObject | undefined,
+  labels: Readonly<Record<string, string>>,
+): string | undefined {
+  const patches = object?.patches?.filter(({ clusterSelector }) => matchesSelector(clusterSelector, labels)) ?? [];
+  return object && [object, ...patches].map(({ hash }) => hash).join();
+}
+
+/** Lists the objects that a cluster deletes when it goes from one revision to another. */
+export function deletedBetween(from: OwnedObjects = {}, to: OwnedObjects = {}): string[] {
+  return Object.keys(from).filter((key) => !to[key] && !from[key]?.orphaned);
+}
+
+export function describeObjects(keys: readonly string[]): string {
+  const described = keys.map((key) => {
+    const [, kind = '', namespace = '', ...name] = key.split('/');
+    return `${kind} ${[namespace, ...name].filter(Boolean).join('/')}`;
+  });
+  return someNames(described, 3);
+}

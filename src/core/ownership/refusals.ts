@@ -1,0 +1,154 @@
+import { inOrder } from '../base/dependency-order.ts';
+import { contentHash } from '../base/json.ts';
+import type { PlacementDocument, Problem } from '../model/desired.ts';
+import { placementKeys, type RolloutKey, rolloutKey } from '../model/spec.ts';
+import type { ValidRollout } from '../repo-index/next-desired.ts';
+import { handoversAfter, movesBetween, type Owner, type Owners, ownersOf } from './moves.ts';
+import { deletedBetween, describeObjects, isSameEverywhere } from './objects.ts';
+
+export interface Commit {
+  rollouts: ReadonlyMap<RolloutKey, ValidRollout>;
+  placements: readonly PlacementDocument[];
+  problems: readonly Problem[];
+}
+
+type Refusal = [rollout: RolloutKey, Pick<Problem, 'cause' | 'fix'>];
+
+interface Change {
+  before: Owners;
+  after: Owners;
+  /** Names a Placement by which both rollouts reach the same clusters, if Git shows one. */
+  meeting(a: Owner | undefined, b: Owner | undefined): string | undefined;
+}
+
+function meetings(placements: readonly PlacementDocument[]): Change['meeting'] {
+  const selections = new Map(
+    placements.map((each) => [rolloutKey(each), contentHash([each.namespace, each.object.spec ?? {}])]),
+  );
+  const selection = (key: string): string => selections.get(key) ?? key;
+  return (a, b) => {
+    const theirs = b ? placementKeys(b.spec).map(selection) : [];
+    return a && placementKeys(a.spec).find((key) => theirs.includes(selection(key)));
+  };
+}
+
+/** The rollout that brought the difference is refused, so that the other can still be released. */
+function conflicts({ before, after, meeting }: Change): Refusal[] {
+  return Object.entries(after).flatMap(([rollout, own]): Refusal[] => {
+    const others = new Set(
+      Object.entries(own.objects ?? {}).flatMap(([key, { hash }]) =>
+        ownersOf(after, key).filter((other) => after[other]?.objects?.[key]?.hash !== hash),
+      ),
+    );
+    for (const other of others) {
+      const placement = meeting(own, after[other]);
+      if (!placement) continue;
+      const keys = Object.keys(own.objects ?? {}).filter((key) => {
+        const theirs = after[other]?.objects?.[key];
+        return theirs && theirs.hash !== own.objects?.[key]?.hash;
+      });
+      const brought = (one: RolloutKey, another: RolloutKey): boolean =>
+        !meeting(before[one], after[another]) ||
+        keys.some((key) => before[one]?.objects?.[key]?.hash !== after[one]?.objects?.[key]?.hash);
+      if (!brought(rollout, other) && brought(other, rollout)) continue;
+      const cause = `Rollout ${other} also gives ${describeObjects(keys)} to the clusters of Placement ${placement}, with other content, so the two would overwrite each other.`;
+      return [[rollout, { cause, fix: 'Keep each object in one rollout, or give it the same content in both.' }]];
+    }
+    return [];
+  });
+}
+
+/** Both rollouts deliver a moved object for a while, and the change would pass neither's waves. */
+function changedMoves({ before, after, meeting }: Change): Refusal[] {
+  return movesBetween(before, after).flatMap(({ from, to, objects }): Refusal[] => {
+    const changed = objects.filter((key) => {
+      const [old, next] = [before[from]?.objects?.[key], after[to]?.objects?.[key]];
+      // A work does not own what it orphans, so the giver would be the last owner, and delete it.
+      return old && next && (!isSameEverywhere(old, next) || (next.orphaned && !old.orphaned));
+    });
+    if (changed.length === 0 || !meeting(before[from], after[to])) return [];
+    const cause = `${describeObjects(changed)} moves here from ${from}, and changes in the same merge.`;
+    const fix = 'Move it as it is, with the same overrides, autoscaler and deleteOption. Change it in a later merge.';
+    return [[to, { cause, fix }]];
+  });
+}
+
+/** A giver waits for its receiver. A receiver does not wait for its own giver, even where it depends on that. */
+function circularMoves({ before, after, meeting }: Change, stable: ReadonlySet<RolloutKey>): Refusal[] {
+  const open = handoversAfter(before, after, stable).filter(
+    ({ from, to, stable, objects }) =>
+      !stable && meeting(before[from], after[to]) && objects.some((key) => !after[to]?.objects?.[key]?.orphaned),
+  );
+  const fresh = new Set(movesBetween(before, after).flatMap(({ from, to }) => [from, to]));
+  if (open.length === 0) return [];
+  const waitsFor = Object.entries(after).map(([rollout, { spec }]): [RolloutKey, RolloutKey[]] => [
+    rollout,
+    [
+      ...open.flatMap(({ from, to }) => (from === rollout ? to : [])),
+      ...(spec.dependsOn ?? []).filter((other) => !open.some(({ from, to }) => from === other && to === rollout)),
+    ],
+  ]);
+  const sorted = inOrder(new Map(waitsFor));
+  if (!('cycle' in sorted)) return [];
+  const cause = `A rollout lets go of an object only once its receiver is stable, so these would wait for each other: ${sorted.cycle.join(' → ')}.`;
+  const fix = 'Move the objects in one direction, let that finish, and then move the others.';
+  return [...new Set(sorted.cycle)].filter((rollout) => fresh.has(rollout)).map((rollout) => [rollout, { cause, fix }]);
+}
+
+/** An object is not deleted while a file that cannot be read, or a rollout that is refused, may have taken it over. */
+function unsureDeletions(
+  { before, after }: Change,
+  { rollouts, problems }: Commit,
+  refused: ReadonlySet<RolloutKey>,
+): Refusal[] {
+  const broken = problems.find(({ hidesNothing }) => !hidesNothing);
+  return Object.entries(before).flatMap(([rollout, { objects }]): Refusal[] => {
+    // Each release may bring a Job of a new name, and one that has run holds nothing up.
+    const deleted = deletedBetween(objects, after[rollout]?.objects).filter((key) => !key.startsWith('batch/Job/'));
+    const receiver = [...refused].find((other) =>
+      deleted.some((key) => rollouts.get(other)?.objects[key] && !before[other]?.objects?.[key]),
+    );
+    if (deleted.length === 0 || !(receiver || broken)) return [];
+    const cause = receiver
+      ? `It hands objects over to ${receiver}, which is refused.`
+      : `It drops ${describeObjects(deleted)}, which may have moved to a file that has a problem: ${broken?.file}.`;
+    return [[rollout, { cause, fix: 'Fix that problem. This change then goes ahead.' }]];
+  });
+}
+
+/**
+ * Finds the rollouts that must keep what they had, because of how a commit shares objects out among them. Refusing one
+ * changes what the others meet, so this repeats until nothing more is refused.
+ */
+export function ownershipRefusals(
+  before: Owners,
+  commit: Commit,
+  stable: ReadonlySet<RolloutKey> = new Set(),
+): { refused: Set<RolloutKey>; problems: Problem[] } {
+  const refused = new Set<RolloutKey>();
+  const problems: Problem[] = [];
+  const meeting = meetings(commit.placements);
+  const keepsUnlisted = commit.problems.some(({ hidesNothing }) => !hidesNothing);
+  for (let count = -1; count < refused.size; ) {
+    count = refused.size;
+    const after: Record<RolloutKey, Owner> = {};
+    for (const [key, old] of Object.entries(before))
+      after[key] = keepsUnlisted || refused.has(key) ? old : { spec: old.spec };
+    for (const [key, rollout] of commit.rollouts) if (!refused.has(key)) after[key] = rollout;
+    const change = { before, after, meeting };
+    const found = [
+      ...conflicts(change),
+      ...changedMoves(change),
+      ...circularMoves(change, stable),
+      ...unsureDeletions(change, commit, refused),
+    ];
+    for (const [rollout, why] of found) {
+      if (refused.has(rollout)) continue;
+      refused.add(rollout);
+      const declared = commit.rollouts.get(rollout);
+      if (declared)
+        problems.push({ file: declared.files[0] ?? '', line: declared.line, ...why, rollout, hidesNothing: true });
+    }
+  }
+  return { refused, problems };
+}

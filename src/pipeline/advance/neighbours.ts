@@ -1,0 +1,126 @@
+import { groupBy } from '../../core/base/group-by.ts';
+import type { Cursor } from '../../core/model/cursor.ts';
+import type { RepoIndex } from '../../core/model/desired.ts';
+import type { Observation, PlacementView } from '../../core/model/observation.ts';
+import type { RolloutKey, RolloutSpec } from '../../core/model/spec.ts';
+import { type Neighbour, type Neighbourhood, relationsOf, revisionsInUse } from '../../core/ownership/neighbours.ts';
+import { placementHashes } from '../../core/repo-index/waiting-placements.ts';
+import type { Target } from '../../ports/hub.ts';
+import type { Ports } from '../../ports/index.ts';
+import type { Revisions } from './revisions.ts';
+
+const MAX_AGE_MS = 2_000;
+
+const clustersIn = (views: readonly (PlacementView | undefined)[]): string[] =>
+  views.flatMap((view) => (view?.ready ? view.groups.flatMap(({ clusters }) => clusters) : []));
+
+/**
+ * Follows the other rollouts that have some of this one's objects. Staging and production usually do, and never meet, so
+ * only their Placements are watched, with one target for each namespace. A cursor is read only where two may meet.
+ */
+export class Neighbours {
+  readonly #ports: Pick<Ports, 'hub' | 'store' | 'clock'>;
+  readonly #revisions: Revisions;
+  readonly #onChange: () => void;
+  #specs = new Map<RolloutKey, RolloutSpec>();
+  #targets = new Map<string, Target>();
+  #scope = '[]';
+  #cursors = new Map<RolloutKey, Cursor | null>();
+  readonly #selections = new Map<RolloutKey, { views: unknown; selected: Set<string> | undefined }>();
+  #readAt = Number.NEGATIVE_INFINITY;
+
+  constructor(ports: Pick<Ports, 'hub' | 'store' | 'clock'>, revisions: Revisions, onChange: () => void) {
+    this.#ports = ports;
+    this.#revisions = revisions;
+    this.#onChange = onChange;
+  }
+
+  async refresh(cursor: Cursor, index: RepoIndex | undefined, observe: () => Observation): Promise<void> {
+    const { store, clock } = this.#ports;
+    if (!hasOthers(index) || cursor.spec.upgrade) return;
+    const { rollouts } = index;
+    const { revision, objects } = rollouts[cursor.rollout] ?? {};
+    if (revision && objects) this.#revisions.objects.set(revision, objects);
+    await this.#revisions.loadObjects(cursor.rollout, revisionsInUse(cursor));
+    const { rivals, takers, givers } = relationsOf(cursor, { rollouts, objects: this.#revisions.objects });
+    const keys = [...new Set([...rivals.keys(), ...takers, ...givers.keys()])].sort();
+    this.#watch(new Map(keys.flatMap((key) => (rollouts[key] ? [[key, rollouts[key].spec]] : []))), index);
+    if (keys.length === 0 || clock.now() < this.#readAt + MAX_AGE_MS) return;
+
+    await Promise.all([...this.#targets.values()].map((target) => target.refresh()));
+    const view = observe();
+    const own = [...cursor.ledger.keys(), ...clustersIn(view.reachable ? [...view.placements.values()] : [])];
+    const mayMeet = (key: RolloutKey): boolean => {
+      const selected = this.#selected(key);
+      return !selected || takers.has(key) || givers.has(key) || own.some((name) => selected.has(name));
+    };
+    const cursors = new Map<RolloutKey, Cursor | null>();
+    for (const key of keys.filter(mayMeet)) {
+      const other = (await store.readRollout(key))?.cursor ?? null;
+      if (other && takers.has(key)) await this.#revisions.loadObjects(key, revisionsInUse(other));
+      cursors.set(key, other);
+    }
+    this.#cursors = cursors;
+    this.#readAt = clock.now();
+  }
+
+  /** Nothing tells a worker that another's cursor has changed, so it reads again for as long as one may hold a cluster. */
+  dueAt({ ledger, rollout }: Cursor, index: RepoIndex | undefined): number {
+    const inherits = !!index?.rollouts[rollout]?.received && this.#cursors.size > 0;
+    const waiting = [...ledger.values()].some(
+      ({ hold, state, needsStable }) =>
+        hold?.cause === 'handover' || hold?.cause === 'conflict' || (inherits && (state === 'waiting' || needsStable)),
+    );
+    return waiting && hasOthers(index) && this.#specs.size > 0 ? this.#readAt + MAX_AGE_MS : Number.POSITIVE_INFINITY;
+  }
+
+  current(index: RepoIndex | undefined): Neighbourhood | undefined {
+    if (!hasOthers(index)) return undefined;
+    const neighbours = new Map<RolloutKey, Neighbour>();
+    for (const key of this.#specs.keys())
+      neighbours.set(key, { cursor: this.#cursors.get(key), selected: this.#selected(key) });
+    return { rollouts: index.rollouts, neighbours, objects: this.#revisions.objects };
+  }
+
+  close(): void {
+    for (const target of this.#targets.values()) target.close();
+  }
+
+  #watch(specs: Map<RolloutKey, RolloutSpec>, index: RepoIndex): void {
+    const scope = JSON.stringify(
+      [...specs].map(([key, spec]) => [key, spec.placements.map(({ name }) => name), placementHashes(spec, index)]),
+    );
+    if (scope === this.#scope) return;
+    const targets = new Map<string, Target>();
+    for (const [namespace, alike] of groupBy([...specs.values()], (spec) => spec.namespace)) {
+      const placements = [
+        ...new Map(alike.flatMap((spec) => spec.placements).map((each) => [each.name, each])).values(),
+      ];
+      const spec = { ...alike[0], placements };
+      const options = {
+        spec,
+        placementHashes: placementHashes(spec, index),
+        selectionOnly: true,
+        onChange: this.#onChange,
+      };
+      targets.set(namespace, this.#ports.hub.open(options));
+    }
+    this.close();
+    [this.#specs, this.#targets, this.#scope, this.#readAt] = [specs, targets, scope, Number.NEGATIVE_INFINITY];
+    this.#selections.clear();
+  }
+
+  #selected(key: RolloutKey): Set<string> | undefined {
+    const spec = this.#specs.get(key);
+    const view = spec && this.#targets.get(spec.namespace)?.observe();
+    if (!spec || !view?.reachable) return undefined;
+    if (this.#selections.get(key)?.views !== view.placements) {
+      const views = spec.placements.map(({ name }) => view.placements.get(name));
+      const selected = views.every((each) => each?.ready) ? new Set(clustersIn(views)) : undefined;
+      this.#selections.set(key, { views: view.placements, selected });
+    }
+    return this.#selections.get(key)?.selected;
+  }
+}
+
+const hasOthers = (index: RepoIndex | undefined): index is RepoIndex => Object.keys(index?.rollouts ?? {}).length > 1;
