@@ -362,7 +362,7 @@ describe('warnings', () => {
   it('come from what the files say', async () => {
     const gated = { requireApproval: ['west'] };
     const story = await reviewing({ strategy: perGroup(CAREFUL, gated) }, { [EXTRA]: job('migrate:1') });
-    const { progressDeadline: _, ...endless } = CAREFUL;
+    const endless = { ...CAREFUL, progressDeadline: 'None' };
     const groups = Object.keys(GROUPS);
     const variable = {
       ...deployment('v2'),

@@ -49,6 +49,10 @@ export function rollout(rolloutStrategy: object, spec: object = {}, name = 'web'
   };
 }
 
+export const freeze = (...windows: object[]) => ({
+  'rollouts/freeze.json': { apiVersion: 'rollwave.dev/v1alpha1', kind: 'Freeze', spec: { windows } },
+});
+
 const strategy =
   (type: string, block: string) =>
   (config: object = {}, added: object = {}) => ({ type, [block]: config, ...added });

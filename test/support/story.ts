@@ -12,6 +12,10 @@ export const FILES = {
   manifest: 'rollouts/web/manifests/deployment.json',
 };
 
+/** Names that sort in the order of their numbers: `p01`, `p02` and so on. */
+export const named = (prefix: string, count: number) =>
+  Array.from({ length: count }, (_, index) => `${prefix}${String(index + 1).padStart(2, '0')}`);
+
 export interface Setting {
   /** Cluster names by group, in wave order. */
   groups: Record<string, string[]>;
