@@ -3,19 +3,14 @@ import { LIMITS } from '../core/base/limits.ts';
 import type { PlacementDocument, Problem } from '../core/model/desired.ts';
 import { type RolloutKey, rolloutKey, type Window } from '../core/model/spec.ts';
 import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
+import { endlessFreeze, freezeWindows } from './files/freeze.ts';
 import { type Memo, type MemoOptions, packMemo, unpackMemo } from './files/memo.ts';
 import { mayHoldDocuments, RepoFiles, resolvePath } from './files/repo-files.ts';
 import { configFiles, type Scan, scanFile } from './files/scan.ts';
 import type { Declaration } from './kinds/declaration.ts';
 import type { Place } from './kinds/fault.ts';
 import { policyRollouts } from './policies/unbuilt.ts';
-import {
-  type DeploymentSettings,
-  endlessFreeze,
-  freezeWindows,
-  refuseDuplicates,
-  withRepoFaults,
-} from './rollouts/checks.ts';
+import { type DeploymentSettings, refuseDuplicates, withRepoFaults } from './rollouts/checks.ts';
 import {
   declaredRollouts,
   fingerprint,
