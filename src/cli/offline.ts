@@ -1,7 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { directorySource } from '../config/files/directory-source.ts';
-import { resolvePath } from '../config/files/repo-files.ts';
+import { resolvePath } from '../config/files/paths.ts';
 import { type Config, loadConfig } from '../config/load.ts';
 import type { LoadedRollout } from '../config/rollouts/unbuilt.ts';
 import { printJson, printYaml } from '../config/yaml/print.ts';
@@ -14,6 +13,8 @@ import { type WorkObject, workObject } from '../hub/works/marks.ts';
 import type { Tuning } from '../ports/tuning.ts';
 import { plainText } from '../report/text.ts';
 import { CliFailure } from './failure.ts';
+import { memoOfCheckout } from './history.ts';
+import { workTreeSource } from './work-tree.ts';
 
 export interface ConfigOptions extends Pick<Tuning, 'root' | 'workManifestBytes' | 'featureGates'> {
   json?: boolean;
@@ -37,10 +38,11 @@ async function load(dir: string, { root, workManifestBytes, featureGates }: Conf
       `There is no folder ${path}. Give the top folder of the config repo, or name another with --root.`,
     );
   }
-  const config = await loadConfig(directorySource(dir), { root, workManifestBytes, featureGates });
+  const options = { root, workManifestBytes, featureGates };
+  const config = await loadConfig(await workTreeSource(dir), { ...options, memo: await memoOfCheckout(dir, options) });
   if (config.rollouts.size === 0 && config.problems.length === 0) {
     console.error(
-      `There are no rollouts in ${path}: no .yaml, .yml or .json file there declares one, such as a ManifestWorkRollout.`,
+      `There are no rollouts in ${path}: no .yaml, .yml or .json file there that is not ignored declares one, such as a ManifestWorkRollout.`,
     );
   }
   return config;

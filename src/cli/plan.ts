@@ -1,24 +1,23 @@
-import { directorySource } from '../config/files/directory-source.ts';
 import { type Config, type LoadOptions, loadConfig } from '../config/load.ts';
 import { printJson } from '../config/yaml/print.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { Plan } from '../core/plan/plan.ts';
 import { heldRevisions } from '../core/plan/rollout-change.ts';
 import type { RolloutView } from '../core/view/types.ts';
-import { toFile } from '../github/source.ts';
 import { createHub } from '../hub/hub.ts';
 import { httpTransport, loadKubeconfig } from '../hub/kube/http-transport.ts';
 import type { Deployed } from '../pipeline/plan/gather-change.ts';
 import { makePlan } from '../pipeline/plan/make-plan.ts';
-import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
 import { systemClock as clock } from '../ports/system-clock.ts';
 import { renderPlan } from '../report/plan-terminal.ts';
 import { plainText } from '../report/text.ts';
 import { GitRepo } from '../sandbox/github/git-repo.ts';
 import { apiConnection } from './connection.ts';
 import { CliFailure } from './failure.ts';
+import { commitSource, DEFAULT_BASES, firstCommitOf, memoAt } from './history.ts';
 import type { ConfigOptions } from './offline.ts';
 import { hasColour } from './terminal.ts';
+import { workTreeSource } from './work-tree.ts';
 
 export interface PlanOptions extends ConfigOptions {
   base?: string;
@@ -26,32 +25,13 @@ export interface PlanOptions extends ConfigOptions {
   kubeconfig?: string;
 }
 
-const DEFAULT_BASES = ['origin/HEAD', 'origin/main', 'origin/master', 'main', 'master'];
 /** The hub adapter logs nothing, because the plan itself says what went wrong. */
 const SILENT = { info(): void {}, warn(): void {}, error(): void {} };
-
-function commitSource(git: GitRepo, commit: string): ConfigSource {
-  let listing: ReturnType<GitRepo['entries']> | undefined;
-  return {
-    async list(folder: string): Promise<SourceFile[]> {
-      listing ??= git.entries(commit, true);
-      return (await listing)
-        .filter(({ path, type }) => type !== 'tree' && (folder === '' || `${path}/`.startsWith(`${folder}/`)))
-        .map(toFile);
-    },
-    async read({ id, path }: SourceFile): Promise<Uint8Array> {
-      const object = await git.object(id);
-      if (!object)
-        throw new CliFailure(`This checkout lacks ${plainText(path)} as it is at ${commit}. Run "git fetch".`);
-      return object.bytes;
-    },
-  };
-}
 
 /** Finds the commit that the checkout would be merged into, and their common ancestor. */
 async function findFork(git: GitRepo, ref: string | undefined): Promise<{ base: string; ancestor: string }> {
   const names = ref === undefined ? DEFAULT_BASES : [ref];
-  const base = (await Promise.all(names.map((name) => git.resolve(name)))).find((commit) => commit !== undefined);
+  const base = await firstCommitOf(git, names);
   if (!base)
     throw new CliFailure(`There is no commit at ${plainText(names.join(', '))}. Name the branch with --base.`, 2);
   const head = await git.resolve('HEAD');
@@ -103,8 +83,8 @@ async function planCheckout(dir: string, git: GitRepo, options: PlanOptions): Pr
   const transport = kubeconfig === undefined ? undefined : httpTransport(loadKubeconfig({ file: kubeconfig }));
   try {
     const made = await makePlan({
-      sides: { base: commitSource(git, base), head: directorySource(dir), ancestor: commitSource(git, ancestor) },
-      options: load,
+      sides: { base: commitSource(git, base), head: await workTreeSource(dir), ancestor: commitSource(git, ancestor) },
+      options: { ...load, memo: await memoAt(dir, git, base, load) },
       now: clock.now(),
       access: { deployed, hub: transport ? createHub({ transport, clock, log: SILENT }) : 'Give --kubeconfig.' },
     });

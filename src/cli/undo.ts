@@ -1,4 +1,3 @@
-import { directorySource } from '../config/files/directory-source.ts';
 import { type Config, loadConfig } from '../config/load.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import { type RevisionRecord, type RolloutView, sourceOf } from '../core/view/types.ts';
@@ -6,6 +5,7 @@ import { plainText } from '../report/text.ts';
 import { checkoutRoot, restoreFiles } from './checkout.ts';
 import { type ConnectionOptions, chooseRollout, connect } from './connect.ts';
 import { CliFailure } from './failure.ts';
+import { workTreeSource } from './work-tree.ts';
 
 export interface UndoOptions extends ConnectionOptions {
   to?: number;
@@ -71,8 +71,8 @@ export async function undo(name: string | undefined, options: UndoOptions): Prom
   const { number, hash, change } = record;
   const { commit, files } = sourceOf(record);
   // The size limit is the deployment's to enforce, and is not known here.
-  const load = (): Promise<Config> =>
-    loadConfig(directorySource(root), {
+  const load = async (): Promise<Config> =>
+    loadConfig(await workTreeSource(root), {
       root: options.root,
       workManifestBytes: Number.MAX_SAFE_INTEGER,
       featureGates: { ClusterUpgradeGroup: true },

@@ -4,9 +4,15 @@ import type { PlacementDocument, Problem } from '../core/model/desired.ts';
 import { type RolloutKey, rolloutKey, type Window } from '../core/model/spec.ts';
 import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
 import { endlessFreeze, freezeWindows } from './files/freeze.ts';
+import { readIgnoreRules } from './files/ignore-file.ts';
 import { type Memo, type MemoOptions, packMemo, unpackMemo } from './files/memo.ts';
-import { mayHoldDocuments, RepoFiles, resolvePath } from './files/repo-files.ts';
-import { configFiles, type Scan, scanFile } from './files/scan.ts';
+import { nextRecord } from './files/next-record.ts';
+import { resolvePath } from './files/paths.ts';
+import { filesInUse } from './files/record.ts';
+import { RepoFiles } from './files/repo-files.ts';
+import { assignRoles } from './files/roles.ts';
+import { type Scan, scanFile } from './files/scan.ts';
+import { strayProblems } from './files/strays.ts';
 import type { Declaration } from './kinds/declaration.ts';
 import type { Place } from './kinds/fault.ts';
 import { policyRollouts } from './policies/unbuilt.ts';
@@ -26,9 +32,9 @@ export interface Config {
   placements: PlacementDocument[];
   /** A broken Freeze gives one endless deny window. This is undefined when an unreadable file may hide the Freeze. */
   freeze: Window[] | undefined;
-  /** While there is any problem, a rollout that is not listed may be hidden in a broken file. */
+  /** While there is a problem without `hidesNothing`, a rollout that is not listed may be hidden in a broken file. */
   problems: Problem[];
-  /** Given this memo, the next load reads only what changed, and notices templates that move between rollouts. */
+  /** Given this memo, the next load reads only what changed, and knows what earlier commits made of each file. */
   memo: Json;
 }
 
@@ -37,7 +43,7 @@ export interface LoadOptions extends MemoOptions, DeploymentSettings {
   merged?: boolean;
 }
 
-/** A repo that passes one of the overall limits is refused as a whole. */
+/** A repo is refused as a whole if it passes an overall limit, or if nothing tells which of its files count. */
 function refuse(problem: Problem, { memo = null }: LoadOptions): Config {
   return { rollouts: new Map(), placements: [], freeze: endlessFreeze(problem), problems: [problem], memo };
 }
@@ -66,7 +72,8 @@ async function scanAll(files: SourceFile[], repo: RepoFiles, memo: Memo): Promis
     const known = memo.scans.get(file.path);
     // A link and a file can have the same blob, so a link is known by its type.
     const id = file.type === 'file' ? file.id : file.type;
-    return [file.path, known?.id === id ? known : scanFile(id, await repo.parse(file))];
+    // A problem may depend on what the file held before, so it is never taken from the memo.
+    return [file.path, known?.id === id && !known.problem ? known : scanFile(id, await repo.parse(file))];
   };
   return new Map(await Promise.all(files.map(scan)));
 }
@@ -119,14 +126,18 @@ async function loadAll(
 export async function loadConfig(source: ConfigSource, options: LoadOptions): Promise<Config> {
   const root = resolvePath('.', options.root);
   if (root === undefined) throw new RangeError(`The config root "${options.root}" is outside the repository.`);
-  const repo = new RepoFiles(source, root);
   const memo = unpackMemo(options);
-  const listed = (await repo.list(root)).filter(mayHoldDocuments);
+  const past = memo.files;
+  const rules = await readIgnoreRules(source, past.hadIgnoreRules);
+  if ('cause' in rules) return refuse(rules, options);
+  const repo = new RepoFiles(source, root, rules, filesInUse(past));
+  const listed = await repo.listDocuments(root);
   const oversized = tooLarge(listed);
   if (oversized) return refuse(oversized, options);
 
   const scans = await scanAll(listed, repo, memo);
-  const { config, problems: circular } = configFiles(scans);
+  const roles = assignRoles(scans, past);
+  const { config } = roles;
   const declarations = refuseDuplicates([...config.values()].flatMap((scan) => scan.declarations ?? []));
   const tooManyDeclared = tooMany(declarations.filter(isRollout));
   if (tooManyDeclared) return refuse(tooManyDeclared, options);
@@ -139,23 +150,40 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
 
   const checked = withRepoFaults(found, declarations, policies.templateOwners, options);
   const ofDocuments = [
-    ...circular,
+    ...roles.problems,
     ...(await locateFaults(policies.danglingBindings, repo)),
     ...[...config.values()].flatMap((scan) => scan.problem ?? []),
     ...declarations.flatMap((one) => (one.key && isRollout(one) ? ofRollout(one.problems, one.key) : one.problems)),
   ];
   const { rollouts, problems: ofRollouts, hashes, orphaningRules } = await loadAll(checked, repo, memo, options);
-  const problems = distinctProblems([...ofDocuments, ...ofRollouts]);
-  // While there is a problem, a rollout that is not listed goes on delivering the templates that it had.
+  const isManifests = ({ path }: SourceFile): boolean => !config.get(path)?.declarations;
+  const sources = new Map(found.map(({ spec, files }) => [rolloutKey(spec), files.filter(isManifests)]));
+  const broken = new Set([...ofDocuments, ...ofRollouts].flatMap(({ rollout }) => rollout ?? []));
+  const named = [...sources.values()].flat().map(({ path }) => path);
+  const strays = strayProblems(roles, {
+    sources: new Set([...named, ...[...broken].flatMap((key) => past.delivered.get(key) ?? [])]),
+    broken: declarations
+      .filter(({ type, key, valid }) => type === 'rollout' && (!valid || broken.has(key ?? '')))
+      .map(({ file }) => file),
+  });
+  const problems = distinctProblems([...ofDocuments, ...ofRollouts, ...strays]);
+
+  // While a problem may hide it, a rollout that is not listed goes on delivering the files and templates that it had.
+  const mayHide = problems.some(({ hidesNothing }) => !hidesNothing);
   const templateOwners = {
-    ...(problems.length > 0 && memo.templateOwners),
+    ...(mayHide && memo.templateOwners),
     ...Object.fromEntries(Object.entries(policies.templateOwners).filter(([key]) => rollouts.has(key))),
   };
+  const valid = new Map([...sources].filter(([key]) => rollouts.has(key)));
+  const elsewhere = [...valid.values()].flat().filter(({ path }) => !scans.has(path));
+  const allScans = new Map([...scans, ...(await scanAll(elsewhere, repo, memo))]);
+  const inGit = await repo.listWithIgnored(root);
+  const files = nextRecord(past, { roles, scans: allScans, valid, mayHide, inGit, hadIgnoreRules: rules.any });
   return {
     rollouts,
     placements: declarations.flatMap((one) => (one.type === 'placement' && one.valid) || []),
-    freeze: freezeWindows(config, declarations),
+    freeze: freezeWindows(config, declarations, past),
     problems,
-    memo: packMemo({ scans, hashes, orphaningRules, templateOwners }, options),
+    memo: packMemo({ scans: allScans, hashes, files, orphaningRules, templateOwners }, options),
   };
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import { isListedAt } from '../config/files/paths.ts';
 import { LIMITS } from '../core/base/limits.ts';
 import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
 import { ServiceError } from '../ports/system.ts';
@@ -44,6 +45,8 @@ export function createSources(api: Api): (commit: string) => ConfigSource {
 
   return (commit) => {
     const tree = trees.memo(commit);
-    return { list: async (path) => (await tree.filesAt(path)).map(toFile), read };
+    const list = async (path: string): Promise<SourceFile[]> =>
+      (await tree.filesAt(path)).map(toFile).filter((file) => isListedAt(path, file));
+    return { list, read };
   };
 }

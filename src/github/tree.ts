@@ -30,16 +30,13 @@ export class Tree {
   }
 
   async find(path: string): Promise<TreeEntry | undefined> {
-    let entry: TreeEntry | undefined = this.#root;
-    for (const name of path.split('/').filter(Boolean)) {
-      if (entry?.type !== 'tree') return undefined;
-      entry = (await this.#open(entry)).get(name);
-    }
-    return entry;
+    const entry = await this.#towards(path);
+    return entry?.path === join(...path.split('/')) ? entry : undefined;
   }
 
+  /** If `path` leads through something that is no folder, such as a link, this gives that. */
   async filesAt(path: string): Promise<TreeEntry[]> {
-    const start = await this.find(path);
+    const start = await this.#towards(path);
     const pending = start ? [start] : [];
     const files: TreeEntry[] = [];
     for (let entry = pending.pop(); entry; entry = pending.pop()) {
@@ -47,6 +44,15 @@ export class Tree {
       else for (const child of (await this.#open(entry)).values()) pending.push(child);
     }
     return files.sort((a, b) => (a.path < b.path ? -1 : 1));
+  }
+
+  async #towards(path: string): Promise<TreeEntry | undefined> {
+    let entry: TreeEntry | undefined = this.#root;
+    for (const name of path.split('/').filter(Boolean)) {
+      if (entry?.type !== 'tree') break;
+      entry = (await this.#open(entry)).get(name);
+    }
+    return entry;
   }
 
   #open(folder: TreeEntry): Promise<Folder> {

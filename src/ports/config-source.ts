@@ -9,7 +9,11 @@ export interface SourceFile {
 
 /** Reads a config repo at one commit. A method throws rather than give a partial answer. */
 export interface ConfigSource {
-  /** Lists the file at `path`, or every file below it, or nothing. The repo's root is `''`. */
+  /**
+   * Lists the file at `path`, or every file below it, or the link or submodule that `path` leads through, or nothing.
+   * The repo's root is `''`.
+   */
   list(path: string): Promise<SourceFile[]>;
+  /** A symbolic link's content is the path that it leads to. */
   read(file: SourceFile): Promise<Uint8Array>;
 }

@@ -1,25 +1,32 @@
 import type { Problem } from '../../core/model/desired.ts';
 import type { Window } from '../../core/model/spec.ts';
 import type { Declaration } from '../kinds/declaration.ts';
-import type { Scans } from './scan.ts';
+import { contains } from './paths.ts';
+import type { FileRecord } from './record.ts';
+import type { Scan, Scans } from './scan.ts';
 
-export function endlessFreeze({ file, line }: Problem): Window[] {
+export function endlessFreeze({ file, line }: Pick<Problem, 'file' | 'line'>): Window[] {
   const reason = `The freeze cannot be read, so nothing starts until ${file}:${line} is fixed.`;
   return [{ kind: 'Deny', timeZone: 'UTC', reason }];
 }
 
+function lineNotUnderstood({ problem, declarations, objects }: Scan): number | undefined {
+  const unknown = declarations?.find(({ type }) => type === 'unknown');
+  return (problem ?? unknown ?? (objects?.mayBeOurs ? objects : undefined))?.line;
+}
+
 /** A freeze that cannot be read may be in force, so it stops everything until it is fixed. */
-export function freezeWindows(config: Scans, declarations: Declaration[]): Window[] | undefined {
+export function freezeWindows(config: Scans, declarations: Declaration[], past: FileRecord): Window[] | undefined {
   const freezes = declarations.filter((one) => one.type === 'freeze');
-  const inFreezeFiles = [...config]
-    .filter(([file]) => /(^|\/)freeze\.[^/]*$/i.test(file))
-    .flatMap(
-      ([, scan]) =>
-        scan.problem ?? scan.declarations?.flatMap((one) => (one.type === 'unknown' ? one.problems : [])) ?? [],
-    );
-  const [problem] = [...freezes.flatMap(({ problems }) => problems), ...inFreezeFiles];
-  if (problem) return endlessFreeze(problem);
-  const unreadable =
-    [...config.values()].some((scan) => scan.problem) || declarations.some(({ type }) => type === 'unknown');
-  return freezes.length === 0 && unreadable ? undefined : freezes.flatMap(({ valid }) => valid ?? []);
+  const unclear = [...config].flatMap(([file, scan]) => {
+    const line = lineNotUnderstood(scan);
+    return line === undefined ? [] : { file, line };
+  });
+  const held = [...past.config].filter(([, { freeze }]) => freeze).map(([file]) => file);
+  const inFreezeFiles = unclear.filter(
+    ({ file }) => /(^|\/)freeze\.[^/]*$/i.test(file) || held.some((path) => contains(file, path)),
+  );
+  const [place] = [...freezes.flatMap(({ problems }) => problems), ...inFreezeFiles];
+  if (place) return endlessFreeze(place);
+  return freezes.length === 0 && unclear.length > 0 ? undefined : freezes.flatMap(({ valid }) => valid ?? []);
 }

@@ -3,6 +3,7 @@ import { contentHash, isJsonObject, type Json, valueAt } from '../../core/base/j
 import { BUILDER_VERSION } from '../../core/model/revision.ts';
 import type { Tuning } from '../../ports/tuning.ts';
 import { type TemplateOwners, templateOwnersSchema } from '../policies/template-owners.ts';
+import { type FileRecord, packRecord, unpackRecord } from './record.ts';
 import type { Scan } from './scan.ts';
 
 const orphaningRulesSchema = z.record(z.string(), z.array(z.string()));
@@ -15,7 +16,8 @@ export interface Memo {
   scans: Map<string, Scan>;
   /** Maps a rollout's `fingerprint` to the hash of its revision. */
   hashes: Map<string, string>;
-  // These two record what each rollout had when it was last valid. They are not a cache, so they outlive the seal.
+  // These record what earlier commits had. They are not a cache, so they outlive the seal.
+  files: FileRecord;
   templateOwners: TemplateOwners;
   orphaningRules: Record<string, string[]>;
 }
@@ -33,10 +35,10 @@ function seal(content: unknown, { root, workManifestBytes }: MemoOptions): strin
   return contentHash([BUILDER_VERSION, root, workManifestBytes, content]);
 }
 
-export function packMemo({ scans, hashes, templateOwners, orphaningRules }: Memo, options: MemoOptions): Json {
+export function packMemo({ scans, hashes, files, templateOwners, orphaningRules }: Memo, options: MemoOptions): Json {
   const content = JSON.parse(JSON.stringify({ scans: [...scans], hashes: [...hashes] } satisfies StoredCache)) as Json;
   // `holdings` is a stored key. Renaming it would lose the record of which rollout owns each policy template.
-  return { seal: seal(content, options), content, holdings: templateOwners, orphaningRules };
+  return { seal: seal(content, options), content, files: packRecord(files), holdings: templateOwners, orphaningRules };
 }
 
 export function unpackMemo(options: MemoOptions): Memo {
@@ -45,5 +47,6 @@ export function unpackMemo(options: MemoOptions): Memo {
   const cache = sealed ? (memo.content as unknown as StoredCache) : undefined;
   const templateOwners = templateOwnersSchema.safeParse(valueAt(memo, 'holdings')).data ?? {};
   const orphaningRules = orphaningRulesSchema.safeParse(valueAt(memo, 'orphaningRules')).data ?? {};
-  return { scans: new Map(cache?.scans), hashes: new Map(cache?.hashes), templateOwners, orphaningRules };
+  const files = unpackRecord(valueAt(memo, 'files'));
+  return { scans: new Map(cache?.scans), hashes: new Map(cache?.hashes), files, templateOwners, orphaningRules };
 }

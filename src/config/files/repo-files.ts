@@ -1,76 +1,98 @@
 import { posix } from 'node:path';
 import pLimit from 'p-limit';
-import { LIMITS } from '../../core/base/limits.ts';
-import type { Problem } from '../../core/model/desired.ts';
+import { valueAt } from '../../core/base/json.ts';
 import type { ConfigSource, SourceFile } from '../../ports/config-source.ts';
 import { type Located, type ParsedFile, parseFile } from '../yaml/documents.ts';
+import { IGNORE_FILE, type IgnoreRules } from './ignore-file.ts';
+import { contains, pathAndParents, resolvePath } from './paths.ts';
+import { whyUnreadable } from './unreadable-file.ts';
 
 /** This is well under the number of concurrent requests at which GitHub starts to refuse. */
 const CONCURRENT_READS = 8;
+/** A longer chain of links is taken for a circle. */
+const LINKS_FOLLOWED = 4;
+const DOCUMENTS = /\.(ya?ml|json)$/i;
+const PROSE = /(^|\/)(LICEN[CS]E|COPYING|NOTICE|README|CODEOWNERS|OWNERS)$|\.(md|rst|txt)$/i;
 
-/** Gives the path from the repo's root, or undefined if it leads out of the repo. */
-export function resolvePath(folder: string, relative: string): string | undefined {
-  const path = posix.join(folder, relative.replaceAll('\\', '/')).replace(/\/$/, '');
-  if (path === '..' || path.startsWith('../') || path.includes('\0')) return undefined;
-  return path === '.' ? '' : path;
+/** This is the id of a file that is in use and that an ignore rule hides. It stays listed, and cannot be read. */
+export const IGNORED = 'ignored';
+
+function newlyIgnored(file: string): ParsedFile {
+  const cause = `This file is in use, and ${IGNORE_FILE} now hides it. Hiding a file removes nothing.`;
+  const fix = 'Change the pattern. To remove what the file holds, delete or move the file.';
+  return { documents: [], problem: { file, line: 1, cause, fix } };
 }
 
-export function contains(folder: string, path: string): boolean {
-  return folder === '' || path === folder || path.startsWith(`${folder}/`);
-}
-
-export function pathAndParents(path: string): string[] {
-  const names = path.split('/');
-  return ['', ...names.map((_, index) => names.slice(0, index + 1).join('/'))];
-}
-
-/** A link without an extension may stand for a folder of documents. */
-export function mayHoldDocuments({ path, type }: SourceFile): boolean {
-  return /\.(ya?ml|json)$/i.test(path) || type === 'submodule' || (type === 'symlink' && posix.extname(path) === '');
-}
-
-function whyUnreadable({ path: file, type, size }: SourceFile): Problem | undefined {
-  if (type !== 'file') {
-    const cause = `This is a ${type === 'symlink' ? 'symbolic link' : 'submodule'}, and those are not followed.`;
-    const fix = 'Commit the files themselves. To share manifests, name their real path in "manifests".';
-    return { file, line: 1, cause, fix };
-  }
-  const cause = `The file is larger than the limit of ${LIMITS.fileBytes / 2 ** 20} MB.`;
-  return size > LIMITS.fileBytes ? { file, line: 1, cause, fix: 'Split it.' } : undefined;
+/** A failed command may leave the header that its script wrote first, or its own error message. */
+function unlessEmptied(file: string, parsed: ParsedFile): ParsedFile {
+  const { documents, problem, commentedOut } = parsed;
+  const isObject = ({ value }: Located): boolean => !!(valueAt(value, 'kind') ?? valueAt(value, 'apiVersion'));
+  if (problem || documents.some(isObject) || (commentedOut && documents.length === 0)) return parsed;
+  const cause = 'The file held Kubernetes objects and now holds none, as a failed command would leave it.';
+  const fix = 'Restore its content. To remove the objects, delete the file or comment them out.';
+  return { documents, problem: { file, line: 1, cause, fix } };
 }
 
 const byPath = (a: SourceFile, b: SourceFile): number => (a.path < b.path ? -1 : 1);
 
-/** Caches a source for the length of one load, so that nothing is listed or read twice. */
+/** Shows a source without its ignored files, and caches it for one load, so that nothing is listed or read twice. */
 export class RepoFiles {
   private readonly source: ConfigSource;
   private readonly root: string;
+  private readonly rules: IgnoreRules;
+  /** The files that are in use, and the folders around them, which may have become links. */
+  private readonly inUse: ReadonlySet<string>;
   private readonly limit = pLimit(CONCURRENT_READS);
   private readonly listings = new Map<string, Promise<SourceFile[]>>();
   private readonly parsed = new Map<string, Promise<ParsedFile>>();
   private underRoot?: Promise<Map<string, SourceFile[]>>;
   private failure?: { error: unknown };
 
-  constructor(source: ConfigSource, root: string) {
+  constructor(source: ConfigSource, root: string, rules: IgnoreRules, inUse: string[]) {
     this.source = source;
     this.root = root;
+    this.rules = rules;
+    this.inUse = new Set(inUse.flatMap(pathAndParents));
+  }
+
+  async listWithIgnored(path: string): Promise<SourceFile[]> {
+    if (!contains(this.root, path)) return this.listing(path);
+    this.underRoot ??= this.listing(this.root).then(byFolder);
+    const folders = await this.underRoot;
+    const linkAt = (parent: string): SourceFile[] =>
+      (folders.get(parent) ?? []).filter((file) => file.path === parent && file.type !== 'file');
+    return folders.get(path) ?? pathAndParents(path).flatMap(linkAt);
   }
 
   async list(path: string): Promise<SourceFile[]> {
-    if (!contains(this.root, path)) return this.listing(path);
-    this.underRoot ??= this.listing(this.root).then(byFolder);
-    return (await this.underRoot).get(path) ?? [];
+    return (await this.listWithIgnored(path)).flatMap((file) => {
+      if (!this.rules.hides(file)) return file;
+      return this.inUse.has(file.path) ? { ...file, id: IGNORED, size: 0 } : [];
+    });
+  }
+
+  /** Lists what may hold documents. The file or link that `path` itself names always may. */
+  async listDocuments(path: string): Promise<SourceFile[]> {
+    const files = await this.list(path);
+    const wanted = await Promise.all(
+      files.map((file) => contains(file.path, path) || this.mayHoldDocuments(file, LINKS_FOLLOWED)),
+    );
+    return files.filter((_, index) => wanted[index]);
   }
 
   parse(file: SourceFile): Promise<ParsedFile> {
+    const { path } = file;
+    if (file.id === IGNORED) return Promise.resolve(newlyIgnored(path));
     const problem = whyUnreadable(file);
     if (problem) return Promise.resolve({ documents: [], problem });
     const parsed =
-      this.parsed.get(file.path) ??
-      this.enqueue(() => this.source.read(file)).then((bytes) => parseFile(file.path, bytes));
-    this.parsed.set(file.path, parsed);
+      this.parsed.get(path) ??
+      this.enqueue(() => this.source.read(file))
+        .then((bytes) => parseFile(path, bytes))
+        .then((result) => (this.inUse.has(path) ? unlessEmptied(path, result) : result));
+    this.parsed.set(path, parsed);
     // A failed read is forgotten, because a later call may find the source working again.
-    parsed.catch(() => this.parsed.delete(file.path));
+    parsed.catch(() => this.parsed.delete(path));
     return parsed;
   }
 
@@ -79,6 +101,20 @@ export class RepoFiles {
     const document = source && (await this.parse(source)).documents[index];
     if (!document) throw new Error(`${file} changed while it was being read.`);
     return document;
+  }
+
+  /** A link's name says little, so it is judged by what it leads to. Its name counts only if that is not in the repo. */
+  private async mayHoldDocuments(file: SourceFile, hops: number): Promise<boolean> {
+    const { path, type } = file;
+    if (type === 'file') return DOCUMENTS.test(path);
+    if (type === 'submodule' || DOCUMENTS.test(path) || this.inUse.has(path) || hops === 0) return true;
+    const written = Buffer.from(await this.enqueue(() => this.source.read(file))).toString();
+    const target = posix.isAbsolute(written) ? undefined : resolvePath(posix.dirname(path), written);
+    if (target !== undefined && contains(target, path)) return true;
+    const files = target === undefined ? [] : await this.listWithIgnored(target);
+    if (files.length === 0) return !PROSE.test(path);
+    for (const each of files) if (await this.mayHoldDocuments(each, hops - 1)) return true;
+    return false;
   }
 
   private listing(path: string): Promise<SourceFile[]> {

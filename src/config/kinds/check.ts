@@ -25,7 +25,7 @@ export function problemsOf(document: Located, faults: Fault[]): Problem[] {
   return faults.map((fault) => problemAt(document, fault));
 }
 
-function nameOf(path: Path): string {
+export function nameOf(path: Path): string {
   const name = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key.slice(0, 80)}`)).join('');
   return name.slice(1) || 'The document';
 }

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { textAt } from '../../core/base/json.ts';
+import { type Json, textAt, valueAt } from '../../core/base/json.ts';
 import { groupOf } from '../../core/works/manifest.ts';
 import { closest, quote, suggest } from '../suggest.ts';
 import type { Located } from '../yaml/documents.ts';
@@ -101,4 +101,26 @@ export function declare(document: Located): Declared | undefined {
   const known = KINDS.filter((one) => nearGroup(apiVersion, one.apiVersion)).map((one) => one.kind);
   const cause = kind ? `There is no kind ${quote(kind)} in ${API_VERSION}.` : 'The kind is missing.';
   return { type: 'unknown', problems: [problemAt(document, { path: ['kind'], cause, fix: suggest(kind, known) })] };
+}
+
+/** The files of these tools look like Kubernetes objects, and no cluster takes them. */
+const TOOL_GROUP = /^(kustomize\.config\.k8s\.io|builtin|kpt\.dev|skaffold|backstage\.io|eksctl\.io|k3d\.io)(\/|$)/;
+
+export function isClusterObject(value: Json): boolean {
+  const [apiVersion, kind] = [textAt(value, 'apiVersion'), textAt(value, 'kind')];
+  const local = textAt(value, 'metadata', 'annotations', 'config.kubernetes.io/local-config') === 'true';
+  const named = textAt(value, 'metadata', 'name') !== '';
+  const hasBody = (valueAt(value, 'metadata') ?? valueAt(value, 'spec')) !== undefined;
+  // A name is enough where only one of apiVersion and kind is there, as the other was then forgotten.
+  return !local && !TOOL_GROUP.test(apiVersion) && (apiVersion && kind ? hasBody : !!(apiVersion || kind) && named);
+}
+
+/** Says whether an object that declares nothing may be one of our kinds, mistyped too badly for `declare` to tell. */
+export function mayBeOurs(object: Json): boolean {
+  const [apiVersion, kind] = [textAt(object, 'apiVersion'), textAt(object, 'kind')];
+  // These are OCM's other kinds in the groups that it shares with us.
+  if (/^(Managed[A-Z]\w+|ManifestWork|PlacementDecision|ClusterClaim|\w+Policy|PolicyGenerator)$/.test(kind))
+    return false;
+  if (valueAt(object, 'spec', 'placementRefs') !== undefined) return true;
+  return KINDS.some((one) => closest(kind, [one.kind], 2) || nearGroup(apiVersion, one.apiVersion));
 }

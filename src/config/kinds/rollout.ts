@@ -31,7 +31,7 @@ const spec = z.strictObject({
   ordered: z.boolean().default(false),
   targetNamespace: namespaceName.optional(),
   grantAgent: z.boolean().default(false),
-  substitute: z.boolean().default(false),
+  substitute: z.boolean().optional(),
   overrides: z.array(z.strictObject({ clusterSelector: labelSelector, patches: z.array(patch).min(1) })).default([]),
   placementRefs: z.array(placementRef).min(1),
   ...controls.shape,

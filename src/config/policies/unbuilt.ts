@@ -75,7 +75,7 @@ export async function policyRollouts(
   const { rollouts, danglingBindings } = followBindings(declarations);
   const broken = declarations.filter(({ valid }) => !valid);
   const mayBeIncomplete =
-    [...config.values()].some(({ problem }) => problem) ||
+    [...config.values()].some(({ problem, objects }) => problem || objects?.mayBeOurs) ||
     danglingBindings.length > 0 ||
     broken.some(({ type }) => ['policySet', 'binding', 'unknown'].includes(type));
   const owned = new Map(rollouts.map((rollout) => [rollout, ownedBy(rollout)]));

@@ -13,7 +13,7 @@ import type { Path } from '../yaml/to-json.ts';
 
 /** These fields cannot vary, because health and orphaning rules name an object in the same way on every cluster. */
 const IDENTITY = [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']];
-const FAULTS_PER_MANIFEST = 20;
+export const FAULTS_PER_MANIFEST = 20;
 
 export function* textsIn(
   value: Json | undefined,
@@ -42,17 +42,31 @@ function variableFaults(object: Json): Fault[] {
   return faults.slice(0, FAULTS_PER_MANIFEST);
 }
 
-function patchesOf(overrides: Override[]): (Patch & { at: Path })[] {
+export function patchesOf(overrides: Override[]): (Patch & { at: Path })[] {
   return overrides.flatMap(({ patches }, index) =>
     patches.map((patch, n) => ({ ...patch, at: ['spec', 'overrides', index, 'patches', n] })),
   );
 }
 
-export function substitutionProblems(rollout: Located, overrides: Override[], manifests: Located[]): Problem[] {
+/** Without a word from the author, nothing tells a forgotten `substitute: true` from text that is meant as it is. */
+function unsubstitutedFaults(object: Json): Fault[] {
+  const found = [...textsIn(object)].find(({ text }) => mentionsCluster(text));
+  const cause = 'This looks like a cluster variable, but the rollout does not set "substitute".';
+  const fix = `Add "substitute: true" to the rollout's spec to fill it in, or "substitute: false" to deliver the text as it is.`;
+  return found ? [{ path: found.path, cause, fix }] : [];
+}
+
+export function substitutionProblems(
+  rollout: Located,
+  { substitute, overrides }: { substitute?: boolean; overrides: Override[] },
+  manifests: Located[],
+): Problem[] {
+  if (substitute === false) return [];
+  const faultsIn = substitute ? variableFaults : unsubstitutedFaults;
   const inPatches = patchesOf(overrides).flatMap(({ patch, at }) =>
-    variableFaults(patch).map((fault) => ({ ...fault, path: [...at, 'patch', ...fault.path] })),
+    faultsIn(patch).map((fault) => ({ ...fault, path: [...at, 'patch', ...fault.path] })),
   );
-  return [...manifests.flatMap((one) => problemsOf(one, variableFaults(one.value))), ...problemsOf(rollout, inPatches)];
+  return [...manifests.flatMap((one) => problemsOf(one, faultsIn(one.value))), ...problemsOf(rollout, inPatches)];
 }
 
 function changedIdentity(patch: JsonObject, manifest: JsonObject): string[] | undefined {

@@ -15,6 +15,7 @@ import { stepDependencies } from '../kinds/workload.ts';
 import { checkManifests } from './manifests.ts';
 import { checkOrphaningRules } from './orphaning-rules.ts';
 import { overrideFaults, substitutionProblems } from './per-cluster.ts';
+import { refusedFieldProblems } from './refused-fields.ts';
 import type { StepManifests, Workload } from './sources.ts';
 import { wipeProblems } from './wiped-fields.ts';
 
@@ -98,9 +99,9 @@ export function buildRevision(
   { document, rollout, steps }: Workload,
   { maxBytes, matchedBefore }: BuildOptions,
 ): Revision | Problem[] {
-  const { substitute, overrides, targetNamespace, grantAgent } = rollout.spec;
+  const { substitute = false, overrides, targetNamespace, grantAgent } = rollout.spec;
   const documents = steps.flatMap(({ inline, sourced }) => [...inline, ...sourced]);
-  const badVariables = substitute ? substitutionProblems(document, overrides, documents) : [];
+  const badVariables = substitutionProblems(document, rollout.spec, documents);
   if (badVariables.length > 0) return badVariables;
   const checked = checkManifests(documents, targetNamespace);
   if (checked.problems.length > 0) return checked.problems;
@@ -118,6 +119,11 @@ export function buildRevision(
   const roleName = `rollwave:${rollout.metadata.namespace}.${rollout.metadata.name}`;
   const revision = toRevision(grantAgent ? withAgentRole(works, roleName) : works, { substitute, overrides });
   faults.push(...steps.flatMap((step) => sizeFaults(step, revision.content, maxBytes)));
-  const problems = [...problemsOf(document, faults), ...wipeProblems(revision.content, documents)];
+  const byKey = new Map(identifyAll(checked.manifests).map(({ key }, index) => [key, documents[index]]));
+  const problems = [
+    ...problemsOf(document, faults),
+    ...refusedFieldProblems(revision.content, document, byKey),
+    ...wipeProblems(revision.content, documents),
+  ];
   return problems.length > 0 ? problems : revision;
 }

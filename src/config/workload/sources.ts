@@ -2,7 +2,9 @@ import { posix } from 'node:path';
 import { type JsonObject, objectsAt, valueAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { SourceFile } from '../../ports/config-source.ts';
-import { contains, mayHoldDocuments, pathAndParents, type RepoFiles, resolvePath } from '../files/repo-files.ts';
+import { IGNORE_FILE } from '../files/ignore-file.ts';
+import { contains, pathAndParents, resolvePath } from '../files/paths.ts';
+import type { RepoFiles } from '../files/repo-files.ts';
 import type { Scans } from '../files/scan.ts';
 import type { DeclarationOf } from '../kinds/declaration.ts';
 import type { Fault } from '../kinds/fault.ts';
@@ -38,7 +40,7 @@ export interface Workload {
 async function enclosingChart(path: string, repo: RepoFiles): Promise<SourceFile | undefined> {
   for (const folder of pathAndParents(path).filter((each) => posix.basename(each) === 'templates')) {
     const [chart] = await repo.list(posix.join(posix.dirname(folder), 'Chart.yaml'));
-    if (chart) return chart;
+    if (chart && SOURCE_MARKER.test(chart.path)) return chart;
   }
   return undefined;
 }
@@ -58,18 +60,23 @@ async function filesNamed(
   if (path === ownFile) return { reason: "is the rollout's own file", fix: OWN_FOLDER };
   const listed = await repo.list(path);
   if (listed.length === 0) {
+    if ((await repo.listWithIgnored(path)).length > 0)
+      return { reason: `is hidden by ${IGNORE_FILE}`, fix: 'Change the pattern, or remove the entry.' };
     const fix = written.includes('*')
       ? 'Name the folder: patterns are not expanded.'
-      : 'Paths start at the folder of this file, are case-sensitive, and do not pass through links. Git keeps no empty folder.';
+      : 'Paths start at the folder of this file, and are case-sensitive. Git keeps no empty folder and no file that it ignores.';
     return { reason: `names ${quote(path)}, which does not exist or is empty`, fix };
   }
   const marker = listed.find((file) => SOURCE_MARKER.test(file.path)) ?? (await enclosingChart(path, repo));
   if (marker) return { reason: `is Helm or Kustomize source (see ${marker.path}), not manifests`, fix: RENDER_FIRST };
-  const files = listed.filter((file) => file.path !== ownFile && (file.path === path || mayHoldDocuments(file)));
+  const files = (await repo.listDocuments(path)).filter((file) => file.path !== ownFile);
   if (files.length === 0)
     return { reason: 'holds no .yaml, .yml or .json manifests', fix: 'Add the manifests, or remove the entry.' };
-  if (!contains(path, ownFile)) return { files };
   const neighbour = files.find((file) => config.get(file.path)?.declarations);
+  if (!contains(path, ownFile)) {
+    const fix = 'Name only files that hold the workload. To deliver that file, move or rename it.';
+    return neighbour ? { reason: `takes in ${neighbour.path}, which is config already`, fix } : { files };
+  }
   if (neighbour)
     return {
       reason: `holds both this rollout and ${neighbour.path}, which could be config or workload`,

@@ -21,6 +21,8 @@ export interface ParsedFile {
   /** With a `problem`, the documents are incomplete. They tell what is broken, and must never be acted on. */
   documents: Located[];
   problem?: Problem;
+  /** A comment holds a `kind:`, as it does when someone has commented an object out. */
+  commentedOut?: true;
 }
 
 export const RENDER_FIRST =
@@ -106,7 +108,12 @@ export function parseFile(file: string, bytes: Uint8Array): ParsedFile {
     fault ??= error;
   }
   const found = documents.flatMap(unwrapLists);
-  if (!fault) return { documents: found };
+  // A failed command leaves nothing, or a separator, or the `null` that jq and yq print.
+  if (found.length === 0 && text.replace(/---|\.\.\.|null/g, '').trim() === '') {
+    const fix = 'Restore its content, or delete the file. If it is meant to be empty, say so in a comment.';
+    fault ??= new Unreadable(0, 'The file is blank, as a failed command would leave it.', fix);
+  }
+  if (!fault) return { documents: found, ...(/^[ \t]*#.*\bkind["']?:/m.test(text) && { commentedOut: true }) };
   const line = lineAt(fault.offset);
   const written = text.split('\n', line).at(-1) ?? '';
   const hint = HINTS.find(([sign]) => written.includes(sign))?.[1];

@@ -2,6 +2,16 @@ import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js
 import { jsonObjects } from './json-stream.ts';
 import { Unreadable } from './unreadable.ts';
 
+/** Git holds such a pointer in place of a file whose content is stored elsewhere. */
+function pointerFault(text: string): Unreadable | undefined {
+  if (/^version https:\/\/(git-lfs|hawser)\.github\.com\/spec\//.test(text)) {
+    const fix = 'Take the file out of LFS in .gitattributes, run `git add --renormalize` on it, and commit.';
+    return new Unreadable(0, 'Git holds only a Git LFS pointer to this file, not its content.', fix);
+  }
+  const cause = 'Git holds only a git-annex pointer to this file, not its content.';
+  return text.startsWith('/annex/objects/') ? new Unreadable(0, cause, 'Commit the content itself.') : undefined;
+}
+
 /** Reads UTF-8, or UTF-16 with a byte order mark, with plain line ends. With a `fault` the text is a best effort. */
 export function decodeText(bytes: Uint8Array): { text: string; fault?: Unreadable } {
   // Files joined with `cat` carry their byte order marks into the middle.
@@ -23,7 +33,7 @@ export function decodeText(bytes: Uint8Array): { text: string; fault?: Unreadabl
     return { text, fault: new Unreadable(lineBreak, cause, fix) };
   }
   const control = text.search(/[^\t\n\x20-\uFFFF]/);
-  if (control < 0) return { text };
+  if (control < 0) return { text, fault: pointerFault(text) };
   const cause = 'The file holds a control character, or is UTF-16 without a byte order mark.';
   return { text, fault: new Unreadable(control, cause, 'Save it as UTF-8, without control characters.') };
 }

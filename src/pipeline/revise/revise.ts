@@ -8,6 +8,7 @@ import { type EarlierMerge, isIndexOf, nextIndex } from '../../core/repo-index/n
 import type { Repo } from '../../ports/github.ts';
 import { CONFIG_MEMO_NOTE } from '../../ports/store.ts';
 import { followUp, type RevisePorts } from './follow-up.ts';
+import { memoBefore } from './memo-before.ts';
 import { rebuiltRollouts } from './rebuilt-rollouts.ts';
 import { handleRequests } from './requests.ts';
 
@@ -60,7 +61,8 @@ export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>): Promise
   if (head === undefined) log.warn('The branch does not exist or has no commit, so nothing changes');
   if (head === undefined || isIndexOf(index, head)) return true;
 
-  const memo = await store.readNote(CONFIG_MEMO_NOTE);
+  const stored = await store.readNote(CONFIG_MEMO_NOTE);
+  const memo = await memoBefore(github.repo, head, index?.commit, { ...tuning, memo: stored });
   const load = (commit: string, merged = false): Promise<Config> =>
     loadConfig(github.repo.source(commit), { ...tuning, memo, merged });
   const [config, change, linear, withdrawn] = await Promise.all([

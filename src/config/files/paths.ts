@@ -1,0 +1,23 @@
+import { posix } from 'node:path';
+import type { SourceFile } from '../../ports/config-source.ts';
+
+/** Gives the path from the repo's root, or undefined if it leads out of the repo. */
+export function resolvePath(folder: string, relative: string): string | undefined {
+  const path = posix.join(folder, relative.replaceAll('\\', '/')).replace(/\/$/, '');
+  if (path === '..' || path.startsWith('../') || path.includes('\0')) return undefined;
+  return path === '.' ? '' : path;
+}
+
+export function contains(folder: string, path: string): boolean {
+  return folder === '' || path === folder || path.startsWith(`${folder}/`);
+}
+
+export function pathAndParents(path: string): string[] {
+  const names = path.split('/');
+  return ['', ...names.map((_, index) => names.slice(0, index + 1).join('/'))];
+}
+
+/** Says whether a source lists this file for `path`. */
+export function isListedAt(path: string, file: Pick<SourceFile, 'path' | 'type'>): boolean {
+  return contains(path, file.path) || (file.type !== 'file' && contains(file.path, path));
+}

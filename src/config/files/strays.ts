@@ -1,0 +1,57 @@
+import { posix } from 'node:path';
+import { plural } from '../../core/base/prose.ts';
+import type { Problem } from '../../core/model/desired.ts';
+import { quote } from '../suggest.ts';
+import { IGNORE_FILE } from './ignore-file.ts';
+import { contains } from './paths.ts';
+import { IGNORED } from './repo-files.ts';
+import type { Roles } from './roles.ts';
+import type { Scan } from './scan.ts';
+
+function strayIn(file: string, { objects, declarations }: Scan): Problem | undefined {
+  if (!objects) return undefined;
+  const { line, kind, count, mayBeOurs } = objects;
+  const others = count > 1 ? `, or ${plural(count - 1, 'other object')} in this file` : '';
+  const cause = `No rollout delivers this ${quote(kind)} object${others}.`;
+  const fix = declarations
+    ? 'Move it to a file that a rollout names in "manifests", or remove it.'
+    : `Name the file in a rollout's "manifests", delete it, or list it in ${IGNORE_FILE}.`;
+  if (mayBeOurs) return { file, line, cause, fix: `If it is config, correct its apiVersion and kind. ${fix}` };
+  return { file, line, cause, fix, hidesNothing: true };
+}
+
+/** Nothing in such a file can count as config, so it hides nothing, whatever it holds. */
+function leftBehind(file: string, scan: Scan): Problem | undefined {
+  if (scan.id === IGNORED) return undefined;
+  const line = scan.declarations?.[0]?.line;
+  const cause = 'This was workload, and no rollout delivers it any more. It does not become config.';
+  const fix = `Delete the file, or name it in a rollout's "manifests". To make it config, move or rename the file.`;
+  const problem = scan.problem ?? (line === undefined ? strayIn(file, scan) : { file, line, cause, fix });
+  return problem && { ...problem, hidesNothing: true };
+}
+
+interface Deliveries {
+  /** The files that rollouts take manifests from, or did when they were last valid. */
+  sources: ReadonlySet<string>;
+  /** The files of the rollouts that are broken. Their manifests are most likely beside them. */
+  broken: string[];
+}
+
+/** Finds the Kubernetes objects under the root that are neither config nor delivered. */
+export function strayProblems({ config, former }: Roles, { sources, broken }: Deliveries): Problem[] {
+  // A file that was not understood may hold a rollout that names any other.
+  const mayBeNamed = [...config.values()].some(
+    ({ problem, declarations }) => problem || declarations?.some(({ type }) => type === 'unknown'),
+  );
+  const folders = broken.map((file) => posix.dirname(file).replace(/^\.$/, ''));
+  const isStray = (file: string, { problem, declarations, objects }: Scan): boolean => {
+    if (sources.has(file)) return false;
+    // No rollout can deliver from a config file, and an object that may be mistyped config must be heard of.
+    if (config.has(file) && (declarations || objects?.mayBeOurs)) return !problem;
+    return !mayBeNamed && !folders.some((folder) => contains(folder, file));
+  };
+  return [
+    ...[...config].map(([file, scan]) => scan.objects && isStray(file, scan) && strayIn(file, scan)),
+    ...[...former].map(([file, scan]) => isStray(file, scan) && leftBehind(file, scan)),
+  ].flatMap((problem) => problem || []);
+}
