@@ -50,10 +50,13 @@ export async function memoAt(
     ...paths,
   ]);
   const commits = [...new Set([commit, ...log.split('\n').filter(Boolean)])];
-  return replay(
-    commits.map((each) => commitSource(git, each)),
-    options,
-  );
+  const sources = commits.map((each) => commitSource(git, each));
+  return replay(sources, options).catch((error: unknown) => {
+    // A partial clone may lack the files of old commits.
+    if (!(error instanceof CliFailure)) throw error;
+    console.error(`Earlier commits are not taken into account. ${error.message}`);
+    return undefined;
+  });
 }
 
 /** Gives the memo for what is merged already. The commits of a branch that is not merged yet do not count. */

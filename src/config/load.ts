@@ -158,15 +158,8 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
   const { rollouts, problems: ofRollouts, hashes, orphaningRules } = await loadAll(checked, repo, memo, options);
   const isManifests = ({ path }: SourceFile): boolean => !config.get(path)?.declarations;
   const sources = new Map(found.map(({ spec, files }) => [rolloutKey(spec), files.filter(isManifests)]));
-  const broken = new Set([...ofDocuments, ...ofRollouts].flatMap(({ rollout }) => rollout ?? []));
-  const named = [...sources.values()].flat().map(({ path }) => path);
-  const strays = strayProblems(roles, {
-    sources: new Set([...named, ...[...broken].flatMap((key) => past.delivered.get(key) ?? [])]),
-    broken: declarations
-      .filter(({ type, key, valid }) => type === 'rollout' && (!valid || broken.has(key ?? '')))
-      .map(({ file }) => file),
-  });
-  const problems = distinctProblems([...ofDocuments, ...ofRollouts, ...strays]);
+  const others = [...ofDocuments, ...ofRollouts];
+  const problems = distinctProblems([...others, ...strayProblems(roles, sources, others, past)]);
 
   // While a problem may hide it, a rollout that is not listed goes on delivering the files and templates that it had.
   const mayHide = problems.some(({ hidesNothing }) => !hidesNothing);

@@ -76,8 +76,9 @@ describe('dependsOn', () => {
 });
 
 describe('steps', () => {
-  const step = (name, more = {}) => ({ name, manifests: [`./${name}`], ...more });
-  const folders = Object.fromEntries(['a', 'b', 'c'].map((name) => [`rollouts/web/${name}/x.yaml`, configMap(name)]));
+  const step = (name, more = {}) => ({ name, manifests: [`../../${name}`], ...more });
+  // They are outside the root, where a folder that no step names is no problem.
+  const folders = Object.fromEntries(['a', 'b', 'c'].map((name) => [`${name}/x.yaml`, configMap(name)]));
   const stepped = (steps, spec = {}, files = {}) => ({
     [OWN]: rollout({ manifests: undefined, steps, ...spec }),
     ...folders,
@@ -129,7 +130,7 @@ describe('steps', () => {
   it('each have the size limit to themselves', async () => {
     const options = { workManifestBytes: 100 };
     expect(await refusal(stepped([step('a'), step('b')]), options)).toBe('');
-    expect(await refusal(stepped(undefined, { manifests: ['a', 'b'] }), options)).toContain(
+    expect(await refusal(stepped(undefined, { manifests: ['../../a', '../../b'] }), options)).toContain(
       'Split them over spec.steps',
     );
   });
@@ -140,13 +141,8 @@ describe('steps', () => {
     ['cycle: a → b → a', [step('a', { dependsOn: ['b'] }), step('b')], { ordered: true }],
     ['There is no step "bb". Did you mean "b"?', [step('a', { dependsOn: ['bb'] }), step('b')]],
     ['Two steps are named "a"', [step('a'), step('a')]],
-    ['ConfigMap shop/a is in two steps', [step('a'), step('b', { manifests: ['./a'] })]],
-    [
-      'ConfigMap shop/a is also in rollouts/web/a/x.yaml:1',
-      [step('a'), step('b')],
-      {},
-      { 'rollouts/web/b/x.yaml': configMap('a') },
-    ],
+    ['ConfigMap shop/a is in two steps', [step('a'), step('b', { manifests: ['../../a'] })]],
+    ['ConfigMap shop/a is also in a/x.yaml:1', [step('a'), step('b')], {}, { 'b/x.yaml': configMap('a') }],
     ['spec.manifests cannot stand beside spec.steps', [step('a')], { manifests: ['./b'] }],
     ['The step "b" has no manifests', [step('a'), { name: 'b' }]],
     ['no steps to order', undefined, { manifests: ['./a'], ordered: true }],
@@ -170,7 +166,7 @@ describe('differences between clusters', () => {
   });
 
   it('make a malformed variable an error at its line, but only with substitution on', async () => {
-    expect(await refusal(web({}, malformed))).toBe('');
+    expect(await refusal(web({ substitute: false }, malformed))).toBe('');
     expect(await refusal(web({ substitute: true }, malformed))).toMatch(/^[^\n]*app.yaml:8: A variable[^\n]*$/);
   });
 

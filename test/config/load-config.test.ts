@@ -29,6 +29,8 @@ import {
   workSpec,
 } from './repo.ts';
 
+/** A kind that may have any field. */
+const WIDGET = 'apiVersion: example.com/v1\nkind: Widget\nmetadata: { name: a, namespace: shop }\n';
 const hashOf = async (files) => (await load(files)).rollouts.get('apps/web').hash;
 const specOf = async (spec, top) => (await load(repo({ [OWN]: rollout(spec, top) }))).rollouts.get('apps/web').spec;
 const freeze = (windows) => `apiVersion: rollwave.dev/v1alpha1\nkind: Freeze\nspec:\n  windows: ${windows}\n`;
@@ -69,9 +71,7 @@ describe('YAML means what it means to kubectl', () => {
     ['|2+\n', '\n'],
     ['{<<: [{x: 2}, {x: 3}], "<<": 1, k: 1, k: 2}', { x: 2, '<<': 1, k: 2 }],
   ])('reads %s', async (text, expected) => {
-    expect((await workSpec({ [MANIFEST]: `${configMap()}value: ${text}\n` })).workload.manifests[0].value).toEqual(
-      expected,
-    );
+    expect((await workSpec({ [MANIFEST]: `${WIDGET}value: ${text}\n` })).workload.manifests[0].value).toEqual(expected);
   });
 
   const plain = `${configMap()}data:\n  script: |\n    é\n    b\n`;
@@ -182,6 +182,7 @@ describe('a revision', () => {
   it('takes rendered output that lies below a chart', async () => {
     const { workload } = await workSpec({
       [OWN]: rollout({ manifests: ['../../chart/rendered/web/templates'] }),
+      [MANIFEST]: '# Rendered elsewhere.',
       'chart/Chart.yaml': 'name: web',
       'chart/rendered/web/templates/app.yaml': configMap(),
     });
@@ -406,8 +407,13 @@ describe('the source', () => {
   });
 
   it('is refused unread when it is too large', async () => {
-    const list = async () =>
-      Array.from({ length: 26 }, (_, n) => ({ path: `rollouts/${n}.yaml`, id: 'a', size: 2 ** 21, type: 'file' }));
+    const list = async (path) =>
+      Array.from({ length: path === 'rollouts' ? 26 : 0 }, (_, n) => ({
+        path: `rollouts/${n}.yaml`,
+        id: 'a',
+        size: 2 ** 21,
+        type: 'file',
+      }));
     expect(lines(await loadConfig({ ...memorySource({}), list }, OPTIONS))).toEqual([expect.stringContaining('50 MB')]);
   });
 
@@ -424,7 +430,9 @@ describe('the source', () => {
     symlinkSync('rollouts/web/manifests', join(dir, 'link'));
     symlinkSync('web', join(dir, 'rollouts/alias'));
     expect(lines(await loadConfig(directorySource(dir), OPTIONS))).toEqual(
-      ['symbolic link', 'submodule', 'does not exist'].map((text) => expect.stringContaining(text)),
+      [/^link:1: .*symbolic link/, /^rollouts.alias:1: .*symbolic link/, /^rollouts.sub:1: .*submodule/].map((text) =>
+        expect.stringMatching(text),
+      ),
     );
   });
 });
@@ -440,7 +448,7 @@ describe('the command line', () => {
 
   it('renders the same exact values as JSON and as YAML', async () => {
     const dir = checkout(
-      repo({ [MANIFEST]: `${configMap()}value: [9007199254740993, "yes", "0644", "1_0", "0O7", {"<<": 1}]` }),
+      repo({ [MANIFEST]: `${WIDGET}value: [9007199254740993, "yes", "0644", "1_0", "0O7", {"<<": 1}]` }),
     );
     const [work] = parseJson((await run('render', dir, '--json')).out);
     expect(work.metadata.name).toBe('apps.web');
@@ -457,7 +465,7 @@ describe('the command line', () => {
 
   it('escapes what a terminal would act on, and means the same', async () => {
     const value = { 'k\u202e': ['\u009b2J', 'a\\\u202e\nb\n', '\u007f\u0085\u2028', '  \n'] };
-    const dir = checkout(repo({ [MANIFEST]: JSON.stringify({ ...parse(configMap()), value }) }));
+    const dir = checkout(repo({ [MANIFEST]: JSON.stringify({ ...parse(WIDGET), value }) }));
     const [yaml, json] = [(await run('render', dir)).out, (await run('render', dir, '--json')).out];
     expect(yaml + json).toMatch(/^[\n -~]+$/);
     for (const work of [parseFile('out', Buffer.from(yaml)).documents[0].value, parseJson(json)[0]])

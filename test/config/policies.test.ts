@@ -99,9 +99,12 @@ describe('policies', () => {
     }
   });
 
-  it("leave other projects' Policy kinds alone", async () => {
+  it("take another project's Policy for an object that nothing delivers", async () => {
     const kyverno = 'apiVersion: kyverno.io/v1\nkind: Policy\nmetadata: { name: a }\n';
-    expect(await shape(repo({ 'rollouts/kyverno.yaml': kyverno }))).toEqual({ 'apps/web': [''] });
+    expect(await shape(repo({ 'rollouts/kyverno.yaml': kyverno }))).toEqual({
+      'apps/web': [''],
+      problems: [expect.stringContaining('No rollout delivers this "Policy"')],
+    });
   });
 
   const only = (...templates) => policy('p', { 'policy-templates': templates });

@@ -112,6 +112,10 @@ describe('the adapter over HTTP', () => {
     const from = git('rev-parse', 'HEAD');
     const github = connect();
     expect((await github.repo.source(from).list('')).map(({ type }) => type)).toEqual(['symlink', 'submodule', 'file']);
+    const through = (path: string) => github.repo.source(from).list(`${path}/inner/file`);
+    const [[link], [module], inFile] = await Promise.all(['link', 'module', 'script'].map(through));
+    expect([link.path, module.path, inFile]).toEqual(['link', 'module', []]);
+    expect(Buffer.from(await github.repo.source(from).read(link)).toString()).toBe('script');
     await merge({ script: '2' });
     await github.pullRequests.openRestore({ branch: 'restore', from, files: ['script'], title: 'Restore', body: '' });
     expect(git('ls-tree', 'restore', 'script')).toMatch(/^100755/);

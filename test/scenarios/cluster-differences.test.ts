@@ -133,8 +133,8 @@ describe('a rollout', () => {
     expect(story.hub.list('ManifestWork', 'b')).toHaveLength(2);
   });
 
-  it('leaves every string alone without substitute', async () => {
-    const story = new Story({ groups: { prod: ['a'] }, strategy: all() });
+  it('leaves every string alone with substitute off', async () => {
+    const story = new Story({ groups: { prod: ['a'] }, strategy: all(), spec: { substitute: false } });
     const data = { script: 'echo ${HOME} ${cluster.name} $${cluster.name} ${cluster.oops' };
     await story.release('v1', { [FILES.manifest]: settings(data) });
     await story.wait('1m');

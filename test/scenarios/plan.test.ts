@@ -182,7 +182,15 @@ describe('the plan of a pull request', () => {
     const annotated = (annotations: object) => ({ ...plain, metadata: { ...plain.metadata, annotations } });
     const lastApplied = annotated({ 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(mistyped) });
 
-    async function expectNoValueSent(manifest: object, files: object = {}) {
+    // Under the default strategy, an unknown field is refused before any dry run.
+    const manifestConfigs = [
+      { resourceIdentifier: { resource: 'secrets', name: '*', namespace: '*' }, updateStrategy: { type: 'Update' } },
+    ];
+
+    async function expectNoValueSent(manifest: object, spec: object = {}) {
+      const files = {
+        [FILES.rollout]: rollout(perGroup(CAREFUL), { manifestWorkTemplate: { manifestConfigs }, ...spec }),
+      };
       const story = await reviewing();
       story.hubRequests.length = 0;
       const pull = await story.propose({ [EXTRA]: manifest, ...files });
@@ -211,7 +219,7 @@ describe('the plan of a pull request', () => {
     it('in an override', () => {
       const patches = [{ target: { kind: 'Secret', name: 'extra' }, patch: { stringdata: { password } } }];
       const overrides = [{ clusterSelector: {}, patches }];
-      return expectNoValueSent(plain, { [FILES.rollout]: rollout(perGroup(CAREFUL), { overrides }) });
+      return expectNoValueSent(plain, { overrides });
     });
   });
 

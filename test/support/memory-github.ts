@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { isListedAt } from '../../src/config/files/paths.ts';
 import type { Change } from '../../src/core/model/revision.ts';
 import type { SourceFile } from '../../src/ports/config-source.ts';
 import {
@@ -10,6 +11,7 @@ import {
   type OpenPullRequest,
 } from '../../src/ports/github.ts';
 import { type Clock, ServiceError } from '../../src/ports/system.ts';
+import { fileOf } from './memory-source.ts';
 
 /** Null deletes a file. */
 export type FileChanges = Record<string, string | null>;
@@ -42,8 +44,7 @@ function withChanges(base: Commit['files'] | undefined, changes: FileChanges) {
       files.delete(path);
       continue;
     }
-    const bytes = Buffer.from(text);
-    files.set(path, { path, id: sha1(`blob ${bytes.length}\0${text}`), size: bytes.length, type: 'file', bytes });
+    files.set(path, fileOf(path, text));
   }
   return files;
 }
@@ -136,7 +137,7 @@ export function createMemoryGitHub(clock: Pick<Clock, 'now'>) {
         async list(path) {
           reach();
           return [...commitAt(commit).files.values()]
-            .filter((file) => path === '' || file.path === path || file.path.startsWith(`${path}/`))
+            .filter((file) => isListedAt(path, file))
             .map(({ bytes: _, ...file }) => file)
             .sort((a, b) => (a.path < b.path ? -1 : 1));
         },

@@ -1,9 +1,11 @@
 import { posix } from 'node:path';
 import { plural } from '../../core/base/prose.ts';
 import type { Problem } from '../../core/model/desired.ts';
+import type { SourceFile } from '../../ports/config-source.ts';
 import { quote } from '../suggest.ts';
 import { IGNORE_FILE } from './ignore-file.ts';
 import { contains } from './paths.ts';
+import type { FileRecord } from './record.ts';
 import { IGNORED } from './repo-files.ts';
 import type { Roles } from './roles.ts';
 import type { Scan } from './scan.ts';
@@ -30,22 +32,31 @@ function leftBehind(file: string, scan: Scan): Problem | undefined {
   return problem && { ...problem, hidesNothing: true };
 }
 
-interface Deliveries {
-  /** The files that rollouts take manifests from, or did when they were last valid. */
-  sources: ReadonlySet<string>;
-  /** The files of the rollouts that are broken. Their manifests are most likely beside them. */
-  broken: string[];
-}
-
-/** Finds the Kubernetes objects under the root that are neither config nor delivered. */
-export function strayProblems({ config, former }: Roles, { sources, broken }: Deliveries): Problem[] {
+/**
+ * Finds the Kubernetes objects under the root that are neither config nor delivered. `sources` are the files of each
+ * rollout's manifests. A broken rollout may want those that it had before, and any file beside its own.
+ */
+export function strayProblems(
+  { config, former }: Roles,
+  sources: ReadonlyMap<string, SourceFile[]>,
+  problems: Problem[],
+  past: FileRecord,
+): Problem[] {
+  const broken = new Set(problems.flatMap(({ rollout }) => rollout ?? []));
+  const wanted = new Set([
+    ...[...sources.values()].flat().map(({ path }) => path),
+    ...[...broken].flatMap((key) => past.delivered.get(key) ?? []),
+  ]);
+  const folders = [...config.values()]
+    .flatMap(({ declarations = [] }) => declarations)
+    .filter(({ type, key = '', valid }) => type === 'rollout' && (!valid || broken.has(key)))
+    .map(({ file }) => posix.dirname(file).replace(/^\.$/, ''));
   // A file that was not understood may hold a rollout that names any other.
   const mayBeNamed = [...config.values()].some(
     ({ problem, declarations }) => problem || declarations?.some(({ type }) => type === 'unknown'),
   );
-  const folders = broken.map((file) => posix.dirname(file).replace(/^\.$/, ''));
   const isStray = (file: string, { problem, declarations, objects }: Scan): boolean => {
-    if (sources.has(file)) return false;
+    if (wanted.has(file)) return false;
     // No rollout can deliver from a config file, and an object that may be mistyped config must be heard of.
     if (config.has(file) && (declarations || objects?.mayBeOurs)) return !problem;
     return !mayBeNamed && !folders.some((folder) => contains(folder, file));

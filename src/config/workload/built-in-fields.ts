@@ -92,7 +92,8 @@ const UNQUOTE = 'Write it without quotes. A variable always gives text, so use a
 const SCALARS: Readonly<Record<Scalar, { fits(value: Json): boolean; is: string; fix: string }>> = {
   text: { fits: (value) => typeof value === 'string', is: 'text', fix: 'Put it in quotes.' },
   base64: {
-    fits: (value) => typeof value === 'string' && (isBase64(value) || mentionsCluster(value)),
+    // A plain update takes a list of bytes too.
+    fits: (value) => (typeof value === 'string' ? isBase64(value) || mentionsCluster(value) : Array.isArray(value)),
     is: 'base64 text',
     fix: "Encode it with `base64`, or put plain text under a Secret's stringData or a ConfigMap's data.",
   },
