@@ -322,6 +322,7 @@ describe('a broken rollout is named with its line, and the others go on', () => 
     [/app.yaml:3: .*no namespace/, manifest(configMap().replace('  namespace: shop\n', ''))],
     [/app.yaml:7: .*also in .*app.yaml:1/, manifest(`${configMap()}---\n${configMap()}`)],
     [/app.yaml:4: .*name.*lower-case/, manifest(configMap('Web app'))],
+    [/app.yaml:3: .*name.*lower-case/, manifest('apiVersion: v1\nkind: Namespace\nmetadata: { name: Shop }')],
     [/app.yaml:5: .*namespace.*lower-case/, manifest(configMap().replace('shop', 'shop.eu'))],
     [/app.yaml:1: .*non-breaking space/, manifest(configMap().replace(' ', '\u00A0'))],
     [/app.yaml:7: .*without "---"/, manifest(`${configMap()}...\n${configMap('next')}`)],

@@ -1,6 +1,13 @@
 import { isJsonObject, type JsonObject, textAt, valueAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
-import { describeManifest, groupOf, identifyManifest, manifestKey, scopeOf } from '../../core/works/manifest.ts';
+import {
+  describeManifest,
+  groupKind,
+  groupOf,
+  identifyManifest,
+  manifestKey,
+  scopeOf,
+} from '../../core/works/manifest.ts';
 import { withoutServerFields } from '../../core/works/server-fields.ts';
 import { withValue } from '../../core/works/spec.ts';
 import { problemAt } from '../kinds/check.ts';
@@ -45,7 +52,8 @@ function invalidName(manifest: JsonObject): Fault | undefined {
   const id = identifyManifest(manifest);
   // Roles may be named almost anything, and so may a kind that is not known here.
   const strict = scopeOf(id) === 'Namespaced' && id.group !== 'rbac.authorization.k8s.io';
-  const nameError = strict ? objectName.safeParse(id.name).error : undefined;
+  const names = groupKind(id) === '/Namespace' ? namespaceName : strict ? objectName : undefined;
+  const nameError = names?.safeParse(id.name).error;
   const error = nameError ?? (id.namespace === '' ? undefined : namespaceName.safeParse(id.namespace).error);
   const [field, fix] = [nameError ? 'name' : 'namespace', error?.issues[0]?.message];
   const cause = `No cluster would accept the manifest's ${field}.`;
