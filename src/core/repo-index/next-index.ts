@@ -35,7 +35,7 @@ export interface Merge extends EarlierMerge {
 
 const LOST_IN_FORCE_PUSH =
   'It vanished in a force push, which is no deletion. To remove it, merge it back and then delete it.';
-const UNREADABLE = 'It stays as it is while any config file has a problem.';
+const UNREADABLE = 'It stays as it is while a file that may declare it, or take its objects over, has a problem.';
 
 function reposAt(merges: readonly EarlierMerge[], before: RepoIndex['placements'], linear: boolean): RepoAtMerge[] {
   const repos: RepoAtMerge[] = [];
