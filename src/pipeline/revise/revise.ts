@@ -7,7 +7,9 @@ import type { RolloutKey } from '../../core/model/spec.ts';
 import { type EarlierMerge, isIndexOf, nextIndex } from '../../core/repo-index/next-index.ts';
 import type { Repo } from '../../ports/github.ts';
 import { CONFIG_MEMO_NOTE } from '../../ports/store.ts';
+import { stableReceivers } from '../stable-receivers.ts';
 import { followUp, type RevisePorts } from './follow-up.ts';
+import { memoBefore } from './memo-before.ts';
 import { rebuiltRollouts } from './rebuilt-rollouts.ts';
 import { handleRequests } from './requests.ts';
 
@@ -60,7 +62,8 @@ export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>): Promise
   if (head === undefined) log.warn('The branch does not exist or has no commit, so nothing changes');
   if (head === undefined || isIndexOf(index, head)) return true;
 
-  const memo = await store.readNote(CONFIG_MEMO_NOTE);
+  const stored = await store.readNote(CONFIG_MEMO_NOTE);
+  const memo = await memoBefore(github.repo, head, index?.commit, { ...tuning, memo: stored });
   const load = (commit: string, merged = false): Promise<Config> =>
     loadConfig(github.repo.source(commit), { ...tuning, memo, merged });
   const [config, change, linear, withdrawn] = await Promise.all([
@@ -79,7 +82,9 @@ export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>): Promise
     commit === head ? config : load(commit, true),
   );
   await store.writeNote(CONFIG_MEMO_NOTE, config.memo);
-  const next = nextIndex(index, { ...config, change, earlier, linear, withdrawn, rebuilt });
+  const receivers = await stableReceivers(index, async (key) => (await store.readRollout(key))?.cursor);
+  const facts = { change, earlier, linear, withdrawn, rebuilt, stableReceivers: receivers };
+  const next = nextIndex(index, { ...config, ...facts });
   if (!(await store.commitIndex(version, next, clock.now()))) return false;
   log.info('Read a commit', { commit: head, changed: changed.length, problems: config.problems.length });
   return true;
