@@ -158,10 +158,12 @@ export class Authors {
   }
 
   drawDeny(startsWithin: number, lasts: [number, number]): Deny {
-    const { dice, time } = this.#stage;
+    const { dice, time, world } = this.#stage;
     const from = time.now() + dice.between(0, startsWithin) * 1000;
     const groups = dice.pick([undefined, this.#tree.layout.groups.slice(1, 2).map(({ name }) => name)]);
-    return { from, to: from + dice.between(...lasts) * 1000, groups };
+    const zone = world !== 'plain' && !groups && dice.chance(0.5) ? 'north' : undefined;
+    if (zone) this.#stage.note('window with a selector');
+    return { from, to: from + dice.between(...lasts) * 1000, groups, zone };
   }
 
   #drawEdition(rollout: string, placements: readonly string[], plain: boolean, dependsOn: string[]) {

@@ -32,6 +32,8 @@ export interface Cluster {
   name: string;
   /** The value of its label `group`. */
   group: string;
+  /** The value of its label `zone`, which never changes. */
+  zone: string;
   /** The placements that its labels ask for. */
   placements: string[];
   stays: Stay[];
@@ -61,9 +63,10 @@ export function copyOf({ copies }: Cluster, rollout: string) {
   return copy;
 }
 
-const labelsOf = ({ placements, group }: Cluster) => ({
+const labelsOf = ({ placements, group, zone }: Cluster) => ({
   ...Object.fromEntries(placements.map((name) => [`in-${name}`, 'yes'])),
   group,
+  zone,
 });
 
 /** The name of the cluster's group, if the Placement selects it. Being offline does not count. */
@@ -118,6 +121,7 @@ export class Fleet {
   add() {
     const cluster: Cluster = {
       ...{ name: `c${this.clusters.size}`, group: '', placements: [], stays: [], copies: new Map() },
+      zone: this.clusters.size % 2 === 0 ? 'south' : 'north',
       ...{ movedAt: 0, offlineSince: NEVER, offlineUntil: 0, refusedAt: 0 },
     };
     this.clusters.set(cluster.name, cluster);

@@ -25,6 +25,8 @@ export interface Deny {
   from: number;
   to: number;
   groups?: readonly string[];
+  /** It binds only the clusters that have this label. */
+  zone?: string;
 }
 
 /** What the Placements say. They all declare the same groups. */
@@ -130,7 +132,13 @@ function strategyOf({ type, canaryFirst, soak, deadline, maxFailures, maxConcurr
 
 const API_VERSION = 'rollwave.dev/v1alpha1';
 const iso = (at: number) => new Date(at).toISOString();
-const windowOf = ({ from, to, groups }: Deny) => ({ kind: 'Deny', from: iso(from), to: iso(to), groups });
+const windowOf = ({ from, to, groups, zone }: Deny) => ({
+  kind: 'Deny',
+  from: iso(from),
+  to: iso(to),
+  groups,
+  clusterSelector: zone && { matchLabels: { zone } },
+});
 
 function rolloutFiles(name: string, { workload, edition, approvers }: Rollout, historyLimit: number) {
   const { tag, app, maps } = workload;

@@ -63,7 +63,7 @@ export class Reshaping {
   /** Closes a window on `east` from now on. Returns the name of the rollout. */
   closeWindow(name = this.#authors.anyName()) {
     const groups = this.#authors.head.layout.groups.slice(1, 2).map((group) => group.name);
-    this.#edit('window', name, { deny: { ...this.#authors.drawDeny(0, [60, 120]), groups } });
+    this.#edit('window', name, { deny: { ...this.#authors.drawDeny(0, [60, 120]), groups, zone: undefined } });
     return name;
   }
 

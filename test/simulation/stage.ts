@@ -49,7 +49,7 @@ const HAPPENINGS = [
   ...['slow drain', 'most clusters offline', 'new clusters fail', 'object deleted', 'object handed over'],
   ...['receiver stopped', 'withdrawal approved early', 'run stopped with one queued', 'abort of a queued run'],
   ...['group', 'fleetChange', 'weakenedGate', 'withdrawal'].map((kind) => `gate: ${kind}`),
-  ...['start behind a dependency', 'regrouped in mid-run'],
+  ...['start behind a dependency', 'regrouped in mid-run', 'window with a selector'],
 ];
 export const EXPECTED = [...Object.keys(CALL_FAULTS), ...HAPPENINGS];
 

@@ -28,6 +28,8 @@ export const CHECKS = {
   'gate-survives-rename': 8,
   'window-follows-cluster': 8,
   'window-survives-rename': 8,
+  // A window or a freeze binds the clusters that its `clusterSelector` matches.
+  'window-selector': 8,
   // Catching up waits at the gate of the cluster's group, also in a placement that was added later.
   'late-gate': 8,
   'new-placement-gate': 8,

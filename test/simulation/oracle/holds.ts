@@ -22,8 +22,9 @@ export function isGated(edition: Edition, { placement, name }: Place) {
   return terms.gated.includes(name) || (terms.type === 'ManualPerGroup' && !(terms.canaryFirst && name === 'canary'));
 }
 
-/** Without a group, it says whether the window binds every cluster. */
-export function denies(deny: Deny | undefined, at: number, group?: string) {
+/** Without a cluster, a window that has a selector does not count. Nor does one that names groups without a group. */
+export function denies(deny: Deny | undefined, at: number, group?: string, cluster?: Cluster) {
+  if (deny?.zone && deny.zone !== cluster?.zone) return false;
   if (!deny || at <= deny.from + CLOCK_ERROR_MS || at >= deny.to - CLOCK_ERROR_MS) return false;
   return !deny.groups || (group !== undefined && deny.groups.includes(group));
 }
@@ -78,6 +79,12 @@ function pastWindow(commit: Commit, { cluster, wave }: Start, today: Place | und
   const groups = [wave, today].map((place) => place?.name);
   if (groups.some((group) => denies(git.freezeSince(at - STALE_VIEW_MS), at, group)))
     return finding('start-waits-out-freeze', `${cluster.name} was started during a freeze.`);
+  if (
+    [git.freezeSince(at - STALE_VIEW_MS), edition.deny].some(
+      (deny) => deny?.zone && denies(deny, at, undefined, cluster),
+    )
+  )
+    return finding('window-selector', `${cluster.name} was started in a Deny window that selects it.`);
   for (const group of groups.filter((each) => each !== undefined)) {
     const rename = renameOf(commit, group);
     if (rename && denies(rename.old.deny, at, group) && denies(edition.deny, at, rename.name))
@@ -107,7 +114,7 @@ function pastGiver(commit: Commit, { cluster, revision }: Start, expedited: bool
       .flatMap(({ rollouts }) => rollouts.get(giver)?.edition ?? []);
     const editions = [was.edition, inForce, ...asked];
     const place = placeToday(cluster, cursor, inForce, at);
-    if (!expedited && editions.every(({ deny }) => denies(deny, at, place?.name)))
+    if (!expedited && editions.every(({ deny }) => denies(deny, at, place?.name, cluster)))
       return finding('inherited-window', `${cluster.name} was started in a Deny window of ${giver}.`);
     if (!place || !editions.every((edition) => isGated(edition, place))) continue;
     const { approvers } = authors.rollout(giver);

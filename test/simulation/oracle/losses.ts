@@ -57,7 +57,7 @@ export function unjustLoss(commit: Commit, cluster: Cluster) {
   const lately = spans.some(({ to }) => to > at - STALE_VIEW_MS);
   const earlier = spans.some(({ from }) => from <= at - LOOKS_APART_MS + CLOCK_ERROR_MS);
   if (!lately || !earlier) return `Invariant 5: ${cluster.name} loses its work, but had not left for 10 s.`;
-  if (denies(git.freezeSince(at - STALE_VIEW_MS), at, before?.ledger.get(cluster.name)?.place.name))
+  if (denies(git.freezeSince(at - STALE_VIEW_MS), at, before?.ledger.get(cluster.name)?.place.name, cluster))
     return finding('removal-waits-out-freeze', `${cluster.name} loses its work during a freeze.`);
   return lossByEdit(commit, cluster) ?? lossesAddUp(commit, cluster);
 }
