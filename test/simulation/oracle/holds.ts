@@ -56,9 +56,12 @@ function renameOf({ life, edition }: Commit, group: string) {
   return old && name ? { old, name } : undefined;
 }
 
+const passOf = (revision: string | null, { placement, name }: Place) => `${revision} ${placement}/${name}`;
+
 function pastGate(commit: Commit, { cluster, revision, wave }: Start, today: Place | undefined) {
   const { edition, life } = commit;
-  const isClosed = ({ name }: Place) => approvalsOf(commit, revision, name).length === 0;
+  const isClosed = (place: Place) =>
+    !life.letThrough.has(passOf(revision, place)) && approvalsOf(commit, revision, place.name).length === 0;
   if (revision === null) return undefined;
   for (const place of [wave ?? [], today ?? []].flat()) {
     const rename = renameOf(commit, place.name);
@@ -130,10 +133,12 @@ function pastGiver(commit: Commit, { cluster, revision }: Start, expedited: bool
 /** A run waits for what Git asked of the dependency when the run was asked for, or for something later. */
 function beforeDependency(commit: Commit, { cluster, revision, wave }: Start) {
   const { edition, git, authors, run, stage } = commit;
-  const since = wave ? authors.orderOf(run.change.commit) : 0;
-  const states = git.states.filter(({ merge }) => authors.orderOf(merge.commit) >= since);
   for (const other of revision === null ? [] : edition.dependsOn) {
     stage.note('start behind a dependency', cluster.name, commit.life.name);
+    // A dependency that hands objects over to this rollout cannot go first.
+    const gives = git.handovers.some(({ giver, receiver }) => giver === other && receiver === commit.life.name);
+    const since = wave && !gives ? authors.orderOf(run.change.commit) : 0;
+    const states = git.states.filter(({ merge }) => authors.orderOf(merge.commit) >= since);
     const tags = states.flatMap(({ rollouts }) => rollouts.get(other)?.workload?.tag ?? []);
     const { healthyParts } = copyOf(cluster, other);
     if (!tags.some((tag) => partsOf(tag).every((part) => healthyParts.has(`${part} ${tag}`))))
@@ -149,8 +154,10 @@ export function pastHold(commit: Commit, start: Start) {
   const today = placeToday(cluster, cursor, edition, at);
   if (wave && today && wave.name !== today.name) stage.note('regrouped in mid-run', cluster.name, life.name);
   const expedited = !outsideRun && commandsFor(commit, 'expedite').length > 0;
+  const gate = pastGate(commit, start, today);
+  if (wave) life.letThrough.add(passOf(start.revision, wave));
   return (
-    pastGate(commit, start, today) ??
+    gate ??
     (expedited ? undefined : pastWindow(commit, start, today)) ??
     (outsideRun || run.kind !== 'rollout' ? undefined : pastGiver(commit, start, expedited)) ??
     beforeDependency(commit, start)

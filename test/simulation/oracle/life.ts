@@ -36,6 +36,10 @@ export class Life {
   readonly gates = new Map<string, Gate>();
   /** By run or commit: the revisions that an approval given there can have been for. */
   readonly approvable = new Map<number | string | undefined, Set<string | null | undefined>>();
+  /** As `<revision> <placement>/<group>`, the groups whose own wave was given a revision, past any gate that it had then. */
+  readonly letThrough = new Set<string>();
+  /** The position of the merge that the index had when the edition in force came into force. */
+  takenAt = 0;
   /** By late cluster: the run during or after which it began to catch up. */
   readonly late = new Map<string, number>();
   /** The clusters that have lost their work since the last approval, and those whose loss that approval was for. */
@@ -49,10 +53,11 @@ export class Life {
   }
 
   /** Notes what later cursors are judged by. */
-  note(cursor: Cursor, edition: Edition, now: number) {
+  note(cursor: Cursor, edition: Edition, now: number, indexed: number) {
     const { run, stable, gates } = cursor;
     if (stable !== this.cursor?.stable) this.stableUnder = edition;
     this.cursor = cursor;
+    if (!this.editions.has(edition)) this.takenAt = indexed;
     this.editions.add(edition);
     if (run && !this.firstRun.has(run.change.commit)) this.firstRun.set(run.change.commit, run.number);
     this.pausedAt = cursor.paused ? (this.pausedAt ?? now) : undefined;

@@ -120,7 +120,7 @@ export class Oracle {
     const { authors, stage, given } = this.#records;
     const [before, { run }] = [life.cursor, cursor];
     const edition = editionOf(authors, cursor.spec);
-    life.note(cursor, edition, stage.time.now());
+    life.note(cursor, edition, stage.time.now(), authors.orderOf(this.git.latest?.merge.commit ?? ''));
     if (!run) return;
     const first = life.firstEdition.get(run.number) ?? editionOf(authors, (before ?? cursor).spec).number;
     life.firstEdition.set(run.number, first);

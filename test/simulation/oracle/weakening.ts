@@ -42,11 +42,11 @@ export function placementPastGate(records: Records, before: StoredObject, after:
   const { name } = after.metadata;
   const specAt = ({ layout }: Merge) => placementDocument(layout, name).spec;
   const first = authors.merges.findIndex((merge) => isDeepStrictEqual(specAt(merge), after.spec));
-  for (const { name: rollout, cursor } of lives.values()) {
+  for (const { name: rollout, cursor, takenAt } of lives.values()) {
     if (!cursor?.run || cursor.run.kind === 'withdrawal') continue;
     const old = editionOf(authors, cursor.spec);
-    if (first <= old.order || !hasGates(old) || !placementsOf(old).includes(name)) continue;
-    const groupings = [specAt(authors.merges[old.order] as Merge), before.spec].map((spec) => spec?.decisionStrategy);
+    if (first <= takenAt || !hasGates(old) || !placementsOf(old).includes(name)) continue;
+    const groupings = [specAt(authors.merges[takenAt] as Merge), before.spec].map((spec) => spec?.decisionStrategy);
     // A later commit that takes the change back leaves nothing to approve.
     const waits = authors.merges.slice(first).every((merge) => {
       const declared = merge.rollouts[rollout];
