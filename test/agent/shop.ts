@@ -11,7 +11,7 @@ export type Define = (
   options?: { alone?: boolean },
 ) => void;
 
-const MANIFESTS = 'rollouts/web/manifests/all.json';
+export const MANIFESTS = 'rollouts/web/manifests/all.json';
 const REPLICA_SET = { apiVersion: 'work.open-cluster-management.io/v1alpha1', kind: 'ManifestWorkReplicaSet' };
 const OPEN_SCHEMA = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
 

@@ -130,13 +130,18 @@ describe('an object that moves to another rollout', () => {
       { ...moved(), 'rollouts/shop/manifests/all.json': '{ "kind": ' },
       /web: It drops Deployment shop\/cart, which may have moved/,
     ],
+    [
+      'is in a file that nothing delivers',
+      { ...owner('web', [deployment('v1')]), 'rollouts/shop/cart.json': cart },
+      /web: It drops Deployment shop\/cart, .*rollouts\/shop\/cart.json/,
+    ],
   ])('is refused, for both rollouts, if it %s', async (_, files, problem) => {
     const story = await Owners.with(before);
     await story.merge(files);
     await story.wait('20m');
     expect([story.writes, story.deleted]).toEqual([[], []]);
     expect((await story.problems()).join('\n')).toMatch(problem);
-    await story.merge({ ...before, ...moved() });
+    await story.merge({ ...before, ...moved(), 'rollouts/shop/cart.json': null });
     await story.wait('5m');
     expect([story.deleted, story.ownersOf(cart, 'p2')]).toEqual([[], ['shop']]);
   });

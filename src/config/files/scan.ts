@@ -11,8 +11,8 @@ export interface Scan {
   declarations?: Declaration[];
   /** The file holds other documents besides its declarations. */
   foreign?: true;
-  /** The file holds this many Kubernetes objects that declare nothing. The line and kind are those of one of them. */
-  objects?: { line: number; kind: string; count: number; mayBeOurs: boolean };
+  /** The file holds these Kubernetes objects, as `kind/name`, which declare nothing. The line and kind are those of one. */
+  objects?: { line: number; kind: string; names: string[]; mayBeOurs: boolean };
   /** When the file cannot be read, none of its declarations is valid. */
   problem?: Problem;
 }
@@ -30,7 +30,7 @@ function objectsIn(documents: Located[]): Scan['objects'] {
   return {
     line: shown.line,
     kind: textAt(shown.object, 'kind').slice(0, 80),
-    count: objects.length,
+    names: objects.map(({ object }) => `${textAt(object, 'kind')}/${textAt(object, 'metadata', 'name')}`.slice(0, 340)),
     mayBeOurs: !!suspect,
   };
 }

@@ -12,14 +12,14 @@ import type { Scan } from './scan.ts';
 
 function strayIn(file: string, { objects, declarations }: Scan): Problem | undefined {
   if (!objects) return undefined;
-  const { line, kind, count, mayBeOurs } = objects;
-  const others = count > 1 ? `, or ${plural(count - 1, 'other object')} in this file` : '';
+  const { line, kind, names, mayBeOurs } = objects;
+  const others = names.length > 1 ? `, or ${plural(names.length - 1, 'other object')} in this file` : '';
   const cause = `No rollout delivers this ${quote(kind)} object${others}.`;
   const fix = declarations
     ? 'Move it to a file that a rollout names in "manifests", or remove it.'
     : `Name the file in a rollout's "manifests", delete it, or list it in ${IGNORE_FILE}.`;
   if (mayBeOurs) return { file, line, cause, fix: `If it is config, correct its apiVersion and kind. ${fix}` };
-  return { file, line, cause, fix, hidesNothing: true };
+  return { file, line, cause, fix, hidesNothing: true, strays: names };
 }
 
 /** Nothing in such a file can count as config, so it hides nothing, whatever it holds. */

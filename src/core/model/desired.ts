@@ -11,6 +11,8 @@ export interface Problem {
   rollout?: RolloutKey;
   /** The file was read and understood, so no rollout, Placement, freeze or object can be hidden in it. */
   hidesNothing?: true;
+  /** The file holds these objects, as `kind/name`, and no rollout delivers it. */
+  strays?: string[];
 }
 
 /** What a revision gives a cluster for one object, in a form that is small and can be compared between rollouts. */

@@ -24,10 +24,20 @@ export function deletedBetween(from: OwnedObjects = {}, to: OwnedObjects = {}): 
   return Object.keys(from).filter((key) => !to[key] && !from[key]?.orphaned);
 }
 
+/** The key is `group/kind/namespace/name`, and only a name may hold a slash. */
+function partsOf(key: string): { kind: string; namespace: string; name: string } {
+  const [, kind = '', namespace = '', ...name] = key.split('/');
+  return { kind, namespace, name: name.join('/') };
+}
+
+export function kindAndName(key: string): string {
+  const { kind, name } = partsOf(key);
+  return `${kind}/${name}`;
+}
+
 export function describeObjects(keys: readonly string[]): string {
-  const described = keys.map((key) => {
-    const [, kind = '', namespace = '', ...name] = key.split('/');
-    return `${kind} ${[namespace, ...name].filter(Boolean).join('/')}`;
-  });
-  return someNames(described, 3);
+  return someNames(
+    keys.map(partsOf).map(({ kind, namespace, name }) => `${kind} ${namespace && `${namespace}/`}${name}`),
+    3,
+  );
 }

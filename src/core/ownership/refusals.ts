@@ -4,7 +4,7 @@ import type { PlacementDocument, Problem } from '../model/desired.ts';
 import { placementKeys, type RolloutKey, rolloutKey } from '../model/spec.ts';
 import type { ValidRollout } from '../repo-index/next-desired.ts';
 import { handoversAfter, movesBetween, type Owner, type Owners, ownersOf } from './moves.ts';
-import { deletedBetween, describeObjects, isSameEverywhere } from './objects.ts';
+import { deletedBetween, describeObjects, isSameEverywhere, kindAndName } from './objects.ts';
 
 export interface Commit {
   rollouts: ReadonlyMap<RolloutKey, ValidRollout>;
@@ -95,7 +95,7 @@ function circularMoves({ before, after, meeting }: Change, stable: ReadonlySet<R
   return [...new Set(sorted.cycle)].filter((rollout) => fresh.has(rollout)).map((rollout) => [rollout, { cause, fix }]);
 }
 
-/** An object is not deleted while a file that cannot be read, or a rollout that is refused, may have taken it over. */
+/** An object is not deleted while a broken file, a file that nothing delivers, or a refused rollout may have it now. */
 function unsureDeletions(
   { before, after }: Change,
   { rollouts, problems }: Commit,
@@ -105,13 +105,17 @@ function unsureDeletions(
   return Object.entries(before).flatMap(([rollout, { objects }]): Refusal[] => {
     // Each release may bring a Job of a new name, and one that has run holds nothing up.
     const deleted = deletedBetween(objects, after[rollout]?.objects).filter((key) => !key.startsWith('batch/Job/'));
+    if (deleted.length === 0) return [];
     const receiver = [...refused].find((other) =>
       deleted.some((key) => rollouts.get(other)?.objects[key] && !before[other]?.objects?.[key]),
     );
-    if (deleted.length === 0 || !(receiver || broken)) return [];
+    // A removed rollout may leave its manifests behind, because its withdrawal waits for an approval anyway.
+    const names = new Set(rollouts.has(rollout) ? deleted.map(kindAndName) : []);
+    const { file } = problems.find(({ strays }) => strays?.some((name) => names.has(name))) ?? broken ?? {};
+    if (!receiver && !file) return [];
     const cause = receiver
       ? `It hands objects over to ${receiver}, which is refused.`
-      : `It drops ${describeObjects(deleted)}, which may have moved to a file that has a problem: ${broken?.file}.`;
+      : `It drops ${describeObjects(deleted)}, which may have moved to a file that has a problem: ${file}.`;
     return [[rollout, { cause, fix: 'Fix that problem. This change then goes ahead.' }]];
   });
 }

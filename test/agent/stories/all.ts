@@ -1,5 +1,6 @@
 import type { Define } from '../shop.ts';
 import { fieldStories } from './fields.ts';
+import { handoverStories } from './handovers.ts';
 import { healthStories } from './health.ts';
 import { jobStories } from './jobs.ts';
 import { ownerStories } from './owners.ts';
@@ -8,6 +9,14 @@ import { removalStories } from './removals.ts';
 
 /** One suite for the sandbox's agent and for OCM's own. Every verdict is read from the clusters' objects. */
 export function agentStories(story: Define) {
-  for (const stories of [fieldStories, removalStories, ownerStories, jobStories, healthStories, plainUpdateStories])
+  for (const stories of [
+    fieldStories,
+    removalStories,
+    ownerStories,
+    handoverStories,
+    jobStories,
+    healthStories,
+    plainUpdateStories,
+  ])
     stories(story);
 }
