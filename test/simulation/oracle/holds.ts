@@ -64,7 +64,8 @@ function pastGate(commit: Commit, { cluster, revision, wave }: Start, today: Pla
     !life.letThrough.has(passOf(revision, place)) && approvalsOf(commit, revision, place.name).length === 0;
   if (revision === null) return undefined;
   for (const place of [wave ?? [], today ?? []].flat()) {
-    const rename = renameOf(commit, place.name);
+    const stayed = stemOf(cluster.stays.at(-1)?.groups[place.placement] ?? '') === stemOf(place.name);
+    const rename = stayed && renameOf(commit, place.name);
     if (rename && isGated(rename.old, place) && isGated(edition, { ...place, name: rename.name }) && isClosed(place))
       return finding('gate-survives-rename', `${cluster.name} got past the gate of ${place.name}, now ${rename.name}.`);
   }

@@ -104,7 +104,9 @@ function isApproved(commit: Commit, group: Group) {
   // A button approves a wave, whose name is the group's unless the wave has several.
   const names = new RegExp(`${group.name || `group ${group.index}`}|the rest|all clusters`);
   return commandsFor(commit, 'approve').some(({ button, argument = group.name }) =>
-    button ? names.test(button.check) : [group.name, groupGateId(commit.run, group)].includes(argument),
+    button
+      ? button.gate === groupGateId(commit.run, group) || names.test(button.check)
+      : [group.name, groupGateId(commit.run, group)].includes(argument),
   );
 }
 
