@@ -163,8 +163,8 @@ function sharingEvents(cast: Cast, { soon, later, offline }: Happenings): Events
     [5, () => sharing.depend()],
     [2, after(() => sharing.depend(), [0, 1_000], offline)],
     [2, mended(() => sharing.share('different'))],
-    [1, mended(() => sharing.moveAndEdit())],
-    [1, mended(() => sharing.trade())],
+    [2, mended(() => sharing.moveAndEdit())],
+    [3, mended(() => sharing.trade())],
     [2, () => authors.revert()],
   ];
 }

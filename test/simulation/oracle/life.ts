@@ -38,8 +38,8 @@ export class Life {
   readonly approvable = new Map<number | string | undefined, Set<string | null | undefined>>();
   /** As `<revision> <placement>/<group>`, the groups whose own wave was given a revision, past any gate that it had then. */
   readonly letThrough = new Set<string>();
-  /** The position of the merge that the index had when the edition in force came into force. */
-  takenAt = 0;
+  /** By edition: the position of the merge that the index had when it came into force. */
+  readonly takenAt = new Map<Edition, number>();
   /** By late cluster: the run during or after which it began to catch up. */
   readonly late = new Map<string, number>();
   /** The clusters that have lost their work since the last approval, and those whose loss that approval was for. */
@@ -57,7 +57,7 @@ export class Life {
     const { run, stable, gates } = cursor;
     if (stable !== this.cursor?.stable) this.stableUnder = edition;
     this.cursor = cursor;
-    if (!this.editions.has(edition)) this.takenAt = indexed;
+    if (!this.editions.has(edition)) this.takenAt.set(edition, indexed);
     this.editions.add(edition);
     if (run && !this.firstRun.has(run.change.commit)) this.firstRun.set(run.change.commit, run.number);
     this.pausedAt = cursor.paused ? (this.pausedAt ?? now) : undefined;

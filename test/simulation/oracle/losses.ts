@@ -14,7 +14,11 @@ export function unjustWithdrawal(commit: Commit, name: string) {
   const merge = authors.merges[authors.orderOf(run.change.commit)];
   if (!merge?.rollouts[life.name]?.removed || merge.broken)
     return `Invariant 5: ${name} loses its work, but Git has not removed the rollout.`;
-  return commandsFor(commit, 'approve').length > 0 ? undefined : `Invariant 5: ${name} is withdrawn unapproved.`;
+  // A withdrawal that found no work had nothing to ask about, and still removes one whose create lands late.
+  const foundNothing = run.phase === 'completed' && run.groups.length === 0;
+  return foundNothing || commandsFor(commit, 'approve').length > 0
+    ? undefined
+    : `Invariant 5: ${name} is withdrawn unapproved.`;
 }
 
 /** An approval ends the count, unless it was plainly for another gate. It covers the clusters that have left by then. */

@@ -23,11 +23,15 @@ function isApprovedAfter({ given, authors }: Records, { rollout, order }: Editio
 }
 
 export function lostGate(commit: Commit) {
-  const { edition, before, authors, commands } = commit;
+  const { edition, before, authors, commands, life } = commit;
   if (!before || isWithdrawn(before)) return undefined;
   const old = editionOf(authors, before.spec);
   if (old === edition) return undefined;
-  const regroups = ![(it: Edition) => it.groups, placementsOf].every((of) => isDeepStrictEqual(of(old), of(edition)));
+  // A refused rollout keeps its edition, which may then come into force together with a later commit's groups.
+  const known = [old.groups, authors.merges[life.takenAt.get(old) ?? 0]?.layout.groups];
+  const regroups =
+    !known.some((groups) => isDeepStrictEqual(groups, edition.groups)) ||
+    !isDeepStrictEqual(placementsOf(old), placementsOf(edition));
   if (regroups && hasGates(old) && !isApprovedAfter(commit, old))
     return finding('regrouping-needs-approval', `edition ${edition.number} regroups it, and nobody approved that.`);
   const approved = commands.some(({ action, at }) => action === 'approve' && at >= old.mergedAt);
@@ -45,8 +49,9 @@ export function placementPastGate(records: Records, before: StoredObject, after:
   for (const { name: rollout, cursor, takenAt } of lives.values()) {
     if (!cursor?.run || cursor.run.kind === 'withdrawal') continue;
     const old = editionOf(authors, cursor.spec);
-    if (first <= takenAt || !hasGates(old) || !placementsOf(old).includes(name)) continue;
-    const groupings = [specAt(authors.merges[takenAt] as Merge), before.spec].map((spec) => spec?.decisionStrategy);
+    const taken = takenAt.get(old) ?? 0;
+    if (first <= taken || !hasGates(old) || !placementsOf(old).includes(name)) continue;
+    const groupings = [specAt(authors.merges[taken] as Merge), before.spec].map((spec) => spec?.decisionStrategy);
     // A later commit that takes the change back leaves nothing to approve.
     const waits = authors.merges.slice(first).every((merge) => {
       const declared = merge.rollouts[rollout];
