@@ -11,6 +11,8 @@ export interface Write {
   sequence: Sequence;
   /** The target asks this just before each request that changes the hub. It is false once the lease runs short. */
   allowed(): boolean;
+  /** A revision that the cluster has missed orphans these objects, by `manifestKey`, so they stay if the write drops them. */
+  orphans?: ReadonlySet<string>;
 }
 
 export interface RevisionWrite extends Write {

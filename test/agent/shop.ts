@@ -174,7 +174,7 @@ export class Shop {
       manifestWorkTemplate: { workload: { manifests }, ...template },
     }));
     const document = this.document({ manifests: undefined, ordered: true, steps: listed, ...spec });
-    return this.rig.merge({ [FILES.placement]: this.placement(), [FILES.rollout]: document });
+    return this.rig.merge({ [FILES.placement]: this.placement(), [FILES.rollout]: document, [MANIFESTS]: null });
   }
 
   /** The run of a commit once it has ended, or its rollback once that has. */

@@ -384,7 +384,7 @@ describe('the source', () => {
     Object.fromEntries(
       Array.from({ length: count }, (_, n) => [
         [`rollouts/${n}/rollout.yaml`, rollout({}, { name: `r${n}` })],
-        [`rollouts/${n}/manifests/app.yaml`, configMap(`content-${n}`)],
+        [`rollouts/${n}/manifests/app.yaml`, `${configMap(`map-${n}`)}data: { key: content-${n} }\n`],
       ]).flat(),
     );
 

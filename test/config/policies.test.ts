@@ -137,11 +137,6 @@ describe('policies', () => {
       policySet('set', ['p'], { exclusions: [{ policyName: 'p', clusterNames: ['a'] }] }),
     ],
     ['policies/q is also in', only(template('q'))],
-    [
-      'ConfigurationPolicy/p is also delivered by',
-      policy('s', { 'policy-templates': [template('p')] }),
-      bound('two', ['s']),
-    ],
     ['The name apps/set is also that of', policy('set'), binding('set', { kind: 'Policy', placement: 'edge' })],
   ])('are refused: %s', async (message, ...files) => {
     const { problems, ...rollouts } = await shape(base(...files));

@@ -109,6 +109,7 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
         cluster: f.cluster,
         sequence: [1, 1],
         disturbed: true,
+        varies: false,
       });
       expect(await f.write(f.cluster, [1, 1], v1)).toEqual(DONE);
       expect(f.delivery()?.edited).toBe(false);

@@ -99,15 +99,13 @@ describe('commands', () => {
     expect(story.writes.filter((write) => write.startsWith('e1'))).toEqual(['e1=v3']);
   });
 
-  test('skip lets a rollback end, and the fix start, past a cluster that the hub cannot write', async () => {
+  test('skip lets a rollback end, and the fix start, past a cluster whose writes the hub keeps throttling', async () => {
     const story = await onV1({ groups, strategy: soaking });
     const bad = await story.release('v2');
     await story.wait('150s');
     const { request } = story.hub.transport;
     story.hub.transport.request = async (sent) =>
-      sent.path.includes('/namespaces/e2/')
-        ? { status: 500, headers: {}, body: 'failed calling webhook' }
-        : request(sent);
+      sent.path.includes('/namespaces/e2/') ? { status: 429, headers: {}, body: 'Too many requests' } : request(sent);
     await story.comment('/rollwave abort');
     await story.release('v3');
     await story.wait('5m');

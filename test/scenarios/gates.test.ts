@@ -13,7 +13,7 @@ async function joinsAndIsApproved(story: Story) {
   story.join('p1', 'other');
   await story.wait('2m');
   expect(story.fleet().p1).toBeUndefined();
-  await story.comment('/rollwave approve');
+  await story.comment('/rollwave approve', { on: (await story.run()).change });
   await story.wait('10s');
 }
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { exampleFiles } from '../../src/sandbox/example.ts';
 import { DEFAULT_FLEET } from '../../src/sandbox/fleet.ts';
-import { binding, policy, policySet } from '../config/policies.ts';
+import { binding, policy, policySet, template } from '../config/policies.ts';
 import { canaryFirst, perGroup, placement } from '../support/config-files.ts';
 import { Story } from '../support/story.ts';
 
@@ -152,6 +152,20 @@ describe('a policy set', () => {
     await start({ ...policy('third'), ...policy('fourth'), ...set('web', ['first', 'second', 'third']), ...alpha });
     await story.wait('5m');
     expect(on(log, 'c')).toEqual(['c:web.first', 'c:web.second', 'c:web.third', 'c:alpha.fourth']);
+  });
+
+  it('is refused if another set gives the same clusters a different template of that name', async () => {
+    const { story, log, set, start } = await fleet();
+    await start();
+    await story.wait('3m');
+    log.length = 0;
+    const twin = policy('twin', { 'policy-templates': [template('second', { severity: 'critical' })] });
+    await story.merge({ ...twin, ...set('zone', ['twin']) });
+    await story.wait('5m');
+    expect(log).toEqual([]);
+    expect((await story.store.readIndex()).index.result.problems).toMatchObject([
+      { rollout: 'apps/zone', cause: expect.stringMatching(/apps\/web also gives ConfigurationPolicy/) },
+    ]);
   });
 
   it('deletes nothing unasked when it is renamed', async () => {

@@ -41,7 +41,7 @@ describe('a slow drain', () => {
     expect((await story.view(story.key)).gates[0].reason).toMatch(
       /lose 4 clusters .* on top of 16 in the last 24 hours/,
     );
-    await story.comment('/rollwave approve');
+    await story.press(story.check('approval: fleet change', (await story.run()).change), 'approve');
     await story.wait('10s');
     await drain(story, fleet.slice(20, 22), '5m');
     expect(deleted(story).sort()).toEqual(fleet.slice(0, 22));

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { identifyManifest } from '../../src/core/works/manifest.ts';
 import { canaryFirst, deployment, perGroup, rollout } from '../support/config-files.ts';
 import { FILES, onV1, Story } from '../support/story.ts';
 
@@ -160,7 +161,7 @@ describe('deletion', () => {
     expect(story.fleet()).toEqual({});
   });
 
-  test('tells the approver of clusters that a new deleteOption has not reached', async () => {
+  test('orphans also on the clusters that a new deleteOption has not reached', async () => {
     const story = await onV1({ groups, strategy: perGroup(canaryFirst, { requireApproval: ['west'] }) });
     await story.merge(
       story.document(undefined, { manifestWorkTemplate: { deleteOption: { propagationPolicy: 'Orphan' } } }),
@@ -169,9 +170,10 @@ describe('deletion', () => {
     expect(story.work('e1')?.spec).toMatchObject({ deleteOption: { propagationPolicy: 'Orphan' } });
     await story.merge(removal);
     await story.wait('1m');
-    expect(story.check('approval: withdrawal').summary).toMatch(
-      /has not reached w1, where an older deleteOption applies/,
-    );
+    await story.comment('/rollwave approve');
+    await story.wait('2m');
+    expect(story.fleet()).toEqual({});
+    expect(story.hub.cluster('w1').find(identifyManifest(deployment('v1')))).toBeDefined();
   });
 
   test('stops once Git has the rollout back, also in a commit that waits for an approver', async () => {

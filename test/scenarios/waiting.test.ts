@@ -125,6 +125,15 @@ describe('a write that gets a 500', () => {
     ).not.toContain('trial');
   });
 
+  it('does not keep a rollback from ending, nor the fix from starting', async () => {
+    const { story } = await erring((path) => path.includes('/namespaces/b/'));
+    await story.wait('5s');
+    await story.comment('/rollwave abort');
+    await story.release('v3');
+    await story.wait('2m');
+    expect(story.writes.filter((write) => write.startsWith('a='))).toEqual(['a=v2', 'a=v1', 'a=v3']);
+  });
+
   it.each([
     ['every write', () => true, undefined],
     ['every update', (_: string, method: string) => method === 'PATCH', undefined],

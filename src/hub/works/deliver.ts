@@ -158,7 +158,17 @@ export class Deliverer {
     const among = task.steps.flatMap((each) => manifestsOf(each.name === step ? target : each.spec));
     const resumes = isMidway(works.get(step)?.record, task.goal);
     const held = new Map([...works].map(([name, { object }]) => [name, heldWork(object)]));
-    return nextWrite({ ...options, step, workName: workName(this.#deps.spec, step), held, target, among, resumes });
+    const { orphans } = task.write;
+    return nextWrite({
+      ...options,
+      orphans,
+      step,
+      workName: workName(this.#deps.spec, step),
+      held,
+      target,
+      among,
+      resumes,
+    });
   }
 
   /** Without `works`, the cluster has only this work, which is read only if its marks do not show what to write. */

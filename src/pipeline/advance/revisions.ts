@@ -32,8 +32,10 @@ export class Revisions {
   async loadObjects(rollout: RolloutKey, hashes: readonly string[]): Promise<void> {
     for (const hash of hashes) {
       if (this.objects.has(hash)) continue;
-      const revision = await (this.#loaded.get(hash) ?? this.#store.getRevision(rollout, hash));
-      this.objects.set(hash, revision ? ownedObjects(revision) : {});
+      const borrowed = !this.#loaded.has(hash);
+      const revision = await this.load(rollout, hash);
+      if (!this.objects.has(hash)) this.objects.set(hash, revision ? ownedObjects(revision) : {});
+      if (borrowed) this.#loaded.delete(hash);
     }
   }
 

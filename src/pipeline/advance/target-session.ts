@@ -3,6 +3,7 @@ import type { Cursor } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Observation } from '../../core/model/observation.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import { missedRevisions, orphanedIn } from '../../core/ownership/missed-orphans.ts';
 import { placementHashes } from '../../core/repo-index/waiting-placements.ts';
 import type { Assignments, Target, WriteOutcome } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
@@ -89,14 +90,17 @@ export class TargetSession {
     return this.#open?.target.observe(assignments) ?? { reachable: false, reason: 'The hub has not been read yet.' };
   }
 
-  async perform(write: PendingWrite, commit: string, options: WriteOptions): Promise<WriteOutcome> {
+  async perform(cursor: Cursor, write: PendingWrite, options: WriteOptions): Promise<WriteOutcome> {
     if (!this.#open) return { kind: 'stale' };
     const { target, spec } = this.#open;
     const { cluster, sequence, revision: hash } = write;
-    if (hash === null) return target.remove({ cluster, sequence, allowed: options.allowed });
+    const orphans = await this.#missedOrphans(cursor, write);
+    if (hash === null) return target.remove({ cluster, sequence, orphans, allowed: options.allowed });
     const revision = await this.#revisions.load(rolloutKey(spec), hash);
     const { atOnce, noFurtherStep } = write;
-    if (revision) return target.write({ cluster, sequence, ...options, revision, commit, atOnce, noFurtherStep });
+    const commit = cursor.history.find((record) => record.hash === hash)?.change.commit ?? '';
+    if (revision)
+      return target.write({ cluster, sequence, orphans, ...options, revision, commit, atOnce, noFurtherStep });
     const reason = `Revision ${hash} is missing from the table. Merge a change to the workload.`;
     return { kind: 'unavailable', reason };
   }
@@ -104,6 +108,22 @@ export class TargetSession {
   close(): void {
     for (const target of this.#targets()) target.close();
     this.#open = undefined;
+  }
+
+  async #missedOrphans(
+    cursor: Cursor,
+    { cluster, revision, rollback }: PendingWrite,
+  ): Promise<Set<string> | undefined> {
+    if (rollback || cursor.spec.upgrade) return undefined;
+    const view = this.observe();
+    const missed = missedRevisions(
+      cursor,
+      view.reachable ? view.deliveries.get(cluster)?.revision : cursor.history.at(-1)?.hash,
+      revision,
+    );
+    if (missed.length === 0) return undefined;
+    await this.#revisions.loadObjects(cursor.rollout, missed);
+    return orphanedIn(missed.map((hash) => this.#revisions.objects.get(hash) ?? {}));
   }
 
   #targets(): Target[] {

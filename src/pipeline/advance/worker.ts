@@ -183,9 +183,9 @@ export class Worker {
   }
 
   #perform(write: PendingWrite): Promise<WriteOutcome> {
-    const commit = this.#cursor.history.find(({ hash }) => hash === write.revision)?.change.commit ?? '';
-    return this.#writeHooks.around(this.#cursor, write, this.#lease.hasTime, (options) =>
-      this.#target.perform(write, commit, options),
+    const cursor = this.#cursor;
+    return this.#writeHooks.around(cursor, write, this.#lease.hasTime, (options) =>
+      this.#target.perform(cursor, write, options),
     );
   }
 

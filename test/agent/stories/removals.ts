@@ -1,6 +1,8 @@
 // What leaves a revision leaves the cluster, unless it holds data. What cannot leave is named.
+
+import { FILES } from '../../support/story.ts';
 import type { Loose } from '../rig.ts';
-import { type Define, incarnations, reasonsOf, type Shop } from '../shop.ts';
+import { type Define, incarnations, MANIFESTS, reasonsOf, type Shop } from '../shop.ts';
 
 const isEmptied = (configuration: Loose) => !configuration?.webhooks?.length;
 const roleOf = (shop: Shop) =>
@@ -9,6 +11,35 @@ const roleOf = (shop: Shop) =>
   });
 
 export function removalStories(story: Define) {
+  for (const how of ['dropped', 'withdrawn']) {
+    story(
+      `an object that is orphaned and then ${how} stays on a cluster that missed the orphaning`,
+      async (shop, expect) => {
+        const [kept, other] = [shop.configMap('kept'), shop.configMap('other')];
+        const orphaningRules = [{ group: '', resource: 'configmaps', namespace: shop.name, name: 'kept' }];
+        await shop.release([kept, other]);
+        await shop.rig.command('web', 'pause');
+        const orphaning = await shop.merge([kept, other], {
+          manifestWorkTemplate: { deleteOption: { selectivelyOrphans: { orphaningRules } } },
+        });
+        await shop.rig.until(
+          'its run waits',
+          async () => (await shop.rig.view('web'))?.run?.change.commit === orphaning,
+        );
+        const last = await (how === 'dropped'
+          ? shop.merge([])
+          : shop.rig.merge({ [FILES.rollout]: null, [MANIFESTS]: null }));
+        await shop.rig.until('it is replaced', async () => (await shop.rig.view('web'))?.run?.change.commit === last);
+        await shop.rig.command('web', 'resume');
+        await (how === 'dropped' ? shop.succeeds(last) : shop.approve('withdrawal'));
+        await shop.rig.until('the other is gone', async () =>
+          (await shop.onBoth((cluster) => cluster.get(other))).every((it) => !it),
+        );
+        await shop.holds(async (get) => expect((await get(kept))?.data).toEqual(kept.data));
+      },
+    );
+  }
+
   for (const [what, reason] of [
     ['unknown', /CRD/],
     ['forbidden', /grantAgent/],

@@ -36,15 +36,12 @@ function begin(draft: Draft, run: Run, { view }: FleetObserved): Outcome {
 }
 
 export function withdrawalHold({ cursor, input }: Draft): Hold | undefined {
-  const { run, history } = cursor;
+  const { run } = cursor;
   if (!run || run.groups.length === 0) return undefined;
   if (input.desired?.revision && cursor.requested?.revision === null)
     return { cause: 'approval', reason: 'Git has the rollout again, in a commit that waits for an approver.' };
   if (run.approvals.includes(WITHDRAWAL_GATE)) return undefined;
-  // People merge `deleteOption: Orphan` and then the removal, but an agent goes by the last work that it got.
-  const outdated = clustersWhere(cursor, (entry) => revisionOf(entry) && revisionOf(entry) !== history[0]?.hash);
-  const warning = ` The last revision has not reached ${someNames(outdated)}, where an older deleteOption applies.`;
-  const reason = `The rollout was removed in Git, and withdrawing it deletes its workload from every cluster.${outdated.length > 0 ? warning : ''}`;
+  const reason = 'The rollout was removed in Git, and withdrawing it deletes its workload from every cluster.';
   return approvalHold(
     cursor,
     run,

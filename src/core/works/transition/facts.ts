@@ -126,10 +126,11 @@ export function whenLeaving(
   work: AnsweredWork,
   answer: Answer,
   target: JsonObject,
-  { unrecorded, losesServer }: { unrecorded: boolean; losesServer: boolean },
+  { unrecorded, stays, losesServer }: { unrecorded: boolean; stays: boolean; losesServer: boolean },
 ): Facts {
   const handedOver = work.releasing ? facts.moving?.fate : undefined;
-  const usual = facts.leaving?.fate ?? handedOver ?? fateOf(work, answer, !!facts.owned, target);
+  const kept = facts.owned ? 'orphan' : undefined;
+  const usual = stays ? kept : (facts.leaving?.fate ?? handedOver ?? fateOf(work, answer, !!facts.owned, target));
   const fate = losesServer ? 'empty' : usual;
   if (!fate) return {};
   const leaving: Leaving = {

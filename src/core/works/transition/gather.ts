@@ -26,6 +26,7 @@ export interface WorkChange {
   /** `among` holds the manifests of all the revision's works, and `staying` holds their keys. */
   among: readonly JsonObject[];
   staying: ReadonlySet<string>;
+  orphans?: ReadonlySet<string>;
 }
 
 const lists = (source: AnsweredWork | undefined, key: string): boolean =>
@@ -45,7 +46,7 @@ function callsAny(configuration: JsonObject, services: readonly ManifestId[]): b
 }
 
 /** Gathers what is known of each object, for the first write of an assignment. */
-export function gatherFacts({ own, others, spec, wanted, among, staying }: WorkChange): Map<string, Facts> {
+export function gatherFacts({ own, others, spec, wanted, among, staying, orphans }: WorkChange): Map<string, Facts> {
   const sources = own ? [...others, own] : others;
   const before = allManifests(sources);
   const scaled = autoscaledIn(before);
@@ -89,7 +90,11 @@ export function gatherFacts({ own, others, spec, wanted, among, staying }: WorkC
   const unrecorded = !!own && mayBeUnrecorded(own);
   const lost = lostServices(sources, staying);
   for (const answer of own?.objects.filter(({ key }) => !staying.has(key)) ?? []) {
-    const risks = { unrecorded, losesServer: isLiveWebhook(answer) && callsAny(answer.manifest, lost) };
+    const risks = {
+      unrecorded,
+      stays: !!orphans?.has(answer.key),
+      losesServer: isLiveWebhook(answer) && callsAny(answer.manifest, lost),
+    };
     if (own) facts.set(answer.key, whenLeaving(known.get(answer.key) ?? {}, own, answer, spec, risks));
   }
   return facts;

@@ -38,6 +38,8 @@ export interface Transition {
   among: readonly JsonObject[];
   safeDefaults: boolean;
   rollback: boolean;
+  /** These objects stay on the cluster if they leave, although the work does not orphan them yet. */
+  orphans?: ReadonlySet<string>;
   /** The work holds an earlier write of this same assignment. */
   resumes: boolean;
 }
