@@ -48,7 +48,9 @@ export function hastyCatchUp(commit: Commit, { name }: Cluster, revision: string
 
   const failing = peers.filter((peer) => {
     const { failingSince } = reportOf(commit, peer, tag);
-    const known = [before, cursor].every((each) => each?.ledger.get(peer.name)?.state === 'failed');
+    const known = [before, cursor].every((each) =>
+      ['failed', 'timedOut'].includes(each?.ledger.get(peer.name)?.state ?? ''),
+    );
     return (
       peer.name !== name && failingSince !== undefined && (known || failingSince < at - STALE_VIEW_MS - TUNING.graceMs)
     );

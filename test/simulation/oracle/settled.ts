@@ -135,10 +135,13 @@ export async function disagreement(cast: Cast) {
   return found && `Invariant 6: ${found}`;
 }
 
-export function orphanChunks({ oracle }: Cast) {
+/** A removed rollout has no next release that would clean up its revisions. */
+export function orphanChunks({ oracle, authors }: Cast) {
   const items = oracle.table.dump();
+  const removed = Object.keys(authors.head.rollouts).filter((name) => authors.rollout(name).removed);
+  const spared = removed.map((name) => `chunks#revision#${keyOf(name)}`);
   const isNamed = (id: string) => items.some(({ data }) => data?.includes(`"id":"${id}"`));
   return items
-    .filter(({ pk, writer }) => pk.startsWith('chunks#') && !isNamed(writer))
+    .filter(({ pk, writer }) => pk.startsWith('chunks#') && !spared.includes(pk) && !isNamed(writer))
     .map(({ pk, sk }) => `${pk}/${sk}`);
 }
