@@ -17,7 +17,7 @@ function catchingUp(commit: Commit, placement: string, revision: string) {
       entry?.assignment?.revision === revision &&
       entry.place.placement === placement &&
       !entry.skippedBy &&
-      cluster.offlineUntil <= since &&
+      cluster.offlineUntil <= (life.assignedAt.get(cluster.name) ?? 0) &&
       !awaySpans(cluster, editions).some(({ to }) => to > since)
     );
   });
