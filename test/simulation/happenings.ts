@@ -124,13 +124,17 @@ export class Happenings {
 
   /** A release meets a fleet that is offline but for one cluster of each group. The rest return together, and may fail. */
   blackout = () => {
-    const { fleet, stage, authors, reshaping } = this.#cast;
+    const { fleet, stage, authors, reshaping, operators } = this.#cast;
     const dark = [...fleet.clusters.values()].slice(GROUPS.length);
+    const name = reshaping.hurry();
     stage.note('most clusters offline');
-    if (stage.dice.chance(0.5)) reshaping.dropTolerations();
-    for (const cluster of dark) fleet.setOffline(cluster, true);
-    this.soon([5_000, 8_000], () => authors.release('good'));
-    this.soon([30_000, 70_000], () => {
+    if (stage.dice.chance(0.7)) reshaping.dropTolerations();
+    operators.approveWeakening();
+    this.soon([15_000, 20_000], () => {
+      for (const cluster of dark) fleet.setOffline(cluster, true);
+      this.soon([5_000, 8_000], () => authors.release('good', name));
+    });
+    this.soon([45_000, 70_000], () => {
       const failing = stage.dice.chance(0.5);
       for (const cluster of dark) {
         if (failing) this.#failForLong(cluster);
@@ -141,14 +145,17 @@ export class Happenings {
 
   /** Clusters join one after another, and fail whatever they are given. */
   joinAndFail = () => {
-    this.#cast.stage.note('new clusters fail');
-    for (const afterMs of [0, 20_000, 40_000]) {
+    const { stage, reshaping, operators } = this.#cast;
+    stage.note('new clusters fail');
+    reshaping.hurry();
+    operators.approveWeakening();
+    for (const afterMs of [20_000, 60_000]) {
       this.soon([afterMs, afterMs], () => {
         const cluster = this.#add();
         if (cluster) this.#failForLong(cluster);
       });
     }
-    this.#lastFor(40_000 + NOTICED_WITHIN_MS);
+    this.#lastFor(60_000 + NOTICED_WITHIN_MS);
   };
 
   #lastFor(ms: number) {
@@ -157,7 +164,7 @@ export class Happenings {
 
   #failForLong(cluster: Cluster) {
     this.#cast.fleet.setMood(cluster, 'degraded');
-    this.later(() => this.#cast.fleet.setMood(cluster, undefined), 120_000, 60_000);
+    this.later(() => this.#cast.fleet.setMood(cluster, undefined), 120_000, 80_000);
   }
 
   #add() {

@@ -77,6 +77,14 @@ export class Reshaping {
     return name;
   }
 
+  /** A strategy with nothing to wait for and no failure to spare, so that a run is soon over and clusters are late. */
+  hurry(name = this.#authors.anyName()) {
+    const brisk = { type: 'Progressive' as const, soak: 0, maxFailures: 0, maxConcurrency: 2, gated: [] };
+    const terms = this.#authors.rollout(name).edition.terms.map((each) => ({ ...each, ...brisk }));
+    this.#edit('strategy', name, { terms, deny: undefined });
+    return name;
+  }
+
   dropTolerations() {
     const { layout } = this.#authors.head;
     if (layout.tolerant) this.#authors.merge('placement', {}, { layout: { ...layout, tolerant: false } });
