@@ -1,11 +1,12 @@
 import type { Json } from '../core/base/json.ts';
 import { LIMITS } from '../core/base/limits.ts';
-import type { PlacementDocument, Problem } from '../core/model/desired.ts';
+import { mayHideSomething, type PlacementDocument, type Problem } from '../core/model/desired.ts';
 import { type RolloutKey, rolloutKey, type Window } from '../core/model/spec.ts';
 import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
 import { endlessFreeze, freezeWindows } from './files/freeze.ts';
 import { readIgnoreRules } from './files/ignore-file.ts';
 import { type Memo, type MemoOptions, packMemo, unpackMemo } from './files/memo.ts';
+import { mentionedObjects } from './files/mentioned.ts';
 import { nextRecord } from './files/next-record.ts';
 import { resolvePath } from './files/paths.ts';
 import { filesInUse } from './files/record.ts';
@@ -35,6 +36,8 @@ export interface Config {
   freeze: Window[] | undefined;
   /** While there is a problem without `hidesNothing`, a rollout that is not listed may be hidden in a broken file. */
   problems: Problem[];
+  /** While a problem may hide something, these are all the objects that it could hide, if that is known. */
+  mentioned?: ReadonlySet<string>;
   /** Given this memo, the next load reads only what changed, and knows what earlier commits made of each file. */
   memo: Json;
 }
@@ -165,7 +168,7 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
   const problems = distinctProblems([...others, ...strayProblems(roles, sources, others, past)]);
 
   // While a problem may hide it, a rollout that is not listed goes on delivering the files and templates that it had.
-  const mayHide = problems.some(({ hidesNothing }) => !hidesNothing);
+  const mayHide = problems.some(mayHideSomething);
   const templateOwners = {
     ...(mayHide && memo.templateOwners),
     ...Object.fromEntries(Object.entries(policies.templateOwners).filter(([key]) => rollouts.has(key))),
@@ -180,6 +183,7 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
     placements: declarations.flatMap((one) => (one.type === 'placement' && one.valid) || []),
     freeze: frozen.freeze,
     problems,
+    mentioned: mentionedObjects(scans, declarations, problems, (key) => rollouts.has(key)),
     memo: packMemo({ scans: allScans, hashes, files, orphaningRules, templateOwners }, options),
   };
 }

@@ -11,7 +11,7 @@ export interface Write {
   sequence: Sequence;
   /** The target asks this just before each request that changes the hub. It is false once the lease runs short. */
   allowed(): boolean;
-  /** A revision that the cluster has missed orphans these objects, by `manifestKey`, so they stay if the write drops them. */
+  /** These objects, by `manifestKey`, stay on the cluster if the write drops them, even where the work does not say so. */
   orphans?: ReadonlySet<string>;
 }
 

@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
 import { reviewing } from '../plan/review.ts';
 import { canaryFirst, deployment, freeze, perGroup, placement, progressive, rollout } from '../support/config-files.ts';
-import { FILES, onV1, type Story } from '../support/story.ts';
+import { cart, Owners, owner, web } from '../support/owners.ts';
+import { FILES, named, onV1, type Story } from '../support/story.ts';
 
 const groups = { canary: ['lab'], prod: ['p1', 'p2'] };
 const closed = (scope: object) => ({ kind: 'Deny', from: '2027-01-01', to: '2027-01-04T12:00:00', ...scope });
-const renamed = {
-  [FILES.placement]: JSON.stringify(placement(['canary', 'prod'])).replace('"groupName":"prod"', '"groupName":"live"'),
-};
+const renamedIn = (document: object) => JSON.stringify(document).replace('"groupName":"prod"', '"groupName":"live"');
+const renamed = { [FILES.placement]: renamedIn(placement(['canary', 'prod'])) };
 const said = (story: Story, check: string) => JSON.stringify(story.check(check)).replaceAll('\\', '');
 
 describe('a window', () => {
@@ -171,5 +171,72 @@ describe('a gate', () => {
     await story.wait('1m');
     expect(story.writes).toEqual(['lab=v2', 'p1=v2', 'rehearsal=v2']);
     expect(story.checks()).toMatchObject({ run: 'success', 'wave 2: stage': 'skipped' });
+  });
+});
+
+describe('a renamed or changed group', () => {
+  it('a freeze stays closed when its group is renamed with it and the Placement waits at a weakened gate', async () => {
+    const story = await onV1({ groups, strategy: perGroup({}, { requireApproval: ['canary'] }) });
+    await story.merge({ ...owner('shop', [cart]) });
+    await story.wait('2m');
+    story.writes = [];
+    await story.merge({
+      ...freeze({ from: '2027-01-01', groups: ['prod'] }),
+      ...owner('shop', [deployment('c2', 'cart')]),
+    });
+    await story.wait('5m');
+    expect(story.writes).toEqual(['lab=c2']);
+    await story.merge({ ...renamed, ...freeze({ from: '2027-01-01', groups: ['live'] }) });
+    await story.wait('10m');
+    expect(story.writes).toEqual(['lab=c2']);
+  });
+
+  it('a removal still waits out a freeze whose group is renamed with it', async () => {
+    const story = await onV1({ groups: { canary: ['lab'], prod: named('p', 8) }, strategy: perGroup() });
+    await story.merge(freeze({ from: '2027-01-01', groups: ['prod'] }));
+    story.leave('p01');
+    await story.wait('10m');
+    expect(story.writes).toEqual([]);
+    await story.merge({ ...renamed, ...freeze({ from: '2027-01-01', groups: ['live'] }) });
+    await story.wait('10m');
+    expect(story.writes).toEqual([]);
+  });
+
+  it('a withdrawal still waits out a freeze whose group is renamed with it', async () => {
+    const story = await Owners.with({ ...owner('web', [web]), ...owner('shop', [cart]) });
+    await story.merge({ ...freeze({ from: '2027-01-01', groups: ['prod'] }), ...owner('web', []) });
+    await story.wait('1m');
+    await story.comment('/rollwave approve apps/web');
+    await story.wait('10m');
+    expect(story.deleted).toEqual(['lab:web']);
+    await story.merge({ ...renamed, ...freeze({ from: '2027-01-01', groups: ['live'] }) });
+    await story.wait('10m');
+    expect(story.deleted).toEqual(['lab:web']);
+  });
+
+  it('a late cluster at a gate does not get past it by being relabelled', async () => {
+    const story = await onV1({ groups: { canary: ['lab'], vault: [], prod: ['p1'] }, strategy: perGroup() });
+    await story.merge(story.document(perGroup({}, { requireApproval: ['vault'] })));
+    story.join('new', 'vault');
+    await story.wait('5m');
+    expect(story.writes).toEqual([]);
+    story.hub.setLabels('new', { 'in-stores': 'yes', group: 'prod' });
+    await story.wait('10m');
+    expect(story.writes).toEqual([]);
+  });
+
+  it('renaming a group while one of its clusters is offline does not block releases', async () => {
+    const story = await onV1({
+      groups: { canary: ['lab'], prod: named('p', 8) },
+      strategy: perGroup(),
+      tolerant: false,
+    });
+    story.hub.setOffline('p01');
+    await story.wait('2m');
+    await story.merge({ [FILES.placement]: renamedIn(placement(['canary', 'prod'], { tolerant: false })) });
+    await story.wait('2m');
+    await story.release('v2');
+    await story.wait('1h');
+    expect(story.writes).toHaveLength(8);
   });
 });

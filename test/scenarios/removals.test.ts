@@ -190,3 +190,20 @@ describe('a commit that waits at a weakened gate', () => {
     expect([onHub(story), await gates(story)]).toEqual([false, []]);
   });
 });
+
+it('a loss that waited for approval still waits after the table is lost and recovered', async () => {
+  const fleet = { canary: ['lab'], west: named('w', 9), asia: ['a1', 'a2'] };
+  const story = await onV1({ groups: fleet, strategy: perGroup(canaryFirst) });
+  const typo = placement(Object.keys(fleet));
+  Object.assign(typo.spec.predicates[0].requiredClusterSelector.labelSelector, {
+    matchExpressions: [{ key: 'group', operator: 'NotIn', values: ['asia'] }],
+  });
+  await story.merge({ [FILES.placement]: typo });
+  await story.wait('10m');
+  expect(story.writes).toEqual([]);
+  story.restoreTable([]);
+  await story.wait('5m');
+  await story.recoverTable();
+  await story.wait('10m');
+  expect(story.writes).toEqual([]);
+});

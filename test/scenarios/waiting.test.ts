@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { reviewing } from '../plan/review.ts';
 import { deployment, perGroup, placement, rollout } from '../support/config-files.ts';
+import { Owners, owner, search, web } from '../support/owners.ts';
 import { onV1, Story } from '../support/story.ts';
 
 const groups = { first: ['a', 'b', 'c'], second: ['d'] };
@@ -150,4 +151,15 @@ describe('a write that gets a 500', () => {
     await story.wait('2m');
     expect(story.checks().run).toBe('success');
   });
+});
+
+it('a cluster times out behind a dependency that has passed there, and is now stuck progressing', async () => {
+  const story = await Owners.with({ ...owner('web', [web]), ...owner('shop', [search], { dependsOn: ['web'] }) });
+  story.behave('p1=v1', 'progressing');
+  await story.merge(owner('shop', [deployment('s2', 'search')], { dependsOn: ['web'] }));
+  await story.wait('6h');
+  expect((await story.view('apps/shop')).run?.phase).toBe('completed');
+  expect((await story.view('apps/shop')).undone?.message).toMatch(
+    /p1: Its dependency apps\/web cannot pass, because it is not healthy there/,
+  );
 });

@@ -3,7 +3,7 @@ import { Command, Option } from 'commander';
 import { wholeNumber } from '../../src/cli/options.ts';
 import { groupBy } from '../../src/core/base/group-by.ts';
 import { describeFailure, runBatch, seedsFrom, totals } from './batch.ts';
-import { CHECKS, checkOf } from './oracle/checks.ts';
+import { CHECKS, type Check, checkOf } from './oracle/checks.ts';
 import { SABOTAGES, type Sabotage } from './sabotage.ts';
 import { EXPECTED, type Setting, WORLDS } from './stage.ts';
 
@@ -16,13 +16,22 @@ const options = new Command('npm run simulate --')
   .option('--trace', 'print all that happens')
   .addOption(new Option('--world <kind>', 'give every seed this kind of world').choices(WORLDS))
   .addOption(new Option('--except <checks...>', 'go on past the findings of these checks').choices(Object.keys(CHECKS)))
-  .addOption(new Option('--without <safeguard>', 'take a safeguard away, to see it missed').choices(SABOTAGES))
+  .addOption(
+    new Option('--without <safeguard>', 'take a safeguard away, to see it missed').choices([
+      ...SABOTAGES,
+      ...Object.keys(CHECKS),
+    ]),
+  )
   .parse()
-  .opts<Setting & { seeds: number; from: number; seed?: number; jobs: number; trace?: boolean; without?: Sabotage }>();
+  .opts<
+    Setting & { seeds: number; from: number; seed?: number; jobs: number; trace?: boolean; without?: Sabotage | Check }
+  >();
 
 const seeds = options.seed === undefined ? seedsFrom(options.from, options.seeds) : [options.seed];
 const startedAt = performance.now();
-const setting = { sabotage: options.without, world: options.world, except: options.except };
+const sabotage = SABOTAGES.find((each) => each === options.without);
+const without = sabotage ? undefined : (options.without as Check | undefined);
+const setting = { sabotage, without, world: options.world, except: options.except };
 let done = 0;
 const outcomes = await runBatch({
   seeds,

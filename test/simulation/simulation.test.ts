@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
-import { describeFailure, runBatch, seedsFrom, totals } from './batch.ts';
+import { catchRemoval, describeFailure, runBatch, seedsFrom, totals } from './batch.ts';
+import type { Check } from './oracle/checks.ts';
 import type { Sabotage } from './sabotage.ts';
+import { REMOVALS, sourceWithout } from './safeguards.ts';
 import { EXPECTED } from './stage.ts';
 
 const SEEDS = 300;
@@ -31,3 +33,16 @@ test.for<[Sabotage, RegExp]>([
   const outcomes = await runBatch({ seeds: seedsFrom(1, SEEDS), sabotage, onOutcome: caught });
   expect(outcomes.map(({ violation }) => violation)).toContainEqual(expect.stringMatching(symptom));
 });
+
+test.for(Object.entries(REMOVALS))('can take out the safeguard that %s guards', async ([, removal]) => {
+  await expect(sourceWithout(removal)).resolves.not.toMatch(removal.code);
+});
+
+// `npm run simulate:safeguards` does this for every check, which takes too long for each commit.
+test.for<Check>(['object-survives-move', 'placement-waits-at-gate'])(
+  'notices when %s is unguarded',
+  { timeout: TIMEOUT_MS },
+  async (check) => {
+    expect(await catchRemoval(check, { seeds: seedsFrom(1, SEEDS) })).toBeDefined();
+  },
+);

@@ -1,4 +1,4 @@
-import { textAt } from '../../core/base/json.ts';
+import { type Json, textAt, valueAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import { rolloutKey } from '../../core/model/spec.ts';
 import type { Declaration } from '../kinds/declaration.ts';
@@ -13,11 +13,21 @@ export interface Scan {
   foreign?: true;
   /** The file holds these Kubernetes objects, as `kind/name`, which declare nothing. The line and kind are those of one. */
   objects?: { line: number; kind: string; names: string[]; mayBeOurs: boolean };
+  /** These objects are inside its declarations, as inline manifests or policy templates. */
+  inline?: string[];
   /** When the file cannot be read, none of its declarations is valid. */
   problem?: Problem;
 }
 
 export type Scans = ReadonlyMap<string, Scan>;
+
+const nameOf = (object: Json): string =>
+  `${textAt(object, 'kind')}/${textAt(object, 'metadata', 'name')}`.slice(0, 340);
+
+function namesWithin(value: Json | undefined): string[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return isClusterObject(value) ? [nameOf(value)] : Object.values(value).flatMap(namesWithin);
+}
 
 function objectsIn(documents: Located[]): Scan['objects'] {
   // A bare list is no manifest, but its items are objects all the same.
@@ -30,7 +40,7 @@ function objectsIn(documents: Located[]): Scan['objects'] {
   return {
     line: shown.line,
     kind: textAt(shown.object, 'kind').slice(0, 80),
-    names: objects.map(({ object }) => `${textAt(object, 'kind')}/${textAt(object, 'metadata', 'name')}`.slice(0, 340)),
+    names: objects.map(({ object }) => nameOf(object)),
     mayBeOurs: !!suspect,
   };
 }
@@ -51,5 +61,8 @@ export function scanFile(id: string, { documents, problem }: ParsedFile): Scan {
   const objects = objectsIn(others);
   const scan: Scan = { id, ...(objects && { objects }), ...(problem && { problem }) };
   if (declarations.length === 0) return scan;
-  return { ...scan, declarations, ...(others.length > 0 && { foreign: true }) };
+  const inline = documents.flatMap((document) =>
+    others.includes(document) ? [] : namesWithin(valueAt(document.value, 'spec')),
+  );
+  return { ...scan, declarations, ...(inline.length > 0 && { inline }), ...(others.length > 0 && { foreign: true }) };
 }

@@ -7,7 +7,7 @@ import { groupOfCluster, type Run } from '../model/run.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
 import type { Attempt, Input } from './input.ts';
 
-const SERVED = { needsStable: false, formerGroup: undefined };
+const NO_WRITE_DUE = { needsStable: false, formerPlace: undefined };
 
 /** Returns `value` itself if nothing changes, so that an unchanged ledger is not saved again. */
 export function withChanges<T extends object>(value: T, changes: Partial<T>): T {
@@ -100,11 +100,11 @@ export class Draft {
 
   /** Gives a cluster a revision, which is the only way in which it comes to be written. */
   assign(name: string, entry: ClusterEntry, revision: string | null): ClusterEntry {
-    if (isOnRevision(entry, revision)) return this.update(name, entry, SERVED);
+    if (isOnRevision(entry, revision)) return this.update(name, entry, NO_WRITE_DUE);
     this.cursor.changedAt = this.now;
     // The hub keeps whatever steps it has until this assignment is written.
     const assignment = { revision, sequence: this.nextSequence(), confirmed: false, steps: entry.assignment?.steps };
-    return this.update(name, entry, { ...SERVED, assignment, evidence: undefined, hold: undefined });
+    return this.update(name, entry, { ...NO_WRITE_DUE, assignment, evidence: undefined, hold: undefined });
   }
 
   /** Gives a cluster the run's revision, and starts its deadline. */

@@ -1,6 +1,6 @@
 import type { Command } from '../model/command.ts';
 import type { Cursor } from '../model/cursor.ts';
-import type { Desired, PlacementWait } from '../model/desired.ts';
+import type { Desired, PlacementDocument, PlacementWait } from '../model/desired.ts';
 import type { LiveReplicaSet, Observation, WriteOutcome } from '../model/observation.ts';
 import type { Sequence } from '../model/sequence.ts';
 import type { RolloutKey, Window } from '../model/spec.ts';
@@ -17,6 +17,7 @@ export interface Input {
   freeze: readonly Window[];
   /** The keys are `<namespace>/<name>`, and each value says why that Placement from Git could not be applied. */
   placementErrors: Readonly<Record<string, string>>;
+  placementsInGit?: Readonly<Record<string, PlacementDocument>>;
   waitingPlacements?: Readonly<Record<string, PlacementWait>>;
   commands: readonly Command[];
   observation: Observation;

@@ -73,8 +73,8 @@ export const RECOVERED: Evidence = { passed: true, health: { state: 'progressing
 export interface ClusterEntry {
   /** The group that the decisions last had the cluster in. */
   readonly place: GroupPlace;
-  /** The cluster was in this named group when its next write became due, so that group's windows still bind it. */
-  readonly formerGroup?: string;
+  /** The cluster was in this named group when its next write became due, so that group still binds the write. */
+  readonly formerPlace?: GroupPlace;
   readonly presence: Presence;
   readonly assignment?: Assignment;
   readonly evidence?: Evidence;
@@ -98,8 +98,8 @@ export const SELECTED: Presence = { is: 'selected' };
 /** Every entry has every key, in one order, because V8 reads a large ledger much faster when its objects are alike. */
 export function newEntry(place: GroupPlace, rest: Partial<ClusterEntry> = {}): ClusterEntry {
   const { presence = SELECTED, state = 'waiting', needsStable = false } = rest;
-  const { formerGroup, assignment, evidence, inRun, hold, skippedBy } = rest;
-  return { place, formerGroup, presence, assignment, evidence, inRun, state, needsStable, hold, skippedBy };
+  const { formerPlace, assignment, evidence, inRun, hold, skippedBy } = rest;
+  return { place, formerPlace, presence, assignment, evidence, inRun, state, needsStable, hold, skippedBy };
 }
 
 export const revisionOf = ({ assignment }: ClusterEntry): string | null => assignment?.revision ?? null;

@@ -15,6 +15,8 @@ export interface Problem {
   strays?: string[];
 }
 
+export const mayHideSomething = ({ hidesNothing }: Problem): boolean => !hidesNothing;
+
 /** What a revision gives a cluster for one object, in a form that is small and can be compared between rollouts. */
 export interface OwnedObject {
   hash: string;
@@ -30,7 +32,7 @@ export type OwnedObjects = Record<string, OwnedObject>;
 export interface Handover {
   from: RolloutKey;
   objects: string[];
-  /** A revision with the objects has since become stable, so the giver no longer waits for this rollout's run. */
+  /** A revision with the objects has since become stable, so this handover can be part of no deadlock. */
   stable?: true;
 }
 
@@ -65,6 +67,10 @@ export interface Desired {
   steps?: string[];
   objects?: OwnedObjects;
   received?: Handover[];
+  /** Other rollouts have these objects too, and no revision of this one with them is known to have been stable. */
+  copied?: string[];
+  /** The rollout orphaned these objects when it last had them. A cluster may have missed that revision. */
+  orphaned?: string[];
   /** Since the merge at this time, the rollout's files have had a problem, or have been missing while others had one. */
   refusedAt?: number;
   /** A force push is not a deletion, so the rollout stays as it is until it is in Git again. */

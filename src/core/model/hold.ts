@@ -15,8 +15,10 @@ export const HOLD_KINDS = {
   lateFailures: 'regression',
   offline: 'offline',
   dependency: 'dependency',
+  brokenDependency: 'dependency',
   handover: 'ownership',
   conflict: 'ownership',
+  unreadNeighbour: 'ownership',
   adoption: 'adoption',
   queue: 'queue',
   unknownState: 'unknownState',
@@ -30,6 +32,8 @@ export interface Hold {
   rollout?: RolloutKey;
   /** The hold cannot end by itself, so it costs the cluster its deadline. */
   stuck?: true;
+  /** The hold keeps the cluster from catching up to stable, but not from getting the run's revision. */
+  onlyCatchUp?: true;
   /** For `approval`, the gate whose approval ends the hold. It is stored among the cursor's gates, and not here. */
   gate?: Gate;
 }
@@ -42,8 +46,8 @@ export interface Gate {
   reason: string;
   /** An empty list means anyone with write access. */
   approvers: string[];
-  /** Only a gate that came with another rollout's objects has this. It and `approvers` are then that rollout's. */
-  preventSelfApproval?: boolean;
+  /** The gate came with another rollout's objects. This setting and `approvers` are that rollout's. */
+  inherited?: { preventSelfApproval: boolean };
   /** The run that an `approve` must name. */
   run: number;
   /** The merge on whose commit the gate's check goes. */

@@ -7,6 +7,7 @@ export interface Owner {
   spec: RolloutSpec;
   objects?: OwnedObjects;
   received?: Handover[];
+  copied?: string[];
 }
 
 export type Owners = Readonly<Record<RolloutKey, Owner>>;
@@ -29,12 +30,34 @@ export function ownersOf(owners: Owners, object: string): readonly RolloutKey[] 
   return index.get(object) ?? [];
 }
 
+/** `stable` names the rollouts that had reached the revision which Git asked of them before the merge. */
+export interface OwnersAtMerge {
+  before: Owners;
+  after: Owners;
+  stable: ReadonlySet<RolloutKey>;
+}
+
+/** A rollout could still be rolled back past an object that it has only just been given. */
+function isNewTo(rollout: RolloutKey, key: string, { before, stable }: OwnersAtMerge): boolean {
+  const { objects, copied } = before[rollout] ?? {};
+  return !objects?.[key] || (!stable.has(rollout) && !!copied?.includes(key));
+}
+
+/** Gives a rollout's `copied` list after a merge, by which a later merge that drops the original is known for a move. */
+export function copiesAfter(rollout: RolloutKey, merge: OwnersAtMerge): string[] {
+  const { objects = {} } = merge.after[rollout] ?? {};
+  return Object.keys(objects).filter(
+    (key) => !objects[key]?.orphaned && isNewTo(rollout, key, merge) && ownersOf(merge.after, key).length > 1,
+  );
+}
+
 /** Finds the objects that one rollout loses and another gains, as in a move, a split or a rename. */
-export function movesBetween(before: Owners, after: Owners): Move[] {
+export function movesIn(merge: OwnersAtMerge): Move[] {
+  const { before, after } = merge;
   return Object.entries(before).flatMap(([from, { objects = {} }]) => {
     const lost = Object.keys(objects).filter((key) => !after[from]?.objects?.[key]);
     const gains = lost.flatMap((key) =>
-      ownersOf(after, key).flatMap((to) => (before[to]?.objects?.[key] ? [] : { to, key })),
+      ownersOf(after, key).flatMap((to) => (isNewTo(to, key, merge) ? { to, key } : [])),
     );
     return [...groupBy(gains, ({ to }) => to)].map(([to, gained]) => ({
       from,
@@ -45,16 +68,28 @@ export function movesBetween(before: Owners, after: Owners): Move[] {
 }
 
 /**
- * Gives every handover that still matters after a merge: the merge's own, and the earlier ones whose objects have stayed
- * with the receiver. `stable` names the rollouts that had reached the revision which Git asked for before the merge.
+ * Gives every handover that still matters after a merge: the merge's own, and the earlier ones whose giver still lacks
+ * the objects. If those move on, the first giver hands them to the new receiver too, since it may still have them.
  */
-export function handoversAfter(before: Owners, after: Owners, stable: ReadonlySet<RolloutKey>): Move[] {
+export function handoversAfter(merge: OwnersAtMerge): Move[] {
+  const { before, after, stable } = merge;
+  const moves = movesIn(merge);
   const earlier = Object.entries(before).flatMap(([to, { received = [] }]) =>
     received.flatMap((handover): Move[] => {
-      const giver = after[handover.from];
-      const objects = handover.objects.filter((key) => after[to]?.objects?.[key] && giver && !giver.objects?.[key]);
-      return objects.length > 0 ? [{ ...handover, to, objects, ...(stable.has(to) && { stable: true }) }] : [];
+      const { from } = handover;
+      const given = handover.objects.filter((key) => after[from] && !after[from].objects?.[key]);
+      const settled = handover.stable || stable.has(to);
+      const stayed = {
+        from,
+        to,
+        objects: given.filter((key) => after[to]?.objects?.[key]),
+        ...(settled && { stable: true as const }),
+      };
+      const movedOn = moves
+        .filter((move) => move.from === to)
+        .map((move) => ({ ...stayed, to: move.to, objects: given.filter((key) => move.objects.includes(key)) }));
+      return [stayed, ...movedOn].filter(({ objects }) => objects.length > 0);
     }),
   );
-  return [...earlier, ...movesBetween(before, after)];
+  return [...earlier, ...moves];
 }

@@ -1,7 +1,9 @@
 import { hasLeft, revisionOf } from '../model/cluster-entry.ts';
 import type { Cursor } from '../model/cursor.ts';
 import type { Desired, OwnedObjects } from '../model/desired.ts';
-import type { RolloutKey } from '../model/spec.ts';
+import { isOpen } from '../model/run.ts';
+import { placementKeys, type RolloutKey } from '../model/spec.ts';
+import { hasGates } from '../waves/gates.ts';
 import { ownersOf } from './moves.ts';
 import { deletedBetween, isSameEverywhere } from './objects.ts';
 
@@ -24,9 +26,11 @@ export interface Relations {
   /** Each of these gives these objects other content, on some clusters at least. */
   rivals: Map<RolloutKey, string[]>;
   /** These want an object that this rollout is about to delete somewhere. */
-  takers: Set<RolloutKey>;
+  receivers: Set<RolloutKey>;
   /** Each of these has handed these objects over, and some cluster has yet to get them from this rollout. */
   givers: Map<RolloutKey, string[]>;
+  /** This rollout has copied these objects from each of these, whose gates or windows may be keeping a change of them back. */
+  originals: Map<RolloutKey, string[]>;
 }
 
 export function revisionsInUse({ ledger, stable, run, queued }: Cursor): string[] {
@@ -37,7 +41,7 @@ export function revisionsInUse({ ledger, stable, run, queued }: Cursor): string[
 
 /** Finds the other rollouts that this one has to look at before it writes. Most rollouts have none. */
 export function relationsOf(cursor: Cursor, { rollouts, objects }: Omit<Neighbourhood, 'neighbours'>): Relations {
-  const { objects: wanted = {}, received = [] } = rollouts[cursor.rollout] ?? {};
+  const { objects: wanted = {}, received = [], copied = [] } = rollouts[cursor.rollout] ?? {};
   const others = (key: string): RolloutKey[] => ownersOf(rollouts, key).filter((other) => other !== cursor.rollout);
   const rivals: Relations['rivals'] = new Map();
   for (const [key, own] of Object.entries(wanted)) {
@@ -48,15 +52,36 @@ export function relationsOf(cursor: Cursor, { rollouts, objects }: Omit<Neighbou
   }
 
   const entries = [...cursor.ledger.values()];
-  const inUse = revisionsInUse(cursor).map((revision) => objects.get(revision) ?? {});
-  const removes = cursor.requested?.revision === null || entries.some(hasLeft);
-  const targets = removes ? [{}] : [wanted, ...inUse];
-  const deleted = new Set(inUse.flatMap((from) => targets.flatMap((to) => deletedBetween(from, to))));
+  const { run, queued, stable, requested } = cursor;
+  const objectsOf = (revision: string | null | undefined): OwnedObjects => objects.get(revision ?? '') ?? {};
+  const held = [...new Set([stable, ...entries.map(revisionOf)])]
+    .filter((revision) => revision !== undefined)
+    .map(objectsOf);
+  const next = [run && isOpen(run) ? run : undefined, queued].flatMap((each) => (each ? each.revision : []));
+  const late = entries.some(({ needsStable }) => needsStable) && stable ? [stable] : [];
+  const targets = [wanted, ...[...next, ...late, ...(requested?.revision === null ? [null] : [])].map(objectsOf)];
+  const wanting = (to: readonly OwnedObjects[]): RolloutKey[] =>
+    [...new Set(held.flatMap((from) => to.flatMap((each) => deletedBetween(from, each))))].flatMap(others);
+  const ofLeavers = entries.some(hasLeft) ? wanting([{}]).filter((other) => mayOutlast(rollouts[other], cursor)) : [];
 
+  const isMissing = (keys: readonly string[]): boolean =>
+    entries.length === 0 || held.some((each) => keys.some((key) => !each[key]));
+  const originals: Relations['originals'] = new Map();
+  for (const key of isMissing(copied) ? copied : []) {
+    for (const other of others(key)) {
+      const { spec } = rollouts[other] ?? {};
+      if (spec && (hasGates(spec) || spec.windows.length > 0))
+        originals.set(other, [...(originals.get(other) ?? []), key]);
+    }
+  }
   const givers: Relations['givers'] = new Map();
-  const bare = entries.length === 0 || entries.some((entry) => revisionOf(entry) === null);
   for (const { from, objects: keys } of received)
-    if (bare || inUse.some((held) => keys.some((key) => !held[key])))
-      givers.set(from, [...(givers.get(from) ?? []), ...keys]);
-  return { rivals, takers: new Set([...deleted].flatMap(others)), givers };
+    if (isMissing(keys)) givers.set(from, [...(givers.get(from) ?? []), ...keys]);
+  return { rivals, receivers: new Set([...wanting(targets), ...ofLeavers]), givers, originals };
+}
+
+/** A cluster that leaves a rollout also leaves every other that has no further Placement. */
+export function mayOutlast(other: Desired | undefined, { spec }: Cursor): boolean {
+  const own = placementKeys(spec);
+  return !!other && placementKeys(other.spec).some((key) => !own.includes(key));
 }

@@ -1,27 +1,27 @@
 import { inOrder } from '../base/dependency-order.ts';
 import { contentHash } from '../base/json.ts';
-import type { PlacementDocument, Problem } from '../model/desired.ts';
+import { mayHideSomething, type PlacementDocument, type Problem } from '../model/desired.ts';
 import { placementKeys, type RolloutKey, rolloutKey } from '../model/spec.ts';
 import type { ValidRollout } from '../repo-index/next-desired.ts';
-import { handoversAfter, movesBetween, type Owner, type Owners, ownersOf } from './moves.ts';
+import { handoversAfter, movesIn, type Owner, type Owners, type OwnersAtMerge, ownersOf } from './moves.ts';
 import { deletedBetween, describeObjects, isSameEverywhere, kindAndName } from './objects.ts';
 
 export interface Commit {
   rollouts: ReadonlyMap<RolloutKey, ValidRollout>;
   placements: readonly PlacementDocument[];
   problems: readonly Problem[];
+  /** Every object in any file, as `kind/name`. This is missing if something that is broken could hold others. */
+  mentioned?: ReadonlySet<string>;
 }
 
 type Refusal = [rollout: RolloutKey, Pick<Problem, 'cause' | 'fix'>];
 
-interface Change {
-  before: Owners;
-  after: Owners;
+interface Change extends OwnersAtMerge {
   /** Names a Placement by which both rollouts reach the same clusters, if Git shows one. */
-  meeting(a: Owner | undefined, b: Owner | undefined): string | undefined;
+  sharedPlacement(a: Owner | undefined, b: Owner | undefined): string | undefined;
 }
 
-function meetings(placements: readonly PlacementDocument[]): Change['meeting'] {
+function placementFinder(placements: readonly PlacementDocument[]): Change['sharedPlacement'] {
   const selections = new Map(
     placements.map((each) => [rolloutKey(each), contentHash([each.namespace, each.object.spec ?? {}])]),
   );
@@ -33,7 +33,7 @@ function meetings(placements: readonly PlacementDocument[]): Change['meeting'] {
 }
 
 /** The rollout that brought the difference is refused, so that the other can still be released. */
-function conflicts({ before, after, meeting }: Change): Refusal[] {
+function conflicts({ before, after, sharedPlacement }: Change): Refusal[] {
   return Object.entries(after).flatMap(([rollout, own]): Refusal[] => {
     const others = new Set(
       Object.entries(own.objects ?? {}).flatMap(([key, { hash }]) =>
@@ -41,16 +41,16 @@ function conflicts({ before, after, meeting }: Change): Refusal[] {
       ),
     );
     for (const other of others) {
-      const placement = meeting(own, after[other]);
+      const placement = sharedPlacement(own, after[other]);
       if (!placement) continue;
       const keys = Object.keys(own.objects ?? {}).filter((key) => {
         const theirs = after[other]?.objects?.[key];
         return theirs && theirs.hash !== own.objects?.[key]?.hash;
       });
-      const brought = (one: RolloutKey, another: RolloutKey): boolean =>
-        !meeting(before[one], after[another]) ||
+      const causedIt = (one: RolloutKey, another: RolloutKey): boolean =>
+        !sharedPlacement(before[one], after[another]) ||
         keys.some((key) => before[one]?.objects?.[key]?.hash !== after[one]?.objects?.[key]?.hash);
-      if (!brought(rollout, other) && brought(other, rollout)) continue;
+      if (!causedIt(rollout, other) && causedIt(other, rollout)) continue;
       const cause = `Rollout ${other} also gives ${describeObjects(keys)} to the clusters of Placement ${placement}, with other content, so the two would overwrite each other.`;
       return [[rollout, { cause, fix: 'Keep each object in one rollout, or give it the same content in both.' }]];
     }
@@ -59,14 +59,15 @@ function conflicts({ before, after, meeting }: Change): Refusal[] {
 }
 
 /** Both rollouts deliver a moved object for a while, and the change would pass neither's waves. */
-function changedMoves({ before, after, meeting }: Change): Refusal[] {
-  return movesBetween(before, after).flatMap(({ from, to, objects }): Refusal[] => {
+function changedMoves(change: Change): Refusal[] {
+  const { before, after, sharedPlacement } = change;
+  return movesIn(change).flatMap(({ from, to, objects }): Refusal[] => {
     const changed = objects.filter((key) => {
       const [old, next] = [before[from]?.objects?.[key], after[to]?.objects?.[key]];
       // A work does not own what it orphans, so the giver would be the last owner, and delete it.
       return old && next && (!isSameEverywhere(old, next) || (next.orphaned && !old.orphaned));
     });
-    if (changed.length === 0 || !meeting(before[from], after[to])) return [];
+    if (changed.length === 0 || !sharedPlacement(before[from], after[to])) return [];
     const cause = `${describeObjects(changed)} moves here from ${from}, and changes in the same merge.`;
     const fix = 'Move it as it is, with the same overrides, autoscaler and deleteOption. Change it in a later merge.';
     return [[to, { cause, fix }]];
@@ -74,13 +75,15 @@ function changedMoves({ before, after, meeting }: Change): Refusal[] {
 }
 
 /** A giver waits for its receiver. A receiver does not wait for its own giver, even where it depends on that. */
-function circularMoves({ before, after, meeting }: Change, stable: ReadonlySet<RolloutKey>): Refusal[] {
-  const open = handoversAfter(before, after, stable).filter(
-    ({ from, to, stable, objects }) =>
-      !stable && meeting(before[from], after[to]) && objects.some((key) => !after[to]?.objects?.[key]?.orphaned),
+function circularMoves(change: Change): Refusal[] {
+  const { after } = change;
+  const open = handoversAfter(change).filter(
+    ({ to, stable, objects }) => !stable && objects.some((key) => !after[to]?.objects?.[key]?.orphaned),
   );
-  const fresh = new Set(movesBetween(before, after).flatMap(({ from, to }) => [from, to]));
   if (open.length === 0) return [];
+  const edited = (rollout: RolloutKey): boolean =>
+    `${after[rollout]?.spec.dependsOn}` !== `${change.before[rollout]?.spec.dependsOn}`;
+  const moving = new Set(movesIn(change).flatMap(({ from, to }) => [from, to]));
   const waitsFor = Object.entries(after).map(([rollout, { spec }]): [RolloutKey, RolloutKey[]] => [
     rollout,
     [
@@ -92,16 +95,18 @@ function circularMoves({ before, after, meeting }: Change, stable: ReadonlySet<R
   if (!('cycle' in sorted)) return [];
   const cause = `A rollout lets go of an object only once its receiver is stable, so these would wait for each other: ${sorted.cycle.join(' → ')}.`;
   const fix = 'Move the objects in one direction, let that finish, and then move the others.';
-  return [...new Set(sorted.cycle)].filter((rollout) => fresh.has(rollout)).map((rollout) => [rollout, { cause, fix }]);
+  return [...new Set(sorted.cycle)]
+    .filter((rollout) => moving.has(rollout) || edited(rollout))
+    .map((rollout) => [rollout, { cause, fix }]);
 }
 
 /** An object is not deleted while a broken file, a file that nothing delivers, or a refused rollout may have it now. */
 function unsureDeletions(
   { before, after }: Change,
-  { rollouts, problems }: Commit,
+  { rollouts, problems, mentioned }: Commit,
   refused: ReadonlySet<RolloutKey>,
 ): Refusal[] {
-  const broken = problems.find(({ hidesNothing }) => !hidesNothing);
+  const broken = problems.find(mayHideSomething);
   return Object.entries(before).flatMap(([rollout, { objects }]): Refusal[] => {
     // Each release may bring a Job of a new name, and one that has run holds nothing up.
     const deleted = deletedBetween(objects, after[rollout]?.objects).filter((key) => !key.startsWith('batch/Job/'));
@@ -111,7 +116,9 @@ function unsureDeletions(
     );
     // A removed rollout may leave its manifests behind, because its withdrawal waits for an approval anyway.
     const names = new Set(rollouts.has(rollout) ? deleted.map(kindAndName) : []);
-    const { file } = problems.find(({ strays }) => strays?.some((name) => names.has(name))) ?? broken ?? {};
+    const stray = problems.find(({ strays }) => strays?.some((name) => names.has(name)));
+    const inDoubt = !mentioned || deleted.some((key) => mentioned.has(kindAndName(key)));
+    const file = stray?.file ?? (inDoubt ? broken?.file : undefined);
     if (!receiver && !file) return [];
     const cause = receiver
       ? `It hands objects over to ${receiver}, which is refused.`
@@ -131,21 +138,21 @@ export function ownershipRefusals(
 ): { refused: Set<RolloutKey>; problems: Problem[] } {
   const refused = new Set<RolloutKey>();
   const problems: Problem[] = [];
-  const meeting = meetings(commit.placements);
-  const keepsUnlisted = commit.problems.some(({ hidesNothing }) => !hidesNothing);
-  for (let count = -1; count < refused.size; ) {
-    count = refused.size;
+  const sharedPlacement = placementFinder(commit.placements);
+  const keepsUnlisted = commit.problems.some(mayHideSomething);
+  while (true) {
     const after: Record<RolloutKey, Owner> = {};
     for (const [key, old] of Object.entries(before))
       after[key] = keepsUnlisted || refused.has(key) ? old : { spec: old.spec };
     for (const [key, rollout] of commit.rollouts) if (!refused.has(key)) after[key] = rollout;
-    const change = { before, after, meeting };
+    const change = { before, after, stable, sharedPlacement };
     const found = [
       ...conflicts(change),
       ...changedMoves(change),
-      ...circularMoves(change, stable),
+      ...circularMoves(change),
       ...unsureDeletions(change, commit, refused),
     ];
+    if (found.every(([rollout]) => refused.has(rollout))) return { refused, problems };
     for (const [rollout, why] of found) {
       if (refused.has(rollout)) continue;
       refused.add(rollout);
@@ -154,5 +161,4 @@ export function ownershipRefusals(
         problems.push({ file: declared.files[0] ?? '', line: declared.line, ...why, rollout, hidesNothing: true });
     }
   }
-  return { refused, problems };
 }

@@ -6,7 +6,7 @@ import { type Merge, nextIndex } from '../repo-index/next-index.ts';
 import { groupsInGit } from '../waves/declared-groups.ts';
 import type { Plan, Warning } from './plan.ts';
 
-type Loaded = Pick<Merge, 'rollouts' | 'placements' | 'freeze' | 'problems' | 'stableReceivers'>;
+type Loaded = Pick<Merge, 'rollouts' | 'placements' | 'freeze' | 'problems' | 'mentioned' | 'stableReceivers'>;
 
 export interface Scope extends Pick<Plan, 'errors' | 'inherited' | 'changed' | 'warnings'> {
   before: RepoIndex;

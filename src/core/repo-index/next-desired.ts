@@ -2,6 +2,7 @@ import { contentHash, valueAt } from '../base/json.ts';
 import type { Desired, OwnedObjects, PlacementDocument, RepoIndex } from '../model/desired.ts';
 import { BUILDER_VERSION, type Change } from '../model/revision.ts';
 import { placementKeys, type RolloutKey, type RolloutSpec } from '../model/spec.ts';
+import { orphanedAfter } from '../ownership/orphans.ts';
 import { hasGates, weakening } from '../waves/gates.ts';
 
 type Placements = RepoIndex['placements'];
@@ -103,6 +104,8 @@ function rebuiltFromAfter(
   return rebuilt && old?.revision ? [...(old.rebuiltFrom ?? []), old.revision] : undefined;
 }
 
+const listed = (orphaned: string[]): Pick<Desired, 'orphaned'> => (orphaned.length > 0 ? { orphaned } : {});
+
 /**
  * Gives what Git asks of a rollout after one merge. A broken rollout keeps its workload, and never counts as deleted.
  */
@@ -116,6 +119,7 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMer
       ...deliveryAfter(old, declared.spec, repo),
       ...workload,
       objects,
+      ...listed(orphanedAfter(old, objects)),
       builder: BUILDER_VERSION,
       ...(rebuiltFrom && { rebuiltFrom }),
       ...(steps.length > 0 && { steps }),
@@ -126,7 +130,12 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMer
   // The rollout's Placements go to the hub even when its own file is broken or gone.
   const delivery = deliveryAfter(old, old.spec, repo);
   if (!lostInForcePush && !repo.hasProblems && !repo.refused?.has(key))
-    return { ...delivery, ...workloadAfter(old, null, old.files, repo.change), builder: old.builder };
+    return {
+      ...delivery,
+      ...workloadAfter(old, null, old.files, repo.change),
+      ...listed(orphanedAfter(old)),
+      builder: old.builder,
+    };
   return {
     ...old,
     ...delivery,
@@ -156,6 +165,9 @@ export function nextDesired(
     ...(next.selectionChange !== old?.selectionChange &&
       attributed.selectionChange && { selectionChange: attributed.selectionChange }),
     ...(next.refusedAt !== undefined && { refusedAt: attributed.refusedAt ?? next.refusedAt }),
+    ...listed(
+      [...new Set([...(next.orphaned ?? []), ...(attributed.orphaned ?? [])])].filter((key) => !next.objects?.[key]),
+    ),
     ...(attributed.weakenedBy && { weakenedBy: attributed.weakenedBy }),
   };
 }

@@ -1,11 +1,18 @@
 import { groupBy } from '../base/group-by.ts';
 import { contentHash } from '../base/json.ts';
-import type { ConfigResult, Desired, PlacementDocument, Problem, RepoIndex } from '../model/desired.ts';
+import {
+  type ConfigResult,
+  type Desired,
+  mayHideSomething,
+  type PlacementDocument,
+  type Problem,
+  type RepoIndex,
+} from '../model/desired.ts';
 import { BUILDER_VERSION, type Change } from '../model/revision.ts';
 import { type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
 import { targetOf } from '../model/target.ts';
-import { handoversAfter } from '../ownership/moves.ts';
-import { ownershipRefusals } from '../ownership/refusals.ts';
+import { copiesAfter, handoversAfter } from '../ownership/moves.ts';
+import { type Commit, ownershipRefusals } from '../ownership/refusals.ts';
 import { nextDesired, type RepoAtMerge, type ValidRollout } from './next-desired.ts';
 import { withPlacementEdits } from './waiting-placements.ts';
 
@@ -22,6 +29,7 @@ export interface EarlierMerge {
 export interface Merge extends EarlierMerge {
   /** These merges came after the index's commit, and the newest is first. They only tell who made each change. */
   earlier?: readonly EarlierMerge[];
+  mentioned?: Commit['mentioned'];
   /** This is undefined when the Freeze may be hidden in a broken file. */
   freeze: Window[] | undefined;
   /** The commit descends from the index's commit, which is not so after a force push. */
@@ -29,7 +37,7 @@ export interface Merge extends EarlierMerge {
   /** These removed rollouts are gone from every cluster, and can be forgotten. */
   withdrawn: ReadonlySet<RolloutKey>;
   rebuilt?: RepoAtMerge['rebuilt'];
-  /** These rollouts have received objects, and the revision that the index asks of them has become stable. */
+  /** These rollouts have received or copied objects, and the revision that the index asks of them has become stable. */
   stableReceivers?: ReadonlySet<RolloutKey>;
 }
 
@@ -41,7 +49,7 @@ function reposAt(merges: readonly EarlierMerge[], before: RepoIndex['placements'
   const repos: RepoAtMerge[] = [];
   for (const { change, rollouts, problems, placements: declared } of merges) {
     const formerPlacements = repos.at(-1)?.placements ?? before;
-    const hasProblems = problems.some(({ hidesNothing }) => !hidesNothing);
+    const hasProblems = problems.some(mayHideSomething);
     const placements = {
       ...(hasProblems && formerPlacements),
       ...Object.fromEntries(declared.map((placement) => [rolloutKey(placement), placement])),
@@ -101,9 +109,12 @@ export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoInd
     const desired = nextDesired(key, before[key], { whole, oneByOne });
     if (desired) rollouts[key] = desired;
   }
-  const handovers = groupBy(handoversAfter(before, { ...rollouts }, stableReceivers), ({ to }) => to);
-  for (const [key, desired] of Object.entries(rollouts))
-    rollouts[key] = { ...desired, received: handovers.get(key)?.map(({ to, ...handover }) => handover) };
+  const owners = { before, after: { ...rollouts }, stable: stableReceivers };
+  const handovers = groupBy(handoversAfter(owners), ({ to }) => to);
+  for (const [key, desired] of Object.entries(rollouts)) {
+    const [received, copied] = [handovers.get(key)?.map(({ to, ...handover }) => handover), copiesAfter(key, owners)];
+    rollouts[key] = { ...desired, received, copied: copied.length > 0 ? copied : undefined };
+  }
   const result = resultOf(merge, before, rollouts);
   const { wake = [], apply = [], report = [] } = previous?.todo ?? {};
   return withPlacementEdits(

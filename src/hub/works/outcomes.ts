@@ -22,8 +22,8 @@ const TRIAL_WORK = JSON.stringify({
 const TRIAL_PATCH = JSON.stringify([{ op: 'add', path: `/metadata/annotations/${TRIAL}`, value: '' }]);
 
 /** A dry run never reaches the hub's storage, so it says nothing about an error that comes from there. */
-const isComparable = (error: unknown): error is ServerError =>
-  error instanceof ServerError && !error.message.includes('etcd');
+const mayBeThisClusters = (error: unknown): error is ServerError =>
+  error instanceof ServerError && !/etcd(?!server: request is too large)/.test(error.message);
 
 /**
  * Says how a write ended, and whose fault an error is. An outage of the hub stops the cluster's clock. But if the write
@@ -55,7 +55,7 @@ export class WriteOutcomes {
       if (error instanceof StaleWriteError) return { kind: 'stale' };
       if (!(error instanceof ServiceError)) throw error;
       const reason = safeReason(error.message);
-      if (!isComparable(error) || !(await this.#takesOthers(cluster)))
+      if (!mayBeThisClusters(error) || !(await this.#takesOthers(cluster)))
         return { kind: error instanceof Refusal ? 'refused' : 'unavailable', reason };
       if (!repeated) return this.of(cluster, write, true);
       return { kind: 'refused', reason: `The hub takes other clusters' writes, but not this one's. ${reason}` };

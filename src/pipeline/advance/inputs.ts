@@ -1,6 +1,7 @@
 import { type IndexFreshness, type Input, mayBeStale, staleHold } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { Desired, RepoIndex } from '../../core/model/desired.ts';
+import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { LiveReplicaSet } from '../../core/model/observation.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
 import type { Ports } from '../../ports/index.ts';
@@ -71,6 +72,7 @@ export class Inputs {
       desired: index?.rollouts[cursor.rollout],
       freeze: index?.freeze ?? [],
       placementErrors: index?.placementErrors ?? {},
+      placementsInGit: index?.placements,
       waitingPlacements: index?.waitingPlacements,
       commands: inbox.commands,
       liveReplicaSet: mayMeetReplicaSet(cursor) ? this.#replicaSet : undefined,
@@ -111,7 +113,9 @@ export class Inputs {
   }
 
   #dependenciesDueAt({ spec, ledger }: Cursor): number {
-    const waiting = spec.dependsOn?.length && [...ledger.values()].some(({ hold }) => hold?.cause === 'dependency');
+    const waiting =
+      spec.dependsOn?.length &&
+      [...ledger.values()].some(({ hold }) => hold && HOLD_KINDS[hold.cause] === 'dependency');
     return waiting ? this.#dependenciesReadAt + DEPENDENCY_MAX_AGE_MS : Number.POSITIVE_INFINITY;
   }
 

@@ -1,6 +1,7 @@
 import { groupBy } from '../../core/base/group-by.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
+import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { Observation, PlacementView } from '../../core/model/observation.ts';
 import type { RolloutKey, RolloutSpec } from '../../core/model/spec.ts';
 import { type Neighbour, type Neighbourhood, relationsOf, revisionsInUse } from '../../core/ownership/neighbours.ts';
@@ -16,7 +17,7 @@ const clustersIn = (views: readonly (PlacementView | undefined)[]): string[] =>
 
 /**
  * Follows the other rollouts that have some of this one's objects. Staging and production usually do, and never meet, so
- * only their Placements are watched, with one target for each namespace. A cursor is read only where two may meet.
+ * only their Placements are watched, with one target for each namespace. A rival's cursor is read only if the two may meet.
  */
 export class Neighbours {
   readonly #ports: Pick<Ports, 'hub' | 'store' | 'clock'>;
@@ -42,8 +43,11 @@ export class Neighbours {
     const { revision, objects } = rollouts[cursor.rollout] ?? {};
     if (revision && objects) this.#revisions.objects.set(revision, objects);
     await this.#revisions.loadObjects(cursor.rollout, revisionsInUse(cursor));
-    const { rivals, takers, givers } = relationsOf(cursor, { rollouts, objects: this.#revisions.objects });
-    const keys = [...new Set([...rivals.keys(), ...takers, ...givers.keys()])].sort();
+    const { rivals, receivers, givers, originals } = relationsOf(cursor, {
+      rollouts,
+      objects: this.#revisions.objects,
+    });
+    const keys = [...new Set([...rivals.keys(), ...receivers, ...givers.keys(), ...originals.keys()])].sort();
     this.#watch(new Map(keys.flatMap((key) => (rollouts[key] ? [[key, rollouts[key].spec]] : []))), index);
     if (keys.length === 0 || clock.now() < this.#readAt + MAX_AGE_MS) return;
 
@@ -52,12 +56,18 @@ export class Neighbours {
     const own = [...cursor.ledger.keys(), ...clustersIn(view.reachable ? [...view.placements.values()] : [])];
     const mayMeet = (key: RolloutKey): boolean => {
       const selected = this.#selected(key);
-      return !selected || takers.has(key) || givers.has(key) || own.some((name) => selected.has(name));
+      return (
+        !selected ||
+        receivers.has(key) ||
+        givers.has(key) ||
+        originals.has(key) ||
+        own.some((name) => selected.has(name))
+      );
     };
     const cursors = new Map<RolloutKey, Cursor | null>();
     for (const key of keys.filter(mayMeet)) {
       const other = (await store.readRollout(key))?.cursor ?? null;
-      if (other && takers.has(key)) await this.#revisions.loadObjects(key, revisionsInUse(other));
+      if (other) await this.#revisions.loadObjects(key, revisionsInUse(other));
       cursors.set(key, other);
     }
     this.#cursors = cursors;
@@ -66,10 +76,11 @@ export class Neighbours {
 
   /** Nothing tells a worker that another's cursor has changed, so it reads again for as long as one may hold a cluster. */
   dueAt({ ledger, rollout }: Cursor, index: RepoIndex | undefined): number {
-    const inherits = !!index?.rollouts[rollout]?.received && this.#cursors.size > 0;
+    const { received, copied } = index?.rollouts[rollout] ?? {};
+    const inherits = !!(received ?? copied) && this.#cursors.size > 0;
     const waiting = [...ledger.values()].some(
       ({ hold, state, needsStable }) =>
-        hold?.cause === 'handover' || hold?.cause === 'conflict' || (inherits && (state === 'waiting' || needsStable)),
+        (hold && HOLD_KINDS[hold.cause] === 'ownership') || (inherits && (state === 'waiting' || needsStable)),
     );
     return waiting && hasOthers(index) && this.#specs.size > 0 ? this.#readAt + MAX_AGE_MS : Number.POSITIVE_INFINITY;
   }

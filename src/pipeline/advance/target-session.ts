@@ -3,7 +3,7 @@ import type { Cursor } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Observation } from '../../core/model/observation.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
-import { missedRevisions, orphanedIn } from '../../core/ownership/missed-orphans.ts';
+import { objectsToOrphan } from '../../core/ownership/orphans.ts';
 import { placementHashes } from '../../core/repo-index/waiting-placements.ts';
 import type { Assignments, Target, WriteOutcome } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
@@ -90,11 +90,16 @@ export class TargetSession {
     return this.#open?.target.observe(assignments) ?? { reachable: false, reason: 'The hub has not been read yet.' };
   }
 
-  async perform(cursor: Cursor, write: PendingWrite, options: WriteOptions): Promise<WriteOutcome> {
+  async perform(
+    cursor: Cursor,
+    index: RepoIndex | undefined,
+    write: PendingWrite,
+    options: WriteOptions,
+  ): Promise<WriteOutcome> {
     if (!this.#open) return { kind: 'stale' };
     const { target, spec } = this.#open;
     const { cluster, sequence, revision: hash } = write;
-    const orphans = await this.#missedOrphans(cursor, write);
+    const orphans = objectsToOrphan(index?.rollouts ?? {}, cursor.rollout, write.rollback);
     if (hash === null) return target.remove({ cluster, sequence, orphans, allowed: options.allowed });
     const revision = await this.#revisions.load(rolloutKey(spec), hash);
     const { atOnce, noFurtherStep } = write;
@@ -108,22 +113,6 @@ export class TargetSession {
   close(): void {
     for (const target of this.#targets()) target.close();
     this.#open = undefined;
-  }
-
-  async #missedOrphans(
-    cursor: Cursor,
-    { cluster, revision, rollback }: PendingWrite,
-  ): Promise<Set<string> | undefined> {
-    if (rollback || cursor.spec.upgrade) return undefined;
-    const view = this.observe();
-    const missed = missedRevisions(
-      cursor,
-      view.reachable ? view.deliveries.get(cluster)?.revision : cursor.history.at(-1)?.hash,
-      revision,
-    );
-    if (missed.length === 0) return undefined;
-    await this.#revisions.loadObjects(cursor.rollout, missed);
-    return orphanedIn(missed.map((hash) => this.#revisions.objects.get(hash) ?? {}));
   }
 
   #targets(): Target[] {

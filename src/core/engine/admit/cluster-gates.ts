@@ -2,7 +2,7 @@ import type { GroupPlace } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { Change } from '../../model/revision.ts';
-import type { Run } from '../../model/run.ts';
+import type { Group, Run } from '../../model/run.ts';
 import {
   approvalHold,
   clusterGateId,
@@ -15,6 +15,8 @@ import {
 import { groupLabel } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
 import { revisionName } from '../runs/history.ts';
+
+type GateOwner = Pick<Cursor, 'rollout' | 'spec'>;
 
 /**
  * Finds the gates that bind a cluster apart from its wave's own: that of the group which the decisions have it in now,
@@ -31,40 +33,44 @@ export class ClusterGates {
     this.#forStable = forStable;
   }
 
-  /** `owner` is the cursor of the rollout that has the group. */
-  holdOn(owner: Cursor, place: GroupPlace): Hold | undefined {
-    const name = `${owner.rollout} ${place.placement} ${place.index} ${place.name}`;
+  /** `owner` is the rollout that has the group. */
+  holdOn(owner: GateOwner, place: GroupPlace): Hold | undefined {
+    if (!isBehindGate(owner.spec, place)) return undefined;
+    const name = `${owner.rollout} ${place.placement} ${place.name}`;
     if (!this.#known.has(name)) this.#known.set(name, this.#find(owner, place));
     return this.#known.get(name);
   }
 
-  #find(owner: Cursor, place: GroupPlace): Hold | undefined {
+  #find(owner: GateOwner, place: GroupPlace): Hold | undefined {
     const { cursor } = this.#draft;
     const { run, stable, approvals } = cursor;
-    if (!run || !isBehindGate(owner.spec, place)) return undefined;
+    if (!run) return undefined;
     const key = groupKey(owner.rollout, place);
     if ((this.#forStable || run.revision === stable) && approvals.includes(stableGateId(key))) return undefined;
-    const id = this.#forStable ? stableGateId(key) : gateInRun(run, owner === cursor && place, key);
+    const isOwn = owner.rollout === cursor.rollout;
+    const id = this.#forStable ? stableGateId(key) : gateInRun(run, key, isOwn ? groupsNamed(run, place) : []);
     if (!id) return undefined;
 
     const group = groupLabel(place);
-    const subject =
-      owner === cursor ? `Group "${group}"` : `Group "${group}" of ${owner.rollout}, which hands objects over,`;
+    const subject = isOwn ? `Group "${group}"` : `Group "${group}" of ${owner.rollout}, which has these objects now,`;
     const reason = this.#forStable
       ? `${subject} was not approved for ${revisionName(cursor, stable)}, so its late clusters wait for approval.`
       : `${subject} waits for approval.`;
     const { approvers, preventSelfApproval } = owner.spec;
-    const inherited = owner === cursor ? {} : { approvers, preventSelfApproval };
+    const inherited = isOwn ? {} : { approvers, inherited: { preventSelfApproval } };
     const origin = this.#forStable ? mergesBehindStable(this.#draft) : {};
     return approvalHold(cursor, run, { id, kind: 'group', reason, group, ...inherited, ...origin });
   }
 }
 
-/** Gives the id of the gate, unless it has been approved. A group that the run has too keeps its one gate. */
-function gateInRun(run: Run, own: GroupPlace | false, key: string): string | undefined {
-  const groups = run.groups.filter(
-    ({ placement, name, catchUp }) => own && !catchUp && placement === own.placement && name === own.name,
+function groupsNamed({ groups }: Run, place: GroupPlace): Group[] {
+  return groups.filter(
+    ({ placement, name, catchUp }) => !catchUp && placement === place.placement && name === place.name,
   );
+}
+
+/** Gives the id of the gate, unless it has been approved. If the run has `groups` of that name, they share one gate. */
+function gateInRun(run: Run, key: string, groups: readonly Group[]): string | undefined {
   if (run.approvals.includes(clusterGateId(key)) || groups.some((group) => isLetThrough(run, group))) return undefined;
   return groups[0] ? groupGateId(run, groups[0]) : clusterGateId(key);
 }

@@ -1,5 +1,5 @@
 import { hasLeft, type Member, revisionOf } from '../../model/cluster-entry.ts';
-import type { Desired } from '../../model/desired.ts';
+import type { Desired, OwnedObjects } from '../../model/desired.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import type { RolloutKey } from '../../model/spec.ts';
@@ -13,7 +13,7 @@ const SCHEDULING_MS = 60_000;
 
 export function unreadHold(rollout: RolloutKey): Hold {
   return {
-    cause: 'handover',
+    cause: 'unreadNeighbour',
     rollout,
     reason: `Waiting to see what ${rollout}, which has some of the same objects, does on it.`,
   };
@@ -44,12 +44,17 @@ function conflictWith(
     return begun || draft.isDueElseWakeAt(other.change.at + SCHEDULING_MS) ? undefined : unreadHold(rollout);
   }
 
-  const held = objects.get(revisionOf(entry) ?? '');
-  const changes = differing.some((key) => contentOn(held?.[key], labels) !== contentOn(own.objects?.[key], labels));
-  const present = theirs && revisionOf(theirs);
-  const later = isLater(own, draft.cursor.rollout, other, rollout);
-  // Whoever has the content on the cluster already keeps it, unless both have theirs there.
-  if (!(changes ? present || later : present === other.revision && later)) return undefined;
+  const [ours, others] = [entry, theirs].map((each) => objects.get((each && revisionOf(each)) ?? ''));
+  const has = (held: OwnedObjects | undefined): boolean => differing.some((key) => held?.[key]);
+  const isAsWanted = (held: OwnedObjects | undefined, { objects: wanted }: Desired): boolean =>
+    differing.every((key) => contentOn(held?.[key], labels) === contentOn(wanted?.[key], labels));
+  // The rollout that has the objects on the cluster keeps them. If both have, the one that would change them gives way.
+  const [ownClaim, otherClaim] =
+    has(ours) && has(others)
+      ? [isAsWanted(ours, own), isAsWanted(others, other) || !isAsWanted(ours, own)]
+      : [has(ours), has(others)];
+  const givesWay = ownClaim === otherClaim ? isLater(own, draft.cursor.rollout, other, rollout) : otherClaim;
+  if (!givesWay) return undefined;
   const reason = `Rollout ${rollout} gives this cluster ${describeObjects(differing)} with other content. Keep each object in one rollout, or keep their Placements apart.`;
   return { cause: 'conflict', rollout, stuck: true, reason };
 }

@@ -35,17 +35,16 @@ function isStopped({ cursor: { run, queued, requested }, desired }: Dependency):
 }
 
 /** The dependency must be at the revision that Git asks for, so that two rollouts changed by one merge keep their order. */
-function isMet({ cursor: { run }, input }: Draft, cluster: string, dependency: Dependency | undefined): boolean {
-  if (!dependency) return false;
+function isMet({ cursor: { run } }: Draft, cluster: string, dependency: Dependency): boolean {
   const asked = revisionsAskedFor(dependency.cursor, dependency.desired);
   if (asked.some((revision) => hasPassedOn(cluster, dependency, revision))) return true;
   // A cluster that is only catching up to stable does not wait for a revision that has been stopped.
-  const stableWillDo = isStopped(dependency) && !isRollingOut(run);
-  // A dependency that hands objects over to this rollout cannot go first.
-  const waitsForThis = input.desired?.received?.some(
-    ({ from, stable }) => from === dependency.cursor.rollout && !stable,
-  );
-  return (stableWillDo || !!waitsForThis) && hasPassedOn(cluster, dependency, dependency.cursor.stable);
+  return isStopped(dependency) && !isRollingOut(run) && hasPassedOn(cluster, dependency, dependency.cursor.stable);
+}
+
+function isHealthyOn(cluster: string, { observation }: Dependency): boolean {
+  if (!observation.reachable || observation.clusters.get(cluster)?.offline) return false;
+  return observation.deliveries.get(cluster)?.health.state === 'healthy';
 }
 
 /** Says why the dependency cannot pass on this cluster until something else changes, if that is so. */
@@ -61,35 +60,45 @@ function obstacleOn(cluster: string, view: FleetView, dependency: Dependency): s
   if (judged && entry.skippedBy) return 'it skips the cluster';
   const failing = delivery?.health.state === 'failed' && asked.includes(delivery.revision);
   if (failing || (judged && isFailure(entry))) return 'it has failed there';
+  // Nothing judges a cluster that has passed, or has got stable outside a run, so its trouble would never end in a timeout.
+  const unjudged = entry && (hasPassed(entry) || !isStarted(entry)) && asked.includes(delivery?.revision ?? '');
+  if (unjudged && !isHealthyOn(cluster, dependency)) return 'it is not healthy there';
   return isStopped(dependency) && !asked.includes(delivery?.revision ?? '') ? 'its run was stopped' : undefined;
 }
 
-const mayHaveBrokenFiles = ({ cursor: { run } }: Draft, dependency: Dependency | undefined): boolean =>
-  !!run && isOpen(run) && (dependency?.desired.refusedAt ?? Infinity) <= run.change.at;
+const mayHaveBrokenFiles = ({ cursor: { run } }: Draft, dependency: Dependency): boolean =>
+  !!run && isOpen(run) && (dependency.desired.refusedAt ?? Infinity) <= run.change.at;
 
 const waitingFor = (rollout: RolloutKey, where = 'it'): string => `Waiting until ${rollout} is healthy on ${where}.`;
 
-function holdFor(draft: Draft, view: FleetView, cluster: string, rollout: RolloutKey): Hold | undefined {
+function ruleFor(draft: Draft, view: FleetView, rollout: RolloutKey): (cluster: string) => Hold | undefined {
   const dependency = draft.input.dependencies?.get(rollout);
-  const hold = { cause: 'dependency', rollout } as const;
-  if (mayHaveBrokenFiles(draft, dependency))
-    return {
-      ...hold,
-      reason: `Waiting until the files of ${rollout} pass the config check, since this change may need them.`,
-    };
-  if (isMet(draft, cluster, dependency)) return undefined;
-  const obstacle = dependency && obstacleOn(cluster, view, dependency);
-  if (!obstacle) return { ...hold, reason: waitingFor(rollout) };
-  return { ...hold, stuck: true, reason: `Its dependency ${rollout} cannot pass, because ${obstacle}.` };
+  const waiting: Hold = { cause: 'dependency', rollout, reason: waitingFor(rollout) };
+  if (!dependency) return () => waiting;
+  if (mayHaveBrokenFiles(draft, dependency)) {
+    const reason = `Waiting until the files of ${rollout} pass the config check, since this change may need them.`;
+    return () => ({ cause: 'brokenDependency', rollout, reason });
+  }
+  // A dependency that waits to hand objects over to this rollout cannot go first, so whatever it runs now will do.
+  const handsOver = [...dependency.cursor.ledger.values()].some(
+    ({ hold }) => hold?.cause === 'handover' && hold.rollout === draft.cursor.rollout,
+  );
+  return (cluster) => {
+    if (isMet(draft, cluster, dependency) || (handsOver && isHealthyOn(cluster, dependency))) return undefined;
+    const obstacle = obstacleOn(cluster, view, dependency) ?? (handsOver ? 'it is not healthy there' : undefined);
+    return obstacle
+      ? { ...waiting, stuck: true, reason: `Its dependency ${rollout} cannot pass, because ${obstacle}.` }
+      : waiting;
+  };
 }
 
 /** Holds a cluster that has yet to be written, for a rollout in `dependsOn` that it still waits for. */
 export const dependencyRule: ClusterRule = (draft: Draft, view: FleetView) => {
-  const { dependsOn = [] } = draft.cursor.spec;
-  if (dependsOn.length === 0) return undefined;
+  const rules = (draft.cursor.spec.dependsOn ?? []).map((rollout) => ruleFor(draft, view, rollout));
+  if (rules.length === 0) return undefined;
   return ([name, entry]) => {
     if (!targetsOf(draft.cursor, entry).some(Boolean)) return undefined;
-    const holds = dependsOn.flatMap((rollout) => holdFor(draft, view, name, rollout) ?? []);
+    const holds = rules.flatMap((rule) => rule(name) ?? []);
     return holds.find(({ stuck }) => stuck) ?? holds[0];
   };
 };
@@ -100,11 +109,11 @@ export function neverMet(dependency: RolloutKey): string {
 
 /** Words a dependency's hold on some clusters for a check, where there is a better way than to list them after it. */
 export function dependencySummary({ cursor, input }: Draft, hold: Hold, names: readonly string[]): Hold | undefined {
-  const { cause, rollout, reason, stuck } = hold;
+  const { cause, rollout, stuck } = hold;
   if (cause !== 'dependency' || !rollout) return undefined;
-  if (reason === waitingFor(rollout)) return { cause, reason: waitingFor(rollout, someNames(names)) };
+  if (!stuck) return { cause, reason: waitingFor(rollout, someNames(names)) };
   const other = input.dependencies?.get(rollout)?.cursor;
-  if (!stuck || !other || !knowsItsClusters(other)) return undefined;
+  if (!other || !knowsItsClusters(other)) return undefined;
   const shared = clustersWhere(other, (entry, name) => !hasLeft(entry) && cursor.ledger.has(name));
   return shared.length === 0 ? { cause, reason: neverMet(rollout) } : undefined;
 }

@@ -1,11 +1,11 @@
 import { hasLeft, hasPassed, isFailure, type Member, revisionOf } from '../../model/cluster-entry.ts';
-import { type Cursor, knowsItsClusters } from '../../model/cursor.ts';
-import type { Desired, OwnedObjects } from '../../model/desired.ts';
+import { type Cursor, isWithdrawing, knowsItsClusters } from '../../model/cursor.ts';
+import type { Desired } from '../../model/desired.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import { isOpen } from '../../model/run.ts';
 import { placementKeys, type RolloutKey } from '../../model/spec.ts';
-import { type Neighbourhood, relationsOf } from '../../ownership/neighbours.ts';
+import { mayOutlast, type Neighbourhood, relationsOf } from '../../ownership/neighbours.ts';
 import { deletedBetween, describeObjects } from '../../ownership/objects.ts';
 import type { Draft } from '../draft.ts';
 import { STEADY_MS } from '../observe/placements.ts';
@@ -17,7 +17,7 @@ import { unreadHold } from './conflicts.ts';
  * which another rollout wants there, until that rollout owns it on the cluster and can no longer be rolled back past it.
  */
 
-interface Taker {
+interface Receiver {
   rollout: RolloutKey;
   desired: Desired;
   cursor: Cursor | null | undefined;
@@ -26,9 +26,9 @@ interface Taker {
   related: boolean;
 }
 
-function takersOf({ cursor: own }: Draft, neighbourhood: Neighbourhood): Taker[] {
+function receiversOf({ cursor: own }: Draft, neighbourhood: Neighbourhood): Receiver[] {
   const placements = placementKeys(own.spec);
-  return [...relationsOf(own, neighbourhood).takers].flatMap((rollout) => {
+  return [...relationsOf(own, neighbourhood).receivers].flatMap((rollout) => {
     const desired = neighbourhood.rollouts[rollout];
     if (!desired) return [];
     const { cursor, selected } = neighbourhood.neighbours.get(rollout) ?? {};
@@ -40,7 +40,7 @@ function takersOf({ cursor: own }: Draft, neighbourhood: Neighbourhood): Taker[]
 }
 
 /** A Placement drops an offline cluster, and shows an edit late, so its decisions alone cannot say no. */
-function maySelect({ desired, cursor, selected, related }: Taker, name: string, offline: boolean): boolean {
+function maySelect({ desired, cursor, selected, related }: Receiver, name: string, offline: boolean): boolean {
   const entry = cursor?.ledger.get(name);
   if (selected?.has(name) || (entry && !hasLeft(entry))) return true;
   if (!related) return !selected && cursor === undefined;
@@ -48,14 +48,14 @@ function maySelect({ desired, cursor, selected, related }: Taker, name: string, 
   return offline || !selected || !followsGit;
 }
 
-function holdFor(
-  taker: Taker,
+function awaitReceiver(
+  receiver: Receiver,
   keys: readonly string[],
   name: string,
   offline: boolean,
   objects: Neighbourhood['objects'],
 ): Hold | undefined {
-  const { rollout, cursor } = taker;
+  const { rollout, cursor } = receiver;
   if (cursor === undefined) return unreadHold(rollout);
   const owns = (revision: string | null | undefined): boolean => {
     const held = objects.get(revision ?? '');
@@ -63,7 +63,7 @@ function holdFor(
   };
   const hold = (reason: string, stuck?: true): Hold => ({ cause: 'handover', rollout, reason, stuck });
   const what = describeObjects(keys);
-  if (keys.some((key) => taker.desired.objects?.[key]?.orphaned))
+  if (keys.some((key) => receiver.desired.objects?.[key]?.orphaned))
     return hold(
       `${what} would be deleted, because ${rollout} orphans it and so does not own it. Give the two the same deleteOption.`,
       true,
@@ -84,39 +84,60 @@ function holdFor(
 
 /** A cluster that has just come back is not in the other rollout's decisions yet, so that takes a second look. */
 function secondLook(draft: Draft, [, { hold }]: Member, rollout: RolloutKey): Hold | undefined {
-  if (hold?.cause !== 'handover' || hold.rollout !== rollout || hold.reason === unreadHold(rollout).reason)
-    return undefined;
+  if (hold?.cause !== 'handover' || hold.rollout !== rollout) return undefined;
   const { until = draft.now + STEADY_MS } = hold;
   const reason = `Waiting to see whether ${rollout} selects it.`;
   return draft.isDueElseWakeAt(until) ? undefined : { cause: 'handover', rollout, reason, until };
 }
 
+/** A later merge has moved the objects back, and its run may be queued or wait at a weakened gate. */
+function movedBackHold({ cursor, input }: Draft, deleted: readonly string[]): Hold | undefined {
+  const keys = (input.desired?.received ?? []).flatMap(({ objects }) => objects).filter((key) => deleted.includes(key));
+  const reason = `It keeps ${describeObjects(keys)}, which Git has given back to this rollout, until that merge runs.`;
+  return keys.length > 0 ? { cause: 'handover', rollout: cursor.rollout, reason } : undefined;
+}
+
 export const handoverRule: ClusterRule = (draft: Draft, view: FleetView) => {
   const { cursor, input } = draft;
   const { neighbourhood } = input;
-  const takers = neighbourhood ? takersOf(draft, neighbourhood) : [];
-  if (!neighbourhood || takers.length === 0) return undefined;
-  const objectsOf = (revision: string | null | undefined): OwnedObjects | undefined =>
-    neighbourhood.objects.get(revision ?? '');
-  return (member) => {
+  const receivers = neighbourhood ? receiversOf(draft, neighbourhood) : [];
+  if (!neighbourhood || (receivers.length === 0 && !input.desired?.received)) return undefined;
+  const { objects } = neighbourhood;
+
+  // Thousands of clusters go from and to the same few revisions.
+  const known = new Map<string, { own: Hold | undefined; wanted: [Receiver, string[]][] }>();
+  const holdOn = (member: Member, target: string | null): Hold | undefined => {
     const [name, entry] = member;
     const { assignment } = entry;
     // Until all of a revision is written, the cluster may still have objects of stable.
     const partial = assignment?.revision && (!assignment.confirmed || assignment.steps);
-    const deleted = targetsOf(cursor, entry).flatMap((target) =>
-      [revisionOf(entry), ...(partial ? [cursor.stable] : [])].flatMap((held) =>
-        deletedBetween(objectsOf(held), objectsOf(target)),
-      ),
-    );
-    const offline = view.clusters.get(name)?.offline === true;
-    for (const taker of deleted.length > 0 ? takers : []) {
-      const keys = [...new Set(deleted)].filter((key) => taker.desired.objects?.[key]);
-      if (keys.length === 0) continue;
-      const hold = maySelect(taker, name, offline)
-        ? holdFor(taker, keys, name, offline, neighbourhood.objects)
-        : secondLook(draft, member, taker.rollout);
-      if (hold) return hold;
+    const held = [revisionOf(entry), ...(partial ? [cursor.stable] : [])];
+    const step = `${held} ${target}`;
+    let drops = known.get(step);
+    if (!drops) {
+      const deleted = [
+        ...new Set(held.flatMap((from) => deletedBetween(objects.get(from ?? ''), objects.get(target ?? '')))),
+      ];
+      const wanted = receivers.map((each): [Receiver, string[]] => [
+        each,
+        deleted.filter((key) => each.desired.objects?.[key]),
+      ]);
+      drops = { own: movedBackHold(draft, deleted), wanted: wanted.filter(([, keys]) => keys.length > 0) };
+      known.set(step, drops);
     }
-    return undefined;
+    const leaves = hasLeft(entry) && !isWithdrawing(cursor);
+    const offline = view.clusters.get(name)?.offline === true;
+    let hold = leaves ? undefined : drops.own;
+    for (const [receiver, keys] of drops.wanted) {
+      if (leaves && !mayOutlast(receiver.desired, cursor)) continue;
+      hold ??= maySelect(receiver, name, offline)
+        ? awaitReceiver(receiver, keys, name, offline, objects)
+        : secondLook(draft, member, receiver.rollout);
+    }
+    return hold;
+  };
+  return (member) => {
+    const [first, second] = targetsOf(cursor, member[1]).map((target) => holdOn(member, target));
+    return first ?? (second && { ...second, stuck: undefined, onlyCatchUp: true });
   };
 };

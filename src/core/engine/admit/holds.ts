@@ -90,7 +90,7 @@ function notBeforeHold(draft: Draft): Hold | undefined {
 const isExpedited = ({ cursor }: Draft, scope: Scope): boolean => scope !== 'stable' && !!cursor.run?.expedited;
 
 function windowsIn(draft: Draft, scope: Scope): WindowHolds {
-  return isExpedited(draft, scope) ? new WindowHolds(draft, []) : ownWindows(draft);
+  return isExpedited(draft, scope) ? new WindowHolds(draft, draft.cursor.spec, []) : ownWindows(draft);
 }
 
 export function noteClusterHolds(draft: Draft, view: FleetView): void {
@@ -98,12 +98,13 @@ export function noteClusterHolds(draft: Draft, view: FleetView): void {
   for (const member of draft.cursor.ledger) {
     const [name, entry] = member;
     let hold: Hold | undefined;
-    for (const rule of rules) hold ??= rule(member);
-    if (hold?.reason !== entry.hold?.reason) draft.update(name, entry, { hold });
+    for (const rule of rules) if (!hold || hold.onlyCatchUp) hold = rule(member) ?? hold;
+    if (hold?.reason !== entry.hold?.reason || hold?.onlyCatchUp !== entry.hold?.onlyCatchUp)
+      draft.update(name, entry, { hold });
   }
 }
 
-/** Says whether a cluster may start. Waves, the catch-up wave and catching up outside a run all ask `holdFor`. */
+/** Says whether a cluster may start. Every start, in a wave or outside a run, gets past `holdFor`. */
 export class Holds implements RunHolds {
   readonly onAll: Hold[] = [];
   readonly onGroups = new Map<Group, Hold[]>();
@@ -122,7 +123,9 @@ export class Holds implements RunHolds {
     this.#windows = windowsIn(draft, scope);
     this.#gates = new ClusterGates(draft, scope === 'stable');
     this.#inherited =
-      scope === 'withdrawal' ? [] : inheritedHolds(draft, fleet.view, this.#gates, isExpedited(draft, scope));
+      scope === 'withdrawal'
+        ? []
+        : inheritedHolds(draft, fleet.view, { gates: this.#gates, expedited: isExpedited(draft, scope) });
     for (const [rule, scopes] of ROLLOUT_RULES) {
       const hold = scopes.includes(scope) ? rule(draft, fleet, scope) : undefined;
       if (hold) this.onAll.push(hold);
@@ -148,7 +151,7 @@ export class Holds implements RunHolds {
 
   /** The wave planner needs the holds on a cluster or its group apart from those on every cluster. */
   ownHoldOf(member: Member): Hold | undefined {
-    return this.#holdOnTurn(member) ?? member[1].hold;
+    return this.#holdOnTurn(member) ?? this.#holdInEntry(member);
   }
 
   /** A cluster would start now, were it not for the hold in its own entry. */
@@ -185,7 +188,7 @@ export class Holds implements RunHolds {
     const held = waiting.flatMap((member) => {
       const group = this.#groups.get(member[1].inRun?.group);
       const own = group?.needsApproval || !isSelected(member[1]) ? undefined : this.#followingHold(member, group);
-      const hold = own && !group?.holds.includes(own) ? own : member[1].hold;
+      const hold = own && !group?.holds.includes(own) ? own : this.#holdInEntry(member);
       return hold ? { name: member[0], hold } : [];
     });
     return [...groupBy(held, ({ hold }) => hold.reason).values()].map((alike) => {
@@ -197,6 +200,10 @@ export class Holds implements RunHolds {
         }
       );
     });
+  }
+
+  #holdInEntry([, { hold }]: Member): Hold | undefined {
+    return hold?.onlyCatchUp && this.#scope !== 'stable' ? undefined : hold;
   }
 
   #holdOnTurn(member: Member): Hold | undefined {
@@ -215,11 +222,14 @@ export class Holds implements RunHolds {
     const { cursor } = this.#draft;
     if (isOnRevision(entry, (this.#scope === 'stable' ? cursor.stable : cursor.run?.revision) ?? null))
       return undefined;
-    const { place } = entry;
+    const { place, formerPlace } = entry;
     const wave = state?.group;
     const moved = wave?.placement !== place.placement || wave.name !== place.name;
     const gate = moved && this.#scope !== 'withdrawal' ? this.#gates.holdOn(cursor, place) : undefined;
-    let hold = gate;
+    // A late cluster has no wave that would keep the gate of the group which it was in.
+    let hold =
+      gate ??
+      (formerPlace && !wave && this.#scope !== 'withdrawal' ? this.#gates.holdOn(cursor, formerPlace) : undefined);
     for (const rule of this.#inherited) hold ??= rule(member);
     return hold ?? this.#windows.onCluster(entry, this.#fleet.view.clusters.get(name)?.labels, wave?.name);
   }

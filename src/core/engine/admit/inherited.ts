@@ -1,51 +1,78 @@
-import { type Member, revisionOf } from '../../model/cluster-entry.ts';
+import { type ClusterEntry, type Member, revisionOf } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
-import type { RolloutKey, Window } from '../../model/spec.ts';
+import type { RolloutKey, RolloutSpec, Window } from '../../model/spec.ts';
 import { relationsOf } from '../../ownership/neighbours.ts';
+import { isSameEverywhere } from '../../ownership/objects.ts';
 import { isBehindGate, widerApproval } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import type { ClusterGates } from './cluster-gates.ts';
 import { unreadHold } from './conflicts.ts';
 import { WindowHolds } from './window-holds.ts';
 
-function windowsOf({ spec: { windows, notBefore } }: Cursor, freeze: readonly Window[]): Window[] {
+type Rule = (member: Member) => Hold | undefined;
+
+/** Gives what holds a cluster of the giver under one version of its spec. */
+function giverRule(
+  draft: Draft,
+  view: FleetView,
+  giver: Cursor,
+  spec: RolloutSpec,
+  { gates, expedited }: Terms,
+): (member: Member, theirs: ClusterEntry) => Hold | undefined {
+  const { cursor, input } = draft;
+  const { notBefore } = spec;
   const early: Window[] =
     notBefore === undefined ? [] : [{ kind: 'Deny', timeZone: 'UTC', to: notBefore, reason: 'notBefore' }];
   // The freeze may know the cluster only by the name that the giver's Placement has for its group.
-  return [...freeze, ...windows, ...early];
+  const windows = new WindowHolds(draft, spec, expedited ? [] : [...input.freeze, ...spec.windows, ...early]);
+  const ownGateWillDo = !widerApproval(spec, cursor.spec);
+  const inherited = (hold: Hold | undefined): Hold | undefined =>
+    hold && { ...hold, reason: `${giver.rollout} has these objects now, so this waits as that would. ${hold.reason}` };
+  const pause = inherited(giver.paused && { cause: 'pause', reason: `Paused by ${giver.paused.by}.` });
+  return ([name, entry]: Member, theirs: ClusterEntry): Hold | undefined => {
+    const asksAnyway = ownGateWillDo && isBehindGate(cursor.spec, entry.place);
+    const gate = asksAnyway ? undefined : gates.holdOn({ rollout: giver.rollout, spec }, theirs.place);
+    return pause ?? gate ?? inherited(windows.onAll() ?? windows.onCluster(theirs, view.clusters.get(name)?.labels));
+  };
+}
+
+interface Terms {
+  gates: ClusterGates;
+  expedited: boolean;
 }
 
 /**
- * A rollout that receives another's objects obeys that one's pause, gates and windows too, on each cluster until it has
- * brought the objects there. Otherwise a rename would get a release past all three.
+ * A rollout that receives another's objects obeys that one's pause, gates and windows too, on each cluster where the
+ * giver still has the objects and the receiver has not. Otherwise a rename would get a release past all three. The same
+ * goes for a copy, where it would change what the original has on the cluster.
  */
-export function inheritedHolds(
-  draft: Draft,
-  view: FleetView,
-  gates: ClusterGates,
-  expedited: boolean,
-): ((member: Member) => Hold | undefined)[] {
+export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rule[] {
   const { cursor, input } = draft;
   const { neighbourhood } = input;
-  if (!neighbourhood || !input.desired?.received) return [];
-  const rule = (rollout: RolloutKey, keys: string[]): ((member: Member) => Hold | undefined) => {
-    const giver = neighbourhood.neighbours.get(rollout)?.cursor;
+  const { received, copied, objects: wanted } = input.desired ?? {};
+  if (!neighbourhood || !(received ?? copied)) return [];
+  const { neighbours, rollouts, objects } = neighbourhood;
+  const ruleOf = ([rollout, keys]: [RolloutKey, string[]], onlyIfChanged: boolean): Rule => {
+    const giver = neighbours.get(rollout)?.cursor;
     if (!giver) return () => (giver === null ? undefined : unreadHold(rollout));
-    const windows = new WindowHolds(draft, expedited ? [] : windowsOf(giver, input.freeze));
-    const ownGateWillDo = !widerApproval(giver.spec, cursor.spec);
-    const inherited = (hold: Hold | undefined): Hold | undefined =>
-      hold && { ...hold, reason: `${rollout} hands objects over, so this waits as that would. ${hold.reason}` };
-    const pause = inherited(giver.paused && { cause: 'pause', reason: `Paused by ${giver.paused.by}.` });
-    return ([name, entry]) => {
-      const theirs = giver.ledger.get(name);
-      const held = neighbourhood.objects.get(revisionOf(entry) ?? '');
-      if (!theirs || revisionOf(theirs) === null || keys.every((key) => held?.[key])) return undefined;
-      const gate =
-        ownGateWillDo && isBehindGate(cursor.spec, entry.place) ? undefined : gates.holdOn(giver, theirs.place);
-      return pause ?? gate ?? inherited(windows.onAll() ?? windows.onCluster(theirs, view.clusters.get(name)?.labels));
+    // The giver's cursor may have yet to take a new gate or window, or may wait before it gives an old one up.
+    const specs = [giver.spec, rollouts[rollout]?.spec ?? giver.spec];
+    const rules = specs.map((spec) => giverRule(draft, view, giver, spec, terms));
+    return (member) => {
+      const theirs = giver.ledger.get(member[0]);
+      const [held, given] = [member[1], theirs].map((entry) => objects.get((entry && revisionOf(entry)) ?? ''));
+      const takes = (key: string): boolean => {
+        const [old, next] = [given?.[key], wanted?.[key]];
+        return !!old && !held?.[key] && !(onlyIfChanged && next && isSameEverywhere(old, next));
+      };
+      return theirs && keys.some(takes) ? rules.map((rule) => rule(member, theirs)).find(Boolean) : undefined;
     };
   };
-  return [...relationsOf(cursor, neighbourhood).givers].map(([rollout, keys]) => rule(rollout, keys));
+  const { givers, originals } = relationsOf(cursor, neighbourhood);
+  return [
+    ...[...givers].map((giver) => ruleOf(giver, false)),
+    ...[...originals].map((original) => ruleOf(original, true)),
+  ];
 }

@@ -1,7 +1,8 @@
 import { matchesSelector } from '../../base/selector.ts';
 import type { ClusterEntry } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
-import type { Window } from '../../model/spec.ts';
+import { type RolloutSpec, rolloutKey, type Window } from '../../model/spec.ts';
+import { declaredGroups } from '../../waves/declared-groups.ts';
 import { closedBy } from '../../waves/windows.ts';
 import type { Draft } from '../draft.ts';
 
@@ -15,11 +16,18 @@ export class WindowHolds {
   readonly #draft: Draft;
   readonly #plain: Window[];
   readonly #selective: Window[];
+  /** The groups that Git declares for each placement. */
+  readonly #declared = new Map<string, string[]>();
   /** Thousands of clusters share a few sets of windows, so each set is worked out once. */
   readonly #known = new Map<string, Hold | undefined>();
 
-  constructor(draft: Draft, windows: readonly Window[]) {
+  /** `spec` is of the rollout whose Placements have the groups. */
+  constructor(draft: Draft, spec: RolloutSpec, windows: readonly Window[]) {
     this.#draft = draft;
+    for (const { name } of windows.some(({ groups }) => groups) ? spec.placements : []) {
+      const document = draft.input.placementsInGit?.[rolloutKey({ namespace: spec.namespace, name })];
+      if (document) this.#declared.set(name, declaredGroups(document));
+    }
     this.#plain = windows.filter(({ clusterSelector }) => !clusterSelector);
     this.#selective = windows.filter(({ clusterSelector }) => clusterSelector);
   }
@@ -36,15 +44,20 @@ export class WindowHolds {
    * A cluster is bound under every name that its group has had since its write became due. A cluster that has left may
    * have lost the labels by which a deny window knew it, so every such window binds it.
    */
-  onCluster({ place, formerGroup, presence }: ClusterEntry, labels: Labels = {}, wave?: string): Hold | undefined {
+  onCluster({ place, formerPlace, presence }: ClusterEntry, labels: Labels = {}, wave?: string): Hold | undefined {
     if (this.#plain.length + this.#selective.length === 0) return undefined;
-    const names = [wave, formerGroup, place.name].filter((name) => name !== undefined);
+    const names = [wave, formerPlace?.name, place.name].filter((name) => name !== undefined);
+    // Git has renamed the group, and the decisions do not say what this cluster's is called now. It may be any.
+    const declared = this.#declared.get(place.placement) ?? [];
+    const candidates = place.name === '' || declared.includes(place.name) ? [] : declared;
+    const namesCandidate = ({ groups }: Window): boolean => candidates.some((name) => groups?.includes(name));
     const binds = ({ kind, groups, clusterSelector = {} }: Window): boolean =>
-      (!groups || names.some((name) => groups.includes(name))) &&
+      (!groups || [...names, ...candidates].some((name) => groups.includes(name))) &&
       (matchesSelector(clusterSelector, labels) || (kind === 'Deny' && presence.is === 'left'));
     const bound = this.#selective.map(binds);
     return (
       names.map((name) => this.onGroup(name)).find(Boolean) ??
+      this.#closed(`any of ${candidates}`, () => this.#plain.filter(namesCandidate)) ??
       this.#closed(`selected ${bound}`, () => this.#selective.filter((_, index) => bound[index]))
     );
   }
@@ -60,5 +73,5 @@ export class WindowHolds {
 }
 
 export function ownWindows(draft: Draft): WindowHolds {
-  return new WindowHolds(draft, [...draft.input.freeze, ...draft.cursor.spec.windows]);
+  return new WindowHolds(draft, draft.cursor.spec, [...draft.input.freeze, ...draft.cursor.spec.windows]);
 }

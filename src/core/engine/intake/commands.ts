@@ -29,9 +29,9 @@ function refuseApprover(
   { actor }: Command,
   gate: Pick<Gate, 'change'> & Partial<Omit<Gate, 'kind'>> & { kind: string },
 ): Answer | undefined {
-  const { change, authors = [], kind, preventSelfApproval = spec.preventSelfApproval } = gate;
-  // An inherited gate keeps its own approvers. For any other, the spec in force may be newer than the gate.
-  const { approvers = [] } = gate.preventSelfApproval === undefined ? spec : gate;
+  const { change, authors = [], kind, inherited } = gate;
+  // For a gate of the rollout's own, the spec in force may be newer than the gate.
+  const { approvers = [], preventSelfApproval } = inherited ? { ...gate, ...inherited } : spec;
   if (approvers.length > 0 && !isListed(approvers, actor)) {
     return refuse(`${actor.login} is not an approver. Ask one of: ${approvers.join(', ')}.`);
   }

@@ -117,9 +117,10 @@ function trackCluster(
   // A run that Rollwave began by itself leaves a cluster alone if someone has changed it.
   const automatic = queued?.automatic || (run?.automatic && isOpen(run) && !isStarted(entry));
   const outdated = (landed && confirmed && !hasLeft(entry) && draft.input.outdated?.has(name)) || undefined;
-  const relabelled = outdated !== assignment.outdated && assignment.revision === draft.cursor.stable;
+  // A cluster on stable is late for as long as it is outdated, which also ends if its labels change back.
+  const followsLabels = outdated !== assignment.outdated && assignment.revision === draft.cursor.stable;
   const next = draft.update(name, entry, {
-    needsStable: relabelled ? !!outdated : entry.needsStable,
+    needsStable: followsLabels ? !!outdated : entry.needsStable,
     assignment: withChanges(assignment, {
       confirmed,
       sequence: inherited ? draft.nextSequence() : assignment.sequence,

@@ -51,7 +51,7 @@ function whyAsk(
   if (losesAll || isLarge(gained, members.length) || isLarge(lost.size, members.length)) return ' at once';
   // A cluster that keeps what it has loses nothing by a typo, or by leaving slowly.
   if (!targetOf(cursor.spec).canDelete) return undefined;
-  if ([...lost.values()].some(({ afterEdit }) => afterEdit)) return ', after a merge changed its placements';
+  if ([...lost.values()].some(({ afterEdit }) => afterEdit)) return ', perhaps because a merge changed its placements';
   const names = new Set(members.map(([name]) => name));
   const earlier = recentLosses(cursor, now).filter(([name]) => !names.has(name)).length;
   const drained = lost.size > 0 && isLarge(lost.size + earlier, members.length + earlier);

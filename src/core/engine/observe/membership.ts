@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/group-by.ts';
 import { someNames } from '../../base/prose.ts';
 import {
   type ClusterEntry,
@@ -10,8 +11,8 @@ import {
 import { type Cursor, isWithdrawing } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
-import { isOpen } from '../../model/run.ts';
 import { targetOf } from '../../model/target.ts';
+import { targetsOf } from '../admit/cluster-rule.ts';
 import { noteClusterHolds } from '../admit/holds.ts';
 import { ownWindows } from '../admit/window-holds.ts';
 import type { Draft } from '../draft.ts';
@@ -26,13 +27,29 @@ function isEarlierPlacement({ spec }: Cursor, entry: ClusterEntry, { placement }
   return placement !== entry.place.placement && order(placement) < order(entry.place.placement);
 }
 
+function movedTo(cursor: Cursor, entry: ClusterEntry, place: GroupPlace): Pick<ClusterEntry, 'place' | 'formerPlace'> {
+  const writeIsDue =
+    (!!cursor.queued && !cursor.queued.heldBackBy) || targetsOf(cursor, { ...entry, presence: SELECTED }).length > 0;
+  const leavesGroup = entry.place.name !== '' && entry.place.name !== place.name && writeIsDue;
+  return { place, formerPlace: entry.formerPlace ?? (leavesGroup ? entry.place : undefined) };
+}
+
+/** The decisions lack an offline cluster, so if its group has been renamed, only the groups' selectors say to what. */
+function followRename(draft: Draft, name: string, { selections }: Selected): void {
+  const entry = draft.cursor.ledger.get(name);
+  const declared = entry && selections.get(entry.place.placement)?.declaredGroups;
+  if (!entry?.place.name || !declared || declared.some((group) => group.name === entry.place.name)) return;
+  const group = declared.find(({ offline }) => offline.includes(name))?.name ?? '';
+  draft.update(name, entry, movedTo(draft.cursor, entry, { ...entry.place, name: group }));
+}
+
 /** Notes where each known cluster is now, and returns those that have left. */
-function trackPresence(draft: Draft, view: FleetView, { places }: Selected): Map<string, Departure> {
+function trackPresence(draft: Draft, view: FleetView, selected: Selected): Map<string, Departure> {
+  const { places } = selected;
   const { cursor, input } = draft;
   const left = new Map<string, Departure>();
   const edit = input.desired?.selectionChange;
   const settling = edit !== undefined && edit.commit !== cursor.selectedAt;
-  const runAhead = !!cursor.queued || (!!cursor.run && isOpen(cursor.run));
   for (const [name, entry] of cursor.ledger) {
     const { presence } = entry;
     const found = places.get(name);
@@ -40,11 +57,9 @@ function trackPresence(draft: Draft, view: FleetView, { places }: Selected): Map
     if (found && !(offline && isEarlierPlacement(cursor, entry, found))) {
       const { placement, index, name: group } = entry.place;
       const moved = found.index !== index || found.name !== group || found.placement !== placement;
-      const leavesGroup = found.name !== group && group !== '' && (runAhead || entry.needsStable);
       if (moved || !isSelected(entry))
         draft.update(name, entry, {
-          place: found,
-          formerGroup: entry.formerGroup ?? (leavesGroup ? group : undefined),
+          ...movedTo(cursor, entry, found),
           presence: SELECTED,
           needsStable: entry.needsStable || isBeingRemoved(entry),
         });
@@ -58,6 +73,7 @@ function trackPresence(draft: Draft, view: FleetView, { places }: Selected): Map
       const now: Presence = offline ? { is: 'offline', ...cause } : { is: 'left', since: draft.now, ...cause };
       if (now.is !== presence.is || now.afterEdit !== presence.afterEdit) draft.update(name, entry, { presence: now });
       if (now.is === 'left') left.set(name, now);
+      else followRename(draft, name, selected);
     }
   }
   return left;
@@ -84,12 +100,12 @@ function updateMembership(draft: Draft, view: FleetView, selected: Selected): { 
   return { gained: hadClusters ? gained : [] };
 }
 
-/** Takes the workload from the clusters that have surely left, unless something holds them. Returns both sorts. */
+/** Takes the workload from the clusters that have surely left, unless something holds them, which the notes then say. */
 function removeDeparted(draft: Draft, view: FleetView): { lost: string[]; notes: string[] } {
   const { cursor } = draft;
   const windows = ownWindows(draft);
   const [lost, unapproved]: [string[], string[]] = [[], []];
-  const held = new Map<string, string[]>();
+  const held: { name: string; reason: string }[] = [];
   for (const [name, known] of cursor.paused ? [] : cursor.ledger) {
     const { presence } = known;
     if (presence.is !== 'left' || isBeingRemoved(known) || !draft.isDueElseWakeAt(presence.since + STEADY_MS)) continue;
@@ -103,7 +119,7 @@ function removeDeparted(draft: Draft, view: FleetView): { lost: string[]; notes:
         ? known
         : draft.update(name, known, { inRun: undefined, state: 'waiting' });
     if (hold) {
-      held.set(hold.reason, [...(held.get(hold.reason) ?? []), name]);
+      held.push({ name, reason: hold.reason });
       continue;
     }
     if (entry.assignment) draft.assign(name, entry, null);
@@ -112,7 +128,10 @@ function removeDeparted(draft: Draft, view: FleetView): { lost: string[]; notes:
     if (!presence.approved) unapproved.push(name);
   }
   noteLosses(draft, unapproved);
-  return { lost, notes: [...held].map(([reason, names]) => `The removal from ${someNames(names)} waits. ${reason}`) };
+  const notes = [...groupBy(held, ({ reason }) => reason)].map(
+    ([reason, alike]) => `The removal from ${someNames(alike.map(({ name }) => name))} waits. ${reason}`,
+  );
+  return { lost, notes };
 }
 
 export function observeFleet(draft: Draft, current: RunChosen & { trusted: true }): FleetObserved {

@@ -37,11 +37,11 @@ export function waitOf({ cursor, input }: Draft, name: string): (PlacementWait &
 function awaitedEdit(draft: Draft, name: string, seen: PlacementView): string | undefined {
   const { cursor, input } = draft;
   const wait = waitOf(draft, name);
-  const approved =
+  const hasPassedGate =
     wait?.rollouts.includes(cursor.rollout) &&
     input.desired?.spec === cursor.spec &&
     input.desired.grouping === cursor.grouping;
-  return approved || !seen.ready || !cursor.placements[name] ? wait?.reason : undefined;
+  return hasPassedGate || !seen.ready || !cursor.placements[name] ? wait?.reason : undefined;
 }
 
 /** Returns what the Placements select and, if that cannot be acted on yet, the reason. */

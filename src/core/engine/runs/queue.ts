@@ -18,7 +18,11 @@ function reasonToWait(cursor: Cursor, queued: Run): string | undefined {
     return `Run ${queued.heldBackBy} was stopped, and this revision may hold the same fault. Merge a fix, or retry to run it as it is.`;
   // A withdrawal that nobody has approved has done nothing that is worth finishing.
   const worthFinishing = run.phase === 'running' && (run.kind !== 'withdrawal' || run.approvals.length > 0);
-  const queues = cursor.spec.onNewRevision === 'Queue' && !queued.expedited;
+  // A run that would drop what the queued one brings back can never finish.
+  const waitsForQueue = [...cursor.ledger.values()].some(
+    ({ hold }) => hold?.rollout === cursor.rollout && !hold.onlyCatchUp,
+  );
+  const queues = cursor.spec.onNewRevision === 'Queue' && !queued.expedited && !waitsForQueue;
   return worthFinishing && queues ? `Queued behind run ${run.number}.` : undefined;
 }
 

@@ -108,14 +108,17 @@ export function recoverCursor(before: Cursor, findings: Findings): { cursor: Cur
   const { cursor } = draft;
   recordRevisions(cursor, revisions);
 
+  const selected = selectedWaves(spec, fleet).flat();
+  const isSelected = new Set(selected);
   for (const [name, { revision, sequence, health }] of fleet.deliveries) {
     const passed = revision === cursor.stable && (health.state === 'healthy' || fleet.clusters.get(name)?.offline);
     const known = { assignment: { revision, sequence, confirmed: true }, evidence: passed ? RECOVERED : undefined };
-    draft.put(name, newEntry(before.ledger.get(name)?.place ?? NO_PLACE, known));
+    // Nothing tells any more why a cluster has left, or whether its removal was waiting for an approval.
+    const presence = isSelected.has(name) ? undefined : ({ is: 'left', since: now, afterEdit: true } as const);
+    draft.put(name, newEntry(before.ledger.get(name)?.place ?? NO_PLACE, { ...known, presence }));
     if (compareSequences(sequence, cursor.sequence) > 0) cursor.sequence = sequence;
   }
   // The clusters that an upgrade has yet to move must not count as new, or their number would need an approval.
-  const selected = selectedWaves(spec, fleet).flat();
   for (const name of targetOf(spec).fenced ? [] : selected)
     if (!cursor.ledger.has(name)) draft.put(name, newEntry(NO_PLACE));
   // The table's leases may count from an earlier point than the hub's works, and every new write has to outrank those.

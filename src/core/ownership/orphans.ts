@@ -1,0 +1,38 @@
+import type { Desired, OwnedObjects } from '../model/desired.ts';
+import { placementKeys, type RolloutKey } from '../model/spec.ts';
+import { ownersOf } from './moves.ts';
+
+/** Only this many are remembered, the latest of them, so that the index cannot grow without end. */
+const ORPHANS_KEPT = 1_000;
+
+/** Gives a rollout's `orphaned` list after a merge that leaves it with these objects. */
+export function orphanedAfter(old: Desired | undefined, objects: OwnedObjects = {}): string[] {
+  const { objects: had = {}, orphaned = [] } = old ?? {};
+  const all = [...orphaned, ...Object.keys(had).filter((key) => had[key]?.orphaned)];
+  return all.filter((key) => !objects[key]).slice(-ORPHANS_KEPT);
+}
+
+/**
+ * Names the objects that must stay if a write drops them, whatever the cluster's work says. People orphan an object in
+ * one merge and drop it in the next, and a cluster may never get the first. And a rollout that orphans an object does not
+ * own it, so nothing but this would keep another's rollback from deleting it.
+ */
+export function objectsToOrphan(
+  rollouts: Readonly<Record<RolloutKey, Desired>>,
+  rollout: RolloutKey,
+  rollback: boolean,
+): Set<string> {
+  const own = rollouts[rollout];
+  if (!own || !rollback) return new Set(own?.orphaned);
+  const { objects = {}, received = [], orphaned = [] } = own;
+  const placements = placementKeys(own.spec);
+  const isOrphanedBy = (other: Desired | undefined, key: string): boolean =>
+    !!other?.objects?.[key]?.orphaned && placementKeys(other.spec).some((each) => placements.includes(each));
+  const shared = Object.keys(objects).filter(
+    (key) => !objects[key]?.orphaned && ownersOf(rollouts, key).some((other) => isOrphanedBy(rollouts[other], key)),
+  );
+  const handedOver = received.flatMap(({ from, objects: keys }) =>
+    keys.filter((key) => rollouts[from]?.orphaned?.includes(key)),
+  );
+  return new Set([...orphaned, ...shared, ...handedOver]);
+}

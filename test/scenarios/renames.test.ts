@@ -1,0 +1,118 @@
+import { describe, expect, it } from 'vitest';
+import { canaryFirst, deployment, perGroup } from '../support/config-files.ts';
+import { CAREFUL, cart, Owners, owner } from '../support/owners.ts';
+
+const GATED = perGroup(canaryFirst, { requireApproval: ['prod'] });
+
+describe('a renamed rollout', () => {
+  const renamed = (spec: object = {}, strategy: object = CAREFUL) => ({
+    ...owner('web', []),
+    ...owner('shop', [cart], spec, strategy),
+  });
+
+  it('keeps its objects although the withdrawal is approved early', async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    await story.merge(renamed({}, GATED));
+    await story.wait('10s');
+    await story.comment('/rollwave approve apps/web');
+    await story.wait('2h');
+    expect([story.deleted, story.ownersOf(cart, 'lab'), story.ownersOf(cart, 'p1')]).toEqual([
+      [],
+      ['shop', 'web'],
+      ['web'],
+    ]);
+    await story.comment('/rollwave approve apps/shop');
+    await story.wait('5m');
+    expect([story.deleted, story.ownersOf(cart, 'p1')]).toEqual([[], ['shop']]);
+    expect(story.hub.list('ManifestWork').map(({ metadata }) => metadata.name)).toEqual([
+      'apps.shop',
+      'apps.shop',
+      'apps.shop',
+    ]);
+  });
+
+  it.each([true, false])('keeps them on a cluster that is offline throughout (tolerated: %s)', async (tolerant) => {
+    const deferring = perGroup(canaryFirst, { offline: 'Defer' });
+    const story = await Owners.with(owner('web', [cart], {}, deferring), tolerant);
+    story.hub.setOffline('p1');
+    await story.merge(renamed({}, deferring));
+    await story.wait('10s');
+    await story.comment('/rollwave approve apps/web');
+    await story.wait('2h');
+    expect([story.ownersOf(cart, 'p1'), story.ownersOf(cart, 'p2')]).toEqual([['web'], ['shop']]);
+    expect((await story.run()).message).toMatch(/The workload is still on p1/);
+    story.hub.setOffline('p1', false);
+    await story.wait('15m');
+    expect([story.deleted, story.ownersOf(cart, 'p1'), (await story.run()).phase]).toEqual([[], ['shop'], 'completed']);
+  });
+
+  it('asks the old approvers at the old gate, though it has none of its own', async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    await story.merge(owner('web', [cart], { approvers: ['on-call'] }, GATED));
+    await story.wait('1m');
+    await story.merge(renamed());
+    await story.wait('10s');
+    await story.comment('/rollwave approve apps/shop', { by: 'developer' });
+    await story.wait('1h');
+    expect(story.writes).toEqual(['lab=c1']);
+    await story.comment('/rollwave approve apps/shop prod');
+    await story.wait('1m');
+    expect(story.writes).toEqual(['lab=c1', 'p1=c1', 'p2=c1']);
+  });
+
+  it('asks once if it has the same gate', async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    await story.merge(owner('web', [cart], {}, GATED));
+    await story.wait('1m');
+    await story.merge(renamed({}, GATED));
+    await story.wait('1m');
+    await story.comment('/rollwave approve apps/shop');
+    await story.wait('1m');
+    expect(story.writes).toHaveLength(3);
+  });
+
+  it('obeys the old window', async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    await story.merge(
+      owner('web', [cart], { windows: [{ kind: 'Deny', to: '2027-01-04T12:00:00', groups: ['prod'] }] }),
+    );
+    await story.wait('1m');
+    await story.merge(renamed());
+    await story.wait('1h');
+    expect(story.writes).toEqual(['lab=c1']);
+    await story.wait('2h');
+    expect(story.writes).toHaveLength(3);
+  });
+
+  it('obeys the old pause', async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    await story.comment('/rollwave pause');
+    await story.merge(renamed());
+    await story.wait('1h');
+    expect(story.writes).toEqual([]);
+    await story.comment('/rollwave resume apps/web');
+    await story.wait('2m');
+    expect(story.writes).toHaveLength(3);
+  });
+
+  it("a second rename does not get a release past the first name's gate", async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    await story.merge(owner('web', [deployment('c2', 'cart')], {}, GATED));
+    await story.wait('2m');
+    await story.merge({ ...owner('web', []), ...owner('shpo', [deployment('c2', 'cart')]) });
+    await story.wait('5m');
+    expect(story.writes.filter((write) => write.startsWith('p'))).toEqual([]);
+    await story.merge({ ...owner('shpo', []), ...owner('shop', [deployment('c2', 'cart')]) });
+    await story.wait('5m');
+    expect(story.writes.filter((write) => write.startsWith('p'))).toEqual([]);
+  });
+
+  it('a rename in two merges (copy, then delete) does not get a release past the gate', async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    await story.merge(owner('web', [deployment('c2', 'cart')], {}, GATED));
+    await story.wait('2m');
+    await story.merge(owner('shop', [deployment('c2', 'cart')]));
+    await story.wait('5m');
+    expect(story.writes.filter((write) => write.startsWith('p'))).toEqual([]);
+  });
+});
