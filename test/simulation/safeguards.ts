@@ -30,7 +30,7 @@ export const REMOVALS: Record<Check, Removal> = {
   'dependency-first': shared(HOLDS, /, dependencyRule(?=\])/),
   'dependency-times-out': shared('engine/judge/waves.ts', /startStuckClocks\(draft, members, holds\);/),
   'min-online': reshaped('engine/judge/min-online.ts', /online >= needed/, 'true'),
-  'late-concurrency': reshaped('engine/admit/late-pace.ts', /const free = .*/, 'const free = Infinity;'),
+  'late-concurrency': reshaped('engine/admit/late-pace.ts', /const free = limit/, 'const free = Infinity'),
   'late-max-failures': reshaped('engine/admit/late-pace.ts', /failing.length > resolveAmount\(.*\)(?=\))/, 'false'),
   'queue-waits-after-stop': reshaped('engine/runs/queue.ts', /queued.heldBackBy !== undefined/, 'false'),
   'losses-add-up': reshaped('engine/observe/membership.ts', /noteLosses\(draft, unapproved\);/),

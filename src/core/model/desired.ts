@@ -32,6 +32,8 @@ export type OwnedObjects = Record<string, OwnedObject>;
 export interface Handover {
   from: RolloutKey;
   objects: string[];
+  /** The merge that asked for the receiver's first run with them. */
+  commit?: string;
   /** A revision with the objects has since become stable, so this handover can be part of no deadlock. */
   stable?: true;
 }

@@ -80,14 +80,19 @@ export function handoversAfter(merge: OwnersAtMerge): Move[] {
       const given = handover.objects.filter((key) => after[from] && !after[from].objects?.[key]);
       const settled = handover.stable || stable.has(to);
       const stayed = {
-        from,
+        ...handover,
         to,
         objects: given.filter((key) => after[to]?.objects?.[key]),
         ...(settled && { stable: true as const }),
       };
       const movedOn = moves
         .filter((move) => move.from === to)
-        .map((move) => ({ ...stayed, to: move.to, objects: given.filter((key) => move.objects.includes(key)) }));
+        .map((move) => ({
+          ...stayed,
+          commit: undefined,
+          to: move.to,
+          objects: given.filter((key) => move.objects.includes(key)),
+        }));
       return [stayed, ...movedOn].filter(({ objects }) => objects.length > 0);
     }),
   );

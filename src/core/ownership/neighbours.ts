@@ -27,7 +27,7 @@ export interface Relations {
   rivals: Map<RolloutKey, string[]>;
   /** These want an object that this rollout is about to delete somewhere. */
   receivers: Set<RolloutKey>;
-  /** Each of these has handed these objects over, and some cluster has yet to get them from this rollout. */
+  /** Each of these has handed these objects over, and some cluster has yet to get them, or the first run is open. */
   givers: Map<RolloutKey, string[]>;
   /** This rollout has copied these objects from each of these, whose gates or windows may be keeping a change of them back. */
   originals: Map<RolloutKey, string[]>;
@@ -75,8 +75,9 @@ export function relationsOf(cursor: Cursor, { rollouts, objects }: Omit<Neighbou
     }
   }
   const givers: Relations['givers'] = new Map();
-  for (const { from, objects: keys } of received)
-    if (isMissing(keys)) givers.set(from, [...(givers.get(from) ?? []), ...keys]);
+  for (const { from, objects: keys, commit } of received)
+    if (isMissing(keys) || [run, queued].some((each) => each && isOpen(each) && each.change.commit === commit))
+      givers.set(from, [...(givers.get(from) ?? []), ...keys]);
   return { rivals, receivers: new Set([...wanting(targets), ...ofLeavers]), givers, originals };
 }
 

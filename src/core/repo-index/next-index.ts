@@ -112,7 +112,10 @@ export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoInd
   const owners = { before, after: { ...rollouts }, stable: stableReceivers };
   const handovers = groupBy(handoversAfter(owners), ({ to }) => to);
   for (const [key, desired] of Object.entries(rollouts)) {
-    const [received, copied] = [handovers.get(key)?.map(({ to, ...handover }) => handover), copiesAfter(key, owners)];
+    const [received, copied] = [
+      handovers.get(key)?.map(({ to, commit = desired.change.commit, ...handover }) => ({ ...handover, commit })),
+      copiesAfter(key, owners),
+    ];
     rollouts[key] = { ...desired, received, copied: copied.length > 0 ? copied : undefined };
   }
   const result = resultOf(merge, before, rollouts);

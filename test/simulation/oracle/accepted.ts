@@ -83,6 +83,17 @@ export class Accepted {
     return this.since(time)?.every(({ merge }) => merge.freeze === freeze) ? freeze : undefined;
   }
 
+  /** Whether the giver has dropped an object that the receiver has had since, by whatever way it got there. */
+  handsOver(giver: string, receiver: string) {
+    return this.states.some((state, at) => {
+      const { workload } = state.rollouts.get(receiver) ?? {};
+      const wasDropped = (object: string) =>
+        contentOf(state.rollouts.get(giver), object) === undefined &&
+        this.states.slice(0, at).some(({ rollouts }) => contentOf(rollouts.get(giver), object) !== undefined);
+      return Object.keys(workload ? objectsOf(workload) : {}).some(wasDropped);
+    });
+  }
+
   take(index: RepoIndex) {
     const { authors, stage } = this.#facts;
     const mergeAt = (commit: string) => authors.merges[authors.orderOf(commit)] as Merge;

@@ -137,7 +137,7 @@ function beforeDependency(commit: Commit, { cluster, revision, wave }: Start) {
   for (const other of revision === null ? [] : edition.dependsOn) {
     stage.note('start behind a dependency', cluster.name, commit.life.name);
     // A dependency that hands objects over to this rollout cannot go first.
-    const gives = git.handovers.some(({ giver, receiver }) => giver === other && receiver === commit.life.name);
+    const gives = git.handsOver(other, commit.life.name);
     const since = wave && !gives ? authors.orderOf(run.change.commit) : 0;
     const states = git.states.filter(({ merge }) => authors.orderOf(merge.commit) >= since);
     const tags = states.flatMap(({ rollouts }) => rollouts.get(other)?.workload?.tag ?? []);

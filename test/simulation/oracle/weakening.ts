@@ -42,7 +42,7 @@ export function lostGate(commit: Commit) {
 
 /** For a write that changes a Placement on the hub. */
 export function placementPastGate(records: Records, before: StoredObject, after: StoredObject) {
-  const { authors, lives } = records;
+  const { authors, lives, git } = records;
   const { name } = after.metadata;
   const specAt = ({ layout }: Merge) => placementDocument(layout, name).spec;
   const first = authors.merges.findIndex((merge) => isDeepStrictEqual(specAt(merge), after.spec));
@@ -57,7 +57,10 @@ export function placementPastGate(records: Records, before: StoredObject, after:
       const declared = merge.rollouts[rollout];
       if (!declared || declared.removed) return false;
       const regroups = !groupings.some((grouping) => isDeepStrictEqual(grouping, specAt(merge).decisionStrategy));
-      return regroups || (!merge.broken && losesGate(old, declared.edition));
+      // A refused rollout keeps its gates, so its commit waits at none.
+      const refused =
+        merge.broken || (merge === git.latest?.merge && git.latest.rollouts.get(rollout)?.edition !== declared.edition);
+      return regroups || (!refused && losesGate(old, declared.edition));
     });
     if (waits && !isApprovedAfter(records, old))
       return finding(

@@ -2,6 +2,7 @@ import { type ClusterEntry, type Member, revisionOf } from '../../model/cluster-
 import type { Cursor } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
+import { isOpen } from '../../model/run.ts';
 import type { RolloutKey, RolloutSpec, Window } from '../../model/spec.ts';
 import { relationsOf } from '../../ownership/neighbours.ts';
 import { isSameEverywhere } from '../../ownership/objects.ts';
@@ -44,9 +45,9 @@ interface Terms {
 }
 
 /**
- * A rollout that receives another's objects obeys that one's pause, gates and windows too, on each cluster where the
- * giver still has the objects and the receiver has not. Otherwise a rename would get a release past all three. The same
- * goes for a copy, where it would change what the original has on the cluster.
+ * A rollout that receives another's objects obeys that one's pause, gates and windows too, or a rename would get a release
+ * past all three. That holds for its first run on all the giver's clusters, and later wherever the giver still has the
+ * objects and the receiver has not. A copy is bound only where it would change what the original has on the cluster.
  */
 export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rule[] {
   const { cursor, input } = draft;
@@ -60,6 +61,11 @@ export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rul
     // The giver's cursor may have yet to take a new gate or window, or may wait before it gives an old one up.
     const specs = [giver.spec, rollouts[rollout]?.spec ?? giver.spec];
     const rules = specs.map((spec) => giverRule(draft, view, giver, spec, terms));
+    const { run } = cursor;
+    const firstRun =
+      run?.kind === 'rollout' &&
+      isOpen(run) &&
+      received?.some(({ from, commit }) => from === rollout && commit === run.change.commit);
     return (member) => {
       const theirs = giver.ledger.get(member[0]);
       const [held, given] = [member[1], theirs].map((entry) => objects.get((entry && revisionOf(entry)) ?? ''));
@@ -67,7 +73,9 @@ export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rul
         const [old, next] = [given?.[key], wanted?.[key]];
         return !!old && !held?.[key] && !(onlyIfChanged && next && isSameEverywhere(old, next));
       };
-      return theirs && keys.some(takes) ? rules.map((rule) => rule(member, theirs)).find(Boolean) : undefined;
+      return theirs && ((firstRun && given) || keys.some(takes))
+        ? rules.map((rule) => rule(member, theirs)).find(Boolean)
+        : undefined;
     };
   };
   const { givers, originals } = relationsOf(cursor, neighbourhood);

@@ -79,10 +79,9 @@ function judgePlacement(
   const anyOrder =
     rules.type === 'ManualPerGroup' && states.every(({ group }) => group.outcome || !isMandatory(rules, group));
   for (const { group, needsApproval } of anyOrder ? states : current) if (needsApproval) holds.askAtGate(run, group);
-  for (const { group, members } of current) {
-    holds.showClusterHolds(run, group, members);
-    startStuckClocks(draft, members, holds);
-  }
+  const members = current.flatMap((state) => state.members);
+  if (current[0]) holds.showClusterHolds(run, current[0].group, members);
+  startStuckClocks(draft, members, holds);
   const hold = unknownMandatoryHold(run, rules, states);
   return { hold, next: { start: plan.start, wave: { placement, groups: current } } };
 }
