@@ -112,6 +112,13 @@ const withContainer = (fields) =>
 export const REFUSED = [
   ...VALID.map((manifest) => [`${manifest.kind} has no field "extra"`, { ...manifest, extra: 'hunter' }] as const),
   ['"stringdata"', core('Secret', { stringdata: { a: 'hunter' } })],
+  ...VALID.filter(({ apiVersion }) => apiVersion === 'apps/v1').map(
+    (manifest) =>
+      [
+        "the selector's label",
+        { ...manifest, spec: { ...manifest.spec, selector: { matchLabels: { app: 'hunter' } } } },
+      ] as const,
+  ),
   ['data.port', core('ConfigMap', { data: { port: 4711 } })],
   ['data.country', core('ConfigMap', { data: { country: false } })],
   ['data.nested', core('ConfigMap', { data: { nested: { a: 'hunter' } } })],

@@ -209,3 +209,13 @@ test('an ignored file is neither config nor workload, until its pattern goes', a
   expect(await merged(story, { [IGNORE]: 'drafts/\n' })).toBe('');
   expect(kindsOn(story).sort()).toEqual(['ConfigMap', 'Deployment']);
 });
+
+test('a manifest whose ending is mistyped in a rename is not deleted', async () => {
+  const story = await onV1(setting);
+  const text = stringify(object('ConfigMap'));
+  await merged(story, { [EXTRA]: text });
+  expect(await merged(story, { [EXTRA]: null, [EXTRA.replace('.yaml', '.yam')]: text })).toMatch(
+    /extra\.yam:1: .*mistyped/,
+  );
+  expect(kindsOn(story)).toContain('ConfigMap');
+});

@@ -49,6 +49,38 @@ describe('an object that moves to another rollout', () => {
     expect([story.deleted, story.ownersOf(cart, 'p1')]).toEqual([[], ['web']]);
   });
 
+  it('stays when it is moved back by a merge that is queued behind the run which drops it', async () => {
+    const queues = { onNewRevision: 'Queue' };
+    const story = await Owners.with({ ...before, ...owner('web', [web, cart], queues) });
+    await story.merge({
+      ...owner('web', [web], queues),
+      ...owner('shop', [search, cart], {}, perGroup({}, { requireApproval: ['canary'] })),
+    });
+    await story.wait('5m');
+    await story.merge({
+      ...owner('web', [deployment('v2'), cart], queues),
+      ...owner('shop', [search], {}, perGroup({}, { requireApproval: ['canary'] })),
+    });
+    await story.wait('10m');
+    await story.comment('/rollwave approve apps/web');
+    await story.wait('5m');
+    expect([story.deleted, story.imageOf(web, 'p2')]).toEqual([[], 'v2']);
+  });
+
+  it('stays when the giver is rolled back past the release that added it', async () => {
+    const story = await Owners.with({ ...owner('web', [web]), ...owner('shop', [search]) });
+    await story.merge(owner('web', [web, cart], {}, GATED));
+    await story.wait('1m');
+    await story.merge({
+      ...owner('web', [deployment('v2')], {}, GATED),
+      ...owner('shop', [search, cart], { notBefore: '2027-01-05' }),
+    });
+    await story.wait('1m');
+    await story.comment('/rollwave abort apps/web');
+    await story.wait('5m');
+    expect([(await story.run()).kind, story.deleted, story.imageOf(cart, 'lab')]).toEqual(['rollback', [], 'c1']);
+  });
+
   it('moves to a rollout that depends on the giver', async () => {
     const story = await Owners.with(before);
     await story.merge(moved(search, { dependsOn: ['web'] }));

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { deployment, perGroup, placement } from '../support/config-files.ts';
+import { canaryFirst, deployment, perGroup, placement } from '../support/config-files.ts';
 import { CLUSTERS, cart, Owners, owner, search } from '../support/owners.ts';
 
 describe('two rollouts that have one object', () => {
@@ -30,6 +30,23 @@ describe('two rollouts that have one object', () => {
     await story.wait('5m');
     expect(story.checks()).toMatchObject({ run: 'success', 'apps/shop': 'success' });
     expect(story.imageOf(cart, 'p2')).toBe('c2');
+  });
+
+  it('do not go on changing it once one of them has been rolled back', async () => {
+    const gated = perGroup(canaryFirst, { requireApproval: ['prod'] });
+    const story = await Owners.with({ ...owner('web', [cart]), ...owner('shop', [cart, search]) });
+    const both = await story.merge({
+      ...owner('web', [other], {}, gated),
+      ...owner('shop', [other, deployment('bad', 'search')]),
+    });
+    await story.wait('10m');
+    await story.comment('/rollwave approve apps/web');
+    await story.wait('1h');
+    expect([story.imageOf(cart, 'p1'), story.checks(both).run]).toEqual(['c1', 'in_progress']);
+    expect((await story.run()).message).toMatch(/apps\/shop still has the old Deployment shop\/cart.*was stopped/);
+    await story.merge(owner('shop', [other, search]));
+    await story.wait('5m');
+    expect([story.imageOf(cart, 'p1'), story.checks(both).run]).toEqual(['c2', 'success']);
   });
 
   describe('through different Placements', () => {

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { canaryFirst, perGroup } from '../support/config-files.ts';
-import { onV1 } from '../support/story.ts';
+import { canaryFirst, perGroup, placement } from '../support/config-files.ts';
+import { FILES, onV1 } from '../support/story.ts';
 
 /** `v2` soaks on the canary, and `v3` is queued behind it. */
 async function queued(added: object = {}) {
@@ -60,6 +60,15 @@ describe('a queued revision', () => {
     await story.comment('/rollwave retry', { on: waiting });
     await story.wait('1m');
     expect(story.writes.at(-1)).toBe('lab=v3');
+  });
+
+  it('is not a withdrawal behind a run that can no longer be corrected', async () => {
+    const { story } = await queued({ requireApproval: ['prod'] });
+    await story.merge({ [FILES.rollout]: null, [FILES.manifest]: null });
+    await story.wait('1m');
+    await story.merge({ [FILES.placement]: placement(['canary', 'live']) });
+    await story.wait('5m');
+    expect(await story.run()).toMatchObject({ kind: 'withdrawal' });
   });
 
   it('is never a return to stable', async () => {

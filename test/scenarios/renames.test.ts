@@ -71,6 +71,37 @@ describe('a renamed rollout', () => {
     expect(story.writes).toHaveLength(3);
   });
 
+  it('does not fight the old name over an object that a later release changes', async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    const rename = await story.merge(renamed());
+    await story.wait('2m');
+    story.writes = [];
+    await story.merge(owner('shop', [deployment('c2', 'cart')]));
+    await story.wait('1h');
+    expect(story.writes).toEqual([]);
+    expect((await story.view('apps/shop')).run?.message).toMatch(
+      /apps\/web still has the old Deployment shop\/cart.*Approve/,
+    );
+    expect((await story.run()).message).toMatch(/deletes only what apps\/shop does not take over/);
+    await story.comment('/rollwave approve apps/web', { on: rename });
+    await story.wait('5m');
+    expect([story.deleted, story.imageOf(cart, 'p2'), story.ownersOf(cart, 'p2')]).toEqual([[], 'c2', ['shop']]);
+  });
+
+  it('asks before it sends out a release that was rolled back under the old name', async () => {
+    const bad = deployment('c2-bad', 'cart');
+    const story = await Owners.with(owner('web', [cart]));
+    await story.merge(owner('web', [bad]));
+    await story.wait('10m');
+    story.writes = [];
+    await story.merge({ ...owner('web', []), ...owner('shop', [bad]) });
+    await story.wait('1h');
+    expect(story.writes).toEqual([]);
+    await story.comment('/rollwave approve apps/shop');
+    await story.wait('5s');
+    expect(story.writes).toEqual(['lab=c2-bad']);
+  });
+
   it('obeys the old window', async () => {
     const story = await Owners.with(owner('web', [cart]));
     await story.merge(

@@ -27,7 +27,7 @@ const onlyTheWavesWindows = reshaped(WINDOWS, /this.#plain.length \+ this.#selec
 
 /** These safeguards are rules of the engine and have no port, so the simulation's bundle is built without them. */
 export const REMOVALS: Record<Check, Removal> = {
-  'dependency-first': shared(HOLDS, /, dependencyRule(?=\])/),
+  'dependency-first': shared(HOLDS, /dependencyRule, (?=coOwnerRule)/),
   'dependency-times-out': shared('engine/judge/waves.ts', /startStuckClocks\(draft, members, holds\);/),
   'min-online': reshaped('engine/judge/min-online.ts', /online >= needed/, 'true'),
   'late-concurrency': reshaped('engine/admit/late-pace.ts', /const free = limit/, 'const free = Infinity'),
@@ -36,8 +36,8 @@ export const REMOVALS: Record<Check, Removal> = {
   'losses-add-up': reshaped('engine/observe/membership.ts', /noteLosses\(draft, unapproved\);/),
   'loss-after-placement-edit': reshaped(
     'engine/observe/membership.ts',
-    /const settling = .*/,
-    'const settling = false;',
+    /const settling = edit !== undefined/,
+    'const settling = false',
   ),
   'object-survives-move': noHandover,
   'object-survives-withdrawal': noHandover,

@@ -5,7 +5,7 @@ import type { ConfigSource, SourceFile } from '../../ports/config-source.ts';
 import { type Located, type ParsedFile, parseFile } from '../yaml/documents.ts';
 import { IGNORE_FILE, type IgnoreRules } from './ignore-file.ts';
 import { contains, pathAndParents, resolvePath } from './paths.ts';
-import { whyUnreadable } from './unreadable-file.ts';
+import { hasMistypedEnding, whyUnreadable } from './unreadable-file.ts';
 
 /** This is well under the number of concurrent requests at which GitHub starts to refuse. */
 const CONCURRENT_READS = 8;
@@ -106,7 +106,7 @@ export class RepoFiles {
   /** A link's name says little, so it is judged by what it leads to. Its name counts only if that is not in the repo. */
   private async mayHoldDocuments(file: SourceFile, hops: number): Promise<boolean> {
     const { path, type } = file;
-    if (type === 'file') return DOCUMENTS.test(path);
+    if (type === 'file') return DOCUMENTS.test(path) || hasMistypedEnding(path);
     if (type === 'submodule' || DOCUMENTS.test(path) || this.inUse.has(path) || hops === 0) return true;
     const written = Buffer.from(await this.enqueue(() => this.source.read(file))).toString();
     const target = posix.isAbsolute(written) ? undefined : resolvePath(posix.dirname(path), written);

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, textAt } from '../../core/base/json.ts';
+import { isJsonObject, type Json, type JsonObject, textAt, valueAt } from '../../core/base/json.ts';
 import { mentionsCluster } from '../../core/works/cluster-variables.ts';
 import { nameOf } from '../kinds/check.ts';
 import type { Fault } from '../kinds/fault.ts';
@@ -125,6 +125,23 @@ function* shapeFaults(value: Json | undefined, shape: Shape | undefined, path: P
   }
 }
 
+/** A patch may give only one of the two, which says nothing. */
+function selectorFaults(manifest: JsonObject): Fault[] {
+  const wanted = valueAt(manifest, 'spec', 'selector', 'matchLabels');
+  const labels = valueAt(manifest, 'spec', 'template', 'metadata', 'labels');
+  if (manifest.apiVersion !== 'apps/v1' || !isJsonObject(wanted) || !isJsonObject(labels)) return [];
+  const varies = (value: Json | undefined): boolean => typeof value !== 'string' || mentionsCluster(value);
+  return Object.entries(wanted).flatMap(([key, value]) => {
+    if (varies(value) || labels[key] === value || (key in labels && varies(labels[key]))) return [];
+    const cause = `The pod template does not have the selector's label ${quote(key)} with that value, so no cluster would accept it.`;
+    return {
+      path: ['spec', 'selector', 'matchLabels', key],
+      cause,
+      fix: 'Give spec.template.metadata.labels the same label.',
+    };
+  });
+}
+
 /** Only a server-side apply refuses an unknown field. A plain update drops it. */
 export function builtInFaults(manifest: JsonObject, serverSideApply: boolean): Fault[] {
   const kind = textAt(manifest, 'kind');
@@ -137,5 +154,5 @@ export function builtInFaults(manifest: JsonObject, serverSideApply: boolean): F
     cause: `${kind} has no field ${quote(key)}, so no cluster would accept it.`,
     fix: suggest(key, Object.keys(shape)),
   }));
-  return [...unknown, ...shapeFaults(manifest, shape, [])];
+  return [...unknown, ...shapeFaults(manifest, shape, []), ...selectorFaults(manifest)];
 }

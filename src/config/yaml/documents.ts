@@ -110,7 +110,7 @@ export function parseFile(file: string, bytes: Uint8Array): ParsedFile {
   const found = documents.flatMap(unwrapLists);
   // A failed command leaves nothing, or a separator, or the `null` that jq and yq print.
   if (found.length === 0 && text.replace(/---|\.\.\.|null/g, '').trim() === '') {
-    const fix = 'Restore its content, or delete the file. If it is meant to be empty, say so in a comment.';
+    const fix = 'Restore its content, or delete the file. If it is new and meant to be empty, say so in a comment.';
     fault ??= new Unreadable(0, 'The file is blank, as a failed command would leave it.', fix);
   }
   if (!fault) return { documents: found, ...(/^[ \t]*#.*\bkind["']?:/m.test(text) && { commentedOut: true }) };

@@ -94,6 +94,13 @@ export function isWithdrawing({ run }: Cursor): boolean {
   return run?.kind === 'withdrawal';
 }
 
+/** What Git asks of the rollout goes no further until someone acts. */
+export function isStoppedShortOf({ run, queued, requested }: Cursor, desired: Desired): boolean {
+  if (requested?.revision !== desired.revision) return false;
+  if (queued) return queued.heldBackBy !== undefined;
+  return requested.abortedRun !== undefined || run?.kind === 'rollback' || run?.phase === 'halted';
+}
+
 /** The ledger lists all of a rollout's clusters only once it has followed its Placements. */
 export function knowsItsClusters({ run, fleetHold, blocked }: Cursor): boolean {
   return !!run && run.phase !== 'pending' && !fleetHold && !blocked;

@@ -18,6 +18,7 @@ export const HOLD_KINDS = {
   brokenDependency: 'dependency',
   handover: 'ownership',
   conflict: 'ownership',
+  coOwner: 'ownership',
   unreadNeighbour: 'ownership',
   adoption: 'adoption',
   queue: 'queue',

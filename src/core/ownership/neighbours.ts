@@ -31,12 +31,18 @@ export interface Relations {
   givers: Map<RolloutKey, string[]>;
   /** This rollout has copied these objects from each of these, whose gates or windows may be keeping a change of them back. */
   originals: Map<RolloutKey, string[]>;
+  /** This rollout is about to change these objects, which each of these may still have on a cluster as they were. */
+  coOwners: Map<RolloutKey, string[]>;
 }
 
 export function revisionsInUse({ ledger, stable, run, queued }: Cursor): string[] {
   const revisions = new Set([stable, run?.revision, queued?.revision]);
   for (const entry of ledger.values()) revisions.add(revisionOf(entry));
   return [...revisions].filter((revision) => typeof revision === 'string');
+}
+
+function add(lists: Map<RolloutKey, string[]>, rollout: RolloutKey, ...keys: string[]): void {
+  lists.set(rollout, [...(lists.get(rollout) ?? []), ...keys]);
 }
 
 /** Finds the other rollouts that this one has to look at before it writes. Most rollouts have none. */
@@ -47,7 +53,7 @@ export function relationsOf(cursor: Cursor, { rollouts, objects }: Omit<Neighbou
   for (const [key, own] of Object.entries(wanted)) {
     for (const other of others(key)) {
       const theirs = rollouts[other]?.objects?.[key];
-      if (theirs && !isSameEverywhere(own, theirs)) rivals.set(other, [...(rivals.get(other) ?? []), key]);
+      if (theirs && !isSameEverywhere(own, theirs)) add(rivals, other, key);
     }
   }
 
@@ -70,15 +76,21 @@ export function relationsOf(cursor: Cursor, { rollouts, objects }: Omit<Neighbou
   for (const key of isMissing(copied) ? copied : []) {
     for (const other of others(key)) {
       const { spec } = rollouts[other] ?? {};
-      if (spec && (hasGates(spec) || spec.windows.length > 0))
-        originals.set(other, [...(originals.get(other) ?? []), key]);
+      if (spec && (hasGates(spec) || spec.windows.length > 0)) add(originals, other, key);
     }
+  }
+  const coOwners: Relations['coOwners'] = new Map();
+  for (const [key, own] of Object.entries(wanted)) {
+    if (!held.some((each) => each[key] && !isSameEverywhere(each[key], own))) continue;
+    const formerOwners = received.flatMap(({ from, objects: keys }) => (keys.includes(key) ? from : []));
+    for (const other of [...others(key), ...formerOwners])
+      if (!rivals.get(other)?.includes(key)) add(coOwners, other, key);
   }
   const givers: Relations['givers'] = new Map();
   for (const { from, objects: keys, commit } of received)
     if (isMissing(keys) || [run, queued].some((each) => each && isOpen(each) && each.change.commit === commit))
-      givers.set(from, [...(givers.get(from) ?? []), ...keys]);
-  return { rivals, receivers: new Set([...wanting(targets), ...ofLeavers]), givers, originals };
+      add(givers, from, ...keys);
+  return { rivals, receivers: new Set([...wanting(targets), ...ofLeavers]), givers, originals, coOwners };
 }
 
 /** A cluster that leaves a rollout also leaves every other that has no further Placement. */

@@ -15,7 +15,7 @@ export function orphanedAfter(old: Desired | undefined, objects: OwnedObjects = 
 /**
  * Names the objects that must stay if a write drops them, whatever the cluster's work says. People orphan an object in
  * one merge and drop it in the next, and a cluster may never get the first. And a rollout that orphans an object does not
- * own it, so nothing but this would keep another's rollback from deleting it.
+ * own it, so nothing but this would keep another's rollback from deleting it. Nor can a rollback wait for a receiver.
  */
 export function objectsToOrphan(
   rollouts: Readonly<Record<RolloutKey, Desired>>,
@@ -26,13 +26,17 @@ export function objectsToOrphan(
   if (!own || !rollback) return new Set(own?.orphaned);
   const { objects = {}, received = [], orphaned = [] } = own;
   const placements = placementKeys(own.spec);
+  const meets = ({ spec }: Desired): boolean => placementKeys(spec).some((each) => placements.includes(each));
   const isOrphanedBy = (other: Desired | undefined, key: string): boolean =>
-    !!other?.objects?.[key]?.orphaned && placementKeys(other.spec).some((each) => placements.includes(each));
+    !!other?.objects?.[key]?.orphaned && meets(other);
+  const given = Object.values(rollouts).flatMap((other) =>
+    (other.received ?? []).flatMap(({ from, objects: keys }) => (from === rollout && meets(other) ? keys : [])),
+  );
   const shared = Object.keys(objects).filter(
     (key) => !objects[key]?.orphaned && ownersOf(rollouts, key).some((other) => isOrphanedBy(rollouts[other], key)),
   );
   const handedOver = received.flatMap(({ from, objects: keys }) =>
     keys.filter((key) => rollouts[from]?.orphaned?.includes(key)),
   );
-  return new Set([...orphaned, ...shared, ...handedOver]);
+  return new Set([...orphaned, ...shared, ...handedOver, ...given]);
 }

@@ -65,7 +65,8 @@ function wavePhase(run: Run, wave: Wave, counts: Counts): WavePhase {
     if (counts.total === 0 && groups.every(({ empty }) => empty)) return 'skipped';
     // The catch-up wave and a rollback have no budget within which a failure would be tolerated.
     const strict = run.kind === 'rollback' || groups.some((group) => group.catchUp);
-    return strict && counts.failed + counts.timedOut > 0 ? 'failed' : 'passed';
+    if (strict && counts.failed + counts.timedOut > 0) return 'failed';
+    return strict && counts.waiting > 0 && run.kind === 'rollout' ? 'waiting' : 'passed';
   }
   const started = groups.some((group) => group.startedAt !== undefined);
   if (isOpen(run)) return started ? 'running' : 'waiting';

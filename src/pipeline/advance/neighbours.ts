@@ -11,6 +11,8 @@ import type { Ports } from '../../ports/index.ts';
 import type { Revisions } from './revisions.ts';
 
 const MAX_AGE_MS = 2_000;
+/** Hundreds of rollouts may share one object, so the more cursors there are to read, the less often that is done. */
+const AGE_PER_CURSOR_MS = 200;
 
 const clustersIn = (views: readonly (PlacementView | undefined)[]): string[] =>
   views.flatMap((view) => (view?.ready ? view.groups.flatMap(({ clusters }) => clusters) : []));
@@ -28,7 +30,7 @@ export class Neighbours {
   #scope = '[]';
   #cursors = new Map<RolloutKey, Cursor | null>();
   readonly #selections = new Map<RolloutKey, { views: unknown; selected: Set<string> | undefined }>();
-  #readAt = Number.NEGATIVE_INFINITY;
+  #staleAt = Number.NEGATIVE_INFINITY;
 
   constructor(ports: Pick<Ports, 'hub' | 'store' | 'clock'>, revisions: Revisions, onChange: () => void) {
     this.#ports = ports;
@@ -43,26 +45,25 @@ export class Neighbours {
     const { revision, objects } = rollouts[cursor.rollout] ?? {};
     if (revision && objects) this.#revisions.objects.set(revision, objects);
     await this.#revisions.loadObjects(cursor.rollout, revisionsInUse(cursor));
-    const { rivals, receivers, givers, originals } = relationsOf(cursor, {
+    const { rivals, receivers, givers, originals, coOwners } = relationsOf(cursor, {
       rollouts,
       objects: this.#revisions.objects,
     });
-    const keys = [...new Set([...rivals.keys(), ...receivers, ...givers.keys(), ...originals.keys()])].sort();
+    const keys = [
+      ...new Set([...rivals.keys(), ...receivers, ...givers.keys(), ...originals.keys(), ...coOwners.keys()]),
+    ].sort();
     this.#watch(new Map(keys.flatMap((key) => (rollouts[key] ? [[key, rollouts[key].spec]] : []))), index);
-    if (keys.length === 0 || clock.now() < this.#readAt + MAX_AGE_MS) return;
+    if (keys.length === 0 || clock.now() < this.#staleAt) return;
 
     await Promise.all([...this.#targets.values()].map((target) => target.refresh()));
     const view = observe();
     const own = [...cursor.ledger.keys(), ...clustersIn(view.reachable ? [...view.placements.values()] : [])];
     const mayMeet = (key: RolloutKey): boolean => {
       const selected = this.#selected(key);
-      return (
-        !selected ||
-        receivers.has(key) ||
-        givers.has(key) ||
-        originals.has(key) ||
-        own.some((name) => selected.has(name))
-      );
+      // A former owner's Placements say nothing about where it still is.
+      const letsGo = coOwners.get(key)?.some((object) => !rollouts[key]?.objects?.[object]);
+      if (letsGo || [receivers, givers, originals].some((related) => related.has(key))) return true;
+      return !selected || own.some((name) => selected.has(name));
     };
     const cursors = new Map<RolloutKey, Cursor | null>();
     for (const key of keys.filter(mayMeet)) {
@@ -71,7 +72,7 @@ export class Neighbours {
       cursors.set(key, other);
     }
     this.#cursors = cursors;
-    this.#readAt = clock.now();
+    this.#staleAt = clock.now() + Math.max(MAX_AGE_MS, cursors.size * AGE_PER_CURSOR_MS);
   }
 
   /** Nothing tells a worker that another's cursor has changed, so it reads again for as long as one may hold a cluster. */
@@ -82,7 +83,7 @@ export class Neighbours {
       ({ hold, state, needsStable }) =>
         (hold && HOLD_KINDS[hold.cause] === 'ownership') || (inherits && (state === 'waiting' || needsStable)),
     );
-    return waiting && hasOthers(index) && this.#specs.size > 0 ? this.#readAt + MAX_AGE_MS : Number.POSITIVE_INFINITY;
+    return waiting && hasOthers(index) && this.#specs.size > 0 ? this.#staleAt : Number.POSITIVE_INFINITY;
   }
 
   current(index: RepoIndex | undefined): Neighbourhood | undefined {
@@ -117,7 +118,7 @@ export class Neighbours {
       targets.set(namespace, this.#ports.hub.open(options));
     }
     this.close();
-    [this.#specs, this.#targets, this.#scope, this.#readAt] = [specs, targets, scope, Number.NEGATIVE_INFINITY];
+    [this.#specs, this.#targets, this.#scope, this.#staleAt] = [specs, targets, scope, Number.NEGATIVE_INFINITY];
     this.#selections.clear();
   }
 

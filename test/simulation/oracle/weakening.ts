@@ -29,8 +29,9 @@ export function lostGate(commit: Commit) {
   if (old === edition) return undefined;
   // A refused rollout keeps its edition, which may then come into force together with a later commit's groups.
   const known = [old.groups, authors.merges[life.takenAt.get(old) ?? 0]?.layout.groups];
+  const asked = [edition.groups, commit.git.latest?.merge.layout.groups];
   const regroups =
-    !known.some((groups) => isDeepStrictEqual(groups, edition.groups)) ||
+    !known.some((groups) => asked.some((each) => isDeepStrictEqual(groups, each))) ||
     !isDeepStrictEqual(placementsOf(old), placementsOf(edition));
   if (regroups && hasGates(old) && !isApprovedAfter(commit, old))
     return finding('regrouping-needs-approval', `edition ${edition.number} regroups it, and nobody approved that.`);

@@ -1,6 +1,6 @@
 import { someNames } from '../../base/prose.ts';
 import { hasLeft, hasPassed, isFailure, isStarted, revisionOf } from '../../model/cluster-entry.ts';
-import { clustersWhere, knowsItsClusters } from '../../model/cursor.ts';
+import { clustersWhere, isStoppedShortOf, knowsItsClusters } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import { isOpen, type Run } from '../../model/run.ts';
@@ -27,12 +27,7 @@ function hasPassedOn(
   return hasPassed(entry) || (revision === cursor.stable && !isStarted(entry) && !isFailure(entry));
 }
 
-/** What Git asks of the dependency goes no further until someone acts. */
-function isStopped({ cursor: { run, queued, requested }, desired }: Dependency): boolean {
-  if (requested?.revision !== desired.revision) return false;
-  if (queued) return queued.heldBackBy !== undefined;
-  return requested.abortedRun !== undefined || run?.kind === 'rollback' || run?.phase === 'halted';
-}
+const isStopped = ({ cursor, desired }: Dependency): boolean => isStoppedShortOf(cursor, desired);
 
 /** The dependency must be at the revision that Git asks for, so that two rollouts changed by one merge keep their order. */
 function isMet({ cursor: { run } }: Draft, cluster: string, dependency: Dependency): boolean {
@@ -79,13 +74,13 @@ function ruleFor(draft: Draft, view: FleetView, rollout: RolloutKey): (cluster: 
     const reason = `Waiting until the files of ${rollout} pass the config check, since this change may need them.`;
     return () => ({ cause: 'brokenDependency', rollout, reason });
   }
-  // A dependency that waits to hand objects over to this rollout cannot go first, so whatever it runs now will do.
-  const handsOver = [...dependency.cursor.ledger.values()].some(
-    ({ hold }) => hold?.cause === 'handover' && hold.rollout === draft.cursor.rollout,
+  // A dependency that waits for this rollout over some object cannot go first, so whatever it runs now will do.
+  const waitsForThis = [...dependency.cursor.ledger.values()].some(
+    ({ hold }) => (hold?.cause === 'handover' || hold?.cause === 'coOwner') && hold.rollout === draft.cursor.rollout,
   );
   return (cluster) => {
-    if (isMet(draft, cluster, dependency) || (handsOver && isHealthyOn(cluster, dependency))) return undefined;
-    const obstacle = obstacleOn(cluster, view, dependency) ?? (handsOver ? 'it is not healthy there' : undefined);
+    if (isMet(draft, cluster, dependency) || (waitsForThis && isHealthyOn(cluster, dependency))) return undefined;
+    const obstacle = obstacleOn(cluster, view, dependency) ?? (waitsForThis ? 'it is not healthy there' : undefined);
     return obstacle
       ? { ...waiting, stuck: true, reason: `Its dependency ${rollout} cannot pass, because ${obstacle}.` }
       : waiting;

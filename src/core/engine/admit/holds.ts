@@ -22,6 +22,7 @@ import { withdrawalHold } from '../runs/withdrawal.ts';
 import type { FleetObserved, GroupState, RunHolds } from '../stages.ts';
 import { ClusterGates } from './cluster-gates.ts';
 import type { ClusterRule } from './cluster-rule.ts';
+import { coOwnerRule } from './co-owners.ts';
 import { conflictRule } from './conflicts.ts';
 import { dependencyRule, dependencySummary } from './dependencies.ts';
 import { handoverRule } from './handovers.ts';
@@ -48,7 +49,7 @@ const ROLLOUT_RULES: [RolloutRule, Scope[]][] = [
 ];
 
 /** These rules hold single clusters. The first hold that applies is stored in the cluster's entry, and shown as its reason. */
-const CLUSTER_RULES: ClusterRule[] = [conflictRule, handoverRule, dependencyRule];
+const CLUSTER_RULES: ClusterRule[] = [conflictRule, handoverRule, dependencyRule, coOwnerRule];
 
 // These three are never shown, because a cluster's state or its group's gate already says as much.
 const UNAPPROVED: Hold = { cause: 'approval', reason: 'Its group waits for approval.' };
@@ -125,7 +126,11 @@ export class Holds implements RunHolds {
     this.#inherited =
       scope === 'withdrawal'
         ? []
-        : inheritedHolds(draft, fleet.view, { gates: this.#gates, expedited: isExpedited(draft, scope) });
+        : inheritedHolds(draft, fleet.view, {
+            gates: this.#gates,
+            forStable: scope === 'stable',
+            expedited: isExpedited(draft, scope),
+          });
     for (const [rule, scopes] of ROLLOUT_RULES) {
       const hold = scopes.includes(scope) ? rule(draft, fleet, scope) : undefined;
       if (hold) this.onAll.push(hold);

@@ -2,15 +2,17 @@ import { type ClusterEntry, type Member, revisionOf } from '../../model/cluster-
 import type { Cursor } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
-import { isOpen } from '../../model/run.ts';
+import { isOpen, type Run } from '../../model/run.ts';
 import type { RolloutKey, RolloutSpec, Window } from '../../model/spec.ts';
 import { relationsOf } from '../../ownership/neighbours.ts';
 import { isSameEverywhere } from '../../ownership/objects.ts';
-import { isBehindGate, widerApproval } from '../../waves/gates.ts';
+import { approvalHold, isBehindGate, widerApproval } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import type { ClusterGates } from './cluster-gates.ts';
 import { unreadHold } from './conflicts.ts';
 import { WindowHolds } from './window-holds.ts';
+
+const RETRY_GATE = 'stopped-release';
 
 type Rule = (member: Member) => Hold | undefined;
 
@@ -39,7 +41,19 @@ function giverRule(
   };
 }
 
+/** A move changes nothing, so a release that was stopped in the giver would otherwise go out again under the new name. */
+function retryHold({ cursor, input }: Draft, run: Run, giver: Cursor, keys: readonly string[]): Hold | undefined {
+  const last = giver.history.find(({ change }) => change.commit !== run.change.commit);
+  const stable = input.neighbourhood?.objects.get(giver.stable ?? '');
+  const wasNeverStable = (key: string): boolean => stable?.[key]?.hash !== input.desired?.objects?.[key]?.hash;
+  const stopped = last?.outcome === 'halted' || last?.outcome === 'rolledBack';
+  if (!stopped || !keys.some(wasNeverStable) || run.approvals.includes(RETRY_GATE)) return undefined;
+  const reason = `The last release of these objects, in ${giver.rollout}, was stopped. Approve to try it again, or merge a fix.`;
+  return approvalHold(cursor, run, { id: RETRY_GATE, kind: 'group', reason });
+}
+
 interface Terms {
+  forStable: boolean;
   gates: ClusterGates;
   expedited: boolean;
 }
@@ -66,6 +80,7 @@ export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rul
       run?.kind === 'rollout' &&
       isOpen(run) &&
       received?.some(({ from, commit }) => from === rollout && commit === run.change.commit);
+    const retry = firstRun && run && !terms.forStable ? retryHold(draft, run, giver, keys) : undefined;
     return (member) => {
       const theirs = giver.ledger.get(member[0]);
       const [held, given] = [member[1], theirs].map((entry) => objects.get((entry && revisionOf(entry)) ?? ''));
@@ -74,7 +89,7 @@ export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rul
         return !!old && !held?.[key] && !(onlyIfChanged && next && isSameEverywhere(old, next));
       };
       return theirs && ((firstRun && given) || keys.some(takes))
-        ? rules.map((rule) => rule(member, theirs)).find(Boolean)
+        ? (retry ?? rules.map((rule) => rule(member, theirs)).find(Boolean))
         : undefined;
     };
   };

@@ -4,7 +4,7 @@ import { type Cursor, isWithdrawing, type Requested } from '../../model/cursor.t
 import type { Desired } from '../../model/desired.ts';
 import type { Gate } from '../../model/hold.ts';
 import { isOpen } from '../../model/run.ts';
-import { isRegrouped, weakening } from '../../waves/gates.ts';
+import { isRegrouped, weakening, widerApproval } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import { noteSource } from '../runs/history.ts';
 import { queueRun, transition } from '../runs/lifecycle.ts';
@@ -23,7 +23,8 @@ function weakenedGate(cursor: Cursor, desired: Desired): Gate | undefined {
   const withdrawn = isWithdrawing(cursor) && run?.phase === 'completed';
   if (!run || (withdrawn && [...ledger.values()].every((entry) => revisionOf(entry) === null))) return undefined;
   const regrouped = isRegrouped(cursor, desired) ? 'changes the groups of a rollout that has gates' : undefined;
-  const how = weakening(spec, desired.spec) ?? regrouped;
+  // A group that is renamed together with its gate is not let go.
+  const how = widerApproval(spec, desired.spec) ?? regrouped ?? weakening(spec, desired.spec);
   if (!how) return undefined;
   const { specChange: change, weakenedBy = {} } = desired;
   // An upgrade may fill other defaults into the spec, and the gate that people have been shown must stay the same.

@@ -22,7 +22,9 @@ function reasonToWait(cursor: Cursor, queued: Run): string | undefined {
   const waitsForQueue = [...cursor.ledger.values()].some(
     ({ hold }) => hold?.rollout === cursor.rollout && !hold.onlyCatchUp,
   );
-  const queues = cursor.spec.onNewRevision === 'Queue' && !queued.expedited && !waitsForQueue;
+  // Nor can a run whose Placements have changed under it, once its rollout is gone from Git and cannot be corrected.
+  const stranded = queued.kind === 'withdrawal' && run.holds.some(({ cause }) => cause === 'placement');
+  const queues = cursor.spec.onNewRevision === 'Queue' && !queued.expedited && !waitsForQueue && !stranded;
   return worthFinishing && queues ? `Queued behind run ${run.number}.` : undefined;
 }
 

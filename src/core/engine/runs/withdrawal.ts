@@ -41,7 +41,12 @@ export function withdrawalHold({ cursor, input }: Draft): Hold | undefined {
   if (input.desired?.revision && cursor.requested?.revision === null)
     return { cause: 'approval', reason: 'Git has the rollout again, in a commit that waits for an approver.' };
   if (run.approvals.includes(WITHDRAWAL_GATE)) return undefined;
-  const reason = 'The rollout was removed in Git, and withdrawing it deletes its workload from every cluster.';
+  const receivers = Object.entries(input.neighbourhood?.rollouts ?? {}).flatMap(([key, { received }]) =>
+    received?.some(({ from }) => from === cursor.rollout) ? key : [],
+  );
+  const what =
+    receivers.length > 0 ? `only what ${someNames(receivers)} does not take over` : 'its workload from every cluster';
+  const reason = `The rollout was removed in Git, and withdrawing it deletes ${what}.`;
   return approvalHold(
     cursor,
     run,

@@ -1,0 +1,53 @@
+import { revisionOf } from '../../model/cluster-entry.ts';
+import { isStoppedShortOf } from '../../model/cursor.ts';
+import type { Hold } from '../../model/hold.ts';
+import type { FleetView } from '../../model/observation.ts';
+import { relationsOf } from '../../ownership/neighbours.ts';
+import { contentOn, describeObjects } from '../../ownership/objects.ts';
+import type { Draft } from '../draft.ts';
+import { type ClusterRule, targetsOf } from './cluster-rule.ts';
+import { unreadHold } from './conflicts.ts';
+
+/**
+ * Two works that differ on an object overwrite each other at every resync. So a change of an object waits on a cluster
+ * where another rollout has the old content and is not on its way to the new: it has been stopped, or has yet to let go.
+ */
+export const coOwnerRule: ClusterRule = (draft: Draft, view: FleetView) => {
+  const { cursor, input } = draft;
+  const { neighbourhood } = input;
+  const coOwners = neighbourhood ? [...relationsOf(cursor, neighbourhood).coOwners] : [];
+  if (!neighbourhood || coOwners.length === 0) return undefined;
+  const { rollouts, neighbours, objects } = neighbourhood;
+  const stable = objects.get(cursor.stable ?? '');
+  return ([name, entry]) => {
+    const [target] = targetsOf(cursor, entry);
+    const [held, next] = [revisionOf(entry), target].map((revision) => objects.get(revision ?? ''));
+    const labels = view.clusters.get(name)?.labels ?? {};
+    for (const [rollout, keys] of held && next ? coOwners : []) {
+      const { cursor: other, selected } = neighbours.get(rollout) ?? {};
+      const desired = rollouts[rollout];
+      const changed = keys.filter(
+        (key) => held?.[key] && next?.[key] && contentOn(held[key], labels) !== contentOn(next[key], labels),
+      );
+      if (!desired || changed.length === 0) continue;
+      const letsGo = changed.some((key) => !desired.objects?.[key]);
+      if (other === undefined && (letsGo || !selected || selected.has(name))) return unreadHold(rollout);
+      const theirs = other?.ledger.get(name);
+      const theirObjects = objects.get((theirs && revisionOf(theirs)) ?? '');
+      const differing = changed.filter(
+        (key) => theirObjects?.[key] && contentOn(theirObjects[key], labels) !== contentOn(next?.[key], labels),
+      );
+      const hold = (why: string): Hold => ({
+        cause: 'coOwner',
+        rollout,
+        reason: `${rollout} still has the old ${describeObjects(differing)} on it, and the two would overwrite each other. ${why}`,
+      });
+      // A giver lets go only once this rollout is stable with the object, so until then it must not be waited for.
+      if (differing.some((key) => !desired.objects?.[key] && stable?.[key]))
+        return hold('Approve or resume its run, so that it lets go.');
+      if (other && differing.some((key) => desired.objects?.[key]) && isStoppedShortOf(other, desired))
+        return hold('Its run was stopped, so retry or fix it.');
+    }
+    return undefined;
+  };
+};
