@@ -52,7 +52,10 @@ export function noteCaughtUp(draft: Draft, view: FleetView): void {
   for (const member of ledger) {
     const [name, entry] = member;
     const placement = entry.assignment?.catchingUpSince !== undefined && placementOfGroup(spec, entry.place);
-    if (placement && standingOf(draft, view, member, rulesOf(placement.strategy)) === 'through')
+    if (
+      placement &&
+      (entry.state === 'ignored' || standingOf(draft, view, member, rulesOf(placement.strategy)) === 'through')
+    )
       draft.updateAssignment(name, entry, { catchingUpSince: undefined });
   }
 }
