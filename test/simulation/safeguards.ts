@@ -17,7 +17,7 @@ const inWorld =
   (file: string, code: RegExp, replacement = ''): Removal => ({ file, code, replacement, world });
 const [reshaped, shared] = [inWorld('reshaped'), inWorld('shared')];
 
-const HOLDS = 'engine/admit/holds.ts';
+const HOLDS = 'engine/admit/hold-rules.ts';
 const INHERITED = 'engine/admit/inherited.ts';
 const WINDOWS = 'engine/admit/window-holds.ts';
 const REFUSALS = 'ownership/refusals.ts';

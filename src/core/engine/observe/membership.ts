@@ -13,7 +13,7 @@ import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import { targetOf } from '../../model/target.ts';
 import { targetsOf } from '../admit/cluster-rule.ts';
-import { noteClusterHolds } from '../admit/holds.ts';
+import { noteClusterHolds } from '../admit/hold-rules.ts';
 import { ownWindows } from '../admit/window-holds.ts';
 import type { Draft } from '../draft.ts';
 import type { FleetObserved, RunChosen, Selected } from '../stages.ts';

@@ -18,7 +18,7 @@ export interface Outcome {
 /** A group goes on without all its offline clusters, only those that have dropped out of the decisions, or none. */
 export type Deferrable = 'offline' | 'dropped' | 'none';
 
-/** A rollout, a rollback and a withdrawal differ in these ways, and in the holds that `admit/holds.ts` gives them. */
+/** A rollout, a rollback and a withdrawal differ in these ways, and in the holds that `admit/hold-rules.ts` gives them. */
 export interface KindRules {
   /**
    * The run has to show that its revision works. Only such a run asks at its groups' gates, refuses to pass a group in
