@@ -1,10 +1,10 @@
 import { IGNORE_FILE } from '../config/files/ignore-file.ts';
-import { isListedAt, resolvePath } from '../config/files/paths.ts';
+import { resolvePath } from '../config/files/paths.ts';
 import type { LoadOptions } from '../config/load.ts';
 import { COMMITS_REPLAYED, replay } from '../config/replay.ts';
 import type { Json } from '../core/base/json.ts';
 import { toFile } from '../github/source.ts';
-import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
+import { type ConfigSource, isListedAt, type SourceFile } from '../ports/config-source.ts';
 import { plainText } from '../report/text.ts';
 import { runGit } from '../sandbox/github/git-process.ts';
 import { GitRepo } from '../sandbox/github/git-repo.ts';

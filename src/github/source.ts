@@ -1,8 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { isListedAt } from '../config/files/paths.ts';
 import { LIMITS } from '../core/base/limits.ts';
-import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
+import { type ConfigSource, isListedAt, type SourceFile } from '../ports/config-source.ts';
 import { ServiceError } from '../ports/system.ts';
 import type { Api } from './api.ts';
 import { Tree, type TreeEntry } from './tree.ts';

@@ -17,3 +17,12 @@ export interface ConfigSource {
   /** A symbolic link's content is the path that it leads to. */
   read(file: SourceFile): Promise<Uint8Array>;
 }
+
+export function contains(folder: string, path: string): boolean {
+  return folder === '' || path === folder || path.startsWith(`${folder}/`);
+}
+
+/** Says whether a source lists this file for `path`. */
+export function isListedAt(path: string, file: Pick<SourceFile, 'path' | 'type'>): boolean {
+  return contains(path, file.path) || (file.type !== 'file' && contains(file.path, path));
+}

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import { isListedAt } from '../../src/config/files/paths.ts';
 import type { Change } from '../../src/core/model/revision.ts';
-import type { SourceFile } from '../../src/ports/config-source.ts';
+import { isListedAt, type SourceFile } from '../../src/ports/config-source.ts';
 import {
   type Check,
   type CheckHandle,

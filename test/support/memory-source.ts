@@ -1,6 +1,5 @@
 import { describeBytes } from '../../src/config/files/directory-source.ts';
-import { isListedAt } from '../../src/config/files/paths.ts';
-import type { ConfigSource, SourceFile } from '../../src/ports/config-source.ts';
+import { type ConfigSource, isListedAt, type SourceFile } from '../../src/ports/config-source.ts';
 
 /** As a file's content, these stand for a symbolic link and a submodule. */
 export const linkTo = (target: string) => `\0symlink\0${target}`;

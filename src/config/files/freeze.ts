@@ -1,7 +1,7 @@
 import type { Problem } from '../../core/model/desired.ts';
 import type { Window } from '../../core/model/spec.ts';
+import { contains } from '../../ports/config-source.ts';
 import type { Declaration } from '../kinds/declaration.ts';
-import { contains } from './paths.ts';
 import type { FileRecord } from './record.ts';
 import type { Scan, Scans } from './scan.ts';
 

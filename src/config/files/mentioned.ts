@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import { mayHideSomething, type Problem } from '../../core/model/desired.ts';
+import { contains } from '../../ports/config-source.ts';
 import type { Declaration } from '../kinds/declaration.ts';
-import { contains, resolvePath } from './paths.ts';
+import { resolvePath } from './paths.ts';
 import type { Scans } from './scan.ts';
 
 /**

@@ -1,5 +1,4 @@
 import { posix } from 'node:path';
-import type { SourceFile } from '../../ports/config-source.ts';
 
 /** Gives the path from the repo's root, or undefined if it leads out of the repo. */
 export function resolvePath(folder: string, relative: string): string | undefined {
@@ -8,16 +7,7 @@ export function resolvePath(folder: string, relative: string): string | undefine
   return path === '.' ? '' : path;
 }
 
-export function contains(folder: string, path: string): boolean {
-  return folder === '' || path === folder || path.startsWith(`${folder}/`);
-}
-
 export function pathAndParents(path: string): string[] {
   const names = path.split('/');
   return ['', ...names.map((_, index) => names.slice(0, index + 1).join('/'))];
-}
-
-/** Says whether a source lists this file for `path`. */
-export function isListedAt(path: string, file: Pick<SourceFile, 'path' | 'type'>): boolean {
-  return contains(path, file.path) || (file.type !== 'file' && contains(file.path, path));
 }

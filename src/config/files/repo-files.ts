@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import pLimit from 'p-limit';
 import { valueAt } from '../../core/base/json.ts';
-import type { ConfigSource, SourceFile } from '../../ports/config-source.ts';
+import { type ConfigSource, contains, type SourceFile } from '../../ports/config-source.ts';
 import { type Located, type ParsedFile, parseFile } from '../yaml/documents.ts';
 import { IGNORE_FILE, type IgnoreRules } from './ignore-file.ts';
-import { contains, pathAndParents, resolvePath } from './paths.ts';
+import { pathAndParents, resolvePath } from './paths.ts';
 import { hasMistypedEnding, whyUnreadable } from './unreadable-file.ts';
 
 /** This is well under the number of concurrent requests at which GitHub starts to refuse. */

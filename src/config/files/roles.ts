@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Problem } from '../../core/model/desired.ts';
-import { contains, pathAndParents, resolvePath } from './paths.ts';
+import { contains } from '../../ports/config-source.ts';
+import { pathAndParents, resolvePath } from './paths.ts';
 import type { FileRecord } from './record.ts';
 import type { Scan, Scans } from './scan.ts';
 

@@ -1,10 +1,9 @@
 import { posix } from 'node:path';
 import { plural } from '../../core/base/prose.ts';
 import type { Problem } from '../../core/model/desired.ts';
-import type { SourceFile } from '../../ports/config-source.ts';
+import { contains, type SourceFile } from '../../ports/config-source.ts';
 import { quote } from '../suggest.ts';
 import { IGNORE_FILE } from './ignore-file.ts';
-import { contains } from './paths.ts';
 import type { FileRecord } from './record.ts';
 import { IGNORED } from './repo-files.ts';
 import type { Roles } from './roles.ts';

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { type JsonObject, objectsAt, valueAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
-import type { SourceFile } from '../../ports/config-source.ts';
+import { contains, type SourceFile } from '../../ports/config-source.ts';
 import { IGNORE_FILE } from '../files/ignore-file.ts';
-import { contains, pathAndParents, resolvePath } from '../files/paths.ts';
+import { pathAndParents, resolvePath } from '../files/paths.ts';
 import type { RepoFiles } from '../files/repo-files.ts';
 import type { Scans } from '../files/scan.ts';
 import type { DeclarationOf } from '../kinds/declaration.ts';
