@@ -23,7 +23,7 @@ export async function scratchRepo(): Promise<ScratchRepo> {
   async function commit(files: Record<string, string | null>, message = 'Change the config'): Promise<string> {
     for (const [path, text] of Object.entries(files)) {
       await mkdir(dirname(join(dir, path)), { recursive: true });
-      await (text === null ? rm(join(dir, path)) : writeFile(join(dir, path), text));
+      await (text === null ? rm(join(dir, path), { force: true }) : writeFile(join(dir, path), text));
     }
     await git('add', '--all');
     await git('commit', '--quiet', '--allow-empty', '--message', message);

@@ -45,6 +45,36 @@ export function fieldStories(story: Define) {
     });
   });
 
+  for (const missed of [['v2'], ['v2', 'v3']]) {
+    story(
+      `a label leaves a cluster that missed ${missed.join(' and ')}, though the next release replaces the spec`,
+      async (shop, expect) => {
+        shop.failureStrategy = undefined;
+        const isSent = (tag: string) => async () =>
+          JSON.stringify(await shop.rig.works('canary')).includes(`shop/web:${tag}`);
+        const extra = { extra: 'yes' };
+        await shop.release([shop.web('v1', { metadata: { labels: extra, annotations: extra } })]);
+        await shop.rig.setOffline('canary', true);
+        shop.deadline = '10s';
+        for (const tag of missed) {
+          await shop.ended(await shop.merge([shop.web(tag)]));
+          await shop.rig.until('the work has it', isSent(tag));
+        }
+        shop.deadline = '2m';
+        const last = await shop.merge([shop.web('last', { strategy: { type: 'Recreate' } })]);
+        await shop.rig.until('the work has the last one', isSent('last'));
+        await shop.rig.setOffline('canary', false);
+        await shop.succeeds(last);
+        await shop.holds(async (get) => {
+          const { metadata, spec } = await get(shop.web(''));
+          expect(spec.strategy).toEqual({ type: 'Recreate' });
+          expect({ ...metadata.labels, ...metadata.annotations }).not.toHaveProperty('extra');
+        });
+      },
+      { alone: true },
+    );
+  }
+
   story('a hand edit is undone, on an autoscaled Deployment too, and its replicas stay', async (shop, expect) => {
     const web = shop.web('v1', { replicas: 2, minReadySeconds: 1 });
     await shop.release([web, shop.autoscaler()]);

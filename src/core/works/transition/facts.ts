@@ -18,7 +18,7 @@ const flag = (holds: unknown): true | undefined => (holds ? true : undefined);
 export function factsOf(work: AnsweredWork, answer: Answer, scaled: ReadonlySet<string>): Facts {
   const { spec, phase, memory } = work;
   const { manifest, id, key, ordinal } = answer;
-  const { replicas, fresh, ...known } = memory?.objects[key] ?? {};
+  const { replicas, fresh, dropped, ...known } = memory?.objects[key] ?? {};
   const strategy = strategyOf(spec, id);
   const read = strategyType(strategy) === 'ReadOnly';
   const orphaned = isOrphaned(spec, id);
@@ -26,6 +26,7 @@ export function factsOf(work: AnsweredWork, answer: Answer, scaled: ReadonlySet<
   const settled = !read && work.answered && isApplied(answer);
   const facts: Facts = {
     ...known,
+    stale: dropped && !settled ? dropped : known.stale,
     owned: flag(orphaned ? known.owned && !settled : !read || isInterim(work)),
     moving: settled && !work.releasing ? undefined : known.moving,
   };

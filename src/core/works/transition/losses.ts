@@ -40,12 +40,15 @@ export function droppedKeys(id: ManifestId, before: JsonObject, after: JsonObjec
   ].filter(({ path }) => valueAt(after, ...path) === undefined);
 }
 
+/** Only these kinds have `derivingSettings`, so only they can need a plain update after an apply. */
+export const derivesFields = (id: ManifestId): boolean => id.group === 'apps' || groupKind(id) === 'batch/CronJob';
+
 /**
  * The server derives other fields from these settings. Nobody owns the derived fields, so an apply leaves them behind:
  * `rollingUpdate` makes a change to `Recreate` invalid, and `serviceAccount` brings `serviceAccountName` back.
  */
 export function derivingSettings(id: ManifestId, manifest: JsonObject): string[] {
-  if (id.group !== 'apps' && groupKind(id) !== 'batch/CronJob') return [];
+  if (!derivesFields(id)) return [];
   const pod = valueAt(valueAt(manifest, 'spec', 'jobTemplate') ?? manifest, 'spec', 'template', 'spec');
   const type = textAt(manifest, 'spec', 'strategy', 'type') || textAt(manifest, 'spec', 'updateStrategy', 'type');
   const containers = [...objectsAt(pod, 'initContainers'), ...objectsAt(pod, 'containers')];

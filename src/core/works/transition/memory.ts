@@ -52,6 +52,8 @@ const leavingSchema = z.object({
   left: flag,
 });
 
+const keysSchema = z.array(z.object({ path: z.array(z.string()), blank: z.string().nullable() })).optional();
+
 const factsSchema = z.object({
   /** A plain update may own some of the object's fields, and an apply that drops such a field leaves it behind. */
   plain: flag,
@@ -60,7 +62,9 @@ const factsSchema = z.object({
   /** The object has had a server-side apply, which a plain update alone would not undo. */
   applied: flag,
   /** These keys have left Git, but perhaps no apply owns them. Applying the `blank` value takes a key over. */
-  stale: z.array(z.object({ path: z.array(z.string()), blank: z.string().nullable() })).optional(),
+  stale: keysSchema,
+  /** The last write's apply removes these keys. If the agent misses that write, they are `stale` for the next. */
+  dropped: keysSchema,
   /** The agent last set this many replicas. If it dropped the field as its only owner, they would fall to one. */
   count: z.number().optional(),
   /** The workload had an autoscaler. */

@@ -3,7 +3,7 @@ import { grantedRules } from '../defaults/agent-rights.ts';
 import { isOrphaned } from '../defaults/orphaning.ts';
 import { identifyAll } from '../manifest.ts';
 import { ANNOTATION, annotationOf, isApply, keysAt, manifestsOf, strategyOf, strategyType } from '../spec.ts';
-import { derivingSettings } from './losses.ts';
+import { derivesFields, derivingSettings } from './losses.ts';
 
 /**
  * Hashes everything in a spec that can call for an interim write. Two specs of one shape need none between them, so an
@@ -16,7 +16,7 @@ export function shapeOf(spec: JsonObject): string {
     const keys = ['labels', 'annotations'].map((map) => keysAt(manifest, 'metadata', map).sort());
     return [
       key,
-      isApply(strategy) || [strategyType(strategy), keys],
+      (isApply(strategy) && !derivesFields(id)) || [strategyType(strategy), keys],
       isOrphaned(spec, id),
       valueAt(manifest, 'spec', 'replicas') !== undefined,
       annotationOf(manifest, ANNOTATION.replicas) !== '',

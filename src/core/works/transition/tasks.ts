@@ -5,6 +5,7 @@ import { forApply } from '../defaults/finish.ts';
 import { updateReach } from '../defaults/plain-update.ts';
 import { CRD, groupKind, type Identified } from '../manifest.ts';
 import { ANNOTATION, annotated, annotationOf, isApply, strategyType, withoutValue, withValue } from '../spec.ts';
+import { derivesFields } from './losses.ts';
 import { type Facts, isBefore, type Leaving, type Phase } from './memory.ts';
 
 /** A form is how one object appears in one write. Without a `strategy` it has the one that its revision gives it. */
@@ -164,6 +165,7 @@ export function keptWrites(wanted: KeptObject, facts: Facts): ObjectWrites {
     plain: !tasks.reset && (isApply(wanted.strategy) || wanted.strategy) && facts.plain ? true : undefined,
     owned: wanted.orphaned ? facts.owned : undefined,
     stale: tasks.confirm ? facts.stale : undefined,
+    dropped: isApply(wanted.strategy) && derivesFields(id) && !tasks.confirm && !tasks.reset ? facts.stale : undefined,
     moving: facts.moving,
   };
   return { manifest, id, key, facts, tasks, defaultForm, finalFacts };
