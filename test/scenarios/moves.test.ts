@@ -227,6 +227,22 @@ describe('an object that moves to another rollout', () => {
     ]);
   });
 
+  it('does not wait for a third rollout that has copied it, and that waits for the giver', async () => {
+    const till = deployment('t1', 'till');
+    const other = deployment('o1', 'other');
+    const story = await Owners.with({ ...before, ...owner('pay', [other, till]) });
+    await story.comment('/rollwave pause apps/web');
+    await story.wait('10s');
+    await story.merge(moved());
+    await story.wait('5m');
+    await story.merge({ ...owner('web', [web, till]), ...owner('pay', [other, cart]) });
+    await story.wait('1m');
+    await story.comment('/rollwave resume apps/web');
+    await story.wait('10m');
+    expect([await story.problems(), story.deleted]).toEqual([[], []]);
+    expect([story.ownersOf(cart, 'p2').sort(), story.ownersOf(till, 'p2')]).toEqual([['pay', 'shop'], ['web']]);
+  });
+
   it("long after a move, a new cluster does not wait at the giver's gate", async () => {
     const story = await Owners.with({ ...owner('web', [web, cart]), ...owner('shop', [search], needsWeb) });
     await story.merge({ ...owner('web', [web]), ...owner('shop', [search, cart], needsWeb) });

@@ -14,7 +14,7 @@ import { unreadHold } from './conflicts.ts';
 
 /*
  * The agent deletes an object when the last work that owns it lets go. So a cluster gets no write that drops an object
- * which another rollout wants there, until that rollout owns it on the cluster and can no longer be rolled back past it.
+ * which other rollouts want there, until one of them owns it on the cluster and can no longer be rolled back past it.
  */
 
 interface Receiver {
@@ -82,6 +82,10 @@ function awaitReceiver(
   );
 }
 
+function keeps(receiver: Receiver, key: string, name: string, objects: Neighbourhood['objects']): boolean {
+  return !!receiver.selected?.has(name) && !awaitReceiver(receiver, [key], name, false, objects);
+}
+
 /** A cluster that has just come back is not in the other rollout's decisions yet, so that takes a second look. */
 function secondLook(draft: Draft, [, { hold }]: Member, rollout: RolloutKey): Hold | undefined {
   if (hold?.cause !== 'handover' || hold.rollout !== rollout) return undefined;
@@ -128,8 +132,13 @@ export const handoverRule: ClusterRule = (draft: Draft, view: FleetView) => {
     const leaves = hasLeft(entry) && !isWithdrawing(cursor);
     const offline = view.clusters.get(name)?.offline === true;
     let hold = leaves ? undefined : drops.own;
-    for (const [receiver, keys] of drops.wanted) {
-      if (leaves && !mayOutlast(receiver.desired, cursor)) continue;
+    const wanted = drops.wanted.filter(([receiver]) => !leaves || mayOutlast(receiver.desired, cursor));
+    // One owner keeps an object alive. To wait for all could be to wait for one that is waiting for this rollout.
+    const isKept = (key: string): boolean =>
+      wanted.some(([receiver, keys]) => keys.includes(key) && keeps(receiver, key, name, objects));
+    for (const [receiver, all] of wanted) {
+      const keys = wanted.length > 1 ? all.filter((key) => !isKept(key)) : all;
+      if (keys.length === 0) continue;
       hold ??= maySelect(receiver, name, offline)
         ? awaitReceiver(receiver, keys, name, offline, objects)
         : secondLook(draft, member, receiver.rollout);
