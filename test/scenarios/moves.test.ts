@@ -243,6 +243,21 @@ describe('an object that moves to another rollout', () => {
     expect([story.ownersOf(cart, 'p2').sort(), story.ownersOf(till, 'p2')]).toEqual([['pay', 'shop'], ['web']]);
   });
 
+  it('moves to a rollout that depends on the giver through a third', async () => {
+    const till = deployment('t1', 'till');
+    const story = await Owners.with({ ...owner('web', [web, cart, till]), ...owner('shop', [search]) });
+    await story.merge({
+      ...owner('web', [web]),
+      ...owner('shop', [search, till], needsWeb),
+      ...owner('pay', [cart], { dependsOn: ['shop'] }),
+    });
+    await story.wait('1m');
+    await story.merge(owner('shop', [deployment('s2', 'search'), till], needsWeb));
+    await story.wait('20m');
+    expect([await story.problems(), story.deleted]).toEqual([[], []]);
+    expect([story.ownersOf(cart, 'p2'), story.ownersOf(till, 'p2')]).toEqual([['pay'], ['shop']]);
+  });
+
   it("long after a move, a new cluster does not wait at the giver's gate", async () => {
     const story = await Owners.with({ ...owner('web', [web, cart]), ...owner('shop', [search], needsWeb) });
     await story.merge({ ...owner('web', [web]), ...owner('shop', [search, cart], needsWeb) });

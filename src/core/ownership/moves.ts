@@ -98,3 +98,14 @@ export function handoversAfter(merge: OwnersAtMerge): Move[] {
   );
   return [...earlier, ...moves];
 }
+
+/** Adds the rollouts that these wait for, directly or through others: dependencies, and receivers that are not stable. */
+export function withAllAwaited(owners: Owners, rollouts: Iterable<RolloutKey>): Set<RolloutKey> {
+  const found = new Set(rollouts);
+  for (const rollout of found) {
+    for (const other of owners[rollout]?.spec.dependsOn ?? []) found.add(other);
+    for (const [to, { received = [] }] of Object.entries(owners))
+      if (received.some(({ from, stable }) => from === rollout && !stable)) found.add(to);
+  }
+  return found;
+}

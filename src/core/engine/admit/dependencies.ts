@@ -5,6 +5,7 @@ import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import { isOpen, type Run } from '../../model/run.ts';
 import type { RolloutKey } from '../../model/spec.ts';
+import { withAllAwaited } from '../../ownership/moves.ts';
 import type { Draft } from '../draft.ts';
 import type { Dependency } from '../input.ts';
 import { revisionsAskedFor } from '../runs/rollwave-upgrade.ts';
@@ -75,9 +76,10 @@ function ruleFor(draft: Draft, view: FleetView, rollout: RolloutKey): (cluster: 
     return () => ({ cause: 'brokenDependency', rollout, reason });
   }
   // A dependency that waits for this rollout over some object cannot go first, so whatever it runs now will do.
-  const waitsForThis = [...dependency.cursor.ledger.values()].some(
-    ({ hold }) => (hold?.cause === 'handover' || hold?.cause === 'coOwner') && hold.rollout === draft.cursor.rollout,
-  );
+  const awaited = new Set<RolloutKey>();
+  for (const { hold } of dependency.cursor.ledger.values())
+    if (hold?.rollout && (hold.cause === 'handover' || hold.cause === 'coOwner')) awaited.add(hold.rollout);
+  const waitsForThis = withAllAwaited(draft.input.neighbourhood?.rollouts ?? {}, awaited).has(draft.cursor.rollout);
   return (cluster) => {
     if (isMet(draft, cluster, dependency) || (waitsForThis && isHealthyOn(cluster, dependency))) return undefined;
     const obstacle = obstacleOn(cluster, view, dependency) ?? (waitsForThis ? 'it is not healthy there' : undefined);
