@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { canaryFirst, deployment, perGroup } from '../support/config-files.ts';
-import { CAREFUL, cart, Owners, owner } from '../support/owners.ts';
+import { CAREFUL, cart, Owners, owner, search } from '../support/owners.ts';
 
 const GATED = perGroup(canaryFirst, { requireApproval: ['prod'] });
 
@@ -134,6 +134,18 @@ describe('a renamed rollout', () => {
     await story.wait('5m');
     expect(story.writes.filter((write) => write.startsWith('p'))).toEqual([]);
     await story.merge({ ...owner('shpo', []), ...owner('shop', [deployment('c2', 'cart')]) });
+    await story.wait('5m');
+    expect(story.writes.filter((write) => write.startsWith('p'))).toEqual([]);
+  });
+
+  it("a run of the second name stays at the first name's gate when a third name is queued behind it", async () => {
+    const queues = { onNewRevision: 'Queue' };
+    const story = await Owners.with(owner('web', [cart]));
+    await story.merge(owner('web', [deployment('c2', 'cart')], {}, GATED));
+    await story.wait('2m');
+    await story.merge({ ...owner('web', []), ...owner('shpo', [deployment('c2', 'cart')], queues) });
+    await story.wait('5m');
+    await story.merge({ ...owner('shpo', [search], queues), ...owner('shop', [deployment('c2', 'cart')]) });
     await story.wait('5m');
     expect(story.writes.filter((write) => write.startsWith('p'))).toEqual([]);
   });

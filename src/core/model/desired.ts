@@ -69,6 +69,8 @@ export interface Desired {
   steps?: string[];
   objects?: OwnedObjects;
   received?: Handover[];
+  /** Git has taken these objects away again, but a run that brings them may still be open or queued. */
+  passedOn?: Handover[];
   /** Other rollouts have these objects too, and no revision of this one with them is known to have been stable. */
   copied?: string[];
   /** The rollout orphaned these objects when it last had them. A cluster may have missed that revision. */
@@ -120,4 +122,9 @@ export interface RepoIndex {
   /** What `revise` has still to do. The index stays due until all three lists are empty. */
   todo: { wake: RolloutKey[]; apply: string[]; report: ConfigResult[] };
   placementErrors: Record<string, string>;
+}
+
+/** The handovers whose givers may bind a run of this rollout. */
+export function bindingHandovers({ received = [], passedOn = [] }: Partial<Desired> = {}): Handover[] {
+  return [...received, ...passedOn];
 }

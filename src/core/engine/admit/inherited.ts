@@ -1,5 +1,6 @@
 import { type ClusterEntry, type Member, revisionOf } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
+import { bindingHandovers } from '../../model/desired.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import { isOpen, type Run } from '../../model/run.ts';
@@ -66,8 +67,9 @@ interface Terms {
 export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rule[] {
   const { cursor, input } = draft;
   const { neighbourhood } = input;
-  const { received, copied, objects: wanted } = input.desired ?? {};
-  if (!neighbourhood || !(received ?? copied)) return [];
+  const { copied, objects: wanted } = input.desired ?? {};
+  const received = bindingHandovers(input.desired);
+  if (!neighbourhood || (received.length === 0 && !copied)) return [];
   const { neighbours, rollouts, objects } = neighbourhood;
   const ruleOf = ([rollout, keys]: [RolloutKey, string[]], onlyIfChanged: boolean): Rule => {
     const giver = neighbours.get(rollout)?.cursor;
@@ -79,7 +81,7 @@ export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rul
     const firstRun =
       run?.kind === 'rollout' &&
       isOpen(run) &&
-      received?.some(({ from, commit }) => from === rollout && commit === run.change.commit);
+      received.some(({ from, commit }) => from === rollout && commit === run.change.commit);
     const retry = firstRun && run && !terms.forStable ? retryHold(draft, run, giver, keys) : undefined;
     return (member) => {
       const theirs = giver.ledger.get(member[0]);
