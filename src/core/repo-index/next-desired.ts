@@ -155,7 +155,9 @@ export function nextDesired(
 ): Desired | undefined {
   const next = desiredAfter(key, old, repos.whole);
   if (!next || repos.oneByOne.length < 2) return next;
-  const attributed = repos.oneByOne.reduce((known, repo) => desiredAfter(key, known, repo), old) ?? next;
+  // A rollout that is kept in the end was never removed, so it follows the edits of its Placements in every merge.
+  const merges = repos.oneByOne.map((repo) => (next.refusedAt === undefined ? repo : { ...repo, hasProblems: true }));
+  const attributed = merges.reduce((known, repo) => desiredAfter(key, known, repo), old) ?? next;
   const revised = next.revision !== old?.revision && attributed.revision === next.revision;
   const replaced = attributed.replaced?.revision === old?.revision ? attributed.replaced : undefined;
   return {
