@@ -175,6 +175,27 @@ describe('a gate', () => {
 });
 
 describe('a renamed or changed group', () => {
+  it.each([
+    [
+      'window',
+      (name: string) => ({ strategy: perGroup(canaryFirst), spec: { windows: [closed({ groups: [name] })] } }),
+    ],
+    ['gate', (name: string) => ({ strategy: perGroup(canaryFirst, { requireApproval: [name] }), spec: {} })],
+  ])('keeps its %s on a cluster of its wave that is then relabelled out of it', async (_what, boundIn) => {
+    const story = await onV1({ groups, ...boundIn('prod') });
+    const release = await story.release('v2');
+    await story.wait('1m');
+    await story.merge({ ...renamed, ...story.document(boundIn('live').strategy, boundIn('live').spec) });
+    story.hub.setLabels('p1', { 'in-stores': 'yes', group: 'canary' });
+    await story.wait('1m');
+    await story.comment('/rollwave approve');
+    await story.wait('1h');
+    expect(story.writes).toEqual(['lab=v2']);
+    await story.comment('/rollwave approve live', { on: release });
+    await story.wait('2h');
+    expect(story.writes.sort()).toEqual(['lab=v2', 'p1=v2', 'p2=v2']);
+  });
+
   it('a freeze stays closed when its group is renamed with it and the Placement waits at a weakened gate', async () => {
     const story = await onV1({ groups, strategy: perGroup({}, { requireApproval: ['canary'] }) });
     await story.merge({ ...owner('shop', [cart]) });
@@ -189,6 +210,16 @@ describe('a renamed or changed group', () => {
     await story.merge({ ...renamed, ...freeze({ from: '2027-01-01', groups: ['live'] }) });
     await story.wait('10m');
     expect(story.writes).toEqual(['lab=c2']);
+  });
+
+  it('asks on the merge that regroups it, also when that is read together with a removal that does not happen', async () => {
+    const story = await onV1({ groups, strategy: perGroup(canaryFirst, { requireApproval: ['prod'] }) });
+    story.faults.loseWebhooks = true;
+    await story.merge({ [FILES.rollout]: null, [FILES.manifest]: null });
+    const { commit } = await story.merge({ ...renamed, 'rollouts/web/rollout.yaml': 'kind: [' });
+    await story.wait('10m');
+    const { gates } = (await story.store.readRollout(story.key)).cursor;
+    expect(gates.map(({ kind, change }) => [kind, change.commit])).toEqual([['weakenedGate', commit]]);
   });
 
   it('a removal still waits out a freeze whose group is renamed with it', async () => {

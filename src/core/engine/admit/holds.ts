@@ -11,6 +11,7 @@ import { ClusterGates } from './cluster-gates.ts';
 import { dependencySummary } from './dependencies.ts';
 import { holdsOnAll, isExpedited, type Scope, windowsIn } from './hold-rules.ts';
 import { inheritedHolds } from './inherited.ts';
+import { RenamedGroups } from './renamed-groups.ts';
 import type { WindowHolds } from './window-holds.ts';
 
 // These three are never shown, because a cluster's state or its group's gate already says as much.
@@ -28,6 +29,7 @@ export class Holds implements RunHolds {
   readonly #groups = new Map<number | undefined, GroupState>();
   readonly #windows: WindowHolds;
   readonly #gates: ClusterGates;
+  readonly #renamed: RenamedGroups;
   readonly #inherited: ((member: Member) => Hold | undefined)[];
 
   constructor(draft: Draft, fleet: FleetObserved, scope: Scope) {
@@ -36,6 +38,7 @@ export class Holds implements RunHolds {
     this.#scope = scope;
     this.#windows = windowsIn(draft, scope);
     this.#gates = new ClusterGates(draft, scope === 'stable');
+    this.#renamed = new RenamedGroups(draft, draft.cursor.spec);
     this.#inherited =
       scope === 'withdrawal'
         ? []
@@ -138,13 +141,12 @@ export class Holds implements RunHolds {
     const { place, formerPlace } = entry;
     const wave = state?.group;
     const moved = wave?.placement !== place.placement || wave.name !== place.name;
-    const gate = moved && this.#scope !== 'withdrawal' ? this.#gates.holdOn(cursor, place) : undefined;
     // A late cluster has no wave that would keep the gate of the group which it was in.
-    let hold =
-      gate ??
-      (formerPlace && !wave && this.#scope !== 'withdrawal' ? this.#gates.holdOn(cursor, formerPlace) : undefined);
+    const places = moved ? [place, (!wave && formerPlace) || [], this.#renamed.ofFormer(entry, wave)].flat() : [];
+    let hold: Hold | undefined;
+    for (const each of this.#scope === 'withdrawal' ? [] : places) hold ??= this.#gates.holdOn(cursor, each);
     for (const rule of this.#inherited) hold ??= rule(member);
-    return hold ?? this.#windows.onCluster(entry, this.#fleet.view.clusters.get(name)?.labels, wave?.name);
+    return hold ?? this.#windows.onCluster(entry, this.#fleet.view.clusters.get(name)?.labels, wave);
   }
 }
 

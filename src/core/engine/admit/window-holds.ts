@@ -1,10 +1,10 @@
 import { matchesSelector } from '../../base/selector.ts';
-import type { ClusterEntry } from '../../model/cluster-entry.ts';
+import type { ClusterEntry, GroupPlace } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
-import { type RolloutSpec, rolloutKey, type Window } from '../../model/spec.ts';
-import { declaredGroups } from '../../waves/declared-groups.ts';
+import type { RolloutSpec, Window } from '../../model/spec.ts';
 import { closedBy } from '../../waves/windows.ts';
 import type { Draft } from '../draft.ts';
+import { RenamedGroups } from './renamed-groups.ts';
 
 type Labels = Readonly<Record<string, string>>;
 
@@ -16,18 +16,14 @@ export class WindowHolds {
   readonly #draft: Draft;
   readonly #plain: Window[];
   readonly #selective: Window[];
-  /** The groups that Git declares for each placement. */
-  readonly #declared = new Map<string, string[]>();
+  readonly #renamed: RenamedGroups;
   /** Thousands of clusters share a few sets of windows, so each set is worked out once. */
   readonly #known = new Map<string, Hold | undefined>();
 
   /** `spec` is of the rollout whose Placements have the groups. */
   constructor(draft: Draft, spec: RolloutSpec, windows: readonly Window[]) {
     this.#draft = draft;
-    for (const { name } of windows.some(({ groups }) => groups) ? spec.placements : []) {
-      const document = draft.input.placementsInGit?.[rolloutKey({ namespace: spec.namespace, name })];
-      if (document) this.#declared.set(name, declaredGroups(document));
-    }
+    this.#renamed = new RenamedGroups(draft, spec);
     this.#plain = windows.filter(({ clusterSelector }) => !clusterSelector);
     this.#selective = windows.filter(({ clusterSelector }) => clusterSelector);
   }
@@ -44,12 +40,14 @@ export class WindowHolds {
    * A cluster is bound under every name that its group has had since its write became due. A cluster that has left may
    * have lost the labels by which a deny window knew it, so every such window binds it.
    */
-  onCluster({ place, formerPlace, presence }: ClusterEntry, labels: Labels = {}, wave?: string): Hold | undefined {
+  onCluster(entry: ClusterEntry, labels: Labels = {}, wave?: GroupPlace): Hold | undefined {
     if (this.#plain.length + this.#selective.length === 0) return undefined;
-    const names = [wave, formerPlace?.name, place.name].filter((name) => name !== undefined);
-    // Git has renamed the group, and the decisions do not say what this cluster's is called now. It may be any.
-    const declared = this.#declared.get(place.placement) ?? [];
-    const candidates = place.name === '' || declared.includes(place.name) ? [] : declared;
+    const { place, formerPlace, presence } = entry;
+    const names = [wave?.name, formerPlace?.name, place.name].filter((name) => name !== undefined);
+    const candidates = [
+      ...this.#renamed.ofPresent(entry),
+      ...this.#renamed.ofFormer(entry, wave).map(({ name }) => name),
+    ];
     const namesCandidate = ({ groups }: Window): boolean => candidates.some((name) => groups?.includes(name));
     const binds = ({ kind, groups, clusterSelector = {} }: Window): boolean =>
       (!groups || [...names, ...candidates].some((name) => groups.includes(name))) &&
