@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { canaryFirst, deployment, perGroup, placement } from '../support/config-files.ts';
+import { canaryFirst, deployment, perGroup, placement, rollout } from '../support/config-files.ts';
 import { CLUSTERS, cart, Owners, owner, search, web } from '../support/owners.ts';
 import { named } from '../support/story.ts';
 
@@ -241,6 +241,79 @@ describe('an object that moves to another rollout', () => {
     await story.wait('10m');
     expect([await story.problems(), story.deleted]).toEqual([[], []]);
     expect([story.ownersOf(cart, 'p2').sort(), story.ownersOf(till, 'p2')]).toEqual([['pay', 'shop'], ['web']]);
+  });
+
+  it('stays when the receiver moves it between steps before the agent has seen the giver let go', async () => {
+    const story = await Owners.with(before);
+    await story.merge(owner('web', [web, cart], {}, GATED));
+    const move = await story.merge({ ...moved(), ...owner('web', [web], {}, GATED) });
+    await story.wait('1m');
+    await story.comment('/rollwave approve apps/shop');
+    await story.wait('5m');
+    const steps = ['search', 'cart'].map((name) => ({ name, manifests: [`./${name}`] }));
+    const split = await story.merge({
+      ...owner('shop', []),
+      'rollouts/shop/rollout.json': rollout(GATED, { manifests: undefined, ordered: true, steps }, 'shop'),
+      'rollouts/shop/search/search.json': deployment('s2', 'search'),
+      'rollouts/shop/cart/cart.json': cart,
+    });
+    await story.wait('2m');
+    story.behave('p1=v1', 'silent');
+    story.behave('p1=s2', 'progressing');
+    await story.comment('/rollwave approve apps/web', { on: move });
+    await story.wait('1m');
+    await story.comment('/rollwave approve apps/shop', { on: split });
+    await story.wait('1m');
+    story.behave('p1=v1', 'healthy');
+    await story.wait('1m');
+    story.behave('p1=s2', 'healthy');
+    await story.wait('5m');
+    expect([await story.problems(), story.deleted]).toEqual([[], []]);
+    expect(story.ownersOf(cart, 'p1')).toEqual(['cart']);
+  });
+
+  it('times out, and says what to do, where two rollouts come to wait for each other over two merges', async () => {
+    const till = deployment('t1', 'till');
+    const story = await Owners.with({ ...before, ...owner('shop', [search, till]) });
+    await story.comment('/rollwave pause apps/web');
+    await story.wait('10s');
+    await story.merge(owner('web', [web]));
+    await story.wait('1m');
+    await story.merge({ ...owner('web', [web, till]), ...owner('shop', [search, cart]) });
+    await story.wait('1m');
+    await story.comment('/rollwave resume apps/web');
+    await story.wait('1h');
+    const events = [...(await story.view('apps/web')).events, ...(await story.view('apps/shop')).events];
+    expect(JSON.stringify(events)).toMatch(
+      /takes over Deployment .*, but waits for this rollout in turn. Put that back/,
+    );
+    expect(story.deleted).toEqual([]);
+    await story.merge(owner('web', [web, cart, till]));
+    await story.wait('10m');
+    await story.comment('/rollwave retry apps/shop', {
+      on: await story.merge(owner('shop', [deployment('s2', 'search'), cart])),
+    });
+    await story.wait('10m');
+    expect([story.deleted, story.ownersOf(till, 'p2'), story.ownersOf(cart, 'p2')]).toEqual([
+      [],
+      ['web'],
+      ['shop', 'web'],
+    ]);
+  });
+
+  it('says how to go on where its giver is broken, and the receiver depends on that', async () => {
+    const halting = perGroup({ ...canaryFirst, progressDeadline: '5m' });
+    const story = await Owners.with({ ...owner('web', [web, cart], {}, halting), ...owner('shop', [search]) });
+    await story.merge(owner('web', [deployment('v2-bad'), cart], {}, halting));
+    await story.wait('10m');
+    await story.merge({ ...owner('web', [deployment('v3')], {}, halting), ...owner('shop', [search, cart], needsWeb) });
+    await story.wait('1m');
+    expect((await story.view('apps/shop')).run?.message).toContain('Abort apps/web to restore it');
+    await story.comment('/rollwave abort apps/web');
+    await story.wait('1m');
+    await story.comment('/rollwave retry apps/web');
+    await story.wait('10m');
+    expect([story.deleted, story.ownersOf(cart, 'lab'), story.imageOf(web, 'lab')]).toEqual([[], ['shop'], 'v3']);
   });
 
   it('moves to a rollout that depends on the giver through a third', async () => {

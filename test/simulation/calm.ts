@@ -2,7 +2,7 @@ import type { Cursor } from '../../src/core/model/cursor.ts';
 import type { Run } from '../../src/core/model/run.ts';
 import type { Life } from './oracle/life.ts';
 import { disagreement, unmeetable } from './oracle/settled.ts';
-import { GROUPS } from './repo.ts';
+import { GROUPS, nameOf } from './repo.ts';
 import type { Cast } from './simulate.ts';
 
 /** The longest wait in the product is the quarter of an hour for which an unused revision is spared. */
@@ -29,6 +29,10 @@ function attend({ oracle: { lives, overtaken }, operators, fleet }: Cast) {
     const deadEnd = /abort and retry|has no group|yet to be healthy on any/;
     if (run.phase === 'running' && holds.some(({ reason }) => deadEnd.test(reason)))
       operators.comment(name, run.change.commit, 'abort');
+    const reasons = [...cursor.ledger.values()].map(({ hold }) => hold?.reason).join();
+    const [, key] = /Abort (\S+) to restore it/.exec(reasons) ?? [];
+    const dependency = key && lives.get(nameOf(key))?.cursor?.run;
+    if (dependency) operators.comment(nameOf(key), dependency.change.commit, 'abort');
   }
 }
 

@@ -1,4 +1,4 @@
-import { hasLeft, revisionOf } from '../model/cluster-entry.ts';
+import { type ClusterEntry, hasLeft, hasPassed, revisionOf } from '../model/cluster-entry.ts';
 import type { Cursor } from '../model/cursor.ts';
 import type { Desired, OwnedObjects } from '../model/desired.ts';
 import { isOpen } from '../model/run.ts';
@@ -39,6 +39,11 @@ export function revisionsInUse({ ledger, stable, run, queued }: Cursor): string[
   const revisions = new Set([stable, run?.revision, queued?.revision]);
   for (const entry of ledger.values()) revisions.add(revisionOf(entry));
   return [...revisions].filter((revision) => typeof revision === 'string');
+}
+
+/** The cluster's agent has applied the revision that it is assigned, so the work owns that revision's objects. */
+export function isApplied(entry: ClusterEntry): boolean {
+  return (hasPassed(entry) || entry.evidence?.health.state === 'healthy') && !entry.assignment?.drift;
 }
 
 function add(lists: Map<RolloutKey, string[]>, rollout: RolloutKey, ...keys: string[]): void {

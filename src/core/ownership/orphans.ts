@@ -1,6 +1,8 @@
+import { isOnRevision } from '../model/cluster-entry.ts';
 import type { Desired, OwnedObjects } from '../model/desired.ts';
 import { placementKeys, type RolloutKey } from '../model/spec.ts';
 import { ownersOf } from './moves.ts';
+import { isApplied, type Neighbourhood } from './neighbours.ts';
 
 /** Only this many are remembered, the latest of them, so that the index cannot grow without end. */
 const ORPHANS_KEPT = 1_000;
@@ -39,4 +41,18 @@ export function objectsToOrphan(
     keys.filter((key) => rollouts[from]?.orphaned?.includes(key)),
   );
   return new Set([...orphaned, ...shared, ...handedOver, ...given]);
+}
+
+/**
+ * Names the objects that other rollouts keep on a cluster while they have a release under way. A release that moves an
+ * object between steps leaves it without their ownership for a while, and a write that dropped it then would delete it.
+ */
+export function objectsInOthersReleases({ rollouts, neighbours, objects }: Neighbourhood, cluster: string): string[] {
+  return [...neighbours].flatMap(([rollout, { cursor, selected }]) => {
+    const { revision, objects: wanted = {} } = rollouts[rollout] ?? {};
+    const entry = cursor?.ledger.get(cluster);
+    if (!cursor?.stable || !entry || !selected?.has(cluster)) return [];
+    if (cursor.stable === revision && isOnRevision(entry, revision) && isApplied(entry)) return [];
+    return Object.keys(objects.get(cursor.stable) ?? {}).filter((key) => wanted[key]);
+  });
 }

@@ -1,9 +1,11 @@
+import type { PendingWrite } from '../../core/engine/index.ts';
 import { type IndexFreshness, type Input, mayBeStale, staleHold } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { LiveReplicaSet } from '../../core/model/observation.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
+import { objectsInOthersReleases, objectsToOrphan } from '../../core/ownership/orphans.ts';
 import type { Ports } from '../../ports/index.ts';
 import { messageOf } from '../../ports/system.ts';
 import type { InboxAndIndex } from './inbox-poller.ts';
@@ -82,6 +84,15 @@ export class Inputs {
       neighbourhood: this.#neighbours.current(index),
       dependencies: this.#target.dependencies(index, this.#dependencies),
     };
+  }
+
+  /** Names the objects that must stay on the cluster if this write drops them. */
+  orphansOf({ rollout }: Cursor, index: RepoIndex | undefined, { cluster, rollback }: PendingWrite): Set<string> {
+    const neighbourhood = this.#neighbours.current(index);
+    return new Set([
+      ...objectsToOrphan(index?.rollouts ?? {}, rollout, rollback),
+      ...(neighbourhood ? objectsInOthersReleases(neighbourhood, cluster) : []),
+    ]);
   }
 
   async #refreshReplicaSet(cursor: Cursor, desired: Desired | undefined): Promise<void> {

@@ -3,7 +3,6 @@ import type { Cursor } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Observation } from '../../core/model/observation.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
-import { objectsToOrphan } from '../../core/ownership/orphans.ts';
 import { placementHashes } from '../../core/repo-index/waiting-placements.ts';
 import type { Assignments, Target, WriteOutcome } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
@@ -92,14 +91,13 @@ export class TargetSession {
 
   async perform(
     cursor: Cursor,
-    index: RepoIndex | undefined,
     write: PendingWrite,
+    orphans: ReadonlySet<string>,
     options: WriteOptions,
   ): Promise<WriteOutcome> {
     if (!this.#open) return { kind: 'stale' };
     const { target, spec } = this.#open;
     const { cluster, sequence, revision: hash } = write;
-    const orphans = objectsToOrphan(index?.rollouts ?? {}, cursor.rollout, write.rollback);
     if (hash === null) return target.remove({ cluster, sequence, orphans, allowed: options.allowed });
     const revision = await this.#revisions.load(rolloutKey(spec), hash);
     const { atOnce, noFurtherStep } = write;

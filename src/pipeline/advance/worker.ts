@@ -185,7 +185,7 @@ export class Worker {
   #perform(write: PendingWrite): Promise<WriteOutcome> {
     const cursor = this.#cursor;
     return this.#writeHooks.around(cursor, write, this.#lease.hasTime, (options) =>
-      this.#target.perform(cursor, this.#polled.index, write, options),
+      this.#target.perform(cursor, write, this.#inputs.orphansOf(cursor, this.#polled.index, write), options),
     );
   }
 

@@ -1,10 +1,7 @@
 import { revisionOf } from '../../model/cluster-entry.ts';
 import { isStoppedShortOf } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
-import type { FleetView } from '../../model/observation.ts';
-import { relationsOf } from '../../ownership/neighbours.ts';
 import { contentOn, describeObjects } from '../../ownership/objects.ts';
-import type { Draft } from '../draft.ts';
 import { type ClusterRule, targetsOf } from './cluster-rule.ts';
 import { unreadHold } from './conflicts.ts';
 
@@ -12,12 +9,9 @@ import { unreadHold } from './conflicts.ts';
  * Two works that differ on an object overwrite each other at every resync. So a change of an object waits on a cluster
  * where another rollout has the old content and is not on its way to the new: it has been stopped, or has yet to let go.
  */
-export const coOwnerRule: ClusterRule = (draft: Draft, view: FleetView) => {
-  const { cursor, input } = draft;
-  const { neighbourhood } = input;
-  const coOwners = neighbourhood ? [...relationsOf(cursor, neighbourhood).coOwners] : [];
-  if (!neighbourhood || coOwners.length === 0) return undefined;
-  const { rollouts, neighbours, objects } = neighbourhood;
+export const coOwnerRule: ClusterRule = ({ cursor }, view, others) => {
+  if (!others?.coOwners.size) return undefined;
+  const { rollouts, neighbours, objects, coOwners } = others;
   const stable = objects.get(cursor.stable ?? '');
   return ([name, entry]) => {
     const [target] = targetsOf(cursor, entry);

@@ -1,9 +1,8 @@
 import { hasLeft, type Member, revisionOf } from '../../model/cluster-entry.ts';
 import type { Desired, OwnedObjects } from '../../model/desired.ts';
 import type { Hold } from '../../model/hold.ts';
-import type { FleetView } from '../../model/observation.ts';
 import type { RolloutKey } from '../../model/spec.ts';
-import { type Neighbourhood, relationsOf } from '../../ownership/neighbours.ts';
+import type { Neighbourhood } from '../../ownership/neighbours.ts';
 import { contentOn, describeObjects } from '../../ownership/objects.ts';
 import type { Draft } from '../draft.ts';
 import { type ClusterRule, targetsOf } from './cluster-rule.ts';
@@ -60,15 +59,13 @@ function conflictWith(
 }
 
 /** Keeps a cluster from getting an object that another rollout gives it with other content, as Git asks it now. */
-export const conflictRule: ClusterRule = (draft: Draft, view: FleetView) => {
-  const { neighbourhood } = draft.input;
-  const rivals = neighbourhood ? [...relationsOf(draft.cursor, neighbourhood).rivals] : [];
-  if (!neighbourhood || rivals.length === 0) return undefined;
+export const conflictRule: ClusterRule = (draft, view, others) => {
+  if (!others?.rivals.size) return undefined;
   return (member) => {
     if (!targetsOf(draft.cursor, member[1]).some(Boolean)) return undefined;
     const labels = view.clusters.get(member[0])?.labels ?? {};
     let hold: Hold | undefined;
-    for (const rival of rivals) hold ??= conflictWith(draft, neighbourhood, rival, member, labels);
+    for (const rival of others.rivals) hold ??= conflictWith(draft, others, rival, member, labels);
     return hold;
   };
 };

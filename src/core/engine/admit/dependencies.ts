@@ -43,13 +43,18 @@ function isHealthyOn(cluster: string, { observation }: Dependency): boolean {
   return observation.deliveries.get(cluster)?.health.state === 'healthy';
 }
 
-/** Says why the dependency cannot pass on this cluster until something else changes, if that is so. */
-function obstacleOn(cluster: string, view: FleetView, dependency: Dependency): string | undefined {
-  const { cursor, desired, observation } = dependency;
+/** Says why the dependency does not reach this cluster at all, if that is so. */
+function absenceOn(cluster: string, view: FleetView, { cursor, desired }: Dependency): string | undefined {
   const entry = cursor.ledger.get(cluster);
   if (desired.revision === null) return 'it is removed in Git';
   if (knowsItsClusters(cursor) && (!entry || hasLeft(entry))) return 'it does not select the cluster';
-  if (view.clusters.get(cluster)?.offline) return 'the cluster is offline';
+  return view.clusters.get(cluster)?.offline ? 'the cluster is offline' : undefined;
+}
+
+/** Says why the dependency cannot pass on this cluster until something else changes, if that is so. */
+function troubleOn(cluster: string, dependency: Dependency): string | undefined {
+  const { cursor, desired, observation } = dependency;
+  const entry = cursor.ledger.get(cluster);
   const delivery = observation.reachable ? observation.deliveries.get(cluster) : undefined;
   const asked = revisionsAskedFor(cursor, desired);
   const judged = entry && asked.includes(cursor.run?.revision ?? '');
@@ -80,9 +85,11 @@ function ruleFor(draft: Draft, view: FleetView, rollout: RolloutKey): (cluster: 
   for (const { hold } of dependency.cursor.ledger.values())
     if (hold?.rollout && (hold.cause === 'handover' || hold.cause === 'coOwner')) awaited.add(hold.rollout);
   const waitsForThis = withAllAwaited(draft.input.neighbourhood?.rollouts ?? {}, awaited).has(draft.cursor.rollout);
+  const cannotBeMended = `it is not healthy there, and its release waits for this one. Abort ${rollout} to restore it, and retry it later`;
   return (cluster) => {
     if (isMet(draft, cluster, dependency) || (waitsForThis && isHealthyOn(cluster, dependency))) return undefined;
-    const obstacle = obstacleOn(cluster, view, dependency) ?? (waitsForThis ? 'it is not healthy there' : undefined);
+    const obstacle =
+      absenceOn(cluster, view, dependency) ?? (waitsForThis ? cannotBeMended : troubleOn(cluster, dependency));
     return obstacle
       ? { ...waiting, stuck: true, reason: `Its dependency ${rollout} cannot pass, because ${obstacle}.` }
       : waiting;

@@ -1,11 +1,10 @@
-import { hasLeft, hasPassed, isFailure, type Member, revisionOf } from '../../model/cluster-entry.ts';
+import { hasLeft, isFailure, type Member, revisionOf } from '../../model/cluster-entry.ts';
 import { type Cursor, isWithdrawing, knowsItsClusters } from '../../model/cursor.ts';
 import type { Desired } from '../../model/desired.ts';
 import type { Hold } from '../../model/hold.ts';
-import type { FleetView } from '../../model/observation.ts';
 import { isOpen } from '../../model/run.ts';
 import { placementKeys, type RolloutKey } from '../../model/spec.ts';
-import { mayOutlast, type Neighbourhood, relationsOf } from '../../ownership/neighbours.ts';
+import { isApplied, mayOutlast, type Neighbourhood, type Relations } from '../../ownership/neighbours.ts';
 import { deletedBetween, describeObjects } from '../../ownership/objects.ts';
 import type { Draft } from '../draft.ts';
 import { STEADY_MS } from '../observe/placements.ts';
@@ -24,19 +23,27 @@ interface Receiver {
   selected: ReadonlySet<string> | undefined;
   /** Git suggests that the two rollouts meet, so any doubt about the other's clusters counts as a yes. */
   related: boolean;
+  /** Its own run waits for this rollout to take other objects over. */
+  waitsForThis: boolean;
 }
 
-function receiversOf({ cursor: own }: Draft, neighbourhood: Neighbourhood): Receiver[] {
+function receiversOf({ cursor: own }: Draft, others: Neighbourhood & Relations): Receiver[] {
   const placements = placementKeys(own.spec);
-  return [...relationsOf(own, neighbourhood).receivers].flatMap((rollout) => {
-    const desired = neighbourhood.rollouts[rollout];
+  const receivers = [...others.receivers].flatMap((rollout) => {
+    const desired = others.rollouts[rollout];
     if (!desired) return [];
-    const { cursor, selected } = neighbourhood.neighbours.get(rollout) ?? {};
+    const { cursor, selected } = others.neighbours.get(rollout) ?? {};
     const related =
       !!desired.received?.some(({ from }) => from === own.rollout) ||
       placementKeys(desired.spec).some((key) => placements.includes(key));
-    return { rollout, desired, cursor, selected, related };
+    const waitsForThis = [...(cursor?.ledger.values() ?? [])].some(
+      ({ hold, state }) =>
+        state === 'waiting' && hold?.cause === 'handover' && hold.rollout === own.rollout && !hold.onlyCatchUp,
+    );
+    return { rollout, desired, cursor, selected, related, waitsForThis };
   });
+  // A cluster waits for the first receiver of an object, which had better be one that can go on.
+  return receivers.sort((a, b) => Number(a.waitsForThis) - Number(b.waitsForThis));
 }
 
 /** A Placement drops an offline cluster, and shows an edit late, so its decisions alone cannot say no. */
@@ -70,10 +77,14 @@ function awaitReceiver(
     );
   const { run, stable } = cursor ?? {};
   if (!owns(stable) || (run && isOpen(run) && !owns(run.revision)))
-    return hold(`Waiting until ${rollout}, which takes over ${what}, is stable.`);
+    return receiver.waitsForThis
+      ? hold(
+          `${rollout} takes over ${what}, but waits for this rollout in turn. Put that back here until the other move is done.`,
+          true,
+        )
+      : hold(`Waiting until ${rollout}, which takes over ${what}, is stable.`);
   const entry = cursor?.ledger.get(name);
-  const applied = entry && (hasPassed(entry) || entry.evidence?.health.state === 'healthy');
-  if (applied && owns(revisionOf(entry)) && !entry.assignment?.drift) return undefined;
+  if (entry && isApplied(entry) && owns(revisionOf(entry))) return undefined;
   const failed = entry && (isFailure(entry) || !!entry.skippedBy);
   if (!offline && !failed) return hold(`Waiting until ${rollout} has taken over ${what} on it.`);
   return hold(
@@ -101,12 +112,11 @@ function movedBackHold({ cursor, input }: Draft, deleted: readonly string[]): Ho
   return keys.length > 0 ? { cause: 'handover', rollout: cursor.rollout, reason } : undefined;
 }
 
-export const handoverRule: ClusterRule = (draft: Draft, view: FleetView) => {
+export const handoverRule: ClusterRule = (draft, view, others) => {
   const { cursor, input } = draft;
-  const { neighbourhood } = input;
-  const receivers = neighbourhood ? receiversOf(draft, neighbourhood) : [];
-  if (!neighbourhood || (receivers.length === 0 && !input.desired?.received)) return undefined;
-  const { objects } = neighbourhood;
+  if (!others || (others.receivers.size === 0 && !input.desired?.received)) return undefined;
+  const receivers = receiversOf(draft, others);
+  const { objects } = others;
 
   // Thousands of clusters go from and to the same few revisions.
   const known = new Map<string, { own: Hold | undefined; wanted: [Receiver, string[]][] }>();

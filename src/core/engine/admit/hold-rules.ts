@@ -4,6 +4,7 @@ import { clustersWhere } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import type { RunKind } from '../../model/run.ts';
+import { relationsOf } from '../../ownership/neighbours.ts';
 import type { Draft } from '../draft.ts';
 import { unknownGroupHold } from '../runs/preflight.ts';
 import { withdrawalHold } from '../runs/withdrawal.ts';
@@ -87,7 +88,9 @@ export function holdsOnAll(draft: Draft, fleet: FleetObserved, scope: Scope): Ho
 }
 
 export function noteClusterHolds(draft: Draft, view: FleetView): void {
-  const rules = CLUSTER_RULES.flatMap((rule) => rule(draft, view) ?? []);
+  const { neighbourhood } = draft.input;
+  const others = neighbourhood && { ...neighbourhood, ...relationsOf(draft.cursor, neighbourhood) };
+  const rules = CLUSTER_RULES.flatMap((rule) => rule(draft, view, others) ?? []);
   for (const member of draft.cursor.ledger) {
     const [name, entry] = member;
     let hold: Hold | undefined;
