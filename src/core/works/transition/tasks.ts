@@ -214,11 +214,13 @@ export function leavingWrites({ key, facts, held, granted, webhookElsewhere, wit
     orphan: fate === 'orphan' || orphaned || !agentMay('delete', id, granted),
   };
   const ownerless = (moving || orphaned || attempted) && seen === 'free';
+  // Another owner may let go before the agent applies the drop, which would then delete an object that has to stay.
+  const owned = seen === 'ours' || (seen === 'others' && fate === 'orphan');
   const mayBeUnrecorded = unrecorded && !withWork;
   const tasks = {
     ...(present && (!deletes || moving || attempted || (mayBeUnrecorded && !seen)) && { inspect: readOnly }),
     ...(present && deletes && ownerless && { reclaim: { manifest, strategy: CREATE_ONLY, required: true } }),
-    ...(present && !deletes && (seen === 'ours' || ownerless) && { detach }),
+    ...(present && !deletes && (owned || ownerless) && { detach }),
     ...(present && deletes && mayBeUnrecorded && { record: readOnly }),
     ...(present && deletes && webhookElsewhere && { wait: readOnly }),
     ...(confirms && { confirm: readOnly }),
