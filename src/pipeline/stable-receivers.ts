@@ -8,8 +8,11 @@ export async function stableReceivers(
   read: (rollout: RolloutKey) => Promise<Pick<RolloutView, 'stable'> | undefined>,
 ): Promise<Set<RolloutKey>> {
   const stable = new Set<RolloutKey>();
-  for (const [key, { revision, received = [], passedOn, copied }] of Object.entries(index?.rollouts ?? {}))
-    if ((copied || passedOn || received.some((handover) => !handover.stable)) && (await read(key))?.stable === revision)
+  for (const [key, { revision, received = [], formerlyReceived, copied }] of Object.entries(index?.rollouts ?? {}))
+    if (
+      (copied || formerlyReceived || received.some((handover) => !handover.stable)) &&
+      (await read(key))?.stable === revision
+    )
       stable.add(key);
   return stable;
 }

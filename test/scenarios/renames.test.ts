@@ -150,6 +150,18 @@ describe('a renamed rollout', () => {
     expect(story.writes.filter((write) => write.startsWith('p'))).toEqual([]);
   });
 
+  it("the new name's run stays at the old name's gate when the old name is merged back beside it", async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    const gated = owner('web', [deployment('c2', 'cart')], {}, GATED);
+    await story.merge(gated);
+    await story.wait('2m');
+    await story.merge({ ...owner('web', []), ...owner('shop', [deployment('c2', 'cart')]) });
+    await story.wait('5m');
+    await story.merge(gated);
+    await story.wait('5m');
+    expect(story.writes.filter((write) => write.startsWith('p'))).toEqual([]);
+  });
+
   it('a rename in two merges (copy, then delete) does not get a release past the gate', async () => {
     const story = await Owners.with(owner('web', [cart]));
     await story.merge(owner('web', [deployment('c2', 'cart')], {}, GATED));

@@ -69,8 +69,8 @@ export interface Desired {
   steps?: string[];
   objects?: OwnedObjects;
   received?: Handover[];
-  /** Git has taken these objects away again, but a run that brings them may still be open or queued. */
-  passedOn?: Handover[];
+  /** Git has taken these objects away again, or has put them back in the giver. A run that brings them may still be open. */
+  formerlyReceived?: Handover[];
   /** Other rollouts have these objects too, and no revision of this one with them is known to have been stable. */
   copied?: string[];
   /** The rollout orphaned these objects when it last had them. A cluster may have missed that revision. */
@@ -125,6 +125,6 @@ export interface RepoIndex {
 }
 
 /** The handovers whose givers may bind a run of this rollout. */
-export function bindingHandovers({ received = [], passedOn = [] }: Partial<Desired> = {}): Handover[] {
-  return [...received, ...passedOn];
+export function bindingHandovers({ received = [], formerlyReceived = [] }: Partial<Desired> = {}): Handover[] {
+  return [...received, ...formerlyReceived];
 }

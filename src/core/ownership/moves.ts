@@ -7,7 +7,7 @@ export interface Owner {
   spec: RolloutSpec;
   objects?: OwnedObjects;
   received?: Handover[];
-  passedOn?: Handover[];
+  formerlyReceived?: Handover[];
   copied?: string[];
 }
 
@@ -100,14 +100,16 @@ export function handoversAfter(merge: OwnersAtMerge): Move[] {
   return [...earlier, ...moves];
 }
 
-/** Gives a rollout's `passedOn` list after a merge. It lasts until the rollout has caught up with Git. */
-export function passedOnAfter(rollout: RolloutKey, { before, after, stable }: OwnersAtMerge): Handover[] {
-  const { received = [], passedOn = [] } = before[rollout] ?? {};
-  const lost = received.map((handover) => ({
+/** Gives a rollout's `formerlyReceived` list after a merge. It lasts until the rollout has caught up with Git. */
+export function formerlyReceivedAfter(rollout: RolloutKey, { before, after, stable }: OwnersAtMerge): Handover[] {
+  const { received = [], formerlyReceived = [] } = before[rollout] ?? {};
+  const isUndone = (from: RolloutKey, key: string): boolean =>
+    !after[rollout]?.objects?.[key] || !!after[from]?.objects?.[key];
+  const undone = received.map((handover) => ({
     ...handover,
-    objects: handover.objects.filter((key) => !handover.stable && !after[rollout]?.objects?.[key]),
+    objects: handover.objects.filter((key) => !handover.stable && isUndone(handover.from, key)),
   }));
-  return stable.has(rollout) ? [] : [...passedOn, ...lost].filter(({ objects }) => objects.length > 0);
+  return stable.has(rollout) ? [] : [...formerlyReceived, ...undone].filter(({ objects }) => objects.length > 0);
 }
 
 /** Adds the rollouts that these wait for, directly or through others: dependencies, and receivers that are not stable. */

@@ -52,7 +52,7 @@ function add(lists: Map<RolloutKey, string[]>, rollout: RolloutKey, ...keys: str
 
 /** Finds the other rollouts that this one has to look at before it writes. Most rollouts have none. */
 export function relationsOf(cursor: Cursor, { rollouts, objects }: Omit<Neighbourhood, 'neighbours'>): Relations {
-  const { objects: wanted = {}, received = [], passedOn = [], copied = [] } = rollouts[cursor.rollout] ?? {};
+  const { objects: wanted = {}, received = [], formerlyReceived = [], copied = [] } = rollouts[cursor.rollout] ?? {};
   const others = (key: string): RolloutKey[] => ownersOf(rollouts, key).filter((other) => other !== cursor.rollout);
   const rivals: Relations['rivals'] = new Map();
   for (const [key, own] of Object.entries(wanted)) {
@@ -95,7 +95,7 @@ export function relationsOf(cursor: Cursor, { rollouts, objects }: Omit<Neighbou
   for (const { from, objects: keys, commit } of received)
     if (isMissing(keys) || [run, queued].some((each) => each && isOpen(each) && each.change.commit === commit))
       add(givers, from, ...keys);
-  for (const { from, objects: keys } of passedOn) {
+  for (const { from, objects: keys } of formerlyReceived) {
     const brought = keys.filter((key) => next.some((revision) => objectsOf(revision)[key]));
     if (brought.length > 0) add(givers, from, ...brought);
   }

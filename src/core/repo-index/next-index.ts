@@ -11,7 +11,7 @@ import {
 import { BUILDER_VERSION, type Change } from '../model/revision.ts';
 import { type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
 import { targetOf } from '../model/target.ts';
-import { copiesAfter, handoversAfter, passedOnAfter } from '../ownership/moves.ts';
+import { copiesAfter, formerlyReceivedAfter, handoversAfter } from '../ownership/moves.ts';
 import { type Commit, ownershipRefusals } from '../ownership/refusals.ts';
 import { nextDesired, type RepoAtMerge, type ValidRollout } from './next-desired.ts';
 import { withPlacementEdits } from './waiting-placements.ts';
@@ -116,11 +116,11 @@ export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoInd
       handovers.get(key)?.map(({ to, commit = desired.change.commit, ...handover }) => ({ ...handover, commit })),
       copiesAfter(key, owners),
     ];
-    const passedOn = passedOnAfter(key, owners);
+    const formerlyReceived = formerlyReceivedAfter(key, owners);
     rollouts[key] = {
       ...desired,
       received,
-      passedOn: passedOn.length > 0 ? passedOn : undefined,
+      formerlyReceived: formerlyReceived.length > 0 ? formerlyReceived : undefined,
       copied: copied.length > 0 ? copied : undefined,
     };
   }

@@ -77,8 +77,8 @@ export class Neighbours {
 
   /** Nothing tells a worker that another's cursor has changed, so it reads again for as long as one may hold a cluster. */
   dueAt({ ledger, rollout }: Cursor, index: RepoIndex | undefined): number {
-    const { received, passedOn, copied } = index?.rollouts[rollout] ?? {};
-    const inherits = !!(received ?? passedOn ?? copied) && this.#cursors.size > 0;
+    const { received, formerlyReceived, copied } = index?.rollouts[rollout] ?? {};
+    const inherits = !!(received ?? formerlyReceived ?? copied) && this.#cursors.size > 0;
     const waiting = [...ledger.values()].some(
       ({ hold, state, needsStable }) =>
         (hold && HOLD_KINDS[hold.cause] === 'ownership') || (inherits && (state === 'waiting' || needsStable)),
