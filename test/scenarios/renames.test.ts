@@ -162,6 +162,22 @@ describe('a renamed rollout', () => {
     expect(story.writes.filter((write) => write.startsWith('p'))).toEqual([]);
   });
 
+  it("the second name's open run does not wait for a first name that has been withdrawn and forgotten", async () => {
+    const queues = { onNewRevision: 'Queue' };
+    const story = await Owners.with(owner('web', [cart]));
+    const second = await story.merge({ ...owner('web', []), ...owner('shpo', [search, cart], queues, GATED) });
+    await story.wait('2m');
+    await story.comment('/rollwave approve apps/web');
+    await story.merge({ ...owner('shpo', [search], queues, GATED), ...owner('shop', [cart]) });
+    await story.wait('10m');
+    await story.merge({ 'README.md': 'Any merge lets the index forget a withdrawn rollout.' });
+    await story.wait('1m');
+    expect(Object.keys((await story.store.readIndex()).index.rollouts)).not.toContain('apps/web');
+    await story.comment('/rollwave approve apps/shpo', { on: second });
+    await story.wait('5m');
+    expect([story.deleted, story.ownersOf(search, 'p1')]).toEqual([[], ['shpo']]);
+  });
+
   it('a rename in two merges (copy, then delete) does not get a release past the gate', async () => {
     const story = await Owners.with(owner('web', [cart]));
     await story.merge(owner('web', [deployment('c2', 'cart')], {}, GATED));

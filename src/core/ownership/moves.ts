@@ -109,7 +109,10 @@ export function formerlyReceivedAfter(rollout: RolloutKey, { before, after, stab
     ...handover,
     objects: handover.objects.filter((key) => !handover.stable && isUndone(handover.from, key)),
   }));
-  return stable.has(rollout) ? [] : [...formerlyReceived, ...undone].filter(({ objects }) => objects.length > 0);
+  // A giver leaves the index once it has been withdrawn, and then binds nothing.
+  return stable.has(rollout)
+    ? []
+    : [...formerlyReceived, ...undone].filter(({ from, objects }) => after[from] && objects.length > 0);
 }
 
 /** Adds the rollouts that these wait for, directly or through others: dependencies, and receivers that are not stable. */
