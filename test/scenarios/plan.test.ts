@@ -436,6 +436,21 @@ describe('warnings', () => {
     expect(await story.warnings({ [FILES.rollout]: null })).toEqual([]);
   });
 
+  it.each([
+    [undefined, '100%', undefined, '25% to 100%'],
+    ['0%', '50%', undefined, '25% to 50%'],
+    ['50%', undefined, undefined, undefined],
+    [1, undefined, 3, '1 to 3'],
+    [undefined, 2, 3, undefined],
+  ])('compare a maxConcurrency of %j with %j as a run would, at a group size of %j', async (from, to, size, rise) => {
+    const paced = (maxConcurrency) => progressive({ ...CAREFUL, maxConcurrency });
+    const sized = { [FILES.placement]: placement(Object.keys(GROUPS), { clustersPerDecisionGroup: size }) };
+    const story = await reviewing({ strategy: paced(from) }, sized);
+    const { summary } = story.planOf(await story.propose(story.document(paced(to))));
+    expect(summary).toContain('new settings');
+    expect(/maxConcurrency rises from ([^.]*)/.exec(summary)?.[1]).toBe(rise);
+  });
+
   it('come from the hub and from the open run', async () => {
     const story = await reviewing();
     story.hub.setOffline('west-1');

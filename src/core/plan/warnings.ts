@@ -22,8 +22,8 @@ const weakenedGate: Rule = ({ before, after }) => {
   return how ? [`It ${how}. After the merge, the change waits for one of the previous approvers.`] : [];
 };
 
-const weakenedStrategy: Rule = ({ before, after }, selected) => {
-  const ways = before?.revision ? weakerStrategy(before.spec, after.spec, selected.size) : [];
+const weakenedStrategy: Rule = ({ before, after, fleet }) => {
+  const ways = before?.revision ? weakerStrategy(before.spec, after.spec, fleet) : [];
   return ways.length > 0 ? [`The strategy is weaker: ${ways.join('; ')}.`] : [];
 };
 

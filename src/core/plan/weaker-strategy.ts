@@ -1,7 +1,9 @@
 import { formatDuration } from '../base/duration.ts';
 import { contentHash } from '../base/json.ts';
+import type { FleetView } from '../model/observation.ts';
 import type { Amount, PlacementRef, RolloutSpec, StrategyType, Upgrade } from '../model/spec.ts';
-import { describeMandatory, resolveAmount, rulesOf } from '../waves/strategy.ts';
+import { concurrencyOf, describeMandatory, resolveAmount, rulesOf } from '../waves/strategy.ts';
+import { selectedClusters } from './rollout-change.ts';
 
 type Target = Upgrade['targets'][number];
 
@@ -13,11 +15,20 @@ function lost<T>(before: readonly T[] = [], after: readonly T[] = []): T[] {
   return before.filter((item) => !after.some((other) => contentHash(other) === contentHash(item)));
 }
 
-function weakerRules(before: PlacementRef, after: PlacementRef, clusters: number): (string | false)[] {
+function weakerRules(
+  before: PlacementRef,
+  after: PlacementRef,
+  clusters: number,
+  fleet?: FleetView,
+): (string | false)[] {
   const [old, next] = [rulesOf(before.strategy), rulesOf(after.strategy)];
-  const count = (amount: Amount): number => resolveAmount(amount, clusters || ASSUMED_CLUSTERS);
+  const count = (amount: Amount): number => resolveAmount(amount, clusters);
   const deadline = (ms: number): string => (Number.isFinite(ms) ? formatDuration(ms) : 'none');
-  const [oldLimit, nextLimit] = [old.maxConcurrency || '100%', next.maxConcurrency || '100%'];
+  const limit = ({ name, strategy }: PlacementRef): Amount => {
+    const view = fleet?.placements.get(name);
+    return concurrencyOf(rulesOf(strategy), view?.ready ? view.groupSize : undefined, clusters);
+  };
+  const [oldLimit, nextLimit] = [limit(before), limit(after)];
   return [
     CAUTION[next.type] < CAUTION[old.type] && `${old.type} becomes ${next.type}`,
     next.soakMs < old.soakMs && `the soak falls from ${formatDuration(old.soakMs)} to ${formatDuration(next.soakMs)}`,
@@ -83,10 +94,13 @@ function weakerGuards(before: PlacementRef, after: PlacementRef): (string | fals
 }
 
 /** Lists the ways in which `after` is less careful. Approvals are left to `weakening`, which the engine enforces. */
-export function weakerStrategy(before: RolloutSpec, after: RolloutSpec, clusters: number): string[] {
+export function weakerStrategy(before: RolloutSpec, after: RolloutSpec, fleet: FleetView | undefined): string[] {
+  const clusters = selectedClusters(fleet).length || ASSUMED_CLUSTERS;
   const ofPlacements = after.placements.flatMap((next, index) => {
     const old = before.placements.find(({ name }) => name === next.name) ?? before.placements[index];
-    return old ? [...weakerRules(old, next, clusters), ...fasterPace(old, next), ...weakerGuards(old, next)] : [];
+    return old
+      ? [...weakerRules(old, next, clusters, fleet), ...fasterPace(old, next), ...weakerGuards(old, next)]
+      : [];
   });
   const found = [
     ...ofPlacements,
