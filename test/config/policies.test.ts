@@ -60,6 +60,24 @@ describe('policies', () => {
     ]);
   });
 
+  it.each([
+    [undefined, ['p']],
+    ['Evaluated', ['p', 'q', 'r']],
+    ['Compliant', []],
+  ])("mark their templates by the set's successWhen (%s), or else by their own", async (successWhen, marked) => {
+    const files = base(
+      policySet('set', ['p', 'q', 'r'], { successWhen }),
+      policy('p', { successWhen: 'Evaluated' }),
+      policy('q', { successWhen: 'Compliant' }),
+    );
+    const { parts } = (await (await load(files)).rollouts.get('apps/set').revision()).content;
+    const marks = parts.flatMap(({ name, spec }) => {
+      const mark = spec.workload.manifests[0].metadata.annotations?.['rollwave.dev/success-when'];
+      return mark ? [[name, mark]] : [];
+    });
+    expect(marks).toEqual(marked.map((name) => [name, 'Evaluated']));
+  });
+
   it("take the set's strategy, or else their own, on each bound Placement", async () => {
     const own = [policy('p', { rolloutStrategy: { type: 'Progressive' } }), binding('set', { placement: 'edge' })];
     const types = async (files) =>

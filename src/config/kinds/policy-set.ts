@@ -5,7 +5,7 @@ import { controls, toControls } from './controls.ts';
 import type { Declared } from './declaration.ts';
 import { repeatFaults } from './fault.ts';
 import { envelope, objectName } from './fields.ts';
-import { POLICY_GROUP, STRATEGY } from './policy.ts';
+import { POLICY_GROUP, STRATEGY, successWhen } from './policy.ts';
 import { ignoredBlocks, strategySchema } from './rollout-strategy.ts';
 import { STEPS_PER_ROLLOUT } from './workload.ts';
 
@@ -16,6 +16,7 @@ export const policySetSchema = z.strictObject({
     policies: z.array(objectName).max(STEPS_PER_ROLLOUT),
     orderPolicies: z.boolean().default(false),
     rolloutStrategy: strategySchema.optional(),
+    successWhen,
     exclusions: z
       .array(z.unknown())
       .max(0, 'Every cluster gets the whole set. Move the policy to a set whose Placement leaves those clusters out.')

@@ -18,6 +18,9 @@ const TEMPLATE_KINDS = ['ConfigurationPolicy', 'OperatorPolicy'] as const;
 const NO_HUB_TEMPLATES =
   "Only OCM's propagator resolves those, and this route bypasses it. Use a managed cluster template, or write the value out.";
 
+/** Left out, it is `Compliant`. The schema gives no default, because a set without it leaves the choice to each policy. */
+export const successWhen = z.enum(['Compliant', 'Evaluated']).optional();
+
 const dependency = z.strictObject({
   apiVersion: z.string().optional(),
   kind: z.enum(['Policy', ...TEMPLATE_KINDS]),
@@ -40,6 +43,7 @@ export const policySchema = z.strictObject({
     'policy-templates': z.array(template).min(1),
     dependencies: z.array(dependency).default([]),
     rolloutStrategy: strategySchema.optional(),
+    successWhen,
     copyPolicyMetadata: z.boolean().optional(),
     hubTemplateOptions: z.never(`It is for hub templates. ${NO_HUB_TEMPLATES}`).optional(),
   }),

@@ -1,9 +1,11 @@
+import type { z } from 'zod';
 import { type JsonObject, textAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import { manifestsOf, withValue } from '../../core/works/spec.ts';
+import { ANNOTATION, annotated, manifestsOf, withValue } from '../../core/works/spec.ts';
 import { check, problemAt } from '../kinds/check.ts';
 import { policySchema, templateAt } from '../kinds/policy.ts';
+import { policySetSchema } from '../kinds/policy-set.ts';
 import { checkManifests } from '../workload/manifests.ts';
 import { oversize, toRevision } from '../workload/revision.ts';
 import { type Located, within } from '../yaml/documents.ts';
@@ -19,20 +21,29 @@ function delivered(template: JsonObject, override: string | undefined): JsonObje
   return remediationAction ? withValue(placed, ['spec', 'remediationAction'], remediationAction) : placed;
 }
 
-function templatesOf(policy: Located): Located[] {
-  const { data } = check(policy, policySchema);
-  if (!data) throw new Error(`${policy.file} changed while it was being read.`);
-  const { 'policy-templates': templates, remediationAction } = data.spec;
-  return templates.map(({ objectDefinition }, index) =>
-    within(policy, [...templateAt(index), 'objectDefinition'], delivered(objectDefinition, remediationAction)),
-  );
+function specOf<Spec>(document: Located, schema: z.ZodType<{ spec: Spec }>): Spec {
+  const { data } = check(document, schema);
+  if (!data) throw new Error(`${document.file} changed while it was being read.`);
+  return data.spec;
+}
+
+function templatesOf(policy: Located, setSuccessWhen: string | undefined): Located[] {
+  const { 'policy-templates': templates, remediationAction, successWhen } = specOf(policy, policySchema);
+  const evaluated = (setSuccessWhen ?? successWhen) === 'Evaluated';
+  return templates.map(({ objectDefinition }, index) => {
+    const template = delivered(objectDefinition, remediationAction);
+    const marked = evaluated ? annotated(template, ANNOTATION.successWhen, 'Evaluated') : template;
+    return within(policy, [...templateAt(index), 'objectDefinition'], marked);
+  });
 }
 
 export function buildPolicyRevision(
+  set: Located | undefined,
   policies: { name: string; dependsOn: string[]; document: Located }[],
   maxBytes: number,
 ): Revision | Problem[] {
-  const sources = policies.map((policy) => ({ ...policy, templates: templatesOf(policy.document) }));
+  const successWhen = set && specOf(set, policySetSchema).successWhen;
+  const sources = policies.map((policy) => ({ ...policy, templates: templatesOf(policy.document, successWhen) }));
   const { manifests: remaining, problems } = checkManifests(sources.flatMap(({ templates }) => templates));
   if (problems.length > 0) return problems;
   const steps = sources.map(({ name, dependsOn, templates }) => ({

@@ -57,7 +57,7 @@ async function toUnbuilt(rollout: PolicyRollout, dependencies: Dependencies, rep
     faults: [...rollout.faults, ...dependencies.faults, ...faults],
     async build({ maxBytes }): Promise<Revision | Problem[]> {
       const read = steps.map(async (step) => ({ ...step, document: await repo.document(step) }));
-      return buildPolicyRevision(await Promise.all(read), maxBytes);
+      return buildPolicyRevision(set && (await repo.document(root)), await Promise.all(read), maxBytes);
     },
   };
 }

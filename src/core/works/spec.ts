@@ -13,6 +13,8 @@ export const ANNOTATION = {
   textKeys: 'rollwave.dev/text-keys',
   /** The agent only reads this manifest, because it is `completed` or `leaving`. The annotation reaches no cluster. */
   unjudged: 'rollwave.dev/unjudged',
+  /** A policy template has this, as `Evaluated`, if its set or policy says so in `successWhen`. */
+  successWhen: 'rollwave.dev/success-when',
 } as const;
 
 /** The apply is forced, or a field that someone has edited by hand would be a conflict for ever. */
