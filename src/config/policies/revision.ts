@@ -27,14 +27,11 @@ function specOf<Spec>(document: Located, schema: z.ZodType<{ spec: Spec }>): Spe
   return data.spec;
 }
 
-function templatesOf(policy: Located, setSuccessWhen: string | undefined): Located[] {
-  const { 'policy-templates': templates, remediationAction, successWhen } = specOf(policy, policySchema);
-  const evaluated = (setSuccessWhen ?? successWhen) === 'Evaluated';
-  return templates.map(({ objectDefinition }, index) => {
-    const template = delivered(objectDefinition, remediationAction);
-    const marked = evaluated ? annotated(template, ANNOTATION.successWhen, 'Evaluated') : template;
-    return within(policy, [...templateAt(index), 'objectDefinition'], marked);
-  });
+function templatesOf(policy: Located): Located[] {
+  const { 'policy-templates': templates, remediationAction } = specOf(policy, policySchema);
+  return templates.map(({ objectDefinition }, index) =>
+    within(policy, [...templateAt(index), 'objectDefinition'], delivered(objectDefinition, remediationAction)),
+  );
 }
 
 export function buildPolicyRevision(
@@ -42,15 +39,17 @@ export function buildPolicyRevision(
   policies: { name: string; dependsOn: string[]; document: Located }[],
   maxBytes: number,
 ): Revision | Problem[] {
-  const successWhen = set && specOf(set, policySetSchema).successWhen;
-  const sources = policies.map((policy) => ({ ...policy, templates: templatesOf(policy.document, successWhen) }));
+  const setSuccessWhen = set && specOf(set, policySetSchema).successWhen;
+  const sources = policies.map((policy) => ({ ...policy, templates: templatesOf(policy.document) }));
   const { manifests: remaining, problems } = checkManifests(sources.flatMap(({ templates }) => templates));
   if (problems.length > 0) return problems;
-  const steps = sources.map(({ name, dependsOn, templates }) => ({
-    name,
-    dependsOn,
-    spec: { workload: { manifests: remaining.splice(0, templates.length) } },
-  }));
+  const steps = sources.map(({ name, dependsOn, templates, document }) => {
+    const evaluated = (setSuccessWhen ?? specOf(document, policySchema).successWhen) === 'Evaluated';
+    const manifests = remaining
+      .splice(0, templates.length)
+      .map((template) => (evaluated ? annotated(template, ANNOTATION.successWhen, 'Evaluated') : template));
+    return { name, dependsOn, spec: { workload: { manifests } } };
+  });
   const revision = toRevision(steps);
   for (const { name, document } of sources) {
     const cause = oversize(manifestsOf(revision.content.parts.find((step) => step.name === name)?.spec), maxBytes);
