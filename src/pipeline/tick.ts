@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { groupBy } from '../core/base/group-by.ts';
+import { contentHash } from '../core/base/json.ts';
 import type { RepoIndex } from '../core/model/desired.ts';
 import { deliveryDigest } from '../core/model/sequence.ts';
 import { placementKeys, type RolloutKey } from '../core/model/spec.ts';
@@ -22,6 +23,7 @@ export const tickNote = z
     sweptAt: z.number(),
     placements: z.record(z.string(), z.string()),
     clusters: z.string().optional(),
+    policies: z.record(z.string(), z.string()).optional(),
   })
   .catch({ at: 0, sweptAt: 0, placements: {} });
 type TickNote = z.infer<typeof tickNote>;
@@ -54,20 +56,32 @@ async function checkPlacements(
   return fingerprints;
 }
 
-/** Wakes the rollouts whose works have drifted, or may be for other labels. Returns the clusters' fingerprint. */
-async function scanForDrift(ports: TickPorts, seen: TickNote['clusters']): Promise<Pick<TickNote, 'clusters'>> {
+type Swept = Pick<TickNote, 'clusters' | 'policies'>;
+
+/**
+ * Wakes the rollouts whose works have drifted, may be for other labels, or may tell of a change in compliance. Returns
+ * the fingerprints to compare with next time.
+ */
+async function scanForDrift(ports: TickPorts, seen: Swept): Promise<Swept> {
   const [summaries, works] = await Promise.all([ports.store.listSummaries(), ports.hub.surveyWorks()]);
   const clusters = works.some(({ varies }) => varies) ? await ports.hub.surveyClusters() : undefined;
   const byRollout = groupBy(works, ({ rollout }) => rollout);
-  const drifted = summaries.flatMap(({ rollout, digest }) => {
+  const policies: Record<RolloutKey, string> = {};
+  const drifted = summaries.filter(({ rollout, digest, kind, nonCompliant }) => {
     const marks = byRollout.get(rollout) ?? [];
-    return marks.some(({ disturbed, varies }) => disturbed || (varies && clusters !== seen)) ||
-      deliveryDigest(marks) !== digest
-      ? rollout
-      : [];
+    if (kind.startsWith('Policy') || nonCompliant !== undefined)
+      policies[rollout] = contentHash(marks.map(({ version }) => version));
+    return (
+      marks.some(({ disturbed, varies }) => disturbed || (varies && clusters !== seen.clusters)) ||
+      deliveryDigest(marks) !== digest ||
+      policies[rollout] !== seen.policies?.[rollout]
+    );
   });
-  await wakeRollouts(ports, drifted);
-  return { clusters };
+  await wakeRollouts(
+    ports,
+    drifted.map(({ rollout }) => rollout),
+  );
+  return { clusters, policies };
 }
 
 /** Starts whatever is due. With every webhook and dispatch lost, this alone finishes every rollout. */
@@ -97,7 +111,7 @@ export async function tick(ports: TickPorts): Promise<void> {
     note.placements =
       (await attempt(checkPlacements(ports, index, last.placements, head === index.commit))) ?? last.placements;
     if (!moved && note.at - last.sweptAt >= tuning.driftScanMs) {
-      const scanned = await attempt(scanForDrift(ports, last.clusters));
+      const scanned = await attempt(scanForDrift(ports, last));
       if (scanned) Object.assign(note, scanned, { sweptAt: note.at });
     }
   }

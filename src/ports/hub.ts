@@ -11,14 +11,20 @@ export interface Write {
   sequence: Sequence;
   /** The target asks this just before each request that changes the hub. It is false once the lease runs short. */
   allowed(): boolean;
-  /** These objects, by `manifestKey`, stay on the cluster if the write drops them, even where the work does not say so. */
+  /**
+   * These objects, by `manifestKey` or a pattern of one, stay on the cluster if the write drops them or the policy that
+   * made them, even where the work does not say so.
+   */
   orphans?: ReadonlySet<string>;
+  /** These revisions never became stable, so their policies may prune only what they created. */
+  unproven?: ReadonlySet<string>;
 }
 
 export interface RevisionWrite extends Write {
   revision: Revision;
   commit: string;
-  /** No step waits for another to be healthy, because a rollback must reach a cluster that does not answer. */
+  isStable?: boolean;
+  /** No step that the cluster has waits for another, because a rollback must reach a cluster that does not answer. */
   atOnce?: boolean;
   /** The run has been stopped, so only the steps that have begun are finished. */
   noFurtherStep?: boolean;
@@ -75,6 +81,8 @@ export interface WorkMark {
   disturbed: boolean;
   /** The work was rendered from the cluster's labels or claims. */
   varies: boolean;
+  /** This changes with the status of any of the cluster's works too. */
+  version: string;
 }
 
 /** Apart from `open`, these throw `ServiceError`. */

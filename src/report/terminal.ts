@@ -2,6 +2,7 @@ import type { AuditEvent } from '../core/model/event.ts';
 import type { Gate } from '../core/model/hold.ts';
 import type { RolloutSummary, RolloutView } from '../core/view/types.ts';
 import { columns, headings, type Line, paint, progressBar, type Span, stack, toned } from './terminal-layout.ts';
+import { policyBlocks } from './terminal-policies.ts';
 import { phaseSpan, runLines } from './terminal-run.ts';
 import { changeLine, formatTime, shortHash } from './wording.ts';
 
@@ -30,9 +31,13 @@ function summaryRow(summary: RolloutSummary): (Span | Line)[] {
   ];
 }
 
-function summaryState({ run, withdrawn, paused, awaitingApproval }: RolloutSummary): Line {
+function summaryState({ run, withdrawn, paused, awaitingApproval, nonCompliant }: RolloutSummary): Line {
   if (withdrawn) return [toned('dim', 'withdrawn')];
-  const flags = [paused && 'paused', awaitingApproval && 'needs approval'].filter((flag) => flag !== false);
+  const flags = [
+    paused && 'paused',
+    awaitingApproval && 'needs approval',
+    !!nonCompliant && `${nonCompliant} NonCompliant`,
+  ].filter((flag) => flag !== false);
   return [
     run && run.kind !== 'rollout' ? toned('yellow', `${run.kind} `) : '',
     run ? phaseSpan(run.phase, run.status === 'Failed') : toned('dim', 'no run'),
@@ -49,6 +54,7 @@ export function renderRollout(view: RolloutView, { now, colour = false }: Termin
   const blocks = [
     header(view),
     ...(runs.length > 0 ? runs.map((run) => runLines(run, now)) : [[['No run yet.']]]),
+    ...policyBlocks(view.policies),
     ...view.gates.map((gate) => gateLines(gate, view)),
     view.notes.map((note) => [toned('dim', 'Note: '), note]),
   ];

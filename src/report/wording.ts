@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
+import { groupBy } from '../core/base/group-by.ts';
 import { CLUSTER_STATES, type ClusterState } from '../core/model/cluster-entry.ts';
 import type { Change } from '../core/model/revision.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
-import type { Counts, HoldView, RunView, WavePhase } from '../core/view/types.ts';
+import type { Counts, HoldView, PolicyView, RunView, WavePhase } from '../core/view/types.ts';
 
 export const STATE_WORDS: Readonly<Record<ClusterState, string>> = {
   failed: 'failed',
@@ -83,4 +84,11 @@ export function digest(value: unknown): string {
 /** Cuts an ASCII name to `length`. Names that differ only past the cut stay different. */
 export function shortName(name: string, length: number): string {
   return name.length <= length ? name : `${name.slice(0, length - 13)}-${digest(name)}`;
+}
+
+/** Puts the clusters with the same cause together, the commonest cause first. */
+export function violationsOf({ nonCompliant }: PolicyView): { cause: string; clusters: string[] }[] {
+  return [...groupBy(nonCompliant, ({ cause }) => cause)]
+    .map(([cause, alike]) => ({ cause, clusters: alike.map(({ cluster }) => cluster) }))
+    .sort((a, b) => b.clusters.length - a.clusters.length);
 }

@@ -1,5 +1,6 @@
 import type { RevisionRecord, RolloutView, RunView } from '../view/types.ts';
 import type { ClusterEntry } from './cluster-entry.ts';
+import type { PolicyStanding } from './compliance.ts';
 import type { Desired } from './desired.ts';
 import type { AuditEvent } from './event.ts';
 import type { Gate, Hold } from './hold.ts';
@@ -60,6 +61,8 @@ export interface Cursor {
   readonly fleetHold?: Hold;
   /** What keeps Rollwave from acting at all, whether or not a run is open. */
   readonly blocked?: Hold;
+  /** This follows the hub for as long as any cluster has a policy of the rollout. */
+  policies?: PolicyStanding[];
   /** When the hub was last seen. An outage is counted from here. */
   observedAt?: number;
   changedAt: number;
@@ -104,6 +107,12 @@ export function isStoppedShortOf({ run, queued, requested }: Cursor, desired: De
 /** The ledger lists all of a rollout's clusters only once it has followed its Placements. */
 export function knowsItsClusters({ run, fleetHold, blocked }: Cursor): boolean {
   return !!run && run.phase !== 'pending' && !fleetHold && !blocked;
+}
+
+/** Names the revisions, other than `except`, whose latest run did not make them stable. */
+export function unprovenRevisions({ history, stable }: Cursor, except: string | null): Set<string> {
+  const unproven = history.filter(({ hash, outcome }) => outcome !== 'completed' && hash !== stable && hash !== except);
+  return new Set(unproven.map(({ hash }) => hash));
 }
 
 export function clustersWhere({ ledger }: Cursor, test: (entry: ClusterEntry, name: string) => unknown): string[] {

@@ -23,6 +23,9 @@ export interface OwnedObject {
   patches?: { clusterSelector: LabelSelector; hash: string }[];
   /** The object stays on the cluster when its work drops it. */
   orphaned?: true;
+  /** The object is a policy template that enforces the objects with these keys or patterns, and perhaps `prunes` them. */
+  enforces?: string[];
+  prunes?: true;
 }
 
 /** The keys are those of `manifestKey`. */
@@ -73,7 +76,7 @@ export interface Desired {
   formerlyReceived?: Handover[];
   /** Other rollouts have these objects too, and no revision of this one with them is known to have been stable. */
   copied?: string[];
-  /** The rollout orphaned these objects when it last had them. A cluster may have missed that revision. */
+  /** The rollout orphaned these objects, or enforced them without pruning, when it last had them. A cluster may have missed that revision. */
   orphaned?: string[];
   /** Since the merge at this time, the rollout's files have had a problem, or have been missing while others had one. */
   refusedAt?: number;

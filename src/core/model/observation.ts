@@ -1,3 +1,4 @@
+import type { Compliance } from './compliance.ts';
 import type { Sequence } from './sequence.ts';
 import type { Amount } from './spec.ts';
 
@@ -14,6 +15,9 @@ export interface Delivery {
   sequence: Sequence;
   /** The engine adds whether this is the right revision, and whether the cluster is online. */
   health: Health;
+  /** A rollback goes by this where it is set: the health without the violations that policies only inform of. */
+  rollbackHealth?: Health;
+  policies?: readonly Compliance[];
   /** Someone else has changed the work's spec since Rollwave wrote it. */
   edited: boolean;
   deleting: boolean;

@@ -1,4 +1,5 @@
 import { contentHash } from '../base/json.ts';
+import { describeKey, partsOf } from '../base/object-keys.ts';
 import { someNames } from '../base/prose.ts';
 import { matchesSelector } from '../base/selector.ts';
 import type { OwnedObject, OwnedObjects } from '../model/desired.ts';
@@ -24,20 +25,11 @@ export function deletedBetween(from: OwnedObjects = {}, to: OwnedObjects = {}): 
   return Object.keys(from).filter((key) => !to[key] && !from[key]?.orphaned);
 }
 
-/** The key is `group/kind/namespace/name`, and only a name may hold a slash. */
-function partsOf(key: string): { kind: string; namespace: string; name: string } {
-  const [, kind = '', namespace = '', ...name] = key.split('/');
-  return { kind, namespace, name: name.join('/') };
-}
-
 export function kindAndName(key: string): string {
   const { kind, name } = partsOf(key);
   return `${kind}/${name}`;
 }
 
 export function describeObjects(keys: readonly string[]): string {
-  return someNames(
-    keys.map(partsOf).map(({ kind, namespace, name }) => `${kind} ${namespace && `${namespace}/`}${name}`),
-    3,
-  );
+  return someNames(keys.map(describeKey), 3);
 }

@@ -1,6 +1,7 @@
 import { isOnRevision } from '../model/cluster-entry.ts';
 import type { Desired, OwnedObjects } from '../model/desired.ts';
 import { placementKeys, type RolloutKey } from '../model/spec.ts';
+import { enforcedIn } from './keepers.ts';
 import { ownersOf } from './moves.ts';
 import { isApplied, type Neighbourhood } from './neighbours.ts';
 
@@ -10,8 +11,12 @@ const ORPHANS_KEPT = 1_000;
 /** Gives a rollout's `orphaned` list after a merge that leaves it with these objects. */
 export function orphanedAfter(old: Desired | undefined, objects: OwnedObjects = {}): string[] {
   const { objects: had = {}, orphaned = [] } = old ?? {};
-  const all = [...orphaned, ...Object.keys(had).filter((key) => had[key]?.orphaned)];
-  return all.filter((key) => !objects[key]).slice(-ORPHANS_KEPT);
+  const kept = Object.entries(had).flatMap(([key, object]) => [
+    ...(object.orphaned ? [key] : []),
+    ...((!object.prunes && object.enforces) || []),
+  ]);
+  const enforced = new Set(enforcedIn(objects));
+  return [...orphaned, ...kept].filter((key) => !objects[key] && !enforced.has(key)).slice(-ORPHANS_KEPT);
 }
 
 /**

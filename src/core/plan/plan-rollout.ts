@@ -2,6 +2,7 @@ import { plural, someNames } from '../base/prose.ts';
 import { describeObjects } from '../ownership/objects.ts';
 import { droppedObjects, worksOf } from './objects.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
+import { objectsOfPolicies } from './policies.ts';
 import { changeOf, heldRevisions, offStable, type RolloutChange, startsRun } from './rollout-change.ts';
 import { type Diff, type Renderings, variantsOf } from './variants.ts';
 import { warningsFor } from './warnings.ts';
@@ -63,12 +64,19 @@ function missingValues({ at }: RolloutChange, { problems }: Renderings): Warning
   return problems.length > 0 ? [{ code: 'MissingValue', message, at }] : [];
 }
 
+function lostObjects(change: RolloutChange): Pick<RolloutPlan, 'deleted' | 'orphaned'> {
+  const { from, held, to, handovers } = change;
+  const handedOver = handovers.flatMap(({ objects }) => objects);
+  const both = [droppedObjects([from, ...held], to, handedOver), objectsOfPolicies(change)];
+  return { deleted: both.flatMap(({ deleted }) => deleted), orphaned: both.flatMap(({ orphaned }) => orphaned) };
+}
+
 export function planRollout(
   change: RolloutChange,
   renderings: Renderings,
   diff: Diff,
 ): Omit<RolloutPlan, 'dryRunPassed'> {
-  const { rollout, against, after, from, held, to, fleet, handovers } = change;
+  const { rollout, against, after, to, fleet, handovers } = change;
   const kind = changeOf(change);
   const idle = writesNothing(change);
   const planned = idle ? { waves: [], holds: [] } : schedule(change);
@@ -100,13 +108,7 @@ export function planRollout(
     strategy: after.spec.placements.map(describeStrategy),
     ...planned,
     variants: runs && to ? variantsOf(renderings.groups, diff) : [],
-    ...(runs
-      ? droppedObjects(
-          [from, ...held],
-          to,
-          handovers.flatMap(({ objects }) => objects),
-        )
-      : { deleted: [], orphaned: [] }),
+    ...(runs ? lostObjects(change) : { deleted: [], orphaned: [] }),
     warnings: [...missingValues(change, renderings), ...warningsFor(change)],
     notes: notes.filter((note) => note !== false),
   };

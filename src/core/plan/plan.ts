@@ -20,6 +20,7 @@ export type WarningCode =
   | 'LeavingClusters'
   | 'Supersedes'
   | 'LiveReplicaSet'
+  | 'NotUndone'
   | 'NotDeleted';
 
 export interface Warning {

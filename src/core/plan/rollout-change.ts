@@ -24,6 +24,8 @@ export interface RolloutChange {
   liveReplicaSet: boolean;
   /** These rollouts take over objects that this one drops, which are given by `manifestKey`. */
   handovers: { to: RolloutKey; objects: string[] }[];
+  /** Other rollouts on the same Placements want these keys and patterns, so this one's policies do not prune them. */
+  keptElsewhere: string[];
   /** The clusters of each rollout in `dependsOn` whose Placements could be read. */
   dependencies: ReadonlyMap<RolloutKey, readonly string[]>;
   freeze: readonly Window[];

@@ -8,6 +8,7 @@ import { groupKind } from '../works/manifest.ts';
 import { refusedEdits } from './immutable/refused-edits.ts';
 import { leftWithoutReplicas, objectsOf, worksOf } from './objects.ts';
 import type { Warning, WarningCode } from './plan.ts';
+import { notUndone } from './policies.ts';
 import { changeOf, knownClusters, type RolloutChange, selectedClusters, startsRun } from './rollout-change.ts';
 import { weakerStrategy } from './weaker-strategy.ts';
 
@@ -45,12 +46,9 @@ const movedObject: Rule = ({ from, to }) => {
   return ifAny(moved, (names) => `${names} moves to another step. It is handed over, not deleted.`);
 };
 
-/** The policy controller gives the agent the right to policy templates, and policies need that controller anyway. */
-const agentRights: Rule = ({ after, to }) =>
+const agentRights: Rule = ({ to }) =>
   ifAny(
-    after.spec.kind.startsWith('Policy')
-      ? []
-      : unmanageableKinds([...objectsOf(to).values()].map(({ manifest }) => manifest)),
+    unmanageableKinds([...objectsOf(to).values()].map(({ manifest }) => manifest)),
     (_, all) =>
       `A default klusterlet may not manage ${all.join(', ')}. Unless your clusters' agents have been given that right, set grantAgent: true.`,
   );
@@ -131,6 +129,7 @@ const RULES: [WarningCode, Rule][] = [
   ['Supersedes', supersedes],
   ['ChangedJob', changedJob],
   ['ImmutableField', immutableField],
+  ['NotUndone', notUndone],
   ['AgentRights', agentRights],
   ['AutoscaledReplicas', autoscaledReplicas],
   ['OfflineClusters', offlineClusters],

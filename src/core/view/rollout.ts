@@ -1,13 +1,14 @@
 import { someNames } from '../base/prose.ts';
 import type { ClusterEntry } from '../model/cluster-entry.ts';
 import { hasLeft, isStarted } from '../model/cluster-entry.ts';
+import type { PolicyStanding } from '../model/compliance.ts';
 import type { Cursor } from '../model/cursor.ts';
 import { clustersWhere, healsDrift } from '../model/cursor.ts';
 import { isOpen } from '../model/run.ts';
 import { deliveryDigest } from '../model/sequence.ts';
 import { targetOf } from '../model/target.ts';
 import { runView } from './run.ts';
-import type { RolloutSummary, RolloutView } from './types.ts';
+import type { PolicyView, RolloutSummary, RolloutView } from './types.ts';
 
 const ADOPTION_NOTES = {
   writing: 'Keep the old ManifestWorkReplicaSet for now: not every cluster has answered that it is healthy.',
@@ -38,6 +39,14 @@ function notesOf(cursor: Cursor): string[] {
   ];
 }
 
+function policyView({ spec }: Cursor, { policy, compliant, violations, unknown }: PolicyStanding): PolicyView {
+  const nonCompliant = violations
+    .flatMap(({ cause, clusters }) => clusters.map((cluster) => ({ cluster, cause })))
+    .sort((a, b) => (a.cluster < b.cluster ? -1 : 1));
+  const counts = { compliant: compliant.length, nonCompliant: nonCompliant.length, unknown: unknown.length };
+  return { name: policy || spec.name, counts, compliant, nonCompliant, unknown };
+}
+
 export function rolloutView(cursor: Cursor): RolloutView {
   const undone = cursor.ended.find(({ number }) => number === cursor.run?.undoes);
   return {
@@ -50,6 +59,7 @@ export function rolloutView(cursor: Cursor): RolloutView {
     ...(cursor.queued && { queued: runView(cursor, cursor.queued) }),
     ...(undone && { undone }),
     gates: cursor.gates,
+    ...(cursor.policies && { policies: cursor.policies.map((each) => policyView(cursor, each)) }),
     notes: notesOf(cursor),
     history: cursor.history,
     events: cursor.events,
@@ -67,6 +77,7 @@ export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(c
   const held = [...cursor.ledger].flatMap(([cluster, { assignment }]) =>
     assignment?.revision ? [{ cluster, sequence: assignment.sequence }] : [],
   );
+  const violating = view.policies?.flatMap(({ nonCompliant }) => nonCompliant.map(({ cluster }) => cluster));
   return {
     rollout: view.rollout,
     kind: view.kind,
@@ -93,5 +104,6 @@ export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(c
       approver.includes('/'),
     ),
     digest: deliveryDigest(held),
+    ...(violating && { nonCompliant: new Set(violating).size }),
   };
 }

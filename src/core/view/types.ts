@@ -84,6 +84,17 @@ export function sourceOf({ source, change, files }: RevisionRecord): Source {
   return source ?? { commit: change.commit, files };
 }
 
+/** How the clusters that have a policy stand with it now, also after the run. The lists are sorted by cluster. */
+export interface PolicyView {
+  name: string;
+  /** The lists may be cut to fit a response, but these stay exact. */
+  counts: Record<'compliant' | 'nonCompliant' | 'unknown', number>;
+  compliant: string[];
+  nonCompliant: { cluster: string; cause: string }[];
+  /** These have yet to evaluate the policy, or were Compliant and are offline. */
+  unknown: string[];
+}
+
 export interface RolloutView {
   rollout: RolloutKey;
   kind: string;
@@ -96,6 +107,7 @@ export interface RolloutView {
   /** While `run` is a rollback, the run that it undoes, as it ended. */
   undone?: RunView;
   gates: Gate[];
+  policies?: PolicyView[];
   /** Things to know that are not holds: drift, clusters that are behind, a hub that cannot be reached. */
   notes: string[];
   /** The newest revision comes first. */
@@ -121,4 +133,6 @@ export interface RolloutSummary {
   /** The `org/team` entries among the approvers in force. */
   approverTeams: string[];
   digest: string;
+  /** This many clusters are NonCompliant with some policy. It is set only for a rollout that has policies. */
+  nonCompliant?: number;
 }

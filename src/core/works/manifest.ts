@@ -128,7 +128,7 @@ export function describeIdentity({ group, resource, namespace, name }: Identity)
 }
 
 // A regular expression with many stars could backtrack for hours.
-function matchesWildcard(pattern: string, text: string): boolean {
+export function matchesWildcard(pattern: string, text: string): boolean {
   const [first = '', ...rest] = pattern.split('*');
   const last = rest.pop();
   if (last === undefined) return pattern === text;

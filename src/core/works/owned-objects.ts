@@ -1,10 +1,12 @@
 import { contentHash, type Json, stringifyJson } from '../base/json.ts';
 import type { OwnedObjects } from '../model/desired.ts';
 import type { Revision } from '../model/revision.ts';
-import { isPatchTarget } from './cluster-render.ts';
+import { isPatchTarget, variantsOf } from './cluster-render.ts';
 import { mentionsCluster } from './cluster-variables.ts';
 import { staysOnCluster } from './defaults/orphaning.ts';
 import { identifyAll } from './manifest.ts';
+import { pruneLevel } from './policies/pruning.ts';
+import { enforcedBy, isTemplate, mustExist } from './policies/template.ts';
 import { allManifests, manifestsOf, strategyOf, strategyType, withoutHash } from './spec.ts';
 
 /** The index holds one of these for every object of the repo, and only a rollout's neighbours could collide. */
@@ -25,10 +27,14 @@ export function ownedObjects({ content }: Revision): OwnedObjects {
           isPatchTarget(target, manifest) ? { clusterSelector, hash: hash(patch) } : [],
         ),
       );
+      const variants = isTemplate(manifest) ? [manifest, ...variantsOf(content.overrides ?? [], manifest)] : [];
+      const enforced = variants.flatMap(enforcedBy).filter(mustExist);
       objects[key] = {
         hash: hash(withoutHash(manifest)),
         ...(patches.length > 0 && { patches }),
         ...(staysOnCluster(spec, id, manifest, undefined) && { orphaned: true }),
+        ...(enforced.length > 0 && { enforces: [...new Set(enforced.map((subject) => subject.key))] }),
+        ...(variants.some((variant) => pruneLevel(variant) !== 'None') && { prunes: true }),
       };
     }
   }

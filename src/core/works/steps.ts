@@ -30,9 +30,7 @@ export interface StepMarks
   leftObjects?: true;
 }
 
-export interface StepState extends StepMarks {
-  health: Health;
-}
+export interface StepState extends StepMarks, Pick<Delivery, 'health' | 'rollbackHealth' | 'policies'> {}
 
 export type HeldSteps<T extends StepMarks = StepState> = ReadonlyMap<string, T>;
 
@@ -98,8 +96,10 @@ export function isComplete(held: HeldSteps<StepMarks>, goal: Goal): boolean {
 }
 
 export interface Mode {
-  /** Write every step now, whatever their order. */
+  /** Write now every step that the cluster has, whatever their order. Any other still waits for its dependencies. */
   atOnce?: boolean;
+  /** The cluster has objects of these steps in other works, so with `atOnce` they do not wait either. */
+  receiving?: ReadonlySet<string>;
   /** Only finish the steps that are midway. */
   noFurtherStep?: boolean;
   offline: boolean;
@@ -109,7 +109,7 @@ export interface Mode {
 export function dueSteps(
   held: HeldSteps,
   goal: Goal,
-  { atOnce, noFurtherStep, offline }: Mode,
+  { atOnce, receiving, noFurtherStep, offline }: Mode,
 ): { write: string[]; remove: string[] } {
   const passed = new Set<string>();
   const write: string[] = [];
@@ -122,7 +122,7 @@ export function dueSteps(
       if (mayContinue(state, held, goal)) write.push(name);
     } else if (!noFurtherStep && !state?.deleting && !awaitsRelease(state, goal)) {
       const admitted = state?.revision === goal.revision && !state.release;
-      if (atOnce || unblocked || admitted) write.push(name);
+      if (unblocked || admitted || (atOnce && (state || receiving?.has(name)))) write.push(name);
     }
   }
   const mayRemove = !noFurtherStep && (atOnce || passed.size === goal.graph.length);
@@ -183,6 +183,16 @@ function healthOf(held: HeldSteps, goal: Goal): Health {
   return problems.find(({ state }) => state === 'failed') ?? problems[0] ?? noted ?? { state: 'healthy' };
 }
 
+/** A step that a violation keeps from the cluster was not there under stable either, so a rollback does without it. */
+function rollbackHealthOf(held: HeldSteps, goal: Goal): Health | undefined {
+  const violated = [...held.values()].filter((state) => state.rollbackHealth && isBegun(state, goal));
+  if (violated.length === 0) return undefined;
+  const unmet = new Set(violated.map(({ step }) => step));
+  for (const { name, dependsOn = [] } of goal.graph) if (dependsOn.some((other) => unmet.has(other))) unmet.add(name);
+  const lenient = new Map([...held].map(([name, it]) => [name, { ...it, health: it.rollbackHealth ?? it.health }]));
+  return healthOf(lenient, { ...goal, graph: goal.graph.filter(({ name }) => held.has(name) || !unmet.has(name)) });
+}
+
 /** The agent keeps its rights for as long as an object is left, so the cluster then counts as finished. */
 function withRightsSettled(held: HeldSteps, goal: Goal): HeldSteps {
   const rights = held.get(RIGHTS_STEP);
@@ -220,10 +230,14 @@ export function deliveryOf(all: HeldSteps, offline: boolean): Delivery | undefin
     if (isStuck(state) && state.health.state !== 'healthy') return stepPrefix(state.step, goal) + state.health.reason;
     return (isWritten(state, goal) && state.leftovers) || [];
   });
+  const rollbackHealth = rollbackHealthOf(held, goal);
+  const policies = states.flatMap((state) => state.policies ?? []);
   return {
     revision: goal.revision,
     sequence: goal.sequence,
     health: healthOf(held, goal),
+    ...(rollbackHealth && { rollbackHealth }),
+    ...(policies.length > 0 && { policies }),
     edited: states.some(isEdit),
     deleting,
     ...(waiting && !deleting && { unfinished: ready ? 'ready' : 'waiting', ...(mixed && { mixed }) }),

@@ -3,7 +3,9 @@ import type { ClusterFacts } from '../../core/model/observation.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import { compareSequences } from '../../core/model/sequence.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
+import { RIGHTS_STEP } from '../../core/works/defaults/agent-rights.ts';
 import { movesTo, releaseOf, releasingSpec } from '../../core/works/handover.ts';
+import { enforces } from '../../core/works/policies/template.ts';
 import { allManifests, manifestsOf } from '../../core/works/spec.ts';
 import {
   awaitsRelease,
@@ -64,6 +66,23 @@ interface Task {
   revision?: RevisionWrite;
   steps: RenderedWork[];
   goal: Goal;
+}
+
+function receivingSteps(steps: readonly RenderedWork[], works: Works): Set<string> {
+  const movesFrom = movesTo(steps);
+  const moves = [...works].flatMap(([name, { object }]) => movesFrom({ name, spec: object.spec as JsonObject }));
+  return new Set(moves.map(({ to }) => to));
+}
+
+const undoes = ({ unproven }: Write, works: Works): boolean =>
+  [...works.values()].some(({ record }) => unproven?.has(record.revision));
+
+/** The failed release's own works may be deleted, so the first step of stable notes what its policies leave behind. */
+function notesEnforced({ revision, steps }: Task, step: string, works: Works): boolean {
+  if (!revision?.isStable || step !== steps.find(({ name }) => name !== RIGHTS_STEP)?.name) return false;
+  const isFailed = ({ record, object }: ReadWork): boolean =>
+    !!revision.unproven?.has(record.revision) && manifestsOf(object.spec as JsonObject).some(enforces);
+  return [...works.values()].some(isFailed);
 }
 
 /** The deliverer brings all the works of one cluster as far towards a revision as is safe now. */
@@ -136,7 +155,8 @@ export class Deliverer {
     if (revision && !revision.noFurtherStep) await this.#release(task, revision, works, held);
 
     const offline = this.#deps.clusters.cache.values.get(write.cluster)?.offline ?? false;
-    const mode = { atOnce: revision?.atOnce, noFurtherStep: revision?.noFurtherStep, offline };
+    const receiving = revision?.atOnce ? receivingSteps(steps, works) : undefined;
+    const mode = { atOnce: revision?.atOnce, receiving, noFurtherStep: revision?.noFurtherStep, offline };
     // A step that the revision leaves alone stays healthy, which can make the next step due at once.
     let due = dueSteps(held, goal, mode);
     for (; revision && due.write.length > 0; due = dueSteps(held, goal, mode)) {
@@ -161,6 +181,8 @@ export class Deliverer {
     const { orphans } = task.write;
     return nextWrite({
       ...options,
+      undoes: undoes(task.write, works) || options.rollback,
+      notesEnforced: notesEnforced(task, step, works),
       orphans,
       step,
       workName: workName(this.#deps.spec, step),
@@ -192,7 +214,12 @@ export class Deliverer {
       const read = works ?? new Map(held && [[step, await writer.readUnchanged(write.cluster, held)]]);
       return forNextWrite(wanted, this.#nextWrite(task, step, read, wanted.work.spec, options), options);
     };
-    const slot: Slot = { step, held: known, requireUnchanged: !!works };
+    const slot: Slot = {
+      step,
+      held: known,
+      requireUnchanged: !!works,
+      recompose: !!works && notesEnforced(task, step, works),
+    };
     return writer.put(stampOf(write), slot, withCompletedJobs(rendered.prepare(), jobs), compose);
   }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ClusterFacts, Delivery, Health } from '../../core/model/observation.ts';
 import { compareSequences } from '../../core/model/sequence.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
@@ -35,6 +36,7 @@ function sameRecord(a: WorkRecord, b: WorkRecord): boolean {
     a.ready === b.ready &&
     a.inputs === b.inputs &&
     a.leftovers?.join() === b.leftovers?.join() &&
+    isDeepStrictEqual([a.policies, a.rollbackHealth], [b.policies, b.rollbackHealth]) &&
     a.health.state === b.health.state &&
     healthText(a.health) === healthText(b.health)
   );

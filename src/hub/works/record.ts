@@ -26,7 +26,7 @@ export interface WorkRecord extends StepState {
   specMarks: readonly string[];
   completedJobs: readonly string[];
   /** The record takes these values at the time `at`, unless the work changes first. */
-  later?: { at: number } & Pick<StepState, 'health' | 'ready'>;
+  later?: { at: number } & Pick<StepState, 'health' | 'rollbackHealth' | 'ready'>;
 }
 
 /** An object may report nothing for this long, which outlasts the 19 s between polls of an agent before OCM 1.2. */
@@ -84,12 +84,18 @@ export function workReader(spec: RolloutSpec, clock: Clock): WorkReader {
     if (ownerOf(metadata)?.rollout !== rolloutKey(spec)) return undefined;
     const held = heldWork(work);
     const writtenAt = Date.parse(metadata.annotations?.[MARK.writtenAt] ?? '') || undefined;
-    const { health, ready, until } = progressOf(held, { ...waits, writtenAt, now: clock.now() });
+    const { health, rollbackHealth, compliance, ready, until } = progressOf(held, {
+      ...waits,
+      writtenAt,
+      now: clock.now(),
+    });
     const record = workRecord(spec, metadata, health);
     record.ready = ready;
+    if (rollbackHealth) record.rollbackHealth = rollbackHealth;
+    if (compliance) record.policies = [{ policy: record.step, ...compliance }];
     if (until !== undefined) {
       const then = progressOf(held, { ...waits, writtenAt, now: Number.POSITIVE_INFINITY });
-      record.later = { at: until, health: then.health, ready: then.ready };
+      record.later = { at: until, health: then.health, rollbackHealth: then.rollbackHealth, ready: then.ready };
     }
     const releasing = metadata.annotations?.[MARK.releasing];
     if (releasing) record.release = releaseOf(held.object, releasing.split(',').map(Number));

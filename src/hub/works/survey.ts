@@ -49,7 +49,13 @@ export async function surveyWorks(api: HubApi): Promise<WorkMark[]> {
     const cluster = metadata.namespace;
     const varies = !!metadata.annotations?.[MARK.inputs];
     return owner && cluster
-      ? { rollout: owner.rollout, cluster, varies, marks: marksOf(metadata, owner.step) }
+      ? {
+          rollout: owner.rollout,
+          cluster,
+          varies,
+          version: metadata.resourceVersion,
+          marks: marksOf(metadata, owner.step),
+        }
       : undefined;
   });
   const deliveries = groupBy(works, ({ rollout, cluster }) => `${rollout} ${cluster}`);
@@ -57,7 +63,10 @@ export async function surveyWorks(api: HubApi): Promise<WorkMark[]> {
     const [{ rollout, cluster, varies }] = steps;
     const held = new Map(steps.map(({ marks }) => [marks.step, marks]));
     const goal = latestGoal(held);
-    return goal ? [{ rollout, cluster, varies, sequence: goal.sequence, disturbed: !isComplete(held, goal) }] : [];
+    const version = steps.map((step) => step.version).join();
+    return goal
+      ? [{ rollout, cluster, varies, version, sequence: goal.sequence, disturbed: !isComplete(held, goal) }]
+      : [];
   });
 }
 

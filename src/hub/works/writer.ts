@@ -49,6 +49,8 @@ export interface Slot {
   held: WorkRecord | undefined;
   /** The change is safe only for the spec in `held`, so `put` throws `WorkChangedError` if it finds another. */
   requireUnchanged?: boolean;
+  /** The work has something to note, so it is composed afresh even if it has the wanted spec. */
+  recompose?: boolean;
 }
 
 export interface ReadWork {
@@ -106,7 +108,8 @@ export class WorkWriter {
       const order = held ? compareSequences(held.sequence, sequence) : -1;
       if (order > 0 || held?.deleting) throw new StaleWriteError();
       const specHeld =
-        !!held && (correctAt === undefined ? holdsSpec(held, write, wanted) : held.generation === correctAt);
+        !!held &&
+        (correctAt === undefined ? !slot.recompose && holdsSpec(held, write, wanted) : held.generation === correctAt);
       if (held && specHeld && order === 0 && !held.edited) return held;
       if (!specHeld) final = compose ? await compose(held, wanted) : wanted;
 
@@ -224,7 +227,9 @@ export class WorkWriter {
     const record = workRecord(this.#spec, metadata, AWAITING_AGENT);
     const cached = this.#works.cache.values.get(workKey(cluster, record.step));
     const judged = [cached, before].find((known) => sameSpec(known, record) && known?.phase === record.phase);
-    return this.#learn(cluster, judged ? { ...record, health: judged.health, later: judged.later } : record);
+    if (!judged) return this.#learn(cluster, record);
+    const { health, rollbackHealth, policies, later } = judged;
+    return this.#learn(cluster, { ...record, health, rollbackHealth, policies, later });
   }
 
   #learn(cluster: string, record: WorkRecord): WorkRecord {

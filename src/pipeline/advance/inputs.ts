@@ -5,6 +5,7 @@ import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { LiveReplicaSet } from '../../core/model/observation.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
+import { objectsKeptByOthers } from '../../core/ownership/keepers.ts';
 import { objectsInOthersReleases, objectsToOrphan } from '../../core/ownership/orphans.ts';
 import type { Ports } from '../../ports/index.ts';
 import { messageOf } from '../../ports/system.ts';
@@ -87,10 +88,11 @@ export class Inputs {
   }
 
   /** Names the objects that must stay on the cluster if this write drops them. */
-  orphansOf({ rollout }: Cursor, index: RepoIndex | undefined, { cluster, rollback }: PendingWrite): Set<string> {
+  orphansOf(cursor: Cursor, index: RepoIndex | undefined, { cluster, rollback }: PendingWrite): Set<string> {
     const neighbourhood = this.#neighbours.current(index);
     return new Set([
-      ...objectsToOrphan(index?.rollouts ?? {}, rollout, rollback),
+      ...objectsToOrphan(index?.rollouts ?? {}, cursor.rollout, rollback),
+      ...(neighbourhood ? objectsKeptByOthers(cursor, neighbourhood, cluster) : []),
       ...(neighbourhood ? objectsInOthersReleases(neighbourhood, cluster) : []),
     ]);
   }

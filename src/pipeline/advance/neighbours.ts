@@ -4,6 +4,7 @@ import type { RepoIndex } from '../../core/model/desired.ts';
 import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { Observation, PlacementView } from '../../core/model/observation.ts';
 import type { RolloutKey, RolloutSpec } from '../../core/model/spec.ts';
+import { otherKeepers } from '../../core/ownership/keepers.ts';
 import { type Neighbour, type Neighbourhood, relationsOf, revisionsInUse } from '../../core/ownership/neighbours.ts';
 import { placementHashes } from '../../core/repo-index/waiting-placements.ts';
 import type { Target } from '../../ports/hub.ts';
@@ -49,8 +50,16 @@ export class Neighbours {
       rollouts,
       objects: this.#revisions.objects,
     });
+    const keepers = otherKeepers(cursor, { rollouts, objects: this.#revisions.objects }).map(([key]) => key);
     const keys = [
-      ...new Set([...rivals.keys(), ...receivers, ...givers.keys(), ...originals.keys(), ...coOwners.keys()]),
+      ...new Set([
+        ...keepers,
+        ...rivals.keys(),
+        ...receivers,
+        ...givers.keys(),
+        ...originals.keys(),
+        ...coOwners.keys(),
+      ]),
     ].sort();
     this.#watch(new Map(keys.flatMap((key) => (rollouts[key] ? [[key, rollouts[key].spec]] : []))), index);
     if (keys.length === 0 || clock.now() < this.#staleAt) return;

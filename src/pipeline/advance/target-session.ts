@@ -1,5 +1,5 @@
 import type { Dependency, PendingWrite } from '../../core/engine/index.ts';
-import type { Cursor } from '../../core/model/cursor.ts';
+import { type Cursor, unprovenRevisions } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Observation } from '../../core/model/observation.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
@@ -98,12 +98,13 @@ export class TargetSession {
     if (!this.#open) return { kind: 'stale' };
     const { target, spec } = this.#open;
     const { cluster, sequence, revision: hash } = write;
-    if (hash === null) return target.remove({ cluster, sequence, orphans, allowed: options.allowed });
+    const common = { cluster, sequence, orphans, unproven: unprovenRevisions(cursor, hash) };
+    if (hash === null) return target.remove({ ...common, allowed: options.allowed });
     const revision = await this.#revisions.load(rolloutKey(spec), hash);
     const { atOnce, noFurtherStep } = write;
     const commit = cursor.history.find((record) => record.hash === hash)?.change.commit ?? '';
-    if (revision)
-      return target.write({ cluster, sequence, orphans, ...options, revision, commit, atOnce, noFurtherStep });
+    const isStable = hash === cursor.stable;
+    if (revision) return target.write({ ...common, ...options, revision, commit, isStable, atOnce, noFurtherStep });
     const reason = `Revision ${hash} is missing from the table. Merge a change to the workload.`;
     return { kind: 'unavailable', reason };
   }

@@ -2,6 +2,7 @@ import type { Config } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import { placementKeys, type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import { keepersOf } from '../../core/ownership/keepers.ts';
 import { heldRevisions, type RolloutChange, selectedClusters } from '../../core/plan/rollout-change.ts';
 import type { Scope } from '../../core/plan/scope.ts';
 import type { RolloutView } from '../../core/view/types.ts';
@@ -63,6 +64,15 @@ async function baseline(
   return { against: from ? 'base' : 'nothing', from };
 }
 
+function keptElsewhere({ before, after: { rollouts } }: Scope, rollout: RolloutKey, spec: RolloutSpec): string[] {
+  const placements = placementKeys(spec);
+  const meets = (other: RolloutSpec | undefined): boolean =>
+    !!other && placementKeys(other).some((key) => placements.includes(key));
+  return [before.rollouts, rollouts]
+    .flatMap((side) => [...keepersOf(rollouts, side[rollout]?.objects ?? {})])
+    .flatMap(([other, keys]) => (other !== rollout && meets(rollouts[other]?.spec) ? keys : []));
+}
+
 export async function gatherChange(context: Context, rollout: RolloutKey): Promise<RolloutChange> {
   const { scope, merged, deployed, hub, now } = context;
   const after = scope.after.rollouts[rollout];
@@ -92,6 +102,7 @@ export async function gatherChange(context: Context, rollout: RolloutKey): Promi
     handovers: Object.entries(scope.after.rollouts).flatMap(([to, { received = [] }]) =>
       received.flatMap(({ from: giver, objects }) => (giver === rollout ? { to, objects } : [])),
     ),
+    keptElsewhere: keptElsewhere(scope, rollout, spec),
     dependencies: await dependenciesOf(context, spec),
     freeze: scope.after.freeze,
     now,

@@ -4,6 +4,7 @@ import { isJsonObject, type Json, type JsonObject, objectsAt, textAt } from '../
 import { guardOf } from '../../core/works/defaults/old-objects.ts';
 import { healthyStatus, REPORTED } from '../../core/works/health/status-schema.ts';
 import { CRD, configsFor, groupKind, identifyManifest, type ManifestId } from '../../core/works/manifest.ts';
+import { POLICY_GROUP } from '../../core/works/policies/template.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
 import { INSPECTED } from '../../core/works/transition/probe.ts';
 import { messageOf } from '../../ports/system.ts';
@@ -53,7 +54,8 @@ function ruleConditions(
     const type = textAt(rule, 'condition');
     const guard = object && guardOf(rule);
     const old = guard && runRule({ celExpressions: [guard] }, object).holds;
-    if (object && (old || type === INSPECTED || (cluster?.strict && !hasSimulatedHealth(id)))) {
+    const hasStatus = id.group === POLICY_GROUP ? behaviour === 'healthy' : cluster?.strict && !hasSimulatedHealth(id);
+    if (object && (old || type === INSPECTED || hasStatus)) {
       const { holds, reason, message } = runRule(rule, object);
       return condition(type, holds, reason, message);
     }

@@ -1,19 +1,25 @@
 import type { JsonObject } from '../../core/base/json.ts';
+import { POLICY_GROUP } from '../../core/works/policies/template.ts';
 import type { Clock } from '../../ports/system.ts';
 import { AGENT_FINALIZER, agentStatus, type Behaviour, REJECTION } from './agent-status.ts';
 import { Cluster } from './cluster.ts';
 import type { Delays } from './delays.ts';
 import type { StoredObject } from './objects.ts';
+import { PolicyController } from './policy-controller.ts';
 import type { ObjectStore } from './store.ts';
 import { type Applied, WorkAgent } from './work-agent.ts';
 
 export type AgentBehaviour = (cluster: string, work: StoredObject) => Behaviour;
+
+const versionOf = ({ metadata }: StoredObject): string => `${metadata.uid}/${metadata.generation}`;
 
 export class Agents {
   readonly #store: ObjectStore;
   readonly #clock: Clock;
   readonly #behaviour: AgentBehaviour;
   readonly #clusters = new Map<string, Cluster>();
+  /** A cluster gets its policy controller with its first template. */
+  readonly #controllers = new Map<string, PolicyController>();
   /** The key is `<cluster>/<work>`. `settled` names the version of the work that was last applied without a fault. */
   readonly #works = new Map<string, { agent: WorkAgent; applied: Applied[]; settled?: string }>();
 
@@ -48,19 +54,32 @@ export class Agents {
     const state = this.#works.get(key) ?? { agent: new WorkAgent(this.cluster(cluster), metadata.name), applied: [] };
     this.#works.set(key, state);
     const deleting = metadata.deletionTimestamp !== undefined;
-    const version = `${metadata.uid}/${metadata.generation}`;
+    const version = versionOf(work);
     if (!deleting && (resync || behaviour === 'rejected' || state.settled !== version)) {
       state.applied = state.agent.apply(work.spec as JsonObject, behaviour === 'rejected' ? REJECTION : undefined);
       state.settled = state.applied.some(({ error }) => error) ? undefined : version;
     }
     const gone = deleting && state.agent.remove();
     if (gone) this.#works.delete(key);
+    const affectsOthers = this.#runPolicies(cluster, state.applied);
     const outcome = { cluster: this.cluster(cluster), applied: state.applied };
     this.#store.update(work, {
       ...work,
       metadata: { ...metadata, finalizers: gone ? others : [...others, AGENT_FINALIZER] },
       status: gone ? work.status : keepingTimes(work.status, agentStatus(work, behaviour, this.#clock.now(), outcome)),
     });
+    if (!affectsOthers) return;
+    for (const { metadata: listed } of this.#store.list('ManifestWork', cluster)) {
+      const other = this.#store.get('ManifestWork', cluster, listed.name);
+      if (other && this.#works.get(`${cluster}/${listed.name}`)?.settled === versionOf(other)) this.#answer(other);
+    }
+  }
+
+  /** Tells whether a template's status has changed, which the cluster's other works must then report too. */
+  #runPolicies(cluster: string, applied: readonly Applied[]): boolean {
+    if (!this.#controllers.has(cluster) && applied.some(({ id }) => id?.group === POLICY_GROUP))
+      this.#controllers.set(cluster, new PolicyController(this.cluster(cluster)));
+    return this.#controllers.get(cluster)?.run() ?? false;
   }
 }
 

@@ -1,6 +1,7 @@
 import { contentHash, type Json, type JsonObject, objectsAt, valueAt } from '../../core/base/json.ts';
 import { agentMay, grantedRules } from '../../core/works/defaults/agent-rights.ts';
 import { definitionOf, identifyManifest, isCustom, type ManifestId } from '../../core/works/manifest.ts';
+import { isTemplate } from '../../core/works/policies/template.ts';
 import { withValue } from '../../core/works/spec.ts';
 import { ApiFault } from './objects.ts';
 import { OwnedFields } from './owned-fields.ts';
@@ -22,7 +23,7 @@ const keyOf = ({ group, kind, namespace, name }: ManifestId): string => [group, 
 
 export class Cluster {
   /**
-   * A strict cluster serves a custom kind only once it has the CRD, and its agent has a klusterlet's rights. Any other
+   * A strict cluster serves policy templates, and another custom kind only once it has the CRD, and its agent has a klusterlet's rights. Any other
    * serves every kind, and its agent may do anything.
    */
   strict = false;
@@ -34,7 +35,7 @@ export class Cluster {
   identify(manifest: JsonObject, among: readonly JsonObject[] = []): ManifestId | undefined {
     const definitions = this.strict ? this.#all('CustomResourceDefinition') : among;
     const id = identifyManifest(manifest, definitions);
-    return this.strict && isCustom(id) && !definitionOf(id, definitions) ? undefined : id;
+    return this.strict && isCustom(id) && !isTemplate(manifest) && !definitionOf(id, definitions) ? undefined : id;
   }
 
   /** Throws the API server's answer if the agent lacks the permission. */
@@ -54,6 +55,10 @@ export class Cluster {
 
   find(id: ManifestId): LiveObject | undefined {
     return this.#objects.get(keyOf(id));
+  }
+
+  ofKind(...kinds: string[]): LiveObject[] {
+    return [...this.#objects.values()].filter(({ id }) => kinds.includes(id.kind));
   }
 
   ownedBy(owner: string): LiveObject[] {
@@ -114,6 +119,6 @@ export class Cluster {
   }
 
   #all(kind: string): JsonObject[] {
-    return [...this.#objects.values()].filter(({ id }) => id.kind === kind).map(({ fields }) => fields.object);
+    return this.ofKind(kind).map(({ fields }) => fields.object);
   }
 }

@@ -20,6 +20,7 @@ import {
 } from './components.ts';
 import type { Page } from './layout.ts';
 import type { Links } from './links.ts';
+import { policySection } from './policies.ts';
 import { clusterFilter, durationOf, waveGrid } from './waves.ts';
 
 function gateNotice({ rollout }: RolloutView, { id, reason, approvers, change }: Gate, links: Links): Markup {
@@ -84,7 +85,7 @@ export function rolloutPage(view: RolloutView, links: Links): Page {
   const main = html`<header id="heading"><h1>${rollout} ${badge(state)}</h1>
     ${facts(link('/', 'All rollouts'), view.kind, settled || 'No stable revision yet')}</header>
     <div id="notices" class="stack">${noticesOf(view, links)}</div>
-    ${currentRun(view, links)}${undoneRun(view, links)}
+    ${currentRun(view, links)}${undoneRun(view, links)}${policySection(view)}
     <div id="records" class="records">${revisionHistory(view, links)}${auditTrail(view)}</div>`;
   return { title: `${rollout}: ${state.label}`, main, live: true };
 }

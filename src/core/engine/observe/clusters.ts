@@ -68,9 +68,9 @@ function healthOf(draft: Draft, view: FleetView, name: string, entry: ClusterEnt
   if (delivery.edited) return writeProblem(draft, name, entry) ?? EDITED;
   const unwritten = delivery.unfinished === 'ready' || (delivery.unfinished && !assignment.confirmed);
   const problem = unwritten ? writeProblem(draft, name, entry) : undefined;
-  return (
-    problem ?? (delivery.health.state !== 'failed' && view.clusters.get(name)?.offline ? OFFLINE : delivery.health)
-  );
+  const restored = draft.cursor.run?.kind === 'rollback' && isStarted(entry);
+  const health = (restored && delivery.rollbackHealth) || delivery.health;
+  return problem ?? (health.state !== 'failed' && view.clusters.get(name)?.offline ? OFFLINE : health);
 }
 
 /** Returns `old` itself if it says the same, so that the entry does not count as changed. */

@@ -8,6 +8,7 @@ import { targetOf } from '../../model/target.ts';
 import { type Draft, withChanges } from '../draft.ts';
 import type { GitTaken, HubObserved } from '../stages.ts';
 import { trackClusters } from './clusters.ts';
+import { policyStandings } from './compliance.ts';
 import { forgetWithdrawn, staleHold } from './stale-table.ts';
 
 /** An open run is looked at about once a minute, so an outage that has just been found began at most this long ago. */
@@ -84,5 +85,6 @@ export function observeHub(draft: Draft, asked: GitTaken): HubObserved {
   cursor.observedAt = now;
   forgetWithdrawn(draft, view);
   trackClusters(draft, view);
+  cursor.policies = policyStandings(view);
   return { ...asked, trusted: true, view };
 }

@@ -8,6 +8,7 @@ import {
   NO_PLACE,
 } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
+import { HOLD_KINDS } from '../../model/hold.ts';
 import { type Group, placementOfGroup, type Run } from '../../model/run.ts';
 import { targetOf } from '../../model/target.ts';
 import { rulesOf } from '../../waves/strategy.ts';
@@ -19,10 +20,10 @@ import type { RunEvent } from './transitions.ts';
 /** A rollback must end even if the rollout sets no deadline, so that its check concludes and the queue moves on. */
 const DEFAULT_DEADLINE_MS = 600_000;
 
-/** A cluster that never had the workload is not restored. It catches up later, as a new cluster does. */
+/** A cluster that never had the workload, or that a dependency keeps from stable, is not restored. It catches up later. */
 function needsRestoring(entry: ClusterEntry, stable: string | null): boolean {
-  const { assignment } = entry;
-  if (!assignment) return false;
+  const { assignment, needsStable, hold } = entry;
+  if (!assignment || (needsStable && hold && HOLD_KINDS[hold.cause] === 'dependency')) return false;
   if (assignment.revision === null) return !hasLeft(entry) && !entry.needsStable;
   return assignment.revision !== stable || assignment.steps === 'mixed';
 }

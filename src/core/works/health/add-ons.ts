@@ -19,28 +19,3 @@ export const argoRollout: KindHealth = {
   failed: [{ when: `!${ARGO_BEHIND} && ${ARGO_PHASE} == 'Degraded'`, message: ARGO_MESSAGE }],
   shared: [ARGO_OBSERVED, CONDITIONS, WANTED, UPDATED],
 };
-
-const COMPLIANCE = field('s.compliant', "''");
-const WAIT = 'rollwave.dev/wait-for-compliance';
-const PATIENT = `(has(object.metadata.annotations) && '${WAIT}' in object.metadata.annotations && object.metadata.annotations['${WAIT}'] == 'true')`;
-
-/** `generation` is the status field that names what was evaluated. While `settling` holds, NonCompliant is no failure. */
-function policyTemplate(generation: string, settling: string): KindHealth {
-  const evaluated = `${field(`s.${generation}`, '-1')} >= ${GENERATION}`;
-  return {
-    waiting: [
-      { when: `!(${evaluated})`, message: "'The policy controller has not evaluated this change yet'" },
-      { when: `${COMPLIANCE} != 'Compliant'`, message: "'It is not Compliant yet'" },
-    ],
-    failed: [
-      { when: `${evaluated} && ${COMPLIANCE} == 'NonCompliant' && !(${settling})`, message: "'It is NonCompliant'" },
-    ],
-  };
-}
-
-// A ConfigurationPolicy is enforced as it is evaluated, well within the grace period. Installing an operator takes minutes.
-export const configurationPolicy = policyTemplate('lastEvaluatedGeneration', PATIENT);
-export const operatorPolicy = policyTemplate(
-  'observedGeneration',
-  `${PATIENT} || ${field('object.spec.remediationAction', "''")} in ['enforce', 'Enforce']`,
-);

@@ -5,7 +5,7 @@ import { REPORTED } from './status-schema.ts';
 // reached through has(), also in messages. Every work carries its rules to every cluster, so they are kept short.
 
 /** In a state's CEL, `s` is the object's status, or an empty map while it has none. */
-const STATUS = 'has(object.status) && type(object.status) == map ? object.status : {}';
+export const STATUS = 'has(object.status) && type(object.status) == map ? object.status : {}';
 
 /** Tests that a path such as `object.spec.paused` exists. The path starts with a variable. */
 export function present(path: string): string {

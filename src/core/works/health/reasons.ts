@@ -43,7 +43,7 @@ export function subjectOf({ kind, metadata }: WorkManifest): string {
 }
 
 /** A cluster's errors and a rule's messages can repeat the object's values, in any encoding. */
-function mayRevealSecret(manifest: WorkManifest, message: string): boolean {
+export function mayRevealSecret(manifest: WorkManifest, message: string): boolean {
   return isSecret(manifest) || embedsSecret(message) || carriesSecret(manifest as Json);
 }
 

@@ -1,9 +1,10 @@
 import { type JsonObject, textAt } from '../../base/json.ts';
 import { CRD, definitionOf, groupKind, identifyManifest, isCustom } from '../manifest.ts';
-import { argoRollout, configurationPolicy, operatorPolicy } from './add-ons.ts';
+import { argoRollout } from './add-ons.ts';
 import { apiService, claim, definition, loadBalancer } from './built-in.ts';
 import { rulesOf } from './cel.ts';
 import { customResourceRules } from './custom-resources.ts';
+import { configurationPolicyRules, operatorPolicyRules } from './policies.ts';
 import { daemonSet, deployment, job, pod, replicaSet, statefulSet } from './workloads.ts';
 
 /** These kinds have the same rules for every manifest. */
@@ -18,8 +19,8 @@ const KINDS: ReadonlyMap<string, JsonObject[]> = new Map([
   [CRD, rulesOf(definition)],
   ['apiregistration.k8s.io/APIService', rulesOf(apiService)],
   ['argoproj.io/Rollout', rulesOf(argoRollout)],
-  ['policy.open-cluster-management.io/ConfigurationPolicy', rulesOf(configurationPolicy)],
-  ['policy.open-cluster-management.io/OperatorPolicy', rulesOf(operatorPolicy)],
+  ['policy.open-cluster-management.io/ConfigurationPolicy', configurationPolicyRules],
+  ['policy.open-cluster-management.io/OperatorPolicy', operatorPolicyRules],
 ]);
 
 const isLoadBalancer = (service: JsonObject): boolean => textAt(service, 'spec', 'type') === 'LoadBalancer';

@@ -1,6 +1,10 @@
-import type { Health } from '../../model/observation.ts';
+import { LIMITS } from '../../base/limits.ts';
+import { clip } from '../../base/prose.ts';
+import type { Compliance } from '../../model/compliance.ts';
+import type { Delivery, Health } from '../../model/observation.ts';
 import { matchesIdentifier } from '../manifest.ts';
 import { ANNOTATION } from '../spec.ts';
+import { complianceOf, type TemplateState, templateState, type Violation } from './policies.ts';
 import { applyFailure, quotable, subjectOf, unmatchedRule, verdict } from './reasons.ts';
 import {
   type Condition,
@@ -62,35 +66,45 @@ function ruleFinding(manifest: WorkManifest, type: string, condition: Condition 
 /** The object reports nothing yet. `since` is when it was applied, by the cluster's clock. */
 interface Silence {
   note: string;
-  since: number;
+  since: string[];
 }
 
-function manifestFindings(
-  work: Work,
-  manifest: WorkManifest,
-  report: ManifestReport | undefined,
-): (Health | Silence | undefined)[] {
+interface Findings {
+  problems: Health[];
+  silent: Silence[];
+  templates: TemplateState[];
+}
+
+const only = (...problems: Health[]): Findings => ({ problems, silent: [], templates: [] });
+
+function deliveryProblem(work: Work, manifest: WorkManifest, report: ManifestReport | undefined): Health | undefined {
   const { generation } = work.metadata;
   const applied = find(report?.conditions, 'Applied');
-  if (!report || !applied || (applied.observedGeneration ?? generation) !== generation) return [AWAITING_AGENT];
-  if (applied.status !== 'True') return [applied.status === 'False' ? applyFailure(manifest, applied) : AWAITING_AGENT];
-  const available = find(report.conditions, 'Available');
-  if (available?.status !== 'True') {
-    return [
-      verdict('NotAvailable', `${subjectOf(manifest)} is not on the cluster yet`, '', quotable(manifest, available)),
-    ];
-  }
-  const current = report.conditions?.filter(({ observedGeneration }) => observedGeneration === generation);
-  const isFalse = (type: string): boolean =>
-    find(current, type)?.status === 'False' && find(current, type)?.reason === RULE_RAN;
-  return expectedConditions(work, report.resourceMeta).map((type) => {
+  if (!applied || (applied.observedGeneration ?? generation) !== generation) return AWAITING_AGENT;
+  if (applied.status !== 'True') return applied.status === 'False' ? applyFailure(manifest, applied) : AWAITING_AGENT;
+  const available = find(report?.conditions, 'Available');
+  if (available?.status === 'True') return undefined;
+  return verdict('NotAvailable', `${subjectOf(manifest)} is not on the cluster yet`, '', quotable(manifest, available));
+}
+
+function addFindings(to: Findings, work: Work, manifest: WorkManifest, report: ManifestReport | undefined): void {
+  const problem = deliveryProblem(work, manifest, report);
+  const isCurrent = ({ observedGeneration }: Condition): boolean => observedGeneration === work.metadata.generation;
+  const current = (problem ? undefined : report?.conditions?.filter(isCurrent)) ?? [];
+  const template = templateState(manifest, current);
+  if (template) to.templates.push(template);
+  if (problem) to.problems.push(problem);
+  if (problem || !report || template?.violation) return;
+  for (const type of expectedConditions(work, report.resourceMeta)) {
     const condition = find(current, type);
-    if (type !== REPORTED || !condition || !isFalse(type)) return ruleFinding(manifest, type, condition);
-    const since = Math.max(
-      ...[applied, condition].map(({ lastTransitionTime }) => Date.parse(lastTransitionTime) || 0),
-    );
-    return { note: `${subjectOf(manifest)}: ${condition.message}`, since };
-  });
+    if (type === REPORTED && condition?.status === 'False' && condition.reason === RULE_RAN) {
+      const since = [find(report.conditions, 'Applied'), condition].map((each) => each?.lastTransitionTime ?? '');
+      to.silent.push({ note: `${subjectOf(manifest)}: ${condition.message}`, since });
+      continue;
+    }
+    const finding = ruleFinding(manifest, type, condition);
+    if (finding) to.problems.push(finding);
+  }
 }
 
 function unmatchedRules({ spec }: Work, reports: readonly ManifestReport[]): Health[] {
@@ -112,21 +126,50 @@ export interface Timing {
   removalMs: number;
 }
 
-export interface Judgement {
-  health: Health;
+export interface Judgement extends Pick<Delivery, 'health' | 'rollbackHealth'> {
   /** The health changes at this time, even if the work does not. */
   until?: number;
+  /** This is set for a work with policy templates. */
+  compliance?: Omit<Compliance, 'policy'>;
 }
 
-/** The wait is worked out from the work alone, so a new worker does not begin it again. */
-function afterSilence(silent: readonly Silence[], { now, writtenAt = 0, silenceMs }: Timing): Judgement {
+/**
+ * Gives the end of a wait that began at the last of these times, by the cluster's clock. It is worked out from the work
+ * alone, so a new worker does not begin it again. A clock that is ahead of ours would stretch it without bound.
+ */
+function endOfWait(times: readonly string[], ms: number, { now, writtenAt = 0 }: Timing): number {
+  const past = times.map((time) => Date.parse(time) || 0).filter((since) => since <= now);
+  return Math.max(writtenAt, ...past) + ms;
+}
+
+function afterSilence(silent: readonly Silence[], timing: Timing): Judgement | undefined {
   const [first] = silent;
-  if (!first) return { health: { state: 'healthy' } };
-  // A cluster's clock that is ahead of ours would stretch the wait without bound.
-  const until = Math.max(writtenAt, ...silent.map(({ since }) => (since <= now ? since : 0))) + silenceMs;
+  if (!first) return undefined;
+  const since = silent.flatMap((each) => each.since);
+  const until = endOfWait(since, timing.silenceMs, timing);
   const said = `${first.note}${silent.length > 1 ? ` (and ${silent.length - 1} more)` : ''}`;
-  if (now < until) return { health: verdict('NoStatus', said, 'It passes shortly if that stays so.'), until };
+  if (timing.now < until) return { health: verdict('NoStatus', said, 'It passes shortly if that stays so.'), until };
   return { health: { state: 'healthy', note: `${said}. It passed without a verdict.` } };
+}
+
+function afterNextEvaluation({ health, retry }: Violation, timing: Timing): Judgement {
+  const until = retry && endOfWait([retry.since], retry.afterMs, timing);
+  return retry && until && timing.now < until ? { health: retry.meanwhile, until } : { health };
+}
+
+function worstOf(
+  { problems, silent }: Findings,
+  violations: readonly Violation[],
+  timing: Timing,
+): Judgement | undefined {
+  const all = [
+    ...violations.map((each) => afterNextEvaluation(each, timing)),
+    ...problems.map((health) => ({ health })),
+  ];
+  const health = (all.find((each) => each.health.state === 'failed') ?? all[0])?.health;
+  if (!health) return afterSilence(silent, timing);
+  const waits = all.flatMap((each: Judgement) => each.until ?? []);
+  return { health, ...(health.state !== 'failed' && waits.length > 0 && { until: Math.max(...waits) }) };
 }
 
 /**
@@ -135,38 +178,42 @@ function afterSilence(silent: readonly Silence[], { now, writtenAt = 0, silenceM
  */
 export function judgeWork(object: unknown, timing: Timing): Judgement {
   const findings = findingsOf(object);
-  const problems = findings.filter((finding) => 'state' in finding);
-  const health = problems.find(({ state }) => state === 'failed') ?? problems[0];
-  if (health) return { health };
-  return afterSilence(
-    findings.filter((finding) => 'since' in finding),
-    timing,
-  );
+  const compliance = complianceOf(findings.templates);
+  const note = compliance?.cause && clip(`NonCompliant: ${compliance.cause}`, LIMITS.reasonChars);
+  const judged = (violations: readonly Violation[]): Judgement =>
+    worstOf(findings, violations, timing) ?? { health: { state: 'healthy', ...(note && { note }) } };
+  const violations = findings.templates.flatMap(({ violation }) => violation ?? []);
+  const enforced = violations.filter(({ informs }) => !informs);
+  return {
+    ...judged(violations),
+    ...(compliance && { compliance }),
+    ...(enforced.length < violations.length && { rollbackHealth: judged(enforced).health }),
+  };
 }
 
-function findingsOf(object: unknown): (Health | Silence)[] {
+function findingsOf(object: unknown): Findings {
   const parsed = workSchema.safeParse(object);
   if (!parsed.success) {
     const place = parsed.error.issues[0]?.path.join('.');
-    return [verdict('Unreadable', `The work cannot be read at ${place}`, 'Inspect it on the hub.')];
+    return only(verdict('Unreadable', `The work cannot be read at ${place}`, 'Inspect it on the hub.'));
   }
   const work = parsed.data;
-  if (work.metadata.deletionTimestamp) return [DELETING];
+  if (work.metadata.deletionTimestamp) return only(DELETING);
   const current = work.status?.conditions?.filter((it) => it.observedGeneration === work.metadata.generation);
   const says = (type: string, status: string): boolean => find(current, type)?.status === status;
   if (!find(current, 'Applied')) {
-    if (find(work.status?.conditions, 'Complete')?.status !== 'True') return [AWAITING_AGENT];
+    if (find(work.status?.conditions, 'Complete')?.status !== 'True') return only(AWAITING_AGENT);
     const fix = 'Delete it on the hub to have it written afresh.';
-    return [verdict('WorkComplete', 'The work is Complete, so the agent takes no more updates', fix)];
+    return only(verdict('WorkComplete', 'The work is Complete, so the agent takes no more updates', fix));
   }
   const reports = work.status?.resourceStatus?.manifests ?? [];
   const { manifests } = work.spec.workload;
   const isJudged = ({ metadata }: WorkManifest): boolean => !metadata.annotations?.[ANNOTATION.unjudged];
-  const own = manifests.flatMap((manifest, ordinal) =>
-    isJudged(manifest) ? manifestFindings(work, manifest, reportFor(reports, manifest, ordinal)) : [],
-  );
-  // The work's own conditions sum up all its manifests, also those that are unjudged.
-  const summed = manifests.every(isJudged);
+  const findings = only();
+  for (const [ordinal, manifest] of manifests.entries())
+    if (isJudged(manifest)) addFindings(findings, work, manifest, reportFor(reports, manifest, ordinal));
+  // The work's own conditions sum up all its manifests, also those that are unjudged or whose violation may pass.
+  const summed = manifests.every(isJudged) && !findings.templates.some(({ violation }) => violation);
   const whole = [
     says('Applied', 'False')
       ? verdict('ApplyFailed', 'The work was not applied', "Read the agent's message in its status on the hub.")
@@ -175,5 +222,6 @@ function findingsOf(object: unknown): (Health | Silence)[] {
     says('Progressing', 'True') ? verdict('Progressing', 'The work is not ready yet') : undefined,
     says('Applied', 'True') && says('Available', 'True') ? undefined : AWAITING_AGENT,
   ];
-  return [...own, ...unmatchedRules(work, reports), ...(summed ? whole : [])].filter((it) => it !== undefined);
+  findings.problems.push(...unmatchedRules(work, reports), ...(summed ? whole : []).filter((it) => it !== undefined));
+  return findings;
 }

@@ -1,9 +1,11 @@
 import { type JsonObject, objectsAt } from '../../base/json.ts';
 import { withOrphans } from '../defaults/orphaning.ts';
 import { configsFor } from '../manifest.ts';
+import { soughtFields } from '../policies/enforced.ts';
+import { reportRule } from '../policies/report.ts';
 import { identifierOf, manifestsOf } from '../spec.ts';
 import { isJob } from './jobs.ts';
-import { type Facts, isBefore, type Memory, type Phase } from './memory.ts';
+import { type Facts, isBefore, type Memory, type Phase, POLICY_PHASES, PROBE_PHASES } from './memory.ts';
 import { probeRule } from './probe.ts';
 import { type Form, type ObjectWrites, READ_ONLY } from './tasks.ts';
 
@@ -30,10 +32,12 @@ function probes(acting: readonly Included[], phase: Phase, workName: string): Js
   const entries = new Map<string, JsonObject>();
   const own: JsonObject[] = [];
   for (const { id, facts } of acting.map(({ object }) => object)) {
-    const paths = phase === 'confirm' && !facts.leaving ? facts.stale?.map(({ path }) => path) : undefined;
-    const resourceIdentifier = identifierOf(paths ? id : { ...id, namespace: '*', name: '*' });
-    const entry = { resourceIdentifier, conditionRules: [probeRule(workName, paths)] };
-    if (paths) own.push(entry);
+    const fields = facts.enforced ? soughtFields(facts.enforced) : facts.stale;
+    const sought = phase === 'confirm' && !facts.leaving ? fields : undefined;
+    const resourceIdentifier = identifierOf(sought ? id : { ...id, namespace: '*', name: '*' });
+    const rule = POLICY_PHASES.includes(phase) ? reportRule(id.kind) : probeRule(workName, sought);
+    const entry = { resourceIdentifier, conditionRules: [rule] };
+    if (sought) own.push(entry);
     else entries.set(`${id.group}/${id.resource}`, entry);
   }
   return [...own, ...entries.values()];
@@ -88,7 +92,7 @@ export function compose(
   const wanted = manifestsOf(target);
   // For each setting the agent takes the first entry that has it.
   const first = [
-    ...(phase === 'inspect' || phase === 'confirm' ? probes(acting, phase, workName) : []),
+    ...(phase && [...PROBE_PHASES, ...POLICY_PHASES].includes(phase) ? probes(acting, phase, workName) : []),
     ...all.flatMap(({ object, form: { strategy } }) =>
       strategy ? { resourceIdentifier: identifierOf(object.id), updateStrategy: strategy } : [],
     ),

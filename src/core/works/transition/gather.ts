@@ -15,7 +15,7 @@ import {
   whenLeaving,
   whenProbed,
 } from './facts.ts';
-import { type Facts, type HeldWork, isBefore, type Memory } from './memory.ts';
+import { type Facts, type HeldWork, isBefore, type Memory, PROBE_PHASES } from './memory.ts';
 
 /** `own` is the work as it stands, `spec` is what it is to become, and `others` are the cluster's other works. */
 export interface WorkChange {
@@ -102,7 +102,7 @@ export function gatherFacts({ own, others, spec, wanted, among, staying, orphans
 
 export function resumeFacts(own: AnsweredWork, { objects, acting = [] }: Memory): Map<string, Facts> {
   const facts = new Map(Object.entries(objects));
-  const probed = own.phase === 'inspect' || own.phase === 'confirm' ? acting : [];
+  const probed = own.phase && PROBE_PHASES.includes(own.phase) ? acting : [];
   for (const answer of probed.flatMap((ordinal) => own.objects[ordinal] ?? []))
     facts.set(answer.key, whenProbed(facts.get(answer.key) ?? {}, own, answer));
   return facts;

@@ -1,13 +1,14 @@
 import type { JsonObject } from '../../base/json.ts';
+import { partsOf } from '../../base/object-keys.ts';
 import { isOrphaned } from '../defaults/orphaning.ts';
 import { describeManifest } from '../manifest.ts';
+import { describeField, type Enforced, isMark } from '../policies/enforced.ts';
 import { type Answer, answersOf, conditionOf } from './answers.ts';
 import type { Facts, Memory } from './memory.ts';
 
-/** The key is `group/kind/namespace/name`, and only a name may hold a slash. */
 function subjectOf(key: string, { leaving }: Facts): { described: string; argument: string } {
-  const [group = '', kind = '', written = '', ...rest] = key.split('/');
-  const [namespace, name] = [leaving?.id.namespace ?? written, rest.join('/')];
+  const { group, kind, namespace: written, name } = partsOf(key);
+  const namespace = leaving?.id.namespace ?? written;
   const argument = `${kind.toLowerCase()}${group && `.${group}`} ${name}${namespace && ` -n ${namespace}`}`;
   return { described: describeManifest({ kind, namespace, name }), argument };
 }
@@ -15,23 +16,44 @@ function subjectOf(key: string, { leaving }: Facts): { described: string; argume
 const unfinalize = (argument: string): string =>
   `kubectl patch ${argument} --type merge -p '{"metadata":{"finalizers":null}}'`;
 
-function staleKey(path: readonly string[], described: string, argument: string): string {
-  const key = path.at(-1);
-  if (path[0] === 'metadata') {
-    const [noun, verb] = path[1] === 'labels' ? ['label', 'label'] : ['annotation', 'annotate'];
-    return `The ${noun} ${key} is left on ${described}. Remove it with: kubectl ${verb} ${argument} ${key}-`;
-  }
+function removal(path: readonly string[], argument: string): string {
+  if (isMark(path)) return `kubectl ${path[1] === 'labels' ? 'label' : 'annotate'} ${argument} ${path[2]}-`;
   const patch = JSON.stringify(path.reduceRight<unknown>((inner, name) => ({ [name]: inner }), null));
-  return `The field ${path.join('.')} is left on ${described}. Remove it with: kubectl patch ${argument} --type merge -p '${patch}'`;
+  return `kubectl patch ${argument} --type merge -p '${patch}'`;
 }
 
-/** Describes what the agent could not remove by a work's last write, each with the command that removes it. */
+/** Nothing records what a field held before a policy set it, so only a person can tell whether it is to go. */
+function leftByPolicy({ how, fields = [] }: Enforced, described: string, argument: string): string[] {
+  if (how === 'created')
+    return [
+      `${described} is left, as a policy of the failed release made it. Remove it with: kubectl delete ${argument}`,
+    ];
+  if (how === 'deleted')
+    return [
+      `${described} is missing, and a policy of the failed release may have deleted it. Restore it if it is needed.`,
+    ];
+  const edit = `kubectl edit ${argument}`;
+  if (fields.length === 0)
+    return [`${described} may be as a policy of the failed release changed it. Check it with: ${edit}`];
+  return fields.map(({ path, value }) => {
+    const left = `The ${describeField(path)} of ${described} is left as a policy of the failed release set it.`;
+    return value === undefined
+      ? `${left} Put its old value back with: ${edit}`
+      : `${left} Put its old value back, or remove it with: ${removal(path, argument)}`;
+  });
+}
+
+/** Describes what is still left after a work's last write, each with the command that removes it. */
 export function leftoversOf(memory: Memory | undefined): string[] {
   return Object.entries(memory?.objects ?? {}).flatMap(([key, facts]) => {
     const { described, argument } = subjectOf(key, facts);
-    const { leaving, stale = [], passing } = facts;
+    const { leaving, stale = [], passing, enforced } = facts;
     if (passing) return [];
-    if (!leaving) return stale.map(({ path }) => staleKey(path, described, argument));
+    if (enforced) return leftByPolicy(enforced, described, argument);
+    if (!leaving)
+      return stale.map(
+        ({ path }) => `The ${describeField(path)} is left on ${described}. Remove it with: ${removal(path, argument)}`,
+      );
     return leaving.seen === 'terminating'
       ? `${described} is left, as a finalizer holds it. Remove it with: ${unfinalize(argument)}`
       : `${described} is left, as the agent may not delete it. Remove it with: kubectl delete ${argument}`;

@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { decodeJson, type JsonObject } from '../../base/json.ts';
+import { enforcedSchema } from '../policies/enforced.ts';
+import { PRUNE_LEVELS } from '../policies/pruning.ts';
 
 /*
  * Everything that Rollwave must remember between interim writes is in an annotation on the work, so that any worker can
@@ -9,6 +11,8 @@ import { decodeJson, type JsonObject } from '../../base/json.ts';
 /** Interim writes are made in this order. A phase that no object needs is skipped. */
 export const PHASES = {
   inspect: 'reading the objects that are about to change',
+  spare: 'having a policy let go of objects that must stay',
+  prune: 'limiting what a policy prunes',
   detach: 'emptying webhook configurations and orphaning data before they leave',
   blank: 'taking over keys that a plain update wrote, in order to remove them',
   update: 'removing fields with a plain update',
@@ -29,6 +33,10 @@ export const PHASES = {
 export type Phase = keyof typeof PHASES;
 export const PHASE_ORDER = Object.keys(PHASES) as Phase[];
 export const isBefore = (a: Phase, b: Phase): boolean => PHASE_ORDER.indexOf(a) < PHASE_ORDER.indexOf(b);
+/** These writes read objects on the cluster. */
+export const PROBE_PHASES: readonly Phase[] = ['inspect', 'confirm'];
+/** These writes take effect only once the policy controller has evaluated them. */
+export const POLICY_PHASES: readonly Phase[] = ['spare', 'prune'];
 
 const flag = z.literal(true).optional();
 
@@ -82,10 +90,14 @@ const factsSchema = z.object({
   /** The work no longer has the object, and keeps these facts for the step that will take it over. */
   passing: flag,
   leaving: leavingSchema.optional(),
+  /** The policy template must first let go of the entries with these sources, and then prune at this level. */
+  pruning: z.object({ level: z.enum(PRUNE_LEVELS), spare: z.array(z.string()) }).optional(),
+  /** No work has the object, but a policy of a failed release has done this to it. */
+  enforced: enforcedSchema.optional(),
 });
 
 const memorySchema = z.object({
-  /** The key is `manifestKey`. After the last write, `stale` and `leaving` are what the agent could not remove. */
+  /** The key is `manifestKey`. After the last write, `stale`, `leaving` and `enforced` are what is left. */
   objects: z.record(z.string(), factsSchema),
   /** An interim write is for the manifests at these positions. A handover that interrupts it empties the list. */
   acting: z.array(z.number()).optional(),

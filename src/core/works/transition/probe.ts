@@ -12,13 +12,14 @@ const HUB_HASH_CHARS = 64;
 const OWNERS =
   "(has(object.metadata.ownerReferences) ? object.metadata.ownerReferences.filter(o, o.kind == 'AppliedManifestWork') : [])";
 
-function isPresent(path: readonly string[]): string {
+function isPresent(path: readonly string[], value?: string): string {
   const at = (depth: number): string => ['object', ...path.slice(0, depth).map((key) => `['${key}']`)].join('');
-  return path.map((key, depth) => `'${key}' in ${at(depth)}`).join(' && ');
+  const equal = value === undefined ? [] : [`string(${at(path.length)}) == '${value}'`];
+  return [...path.map((key, depth) => `'${key}' in ${at(depth)}`), ...equal].join(' && ');
 }
 
-/** The rule looks for the keys in `paths`. A cluster has accepted them, so they hold nothing that needs escaping. */
-export function probeRule(workName: string, paths: readonly (readonly string[])[] = []): JsonObject {
+/** The rule looks for the `sought` fields, whose keys and values hold nothing that needs escaping. */
+export function probeRule(workName: string, sought: readonly { path: string[]; value?: string }[] = []): JsonObject {
   const isOurs = `size(o.name) == ${HUB_HASH_CHARS + 1 + workName.length} && o.name.endsWith('-${workName}')`;
   const fields = {
     replicas: `(${isPresent(['spec', 'replicas'])} && type(object.spec.replicas) == int ? string(object.spec.replicas) : 'null')`,
@@ -26,7 +27,9 @@ export function probeRule(workName: string, paths: readonly (readonly string[])[
     ours: `string(${OWNERS}.exists(o, ${isOurs}))`,
     terminating: 'string(has(object.metadata.deletionTimestamp))',
     hash: `'"' + (${isPresent(['metadata', 'annotations', ANNOTATION.hash])} ? object.metadata.annotations['${ANNOTATION.hash}'] : '') + '"'`,
-    present: ["'\"'", ...paths.map((path) => `(${isPresent(path)} ? 'y' : 'n')`), "'\"'"].join(' + '),
+    present: ["'\"'", ...sought.map(({ path, value }) => `(${isPresent(path, value)} ? 'y' : 'n')`), "'\"'"].join(
+      ' + ',
+    ),
   };
   const members = Object.entries(fields).map(([name, value], index) => `'${index ? ',' : '{'}"${name}":' + ${value}`);
   return {
@@ -51,7 +54,7 @@ export interface Reading {
   seen: Leaving['seen'];
   replicas?: number;
   hash?: string;
-  /** This has one entry for each of the rule's paths. */
+  /** This has one entry for each field that the rule looks for. */
   present?: boolean[];
 }
 

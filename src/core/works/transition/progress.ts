@@ -17,8 +17,9 @@ import {
 } from './answers.ts';
 import { jobId, newlyCompleted } from './jobs.ts';
 import { stuckWorkFix } from './leftovers.ts';
-import { type HeldWork, PHASES, type Phase } from './memory.ts';
+import { type HeldWork, PHASES, type Phase, POLICY_PHASES, PROBE_PHASES } from './memory.ts';
 import { readingOf } from './probe.ts';
+import { policyReportOf } from './templates.ts';
 
 export interface Progress extends Judgement {
   /** The agent has done what the work's next write waits for. */
@@ -46,8 +47,14 @@ function interimProgress({ object, memory }: HeldWork, phase: Phase, timing: Tim
   if (phase === 'wait' || phase === 'keep') return { ...judgeWork(object, timing), ready: true };
 
   const health = busy(PHASES[phase]);
-  const readings =
-    phase === 'inspect' || phase === 'confirm' ? at(memory?.acting).map((it) => readingOf(answers, it)) : [];
+  // The controller reads a template afresh when it is deleted, so the last write to one that leaves needs no evaluation.
+  const awaitsController = (answer: Answer): boolean =>
+    !(phase === 'prune' && memory?.objects[answer.key]?.leaving) && !policyReportOf(answers, answer);
+  if (POLICY_PHASES.includes(phase) && at(memory?.acting).some(awaitsController))
+    return {
+      health: verdict('InTransition', `Rollwave is ${PHASES[phase]}`, 'If this lasts, check the policy controller.'),
+    };
+  const readings = PROBE_PHASES.includes(phase) ? at(memory?.acting).map((it) => readingOf(answers, it)) : [];
   if (readings.includes(undefined)) return { health };
   const until = (timing.writtenAt ?? 0) + timing.removalMs;
   const finalizing = phase === 'confirm' && readings.some((reading) => reading?.seen === 'terminating');

@@ -2,6 +2,7 @@ import { contentHash, type JsonObject, valueAt } from '../../base/json.ts';
 import { grantedRules } from '../defaults/agent-rights.ts';
 import { isOrphaned } from '../defaults/orphaning.ts';
 import { identifyAll } from '../manifest.ts';
+import { enforces } from '../policies/template.ts';
 import { ANNOTATION, annotationOf, isApply, keysAt, manifestsOf, strategyOf, strategyType } from '../spec.ts';
 import { derivesFields, derivingSettings } from './losses.ts';
 
@@ -21,6 +22,8 @@ export function shapeOf(spec: JsonObject): string {
       valueAt(manifest, 'spec', 'replicas') !== undefined,
       annotationOf(manifest, ANNOTATION.replicas) !== '',
       derivingSettings(id, manifest),
+      // Any edit of an enforced template may change what it prunes, or what a rollback leaves behind.
+      ...(enforces(manifest) ? [manifest] : []),
     ];
   });
   return contentHash([objects, grantedRules(manifests)]).slice(0, 12);

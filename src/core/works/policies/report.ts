@@ -1,0 +1,89 @@
+import type { JsonObject } from '../../base/json.ts';
+import { bind, field, present, rule, STATUS } from '../health/cel.ts';
+import { groupOf, manifestKey } from '../manifest.ts';
+import { ANNOTATION } from '../spec.ts';
+
+/**
+ * This condition is always True, and its message carries a template's status to the hub, in four lines: the template's
+ * hash, its compliance, the objects that it has changed, and the cause of its violation.
+ */
+export const POLICY_REPORT = 'RollwavePolicy';
+
+/** Each line is cut to this length. The hub would refuse the work's whole status for one message over 32 KB. */
+const OBJECTS_CHARS = 4_000;
+const CAUSE_CHARS = 600;
+/** The controller keeps this many events, so a full history may have lost some. */
+const HISTORY_LENGTH = 10;
+
+const list = (path: string): string => `(${present(path)} && type(${path}) == list ? ${path} : [])`;
+const text = (path: string): string => field(path, "''");
+const cut = (value: string, chars: number): string =>
+  bind('t', value, `size(t) > ${chars} ? t.substring(0, ${chars}) : t`);
+
+export const isEvaluated = (generation: string): string =>
+  `${field(`s.${generation}`, '-1')} >= ${field('object.metadata.generation', '0')}`;
+export const IS_ENFORCED = `${text('object.spec.remediationAction')} in ['enforce', 'Enforce']`;
+export const annotation = (key: string): string =>
+  `(has(object.metadata.annotations) && '${key}' in object.metadata.annotations ? object.metadata.annotations['${key}'] : '')`;
+
+const CONFIGURATION_CAUSE = `${list('s.compliancyDetails')}.map(d, ${text('d.Compliant')} != 'Compliant',
+  ${list('d.conditions')}.map(c, has(c.message), c.message).join('; ')).join('; ')`;
+
+// An invalid spec makes every other condition false too. One condition is bad when it is true.
+const OPERATOR_CAUSE = bind(
+  'b',
+  `${list('s.conditions')}.filter(c, c.status == (c.type == 'CatalogSourcesUnhealthy' ? 'True' : 'False'))`,
+  `b.map(c, b.exists(v, v.type == 'ValidPolicySpec') ? c.type == 'ValidPolicySpec' : c.type != 'Compliant' || size(b) == 1,
+    c.message).join('; ')`,
+);
+
+/** `e` is the events that tell of a change, or `*` where the history cannot rule one out. */
+const EVENTS = `!has(s.history) || size(s.history) >= ${HISTORY_LENGTH} || has(object.spec.customMessage) || object.kind == 'OperatorPolicy' ? '*' :
+  s.history.map(h, has(h.message), h.message.split(';').filter(m, m.contains('successfully')).join(' ')).join(' ')`;
+const CREATED = `${field('r.properties.createdByPolicy', 'false')}`;
+const NAME = text('r.object.metadata.name');
+const OBJECTS = bind(
+  'e',
+  EVENTS,
+  `${list('s.relatedObjects')}.map(r, ${CREATED} || e == '*' || e.contains(${NAME}),
+    [r.object.apiVersion, r.object.kind, ${text('r.object.metadata.namespace')}, ${NAME},
+      ${CREATED} ? 'created' : has(r.properties) ? 'changed' : 'absent', ';'].join(' ')).join('')`,
+);
+
+export function reportRule(kind: string): JsonObject {
+  const operator = kind === 'OperatorPolicy';
+  const lines = [
+    annotation(ANNOTATION.hash),
+    `${isEvaluated(operator ? 'observedGeneration' : 'lastEvaluatedGeneration')} ? ${text('s.compliant')} : ''`,
+    `${IS_ENFORCED} ? ${cut(OBJECTS, OBJECTS_CHARS)} : ''`,
+    `${text('s.compliant')} == 'NonCompliant' ? ${cut(operator ? OPERATOR_CAUSE : CONFIGURATION_CAUSE, CAUSE_CHARS)} : ''`,
+  ];
+  return rule(POLICY_REPORT, 'true', bind('s', STATUS, `[${lines.join(', ')}].join('\\n')`));
+}
+
+/** The template has created the object, or may have changed it, or may have deleted it if it is `absent`. */
+export interface TouchedObject {
+  apiVersion: string;
+  key: string;
+  how: string;
+}
+
+export interface PolicyReport {
+  compliant: boolean;
+  objects: TouchedObject[];
+  cause: string;
+}
+
+/** Gives nothing until the controller has evaluated the template with this `hash`. */
+export function parseReport(message: string, hash: string): PolicyReport | undefined {
+  const [reported, state, listed = '', ...cause] = message.split('\n');
+  if (reported !== hash || (state !== 'Compliant' && state !== 'NonCompliant')) return undefined;
+  const objects = listed
+    .split(';')
+    .slice(0, -1)
+    .map((item): TouchedObject => {
+      const [apiVersion = '', kind = '', namespace = '', name = '', how = ''] = item.split(' ');
+      return { apiVersion, key: manifestKey({ group: groupOf(apiVersion), kind, namespace, name }), how };
+    });
+  return { compliant: state === 'Compliant', objects, cause: cause.join(' ') };
+}

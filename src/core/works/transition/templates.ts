@@ -1,0 +1,162 @@
+import { type JsonObject, objectsAt } from '../../base/json.ts';
+import { mayBeSame, partsOf } from '../../base/object-keys.ts';
+import { withHash } from '../defaults/finish.ts';
+import { reportOf } from '../health/policies.ts';
+import { identifyManifest } from '../manifest.ts';
+import { type Enforced, leftEnforced, stillToCheck } from '../policies/enforced.ts';
+import {
+  least,
+  type PruneLevel,
+  pruneLevel,
+  pruningOf,
+  type TemplateChange,
+  templateChange,
+} from '../policies/pruning.ts';
+import type { PolicyReport, TouchedObject } from '../policies/report.ts';
+import { enforces, isPattern, isTemplate, mustExist, type Subject, subjectsOf } from '../policies/template.ts';
+import { ANNOTATION, APPLY, annotated, isLeftAlone, strategyOf, withoutValue, withValue } from '../spec.ts';
+import { type Answer, type Answers, isApplied, isMissing } from './answers.ts';
+import type { AnsweredWork } from './facts.ts';
+import type { WorkChange } from './gather.ts';
+import { type Facts, isBefore, isInterim, type Phase } from './memory.ts';
+import { type Form, type ObjectWrites, READ_ONLY } from './tasks.ts';
+
+/*
+ * A policy template makes objects of its own, which the policy controller may prune. Where it would prune too much, the
+ * template first gets these interim writes:
+ *
+ * - `spare` takes out the entries whose objects must stay, with pruning off, so that the controller forgets them.
+ * - `prune` sets the level at which the rest is pruned, on the new content or on a template that is about to leave.
+ */
+
+type PolicyChange = WorkChange & { undoes: boolean; notesEnforced: boolean };
+
+export function policyReportOf({ work }: Answers, { manifest, report }: Answer): PolicyReport | undefined {
+  const current = report?.conditions?.filter(
+    ({ observedGeneration }) => observedGeneration === work?.metadata.generation,
+  );
+  return reportOf(manifest, current ?? []);
+}
+
+function heldTemplates({ own, others }: WorkChange): { work: AnsweredWork; answer: Answer }[] {
+  return [...(own ? [own] : []), ...others].flatMap((work) =>
+    work.objects.filter(({ manifest }) => isTemplate(manifest)).map((answer) => ({ work, answer })),
+  );
+}
+
+const changeOf = ({ among, orphans = new Set(), undoes }: PolicyChange, { manifest }: Answer): TemplateChange =>
+  templateChange(manifest, among, orphans, undoes);
+
+/** Gives nothing where the last write, or the deletion, prunes just what it should. */
+function pruningFacts(change: TemplateChange, work: AnsweredWork, answer: Answer): Facts['pruning'] {
+  const { before, after } = change;
+  const { level, doomed, spared } = pruningOf(change);
+  const spare = level === 'None' ? [] : spared.map(({ source }) => source);
+  // The cluster may have missed an earlier change's interim writes, so their limits stand.
+  const earlier = isInterim(work) ? work.memory?.objects[answer.key]?.pruning : undefined;
+  if (earlier) return { level: least(level, earlier.level), spare: [...new Set([...earlier.spare, ...spare])] };
+  const drops = doomed.length + spared.length > 0;
+  const unasked = pruneLevel(after ?? before);
+  const prunesMore = least(pruneLevel(before), unasked) !== unasked;
+  // Until the agent answers, the cluster may have a version of the template that prunes more.
+  const unsure = !after && !(work.answered && isApplied(answer));
+  const needed = prunesMore || unsure || (drops && (level !== unasked || spare.length > 0 || change.undoes));
+  return needed && before.kind === 'ConfigurationPolicy' && (!after || enforces(after)) ? { level, spare } : undefined;
+}
+
+/** Without a report, each entry is taken to have acted, and the probe then drops what is not there. */
+function touchedBy(work: AnsweredWork, answer: Answer): (subject: Subject) => TouchedObject[] {
+  const report = policyReportOf(work, answer);
+  if (report) return (subject) => report.objects.filter(({ key }) => mayBeSame(key, subject.key));
+  if (work.answered && isMissing(answer)) return () => [];
+  return (subject) => [{ ...subject, how: mustExist(subject) ? 'changed' : 'absent' }];
+}
+
+function enforcedFacts(change: PolicyChange): [key: string, Enforced][] {
+  const { own, among, notesEnforced } = change;
+  const noted = Object.entries(own?.memory?.objects ?? {}).flatMap(([key, { enforced }]): [string, Enforced][] => {
+    const open = enforced && (own && isInterim(own) ? enforced : stillToCheck(key, enforced, among));
+    return open ? [[key, open]] : [];
+  });
+  const left = (notesEnforced ? heldTemplates(change) : []).flatMap(({ work, answer }) =>
+    leftEnforced(changeOf(change, answer), touchedBy(work, answer)),
+  );
+  return [...left, ...noted];
+}
+
+/** A cluster's reason names only a few leftovers, and the annotation that remembers them has to stay small. */
+const ENFORCED_KEPT = 30;
+
+/** Adds what a change of templates calls for to the facts that were gathered for the first write of an assignment. */
+export function withTemplateFacts(gathered: ReadonlyMap<string, Facts>, change: PolicyChange): Map<string, Facts> {
+  const facts = new Map(gathered);
+  // Where a template moves between steps, this work's own copy is the later one.
+  for (const { work, answer } of heldTemplates(change).toReversed()) {
+    const known = facts.get(answer.key);
+    if (known) facts.set(answer.key, { ...known, pruning: pruningFacts(changeOf(change, answer), work, answer) });
+  }
+  for (const [key, enforced] of enforcedFacts(change).slice(0, ENFORCED_KEPT))
+    if (!facts.has(key) && !change.staying.has(key)) facts.set(key, { enforced });
+  return facts;
+}
+
+function atLevel(template: JsonObject, level: PruneLevel): JsonObject {
+  const judged = withoutValue(template, ['metadata', 'annotations', ANNOTATION.unjudged]);
+  return withHash(withValue(judged, ['spec', 'pruneObjectBehavior'], level));
+}
+
+function without(template: JsonObject, sources: readonly string[]): JsonObject {
+  if (objectsAt(template, 'spec', 'object-templates').length === 0) return template;
+  const entries = subjectsOf(template).flatMap(({ source, entry }) =>
+    entry && !sources.includes(source) ? [entry] : [],
+  );
+  return withValue(template, ['spec', 'object-templates'], entries);
+}
+
+/** Adds the writes in `facts.pruning` to a template's others. Until they are made, the work keeps the template as held. */
+export function withPruningWrites(writes: ObjectWrites, change: WorkChange): ObjectWrites {
+  const { key, id, manifest, facts } = writes;
+  const { pruning, leaving } = facts;
+  if (!pruning) return writes;
+  const held = heldTemplates(change).find(({ answer }) => answer.key === key)?.answer.manifest;
+  // A template that stays on the cluster prunes nothing, and one that another work owns is not this work's to change.
+  const owned = [undefined, 'ours'].includes(leaving?.seen) || !!writes.tasks.reclaim;
+  const mayChange = leaving ? leaving.fate === 'delete' && owned : !isLeftAlone(strategyOf(change.spec, id));
+  if (!held || !mayChange) return writes;
+
+  const form = (template: JsonObject, level: PruneLevel): Form => ({
+    manifest: atLevel(template, level),
+    strategy: facts.plain ? { type: 'Update' } : APPLY,
+    required: true,
+  });
+  const read: Form = {
+    manifest: leaving ? annotated(held, ANNOTATION.unjudged, 'leaving') : held,
+    strategy: READ_ONLY,
+  };
+  const tasks = {
+    ...writes.tasks,
+    ...((leaving || writes.tasks.inspect) && { inspect: read }),
+    ...(pruning.spare.length > 0 && { spare: form(without(held, pruning.spare), 'None') }),
+    prune: form(leaving ? held : manifest, pruning.level),
+  };
+  const defaultForm = (phase: Phase | undefined): Form | undefined =>
+    phase && isBefore(phase, 'prune') ? read : writes.defaultForm(phase);
+  return { ...writes, tasks, defaultForm };
+}
+
+/** The work reads each object that a failed release's template has acted on, to see whether that is still so. */
+export function enforcedWrites(facts: ReadonlyMap<string, Facts>): ObjectWrites[] {
+  return [...facts].flatMap(([key, known]): ObjectWrites[] => {
+    if (!known.enforced) return [];
+    const { kind, namespace, name } = partsOf(key);
+    const manifest = {
+      apiVersion: known.enforced.apiVersion,
+      kind,
+      metadata: { name, ...(namespace && { namespace }) },
+    };
+    const confirm = { manifest: annotated(manifest, ANNOTATION.unjudged, 'leaving'), strategy: READ_ONLY };
+    const tasks = isPattern(key) ? {} : { confirm };
+    const id = identifyManifest(manifest);
+    return [{ manifest, id, key, facts: known, tasks, defaultForm: () => undefined, finalFacts: known }];
+  });
+}
