@@ -18,9 +18,13 @@ export type Ocm = ReturnType<typeof requireOcm>;
 
 /** What the environment says of OCM. Throws, naming the variable, if something is missing. */
 export function requireOcm() {
-  const programs = { work: program('OCM_WORK_BIN', 'work'), placement: program('OCM_PLACEMENT_BIN', 'placement') };
-  if (!fixturesRoot || !existsSync(fixturePath('ocm-crds')))
-    throw new Error("Set ROLLWAVE_FIXTURES to a folder that has OCM's CRDs in ocm-crds/.");
+  const programs = {
+    work: program('OCM_WORK_BIN', 'work'),
+    placement: program('OCM_PLACEMENT_BIN', 'placement'),
+    policy: program('OCM_POLICY_BIN', 'config-policy-controller'),
+  };
+  if (!fixturesRoot || !['ocm-crds', 'policy-crds'].every((folder) => existsSync(fixturePath(folder))))
+    throw new Error("Set ROLLWAVE_FIXTURES to a folder that has OCM's CRDs in ocm-crds/ and policy-crds/.");
   const version = process.env.OCM_VERSION || undefined;
   if (version !== undefined && version !== '1.1')
     throw new Error(`OCM_VERSION is ${version}. Set it to 1.1, or leave it unset for any later version.`);

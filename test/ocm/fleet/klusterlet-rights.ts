@@ -58,6 +58,12 @@ export function role(name: string, rights: Right[], namespace?: string) {
   return { ...ref(`${RBAC}/v1`, namespace ? 'Role' : 'ClusterRole', name, namespace), rules };
 }
 
+/** A ClusterRole whose rights the work agent gets by aggregation. */
+export const aggregatedRole = (name: string, rights: Right[]) => ({
+  ...role(name, rights),
+  metadata: { name, labels: AGGREGATE },
+});
+
 export const binding = ({ kind, metadata }: ReturnType<typeof role>, account: Account) => ({
   ...ref(`${RBAC}/v1`, `${kind}Binding`, `${account.name}:${metadata.name}`, metadata.namespace),
   roleRef: { apiGroup: RBAC, kind, name: metadata.name },
@@ -66,7 +72,6 @@ export const binding = ({ kind, metadata }: ReturnType<typeof role>, account: Ac
 
 /** The work agent's service account on a managed cluster, with the rights that a default klusterlet gives it. */
 export function agentOnCluster() {
-  const toApply = role('work-agent:execution', TO_APPLY);
   const bound = [
     { ...role('work-agent:aggregate', []), aggregationRule: { clusterRoleSelectors: [{ matchLabels: AGGREGATE }] } },
     role('work-agent', TO_KEEP_BOOKS),
@@ -76,7 +81,7 @@ export function agentOnCluster() {
   return [
     namespace(AGENT.namespace),
     ref('v1', 'ServiceAccount', AGENT.name, AGENT.namespace),
-    { ...toApply, metadata: { ...toApply.metadata, labels: AGGREGATE } },
+    aggregatedRole('work-agent:execution', TO_APPLY),
     ...bound,
     ...[...bound, role('admin', [])].map((each) => binding(each, AGENT)),
   ];

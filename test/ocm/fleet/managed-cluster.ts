@@ -9,6 +9,7 @@ import { markAvailable } from './availability.ts';
 import { AGENT, agentOnCluster, agentOnHub } from './klusterlet-rights.ts';
 import { startNodes } from './nodes.ts';
 import { startController } from './ocm-program.ts';
+import { policyPrerequisites, startPolicyController } from './policy-controller.ts';
 
 /** Tests play the autoscaler themselves, and the nodes send no heartbeats. */
 const CONTROLLERS = ['*', '-horizontal-pod-autoscaler-controller', '-node-lifecycle-controller'];
@@ -33,14 +34,15 @@ async function tryAgent(processes: Processes, hub: KubeClient, name: string) {
   await processes.until(`the agent of ${name} removes a work`, async () => !(await hub.get(probe)));
 }
 
-/** Makes a managed cluster of an API server: Kubernetes' controllers, two nodes, and OCM's work agent. */
+/** Makes a managed cluster of an API server: Kubernetes' controllers, two nodes, and OCM's work agent and policy controller. */
 export async function startManagedCluster(processes: Processes, ocm: Ocm, hubServer: ApiServer, server: ApiServer) {
   const { name, adminKubeconfig } = server;
   const [hub, cluster] = [hubServer, server].map((each) => new KubeClient(each.adminKubeconfig));
   for (const client of [hub, cluster]) processes.onStop(() => client.close());
   await register(hub, name);
-  // The garbage collector looks for new kinds only twice a minute, so the owners' kind comes before it.
-  for (const object of [readOcmCrd('appliedmanifestworks'), ...agentOnCluster()]) await cluster.create(object);
+  // The garbage collector looks for new kinds only twice a minute, so the CRDs come before it.
+  for (const object of [readOcmCrd('appliedmanifestworks'), ...agentOnCluster(), ...policyPrerequisites()])
+    await cluster.create(object);
   await startControllerManager(processes, server, CONTROLLERS);
   await startNodes(cluster);
 
@@ -56,6 +58,7 @@ export async function startManagedCluster(processes: Processes, ocm: Ocm, hubSer
     'hub-kube-api-qps': 200,
     'hub-kube-api-burst': 400,
   });
+  await startPolicyController(processes, ocm, server, cluster);
   await processes.until(`the roles of ${name} are aggregated`, async () => {
     const roles = ['admin', 'work-agent:aggregate'].map((role) =>
       cluster.get(ref('rbac.authorization.k8s.io/v1', 'ClusterRole', role)),

@@ -19,7 +19,7 @@ const workSpec = {
   },
 };
 
-function minimalCrd(resource: Resource) {
+export function minimalCrd(resource: Resource) {
   const { group, version, plural, kind } = resource;
   const openAPIV3Schema = {
     type: 'object',
