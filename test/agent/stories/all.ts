@@ -5,6 +5,9 @@ import { healthStories } from './health.ts';
 import { jobStories } from './jobs.ts';
 import { ownerStories } from './owners.ts';
 import { plainUpdateStories } from './plain-updates.ts';
+import { policyAuditStories } from './policy-audits.ts';
+import { policyPruningStories } from './policy-pruning.ts';
+import { policyRollbackStories } from './policy-rollbacks.ts';
 import { removalStories } from './removals.ts';
 
 /** One suite for the sandbox's agent and for OCM's own. Every verdict is read from the clusters' objects. */
@@ -19,4 +22,9 @@ export function agentStories(story: Define) {
     plainUpdateStories,
   ])
     stories(story);
+}
+
+/** These also need a policy controller, the sandbox's or OCM's own. */
+export function policyStories(story: Define) {
+  for (const stories of [policyPruningStories, policyRollbackStories, policyAuditStories]) stories(story);
 }

@@ -17,6 +17,8 @@ const HISTORY_LENGTH = 10;
 
 const list = (path: string): string => `(${present(path)} && type(${path}) == list ? ${path} : [])`;
 const text = (path: string): string => field(path, "''");
+const joined = (separator: string, values: readonly string[]): string =>
+  values.map((value) => `(${value})`).join(` + '${separator}' + `);
 const cut = (value: string, chars: number): string =>
   bind('t', value, `size(t) > ${chars} ? t.substring(0, ${chars}) : t`);
 
@@ -42,12 +44,17 @@ const EVENTS = `!has(s.history) || size(s.history) >= ${HISTORY_LENGTH} || has(o
   s.history.map(h, has(h.message), h.message.split(';').filter(m, m.contains('successfully')).join(' ')).join(' ')`;
 const CREATED = `${field('r.properties.createdByPolicy', 'false')}`;
 const NAME = text('r.object.metadata.name');
+const OBJECT = joined(' ', [
+  'r.object.apiVersion',
+  'r.object.kind',
+  text('r.object.metadata.namespace'),
+  NAME,
+  `${CREATED} ? 'created' : has(r.properties) ? 'changed' : 'absent'`,
+]);
 const OBJECTS = bind(
   'e',
   EVENTS,
-  `${list('s.relatedObjects')}.map(r, ${CREATED} || e == '*' || e.contains(${NAME}),
-    [r.object.apiVersion, r.object.kind, ${text('r.object.metadata.namespace')}, ${NAME},
-      ${CREATED} ? 'created' : has(r.properties) ? 'changed' : 'absent', ';'].join(' ')).join('')`,
+  `${list('s.relatedObjects')}.map(r, ${CREATED} || e == '*' || e.contains(${NAME}), ${OBJECT} + ';').join('')`,
 );
 
 export function reportRule(kind: string): JsonObject {
@@ -58,7 +65,7 @@ export function reportRule(kind: string): JsonObject {
     `${IS_ENFORCED} ? ${cut(OBJECTS, OBJECTS_CHARS)} : ''`,
     `${text('s.compliant')} == 'NonCompliant' ? ${cut(operator ? OPERATOR_CAUSE : CONFIGURATION_CAUSE, CAUSE_CHARS)} : ''`,
   ];
-  return rule(POLICY_REPORT, 'true', bind('s', STATUS, `[${lines.join(', ')}].join('\\n')`));
+  return rule(POLICY_REPORT, 'true', bind('s', STATUS, joined('\\n', lines)));
 }
 
 /** The template has created the object, or may have changed it, or may have deleted it if it is `absent`. */
