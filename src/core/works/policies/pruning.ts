@@ -30,6 +30,8 @@ export interface TemplateChange {
   kept: Iterable<string>;
   /** `before` comes from a release that never became stable. */
   undoes: boolean;
+  /** The cluster may have another version of the template than `before`, so nothing may be pruned. */
+  unsure?: boolean;
 }
 
 export function templateChange(
@@ -52,7 +54,8 @@ export interface Pruning {
 }
 
 /** An object is pruned only if the template asks for that both before and after, or if a failed release made it. */
-function askedLevel({ before, after, undoes }: TemplateChange): PruneLevel {
+function askedLevel({ before, after, undoes, unsure }: TemplateChange): PruneLevel {
+  if (unsure) return 'None';
   const levels = [before, after ?? before].map(pruneLevel);
   if (!undoes) return least(...levels);
   const asked = levels.some((level) => level !== 'None') && enforces(before) && enforces(after ?? before);

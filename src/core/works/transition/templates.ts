@@ -13,7 +13,7 @@ import {
   templateChange,
 } from '../policies/pruning.ts';
 import type { PolicyReport, TouchedObject } from '../policies/report.ts';
-import { enforces, isPattern, isTemplate, mustExist, type Subject, subjectsOf } from '../policies/template.ts';
+import { isPattern, isTemplate, mustExist, type Subject, subjectsOf } from '../policies/template.ts';
 import { ANNOTATION, APPLY, annotated, isLeftAlone, strategyOf, withoutValue, withValue } from '../spec.ts';
 import { type Answer, type Answers, isApplied, isMissing } from './answers.ts';
 import type { AnsweredWork } from './facts.ts';
@@ -38,34 +38,49 @@ export function policyReportOf({ work }: Answers, { manifest, report }: Answer):
   return reportOf(manifest, current ?? []);
 }
 
-function heldTemplates({ own, others }: WorkChange): { work: AnsweredWork; answer: Answer }[] {
+type Held = { work: AnsweredWork; answer: Answer };
+
+function heldTemplates({ own, others }: WorkChange): Held[] {
   return [...(own ? [own] : []), ...others].flatMap((work) =>
     work.objects.filter(({ manifest }) => isTemplate(manifest)).map((answer) => ({ work, answer })),
   );
 }
 
-const changeOf = ({ among, orphans = new Set(), undoes }: PolicyChange, { manifest }: Answer): TemplateChange =>
-  templateChange(manifest, among, orphans, undoes);
+const isSettled = (work: AnsweredWork): boolean => work.answered && !isInterim(work) && !work.releasing;
+
+function changeOf(change: PolicyChange, { work, answer }: Held): TemplateChange {
+  const { among, orphans = new Set(), undoes } = change;
+  const copies = heldTemplates(change).filter((held) => held.answer.key === answer.key);
+  const unsure = copies.length > 1 || !isSettled(work) || !isApplied(answer);
+  return { ...templateChange(answer.manifest, among, orphans, undoes), unsure };
+}
 
 /** Gives nothing where the last write, or the deletion, prunes just what it should. */
-function pruningFacts(change: TemplateChange, work: AnsweredWork, answer: Answer): Facts['pruning'] {
-  const { before, after } = change;
+function pruningFacts(change: TemplateChange): Facts['pruning'] {
+  const { before, after, unsure } = change;
   const { level, doomed, spared } = pruningOf(change);
   const spare = level === 'None' ? [] : spared.map(({ source }) => source);
-  // The cluster may have missed an earlier change's interim writes, so their limits stand.
-  const earlier = isInterim(work) ? work.memory?.objects[answer.key]?.pruning : undefined;
-  if (earlier) return { level: least(level, earlier.level), spare: [...new Set([...earlier.spare, ...spare])] };
-  const drops = doomed.length + spared.length > 0;
   const unasked = pruneLevel(after ?? before);
   const prunesMore = least(pruneLevel(before), unasked) !== unasked;
-  // Until the agent answers, the cluster may have a version of the template that prunes more.
-  const unsure = !after && !(work.answered && isApplied(answer));
-  const needed = prunesMore || unsure || (drops && (level !== unasked || spare.length > 0 || change.undoes));
-  return needed && before.kind === 'ConfigurationPolicy' && (!after || enforces(after)) ? { level, spare } : undefined;
+  const drops = doomed.length + spared.length > 0;
+  const needed =
+    prunesMore || (unsure && (!after || unasked !== 'None')) || (drops && (level !== unasked || spare.length > 0));
+  return needed ? { level, spare } : undefined;
+}
+
+function pruningFor(change: PolicyChange, key: string, { leaving, moving }: Facts): Facts['pruning'] {
+  if (partsOf(key).kind !== 'ConfigurationPolicy') return undefined;
+  const held = heldTemplates(change).find(({ answer }) => answer.key === key);
+  if (held) return pruningFacts(changeOf(change, held));
+  // No work lists the template, but the cluster has it still if it is between two steps, or if the agent is behind.
+  const mayBeThere = moving || [change.own, ...change.others].some((work) => work && !isSettled(work));
+  const wanted = change.wanted.find((object) => object.key === key)?.manifest;
+  const mayPrune = wanted ? pruneLevel(wanted) !== 'None' : leaving && moving;
+  return mayBeThere && mayPrune ? { level: 'None', spare: [] } : undefined;
 }
 
 /** Without a report, each entry is taken to have acted, and the probe then drops what is not there. */
-function touchedBy(work: AnsweredWork, answer: Answer): (subject: Subject) => TouchedObject[] {
+function touchedBy({ work, answer }: Held): (subject: Subject) => TouchedObject[] {
   const report = policyReportOf(work, answer);
   if (report) return (subject) => report.objects.filter(({ key }) => mayBeSame(key, subject.key));
   if (work.answered && isMissing(answer)) return () => [];
@@ -78,8 +93,8 @@ function enforcedFacts(change: PolicyChange): [key: string, Enforced][] {
     const open = enforced && (own && isInterim(own) ? enforced : stillToCheck(key, enforced, among));
     return open ? [[key, open]] : [];
   });
-  const left = (notesEnforced ? heldTemplates(change) : []).flatMap(({ work, answer }) =>
-    leftEnforced(changeOf(change, answer), touchedBy(work, answer)),
+  const left = (notesEnforced ? heldTemplates(change) : []).flatMap((held) =>
+    leftEnforced(changeOf(change, held), touchedBy(held)),
   );
   return [...left, ...noted];
 }
@@ -90,15 +105,17 @@ const ENFORCED_KEPT = 30;
 /** Adds what a change of templates calls for to the facts that were gathered for the first write of an assignment. */
 export function withTemplateFacts(gathered: ReadonlyMap<string, Facts>, change: PolicyChange): Map<string, Facts> {
   const facts = new Map(gathered);
-  // Where a template moves between steps, this work's own copy is the later one.
-  for (const { work, answer } of heldTemplates(change).toReversed()) {
-    const known = facts.get(answer.key);
-    if (known) facts.set(answer.key, { ...known, pruning: pruningFacts(changeOf(change, answer), work, answer) });
+  for (const [key, known] of gathered) {
+    const pruning = pruningFor(change, key, known);
+    if (pruning || known.pruning) facts.set(key, { ...known, pruning });
   }
   for (const [key, enforced] of enforcedFacts(change).slice(0, ENFORCED_KEPT))
     if (!facts.has(key) && !change.staying.has(key)) facts.set(key, { enforced });
   return facts;
 }
+
+/** No cluster refuses this spec, and it neither enforces nor prunes. */
+const INERT = { remediationAction: 'inform', 'object-templates': [] };
 
 function atLevel(template: JsonObject, level: PruneLevel): JsonObject {
   const judged = withoutValue(template, ['metadata', 'annotations', ANNOTATION.unjudged]);
@@ -118,11 +135,11 @@ export function withPruningWrites(writes: ObjectWrites, change: WorkChange): Obj
   const { key, id, manifest, facts } = writes;
   const { pruning, leaving } = facts;
   if (!pruning) return writes;
-  const held = heldTemplates(change).find(({ answer }) => answer.key === key)?.answer.manifest;
+  const held = heldTemplates(change).find(({ answer }) => answer.key === key)?.answer.manifest ?? manifest;
   // A template that stays on the cluster prunes nothing, and one that another work owns is not this work's to change.
   const owned = [undefined, 'ours'].includes(leaving?.seen) || !!writes.tasks.reclaim;
   const mayChange = leaving ? leaving.fate === 'delete' && owned : !isLeftAlone(strategyOf(change.spec, id));
-  if (!held || !mayChange) return writes;
+  if (!mayChange) return writes;
 
   const form = (template: JsonObject, level: PruneLevel): Form => ({
     manifest: atLevel(template, level),
@@ -137,7 +154,10 @@ export function withPruningWrites(writes: ObjectWrites, change: WorkChange): Obj
     ...writes.tasks,
     ...((leaving || writes.tasks.inspect) && { inspect: read }),
     ...(pruning.spare.length > 0 && { spare: form(without(held, pruning.spare), 'None') }),
-    prune: form(leaving ? held : manifest, pruning.level),
+    prune: form(
+      leaving && pruning.level !== 'None' ? held : { ...manifest, ...(leaving && { spec: INERT }) },
+      pruning.level,
+    ),
   };
   const defaultForm = (phase: Phase | undefined): Form | undefined =>
     phase && isBefore(phase, 'prune') ? read : writes.defaultForm(phase);
