@@ -11,7 +11,7 @@ const { FUNCTIONS, resources } = await tsImport('./resources.ts', import.meta.ur
 const { environmentProblems } = await tsImport('./environment.ts', import.meta.url);
 
 const NEVER = /^src\/(sandbox|cli)\/|^node_modules\/(dynalite|level)\/|^node_modules\/zod\/v4\/locales\/(?!en\.)/;
-const NOT_IN_API = /^src\/(hub\/|config\/(?!feature-gates|suggest))|^node_modules\/@kubernetes\//;
+const NOT_IN_API = /^src\/(hub\/|config\/(?!feature-gates|namespace-name|suggest))|^node_modules\/@kubernetes\//;
 const NOT_AT_API_START = /^node_modules\/@octokit\/(rest|core|auth-app)\//;
 
 /** Through zod's `z` export esbuild cannot tell what is used, and keeps all of it with every translation: 450 KB. */

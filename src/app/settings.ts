@@ -55,6 +55,7 @@ function common(read: SettingsReader): Common {
     tuning: {
       ...DEFAULT_TUNING,
       root: read.optional('ROOT') ?? DEFAULT_TUNING.root,
+      namespace: read.optional('NAMESPACE'),
       graceMs: read.optional('GRACE') ?? DEFAULT_TUNING.graceMs,
       workManifestBytes: read.optional('WORK_MANIFEST_BYTES') ?? DEFAULT_TUNING.workManifestBytes,
       featureGates: read.optional('FEATURE_GATES') ?? DEFAULT_TUNING.featureGates,

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { parseFeatureGates } from '../config/feature-gates.ts';
+import { NAMESPACE_NAME } from '../config/namespace-name.ts';
 import { parseDuration } from '../core/base/duration.ts';
 import { messageOf } from '../ports/system.ts';
 
@@ -56,6 +57,7 @@ export const VARIABLES = {
   REPOSITORY: text(/^[\w.-]+\/[\w.-]+$/, 'the config repo as owner/name'),
   BRANCH: text(/^(?!refs\/)[^\s~^:?*[\\]+$/, 'a branch name such as main, without refs/heads/'),
   ROOT: converted(folder, 'a folder inside the repo, such as rollouts'),
+  NAMESPACE: text(NAMESPACE_NAME, 'the name of a namespace on the hub, such as policies'),
   TABLE: text(/^[\w.-]{3,255}$/, 'the name of a DynamoDB table'),
   SECRETS_PATH: text(/^(\/[\w.-]+)+$/, 'an SSM path such as /rollwave/prod, with no slash at the end'),
   SECRETS_DIR: z.string(),

@@ -14,6 +14,7 @@ export interface DevOptions {
   port: number;
   state?: string;
   root: string;
+  namespace?: string;
   grace: number;
   featureGates: FeatureGates;
   extensions?: string;
@@ -33,7 +34,12 @@ export async function dev(options: DevOptions): Promise<void> {
     stateDir: options.state && resolve(options.state),
     registry: options.extensions ? parseExtensions(await readFile(options.extensions, 'utf8')) : undefined,
     recover: options.recover,
-    tuning: { root: options.root, graceMs: options.grace, featureGates: options.featureGates },
+    tuning: {
+      root: options.root,
+      namespace: options.namespace || undefined,
+      graceMs: options.grace,
+      featureGates: options.featureGates,
+    },
     log: terminalLog(),
   });
   const labels = new Set(fleet.managed.flatMap((each) => Object.entries(each.labels).map((pair) => pair.join('='))));

@@ -17,7 +17,7 @@ import { CliFailure } from './failure.ts';
 import { memoOfCheckout } from './history.ts';
 import { workTreeSource } from './work-tree.ts';
 
-export interface ConfigOptions extends Pick<Tuning, 'root' | 'workManifestBytes' | 'featureGates'> {
+export interface ConfigOptions extends Pick<Tuning, 'root' | 'namespace' | 'workManifestBytes' | 'featureGates'> {
   json?: boolean;
 }
 
@@ -27,7 +27,7 @@ export interface RenderOptions extends ConfigOptions {
   claim?: Record<string, string>;
 }
 
-async function load(dir: string, { root, workManifestBytes, featureGates }: ConfigOptions): Promise<Config> {
+async function load(dir: string, { root, namespace, workManifestBytes, featureGates }: ConfigOptions): Promise<Config> {
   if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) {
     throw new CliFailure(`${dir} is not a folder. Give the top folder of the config repo.`, 2);
   }
@@ -39,7 +39,7 @@ async function load(dir: string, { root, workManifestBytes, featureGates }: Conf
       `There is no folder ${path}. Give the top folder of the config repo, or name another with --root.`,
     );
   }
-  const options = { root, workManifestBytes, featureGates };
+  const options = { root, namespace, workManifestBytes, featureGates };
   const config = await loadConfig(await workTreeSource(dir), { ...options, memo: await memoOfCheckout(dir, options) });
   if (config.rollouts.size === 0 && config.problems.length === 0) {
     console.error(

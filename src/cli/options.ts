@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import { type FeatureGates, parseFeatureGates } from '../config/feature-gates.ts';
+import { NAMESPACE_NAME } from '../config/namespace-name.ts';
 import { parseDuration } from '../core/base/duration.ts';
 import { messageOf } from '../ports/system.ts';
 
@@ -32,6 +33,13 @@ export function featureGates(text: string): FeatureGates {
   } catch (error) {
     throw new InvalidArgumentError(messageOf(error));
   }
+}
+
+/** Empty text means that there is no default, as it does in a deployment's settings. */
+export function namespace(text: string): string {
+  if (text !== '' && !NAMESPACE_NAME.test(text))
+    throw new InvalidArgumentError('Use up to 63 lower-case letters, digits and hyphens.');
+  return text;
 }
 
 export function keyValue(text: string, earlier: Record<string, string> = {}): Record<string, string> {

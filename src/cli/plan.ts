@@ -75,8 +75,8 @@ async function deployedAt(url: string, git: GitRepo, options: LoadOptions, unche
 }
 
 async function planCheckout(dir: string, git: GitRepo, options: PlanOptions): Promise<Plan> {
-  const { root, workManifestBytes, featureGates, kubeconfig, url = process.env.ROLLWAVE_URL } = options;
-  const load = { root, workManifestBytes, featureGates };
+  const { root, namespace, workManifestBytes, featureGates, kubeconfig, url = process.env.ROLLWAVE_URL } = options;
+  const load = { root, namespace, workManifestBytes, featureGates };
   const { base, ancestor } = await findFork(git, options.base);
   const unchecked = url ? [] : ['Not checked: stable revisions; open runs. Give --url.'];
   const deployed = url ? await deployedAt(url, git, load, unchecked) : undefined;

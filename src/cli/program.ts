@@ -10,7 +10,7 @@ import type { DevOptions } from './dev.ts';
 import type { DoctorOptions } from './doctor.ts';
 import { CliFailure } from './failure.ts';
 import type { ConfigOptions, RenderOptions } from './offline.ts';
-import { between, DEV_URL, duration, featureGates, keyValue, port, wholeNumber } from './options.ts';
+import { between, DEV_URL, duration, featureGates, keyValue, namespace, port, wholeNumber } from './options.ts';
 import type { PlanOptions } from './plan.ts';
 import type { ReadOptions } from './read.ts';
 import type { RecoverOptions } from './recover.ts';
@@ -33,6 +33,9 @@ const FEATURE_GATES = new Option('--feature-gates <gates>', 'such as ClusterUpgr
   .env('ROLLWAVE_FEATURE_GATES')
   .argParser(featureGates)
   .default(DEFAULT_TUNING.featureGates, 'all off');
+const NAMESPACE = new Option('--namespace <name>', 'the namespace of config documents that name none')
+  .env('ROLLWAVE_NAMESPACE')
+  .argParser(namespace);
 
 const ACTION_HELP: Record<Action, { does: string; argument: string; example: string }> = {
   approve: { does: 'Open the gate that a run waits at', argument: '[GROUP]', example: 'apps/storefront europe' },
@@ -52,6 +55,7 @@ function readsConfig(command: Command): Command {
   return command
     .argument(...CONFIG_REPO)
     .option('--root <folder>', 'the folder in it that holds the rollouts', DEFAULT_TUNING.root)
+    .addOption(NAMESPACE)
     .option('--work-manifest-bytes <n>', "the hub's limit for one work", wholeNumber, LIMITS.workManifestBytes)
     .addOption(FEATURE_GATES)
     .option(...JSON_OUTPUT);
@@ -94,6 +98,7 @@ function addConfigCommands(add: Add): void {
     .option('--url <url>', "Rollwave's address, for stable revisions and open runs (default: ROLLWAVE_URL, else none)")
     .option('--kubeconfig <file>', 'the hub, for waves and the dry run')
     .option('--root <folder>', 'the folder that holds the rollouts', DEFAULT_TUNING.root)
+    .addOption(NAMESPACE)
     .option('--work-manifest-bytes <n>', "the hub's limit for one work", wholeNumber, LIMITS.workManifestBytes)
     .addOption(FEATURE_GATES)
     .option(...JSON_OUTPUT)
@@ -109,6 +114,7 @@ function addSandboxCommands(add: Add): void {
     .option('--port <N>', 'the port to listen on; 0 takes a free one', port, Number(new URL(DEV_URL).port))
     .option('--state <DIR>', 'keep state here, so that it survives a restart or a kill')
     .option('--root <FOLDER>', 'the folder of the repository that holds the rollouts', DEFAULT_TUNING.root)
+    .addOption(NAMESPACE)
     .addOption(
       new Option('--grace <DURATION>', 'how long a failing cluster counts as progressing')
         .argParser(duration)
@@ -178,6 +184,7 @@ function addControlCommands(add: Add): void {
     .option('--to <n>', 'restore this revision, by its number in "rollwave history"', wholeNumber)
     .option('--dir <dir>', 'the checkout of the config repo', '.')
     .option('--root <folder>', 'the folder of the repo that holds the rollouts', DEFAULT_TUNING.root)
+    .addOption(NAMESPACE)
     .action(async (name: Name, options: UndoOptions) => (await import('./undo.ts')).undo(name, options));
 
   add('adopt', 'rollwave adopt apps/storefront')
@@ -230,6 +237,7 @@ function addOperatorCommands(add: Add): void {
         .default('all'),
     )
     .option('--feature-gates <LIST>', 'in place of ROLLWAVE_FEATURE_GATES, such as ClusterUpgradeGroup=true')
+    .addOption(NAMESPACE)
     .option('--workers <N>', 'how many rollouts this process advances at once', between(1, 1_000), 32)
     .option('--tick-seconds <N>', 'how often to poll the branch and the placements', between(1, 120), 10)
     .option('--host <ADDRESS>', 'the address to listen on', '127.0.0.1')

@@ -7,18 +7,24 @@ import { interrupted } from './terminal.ts';
 export interface ServeOptions extends Pick<ServerOptions, 'host' | 'port' | 'metricsPort' | 'workers'> {
   controllerMode: ServerOptions['mode'];
   featureGates?: string;
+  namespace?: string;
   tickSeconds: number;
 }
 
 export async function serve({
   controllerMode: mode,
   featureGates,
+  namespace,
   tickSeconds,
   ...options
 }: ServeOptions): Promise<void> {
   const stopping = interrupted();
   const log = powertoolsLog();
-  const env = { ...process.env, ROLLWAVE_FEATURE_GATES: featureGates ?? process.env.ROLLWAVE_FEATURE_GATES };
+  const env = {
+    ...process.env,
+    ROLLWAVE_FEATURE_GATES: featureGates ?? process.env.ROLLWAVE_FEATURE_GATES,
+    ROLLWAVE_NAMESPACE: namespace,
+  };
   const source = { env, getParameters: ssmParameters() };
   const server = await startServer({ ...options, mode, tickMs: tickSeconds * 1000, source, clock, log });
   log.info('Serving', { mode, url: server.url, metricsUrl: server.metricsUrl });

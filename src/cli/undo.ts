@@ -11,6 +11,7 @@ export interface UndoOptions extends ConnectionOptions {
   to?: number;
   dir: string;
   root: string;
+  namespace?: string;
 }
 
 /** After a rollback, Git still asks for the revision that failed, not the one that is being restored. */
@@ -55,7 +56,7 @@ function sideEffects(rollout: RolloutKey, hash: string, before: Config, after: C
   const restored = after.rollouts.get(rollout)?.hash === hash;
   return [
     !restored &&
-      `the checkout does not give that revision of ${rollout}. Unless an earlier version of Rollwave built it, run "rollwave validate", and check --root.`,
+      `the checkout does not give that revision of ${rollout}. Unless an earlier version of Rollwave built it, run "rollwave validate", and check --root and --namespace.`,
     restored && before.rollouts.has(rollout) && changed.includes(rollout) && 'its strategy or gates go back too.',
     others.length > 0 && `these files also change ${others.join(', ')}.`,
     placements(before) !== placements(after) && 'these files also change a Placement.',
@@ -74,6 +75,7 @@ export async function undo(name: string | undefined, options: UndoOptions): Prom
   const load = async (): Promise<Config> =>
     loadConfig(await workTreeSource(root), {
       root: options.root,
+      namespace: options.namespace,
       workManifestBytes: Number.MAX_SAFE_INTEGER,
       featureGates: { ClusterUpgradeGroup: true },
       merged: true,

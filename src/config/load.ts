@@ -3,6 +3,7 @@ import { LIMITS } from '../core/base/limits.ts';
 import { mayHideSomething, type PlacementDocument, type Problem } from '../core/model/desired.ts';
 import { type RolloutKey, rolloutKey, type Window } from '../core/model/spec.ts';
 import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
+import { givenNamespaces, refuseChangedDefault } from './files/default-namespace.ts';
 import { endlessFreeze, freezeWindows } from './files/freeze.ts';
 import { readIgnoreRules } from './files/ignore-file.ts';
 import { type Memo, type MemoOptions, packMemo, unpackMemo } from './files/memo.ts';
@@ -77,7 +78,10 @@ async function scanAll(files: SourceFile[], repo: RepoFiles, memo: Memo): Promis
     // A link and a file can have the same blob, so a link is known by its type.
     const id = file.type === 'file' ? file.id : file.type;
     // A problem may depend on what the file held before, so it is never taken from the memo.
-    return [file.path, known?.id === id && !known.problem ? known : scanFile(id, await repo.parse(file))];
+    return [
+      file.path,
+      known?.id === id && !known.problem ? known : scanFile(id, await repo.parse(file), repo.defaultNamespace),
+    ];
   };
   return new Map(await Promise.all(files.map(scan)));
 }
@@ -134,7 +138,7 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
   const past = memo.files;
   const rules = await readIgnoreRules(source, past.hadIgnoreRules);
   if ('cause' in rules) return refuse(rules, options);
-  const repo = new RepoFiles(source, root, rules, filesInUse(past));
+  const repo = new RepoFiles(source, root, rules, filesInUse(past), options.namespace);
   const listed = await repo.listDocuments(root);
   const oversized = tooLarge(listed);
   if (oversized) return refuse(oversized, options);
@@ -142,7 +146,8 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
   const scans = await scanAll(listed, repo, memo);
   const roles = assignRoles(scans, past);
   const { config } = roles;
-  const declarations = refuseDuplicates([...config.values()].flatMap((scan) => scan.declarations ?? []));
+  const declared = [...config.values()].flatMap((scan) => scan.declarations ?? []);
+  const declarations = refuseDuplicates(refuseChangedDefault(declared, memo.namespaces));
   const tooManyDeclared = tooMany(declarations.filter(isRollout));
   if (tooManyDeclared) return refuse(tooManyDeclared, options);
 
@@ -155,7 +160,7 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
   const checked = withRepoFaults(found, declarations, policies.templateOwners, options);
   const ofDocuments = [
     ...roles.problems,
-    ...(await locateFaults(policies.danglingBindings, repo)),
+    ...(await locateFaults(policies.bindingFaults, repo)),
     ...[...config.values()].flatMap((scan) => scan.problem ?? []),
     ...declarations.flatMap((one) => (one.key && isRollout(one) ? ofRollout(one.problems, one.key) : one.problems)),
   ];
@@ -178,12 +183,13 @@ export async function loadConfig(source: ConfigSource, options: LoadOptions): Pr
   const allScans = new Map([...scans, ...(await scanAll(elsewhere, repo, memo))]);
   const inGit = await repo.listWithIgnored(root);
   const files = nextRecord(past, { roles, scans: allScans, valid, mayHide, inGit, hadIgnoreRules: rules.any });
+  const namespaces = givenNamespaces(declarations, memo.namespaces, mayHide);
   return {
     rollouts,
     placements: declarations.flatMap((one) => (one.type === 'placement' && one.valid) || []),
     freeze: frozen.freeze,
     problems,
     mentioned: mentionedObjects(scans, declarations, problems, (key) => rollouts.has(key)),
-    memo: packMemo({ scans: allScans, hashes, files, orphaningRules, templateOwners }, options),
+    memo: packMemo({ scans: allScans, hashes, files, orphaningRules, templateOwners, namespaces }, options),
   };
 }

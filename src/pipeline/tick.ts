@@ -87,7 +87,7 @@ export async function tick(ports: TickPorts): Promise<void> {
   );
   await pLimit(DISPATCH_CONCURRENCY).map(due.rollouts, ({ rollout }) => attempt(dispatcher.advance(rollout)));
   const head = await polled;
-  const moved = head !== undefined && !isIndexOf(index, head);
+  const moved = head !== undefined && !isIndexOf(index, head, tuning.namespace);
   const approved = index && (await attempt(pastWeakenedGates(ports, index)))?.length;
   if (due.revise || moved || approved) await attempt(dispatcher.revise());
 

@@ -3,6 +3,8 @@ import { LIMITS } from '../core/base/limits.ts';
 export interface Tuning {
   /** The rollouts are in this folder of the config repo. */
   root: string;
+  /** A config document that names no namespace is in this one. */
+  namespace?: string;
   workManifestBytes: number;
   featureGates: { ClusterUpgradeGroup: boolean };
   /** A rollout may name only these extensions. */

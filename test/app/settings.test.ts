@@ -26,6 +26,7 @@ describe('readSettings', () => {
     const env = {
       ...LAMBDA,
       ROLLWAVE_ROOT: './deploy/',
+      ROLLWAVE_NAMESPACE: 'policies',
       ROLLWAVE_GRACE: '0',
       ROLLWAVE_PUBLIC_URL: 'https://rollwave.example.com/',
       ROLLWAVE_EKS_CLUSTER: 'hub',
@@ -34,7 +35,13 @@ describe('readSettings', () => {
     const parameters = { 'github-token': 'token\n', 'eks-ca': btoa(PEM), 'slack-url': 'https://example.com/a/' };
     expect(await readSettings(source(env, parameters), FUNCTION_PARTS.advance)).toMatchObject({
       branch: 'main',
-      tuning: { root: 'deploy', graceMs: 0, publicUrl: 'https://rollwave.example.com', workManifestBytes: 512_000 },
+      tuning: {
+        root: 'deploy',
+        namespace: 'policies',
+        graceMs: 0,
+        publicUrl: 'https://rollwave.example.com',
+        workManifestBytes: 512_000,
+      },
       github: { auth: { token: 'token' } },
       hub: { eks: { cluster: 'hub', endpoint: 'https://hub.example.com', ca: PEM, region: 'eu-west-1' } },
       notifications: { slackUrl: 'https://example.com/a/' },

@@ -150,3 +150,26 @@ it('the hub gets what render shows, and a deployment sees the links that validat
   write({ 'rollouts/v1.2': null });
   expect(await rendered(dir)).toEqual(onHub());
 });
+
+describe('--namespace', () => {
+  const bare = (spec = {}) => ({ [OWN]: rollout(spec).replace('  namespace: apps\n', '') });
+
+  it.each([
+    ['validate', 'shops/web'],
+    ['render', 'shops.web'],
+    ['plan', 'shops/web'],
+  ])('gives %s the default namespace, as ROLLWAVE_NAMESPACE does', async (command, name) => {
+    const { dir, write } = checkout(repo(bare()));
+    write(bare({ selfHeal: false }));
+    expect(await run(command, dir)).toEqual({ code: 1, text: expect.stringContaining('--namespace') });
+    const passed = { code: 0, text: expect.stringContaining(name) };
+    expect(await run(command, dir, '--namespace', 'shops')).toEqual(passed);
+    vi.stubEnv('ROLLWAVE_NAMESPACE', 'shops');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    expect(await run(command, dir)).toEqual(passed);
+  });
+
+  it('must be the name of a namespace', async () => {
+    expect((await run('validate', folder(repo()).dir, '--namespace', 'Shops')).code).toBe(2);
+  });
+});

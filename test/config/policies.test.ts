@@ -129,7 +129,7 @@ describe('policies', () => {
   const strategy = (name, type) => policy(name, { rolloutStrategy: { type } });
   it.each([
     [
-      'Policy-p.json:20: The policy uses hub templates',
+      'Policy-p.json:21: The policy uses the hub template',
       only(template('p', { raw: '{{hub .ManagedClusterName hub}}' })),
     ],
     ['kind "CertificatePolicy" is Compliant', only(template('p', {}, 'CertificatePolicy'))],

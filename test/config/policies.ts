@@ -1,3 +1,5 @@
+import { parse } from 'yaml';
+
 /** Each builder gives one file of a config repo, in the namespace `apps`. */
 const GROUP = 'policy.open-cluster-management.io';
 
@@ -9,12 +11,18 @@ const file = (version, kind, name, fields) => ({
   ),
 });
 
+const OPERATOR = { complianceType: 'musthave', upgradeApproval: 'None', subscription: { name: 'demo' } };
+
 export const template = (name, spec = {}, kind = 'ConfigurationPolicy') => ({
   objectDefinition: {
-    apiVersion: `${GROUP}/v1`,
+    apiVersion: `${GROUP}/${kind === 'OperatorPolicy' ? 'v1beta1' : 'v1'}`,
     kind,
     metadata: { name },
-    spec: { remediationAction: 'inform', ...spec },
+    spec: {
+      remediationAction: 'inform',
+      ...(kind === 'OperatorPolicy' ? OPERATOR : { 'object-templates': [] }),
+      ...spec,
+    },
   },
 });
 
@@ -23,6 +31,16 @@ export const policy = (name, spec = {}) =>
 
 export const policySet = (name, policies, spec = {}) =>
   file('v1beta1', 'PolicySet', name, { spec: { policies, ...spec } });
+
+/** Gives the same files, with no document in them naming its namespace. */
+export const withoutNamespace = (files) =>
+  Object.fromEntries(
+    Object.entries(files).map(([path, content]) => {
+      const document = typeof content === 'string' ? parse(content) : content;
+      const { namespace: _, ...metadata } = document.metadata;
+      return [path, JSON.stringify({ ...document, metadata }, null, 2)];
+    }),
+  );
 
 export const binding = (subject, { kind = 'PolicySet', placement = 'stores', ...fields } = {}) =>
   file('v1', 'PlacementBinding', `${subject}-${placement}`, {

@@ -4,12 +4,14 @@ import { BUILDER_VERSION } from '../../core/model/revision.ts';
 import type { ValidRollout } from '../../core/repo-index/next-desired.ts';
 import type { Tuning } from '../../ports/tuning.ts';
 import { type TemplateOwners, templateOwnersSchema } from '../policies/template-owners.ts';
+import type { GivenNamespaces } from './default-namespace.ts';
 import { type FileRecord, packRecord, unpackRecord } from './record.ts';
 import type { Scan } from './scan.ts';
 
 const orphaningRulesSchema = z.record(z.string(), z.array(z.string()));
+const namespacesSchema = z.array(z.tuple([z.string(), z.string()]));
 
-export interface MemoOptions extends Pick<Tuning, 'root' | 'workManifestBytes'> {
+export interface MemoOptions extends Pick<Tuning, 'root' | 'namespace' | 'workManifestBytes'> {
   memo?: Json;
 }
 
@@ -23,6 +25,7 @@ export interface Memo {
   files: FileRecord;
   templateOwners: TemplateOwners;
   orphaningRules: Record<string, string[]>;
+  namespaces: GivenNamespaces;
 }
 
 interface StoredCache {
@@ -34,14 +37,22 @@ interface StoredCache {
  * The seal stands in for a schema, since it matches only a cache that this version wrote with these options. It leaves
  * out feature gates and registered names, which every load checks again.
  */
-function seal(content: unknown, { root, workManifestBytes }: MemoOptions): string {
-  return contentHash([BUILDER_VERSION, root, workManifestBytes, content]);
+function seal(content: unknown, { root, namespace, workManifestBytes }: MemoOptions): string {
+  return contentHash([BUILDER_VERSION, root, namespace ?? '', workManifestBytes, content]);
 }
 
-export function packMemo({ scans, hashes, files, templateOwners, orphaningRules }: Memo, options: MemoOptions): Json {
+export function packMemo(memo: Memo, options: MemoOptions): Json {
+  const { scans, hashes, files, templateOwners, orphaningRules, namespaces } = memo;
   const content = JSON.parse(JSON.stringify({ scans: [...scans], hashes: [...hashes] } satisfies StoredCache)) as Json;
   // `holdings` is a stored key. Renaming it would lose the record of which rollout owns each policy template.
-  return { seal: seal(content, options), content, files: packRecord(files), holdings: templateOwners, orphaningRules };
+  return {
+    seal: seal(content, options),
+    content,
+    files: packRecord(files),
+    holdings: templateOwners,
+    orphaningRules,
+    namespaces: [...namespaces],
+  };
 }
 
 export function unpackMemo(options: MemoOptions): Memo {
@@ -51,5 +62,13 @@ export function unpackMemo(options: MemoOptions): Memo {
   const templateOwners = templateOwnersSchema.safeParse(valueAt(memo, 'holdings')).data ?? {};
   const orphaningRules = orphaningRulesSchema.safeParse(valueAt(memo, 'orphaningRules')).data ?? {};
   const files = unpackRecord(valueAt(memo, 'files'));
-  return { scans: new Map(cache?.scans), hashes: new Map(cache?.hashes), files, templateOwners, orphaningRules };
+  const namespaces = new Map(namespacesSchema.safeParse(valueAt(memo, 'namespaces')).data);
+  return {
+    scans: new Map(cache?.scans),
+    hashes: new Map(cache?.hashes),
+    files,
+    templateOwners,
+    orphaningRules,
+    namespaces,
+  };
 }

@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { valueAt } from '../../core/base/json.ts';
 import { type ConfigSource, contains, type SourceFile } from '../../ports/config-source.ts';
 import { type Located, type ParsedFile, parseFile } from '../yaml/documents.ts';
+import { inDefaultNamespace } from './default-namespace.ts';
 import { IGNORE_FILE, type IgnoreRules } from './ignore-file.ts';
 import { pathAndParents, resolvePath } from './paths.ts';
 import { hasMistypedEnding, whyUnreadable } from './unreadable-file.ts';
@@ -37,6 +38,7 @@ const byPath = (a: SourceFile, b: SourceFile): number => (a.path < b.path ? -1 :
 
 /** Shows a source without its ignored files, and caches it for one load, so that nothing is listed or read twice. */
 export class RepoFiles {
+  readonly defaultNamespace: string | undefined;
   private readonly source: ConfigSource;
   private readonly root: string;
   private readonly rules: IgnoreRules;
@@ -48,7 +50,8 @@ export class RepoFiles {
   private underRoot?: Promise<Map<string, SourceFile[]>>;
   private failure?: { error: unknown };
 
-  constructor(source: ConfigSource, root: string, rules: IgnoreRules, inUse: string[]) {
+  constructor(source: ConfigSource, root: string, rules: IgnoreRules, inUse: string[], defaultNamespace?: string) {
+    this.defaultNamespace = defaultNamespace;
     this.source = source;
     this.root = root;
     this.rules = rules;
@@ -96,11 +99,12 @@ export class RepoFiles {
     return parsed;
   }
 
+  /** Reads a config document again, as it was when it was declared. */
   async document({ file, index }: { file: string; index: number }): Promise<Located> {
     const [source] = await this.list(file);
     const document = source && (await this.parse(source)).documents[index];
     if (!document) throw new Error(`${file} changed while it was being read.`);
-    return document;
+    return inDefaultNamespace(document, this.defaultNamespace);
   }
 
   /** A link's name says little, so it is judged by what it leads to. Its name counts only if that is not in the repo. */

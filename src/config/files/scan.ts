@@ -3,7 +3,9 @@ import type { Problem } from '../../core/model/desired.ts';
 import { rolloutKey } from '../../core/model/spec.ts';
 import type { Declaration } from '../kinds/declaration.ts';
 import { declare, isClusterObject, mayBeOurs } from '../kinds/index.ts';
+import { isPolicyGenerator } from '../kinds/policy-generator.ts';
 import type { Located, ParsedFile } from '../yaml/documents.ts';
+import { inDefaultNamespace } from './default-namespace.ts';
 
 /** A scan says what a file would mean as config. `assignRoles` decides whether the file is config or workload. */
 export interface Scan {
@@ -13,6 +15,8 @@ export interface Scan {
   foreign?: true;
   /** The file holds these Kubernetes objects, as `kind/name`, which declare nothing. The line and kind are those of one. */
   objects?: { line: number; kind: string; names: string[]; mayBeOurs: boolean };
+  /** The file holds a PolicyGenerator at this line. */
+  generator?: number;
   /** These objects are inside its declarations, as inline manifests or policy templates. */
   inline?: string[];
   /** When the file cannot be read, none of its declarations is valid. */
@@ -45,21 +49,33 @@ function objectsIn(documents: Located[]): Scan['objects'] {
   };
 }
 
-export function scanFile(id: string, { documents, problem }: ParsedFile): Scan {
+export function scanFile(id: string, { documents, problem }: ParsedFile, defaultNamespace?: string): Scan {
   const others: Located[] = [];
-  const declarations = documents.flatMap((document, index): Declaration[] => {
+  const declarations = documents.flatMap((written, index): Declaration[] => {
+    const document = inDefaultNamespace(written, defaultNamespace);
     const declared = declare(document);
     if (!declared) {
-      others.push(document);
+      others.push(written);
       return [];
     }
     const [namespace, name] = ['namespace', 'name'].map((field) => textAt(document.value, 'metadata', field));
     const key = namespace && name ? rolloutKey({ namespace, name }).slice(0, 320) : undefined;
-    const place = { file: document.file, line: document.line, index, key };
+    const place = {
+      file: document.file,
+      line: document.line,
+      index,
+      key,
+      ...(document !== written && { defaulted: true as const }),
+    };
     return [problem ? { ...declared, ...place, valid: undefined, problems: [problem] } : { ...declared, ...place }];
   });
-  const objects = objectsIn(others);
-  const scan: Scan = { id, ...(objects && { objects }), ...(problem && { problem }) };
+  const generator = others.find(({ value }) => isPolicyGenerator(value))?.line;
+  // A PlacementRule beside a binding is part of it, and the binding says whether that is a problem.
+  const binds = declarations.some(({ type }) => type === 'binding');
+  const objects = objectsIn(
+    others.filter(({ value }) => !isPolicyGenerator(value) && !(binds && textAt(value, 'kind') === 'PlacementRule')),
+  );
+  const scan: Scan = { id, ...(objects && { objects }), ...(generator && { generator }), ...(problem && { problem }) };
   if (declarations.length === 0) return scan;
   const inline = documents.flatMap((document) =>
     others.includes(document) ? [] : namesWithin(valueAt(document.value, 'spec')),

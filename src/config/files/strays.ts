@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { plural } from '../../core/base/prose.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import { contains, type SourceFile } from '../../ports/config-source.ts';
+import { GENERATOR_NOT_RUN } from '../kinds/policy-generator.ts';
 import { quote } from '../suggest.ts';
 import { IGNORE_FILE } from './ignore-file.ts';
 import type { FileRecord } from './record.ts';
@@ -61,6 +62,8 @@ export function strayProblems(
     return !mayBeNamed && !folders.some((folder) => contains(folder, file));
   };
   return [
+    // A generator may have taken the place of policies that were committed, so it can hide a rollout.
+    ...[...config, ...former].map(([file, { generator: line }]) => line && { file, line, ...GENERATOR_NOT_RUN }),
     ...[...config].map(([file, scan]) => scan.objects && isStray(file, scan) && strayIn(file, scan)),
     ...[...former].map(([file, scan]) => isStray(file, scan) && leftBehind(file, scan)),
   ].flatMap((problem) => problem || []);

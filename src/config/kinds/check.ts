@@ -102,6 +102,16 @@ function explain(schema: z.ZodType, issue: z.core.$ZodIssue): Fault[] {
   return [{ path, cause: `${nameOf(path)} ${state}.`, fix: issue.message }];
 }
 
+function parse<T>(value: Json, schema: z.ZodType<T>): z.ZodSafeParseResult<T> {
+  return schema.safeParse(withoutNulls(value, []), { reportInput: true, error: usualFix });
+}
+
+/** Validates a part of a manifest. An issue that `isExcused` accepts is no fault. */
+export function schemaFaults(value: Json, schema: z.ZodType, isExcused: (issue: z.core.$ZodIssue) => boolean): Fault[] {
+  const issues = parse(value, schema).error?.issues ?? [];
+  return issues.filter((issue) => !isExcused(issue)).flatMap((issue) => explain(schema, issue));
+}
+
 /**
  * Validates a document of one of our kinds, and gives `data` only if nothing is wrong. A schema's own error message is
  * shown as the fix. `faultsAcrossFields` runs once the schema has passed.
@@ -111,7 +121,7 @@ export function check<T>(
   schema: z.ZodType<T>,
   faultsAcrossFields?: (data: T) => Fault[],
 ): { data?: T; problems: Problem[] } {
-  const { data, error } = schema.safeParse(withoutNulls(document.value, []), { reportInput: true, error: usualFix });
+  const { data, error } = parse(document.value, schema);
   const repeats = document.repeated.filter((path) => !inManifests(path)).slice(0, PROBLEMS_PER_DOCUMENT);
   const faults = [
     ...repeats.map((path): Fault => ({ path, cause: `${nameOf(path)} is given twice.`, fix: 'Keep one of them.' })),

@@ -19,7 +19,7 @@ export interface DeclaredPolicy {
   disabled: boolean;
   /** Each template is named `<kind>/<name>`, which is unique on a cluster. */
   templates: string[];
-  needs: { kind: string; name: string; namespace: string; path: Path }[];
+  needs: { kind: string; name: string; namespace: string; compliance: string; path: Path }[];
   strategy?: AuthoredStrategy;
 }
 
@@ -28,10 +28,13 @@ export interface DeclaredPolicySet {
   ordered: boolean;
   strategy?: AuthoredStrategy;
   controls: Controls;
+  hasExclusions: boolean;
+  hasOverrides: boolean;
 }
 
 interface DeclaredBinding {
-  placement: string;
+  /** This is missing if the binding names a PlacementRule. */
+  placement?: string;
   subjects: { kind: 'Policy' | 'PolicySet'; key: RolloutKey }[];
 }
 
@@ -52,6 +55,8 @@ export type Declared = { problems: Problem[] } & (
 export type Declaration = Declared &
   Place & {
     key?: string;
+    /** The document names no namespace, so its key has the default one. */
+    defaulted?: true;
   };
 
 export type DeclarationOf<T extends Declared['type']> = Extract<Declaration, { type: T }>;

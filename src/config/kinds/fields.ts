@@ -2,12 +2,11 @@ import { z } from 'zod';
 import { parseDuration } from '../../core/base/duration.ts';
 import type { JsonObject } from '../../core/base/json.ts';
 import { SERVER_METADATA } from '../../core/works/server-fields.ts';
+import { NAMESPACE_NAME } from '../namespace-name.ts';
 
 export const API_VERSION = 'rollwave.dev/v1alpha1';
 
-export const namespaceName = z
-  .string()
-  .regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'Use up to 63 lower-case letters, digits and hyphens.');
+export const namespaceName = z.string().regex(NAMESPACE_NAME, 'Use up to 63 lower-case letters, digits and hyphens.');
 
 export const objectName = z
   .string()
@@ -56,9 +55,13 @@ export const labelSelector = z.strictObject({
   matchExpressions: matchExpressions.optional(),
 });
 
+const NO_NAMESPACE =
+  'Add it, or give a default for every document with --namespace, and with ROLLWAVE_NAMESPACE in the deployment.';
+
 export const metadata = z.strictObject({
   name: objectName,
-  namespace: namespaceName,
+  // The default namespace is filled in before this check. An editor knows nothing of it, so the JSON Schema allows a gap.
+  namespace: namespaceName.optional().pipe(z.string(NO_NAMESPACE)),
   labels: textMap.optional(),
   annotations: textMap.optional(),
   ...Object.fromEntries(

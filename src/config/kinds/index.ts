@@ -8,8 +8,9 @@ import type { Declared } from './declaration.ts';
 import { API_VERSION } from './fields.ts';
 import { declareFreeze, freezeSchema } from './freeze.ts';
 import { declarePlacement, placementSchema } from './placement.ts';
-import { declarePolicy, POLICY_GROUP, policySchema } from './policy.ts';
+import { declarePolicy, policySchema } from './policy.ts';
 import { bindingSchema, declareBinding, declarePolicySet, policySetSchema } from './policy-set.ts';
+import { POLICY_GROUP } from './policy-template.ts';
 import { declareRollout, REPLICA_SET, replicaSetSchema, rolloutSchema } from './rollout.ts';
 import { declareUpgrade, TURTLES_API_VERSION, UPGRADE_GROUP, upgradeSchema } from './upgrade.ts';
 
@@ -119,8 +120,7 @@ export function isClusterObject(value: Json): boolean {
 export function mayBeOurs(object: Json): boolean {
   const [apiVersion, kind] = [textAt(object, 'apiVersion'), textAt(object, 'kind')];
   // These are OCM's other kinds in the groups that it shares with us.
-  if (/^(Managed[A-Z]\w+|ManifestWork|PlacementDecision|ClusterClaim|\w+Policy|PolicyGenerator)$/.test(kind))
-    return false;
+  if (/^(Managed[A-Z]\w+|ManifestWork|PlacementDecision|ClusterClaim|\w+Policy)$/.test(kind)) return false;
   if (valueAt(object, 'spec', 'placementRefs') !== undefined) return true;
   return KINDS.some((one) => closest(kind, [one.kind], 2) || nearGroup(apiVersion, one.apiVersion));
 }

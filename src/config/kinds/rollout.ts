@@ -8,31 +8,20 @@ import type { Path } from '../yaml/to-json.ts';
 import { check } from './check.ts';
 import { controls, groupsInWindows, toControls } from './controls.ts';
 import type { Declared, RolloutWithoutWorkload } from './declaration.ts';
+import { deliveryOptions } from './delivery-options.ts';
 import { type Fault, repeatFaults } from './fault.ts';
-import { anyObject, envelope, labelSelector, namespaceName } from './fields.ts';
+import { envelope, namespaceName } from './fields.ts';
 import { groupsNamed, ignoredBlocks, placementRef, servicesNamed, toPlacementRef } from './rollout-strategy.ts';
 import { STEPS_PER_ROLLOUT, sourcePaths, stepFaults, stepSchema, workload } from './workload.ts';
 
 export const REPLICA_SET = 'ManifestWorkReplicaSet';
-
-const patch = z.strictObject({
-  target: z.strictObject({
-    group: z.string().optional(),
-    kind: z.string().min(1),
-    name: z.string().min(1),
-    namespace: z.string().optional(),
-  }),
-  patch: anyObject,
-});
 
 const spec = z.strictObject({
   ...workload,
   steps: z.array(stepSchema).min(1).max(STEPS_PER_ROLLOUT).optional(),
   ordered: z.boolean().default(false),
   targetNamespace: namespaceName.optional(),
-  grantAgent: z.boolean().default(false),
-  substitute: z.boolean().optional(),
-  overrides: z.array(z.strictObject({ clusterSelector: labelSelector, patches: z.array(patch).min(1) })).default([]),
+  ...deliveryOptions.shape,
   placementRefs: z.array(placementRef).min(1),
   ...controls.shape,
 });

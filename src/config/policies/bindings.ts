@@ -1,6 +1,7 @@
 import type { RolloutKey } from '../../core/model/spec.ts';
 import type { Declaration, DeclarationOf, DeclaredPolicySet } from '../kinds/declaration.ts';
 import type { Fault, PlacedFault } from '../kinds/fault.ts';
+import { STEPS_PER_ROLLOUT } from '../kinds/workload.ts';
 import { didYouMean } from '../suggest.ts';
 
 export type Policy = DeclarationOf<'policy'> & { key: RolloutKey };
@@ -70,21 +71,62 @@ function requireSamePlacements(policy: Policy, sets: PolicyRollout[], direct: st
   }
 }
 
-/** What is not bound is delivered nowhere, as in OCM. A dangling binding names a subject that does not exist. */
+function setFaults({ set, delivers }: PolicyRollout): Fault[] {
+  const faults: Fault[] = [];
+  if (set?.hasExclusions) {
+    const fix = 'Every cluster gets the whole set. Move the policy to a set whose Placement leaves those clusters out.';
+    faults.push({ path: ['spec', 'exclusions'], cause: 'The set has exclusions.', fix });
+  }
+  if (delivers.length > STEPS_PER_ROLLOUT) {
+    const cause = `The set delivers ${delivers.length} policies, and the limit is ${STEPS_PER_ROLLOUT}.`;
+    faults.push({
+      path: ['spec', 'policies'],
+      cause,
+      fix: 'Split it into several sets. One binding can name them all.',
+    });
+  }
+  return faults;
+}
+
+/** Many published policies come with a binding to a PlacementRule. A bound set that lists the policy replaces it. */
+function placementRuleFaults(
+  bindings: Binding[],
+  sets: PolicyRollout[],
+  policies: ReadonlyMap<RolloutKey, Policy>,
+): PlacedFault[] {
+  const inSets = new Set(sets.flatMap(({ members }) => members.map(({ key }) => key)));
+  return bindings.flatMap((binding) => {
+    const left = binding.valid?.subjects.find(
+      ({ kind, key }) => kind !== 'Policy' || !(inSets.has(key) || policies.get(key)?.valid?.disabled),
+    );
+    if (!left || binding.valid?.placement) return [];
+    const cause = `The ${left.kind} ${left.key} is bound to a PlacementRule, which has no decision groups.`;
+    const inSet = left.kind === 'Policy' ? ', list it in a PolicySet that is bound to one,' : ',';
+    return {
+      in: binding,
+      path: ['placementRef', 'kind'],
+      cause,
+      fix: `Use a Placement${inSet} or remove the binding.`,
+    };
+  });
+}
+
+/** What is not bound is delivered nowhere, as in OCM. A binding has a fault if it cannot bind one of its subjects. */
 export function followBindings(declarations: Declaration[]): {
   rollouts: PolicyRollout[];
-  danglingBindings: PlacedFault[];
+  bindingFaults: PlacedFault[];
 } {
   const policies = keyed(declarations.filter((one) => one.type === 'policy'));
   const sets = keyed(declarations.filter((one) => one.type === 'policySet'));
   const bound = new Map<Policy | PolicySet, Binding[]>();
-  const danglingBindings: PlacedFault[] = [];
-  for (const binding of declarations.filter((one) => one.type === 'binding').sort(byKey)) {
+  const bindingFaults: PlacedFault[] = [];
+  const allBindings = declarations.filter((one) => one.type === 'binding').sort(byKey);
+  for (const binding of allBindings.filter(({ valid }) => valid?.placement)) {
     for (const [index, { kind, key }] of (binding.valid?.subjects ?? []).entries()) {
       const known = kind === 'Policy' ? policies : sets;
       const subject = known.get(key);
       if (subject) bound.set(subject, [...(bound.get(subject) ?? []), binding]);
-      else danglingBindings.push({ in: binding, path: ['subjects', index], ...notFound(kind, key, known) });
+      else bindingFaults.push({ in: binding, path: ['subjects', index], ...notFound(kind, key, known) });
     }
   }
   const boundRollout = (root: Policy | PolicySet): PolicyRollout => {
@@ -105,5 +147,7 @@ export function followBindings(declarations: Declaration[]): {
     if (owner) owner.delivers.push(policy);
     else if (bound.has(policy) && policy.valid?.disabled === false) alone.push(own);
   }
-  return { rollouts: [...ofSets, ...alone], danglingBindings };
+  for (const rollout of ofSets) rollout.faults.push(...setFaults(rollout));
+  bindingFaults.push(...placementRuleFaults(allBindings, ofSets, policies));
+  return { rollouts: [...ofSets, ...alone], bindingFaults };
 }

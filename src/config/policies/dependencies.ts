@@ -27,6 +27,12 @@ function needsOf(policy: Policy, rollouts: PolicyRollout[], owners: Owners, faul
     .filter(({ set }) => set?.ordered)
     .flatMap(({ members }) => members[members.indexOf(policy) - 1] ?? []);
   const declared = (policy.valid?.needs ?? []).flatMap((need) => {
+    if (need.compliance !== 'Compliant') {
+      const cause = `It waits for "${need.name}" to be ${need.compliance}, which could hold a cluster for ever.`;
+      const fix = 'A rollout can wait only for Compliant. Change or remove the dependency.';
+      faults.push({ in: policy, path: [...need.path, 'compliance'], cause, fix });
+      return [];
+    }
     const needed = resolve(need, owners);
     if (needed && needed !== policy) return [needed];
     const [cause, fix] = needed

@@ -55,9 +55,9 @@ async function toUnbuilt(rollout: PolicyRollout, dependencies: Dependencies, rep
     files: files.flat(),
     otherInputs: steps,
     faults: [...rollout.faults, ...dependencies.faults, ...faults],
-    async build({ maxBytes }): Promise<Revision | Problem[]> {
+    async build(options): Promise<Revision | Problem[]> {
       const read = steps.map(async (step) => ({ ...step, document: await repo.document(step) }));
-      return buildPolicyRevision(set && (await repo.document(root)), await Promise.all(read), maxBytes);
+      return buildPolicyRevision(await repo.document(root), await Promise.all(read), options);
     },
   };
 }
@@ -71,23 +71,25 @@ export async function policyRollouts(
   repo: RepoFiles,
   config: Scans,
   before: TemplateOwners,
-): Promise<{ unbuilt: UnbuiltRollout[]; templateOwners: TemplateOwners; danglingBindings: PlacedFault[] }> {
-  const { rollouts, danglingBindings } = followBindings(declarations);
+): Promise<{ unbuilt: UnbuiltRollout[]; templateOwners: TemplateOwners; bindingFaults: PlacedFault[] }> {
+  const { rollouts, bindingFaults } = followBindings(declarations);
   const broken = declarations.filter(({ valid }) => !valid);
   const mayBeIncomplete =
     [...config.values()].some(({ problem, objects }) => problem || objects?.mayBeOurs) ||
-    danglingBindings.length > 0 ||
+    bindingFaults.length > 0 ||
     broken.some(({ type }) => ['policySet', 'binding', 'unknown'].includes(type));
   const owned = new Map(rollouts.map((rollout) => [rollout, ownedBy(rollout)]));
   const unbuilt: Promise<UnbuiltRollout>[] = [];
   for (const [rollout, dependencies] of resolveDependencies(rollouts)) {
-    const { root, delivers, faults } = rollout;
+    const { root, set, delivers, faults } = rollout;
+    // Overrides must not pass unchecked: with nothing to deliver, their targets match nothing.
+    const idle = delivers.length === 0 && !(set?.hasOverrides && rollout.members.length > 0);
     const changed = contentHash(owned.get(rollout)) !== contentHash(before[root.key]);
-    if (faults.length === 0 && (delivers.length === 0 || (mayBeIncomplete && changed))) continue;
+    if (faults.length === 0 && (idle || (mayBeIncomplete && changed))) continue;
     // Policies must not take the place of a broken rollout that has the same name.
     if (broken.some(({ type, key }) => type === 'rollout' && key === root.key)) continue;
     unbuilt.push(toUnbuilt(rollout, dependencies, repo));
   }
   const templateOwners = Object.fromEntries([...owned].map(([{ root }, templates]) => [root.key, templates]));
-  return { unbuilt: await Promise.all(unbuilt), templateOwners, danglingBindings };
+  return { unbuilt: await Promise.all(unbuilt), templateOwners, bindingFaults };
 }

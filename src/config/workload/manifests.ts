@@ -13,6 +13,7 @@ import { withValue } from '../../core/works/spec.ts';
 import { problemAt } from '../kinds/check.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { namespaceName, objectName } from '../kinds/fields.ts';
+import { GENERATOR_NOT_RUN, isPolicyGenerator } from '../kinds/policy-generator.ts';
 import { quote } from '../suggest.ts';
 import { type Located, RENDER_FIRST } from '../yaml/documents.ts';
 
@@ -67,6 +68,7 @@ function manifestFault({ value }: Located): Fault | undefined {
   }
   if (groupOf(textAt(value, 'apiVersion')) === 'kustomize.config.k8s.io')
     return { path: [], cause: 'This is Kustomize source, not a manifest.', fix: RENDER_FIRST };
+  if (isPolicyGenerator(value)) return { path: [], ...GENERATOR_NOT_RUN };
   const hook = ['metadata', 'annotations', 'helm.sh/hook'];
   if (textAt(value, ...hook) !== '') {
     const fix = 'Render with `helm template --no-hooks`, or remove the annotation to deliver it like any manifest.';

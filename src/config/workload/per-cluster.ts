@@ -7,6 +7,7 @@ import { mentionsCluster, variableProblems } from '../../core/works/cluster-vari
 import { describeManifest, identifyManifest } from '../../core/works/manifest.ts';
 import { problemsOf } from '../kinds/check.ts';
 import type { Fault } from '../kinds/fault.ts';
+import { templateSchemaOf } from '../kinds/policy-template.ts';
 import { closest, quote } from '../suggest.ts';
 import type { Located } from '../yaml/documents.ts';
 import type { Path } from '../yaml/to-json.ts';
@@ -42,9 +43,9 @@ function variableFaults(object: Json): Fault[] {
   return faults.slice(0, FAULTS_PER_MANIFEST);
 }
 
-export function patchesOf(overrides: Override[]): (Patch & { at: Path })[] {
-  return overrides.flatMap(({ patches }, index) =>
-    patches.map((patch, n) => ({ ...patch, at: ['spec', 'overrides', index, 'patches', n] })),
+export function patchesOf(overrides: Override[]): (Patch & { override: Override; at: Path })[] {
+  return overrides.flatMap((override, index) =>
+    override.patches.map((patch, n) => ({ ...patch, override, at: ['spec', 'overrides', index, 'patches', n] })),
   );
 }
 
@@ -86,9 +87,10 @@ export function overrideFaults(overrides: Override[], manifests: JsonObject[]): 
         wanted,
         others.filter((other) => other !== wanted),
       );
-      const fix = near
-        ? `Did you mean ${near}?`
+      const check = manifests.every(templateSchemaOf)
+        ? 'Name a template of this rollout by its own kind and name, such as a ConfigurationPolicy. A patch cannot name a Policy, or an object inside a template.'
         : "Check the target's group, kind, namespace and name, or remove the patch.";
+      const fix = near ? `Did you mean ${near}?` : check;
       return [{ path: [...at, 'target'], cause: `The patch's target, ${quote(wanted)}, matches no manifest.`, fix }];
     }
     const field = matched.map((manifest) => changedIdentity(patch, manifest)).find(Boolean);

@@ -10,13 +10,14 @@ import type { Fault } from '../kinds/fault.ts';
 import type { Located } from '../yaml/documents.ts';
 import { builtInFaults } from './built-in-fields.ts';
 import { FAULTS_PER_MANIFEST, patchesOf } from './per-cluster.ts';
+import { templateFaults } from './template-fields.ts';
 
 /**
  * Finds the fields that every cluster would refuse, in the manifests and in the patches of `rollout`. It judges what
  * the agent would send, so a placeholder that is dropped, or that an override replaces, passes. `documents` are by key.
  */
 export function refusedFieldProblems(
-  { parts: steps, overrides = [] }: WorksContent,
+  { parts: steps, overrides = [], substitute = false }: WorksContent,
   rollout: Located,
   documents: ReadonlyMap<string, Located | undefined>,
 ): Problem[] {
@@ -37,9 +38,10 @@ export function refusedFieldProblems(
             path: [...at, 'patch', ...fault.path],
           })),
         );
+      const ofTemplate = templateFaults(manifest, overrides, substitute);
       return [
-        ...problemsOf(document, own.slice(0, FAULTS_PER_MANIFEST)),
-        ...problemsOf(rollout, inPatches.slice(0, FAULTS_PER_MANIFEST)),
+        ...problemsOf(document, [...own, ...ofTemplate.own].slice(0, FAULTS_PER_MANIFEST)),
+        ...problemsOf(rollout, [...inPatches, ...ofTemplate.inPatches].slice(0, FAULTS_PER_MANIFEST)),
       ];
     }),
   );

@@ -8,16 +8,38 @@ import { agentRole, RIGHTS_STEP } from '../../core/works/defaults/agent-rights.t
 import { withPlainData } from '../../core/works/defaults/filled-in.ts';
 import { withSafeDefaults } from '../../core/works/defaults/safe-defaults.ts';
 import { identifyAll } from '../../core/works/manifest.ts';
-import { allManifests, manifestsOf } from '../../core/works/spec.ts';
-import { problemsOf } from '../kinds/check.ts';
-import type { Fault } from '../kinds/fault.ts';
-import { stepDependencies } from '../kinds/workload.ts';
+import { allManifests, annotated, manifestsOf } from '../../core/works/spec.ts';
+import { problemAt, problemsOf } from '../kinds/check.ts';
+import type { DeliveryOptions } from '../kinds/delivery-options.ts';
+import type { Located } from '../yaml/documents.ts';
+import type { Path } from '../yaml/to-json.ts';
 import { checkManifests } from './manifests.ts';
 import { checkOrphaningRules } from './orphaning-rules.ts';
 import { overrideFaults, substitutionProblems } from './per-cluster.ts';
 import { refusedFieldProblems } from './refused-fields.ts';
-import type { StepManifests, Workload } from './sources.ts';
 import { wipeProblems } from './wiped-fields.ts';
+
+/** Each manifest knows its file and line. A rollout without steps has one unnamed step. */
+export interface StepManifests {
+  name: string;
+  at: Path;
+  dependsOn?: string[];
+  template: JsonObject;
+  inline: Located[];
+  /** These are sorted in the work, so that moving a manifest to another file makes no new revision. */
+  sourced: Located[];
+  /** Rollwave adds these annotations to each manifest. It drops those of its own that an author wrote. */
+  annotations?: Record<string, string>;
+  ifTooLarge: { document: Located; path: Path; fix: string };
+}
+
+export interface Workload {
+  /** The rollout's own document, which has `metadata` and `spec`. */
+  document: Located;
+  metadata: { namespace: string; name: string };
+  spec: DeliveryOptions & { targetNamespace?: string };
+  steps: StepManifests[];
+}
 
 export interface BuildOptions {
   maxBytes: number;
@@ -26,7 +48,7 @@ export interface BuildOptions {
 }
 
 /** Says why the hub would refuse a work of these manifests for its size, if it would. */
-export function oversize(manifests: JsonObject[], maxBytes: number): string | undefined {
+function oversize(manifests: JsonObject[], maxBytes: number): string | undefined {
   // The hub's webhook measures Go's JSON, which writes each of `<`, `>` and `&` as a six-byte escape.
   const sizes = manifests.map((manifest) => Buffer.byteLength(stringifyJson(manifest).replace(/[<>&]/g, '\\u0000')));
   const bytes = sizes.reduce((sum, size) => sum + size, 0);
@@ -34,17 +56,23 @@ export function oversize(manifests: JsonObject[], maxBytes: number): string | un
   return `The manifests take ${bytes.toLocaleString('en-US')} bytes, and the hub accepts ${maxBytes.toLocaleString('en-US')} in one work.`;
 }
 
-function sizeFaults({ name, at }: StepManifests, content: WorksContent, maxBytes: number): Fault[] {
+function sizeProblems(
+  rollout: Located,
+  { name, at, ifTooLarge }: StepManifests,
+  content: WorksContent,
+  maxBytes: number,
+): Problem[] {
   // The safe defaults add to a manifest's size, so the built manifests are measured.
   const manifests = manifestsOf(content.parts.find((step) => step.name === name)?.spec);
   if (manifests.length === 0) {
     const owner = name ? 'its ' : 'spec.';
     const fix = `Name files or folders in ${owner}manifests, or fill in ${owner}manifestWorkTemplate.workload.manifests.`;
-    return [{ path: at, cause: `The ${name ? `step "${name}"` : 'rollout'} has no manifests.`, fix }];
+    const cause = `The ${name ? `step "${name}"` : 'rollout'} has no manifests.`;
+    return [problemAt(rollout, { path: at, cause, fix })];
   }
   const cause = oversize(manifests.map(withPlainData), maxBytes);
-  const fix = `Split them over ${name ? 'more steps' : 'spec.steps'}: each step is a work of its own.`;
-  return cause ? [{ path: [...at, 'manifests'], cause, fix }] : [];
+  const { document, path, fix } = ifTooLarge;
+  return cause ? [problemAt(document, { path, cause, fix })] : [];
 }
 
 function sortedManifests(manifests: JsonObject[]): JsonObject[] {
@@ -96,32 +124,34 @@ export function toRevision(
 }
 
 export function buildRevision(
-  { document, rollout, steps }: Workload,
+  { document, metadata, spec, steps }: Workload,
   { maxBytes, matchedBefore }: BuildOptions,
 ): Revision | Problem[] {
-  const { substitute = false, overrides, targetNamespace, grantAgent } = rollout.spec;
+  const { substitute = false, overrides, targetNamespace, grantAgent } = spec;
   const documents = steps.flatMap(({ inline, sourced }) => [...inline, ...sourced]);
-  const badVariables = substitutionProblems(document, rollout.spec, documents);
+  const badVariables = substitutionProblems(document, spec, documents);
   if (badVariables.length > 0) return badVariables;
   const checked = checkManifests(documents, targetNamespace);
   if (checked.problems.length > 0) return checked.problems;
 
   const faults = overrideFaults(overrides, checked.manifests);
-  const dependencies = stepDependencies(rollout.spec);
   const remaining = [...checked.manifests];
-  const works = steps.map(({ name, at, template, inline, sourced }) => {
-    const manifests = [...remaining.splice(0, inline.length), ...sortedManifests(remaining.splice(0, sourced.length))];
-    const step = { name, spec: { ...template, workload: { manifests } }, dependsOn: dependencies.get(name) };
+  const works = steps.map(({ name, at, dependsOn, template, inline, sourced, annotations = {} }) => {
+    const ordered = [...remaining.splice(0, inline.length), ...sortedManifests(remaining.splice(0, sourced.length))];
+    const manifests = ordered.map((manifest) =>
+      Object.entries(annotations).reduce((marked, [key, value]) => annotated(marked, key, value), manifest),
+    );
+    const step = { name, spec: { ...template, workload: { manifests } }, dependsOn };
     const rules = checkOrphaningRules(step, at, { among: checked.manifests, substitute, matchedBefore });
     faults.push(...rules.faults);
     return rules.step;
   });
-  const roleName = `rollwave:${rollout.metadata.namespace}.${rollout.metadata.name}`;
+  const roleName = `rollwave:${metadata.namespace}.${metadata.name}`;
   const revision = toRevision(grantAgent ? withAgentRole(works, roleName) : works, { substitute, overrides });
-  faults.push(...steps.flatMap((step) => sizeFaults(step, revision.content, maxBytes)));
   const byKey = new Map(identifyAll(checked.manifests).map(({ key }, index) => [key, documents[index]]));
   const problems = [
     ...problemsOf(document, faults),
+    ...steps.flatMap((step) => sizeProblems(document, step, revision.content, maxBytes)),
     ...refusedFieldProblems(revision.content, document, byKey),
     ...wipeProblems(revision.content, documents),
   ];

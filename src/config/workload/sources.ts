@@ -8,30 +8,15 @@ import type { RepoFiles } from '../files/repo-files.ts';
 import type { Scans } from '../files/scan.ts';
 import type { DeclarationOf } from '../kinds/declaration.ts';
 import type { Fault } from '../kinds/fault.ts';
-import { type AuthoredRollout, checkRollout } from '../kinds/rollout.ts';
+import { checkRollout } from '../kinds/rollout.ts';
+import { stepDependencies } from '../kinds/workload.ts';
 import { quote } from '../suggest.ts';
 import { type Located, RENDER_FIRST, unwrapLists, within } from '../yaml/documents.ts';
-import type { Path } from '../yaml/to-json.ts';
+import type { Workload } from './revision.ts';
 
 const SOURCE_MARKER = /(^|\/)(kustomization\.ya?ml|Kustomization|Chart\.yaml)$/;
 const OWN_FOLDER = 'Move the manifests into a folder of their own, and name that.';
 const INLINE = ['manifestWorkTemplate', 'workload', 'manifests'];
-
-/** Each manifest knows its file and line. A rollout without steps has one unnamed step. */
-export interface StepManifests {
-  name: string;
-  at: Path;
-  template: JsonObject;
-  inline: Located[];
-  /** These are sorted in the work, so that moving a manifest to another file makes no new revision. */
-  sourced: Located[];
-}
-
-export interface Workload {
-  document: Located;
-  rollout: AuthoredRollout;
-  steps: StepManifests[];
-}
 
 /**
  * Finds the chart whose templates `path` is among. Anything else below a chart may be rendered output, and so may a
@@ -93,7 +78,8 @@ async function readSources(document: Located, files: SourceFile[][], repo: RepoF
   const parsed = await Promise.all(files.map((ofStep) => Promise.all(ofStep.map((file) => repo.parse(file)))));
   const unreadable = parsed.flat().flatMap(({ problem }) => problem ?? []);
   if (unreadable.length > 0) return unreadable;
-  const { spec } = rollout;
+  const { metadata, spec } = rollout;
+  const dependencies = stepDependencies(spec);
   const raw = spec.steps ? objectsAt(document.value, 'spec', 'steps') : [valueAt(document.value, 'spec')];
   const steps = (spec.steps ?? [{ ...spec, name: '' }]).map(({ name, manifestWorkTemplate }, step) => {
     const at = spec.steps ? ['spec', 'steps', step] : ['spec'];
@@ -102,9 +88,12 @@ async function readSources(document: Located, files: SourceFile[][], repo: RepoF
       unwrapLists(within(document, [...at, ...INLINE, index], value)),
     );
     const sourced = (parsed[step] ?? []).flatMap(({ documents }) => documents);
-    return { name, at, template: manifestWorkTemplate as JsonObject, inline, sourced };
+    const fix = `Split them over ${name ? 'more steps' : 'spec.steps'}: each step is a work of its own.`;
+    const ifTooLarge = { document, path: [...at, 'manifests'], fix };
+    const template = manifestWorkTemplate as JsonObject;
+    return { name, at, dependsOn: dependencies.get(name), template, inline, sourced, ifTooLarge };
   });
-  return { document, rollout, steps };
+  return { document, metadata, spec, steps };
 }
 
 /**

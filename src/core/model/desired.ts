@@ -113,6 +113,8 @@ export interface RepoIndex {
   commit: string;
   /** The `BUILDER_VERSION` that read it. */
   builder: number;
+  /** The default namespace with which it was read. */
+  namespace?: string;
   rollouts: Record<RolloutKey, Desired>;
   placements: Record<string, PlacementDocument>;
   waitingPlacements: Record<string, PlacementWait>;

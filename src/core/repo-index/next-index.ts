@@ -87,9 +87,9 @@ function resultOf(merge: Merge, before: RepoIndex['rollouts'], after: RepoIndex[
   return result;
 }
 
-/** An index that another version of the builder made does not count, so that the commit is read again. */
-export function isIndexOf(index: RepoIndex | undefined, commit: string): boolean {
-  return index?.commit === commit && index.builder === BUILDER_VERSION;
+/** An index from another version of the builder, or another default namespace, does not count: the commit is read again. */
+export function isIndexOf(index: RepoIndex | undefined, commit: string, namespace: string | undefined): boolean {
+  return index?.commit === commit && index.builder === BUILDER_VERSION && index.namespace === namespace;
 }
 
 /** Gives the index after a merge. Whatever is broken keeps its last good state, and never counts as deleted. */

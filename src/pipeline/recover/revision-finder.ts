@@ -36,13 +36,16 @@ export class RevisionFinder {
   }
 
   async #rebuild(spec: RolloutSpec, hash: string): Promise<FoundRevision> {
-    const { hub, github, store } = this.#ports;
+    const { hub, github, store, tuning } = this.#ports;
     const rollout = rolloutKey(spec);
     this.#commits ??= hub.takeover.commits();
     const commits = [...((await this.#commits).get(hash) ?? [])];
     for (const commit of commits) {
       try {
-        const loaded = (await this.#loadConfig(commit)).rollouts.get(rollout);
+        // The default namespace may have been another then. If the rollout relied on it, it was the rollout's own.
+        const loaded =
+          (await this.#loadConfig(commit, tuning.namespace)).rollouts.get(rollout) ??
+          (await this.#loadConfig(commit, spec.namespace)).rollouts.get(rollout);
         const built = await loaded?.revision();
         // An adopted revision was made from the live set, and can be made again while that set is on the hub.
         const revision = built?.hash === hash ? built : built && (await hub.takeover.replicaSet(spec, built)).adoptable;
@@ -58,12 +61,12 @@ export class RevisionFinder {
     return { hash, change, files: [], stored: (await store.getRevision(rollout, hash)) !== undefined };
   }
 
-  #loadConfig(commit: string): Promise<Config> {
+  #loadConfig(commit: string, namespace = ''): Promise<Config> {
     const { root, workManifestBytes, featureGates } = this.#ports.tuning;
-    const config =
-      this.#configs.get(commit) ??
-      loadConfig(this.#ports.github.repo.source(commit), { root, workManifestBytes, featureGates, merged: true });
-    this.#configs.set(commit, config);
+    const options = { root, namespace, workManifestBytes, featureGates, merged: true };
+    const key = `${commit} ${namespace}`;
+    const config = this.#configs.get(key) ?? loadConfig(this.#ports.github.repo.source(commit), options);
+    this.#configs.set(key, config);
     return config;
   }
 }

@@ -60,7 +60,7 @@ export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>): Promise
   const { version, index } = await store.readIndex();
   const head = await github.repo.head();
   if (head === undefined) log.warn('The branch does not exist or has no commit, so nothing changes');
-  if (head === undefined || isIndexOf(index, head)) return true;
+  if (head === undefined || isIndexOf(index, head, tuning.namespace)) return true;
 
   const stored = await store.readNote(CONFIG_MEMO_NOTE);
   const memo = await memoBefore(github.repo, head, index?.commit, { ...tuning, memo: stored });
@@ -84,7 +84,7 @@ export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>): Promise
   await store.writeNote(CONFIG_MEMO_NOTE, config.memo);
   const receivers = await stableReceivers(index, async (key) => (await store.readRollout(key))?.cursor);
   const facts = { change, earlier, linear, withdrawn, rebuilt, stableReceivers: receivers };
-  const next = nextIndex(index, { ...config, ...facts });
+  const next = { ...nextIndex(index, { ...config, ...facts }), namespace: tuning.namespace };
   if (!(await store.commitIndex(version, next, clock.now()))) return false;
   log.info('Read a commit', { commit: head, changed: changed.length, problems: config.problems.length });
   return true;
