@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { type Json, textAt, valueAt } from '../../core/base/json.ts';
 import { groupOf } from '../../core/works/manifest.ts';
+import { POLICY_GROUP } from '../../core/works/policies/template.ts';
 import { closest, quote, suggest } from '../suggest.ts';
 import type { Located } from '../yaml/documents.ts';
 import { problemAt } from './check.ts';
@@ -10,7 +11,6 @@ import { declareFreeze, freezeSchema } from './freeze.ts';
 import { declarePlacement, placementSchema } from './placement.ts';
 import { declarePolicy, policySchema } from './policy.ts';
 import { bindingSchema, declareBinding, declarePolicySet, policySetSchema } from './policy-set.ts';
-import { POLICY_GROUP } from './policy-template.ts';
 import { declareRollout, REPLICA_SET, replicaSetSchema, rolloutSchema } from './rollout.ts';
 import { declareUpgrade, TURTLES_API_VERSION, UPGRADE_GROUP, upgradeSchema } from './upgrade.ts';
 

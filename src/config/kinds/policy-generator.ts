@@ -1,6 +1,6 @@
 import { type Json, textAt } from '../../core/base/json.ts';
 import { groupOf } from '../../core/works/manifest.ts';
-import { POLICY_GROUP } from './policy-template.ts';
+import { POLICY_GROUP } from '../../core/works/policies/template.ts';
 
 export const isPolicyGenerator = (value: Json): boolean =>
   textAt(value, 'kind') === 'PolicyGenerator' && groupOf(textAt(value, 'apiVersion')) === POLICY_GROUP;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { POLICY_GROUP } from '../../core/works/policies/template.ts';
 import type { Located } from '../yaml/documents.ts';
 import { check } from './check.ts';
 import { controls, toControls } from './controls.ts';
@@ -7,7 +8,6 @@ import { deliveryOptions } from './delivery-options.ts';
 import { repeatFaults } from './fault.ts';
 import { envelope, objectName } from './fields.ts';
 import { STRATEGY, successWhen } from './policy.ts';
-import { POLICY_GROUP } from './policy-template.ts';
 import { ignoredBlocks, strategySchema } from './rollout-strategy.ts';
 
 export const policySetSchema = z.strictObject({

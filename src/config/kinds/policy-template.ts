@@ -2,11 +2,10 @@ import { z } from 'zod';
 import { type JsonObject, textAt, valueAt } from '../../core/base/json.ts';
 import { mentionsCluster } from '../../core/works/cluster-variables.ts';
 import { groupOf } from '../../core/works/manifest.ts';
+import { POLICY_GROUP } from '../../core/works/policies/template.ts';
 import { schemaFaults } from './check.ts';
 import type { Fault } from './fault.ts';
 import { anyObject, metadata, texts } from './fields.ts';
-
-export const POLICY_GROUP = 'policy.open-cluster-management.io';
 
 /** The CRDs take most words in lower case and with a capital. */
 const eitherCase = (...words: string[]): string[] => [...words.map((word) => word.toLowerCase()), ...words];

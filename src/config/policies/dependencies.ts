@@ -8,6 +8,8 @@ export interface Dependencies {
   /** Maps the name of each delivered policy to the policies of the same rollout that come before it. */
   steps: Map<string, string[]>;
   dependsOn: RolloutKey[];
+  /** Some policy waits for each of these to be Compliant, so being evaluated is not enough for them. */
+  awaited: Policy[];
   faults: Fault[];
 }
 
@@ -47,7 +49,12 @@ function needsOf(policy: Policy, rollouts: PolicyRollout[], owners: Owners, faul
   return [...above, ...declared];
 }
 
-function dependenciesOf({ set, delivers }: PolicyRollout, rollouts: PolicyRollout[], owners: Owners): Dependencies {
+function dependenciesOf(
+  { set, delivers }: PolicyRollout,
+  rollouts: PolicyRollout[],
+  owners: Owners,
+  awaited: ReadonlySet<Policy | undefined>,
+): Dependencies {
   const faults: Fault[] = [];
   const dependsOn = [...(set?.controls.dependsOn ?? [])];
   const steps = new Map<string, string[]>();
@@ -63,12 +70,14 @@ function dependenciesOf({ set, delivers }: PolicyRollout, rollouts: PolicyRollou
     const fix = 'Remove one of these dependencies. With "orderPolicies", each policy also waits for the one above it.';
     faults.push({ path: ['spec', 'policies'], cause, fix });
   }
-  return { steps, dependsOn: [...new Set(dependsOn)], faults };
+  return { steps, dependsOn: [...new Set(dependsOn)], awaited: delivers.filter((one) => awaited.has(one)), faults };
 }
 
 export function resolveDependencies(rollouts: PolicyRollout[]): Map<PolicyRollout, Dependencies> {
   const owners: Owners = new Map(rollouts.flatMap((rollout) => rollout.delivers.map((policy) => [policy, rollout])));
-  const resolved = new Map(rollouts.map((rollout) => [rollout, dependenciesOf(rollout, rollouts, owners)]));
+  const needs = [...owners.keys()].flatMap(({ valid }) => valid?.needs ?? []);
+  const awaited = new Set(needs.map((need) => resolve(need, owners)));
+  const resolved = new Map(rollouts.map((rollout) => [rollout, dependenciesOf(rollout, rollouts, owners, awaited)]));
   for (const [rollout, own] of resolved) {
     // A set waits for the sets that deliver its shared policies, unless such a set already waits for this one.
     for (const owner of rollout.members.flatMap((policy) => owners.get(policy) ?? [])) {

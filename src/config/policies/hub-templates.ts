@@ -1,7 +1,7 @@
 import { type Json, type JsonObject, textAt, valueAt } from '../../core/base/json.ts';
 import { clip } from '../../core/base/prose.ts';
+import { POLICY_GROUP } from '../../core/works/policies/template.ts';
 import type { Fault } from '../kinds/fault.ts';
-import { POLICY_GROUP } from '../kinds/policy-template.ts';
 import { FAULTS_PER_MANIFEST, textsIn } from '../workload/per-cluster.ts';
 import type { Path } from '../yaml/to-json.ts';
 

@@ -3,13 +3,14 @@ import { type JsonObject, textAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import { isPatchTarget } from '../../core/works/cluster-render.ts';
+import { POLICY_GROUP } from '../../core/works/policies/template.ts';
 import { ANNOTATION, withValue } from '../../core/works/spec.ts';
 import { check, problemsOf } from '../kinds/check.ts';
 import { optionsSet } from '../kinds/delivery-options.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { policySchema, templateAt } from '../kinds/policy.ts';
 import { policySetSchema } from '../kinds/policy-set.ts';
-import { POLICY_GROUP, TEMPLATE_SCHEMAS, templateSchemaOf } from '../kinds/policy-template.ts';
+import { TEMPLATE_SCHEMAS, templateSchemaOf } from '../kinds/policy-template.ts';
 import { didYouMean, quote } from '../suggest.ts';
 import { patchesOf } from '../workload/per-cluster.ts';
 import { type BuildOptions, buildRevision, type StepManifests } from '../workload/revision.ts';
@@ -26,6 +27,8 @@ type PolicySpec = z.output<typeof policySchema>['spec'];
 interface PolicyStep {
   name: string;
   dependsOn: string[];
+  /** Another policy depends on this one being Compliant. */
+  awaited?: boolean;
   document: Located;
 }
 
@@ -81,7 +84,8 @@ function undeliverable(spec: PolicySpec, owner: string): Fault[] {
   return faults;
 }
 
-function toStep({ name, dependsOn, document }: PolicyStep, spec: PolicySpec, successWhen?: string): StepManifests {
+function toStep({ name, dependsOn, awaited, document }: PolicyStep, spec: PolicySpec, asked?: string): StepManifests {
+  const successWhen = asked === 'Evaluated' && (awaited ? 'Compliant' : asked);
   return {
     name,
     at: ['spec'],
@@ -89,7 +93,7 @@ function toStep({ name, dependsOn, document }: PolicyStep, spec: PolicySpec, suc
     template: {},
     inline: templatesOf(spec).map(({ at, template }) => within(document, at, template)),
     sourced: [],
-    ...(successWhen === 'Evaluated' && { annotations: { [ANNOTATION.successWhen]: successWhen } }),
+    ...(successWhen && { annotations: { [ANNOTATION.successWhen]: successWhen } }),
     ifTooLarge: { document, path: TEMPLATES, fix: 'Split them over several policies.' },
   };
 }

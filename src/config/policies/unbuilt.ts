@@ -32,6 +32,7 @@ async function toUnbuilt(rollout: PolicyRollout, dependencies: Dependencies, rep
   const steps = delivers.map((policy) => ({
     name: set ? nameOf(policy) : '',
     dependsOn: dependencies.steps.get(nameOf(policy)) ?? [],
+    ...(dependencies.awaited.includes(policy) && { awaited: true }),
     file: policy.file,
     index: policy.index,
   }));

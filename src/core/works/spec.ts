@@ -13,7 +13,7 @@ export const ANNOTATION = {
   textKeys: 'rollwave.dev/text-keys',
   /** The agent only reads this manifest, because it is `completed` or `leaving`. The annotation reaches no cluster. */
   unjudged: 'rollwave.dev/unjudged',
-  /** A policy template has this, as `Evaluated`, if its set or policy says so in `successWhen`. */
+  /** A policy template has `Evaluated` here if `successWhen` says so, or `Compliant` if a policy then depends on it. */
   successWhen: 'rollwave.dev/success-when',
 } as const;
 
