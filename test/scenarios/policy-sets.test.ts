@@ -185,6 +185,6 @@ describe('a policy set', () => {
     await story.merge(await exampleFiles('policy-set'));
     await story.wait('2m');
     expect((await story.view('governance/baseline')).run?.status).toBe('Succeeded');
-    expect(story.hub.list('ManifestWork')).toHaveLength(60);
+    expect(story.hub.list('ManifestWork')).toHaveLength(90);
   });
 });

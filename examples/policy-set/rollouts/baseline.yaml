@@ -6,6 +6,7 @@ metadata:
 spec:
   description: A namespace for tenants, then its quota
   orderPolicies: true
+  grantAgent: true # the policy add-on does not let the work agent manage templates
   policies: [tenant-namespace, tenant-quota]
   rolloutStrategy:
     type: ProgressivePerGroup

@@ -63,7 +63,7 @@ export function pendingWrites(cursor: Cursor, observation: Observation): Pending
     const rollback = cursor.run?.kind === 'rollback' && isStarted(entry) && !repair;
     // A surplus step comes from a failed release or a late create, and may be what keeps the others from being healthy.
     const clears = !!delivery?.surplus && !assignment.givenUp && (passed ? heals : rollback);
-    if (!clears && !differs(assignment, passed, delivery, heals)) continue;
+    if (!clears && !differs(assignment, passed && !rollback, delivery, heals)) continue;
     const noFurtherStep = !!delivery && isCutOff(cursor, entry, delivery);
     if (delivery ? noFurtherStep && !delivery.midway : mayStayEmpty(cursor, entry)) continue;
     // If writes carry no sequence, nothing would stop an earlier run's assignment from moving the cluster back.

@@ -64,6 +64,7 @@ export function policyRollbackStories(story: Define) {
 
     await shop.rig.production.create(eligible);
     await shop.rig.until('production gets it once it is eligible', () => shop.rig.production.get(lockdown));
+    expect((await shop.rig.view('web'))?.events.filter(({ type }) => type === 'drift')).toEqual([]);
   });
 
   story('a finding does not fail the rollback of a release that it stopped', async (shop, expect) => {

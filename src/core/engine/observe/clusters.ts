@@ -37,10 +37,15 @@ function isOnHub({ revision, sequence }: Assignment, delivery: Delivery | undefi
   return !!delivery && compareSequences(delivery.sequence, sequence) === 0;
 }
 
-function driftOf(entry: ClusterEntry, delivery: Delivery | undefined): Assignment['drift'] {
+const isInRollback = ({ cursor }: Draft, entry: ClusterEntry): boolean =>
+  cursor.run?.kind === 'rollback' && isStarted(entry);
+
+function driftOf(draft: Draft, entry: ClusterEntry, delivery: Delivery | undefined): Assignment['drift'] {
   if (!entry.assignment?.revision || hasLeft(entry)) return undefined;
-  // A cluster that has passed had all its steps, so a step that is due again must have been deleted.
-  const lacksStep = hasPassed(entry) && delivery?.unfinished === 'ready' && !delivery.midway;
+  // A cluster that has passed had all its steps, so a step that is due again must have been deleted. Only a rollback
+  // passes a cluster from which a dependency withholds a step.
+  const withheld = isInRollback(draft, entry) && entry.assignment.steps && !entry.assignment.drift;
+  const lacksStep = hasPassed(entry) && !withheld && delivery?.unfinished === 'ready' && !delivery.midway;
   if (!delivery || delivery.deleting || lacksStep) return 'deleted';
   return delivery.edited ? 'edited' : undefined;
 }
@@ -68,8 +73,7 @@ function healthOf(draft: Draft, view: FleetView, name: string, entry: ClusterEnt
   if (delivery.edited) return writeProblem(draft, name, entry) ?? EDITED;
   const unwritten = delivery.unfinished === 'ready' || (delivery.unfinished && !assignment.confirmed);
   const problem = unwritten ? writeProblem(draft, name, entry) : undefined;
-  const restored = draft.cursor.run?.kind === 'rollback' && isStarted(entry);
-  const health = (restored && delivery.rollbackHealth) || delivery.health;
+  const health = (isInRollback(draft, entry) && delivery.rollbackHealth) || delivery.health;
   return problem ?? (health.state !== 'failed' && view.clusters.get(name)?.offline ? OFFLINE : health);
 }
 
@@ -107,7 +111,7 @@ function trackCluster(
   const confirmed = assignment.confirmed || (landed && !partial);
   // An earlier worker's write may still be on its way. A higher sequence makes ours the one that stands.
   const inherited = !confirmed && !assignment.givenUp && assignment.sequence[0] < draft.epoch;
-  const drift = confirmed ? driftOf(entry, delivery) : undefined;
+  const drift = confirmed ? driftOf(draft, entry, delivery) : undefined;
 
   const old = entry.evidence;
   const health = forLedger(healthOf(draft, view, name, entry, assignment), old?.health);
