@@ -1,5 +1,6 @@
 import { type Environment, SettingsReader } from '../src/app/settings-reader.ts';
 import { SERVER_PARTS, storedVariables, VARIABLES, type Variable } from '../src/app/variables.ts';
+import { prometheusGrantProblems } from './prometheus-grants.ts';
 
 /** What would make the functions refuse to start, found before the minutes that a deployment takes. */
 export function environmentProblems(env: Environment, { deploying }: { deploying: boolean }): string[] {
@@ -13,5 +14,5 @@ export function environmentProblems(env: Environment, { deploying }: { deploying
   if (!env.ROLLWAVE_SUBNET_IDS !== !env.ROLLWAVE_SECURITY_GROUP_IDS) {
     read.problems.push('Set both ROLLWAVE_SUBNET_IDS and ROLLWAVE_SECURITY_GROUP_IDS, or neither.');
   }
-  return read.problems;
+  return [...read.problems, ...prometheusGrantProblems(env)];
 }

@@ -2,6 +2,7 @@ import type { Environment } from '../src/app/settings-reader.ts';
 import type { JsonObject } from '../src/core/base/json.ts';
 import { TABLE_DEFINITION } from '../src/store/table-definition.ts';
 import { alarms } from './alarms.ts';
+import { listed, prometheusGrants } from './prometheus-grants.ts';
 import { type FunctionName, GRANTS, logicalName, role } from './roles.ts';
 
 export const FUNCTIONS = Object.keys(GRANTS) as FunctionName[];
@@ -10,14 +11,10 @@ function forEach(names: FunctionName[], suffix: string, make: (name: FunctionNam
   return Object.fromEntries(names.map((name) => [logicalName(name) + suffix, make(name)]));
 }
 
-function ids(list = ''): string[] {
-  return list.match(/[^,\s]+/g) ?? [];
-}
-
 /** The `resources` of serverless.yml, which fills in the `self:` variables. */
 export function resources(env: Environment): JsonObject {
   const reachingHub = FUNCTIONS.filter((name) => GRANTS[name].hub);
-  const [SubnetIds, SecurityGroupIds] = [ids(env.ROLLWAVE_SUBNET_IDS), ids(env.ROLLWAVE_SECURITY_GROUP_IDS)];
+  const [SubnetIds, SecurityGroupIds] = [listed(env.ROLLWAVE_SUBNET_IDS), listed(env.ROLLWAVE_SECURITY_GROUP_IDS)];
   const inVpc = SubnetIds.length > 0 ? reachingHub : [];
   return {
     Resources: {
@@ -31,7 +28,7 @@ export function resources(env: Environment): JsonObject {
           PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
         },
       },
-      ...forEach(FUNCTIONS, 'Role', (name) => role(name, inVpc.includes(name))),
+      ...forEach(FUNCTIONS, 'Role', (name) => role(name, inVpc.includes(name), prometheusGrants(env))),
       ...alarms(),
     },
     // The framework's own `vpc` setting cannot be left empty.

@@ -1,6 +1,7 @@
 import { FUNCTION_PARTS, parameterName, storedVariables } from '../src/app/variables.ts';
 import type { JsonObject } from '../src/core/base/json.ts';
 import { DUE_INDEX } from '../src/store/table-definition.ts';
+import type { Grant } from './prometheus-grants.ts';
 
 export type FunctionName = keyof typeof FUNCTION_PARTS;
 
@@ -12,6 +13,8 @@ interface Grants {
   invoke: FunctionName[];
   /** It talks to the hub, so it joins the VPC if there is one. */
   hub?: true;
+  /** It runs the queries of metric gates. */
+  prometheus?: true;
 }
 
 export const GRANTS: Readonly<Record<FunctionName, Grants>> = {
@@ -27,6 +30,7 @@ export const GRANTS: Readonly<Record<FunctionName, Grants>> = {
     delete: ['chunks#cursor#*', 'revisions#*', 'chunks#revision#*'],
     invoke: [],
     hub: true,
+    prometheus: true,
   },
   tick: { put: ['inboxes', 'notes'], delete: [], dueIndex: true, invoke: ['revise', 'advance'], hub: true },
 };
@@ -45,7 +49,7 @@ function allow(Action: string[], Resource: (JsonObject | string)[], Condition?: 
   return Resource.length > 0 ? [{ Effect: 'Allow', Action, Resource, Condition }] : [];
 }
 
-function statements(name: FunctionName): JsonObject[] {
+function statements(name: FunctionName, prometheus: Grant[]): JsonObject[] {
   const grants = GRANTS[name];
   const table = { 'Fn::GetAtt': ['Table', 'Arn'] };
   const write = (action: string, keys: string[]): JsonObject[] =>
@@ -65,6 +69,7 @@ function statements(name: FunctionName): JsonObject[] {
     ...write('dynamodb:DeleteItem', grants.delete),
     ...allow(['ssm:GetParameters'], parameters),
     ...allow(['lambda:InvokeFunction'], functions),
+    ...(grants.prometheus ? prometheus.flatMap(({ action, arns }) => allow([action], arns)) : []),
   ];
 }
 
@@ -86,7 +91,7 @@ function document(Statement: JsonObject[]): JsonObject {
   return { Version: '2012-10-17', Statement };
 }
 
-export function role(name: FunctionName, inVpc: boolean): JsonObject {
+export function role(name: FunctionName, inVpc: boolean, prometheus: Grant[]): JsonObject {
   const vpc = { PolicyName: 'vpc', PolicyDocument: document(vpcStatements()) };
   return {
     Type: 'AWS::IAM::Role',
@@ -94,7 +99,7 @@ export function role(name: FunctionName, inVpc: boolean): JsonObject {
       AssumeRolePolicyDocument: document([
         { Effect: 'Allow', Principal: { Service: 'lambda.amazonaws.com' }, Action: 'sts:AssumeRole' },
       ]),
-      Policies: [{ PolicyName: name, PolicyDocument: document(statements(name)) }, ...(inVpc ? [vpc] : [])],
+      Policies: [{ PolicyName: name, PolicyDocument: document(statements(name, prometheus)) }, ...(inVpc ? [vpc] : [])],
     },
   };
 }

@@ -1,7 +1,5 @@
-import { defaultProvider } from '@aws-sdk/credential-provider-node';
-import { Sha256 } from '@smithy/core/checksum';
-import { SignatureV4, type SignatureV4Init } from '@smithy/signature-v4';
 import type { Clock } from '../ports/system.ts';
+import { type AwsCredentials, awsSigner } from './signer.ts';
 
 /** EKS takes a token for 15 minutes, but only while its credentials last, and the SDK renews those 5 minutes early. */
 const RENEW_AFTER_MS = 240_000;
@@ -10,17 +8,12 @@ export interface EksTokenOptions {
   cluster: string;
   region: string;
   clock: Clock;
-  credentials?: SignatureV4Init['credentials'];
+  credentials?: AwsCredentials;
 }
 
 /** As with `aws eks get-token`, the token is a presigned STS request, which tells the cluster who signed it. */
 export function eksToken({ cluster, region, clock, credentials }: EksTokenOptions): () => Promise<string> {
-  const signer = new SignatureV4({
-    service: 'sts',
-    region,
-    sha256: Sha256,
-    credentials: credentials ?? defaultProvider(),
-  });
+  const signer = awsSigner('sts', region, credentials);
   const hostname = `sts.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
   let known: { token: string; signedAt: number } | undefined;
 

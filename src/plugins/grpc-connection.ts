@@ -1,17 +1,21 @@
 import { isIP } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
-import { Client, credentials, type ServiceError, status } from '@grpc/grpc-js';
-import { OutageError } from '../ports/extensions.ts';
-import { CALL_MS, outsideText } from './limits.ts';
+import { Client, credentials, Metadata } from '@grpc/grpc-js';
+import { failureOf } from './grpc-failure.ts';
+import { CALL_MS, withoutSecret } from './limits.ts';
 import type { Method, PluginConnection, Request, Response } from './protocol.ts';
 import type { PluginEntry } from './registry.ts';
 import { SERVICE } from './service.ts';
 
-function connect({ endpoint, caBundle, serverName, insecure }: PluginEntry): Client {
+function bytes(pem: string | undefined): Buffer | null {
+  return pem ? Buffer.from(pem) : null;
+}
+
+function connect({ endpoint, caBundle, serverName, insecure, clientCertificate, clientKey }: PluginEntry): Client {
   const host = serverName ?? endpoint.replace(/:\d+$|[[\]]/g, '');
   const trust = insecure
     ? credentials.createInsecure()
-    : credentials.createSsl(caBundle ? Buffer.from(caBundle) : null, null, null, {
+    : credentials.createSsl(bytes(caBundle), bytes(clientKey), bytes(clientCertificate), {
         checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate),
       });
   return new Client(`dns:${endpoint}`, trust, {
@@ -26,19 +30,16 @@ function connect({ endpoint, caBundle, serverName, insecure }: PluginEntry): Cli
   });
 }
 
-function translate({ code, details }: ServiceError): Error {
-  // The library adds the time and an empty note to a failed connection, which would make every reason look new.
-  const cause = details.replace(
-    /^No connection established\. Last error: | ?\(\d{4}-[\d:.TZ-]+\)|\.? Resolution note: $/g,
-    '',
-  );
-  const message = `${status[code] ?? code}: ${outsideText(cause)}`;
-  return code === status.UNAVAILABLE || code === status.DEADLINE_EXCEEDED
-    ? new OutageError(message)
-    : new Error(message);
+/** The strings at the top of a response are the ones that reach checks and logs. */
+function withoutToken(response: object, token: string | undefined): object {
+  const hide = (value: unknown): unknown => (typeof value === 'string' ? withoutSecret(value, token) : value);
+  return Object.fromEntries(Object.entries(response).map(([field, value]) => [field, hide(value)]));
 }
 
 export function grpcConnection(entry: PluginEntry): PluginConnection {
+  // The registry allows a connection without TLS only on loopback, so the token never crosses a network in clear text.
+  const metadata = new Metadata();
+  if (entry.bearerToken) metadata.set('authorization', `Bearer ${entry.bearerToken}`);
   let client: Client | undefined;
   return {
     call: <M extends Method>(method: M, request: Request<M>, signal: AbortSignal): Promise<Response<M>> =>
@@ -54,11 +55,12 @@ export function grpcConnection(entry: PluginEntry): PluginConnection {
           requestSerialize,
           responseDeserialize,
           request,
+          metadata,
           options,
           (error, response) => {
             signal.removeEventListener('abort', cancel);
-            if (error) reject(translate(error));
-            else resolve(response as Response<M>);
+            if (error) reject(failureOf(error, entry));
+            else resolve(withoutToken(response as object, entry.bearerToken) as Response<M>);
           },
         );
         signal.addEventListener('abort', cancel);

@@ -20,7 +20,13 @@ export const QUERY_ANSWER_BYTES = 4_000_000;
 
 const TEXT_CHARS = 400;
 
+/** A server may repeat the credential that it was sent. */
+export function withoutSecret(text: string, secret: string | undefined): string {
+  return secret ? text.replaceAll(secret, '***') : text;
+}
+
 /** Cuts text from a server down to one short line. Whatever shows the line must escape it. */
-export function outsideText(text: string): string {
-  return clip(text.replace(/[\s\p{Cc}]+/gu, ' ').trim(), TEXT_CHARS);
+export function outsideText(text: string, secret?: string): string {
+  const line = withoutSecret(text, secret).replace(/[\s\p{Cc}]+/gu, ' ');
+  return clip(line.trim(), TEXT_CHARS);
 }

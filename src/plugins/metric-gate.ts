@@ -2,6 +2,7 @@ import type { Analysis } from '../core/model/spec.ts';
 import { fillVariables } from '../core/works/cluster-variables.ts';
 import { type Answer, OutageError, type Question, type Validator } from '../ports/extensions.ts';
 import { messageOf } from '../ports/system.ts';
+import { CredentialsError, withFix } from './credential-errors.ts';
 import type { Reading, ReadMetric } from './prometheus.ts';
 
 /**
@@ -42,6 +43,11 @@ export function metricGate(analysis: Analysis, read: ReadMetric): Validator {
         const { result, text } = judge(analysis, await read(query.text, askedAt, signal));
         return { result, text: `${metric} ${text}.` };
       } catch (error) {
+        if (error instanceof CredentialsError) {
+          throw new Error(
+            withFix(`${metric} is unknown: Rollwave has no access to Prometheus ${analysis.prometheus}`, error),
+          );
+        }
         const problem = error instanceof OutageError ? 'is down' : 'gave an error';
         throw new Error(`${metric} is unknown: Prometheus ${analysis.prometheus} ${problem} (${messageOf(error)}).`);
       }

@@ -10,6 +10,7 @@ import {
 } from '../ports/extensions.ts';
 import { type Clock, type Log, messageOf } from '../ports/system.ts';
 import { unlessAborted, withTimeout } from '../ports/timeout.ts';
+import { CredentialsError, HangUpError, withFix } from './credential-errors.ts';
 import {
   CALL_MS,
   CONNECTION_MS,
@@ -173,6 +174,11 @@ export class PluginClient implements Plugin {
 
   #explain(method: Method, error: unknown): Error {
     const { name } = this.#options;
+    if (error instanceof CredentialsError)
+      return new Error(withFix(`Plugin ${name} refused Rollwave's credentials`, error));
+    if (error instanceof HangUpError) {
+      return new OutageError(withFix(`Plugin ${name} is down, or refuses Rollwave's credentials`, error));
+    }
     return error instanceof OutageError
       ? new OutageError(`Plugin ${name} is down (${error.message}).`)
       : new Error(`Plugin ${name} failed in ${method} (${messageOf(error)}).`);

@@ -1,22 +1,15 @@
 import { promisify } from 'node:util';
 import { type handleUnaryCall, Server, ServerCredentials, status } from '@grpc/grpc-js';
-import { isLoopback } from '../core/base/loopback.ts';
 import type { RolloutResult } from '../ports/extensions.ts';
 import { messageOf } from '../ports/system.ts';
+import { callerCheck } from './caller-check.ts';
 import { handlersOf, type RolloutPlugin } from './hooks.ts';
+import { readServeOptions, type ServeOptions } from './serve-options.ts';
 import { SERVICE } from './service.ts';
 
 export type { ClusterStatus, RolloutResult } from '../ports/extensions.ts';
 export type { ClusterContext, Context, Hooks, Manifest, ManifestWork, RolloutPlugin, Validation } from './hooks.ts';
-
-export interface ServeOptions {
-  /** The default is 127.0.0.1. */
-  host?: string;
-  /** 0 picks a free port. */
-  port: number;
-  /** Both are PEM. Only a plugin on loopback may go without TLS. */
-  tls?: { cert: string | Buffer; key: string | Buffer };
-}
+export type { ServeOptions } from './serve-options.ts';
 
 export interface RunningPlugin {
   port: number;
@@ -53,15 +46,14 @@ function unary(handler: (request: never, signal: AbortSignal) => Promise<object>
 }
 
 export async function servePlugin(plugin: RolloutPlugin, options: ServeOptions): Promise<RunningPlugin> {
-  const { host = '127.0.0.1', port, tls } = options;
-  const address = `${host.includes(':') ? `[${host}]` : host}:${port}`;
-  if (!tls && !isLoopback(new URL(`http://${address}`))) {
-    throw new Error(`A plugin on ${host} needs TLS, since works can hold Secrets. Pass tls: { cert, key }.`);
-  }
-  const credentials = tls
-    ? ServerCredentials.createSsl(null, [{ cert_chain: Buffer.from(tls.cert), private_key: Buffer.from(tls.key) }])
+  const { address, ...demands } = readServeOptions(options);
+  const { tls } = options;
+  const clientCa = demands.clientCa ? Buffer.from(demands.clientCa) : null;
+  const identity = tls && { cert_chain: Buffer.from(tls.cert), private_key: Buffer.from(tls.key) };
+  const credentials = identity
+    ? ServerCredentials.createSsl(clientCa, [identity], clientCa !== null)
     : ServerCredentials.createInsecure();
-  const server = new Server();
+  const server = new Server({ interceptors: [callerCheck(demands)] });
   const handlers = Object.entries(handlersOf(plugin)).map(([method, handler]) => [method, unary(handler)]);
   server.addService(SERVICE, Object.fromEntries(handlers));
   return {

@@ -1,46 +1,66 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
+import { z } from 'zod';
+import { decodeJson } from '../core/base/json.ts';
 import { OutageError } from '../ports/extensions.ts';
 import { messageOf } from '../ports/system.ts';
-import { QUERY_ANSWER_BYTES, QUERY_MS } from './limits.ts';
+import { CredentialsError } from './credential-errors.ts';
+import { outsideText, QUERY_ANSWER_BYTES, QUERY_MS } from './limits.ts';
+import { accessTo } from './prometheus-access.ts';
 import type { PrometheusEntry } from './registry.ts';
 
-/** A query throws `OutageError` when nothing answers. */
+export interface QueryAnswer {
+  status: number;
+  body: string;
+  /** The credential that was sent. Hide it in any text that is taken from the body. */
+  secret?: string;
+}
+
+/** A query throws `OutageError` when nothing answers, and `CredentialsError` when it is not let in. */
 export interface PrometheusConnection {
-  query(promql: string, signal: AbortSignal): Promise<{ status: number; body: string }>;
+  query(promql: string, signal: AbortSignal): Promise<QueryAnswer>;
   disconnect(): void;
 }
 
-/** Follows no redirect, so that the token goes only where the operator said. */
-export function prometheusHttp({ url, caBundle, bearerToken }: PrometheusEntry): PrometheusConnection {
-  const target = new URL(`${url.replace(/\/+$/, '')}/api/v1/query`);
+const HEADERS = { 'content-type': 'application/x-www-form-urlencoded', 'user-agent': 'rollwave' };
+
+/** Prometheus explains a refusal in `error`, and AWS in `message` or `Message`. */
+const refusal = z.object({ error: z.string(), message: z.string(), Message: z.string() }).partial();
+
+/** Keeps only the first line: after that, AWS quotes the whole request whose signature it could not match. */
+function refusalText({ status, body, secret }: QueryAnswer): string {
+  const said = decodeJson(body, refusal);
+  const [line = ''] = (said?.error ?? said?.message ?? said?.Message ?? '').split('\n');
+  return outsideText(line, secret) || `HTTP ${status}`;
+}
+
+/** Follows no redirect, so that the credentials go only where the operator said. */
+export function prometheusHttp(entry: PrometheusEntry): PrometheusConnection {
+  const target = new URL(`${entry.url.replace(/\/+$/, '')}/api/v1/query`);
   const protocol = target.protocol === 'https:' ? https : http;
   // Idle connections close before the next poll, so that none is found dead after Lambda has suspended the process.
-  const agent = new protocol.Agent({ keepAlive: true, timeout: 2_000, ca: caBundle });
-  const headers = {
-    'content-type': 'application/x-www-form-urlencoded',
-    'user-agent': 'rollwave',
-    ...(bearerToken && { authorization: `Bearer ${bearerToken}` }),
-  };
-  const send = (query: string, signal: AbortSignal): Promise<http.IncomingMessage> =>
+  const agent = new protocol.Agent({ keepAlive: true, timeout: 2_000, ca: entry.caBundle });
+  const access = accessTo(entry);
+  const send = (headers: Record<string, string>, form: string, signal: AbortSignal): Promise<http.IncomingMessage> =>
     new Promise((resolve, reject) => {
       protocol
         .request(target, { method: 'POST', agent, headers, signal }, resolve)
         .on('error', (error: NodeJS.ErrnoException) => reject(new OutageError(messageOf(error) || error.code)))
-        .end(new URLSearchParams({ query, timeout: `${QUERY_MS / 1000}s` }).toString());
+        .end(form);
     });
   return {
-    async query(promql: string, signal: AbortSignal): Promise<{ status: number; body: string }> {
-      const incoming = await send(promql, signal);
+    async query(promql: string, signal: AbortSignal): Promise<QueryAnswer> {
+      const form = new URLSearchParams({ query: promql, timeout: `${QUERY_MS / 1000}s` }).toString();
+      const { headers, secret } = await access.authorize(target, HEADERS, form);
+      const incoming = await send(headers, form, signal);
       let body = '';
       for await (const chunk of incoming.setEncoding('utf8')) {
         body += chunk;
         if (body.length > QUERY_ANSWER_BYTES) throw new Error('the answer is too large; aggregate in the query');
       }
-      return {
-        status: incoming.statusCode ?? 0,
-        body: bearerToken && incoming.statusCode !== 200 ? body.replaceAll(bearerToken, '***') : body,
-      };
+      const answer = { status: incoming.statusCode ?? 0, body, secret };
+      if (answer.status === 401 || answer.status === 403) throw new CredentialsError(refusalText(answer), access.fix);
+      return answer;
     },
     disconnect: (): void => agent.destroy(),
   };

@@ -6,7 +6,7 @@ import { OutageError } from '../ports/extensions.ts';
 import type { Clock } from '../ports/system.ts';
 import { unlessAborted, withTimeout } from '../ports/timeout.ts';
 import { OUTAGE_MS, outsideText, QUERY_CONCURRENCY, QUERY_MS } from './limits.ts';
-import type { PrometheusConnection } from './prometheus-http.ts';
+import type { PrometheusConnection, QueryAnswer } from './prometheus-http.ts';
 
 export interface Reading {
   values: number[];
@@ -27,20 +27,20 @@ const success = z.object({
 });
 const envelope = z.object({ status: z.enum(['success', 'error']), error: z.string().optional() });
 
-function readingOf({ status, body }: { status: number; body: string }): Reading {
+function readingOf({ status, body, secret }: QueryAnswer): Reading {
   const answer = decodeJson(body, success);
   if (status === 200 && answer) {
     const { data, warnings } = answer;
     // Prometheus 2 lists mere hints among the warnings.
     const warning = warnings?.find((each) => !each.startsWith('PromQL info'));
     const values = data.resultType === 'scalar' ? [data.result] : data.result.map(({ value }) => value);
-    return { values, warning: warning && outsideText(warning) };
+    return { values, warning: warning && outsideText(warning, secret) };
   }
   const said = decodeJson(body, envelope);
-  if (said?.error) throw new Error(outsideText(said.error));
+  if (said?.error) throw new Error(outsideText(said.error, secret));
   if (said && status === 200) throw new Error('the query must give an instant vector of numbers, or a scalar');
   if (status >= 500 || status === 429) throw new OutageError(`HTTP ${status}`);
-  throw new Error(`HTTP ${status} without a query result; check the server's url and bearerToken`);
+  throw new Error(`HTTP ${status} without a query result; check the server's url and credentials`);
 }
 
 /** Gives a reading from `notBefore` or later. Clusters with the same query share it, so none of them can cancel it. */

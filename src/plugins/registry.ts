@@ -1,8 +1,8 @@
-import { X509Certificate } from 'node:crypto';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { isLoopback } from '../core/base/loopback.ts';
 import type { Tuning } from '../ports/tuning.ts';
+import { certificates, isKeyOf, privateKey, token } from './credential-fields.ts';
 
 const HOST_AND_PORT = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\]):[1-9]\d{0,4}$/i;
 
@@ -11,25 +11,12 @@ function isLocal(url: string): boolean {
   return parsed !== null && isLoopback(parsed);
 }
 
-function pemOf(text: string): string {
-  return text.includes('-----BEGIN') ? text : Buffer.from(text, 'base64').toString();
-}
-
-function holdsCertificate(pem: string): boolean {
-  try {
-    return new X509Certificate(pem).raw.length > 0;
-  } catch {
-    return false;
-  }
-}
-
 function isServerUrl(text: string): boolean {
   const url = URL.parse(text);
   return !!url && /^https?:$/.test(url.protocol) && !(url.username || url.password || url.search || url.hash);
 }
 
 const name = z.string().regex(/^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/, 'Use up to 63 of a-z, 0-9, "-" and ".".');
-const caBundle = z.string().transform(pemOf).refine(holdsCertificate, 'Give PEM certificates, as text or in base64.');
 
 const plugin = z
   .strictObject({
@@ -40,38 +27,76 @@ const plugin = z
         (text) => HOST_AND_PORT.test(text) && URL.canParse(`https://${text}`),
         'Give host:port, such as plugin.example.com:8443.',
       ),
-    caBundle: caBundle.optional(),
+    caBundle: certificates.optional(),
     serverName: z.hostname('Give the host name that is in the certificate.').optional(),
     insecure: z.boolean().optional(),
+    clientCertificate: certificates.optional(),
+    clientKey: privateKey.optional(),
+    bearerToken: token.optional(),
   })
   .refine(({ insecure, endpoint }) => !insecure || isLocal(`https://${endpoint}`), {
     path: ['insecure'],
     error: 'Only a plugin on loopback may go without TLS. Remove this, and give a caBundle.',
   })
-  .refine(({ insecure, caBundle, serverName }) => !insecure || !(caBundle || serverName), {
-    path: ['insecure'],
-    error: 'This turns TLS off, so caBundle and serverName would be ignored. Remove it, or them.',
+  .refine(
+    ({ insecure, caBundle, serverName, clientCertificate }) =>
+      !insecure || !(caBundle || serverName || clientCertificate),
+    {
+      path: ['insecure'],
+      error: 'This turns TLS off, so caBundle, serverName and clientCertificate would be ignored. Remove it, or them.',
+    },
+  )
+  .refine(({ clientCertificate, clientKey }) => !clientCertificate === !clientKey, {
+    error: 'Give both clientCertificate and clientKey, or neither.',
+  })
+  .refine(
+    ({ clientCertificate, clientKey }) => !clientCertificate || !clientKey || isKeyOf(clientCertificate, clientKey),
+    {
+      path: ['clientKey'],
+      error: "This is not the key of the clientCertificate. In a chain, put Rollwave's own certificate first.",
+    },
+  );
+
+const sigv4 = z
+  .strictObject({
+    region: z.string().regex(/^[a-z]+(-[a-z]+)+-\d+$/, "Give the workspace's AWS region, such as us-east-1."),
+    roleArn: z
+      .string()
+      .regex(
+        /^arn:aws[a-z-]*:iam::\d{12}:role\/\S+$/,
+        "Give a role's ARN, such as arn:aws:iam::111122223333:role/NAME.",
+      )
+      .optional(),
+    externalId: z
+      .string()
+      .regex(/^[\w+=,.@:/-]{2,1224}$/, "Give the external ID that the role's trust policy asks for.")
+      .optional(),
+  })
+  .refine(({ roleArn, externalId }) => roleArn || !externalId, {
+    path: ['externalId'],
+    error: 'This is used only to assume a role. Give a roleArn, or remove it.',
   });
 
 const prometheus = z
   .strictObject({
     name,
     url: z.string().refine(isServerUrl, 'Give an http or https URL without a user name, password or query.'),
-    caBundle: caBundle.optional(),
-    bearerToken: z
-      .string()
-      .trim()
-      .regex(/^[!-~]+$/, 'Give the token alone: printable ASCII without spaces.')
-      .optional(),
+    caBundle: certificates.optional(),
+    bearerToken: token.optional(),
+    sigv4: sigv4.optional(),
   })
   .refine(
-    ({ url, caBundle, bearerToken }) =>
-      URL.parse(url)?.protocol !== 'http:' || !(caBundle || (bearerToken && !isLocal(url))),
+    ({ url, caBundle, bearerToken, sigv4 }) =>
+      URL.parse(url)?.protocol !== 'http:' || !(caBundle || ((bearerToken || sigv4) && !isLocal(url))),
     {
       path: ['url'],
-      error: 'Use https with a caBundle or a bearerToken.',
+      error: 'Use https with a caBundle, a bearerToken or sigv4.',
     },
-  );
+  )
+  .refine(({ bearerToken, sigv4 }) => !(bearerToken && sigv4), {
+    path: ['sigv4'],
+    error: 'A request can carry a signature or a bearerToken, but not both. Remove one.',
+  });
 
 function named<Entry extends { name: string }>(entry: z.ZodType<Entry>): z.ZodType<Entry[]> {
   const uniqueNames = (entries: Entry[], context: z.RefinementCtx): void => {
