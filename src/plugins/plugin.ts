@@ -58,6 +58,7 @@ export async function servePlugin(plugin: RolloutPlugin, options: ServeOptions):
   server.addService(SERVICE, Object.fromEntries(handlers));
   return {
     port: await promisify(server.bindAsync.bind(server))(address, credentials),
-    close: promisify(server.tryShutdown.bind(server)),
+    // Any argument, such as the name that a signal handler gets, would take the place of the callback.
+    close: (): Promise<void> => promisify(server.tryShutdown.bind(server))(),
   };
 }

@@ -13,3 +13,21 @@ export async function certificate(host = '127.0.0.1') {
   });
   return { key, cert };
 }
+
+type Pair = Awaited<ReturnType<typeof certificate>>;
+
+/** A client's certificate from `ca`, valid for the day before `until`. */
+export async function clientCertificate(ca: Pair, name = 'rollwave', until = new Date(Date.now() + 3_600_000)) {
+  const { private: key, cert } = await generate([{ name: 'commonName', value: name }], {
+    keyType: 'ec',
+    algorithm: 'sha256',
+    ca,
+    notBeforeDate: new Date(until.getTime() - 86_400_000),
+    notAfterDate: until,
+    extensions: [
+      { name: 'extKeyUsage', clientAuth: true },
+      { name: 'subjectAltName', altNames: [{ type: 2, value: name }] },
+    ],
+  });
+  return { clientCertificate: cert, clientKey: key };
+}

@@ -43,6 +43,11 @@ async function install(specs: string[]) {
   return join(prefix, 'bin');
 }
 
+/** Gives the path of a Python that has these conda-forge packages. The one on PATH would not have them. */
+export async function pythonWith(...packages: string[]) {
+  return join(await install(packages), 'python');
+}
+
 /** Takes programs with the conda-forge package that has each, and gives their paths. Installs only what is missing. */
 export async function ensureConda<Program extends string>(packages: Record<Program, string>) {
   const programs = Object.keys(packages) as Program[];
