@@ -107,6 +107,14 @@ describe('compliance', () => {
     expect(renderSummaries(await rig.story.store.listSummaries())).toContain('1 NonCompliant');
   });
 
+  it('is unknown on a cluster whose agent has not answered', async () => {
+    const { rig, policies, settings } = await start();
+    rig.story.behave('canary', 'silent');
+    await policies.merge({ fix: [policies.template('fix', [settings])] });
+    await rig.wait(20_000);
+    expect((await rig.view('web'))?.policies).toMatchObject([{ name: 'fix', compliant: [], unknown: ['canary'] }]);
+  });
+
   it('is unknown on a cluster that is offline, and is gone after a withdrawal', async () => {
     const { rig, shop, policies, settings } = await start();
     await policies.release({ fix: [policies.template('fix', [settings])] });

@@ -2,6 +2,8 @@ import type { Health } from '../../core/model/observation.ts';
 import { type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
 import { rulesOf } from '../../core/waves/strategy.ts';
 import { releaseOf } from '../../core/works/handover.ts';
+import { isTemplate } from '../../core/works/policies/template.ts';
+import { manifestsOf } from '../../core/works/spec.ts';
 import type { StepState } from '../../core/works/steps.ts';
 import { leftoversOf } from '../../core/works/transition/leftovers.ts';
 import { parseMemory } from '../../core/works/transition/memory.ts';
@@ -92,7 +94,8 @@ export function workReader(spec: RolloutSpec, clock: Clock): WorkReader {
     const record = workRecord(spec, metadata, health);
     record.ready = ready;
     if (rollbackHealth) record.rollbackHealth = rollbackHealth;
-    if (compliance) record.policies = [{ policy: record.step, ...compliance }];
+    if (!record.deleting && manifestsOf(held.object.spec).some(isTemplate))
+      record.policies = [{ policy: record.step, state: 'Pending', ...compliance }];
     if (until !== undefined) {
       const then = progressOf(held, { ...waits, writtenAt, now: Number.POSITIVE_INFINITY });
       record.later = { at: until, health: then.health, rollbackHealth: then.rollbackHealth, ready: then.ready };

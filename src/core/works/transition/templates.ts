@@ -109,8 +109,11 @@ export function withTemplateFacts(gathered: ReadonlyMap<string, Facts>, change: 
     const pruning = pruningFor(change, key, known);
     if (pruning || known.pruning) facts.set(key, { ...known, pruning });
   }
+  // An object that the work only lists in order to read it is not leaving the work.
+  const isDelivered = (key: string): boolean =>
+    change.staying.has(key) || (gathered.has(key) && !change.own?.memory?.objects[key]?.enforced);
   for (const [key, enforced] of enforcedFacts(change).slice(0, ENFORCED_KEPT))
-    if (!facts.has(key) && !change.staying.has(key)) facts.set(key, { enforced });
+    if (!isDelivered(key)) facts.set(key, { enforced });
   return facts;
 }
 
