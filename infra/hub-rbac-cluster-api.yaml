@@ -11,6 +11,17 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusterclasses]
     verbs: [get, list, watch]
+  # A Cluster's own status does not show whether these are rolling or broken.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinepools, machinedeployments]
+    verbs: [list, watch]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: ["*"]
+    verbs: [list, watch]
+  # Some providers keep their control planes in this group. Add yours if it is missing.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [azuremanagedcontrolplanes, azureasomanagedcontrolplanes, gcpmanagedcontrolplanes]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -79,8 +79,9 @@ async function checkRbac(transport: Transport, file: string): Promise<Outcome> {
       spec: { resourceAttributes },
     };
     if ((await request(transport, REVIEWS, review, body))?.status.allowed) continue;
-    const { resource, verb } = resourceAttributes;
-    denied.set(resource, [...(denied.get(resource) ?? []), verb]);
+    const { group, resource, verb } = resourceAttributes;
+    const what = resource === '*' ? `every kind in ${group}` : resource;
+    denied.set(what, [...(denied.get(what) ?? []), verb]);
   }
   if (denied.size === 0) return ok(`These credentials have all ${grants.length} permissions of ${file}.`);
   const listed = [...denied].map(([resource, verbs]) => `${verbs.join(', ')} ${resource}`).join('; ');

@@ -230,7 +230,10 @@ describe('doctor', () => {
       { check: 'crds', detail: expect.stringMatching(/not serve manifestworks.*cluster\.x-k8s\.io/) },
       { check: 'ocm-version', state: 'skipped' },
       { check: 'rbac', state: 'failed' },
-      { check: 'rbac-cluster-api', detail: expect.stringContaining('clusterclasses') },
+      {
+        check: 'rbac-cluster-api',
+        detail: expect.stringMatching(/clusterclasses.*machinepools.*kind in controlplane/),
+      },
     ]);
   });
 

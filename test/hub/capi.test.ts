@@ -55,6 +55,8 @@ describe('the health of a cluster at generation 2', () => {
     ['Ready=True', 2, 'progressing AwaitingController'],
     ['TopologyReconciled=True Ready=False', 2, 'progressing Upgrading'],
     ['TopologyReconciled=False/ReconcileFailed Ready=True', 2, 'failed ReconcileFailed'],
+    ['TopologyReconciled=False/TopologyReconcileFailed Ready=True', 2, 'failed ReconcileFailed'],
+    ['TopologyReconciled=False/TopologyReconcileFailed Ready=True', 1, 'progressing AwaitingController'],
   ])('in v1beta1, %s at generation %s is %s', (text, observedGeneration, expected) => {
     expect(verdict('v1beta1', { observedGeneration, conditions: conditions(text) })).toBe(expected);
   });
@@ -63,6 +65,35 @@ describe('the health of a cluster at generation 2', () => {
     const status = { observedGeneration: 2, conditions: conditions('TopologyReconciled=True Ready=True') };
     const v1beta2 = { conditions: conditions('RollingOut=True') };
     expect(verdict('v1beta1', { ...status, v1beta2 })).toBe('progressing Upgrading');
+  });
+
+  it.each([
+    ['False/TopologyReconcileFailed', 'TopologyReconciled=False/ReconcileFailed@1', 'progressing AwaitingController'],
+    ['True', 'TopologyReconciled=True@1', 'progressing AwaitingController'],
+    ['True', 'TopologyReconciled=True Available=False', 'progressing Upgrading'],
+    ['True', READY, 'healthy'],
+  ])('in v1beta1, TopologyReconciled=%s beside the newer %s is %s', (older, newer, expected) => {
+    const status = { observedGeneration: 2, conditions: conditions(`TopologyReconciled=${older} Ready=True`) };
+    expect(verdict('v1beta1', { ...status, v1beta2: { conditions: conditions(newer) } })).toBe(expected);
+  });
+
+  it("has failed with v1beta1's failureMessage, and must settle where nothing dates its topology", () => {
+    const status = { observedGeneration: 2, conditions: conditions('TopologyReconciled=True Ready=True') };
+    expect(verdict('v1beta1', { ...status, failureMessage: 'no quota' })).toBe('failed TerminalFailure');
+    const health = upgradeHealth({ version: 'v1beta1', generation: 2, paused: false, status });
+    expect(health).toEqual({ state: 'healthy', settleMs: 10_000 });
+  });
+
+  it.each([
+    [{ controlPlane: {}, workers: {} }, 'healthy'],
+    [{ workers: { desiredReplicas: 2, replicas: 2, readyReplicas: 2 } }, 'healthy'],
+    [{ workers: { desiredReplicas: 2, replicas: 2, readyReplicas: 1 } }, 'progressing Upgrading'],
+    [
+      { controlPlane: { desiredReplicas: 3, replicas: 3, readyReplicas: 3, upToDateReplicas: 2 } },
+      'progressing Upgrading',
+    ],
+  ])('with no object to read, the totals %j are %s', (totals, expected) => {
+    expect(verdict('v1beta2', { conditions: conditions(READY), ...totals })).toBe(expected);
   });
 
   it('is not healthy while paused', () => {
@@ -166,6 +197,22 @@ describe('the Cluster API target', () => {
     });
     expect(await target.remove({ cluster: 'a', sequence: [9, 9], allowed: () => true })).toEqual({ kind: 'done' });
     expect(hub.list('Cluster')).toEqual(before);
+  });
+
+  it('does not move a cluster to a class that was paused since the watch last spoke', async () => {
+    const { move, hub, topology } = await world();
+    hub.stallWatches();
+    hub.edit('ClusterClass', namespace, 'new', ({ metadata }) => {
+      metadata.annotations = { 'cluster.x-k8s.io/paused': '' };
+    });
+    expect(await move('a')).toEqual({ kind: 'unavailable', reason: saying('ClusterClass fleet/new is paused') });
+    expect(topology()).toMatchObject({ classRef: { name: 'old' } });
+  });
+
+  it('does not move a cluster that its targets no longer select', async () => {
+    const { move, topology } = await world({ a: {} }, [{ name: 'other', clusterName: 'b', doNotDeploy: false }]);
+    expect(await move('a')).toEqual({ kind: 'stale' });
+    expect(topology()).toMatchObject({ classRef: { name: 'old' } });
   });
 
   it("tells a webhook's refusal from a missing permission", async () => {

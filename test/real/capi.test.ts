@@ -9,13 +9,14 @@ import { httpTransport, loadKubeconfig } from '../../src/hub/kube/http-transport
 import { pathOf, type Resource } from '../../src/hub/kube/objects.ts';
 import { systemClock } from '../../src/ports/system-clock.ts';
 import { exampleFiles } from '../../src/sandbox/example.ts';
-import { classDraft, topologyStatus } from '../../src/sandbox/hub/cluster-api.ts';
+import { classDraft, classStatus, topologyStatus } from '../../src/sandbox/hub/cluster-api.ts';
 import { apiVersionOf, type StoredObject, timestamp } from '../../src/sandbox/hub/objects.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { scratchRepo } from '../../src/sandbox/scratch-repo.ts';
+import { conditionsOf, deploymentStatus, eksStatus, poolStatus } from '../hub/capi-parts.ts';
 import { openUpgrade } from '../hub/capi-target.ts';
 import { quietLog } from '../hub/rollout.ts';
-import { clusterApiCrds } from './capi-crds.ts';
+import { clusterApiCrds, EKS, UNLISTED } from './capi-crds.ts';
 import { kubeAdmin } from './servers/kube-admin.ts';
 
 const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
@@ -23,7 +24,8 @@ const { kubeconfigFile, adminKubeconfig } = inject('hub');
 const transport = httpTransport(loadKubeconfig({ file: kubeconfigFile }));
 const hub = createHub({ transport, clock: systemClock, log: quietLog });
 const admin = kubeAdmin(adminKubeconfig);
-const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 30_000, interval: 100 });
+const eventually = <T>(check: () => T | Promise<T>, timeout = 30_000) => vi.waitFor(check, { timeout, interval: 100 });
+const saying = (words: string) => expect.stringContaining(words);
 
 afterAll(() => {
   transport.close();
@@ -59,7 +61,24 @@ async function seed(version: ApiVersion, namespace: string, classes: string[]) {
     });
   if (!(await admin.get('Namespace', undefined, namespace)))
     await admin.create({ kind: 'Namespace', metadata: { name: namespace } });
-  for (const name of classes) await create(version.classes, { name }, old ? {} : classDraft({ namespace, name }).spec);
+  const patch = (resource: Resource, name: string, body: object) =>
+    admin.call('PATCH', `${pathOf({ resource, namespace, name })}${'status' in body ? '/status' : ''}`, body);
+  const addClass = (name: string) => create(version.classes, { name }, old ? {} : classDraft({ namespace, name }).spec);
+  const reconcileClass = (name: string) =>
+    patch(version.classes, name, {
+      status: old ? { observedGeneration: 1, conditions: conditionsOf('VariablesReconciled=True') } : classStatus(1, 0),
+    });
+  for (const name of classes) await addClass(name).then(() => reconcileClass(name));
+  const refTo = (resource: Resource, name: string) => ({
+    ...(old ? { apiVersion: apiVersionOf(resource) } : { apiGroup: resource.group }),
+    kind: resource.kind,
+    name,
+  });
+  const workersOf = (clusterName: string) => {
+    const infrastructureRef = refTo({ ...EKS, group: 'infrastructure.cluster.x-k8s.io', kind: 'Nodes' }, clusterName);
+    const template = { spec: { clusterName, bootstrap: { dataSecretName: 'join' }, infrastructureRef } };
+    return { clusterName, replicas: 3, template };
+  };
   const specOn = (name: string, elsewhere?: string): JsonObject => ({
     clusterNetwork: { serviceDomain: 'cluster.local' },
     topology: {
@@ -78,6 +97,12 @@ async function seed(version: ApiVersion, namespace: string, classes: string[]) {
   });
   return {
     specOn,
+    create,
+    patch,
+    addClass,
+    reconcileClass,
+    refTo,
+    workersOf,
     get: (name: string) => admin.call('GET', at(name)),
     list: async () => (await admin.call<{ items: StoredObject[] }>('GET', at())).items,
     add: (name: string, spec: JsonObject, labels = {}) => create(version.clusters, { name, labels }, spec),
@@ -89,11 +114,21 @@ async function seed(version: ApiVersion, namespace: string, classes: string[]) {
   };
 }
 
+async function pipelineOn(files: Record<string, string>) {
+  const repo = await scratchRepo();
+  onTestFinished(repo.close);
+  await repo.commit(files);
+  const tuning = { featureGates: { ClusterUpgradeGroup: true } };
+  const sandbox = await startSandbox({ repoDir: repo.dir, kubeconfigFile, log: quietLog, port: 0, tuning });
+  onTestFinished(sandbox.close);
+  return sandbox;
+}
+
 describe.each([V1BETA1, V1BETA2])('a hub whose newest Cluster API version is $name', (version) => {
   beforeAll(async () => {
     const crds = clusterApiCrds(version.name);
     for (const crd of crds) await admin.call('POST', CRDS, crd);
-    for (const resource of [version.clusters, version.classes])
+    for (const resource of [version.clusters, version.classes, version.machinePools, version.machineDeployments, EKS])
       await eventually(() => admin.call('GET', pathOf({ resource }, { resourceVersion: '0' })));
     return async () => {
       for (const { metadata } of crds) {
@@ -112,7 +147,102 @@ describe.each([V1BETA1, V1BETA2])('a hub whose newest Cluster API version is $na
     expect((await fleet.get('a')).spec).toEqual(fleet.specOn('new'));
     expect(view('a').deliveries.get('a')?.health).toMatchObject({ code: 'AwaitingController' });
     await fleet.ready(await fleet.get('a'));
-    await eventually(() => expect(view('a').deliveries.get('a')?.health).toEqual({ state: 'healthy' }));
+    const settled = version === V1BETA1 ? { settleMs: 10_000 } : {};
+    await eventually(() => expect(view('a').deliveries.get('a')?.health).toEqual({ state: 'healthy', ...settled }));
+  });
+
+  it('waits for the control plane, the pool and the deployment of a cluster whose own conditions are good', async () => {
+    const fleet = await seed(version, 'managed', ['new']);
+    const { machinePools, machineDeployments } = version;
+    await fleet.ready(await fleet.add('a', { ...fleet.specOn('new'), controlPlaneRef: fleet.refTo(EKS, 'a-eks') }));
+    await fleet.create(EKS, { name: 'a-eks' }, {});
+    await fleet.create(machinePools, { name: 'a-pool' }, fleet.workersOf('a'));
+    await fleet.create(machinePools, { name: 'of-another-cluster' }, fleet.workersOf('b'));
+    const selector = { matchLabels: { group: 'a-md' } };
+    await fleet.create(machineDeployments, { name: 'a-md' }, { ...fleet.workersOf('a'), selector });
+    const { target, view } = openUpgrade(hub, 'managed');
+    await target.refresh();
+    const after = async (resource: Resource, name: string, body: object, expected: object) => {
+      await fleet.patch(resource, name, body);
+      await eventually(() => expect(view('a').deliveries.get('a')?.health).toMatchObject(expected));
+    };
+    const waits = (words: string) => ({ state: 'progressing', reason: saying(words) });
+    const pool = (nodes: number) => ({ status: poolStatus(version.name, nodes) });
+    const deployment = (upToDate: number) => ({ status: deploymentStatus(version.name, upToDate) });
+
+    await after(EKS, 'a-eks', { status: eksStatus(true) }, waits('a-eks: EKSControlPlaneUpdating is True'));
+    await after(EKS, 'a-eks', { status: eksStatus(false) }, waits('MachinePool a-pool has no status'));
+    await after(machinePools, 'a-pool', pool(1), waits('MachinePool a-pool: Ready is False'));
+    await after(machinePools, 'a-pool', pool(3), waits('MachineDeployment a-md has no status'));
+    await after(machineDeployments, 'a-md', deployment(2), waits('a-md: 2 of 3 replicas are up to date'));
+    await after(machineDeployments, 'a-md', deployment(3), { state: 'healthy' });
+    await after(machinePools, 'a-pool', { spec: { replicas: 4 } }, waits('a-pool has no status for generation 2'));
+  });
+
+  it('says what to grant for a kind of control plane that the role lacks', async () => {
+    const fleet = await seed(version, 'exotic', ['new']);
+    await fleet.add('a', { ...fleet.specOn('old'), controlPlaneRef: fleet.refTo(UNLISTED, 'a') });
+    const { target } = openUpgrade(hub, 'exotic');
+    await eventually(async () => {
+      await target.refresh();
+      const reason = /no permission to list othercontrolplanes.infrastructure.cluster.x-k8s.io.*add list and watch/;
+      expect(target.observe()).toEqual({ reachable: false, reason: expect.stringMatching(reason) });
+    });
+    const others = openUpgrade(hub, 'exotic', [{ name: 'b', clusterName: 'b', doNotDeploy: false }]);
+    await others.target.refresh();
+    expect(others.target.observe().reachable).toBe(true);
+  });
+
+  it('moves no cluster to a class that is unreconciled or paused', async () => {
+    const fleet = await seed(version, 'early', []);
+    await fleet.addClass('new');
+    await fleet.add('a', fleet.specOn('old'));
+    const { target, move, view } = openUpgrade(hub, 'early');
+    await target.refresh();
+    const isHeld = async (words: string) => {
+      await eventually(() => expect([...(view().unusableRevisions?.values() ?? [])]).toEqual([saying(words)]));
+      expect(await move('a')).toEqual({ kind: 'unavailable', reason: saying(words) });
+    };
+    const pause = (value: string | null) =>
+      fleet.patch(version.classes, 'new', { metadata: { annotations: { 'cluster.x-k8s.io/paused': value } } });
+    await isHeld('ClusterClass early/new is not reconciled');
+    await fleet.reconcileClass('new');
+    await pause('');
+    await isHeld('ClusterClass early/new is paused');
+    expect((await fleet.get('a')).spec).toEqual(fleet.specOn('old'));
+    await pause(null);
+    expect(await move('a')).toEqual({ kind: 'done' });
+  });
+
+  it("takes this version's reason for a failed reconcile as a failure", async () => {
+    const fleet = await seed(version, 'failing', ['new']);
+    await fleet.add('a', fleet.specOn('new'));
+    const older = { ...conditionsOf('TopologyReconciled=False')[0], reason: 'TopologyReconcileFailed' };
+    const status =
+      version === V1BETA1 ? { observedGeneration: 1, conditions: [older] } : topologyStatus(1, 'failing', 0);
+    await fleet.patch(version.clusters, 'a', { status });
+    const { target, view } = openUpgrade(hub, 'failing');
+    await target.refresh();
+    expect(view('a').deliveries.get('a')?.health).toMatchObject({ state: 'failed', code: 'ReconcileFailed' });
+  });
+
+  it('lets neither of two groups move a cluster that both select, until its labels give it to one', async () => {
+    const fleet = await seed(version, 'rivals', ['blue', 'green']);
+    await fleet.add('shared', fleet.specOn('old'), { blue: 'yes', green: 'yes' });
+    const group = (name: string) => {
+      const spec = { className: name, targets: [{ clusterSelector: { matchLabels: { [name]: 'yes' } } }] };
+      const metadata = { name, namespace: 'rivals' };
+      return JSON.stringify({ apiVersion: 'rollwave.dev/v1alpha1', kind: 'ClusterUpgradeGroup', metadata, spec });
+    };
+    const sandbox = await pipelineOn({ 'rollouts/blue.json': group('blue'), 'rollouts/green.json': group('green') });
+    const holdIn = async (name: string) =>
+      (await sandbox.ports.store.readRollout(`rivals/${name}`))?.cursor.ledger.get('shared')?.hold?.reason;
+    await eventually(async () =>
+      expect([await holdIn('blue'), await holdIn('green')]).toEqual([saying('rivals/green'), saying('rivals/blue')]),
+    );
+    await fleet.patch(version.clusters, 'shared', { metadata: { labels: { blue: null } } });
+    await eventually(async () => expect((await fleet.get('shared')).spec).toEqual(fleet.specOn('green')));
+    expect((await fleet.get('shared')).metadata.generation).toBe(2);
   });
 
   it('does not let a late patch land over a newer class', async () => {
@@ -137,12 +267,7 @@ describe.each([V1BETA1, V1BETA2])('a hub whose newest Cluster API version is $na
     await fleet.add('legacy', { paused: false }, { env: 'production' });
     const before = await fleet.list();
 
-    const repo = await scratchRepo();
-    onTestFinished(repo.close);
-    await repo.commit(await exampleFiles('cluster-upgrade'));
-    const tuning = { featureGates: { ClusterUpgradeGroup: true } };
-    const sandbox = await startSandbox({ repoDir: repo.dir, kubeconfigFile, log: quietLog, port: 0, tuning });
-    onTestFinished(sandbox.close);
+    const sandbox = await pipelineOn(await exampleFiles('cluster-upgrade'));
     const moved: string[] = [];
     await eventually(async () => {
       for (const cluster of await fleet.list()) {
@@ -152,7 +277,8 @@ describe.each([V1BETA1, V1BETA2])('a hub whose newest Cluster API version is $na
       }
       const state = await sandbox.ports.store.readRollout('clusters/standard');
       expect(state && rolloutView(state.cursor).run?.status).toBe('Succeeded');
-    });
+      // In v1beta1 each of the two waves takes ten seconds to settle.
+    }, 50_000);
 
     expect(moved).toEqual(moving);
     const essence = ({ metadata: { name, uid, labels, annotations, finalizers }, spec }: StoredObject) => ({

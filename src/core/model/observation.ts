@@ -3,8 +3,11 @@ import type { Amount } from './spec.ts';
 
 /** One look at one cluster, before any grace period or deadline. */
 export type Health =
-  /** `note` names what passed although no health rule could judge it. */
-  | { state: 'healthy'; note?: string }
+  /**
+   * `note` names what passed although no health rule could judge it. With `settleMs`, the status may still be about the
+   * revision before, so the soak lasts at least that long.
+   */
+  | { state: 'healthy'; note?: string; settleMs?: number }
   /** `code` is a stable PascalCase word; `reason` says what is wrong, where, and what to do. */
   | { state: 'progressing' | 'failed'; code: string; reason: string };
 
@@ -82,6 +85,8 @@ export interface FleetView {
   deliveries: ReadonlyMap<string, Delivery>;
   /** A target that is not fenced gives the revision that each cluster is on, whoever put it there. */
   observedRevisions?: ReadonlyMap<string, string>;
+  /** No cluster may be given these revisions just now. Each value is the reason, with the fix. */
+  unusableRevisions?: ReadonlyMap<string, string>;
 }
 
 /** The works of a ManifestWorkReplicaSet that OCM's own controller runs under a rollout's name. */

@@ -7,6 +7,8 @@ export interface TargetTraits {
   canDelete: boolean;
   /** Each write leaves its sequence on the hub, which stops older writes and shows a lost table. */
   fenced: boolean;
+  /** A cluster has one revision of this target in all, so two rollouts that select it must want the same one. */
+  exclusive: boolean;
   /** The operator has to switch this on, and until then the rollout is held for this reason. */
   featureGate?: { name: string; reason: string };
   wording: {
@@ -24,6 +26,7 @@ const MANIFEST_WORKS: TargetTraits = {
   canRollBack: true,
   canDelete: true,
   fenced: true,
+  exclusive: false,
   wording: {
     lost: { code: 'Deleted', reason: 'Its work was deleted on the hub.' },
     drifted: 'The work was edited or deleted on the hub for',
@@ -38,6 +41,7 @@ const CLUSTER_API: TargetTraits = {
   canRollBack: false,
   canDelete: false,
   fenced: false,
+  exclusive: true,
   featureGate: {
     name: 'ClusterUpgradeGroup',
     reason: 'Upgrades are switched off. Set ROLLWAVE_FEATURE_GATES to ClusterUpgradeGroup=true, or remove it from Git.',

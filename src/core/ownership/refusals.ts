@@ -3,6 +3,7 @@ import { contentHash } from '../base/json.ts';
 import { mayHideSomething, type PlacementDocument, type Problem } from '../model/desired.ts';
 import { placementKeys, type RolloutKey, rolloutKey } from '../model/spec.ts';
 import type { ValidRollout } from '../repo-index/next-desired.ts';
+import { clashingTargets } from '../upgrades/overlap.ts';
 import { handoversAfter, movesIn, type Owner, type Owners, type OwnersAtMerge, ownersOf } from './moves.ts';
 import { deletedBetween, describeObjects, isSameEverywhere, kindAndName } from './objects.ts';
 
@@ -56,6 +57,25 @@ function conflicts({ before, after, sharedPlacement }: Change): Refusal[] {
     }
     return [];
   });
+}
+
+/** As with objects, the group that brought the clash is refused. A removed group has no `objects`, and clashes with none. */
+function classConflicts({ before, after }: Change): Refusal[] {
+  const clash = (a: Owner | undefined, b: Owner | undefined): string[] | undefined =>
+    a?.objects && b?.objects && a.spec.upgrade && b.spec.upgrade && a.spec.namespace === b.spec.namespace
+      ? clashingTargets(a.spec.upgrade, b.spec.upgrade)
+      : undefined;
+  const causedIt = (one: RolloutKey, another: RolloutKey): boolean => !clash(before[one], after[another]);
+  const groups = Object.entries(after).filter(([, { spec }]) => spec.upgrade);
+  return groups.flatMap(([rollout, own]) =>
+    groups.flatMap(([other, theirs]): Refusal[] => {
+      const targets = clash(own, theirs);
+      if (!targets || (!causedIt(rollout, other) && causedIt(other, rollout))) return [];
+      const cause = `Target ${targets[0]} shares clusters with target ${targets[1]} of ${other}, which moves them to the class ${theirs.spec.upgrade?.className}, not ${own.spec.upgrade?.className}.`;
+      const fix = 'Give both groups the same className, or leave those clusters out of one with a doNotDeploy target.';
+      return [[rollout, { cause, fix }]];
+    }),
+  );
 }
 
 /** Both rollouts deliver a moved object for a while, and the change would pass neither's waves. */
@@ -148,6 +168,7 @@ export function ownershipRefusals(
     const change = { before, after, stable, sharedPlacement };
     const found = [
       ...conflicts(change),
+      ...classConflicts(change),
       ...changedMoves(change),
       ...circularMoves(change),
       ...unsureDeletions(change, commit, refused),

@@ -1,8 +1,9 @@
 import { contentHash } from '../base/json.ts';
 import { someNames } from '../base/prose.ts';
-import { matchesSelector } from '../base/selector.ts';
-import type { ClusterFacts, Health, PlacementView } from '../model/observation.ts';
+import type { ClusterFacts, PlacementView } from '../model/observation.ts';
 import type { Upgrade } from '../model/spec.ts';
+import { targetIndex } from '../ownership/claims.ts';
+import { missingClass } from './classes.ts';
 
 export const UPGRADE_PLACEMENT = 'targets';
 
@@ -15,7 +16,6 @@ export interface UpgradeCluster extends ClusterFacts {
   class?: { name: string; namespace?: string };
   paused: boolean;
   deleting: boolean;
-  health: Health;
 }
 
 /** A class of the same name in another namespace is another class. */
@@ -23,23 +23,11 @@ export function localClass(cluster: UpgradeCluster): string | undefined {
   return cluster.class?.namespace === undefined ? cluster.class?.name : undefined;
 }
 
-export function missingClass(namespace: string, className: string): string {
-  return `ClusterClass ${namespace}/${className} is not on the hub. Create it there, or correct spec.className.`;
-}
-
 export interface UpgradeInput {
   namespace: string;
   upgrade: Upgrade;
   classExists: boolean;
   clusters: ReadonlyMap<string, UpgradeCluster>;
-}
-
-function matches(
-  { clusterName, clusterSelector }: Upgrade['targets'][number],
-  name: string,
-  { labels }: UpgradeCluster,
-): boolean {
-  return clusterName === name || (clusterSelector !== undefined && matchesSelector(clusterSelector, labels));
 }
 
 /** Turns the targets into groups, with notes on the clusters that they name but cannot include. */
@@ -50,8 +38,8 @@ export function selectTargets({ namespace, upgrade, classExists, clusters }: Upg
   const classless: string[] = [];
   const paused: string[] = [];
   for (const [name, cluster] of clusters) {
-    const index = targets.findIndex((target) => matches(target, name, cluster));
-    if (index < 0 || targets[index]?.doNotDeploy || cluster.deleting) continue;
+    const index = targetIndex(upgrade, name, cluster.labels);
+    if (index === undefined || cluster.deleting) continue;
     if (!cluster.class) classless.push(name);
     // A cluster that is paused halfway stays, or pausing a troubled cluster would let the next wave start.
     else if (cluster.paused && localClass(cluster) !== className) paused.push(name);

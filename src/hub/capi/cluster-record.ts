@@ -1,13 +1,14 @@
 import { z } from 'zod';
-import { upgradeHealth } from '../../core/upgrades/health.ts';
+import { type ClassState, classState, PAUSED_ANNOTATION } from '../../core/upgrades/classes.ts';
+import type { ClusterReport } from '../../core/upgrades/health.ts';
 import type { UpgradeCluster } from '../../core/upgrades/targets.ts';
 import type { Collection } from '../kube/informer.ts';
 import { conditionsSchema, type HubObject } from '../kube/objects.ts';
+import type { GroupKind } from './discovery.ts';
 import type { ApiVersion } from './versions.ts';
 
-const PAUSED_ANNOTATION = 'cluster.x-k8s.io/paused';
-
 const optionalText = z.string().optional();
+const count = z.number().optional();
 
 /** This reads the spec of a Cluster in either API version. */
 export const clusterSpecSchema = z.object({
@@ -21,22 +22,40 @@ export const clusterSpecSchema = z.object({
     ])
     .optional()
     .catch(undefined),
+  controlPlaneRef: z
+    .object({ kind: z.string(), name: z.string(), apiGroup: optionalText, apiVersion: optionalText })
+    .transform(({ kind, name, apiGroup, apiVersion }) => ({
+      kind,
+      name,
+      group: apiGroup ?? apiVersion?.split('/')[0] ?? '',
+    }))
+    .optional(),
 });
 
+const totals = z
+  .object({ desiredReplicas: count, replicas: count, readyReplicas: count, upToDateReplicas: count })
+  .optional();
+
 const statusSchema = z.object({
-  observedGeneration: z.number().optional(),
+  observedGeneration: count,
   conditions: conditionsSchema,
   v1beta2: z.object({ conditions: conditionsSchema }).nullish(),
+  failureReason: optionalText,
+  failureMessage: optionalText,
+  controlPlane: totals,
+  workers: totals,
 });
 
 export interface ClusterRecord extends UpgradeCluster {
   uid: string;
   generation: number;
+  controlPlane: (GroupKind & { name: string }) | undefined;
+  report: ClusterReport;
 }
 
 function clusterRecord(version: ApiVersion, { metadata, spec, status }: HubObject): ClusterRecord {
   const { uid, generation } = metadata;
-  const { topology, paused: pausedInSpec } = clusterSpecSchema.safeParse(spec).data ?? {};
+  const { topology, controlPlaneRef, paused: pausedInSpec } = clusterSpecSchema.safeParse(spec).data ?? {};
   const paused = pausedInSpec === true || metadata.annotations?.[PAUSED_ANNOTATION] !== undefined;
   const elsewhere = topology?.namespace && topology.namespace !== metadata.namespace ? topology.namespace : undefined;
   return {
@@ -48,12 +67,8 @@ function clusterRecord(version: ApiVersion, { metadata, spec, status }: HubObjec
     class: topology && { name: topology.name, namespace: elsewhere },
     paused,
     deleting: !!metadata.deletionTimestamp,
-    health: upgradeHealth({
-      version: version.name,
-      generation,
-      paused,
-      status: statusSchema.safeParse(status).data ?? {},
-    }),
+    controlPlane: controlPlaneRef,
+    report: { version: version.name, generation, paused, status: statusSchema.safeParse(status).data ?? {} },
   };
 }
 
@@ -66,16 +81,18 @@ export function clustersOf(version: ApiVersion, namespace: string): Collection<C
   };
 }
 
-/** The value tells whether clusters can be moved to the class. */
-export function classOf(version: ApiVersion, namespace: string, className: string): Collection<boolean> {
-  return {
-    resource: version.classes,
+export function classRecord({ metadata, status }: HubObject): ClassState {
+  const { namespace = '', name, generation, annotations, deletionTimestamp } = metadata;
+  return classState({
     namespace,
-    query: { fieldSelector: `metadata.name=${className}` },
-    project: isUsableClass,
-  };
+    name,
+    generation,
+    paused: annotations?.[PAUSED_ANNOTATION] !== undefined,
+    deleting: !!deletionTimestamp,
+    status: statusSchema.safeParse(status).data ?? {},
+  });
 }
 
-export function isUsableClass(clusterClass: HubObject | undefined): boolean {
-  return clusterClass !== undefined && !clusterClass.metadata.deletionTimestamp;
+export function classesOf(version: ApiVersion, namespace: string): Collection<ClassState> {
+  return { resource: version.classes, namespace, firstPageItems: 25, project: classRecord };
 }

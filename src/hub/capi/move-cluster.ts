@@ -1,15 +1,19 @@
-import { localClass, missingClass } from '../../core/upgrades/targets.ts';
+import type { Upgrade } from '../../core/model/spec.ts';
+import { isTargeted } from '../../core/ownership/claims.ts';
+import { missingClass } from '../../core/upgrades/classes.ts';
+import { localClass } from '../../core/upgrades/targets.ts';
 import type { Write, WriteOutcome } from '../../ports/hub.ts';
 import { type Call, type HubApi, isAbsent, parseAnswer, succeeded } from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
 import { type HubObject, JSON_PATCH, objectSchema, WRITE_QUERY } from '../kube/objects.ts';
-import { type ClusterRecord, isUsableClass } from './cluster-record.ts';
+import { type ClusterRecord, classRecord } from './cluster-record.ts';
 import type { ApiVersion } from './versions.ts';
 
 export interface ClusterScope {
   api: HubApi;
   version: ApiVersion;
   namespace: string;
+  upgrade: Upgrade;
   clusters: Informer<ClusterRecord>;
 }
 
@@ -48,9 +52,12 @@ export async function moveCluster(scope: ClusterScope, write: Write, className: 
   if (!held) return { kind: 'refused', reason: `Cluster ${namespace}/${write.cluster} is no longer on the hub.` };
   const outcome = withoutPatch(held, className);
   if (outcome) return outcome;
-  // Cluster API's webhook checks this too, but where it is off the cluster would be left without a class.
-  if (!isUsableClass(await api.get({ resource: version.classes, namespace, name: className })))
-    return { kind: 'unavailable', reason: missingClass(namespace, className) };
+  // Its labels have changed since the decision, and another group may have moved it already.
+  if (!isTargeted(scope.upgrade, write.cluster, held.labels)) return { kind: 'stale' };
+  // The watch may lag, and Cluster API's webhook lets a move to an unusable class through with a warning.
+  const clusterClass = await api.get({ resource: version.classes, namespace, name: className });
+  const reason = clusterClass ? classRecord(clusterClass).problem : missingClass(namespace, className);
+  if (reason) return { kind: 'unavailable', reason };
 
   const call: Call = {
     ...address,

@@ -1,16 +1,21 @@
 import type { Delivery, Observation, PlacementView } from '../../core/model/observation.ts';
 import type { Upgrade } from '../../core/model/spec.ts';
+import { isTargeted } from '../../core/ownership/claims.ts';
+import type { ClassState } from '../../core/upgrades/classes.ts';
+import { upgradeHealth } from '../../core/upgrades/health.ts';
 import { localClass, selectTargets, UPGRADE_PLACEMENT, upgradeHash } from '../../core/upgrades/targets.ts';
 import type { Assignments, RevisionWrite, Target, TargetOptions, WriteOutcome } from '../../ports/hub.ts';
 import { messageOf, ServiceError } from '../../ports/system.ts';
 import { Refusal, StaleWriteError } from '../kube/api.ts';
 import { type HubContext, Informer } from '../kube/informer.ts';
-import { type ClusterRecord, classOf, clustersOf } from './cluster-record.ts';
+import { type ClusterRecord, classesOf, clustersOf } from './cluster-record.ts';
 import { type ClusterScope, moveCluster } from './move-cluster.ts';
+import { PartWatches } from './part-watches.ts';
 import { type ApiVersion, servedVersion } from './versions.ts';
 
 interface Connection extends ClusterScope {
-  classes: Informer<boolean>;
+  classes: Informer<ClassState>;
+  parts: PartWatches;
   selected?: { changes: number; placements: ReadonlyMap<string, PlacementView> };
 }
 
@@ -28,20 +33,28 @@ function revisionsOf(clusters: ReadonlyMap<string, ClusterRecord>): Map<string, 
   return revisions;
 }
 
+function unusableRevisionsOf(classes: ReadonlyMap<string, ClassState>): Map<string, string> {
+  return new Map([...classes].flatMap(([name, { problem }]) => (problem ? [[upgradeHash(name), problem]] : [])));
+}
+
 function deliveriesOf(
-  clusters: ReadonlyMap<string, ClusterRecord>,
+  { clusters, classes, parts }: Connection,
   revisions: ReadonlyMap<string, string>,
   assignments: Assignments,
 ): Map<string, Delivery> {
   const deliveries = new Map<string, Delivery>();
   for (const [name, { assignment }] of assignments) {
-    const cluster = clusters.get(name);
+    const cluster = clusters.cache.values.get(name);
     const revision = revisions.get(name);
     if (cluster && assignment && revision === assignment.revision)
       deliveries.set(name, {
         revision,
         sequence: assignment.sequence,
-        health: cluster.health,
+        health: upgradeHealth(
+          cluster.report,
+          parts.of(name, cluster),
+          classes.cache.values.get(cluster.class?.name ?? ''),
+        ),
         edited: false,
         deleting: cluster.deleting,
       });
@@ -68,8 +81,13 @@ export class UpgradeTarget implements Target {
     try {
       const version = await servedVersion(this.#context.api, this.#options.spec.namespace, this.#connection?.version);
       if (this.#closed) return;
-      const { clusters, classes } = this.#connect(version);
+      const { clusters, classes, parts, upgrade } = this.#connect(version);
       await Promise.all([clusters.sync(), classes.sync()]);
+      await parts.sync(
+        [...clusters.cache.values].flatMap(([name, cluster]) =>
+          cluster.class && isTargeted(upgrade, name, cluster.labels) ? cluster : [],
+        ),
+      );
     } catch (error) {
       if (!(error instanceof ServiceError)) throw error;
       const changed = this.#connection !== undefined || this.#disconnectedReason !== error.message;
@@ -90,7 +108,8 @@ export class UpgradeTarget implements Target {
       placements,
       clusters,
       observedRevisions,
-      deliveries: deliveriesOf(clusters, observedRevisions, assignments),
+      unusableRevisions: unusableRevisionsOf(connection.classes.cache.values),
+      deliveries: deliveriesOf(connection, observedRevisions, assignments),
     };
   }
 
@@ -120,7 +139,8 @@ export class UpgradeTarget implements Target {
   }
 
   #problem(): string | undefined {
-    return this.#connection?.clusters.problem ?? this.#connection?.classes.problem;
+    const { clusters, classes, parts } = this.#connection ?? {};
+    return clusters?.problem ?? classes?.problem ?? parts?.problem;
   }
 
   #connect(version: ApiVersion): Connection {
@@ -132,8 +152,10 @@ export class UpgradeTarget implements Target {
       api: this.#context.api,
       version,
       namespace,
+      upgrade: this.#upgrade,
       clusters: new Informer(this.#context, clustersOf(version, namespace), onChange),
-      classes: new Informer(this.#context, classOf(version, namespace, this.#upgrade.className), onChange),
+      classes: new Informer(this.#context, classesOf(version, namespace), onChange),
+      parts: new PartWatches(this.#context, version, namespace, onChange),
     };
     return this.#connection;
   }
@@ -141,16 +163,16 @@ export class UpgradeTarget implements Target {
   #disconnect(reason: string): void {
     this.#connection?.clusters.close();
     this.#connection?.classes.close();
+    this.#connection?.parts.close();
     this.#connection = undefined;
     this.#disconnectedReason = reason;
   }
 
   #placements(connection: Connection): ReadonlyMap<string, PlacementView> {
-    const { namespace, clusters, classes } = connection;
+    const { namespace, upgrade, clusters, classes } = connection;
     const changes = clusters.cache.changes + classes.cache.changes;
     if (connection.selected?.changes !== changes) {
-      const upgrade = this.#upgrade;
-      const classExists = classes.cache.values.get(upgrade.className) === true;
+      const classExists = classes.cache.values.get(upgrade.className)?.deleting === false;
       const view = selectTargets({ namespace, upgrade, classExists, clusters: clusters.cache.values });
       connection.selected = { changes, placements: new Map([[UPGRADE_PLACEMENT, view]]) };
     }

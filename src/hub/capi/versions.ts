@@ -2,22 +2,28 @@ import { type HubApi, succeeded } from '../kube/api.ts';
 import { probeCall } from '../kube/list.ts';
 import type { Resource } from '../kube/objects.ts';
 
+export const RBAC_FILE = 'infra/hub-rbac-cluster-api.yaml';
+
 export interface ApiVersion {
   name: 'v1beta1' | 'v1beta2';
   clusters: Resource;
   classes: Resource;
+  machinePools: Resource;
+  machineDeployments: Resource;
   /** The paths are JSON Pointers into a Cluster. */
   classPath: string;
   classNamespacePath: string;
 }
 
-function kindsOf(version: ApiVersion['name']): Pick<ApiVersion, 'name' | 'clusters' | 'classes'> {
-  const origin = { product: 'Cluster API', rbacFile: 'infra/hub-rbac-cluster-api.yaml' };
+function kindsOf(version: ApiVersion['name']): Omit<ApiVersion, 'classPath' | 'classNamespacePath'> {
+  const origin = { product: 'Cluster API', rbacFile: RBAC_FILE };
   const common = { group: 'cluster.x-k8s.io', version, origin };
   return {
     name: version,
     clusters: { ...common, plural: 'clusters', kind: 'Cluster' },
     classes: { ...common, plural: 'clusterclasses', kind: 'ClusterClass' },
+    machinePools: { ...common, plural: 'machinepools', kind: 'MachinePool' },
+    machineDeployments: { ...common, plural: 'machinedeployments', kind: 'MachineDeployment' },
   };
 }
 

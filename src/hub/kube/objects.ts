@@ -18,12 +18,14 @@ export interface Address {
 
 export type Query = Record<string, string | undefined>;
 
+/** Without a plural, the path is that of the discovery document of the version or, without that too, of the group. */
 export function pathOf({ resource, namespace, name }: Address, query: Query = {}): string {
   const root = resource.group ? `/apis/${resource.group}/${resource.version}` : `/api/${resource.version}`;
   const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
   const terms = Object.entries(query).flatMap(([key, value]) => (value ? `${key}=${encodeURIComponent(value)}` : []));
   const object = name ? `/${encodeURIComponent(name)}` : '';
-  return `${root}${scope}/${resource.plural}${object}${terms.length > 0 ? `?${terms.join('&')}` : ''}`;
+  const path = `${root}${scope}/${resource.plural}${object}`.replace(/\/+$/, '');
+  return `${path}${terms.length > 0 ? `?${terms.join('&')}` : ''}`;
 }
 
 const strings = z.record(z.string(), z.string());

@@ -1,9 +1,11 @@
 import { groupBy } from '../../core/base/group-by.ts';
+import { clustersAlreadyOnRevision } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { Observation, PlacementView } from '../../core/model/observation.ts';
 import type { RolloutKey, RolloutSpec } from '../../core/model/spec.ts';
+import { groupsWithSameClass } from '../../core/ownership/claims.ts';
 import { type Neighbour, type Neighbourhood, relationsOf, revisionsInUse } from '../../core/ownership/neighbours.ts';
 import { placementHashes } from '../../core/repo-index/waiting-placements.ts';
 import type { Target } from '../../ports/hub.ts';
@@ -40,7 +42,8 @@ export class Neighbours {
 
   async refresh(cursor: Cursor, index: RepoIndex | undefined, observe: () => Observation): Promise<void> {
     const { store, clock } = this.#ports;
-    if (!hasOthers(index) || cursor.spec.upgrade) return;
+    if (!hasOthers(index)) return;
+    if (cursor.spec.upgrade) return this.#readSameClassGroups(cursor, index, observe());
     const { rollouts } = index;
     const { revision, objects } = rollouts[cursor.rollout] ?? {};
     if (revision && objects) this.#revisions.objects.set(revision, objects);
@@ -89,13 +92,23 @@ export class Neighbours {
   current(index: RepoIndex | undefined): Neighbourhood | undefined {
     if (!hasOthers(index)) return undefined;
     const neighbours = new Map<RolloutKey, Neighbour>();
-    for (const key of this.#specs.keys())
+    for (const key of new Set([...this.#specs.keys(), ...this.#cursors.keys()]))
       neighbours.set(key, { cursor: this.#cursors.get(key), selected: this.#selected(key) });
     return { rollouts: index.rollouts, neighbours, objects: this.#revisions.objects };
   }
 
   close(): void {
     for (const target of this.#targets.values()) target.close();
+  }
+
+  /** When a cluster has the class without this group having moved it, another group's cursor may say who did. */
+  async #readSameClassGroups(cursor: Cursor, { rollouts }: RepoIndex, view: Observation): Promise<void> {
+    const keys = groupsWithSameClass(rollouts, cursor);
+    this.#cursors = new Map();
+    if (keys.length === 0 || !view.reachable) return;
+    const selected = clustersIn([...view.placements.values()]);
+    if (clustersAlreadyOnRevision(cursor, view, selected, cursor.requested?.revision ?? null).length === 0) return;
+    for (const key of keys) this.#cursors.set(key, (await this.#ports.store.readRollout(key))?.cursor ?? null);
   }
 
   #watch(specs: Map<RolloutKey, RolloutSpec>, index: RepoIndex): void {

@@ -1,6 +1,7 @@
 import { decide, type PendingWrite, pendingWrites } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { AuditEvent } from '../../core/model/event.ts';
+import { targetOf } from '../../core/model/target.ts';
 import { rolloutSummary, rolloutView } from '../../core/view/rollout.ts';
 import type { RolloutView } from '../../core/view/types.ts';
 import type { WriteOutcome } from '../../ports/hub.ts';
@@ -41,6 +42,7 @@ export class Worker {
   readonly #progress: Progress;
   #cursor: Cursor;
   #polled: InboxAndIndex;
+  #decidedWith: InboxAndIndex;
   #acknowledged = 0;
   #unsaved = false;
   #saving = false;
@@ -53,6 +55,7 @@ export class Worker {
     this.#lease = lease;
     this.#cursor = cursor;
     this.#polled = polled;
+    this.#decidedWith = polled;
     this.#loggedEvent = cursor.counters.event;
     this.#unpublished = { cursor };
     this.#pacing = new Pacing(ports);
@@ -153,6 +156,7 @@ export class Worker {
     const observation = this.#target.observe(this.#cursor.ledger);
     this.#writeHooks.cancelOutdated(this.#cursor);
     const pollAt = this.#validations.sync(this.#cursor, observation);
+    this.#decidedWith = polled;
     const retryAt = this.#reconciler.sync(pendingWrites(this.#cursor, observation));
     // Rendering the checks takes milliseconds, which a new wave's first writes should not wait for.
     if (this.#unpublished && this.#reconciler.busy) await clock.sleep(0);
@@ -182,8 +186,15 @@ export class Worker {
     return busy || (this.#reporter.dueAt() ?? NEVER) <= now || this.#isUnread(this.#polled.inbox);
   }
 
-  #perform(write: PendingWrite): Promise<WriteOutcome> {
+  /** Where writes carry no sequence, only this keeps one from undoing what a later merge had another rollout write. */
+  async #isBehindGit({ spec }: Cursor): Promise<boolean> {
+    const { index } = this.#decidedWith;
+    return !this.#target.covers(spec, index) || (await this.#ports.store.readIndex()).index?.commit !== index?.commit;
+  }
+
+  async #perform(write: PendingWrite): Promise<WriteOutcome> {
     const cursor = this.#cursor;
+    if (!targetOf(cursor.spec).fenced && (await this.#isBehindGit(cursor))) return { kind: 'stale' };
     return this.#writeHooks.around(cursor, write, this.#lease.hasTime, (options) =>
       this.#target.perform(cursor, write, this.#inputs.orphansOf(cursor, this.#polled.index, write), options),
     );

@@ -7,7 +7,7 @@ import { withoutValue } from '../../core/works/spec.ts';
 import { JSON_PATCH } from '../../hub/kube/objects.ts';
 import type { HubRequest, HubResponse } from '../../hub/kube/transport.ts';
 import { admit } from './admission.ts';
-import type { ClusterApi } from './cluster-api.ts';
+import { type ClusterApi, controlPlaneDiscovery } from './cluster-api.ts';
 import { ApiFault, apiVersionOf, encode, type Kind, type NewObject, RESOURCES, type StoredObject } from './objects.ts';
 import type { ObjectStore } from './store.ts';
 import type { Watches } from './watches.ts';
@@ -120,6 +120,8 @@ export class ApiServer {
         const { verb, resource } = reviewSchema.parse(bodyOf(request)).spec.resourceAttributes;
         return answer(201, { status: { allowed: !this.denied.has(`${verb} ${resource}`) } });
       }
+      const discovered = controlPlaneDiscovery(request.path);
+      if (discovered) return answer(200, discovered);
       const route = routeOf(request);
       const { plural } = RESOURCES[route.kind];
       if (!this.denied.has(`${route.verb} ${plural}`)) return this[route.verb](route);

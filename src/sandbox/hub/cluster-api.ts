@@ -1,8 +1,9 @@
 import { type JsonObject, textAt } from '../../core/base/json.ts';
+import { PAUSED_ANNOTATION } from '../../core/upgrades/classes.ts';
 import { clusterSpecSchema } from '../../hub/capi/cluster-record.ts';
 import type { Clock } from '../../ports/system.ts';
 import type { Delays } from './delays.ts';
-import { type NewObject, type StoredObject, timestamp } from './objects.ts';
+import { type NewObject, RESOURCES, type StoredObject, timestamp } from './objects.ts';
 import type { ObjectStore } from './store.ts';
 
 /** A `rolling` cluster never finishes, a `failing` one reports ReconcileFailed, and a `silent` one has no controller. */
@@ -56,10 +57,26 @@ export function topologyStatus(
   };
 }
 
+export function classStatus(generation: number, now: number): JsonObject {
+  const stamp = { observedGeneration: generation, lastTransitionTime: timestamp(now) };
+  const variables = { type: 'VariablesReady', status: 'True', reason: 'VariablesReady', message: '', ...stamp };
+  return { observedGeneration: generation, conditions: [variables] };
+}
+
+/** Answers the two requests by which a client finds the version and the plural of a kind of control plane. */
+export function controlPlaneDiscovery(path: string): JsonObject | undefined {
+  const { group, version, plural, kind } = RESOURCES.AWSManagedControlPlane;
+  if (path === `/apis/${group}`) return { versions: [{ version }] };
+  return path === `/apis/${group}/${version}` ? { resources: [{ name: plural, kind }] } : undefined;
+}
+
+const isBehind = (clusterClass: StoredObject | undefined): boolean =>
+  !!clusterClass && clusterClass.status?.observedGeneration !== clusterClass.metadata.generation;
+
 const classRefOf = (cluster: NewObject | undefined): SimulatedCluster['classRef'] =>
   clusterSpecSchema.safeParse(cluster?.spec).data?.topology;
 
-/** Stands in for Cluster API's topology controller and webhook. */
+/** Stands in for Cluster API's class and topology controllers and its webhook. Nothing here acts on a cluster's parts. */
 export class ClusterApi {
   behaviour = (_cluster: string, className: string): TopologyBehaviour =>
     className.includes('bad') ? 'failing' : 'ready';
@@ -72,11 +89,16 @@ export class ClusterApi {
     store.subscribe(({ kind, before, after }) => {
       if (kind === 'Cluster' && before && after && after.metadata.generation !== before.metadata.generation)
         void delays.later(after.metadata.name, after, (cluster) => this.#reconcile(cluster));
+      if (kind !== 'ClusterClass' || !after) return;
+      if (isBehind(after)) void delays.later(after.metadata.name, after, (latest) => this.#reconcileClass(latest));
+      if (!before || isBehind(before) === isBehind(after)) return;
+      for (const cluster of store.list('Cluster', after.metadata.namespace))
+        if (classRefOf(cluster)?.name === after.metadata.name) this.#reconcile(cluster);
     });
   }
 
   addClass(clusterClass: SimulatedClass): void {
-    this.#store.put(classDraft(clusterClass));
+    this.#reconcileClass(this.#store.put(classDraft(clusterClass)));
   }
 
   /** Reconciles the cluster at once. If it exists, only its labels and `paused` change. */
@@ -88,24 +110,40 @@ export class ClusterApi {
   }
 
   reevaluate(): void {
+    for (const clusterClass of this.#store.list('ClusterClass')) this.#reconcileClass(clusterClass);
     for (const cluster of this.#store.list('Cluster')) this.#reconcile(cluster);
   }
 
   webhookDenial(draft: NewObject, before: StoredObject | undefined): string | undefined {
     if (draft.kind !== 'Cluster') return undefined;
     const [from, to] = [before, draft].map((cluster) => {
-      const ref = classRefOf(cluster);
-      const found = ref && this.#store.get('ClusterClass', ref.namespace ?? draft.metadata.namespace, ref.name);
+      const found = cluster && this.#classOf(cluster);
       return found && textAt(found.spec ?? {}, 'infrastructure', 'templateRef', 'kind');
     });
     return from && to && from !== to ? `the classes are not compatible: ${from} cannot become ${to}` : undefined;
+  }
+
+  #classOf(cluster: NewObject): StoredObject | undefined {
+    const ref = classRefOf(cluster);
+    return ref && this.#store.get('ClusterClass', ref.namespace ?? cluster.metadata.namespace, ref.name);
+  }
+
+  #reconcileClass(clusterClass: StoredObject): void {
+    const { generation, annotations } = clusterClass.metadata;
+    if (isBehind(clusterClass) && annotations?.[PAUSED_ANNOTATION] === undefined)
+      this.#store.update(clusterClass, { ...clusterClass, status: classStatus(generation, this.#clock.now()) });
   }
 
   #reconcile(cluster: StoredObject): void {
     const { name, generation } = cluster.metadata;
     const ref = classRefOf(cluster);
     const behaviour = ref && !cluster.spec?.paused ? this.behaviour(name, ref.name) : 'silent';
-    if (behaviour !== 'silent')
-      this.#store.update(cluster, { ...cluster, status: topologyStatus(generation, behaviour, this.#clock.now()) });
+    if (behaviour === 'silent') return;
+    const status = topologyStatus(
+      generation,
+      isBehind(this.#classOf(cluster)) ? 'failing' : behaviour,
+      this.#clock.now(),
+    );
+    this.#store.update(cluster, { ...cluster, status });
   }
 }

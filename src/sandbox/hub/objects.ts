@@ -17,6 +17,14 @@ export const RESOURCES = {
   },
   Cluster: V1BETA2.clusters,
   ClusterClass: V1BETA2.classes,
+  MachinePool: V1BETA2.machinePools,
+  MachineDeployment: V1BETA2.machineDeployments,
+  AWSManagedControlPlane: {
+    group: 'controlplane.cluster.x-k8s.io',
+    version: 'v1beta2',
+    plural: 'awsmanagedcontrolplanes',
+    kind: 'AWSManagedControlPlane',
+  },
 } as const;
 
 export type Kind = keyof typeof RESOURCES;

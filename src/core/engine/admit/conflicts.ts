@@ -2,10 +2,12 @@ import { hasLeft, type Member, revisionOf } from '../../model/cluster-entry.ts';
 import type { Desired, OwnedObjects } from '../../model/desired.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { RolloutKey } from '../../model/spec.ts';
+import { targetOf } from '../../model/target.ts';
 import type { Neighbourhood } from '../../ownership/neighbours.ts';
 import { contentOn, describeObjects } from '../../ownership/objects.ts';
 import type { Draft } from '../draft.ts';
 import { type ClusterRule, targetsOf } from './cluster-rule.ts';
+import { contestedClusterRule } from './contested-clusters.ts';
 
 /** Two rollouts that one merge adds must not both write before either has seen the other's Placement. */
 const SCHEDULING_MS = 60_000;
@@ -58,8 +60,9 @@ function conflictWith(
   return { cause: 'conflict', rollout, stuck: true, reason };
 }
 
-/** Keeps a cluster from getting an object that another rollout gives it with other content, as Git asks it now. */
+/** Keeps a cluster from getting an object, or a class, on which another rollout differs, as Git asks it now. */
 export const conflictRule: ClusterRule = (draft, view, others) => {
+  if (targetOf(draft.cursor.spec).exclusive) return contestedClusterRule(draft, view, others);
   if (!others?.rivals.size) return undefined;
   return (member) => {
     if (!targetsOf(draft.cursor, member[1]).some(Boolean)) return undefined;

@@ -12,6 +12,7 @@ import type { FleetObserved } from '../stages.ts';
 import type { ClusterRule } from './cluster-rule.ts';
 import { coOwnerRule } from './co-owners.ts';
 import { conflictRule } from './conflicts.ts';
+import { takeBackContestedMoves } from './contested-clusters.ts';
 import { dependencyRule } from './dependencies.ts';
 import { handoverRule } from './handovers.ts';
 import { ownWindows, WindowHolds } from './window-holds.ts';
@@ -28,6 +29,7 @@ const ROLLOUT_RULES: [RolloutRule, Scope[]][] = [
   [pauseHold, ['pending', 'rollout', 'withdrawal', 'stable']],
   [(_draft, fleet) => fleet.fleetHold, ['pending', 'rollout', 'withdrawal', 'stable']],
   [({ cursor }, { selected }) => selected && unknownGroupHold(cursor, selected), ['rollout', 'stable']],
+  [unusableRevisionHold, ['pending', 'rollout', 'stable']],
   [stalledWritesHold, ['rollout', 'withdrawal', 'rollback']],
   [withdrawalHold, ['withdrawal']],
   [regressionHold, ['rollout', 'withdrawal']],
@@ -40,6 +42,12 @@ const CLUSTER_RULES: ClusterRule[] = [conflictRule, handoverRule, dependencyRule
 
 function pauseHold({ cursor: { paused } }: Draft): Hold | undefined {
   return paused && { cause: 'pause', reason: `Paused by ${paused.by}${paused.reason ? ` (${paused.reason})` : ''}.` };
+}
+
+/** This goes by the run, whose class is not the one in the spec while the next run is queued. */
+function unusableRevisionHold({ cursor }: Draft, { view }: FleetObserved, scope: Scope): Hold | undefined {
+  const reason = view.unusableRevisions?.get((scope === 'stable' ? cursor.stable : cursor.run?.revision) ?? '');
+  return reason ? { cause: 'placement', reason } : undefined;
 }
 
 /** More clusters would only queue up behind writes that are not getting through. */
@@ -98,4 +106,5 @@ export function noteClusterHolds(draft: Draft, view: FleetView): void {
     if (hold?.reason !== entry.hold?.reason || hold?.onlyCatchUp !== entry.hold?.onlyCatchUp)
       draft.update(name, entry, { hold });
   }
+  takeBackContestedMoves(draft);
 }

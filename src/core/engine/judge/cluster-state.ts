@@ -69,7 +69,8 @@ function passOrGiveUp(draft: Draft, { run, soakMs, pace }: Terms, name: string, 
   const validators = validatorsOf(draft.cursor, run, known);
   const entry = validators ? takeVerdict(draft, name, known, { run, soakMs, validators }) : known;
   const healthy = healthySince(entry);
-  const soaked = healthy !== undefined && draft.isDueElseWakeAt(healthy + soakMs);
+  const settleMs = entry.evidence?.health.state === 'healthy' ? (entry.evidence.health.settleMs ?? 0) : 0;
+  const soaked = healthy !== undefined && draft.isDueElseWakeAt(healthy + Math.max(soakMs, settleMs));
   if (!soaked || (validators && !entry.evidence?.verdict?.final)) return entry;
   const passed = draft.updateEvidence(name, entry, { passed: true, verdict: undefined });
   return draft.updateAssignment(name, passed, { givenUp: undefined });

@@ -4,10 +4,14 @@ import { type Cursor, clustersWhere } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import { isOpen } from '../../model/run.ts';
+import { groupsWithSameClass } from '../../ownership/claims.ts';
 import { approvalHold } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import { transition } from '../runs/lifecycle.ts';
 import { ADOPTION_GATE } from './adoption.ts';
+
+const TAKING_NOTE: Hold = { cause: 'placement', reason: 'Taking note of the clusters that already have the class.' };
+const NEIGHBOUR_WAIT_MS = 1_000;
 
 /** Picks the clusters that are on `revision` although the ledger never sent them there. */
 export function clustersAlreadyOnRevision(
@@ -41,7 +45,17 @@ export function takeOverUnrecorded(draft: Draft, view: FleetView): Hold | undefi
   if (!run || ahead.length === 0) return undefined;
 
   // A cluster that is new to a running run was created on the class, which says nothing about the table.
-  const moved = ahead.filter((name) => run.phase !== 'running' || ledger.get(name)?.inRun);
+  const unexplained = ahead.filter((name) => run.phase !== 'running' || ledger.get(name)?.inRun);
+  // Nor does a move that the table has on record for another group with the same class.
+  const { rollouts = {}, neighbours } = draft.input.neighbourhood ?? {};
+  const peers = groupsWithSameClass(rollouts, cursor).map((key) => neighbours?.get(key)?.cursor);
+  if (peers.includes(undefined)) {
+    draft.wakeAt(draft.now + NEIGHBOUR_WAIT_MS);
+    return TAKING_NOTE;
+  }
+  const moved = unexplained.filter(
+    (name) => !peers.some((peer) => peer?.ledger.get(name)?.assignment?.revision === revision),
+  );
   const rest = selected.filter((name) => observedRevisions.get(name) !== revision);
   // Nobody is asked when Git wants the class that the fleet began on, and only the table's own moves are left to undo.
   const returning =
@@ -59,5 +73,5 @@ export function takeOverUnrecorded(draft: Draft, view: FleetView): Hold | undefi
   }
   // The target reports these clusters' health only once it has seen their assignments.
   draft.decideAgain();
-  return { cause: 'placement', reason: 'Taking note of the clusters that already have the class.' };
+  return TAKING_NOTE;
 }
