@@ -1,6 +1,7 @@
 // The released Rollwave writes the first works, and today's takes over its state.
 import { describe, inject } from 'vitest';
 import { ANNOTATION } from '../../src/core/works/spec.ts';
+import { Policies } from '../agent/policies.ts';
 import type { Cluster } from '../agent/rig.ts';
 import { containerOf, incarnations, type Shop } from '../agent/shop.ts';
 import { hasNothingExtra, plainObjects } from '../agent/stories/plain-updates.ts';
@@ -31,6 +32,20 @@ describe.skipIf(inject('ocm').version === '1.1')('after an upgrade', () => {
     expect(new Set(versions.map(({ spec }) => JSON.stringify(spec.template))).size).toBe(1);
     await shop.release(plainObjects(shop, false));
     await hasNothingExtra(shop, expect);
+  });
+
+  story('a policy keeps what it made through the new defaults, and through a rename', async (shop, expect) => {
+    const policies = await Policies.on(shop);
+    const [kept, dropped] = [shop.configMap('kept'), shop.configMap('dropped')];
+    const other = policies.pruning('other', [shop.configMap('other')], 'DeleteAll');
+    await policies.release({ one: [policies.pruning('first', [kept, dropped]), other] });
+    const survive = await policies.watch(kept, shop.configMap('other'));
+    await upgrade(shop);
+    await asksForApproval(shop);
+    await policies.release({ one: [policies.pruning('renamed', [kept]), other] });
+    await shop.rig.until('what left Git is pruned', async () => !(await shop.rig.production.get(dropped)));
+    expect(await survive()).toBe(true);
+    expect(await policies.standing()).toEqual({ one: ['canary', 'production'] });
   });
 
   story('approve --all-upgrades brings the defaults to the clusters', async (shop, expect) => {
