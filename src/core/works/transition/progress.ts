@@ -19,7 +19,7 @@ import { jobId, newlyCompleted } from './jobs.ts';
 import { stuckWorkFix } from './leftovers.ts';
 import { type HeldWork, PHASES, type Phase, POLICY_PHASES, PROBE_PHASES } from './memory.ts';
 import { readingOf } from './probe.ts';
-import { policyReportOf } from './templates.ts';
+import { awaitsController } from './templates.ts';
 
 export interface Progress extends Judgement {
   /** The agent has done what the work's next write waits for. */
@@ -47,10 +47,10 @@ function interimProgress({ object, memory }: HeldWork, phase: Phase, timing: Tim
   if (phase === 'wait' || phase === 'keep') return { ...judgeWork(object, timing), ready: true };
 
   const health = busy(PHASES[phase]);
-  // The controller reads a template afresh when it is deleted, so the last write to one that leaves needs no evaluation.
-  const awaitsController = (answer: Answer): boolean =>
-    !(phase === 'prune' && memory?.objects[answer.key]?.leaving) && !policyReportOf(answers, answer);
-  if (POLICY_PHASES.includes(phase) && at(memory?.acting).some(awaitsController))
+  if (
+    POLICY_PHASES.includes(phase) &&
+    at(memory?.acting).some((it) => awaitsController(answers, it, memory?.objects[it.key]))
+  )
     return {
       health: verdict('InTransition', `Rollwave is ${PHASES[phase]}`, 'If this lasts, check the policy controller.'),
     };

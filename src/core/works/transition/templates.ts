@@ -31,11 +31,19 @@ import { type Form, type ObjectWrites, READ_ONLY } from './tasks.ts';
 
 type PolicyChange = WorkChange & { undoes: boolean; notesEnforced: boolean };
 
-export function policyReportOf({ work }: Answers, { manifest, report }: Answer): PolicyReport | undefined {
+function policyReportOf({ work }: Answers, { manifest, report }: Answer): PolicyReport | undefined {
   const current = report?.conditions?.filter(
     ({ observedGeneration }) => observedGeneration === work?.metadata.generation,
   );
   return reportOf(manifest, current ?? []);
+}
+
+/**
+ * The controller reads a template afresh when it is deleted, so a lower level needs no evaluation before that. But once
+ * pruning has been off, it prunes only after it has put its finalizer back.
+ */
+export function awaitsController(answers: Answers, answer: Answer, { leaving, pruning }: Facts = {}): boolean {
+  return (!leaving || !!pruning?.spare.length) && !policyReportOf(answers, answer);
 }
 
 type Held = { work: AnsweredWork; answer: Answer };
