@@ -124,6 +124,13 @@ describe("a template's report", () => {
     expect(new Set(parseReport(message, '')?.objects.map(({ how }) => how))).toEqual(new Set(['created']));
   });
 
+  it('keeps the end of a message that quotes a whole template', () => {
+    const message = `failed to resolve the template ${'- complianceType: musthave\n'.repeat(40)}: no such resource`;
+    expect(causeOf(template({}, undefined, violating(message)))).toMatch(
+      /^failed to resolve .{1,200}: no such resource$/,
+    );
+  });
+
   it('says nothing about another version of the template', () => {
     const message = messageOf(template({}, undefined, violating('missing')));
     expect([parseReport(message, '')?.cause, parseReport(message, 'other-hash')]).toEqual(['missing', undefined]);

@@ -28,15 +28,18 @@ export const IS_ENFORCED = `${text('object.spec.remediationAction')} in ['enforc
 export const annotation = (key: string): string =>
   `(has(object.metadata.annotations) && '${key}' in object.metadata.annotations ? object.metadata.annotations['${key}'] : '')`;
 
+/** A long message quotes a whole template or object before it says what is wrong, so its middle is left out. */
+const MESSAGE = bind('m', 'c.message', "size(m) > 230 ? m.substring(0, 65) + ' ... ' + m.substring(size(m) - 160) : m");
+
 const CONFIGURATION_CAUSE = `${list('s.compliancyDetails')}.map(d, ${text('d.Compliant')} != 'Compliant',
-  ${list('d.conditions')}.map(c, has(c.message), c.message).join('; ')).join('; ')`;
+  ${list('d.conditions')}.map(c, has(c.message), ${MESSAGE}).join('; ')).join('; ')`;
 
 // An invalid spec makes every other condition false too. One condition is bad when it is true.
 const OPERATOR_CAUSE = bind(
   'b',
   `${list('s.conditions')}.filter(c, c.status == (c.type == 'CatalogSourcesUnhealthy' ? 'True' : 'False'))`,
   `b.map(c, b.exists(v, v.type == 'ValidPolicySpec') ? c.type == 'ValidPolicySpec' : c.type != 'Compliant' || size(b) == 1,
-    c.message).join('; ')`,
+    ${MESSAGE}).join('; ')`,
 );
 
 /** `e` is the events that tell of a change, or `*` where the history cannot rule one out. */
@@ -92,5 +95,5 @@ export function parseReport(message: string, hash: string): PolicyReport | undef
       const [apiVersion = '', kind = '', namespace = '', name = '', how = ''] = item.split(' ');
       return { apiVersion, key: manifestKey({ group: groupOf(apiVersion), kind, namespace, name }), how };
     });
-  return { compliant: state === 'Compliant', objects, cause: cause.join(' ') };
+  return { compliant: state === 'Compliant', objects, cause: cause.join(' ').replace(/\s+/g, ' ') };
 }
