@@ -4,7 +4,7 @@ import { templateState } from '../../src/core/works/health/policies.ts';
 import { leftEnforced } from '../../src/core/works/policies/enforced.ts';
 import { templateChange } from '../../src/core/works/policies/pruning.ts';
 import { POLICY_REPORT, parseReport, reportRule } from '../../src/core/works/policies/report.ts';
-import { subjectsOf } from '../../src/core/works/policies/template.ts';
+import { END_MARK, subjectsOf } from '../../src/core/works/policies/template.ts';
 import { runRule } from '../../src/sandbox/hub/agent-status.ts';
 
 const template = (spec, kind = 'ConfigurationPolicy', status = undefined) => ({
@@ -129,6 +129,16 @@ describe("a template's report", () => {
     expect(causeOf(template({}, undefined, violating(message)))).toMatch(
       /^failed to resolve .{1,200}: no such resource$/,
     );
+  });
+
+  it('of an interim write says nothing until the controller lists its end mark', () => {
+    const listing = (name) => {
+      const relatedObjects = [{ object: { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name } } }];
+      const live = template({ 'object-templates': [] }, undefined, { ...violating('missing'), relatedObjects });
+      const marked = { ...live, metadata: { ...live.metadata, annotations: { 'rollwave.dev/hash': 'new' } } };
+      return parseReport(runRule(reportRule(live.kind, true), marked).message, 'new')?.cause;
+    };
+    expect([`${END_MARK}old`, `${END_MARK}new`].map(listing)).toEqual([undefined, 'missing']);
   });
 
   it('says nothing about another version of the template', () => {

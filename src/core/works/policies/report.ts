@@ -2,6 +2,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { bind, field, present, rule, STATUS } from '../health/cel.ts';
 import { groupOf, manifestKey } from '../manifest.ts';
 import { ANNOTATION } from '../spec.ts';
+import { END_MARK } from './template.ts';
 
 /**
  * This condition is always True, and its message carries a template's status to the hub, in four lines: the template's
@@ -60,11 +61,16 @@ const OBJECTS = bind(
   `${list('s.relatedObjects')}.map(r, ${CREATED} || e == '*' || e.contains(${NAME}), ${OBJECT} + ';').join('')`,
 );
 
-export function reportRule(kind: string): JsonObject {
+const HAS_END_MARK = `(!('object-templates' in object.spec) ||
+  ${list('s.relatedObjects')}.exists(r, ${NAME} == '${END_MARK}' + ${annotation(ANNOTATION.hash)}))`;
+
+/** With `toEndMark`, the template counts as evaluated only once its status lists the entry that ends it. */
+export function reportRule(kind: string, toEndMark = false): JsonObject {
   const operator = kind === 'OperatorPolicy';
+  const evaluated = isEvaluated(operator ? 'observedGeneration' : 'lastEvaluatedGeneration');
   const lines = [
     annotation(ANNOTATION.hash),
-    `${isEvaluated(operator ? 'observedGeneration' : 'lastEvaluatedGeneration')} ? ${text('s.compliant')} : ''`,
+    `${evaluated}${toEndMark ? ` && ${HAS_END_MARK}` : ''} ? ${text('s.compliant')} : ''`,
     `${IS_ENFORCED} ? ${cut(OBJECTS, OBJECTS_CHARS)} : ''`,
     `${text('s.compliant')} == 'NonCompliant' ? ${cut(operator ? OPERATOR_CAUSE : CONFIGURATION_CAUSE, CAUSE_CHARS)} : ''`,
   ];

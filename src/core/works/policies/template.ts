@@ -13,6 +13,9 @@ export function isTemplate({ apiVersion, kind }: JsonObject): boolean {
 export const enforces = (manifest: JsonObject): boolean =>
   isTemplate(manifest) && textAt(manifest, 'spec', 'remediationAction').toLowerCase() === 'enforce';
 
+/** An interim write ends a template with an entry of this name and its hash, which is about no real object. */
+export const END_MARK = 'rollwave-evaluated-';
+
 /** A subject is what one entry of a template is about: one object, or all that fit a pattern. */
 export interface Subject {
   apiVersion: string;
@@ -27,6 +30,7 @@ export interface Subject {
   definition?: JsonObject;
 }
 
+export const isRaw = (template: JsonObject): boolean => textAt(template, 'spec', 'object-templates-raw') !== '';
 export const isPattern = (key: string): boolean => key.includes('*');
 export const mustExist = ({ complianceType }: Subject): boolean => complianceType !== 'mustnothave';
 
@@ -57,7 +61,10 @@ function findSubjects(template: JsonObject): Subject[] {
   if (template.kind === 'OperatorPolicy') return operatorSubjects(template);
   const raw = textAt(template, 'spec', 'object-templates-raw');
   if (raw) return rawDefinitions(raw).map((object) => subjectOf(template, object, 'musthave', raw));
-  return objectsAt(template, 'spec', 'object-templates').map((entry) => {
+  const isEndMark = (entry: JsonObject): boolean =>
+    textAt(entry, 'objectDefinition', 'metadata', 'name').startsWith(END_MARK);
+  const entries = objectsAt(template, 'spec', 'object-templates').filter((entry) => !isEndMark(entry));
+  return entries.map((entry) => {
     const definition = isJsonObject(entry.objectDefinition) ? entry.objectDefinition : {};
     const subject = subjectOf(template, definition, textAt(entry, 'complianceType'), entry.objectSelector);
     return { ...subject, entry, definition };

@@ -35,7 +35,7 @@ function probes(acting: readonly Included[], phase: Phase, workName: string): Js
     const fields = facts.enforced ? soughtFields(facts.enforced) : facts.stale;
     const sought = phase === 'confirm' && !facts.leaving ? fields : undefined;
     const resourceIdentifier = identifierOf(sought ? id : { ...id, namespace: '*', name: '*' });
-    const rule = POLICY_PHASES.includes(phase) ? reportRule(id.kind) : probeRule(workName, sought);
+    const rule = POLICY_PHASES.includes(phase) ? reportRule(id.kind, true) : probeRule(workName, sought);
     const entry = { resourceIdentifier, conditionRules: [rule] };
     if (sought) own.push(entry);
     else entries.set(`${id.group}/${id.resource}`, entry);

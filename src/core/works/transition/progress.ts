@@ -3,6 +3,7 @@ import type { Health } from '../../model/observation.ts';
 import { applyFailure, verdict } from '../health/reasons.ts';
 import { AWAITING_AGENT, DELETING, type Judgement, judgeWork, type Timing } from '../health/work-health.ts';
 import { groupOf, isCustom } from '../manifest.ts';
+import { isRaw } from '../policies/template.ts';
 import { ANNOTATION, annotationOf, manifestsOf } from '../spec.ts';
 import {
   type Answer,
@@ -19,14 +20,14 @@ import { jobId, newlyCompleted } from './jobs.ts';
 import { stuckWorkFix } from './leftovers.ts';
 import { type HeldWork, PHASES, type Phase, POLICY_PHASES, PROBE_PHASES } from './memory.ts';
 import { readingOf } from './probe.ts';
-import { awaitsController } from './templates.ts';
+import { needsEvaluation, policyReportOf } from './templates.ts';
 
 export interface Progress extends Judgement {
   /** The agent has done what the work's next write waits for. */
   ready?: true;
 }
 
-const busy = (doing: string): Health => verdict('InTransition', `Rollwave is ${doing}`);
+const busy = (doing: string, fix?: string): Health => verdict('InTransition', `Rollwave is ${doing}`, fix);
 
 function refusal({ work }: Answers, answer: Answer): Health {
   const [manifest, applied] = [work?.spec.workload.manifests[answer.ordinal], conditionOf(answer, 'Applied')];
@@ -47,13 +48,14 @@ function interimProgress({ object, memory }: HeldWork, phase: Phase, timing: Tim
   if (phase === 'wait' || phase === 'keep') return { ...judgeWork(object, timing), ready: true };
 
   const health = busy(PHASES[phase]);
-  if (
-    POLICY_PHASES.includes(phase) &&
-    at(memory?.acting).some((it) => awaitsController(answers, it, memory?.objects[it.key]))
-  )
-    return {
-      health: verdict('InTransition', `Rollwave is ${PHASES[phase]}`, 'If this lasts, check the policy controller.'),
-    };
+  if (POLICY_PHASES.includes(phase)) {
+    const awaited = at(memory?.acting).filter(({ key }) => needsEvaluation(memory?.objects[key]));
+    if (!awaited.every((answer) => policyReportOf(answers, answer)))
+      return { health: busy(PHASES[phase], 'If this lasts, check the policy controller.') };
+    // A raw template cannot be given an end mark, so only time shows that its evaluation is over.
+    const until = (timing.writtenAt ?? 0) + timing.silenceMs;
+    if (timing.now < until && awaited.some(({ manifest }) => isRaw(manifest))) return { health, until };
+  }
   const readings = PROBE_PHASES.includes(phase) ? at(memory?.acting).map((it) => readingOf(answers, it)) : [];
   if (readings.includes(undefined)) return { health };
   const until = (timing.writtenAt ?? 0) + timing.removalMs;

@@ -1,4 +1,4 @@
-import { type JsonObject, objectsAt } from '../../base/json.ts';
+import type { JsonObject } from '../../base/json.ts';
 import { mayBeSame, partsOf } from '../../base/object-keys.ts';
 import { withHash } from '../defaults/finish.ts';
 import { reportOf } from '../health/policies.ts';
@@ -13,8 +13,17 @@ import {
   templateChange,
 } from '../policies/pruning.ts';
 import type { PolicyReport, TouchedObject } from '../policies/report.ts';
-import { isPattern, isTemplate, mustExist, type Subject, subjectsOf } from '../policies/template.ts';
-import { ANNOTATION, APPLY, annotated, isLeftAlone, strategyOf, withoutValue, withValue } from '../spec.ts';
+import { END_MARK, isPattern, isRaw, isTemplate, mustExist, type Subject, subjectsOf } from '../policies/template.ts';
+import {
+  ANNOTATION,
+  APPLY,
+  annotated,
+  annotationOf,
+  isLeftAlone,
+  strategyOf,
+  withoutValue,
+  withValue,
+} from '../spec.ts';
 import { type Answer, type Answers, isApplied, isMissing } from './answers.ts';
 import type { AnsweredWork } from './facts.ts';
 import type { WorkChange } from './gather.ts';
@@ -31,7 +40,7 @@ import { type Form, type ObjectWrites, READ_ONLY } from './tasks.ts';
 
 type PolicyChange = WorkChange & { undoes: boolean; notesEnforced: boolean };
 
-function policyReportOf({ work }: Answers, { manifest, report }: Answer): PolicyReport | undefined {
+export function policyReportOf({ work }: Answers, { manifest, report }: Answer): PolicyReport | undefined {
   const current = report?.conditions?.filter(
     ({ observedGeneration }) => observedGeneration === work?.metadata.generation,
   );
@@ -42,9 +51,7 @@ function policyReportOf({ work }: Answers, { manifest, report }: Answer): Policy
  * The controller reads a template afresh when it is deleted, so a lower level needs no evaluation before that. But once
  * pruning has been off, it prunes only after it has put its finalizer back.
  */
-export function awaitsController(answers: Answers, answer: Answer, { leaving, pruning }: Facts = {}): boolean {
-  return (!leaving || !!pruning?.spare.length) && !policyReportOf(answers, answer);
-}
+export const needsEvaluation = ({ leaving, pruning }: Facts = {}): boolean => !leaving || !!pruning?.spare.length;
 
 type Held = { work: AnsweredWork; answer: Answer };
 
@@ -125,20 +132,32 @@ export function withTemplateFacts(gathered: ReadonlyMap<string, Facts>, change: 
   return facts;
 }
 
+const ENTRIES = ['spec', 'object-templates'];
+
 /** No cluster refuses this spec, and it neither enforces nor prunes. */
 const INERT = { remediationAction: 'inform', 'object-templates': [] };
 
-function atLevel(template: JsonObject, level: PruneLevel): JsonObject {
+/**
+ * The controller says that it has evaluated a template as soon as it has changed the first object, and prunes last, by
+ * whichever version it has read by then. It lists the template's objects only after that, so the end mark proves more.
+ */
+function interimForm(template: JsonObject, level: PruneLevel, spare: readonly string[] = []): JsonObject {
   const judged = withoutValue(template, ['metadata', 'annotations', ANNOTATION.unjudged]);
-  return withHash(withValue(judged, ['spec', 'pruneObjectBehavior'], level));
-}
-
-function without(template: JsonObject, sources: readonly string[]): JsonObject {
-  if (objectsAt(template, 'spec', 'object-templates').length === 0) return template;
+  const leveled = withValue(judged, ['spec', 'pruneObjectBehavior'], level);
+  if (isRaw(template)) return withHash(leveled);
   const entries = subjectsOf(template).flatMap(({ source, entry }) =>
-    entry && !sources.includes(source) ? [entry] : [],
+    entry && !spare.includes(source) ? [entry] : [],
   );
-  return withValue(template, ['spec', 'object-templates'], entries);
+  const hashed = withHash(withValue(leveled, ENTRIES, entries));
+  const metadata = {
+    name: END_MARK + annotationOf(hashed, ANNOTATION.hash),
+    namespace: identifyManifest(template).namespace,
+  };
+  const endMark = {
+    complianceType: 'mustnothave',
+    objectDefinition: { apiVersion: 'v1', kind: 'ConfigMap', metadata },
+  };
+  return withValue(hashed, ENTRIES, [...entries, endMark]);
 }
 
 /** Adds the writes in `facts.pruning` to a template's others. Until they are made, the work keeps the template as held. */
@@ -152,8 +171,8 @@ export function withPruningWrites(writes: ObjectWrites, change: WorkChange): Obj
   const mayChange = leaving ? leaving.fate === 'delete' && owned : !isLeftAlone(strategyOf(change.spec, id));
   if (!mayChange) return writes;
 
-  const form = (template: JsonObject, level: PruneLevel): Form => ({
-    manifest: atLevel(template, level),
+  const form = (template: JsonObject, level: PruneLevel, spare?: string[]): Form => ({
+    manifest: interimForm(template, level, spare),
     strategy: facts.plain ? { type: 'Update' } : APPLY,
     required: true,
   });
@@ -164,7 +183,7 @@ export function withPruningWrites(writes: ObjectWrites, change: WorkChange): Obj
   const tasks = {
     ...writes.tasks,
     ...((leaving || writes.tasks.inspect) && { inspect: read }),
-    ...(pruning.spare.length > 0 && { spare: form(without(held, pruning.spare), 'None') }),
+    ...(pruning.spare.length > 0 && { spare: form(held, 'None', pruning.spare) }),
     prune: form(
       leaving && pruning.level !== 'None' ? held : { ...manifest, ...(leaving && { spec: INERT }) },
       pruning.level,
