@@ -45,6 +45,7 @@ export interface HookCall extends Scope {
 /** A hook that the plugin does not offer does nothing, and passes. Hooks throw as a `Validator` does. */
 export interface Plugin extends Validator {
   begin(call: HookCall, signal: AbortSignal): Promise<void>;
+  /** Returns `work` itself if the plugin has no such hook, which is how Rollwave knows that there is nothing to store. */
   mutate(call: HookCall, work: JsonObject, signal: AbortSignal): Promise<JsonObject>;
   progress(call: HookCall, signal: AbortSignal): Promise<void>;
 }

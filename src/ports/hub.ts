@@ -1,10 +1,29 @@
 import type { JsonObject } from '../core/base/json.ts';
 import type { Assignment } from '../core/model/cluster-entry.ts';
 import type { PlacementDocument } from '../core/model/desired.ts';
+import type { ClusterMutations } from '../core/model/mutation.ts';
 import type { LiveReplicaSet, Observation, WriteOutcome } from '../core/model/observation.ts';
 import type { Revision } from '../core/model/revision.ts';
 import type { Sequence } from '../core/model/sequence.ts';
 import type { RolloutKey, RolloutSpec } from '../core/model/spec.ts';
+
+/** With these a target has one cluster's works mutated, and keeps the results so that it can restore them. */
+export interface Mutations {
+  /** The rollout names this plugin for the cluster now. */
+  plugin?: string;
+  stable?: string;
+  purpose: 'rollout' | 'rollback' | 'repair';
+  /**
+   * Returns `work` itself if the plugin does not mutate. Otherwise the target keeps only the result's `spec`, and its
+   * labels and annotations outside `rollwave.dev/`. If this throws, the work is not written.
+   */
+  mutate(plugin: string, work: JsonObject): Promise<JsonObject>;
+  revision(hash: string): Promise<Revision | undefined>;
+  read(revision: string): Promise<ClusterMutations | undefined>;
+  save(revision: string, mutations: ClusterMutations): Promise<void>;
+  /** Names the plugin that mutated stable in the cluster's placement, unless Git asks for stable as it stands. */
+  stablePluginOfPlacement(): Promise<string | undefined>;
+}
 
 export interface Write {
   cluster: string;
@@ -13,6 +32,7 @@ export interface Write {
   allowed(): boolean;
   /** These objects, by `manifestKey`, stay on the cluster if the write drops them, even where the work does not say so. */
   orphans?: ReadonlySet<string>;
+  mutations?: Mutations;
 }
 
 export interface RevisionWrite extends Write {
@@ -22,11 +42,6 @@ export interface RevisionWrite extends Write {
   atOnce?: boolean;
   /** The run has been stopped, so only the steps that have begun are finished. */
   noFurtherStep?: boolean;
-  /**
-   * Changes each work before it is written. The target keeps only the result's `spec`, and its labels and annotations
-   * outside `rollwave.dev/`. If this throws, the write is `unavailable` for that reason.
-   */
-  mutate?(work: JsonObject): Promise<JsonObject>;
 }
 
 export type Assignments = ReadonlyMap<string, { assignment?: Pick<Assignment, 'revision' | 'sequence'> }>;

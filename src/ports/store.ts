@@ -3,6 +3,7 @@ import type { Member } from '../core/model/cluster-entry.ts';
 import type { Command } from '../core/model/command.ts';
 import type { Cursor } from '../core/model/cursor.ts';
 import type { RepoIndex } from '../core/model/desired.ts';
+import type { ClusterMutations } from '../core/model/mutation.ts';
 import type { Revision } from '../core/model/revision.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { RolloutSummary } from '../core/view/types.ts';
@@ -61,15 +62,36 @@ export interface CursorStore {
   acknowledge(rollout: RolloutKey, seen: Inbox): Promise<void>;
 }
 
+export type KeepsMutations = (revision: string, cluster: string) => boolean;
+
 export interface RevisionStore {
   /** A revision that is already stored keeps its content, and counts as newly stored. */
   putRevision(rollout: RolloutKey, revision: Revision): Promise<void>;
   getRevision(rollout: RolloutKey, hash: string): Promise<Revision | undefined>;
   /**
-   * Deletes revisions not in `keep`, with their chunks, but spares those stored after `storedBefore`, which a `revise`
-   * may be about to ask for. Returns how many it spared.
+   * Deletes revisions not in `keep`, with their chunks and mutations, and the mutations that `keepsMutations` refuses.
+   * It spares whatever was stored after `storedBefore`, which may be about to be asked for, and returns how many it spared.
    */
-  pruneRevisions(rollout: RolloutKey, keep: ReadonlySet<string>, storedBefore: number): Promise<number>;
+  pruneRevisions(
+    rollout: RolloutKey,
+    keep: ReadonlySet<string>,
+    storedBefore: number,
+    keepsMutations?: KeepsMutations,
+  ): Promise<number>;
+}
+
+export interface MutationKey {
+  rollout: RolloutKey;
+  revision: string;
+  cluster: string;
+}
+
+export interface MutationStore {
+  /** The last write wins. If a write of more than one piece breaks off, the key reads as having nothing. */
+  putMutations(key: MutationKey, mutations: ClusterMutations): Promise<void>;
+  getMutations(key: MutationKey): Promise<ClusterMutations | undefined>;
+  /** Gives the plugin of each cluster for which this revision has mutations. */
+  listMutated(rollout: RolloutKey, revision: string): Promise<Map<string, string>>;
 }
 
 export const CONFIG_MEMO_NOTE = 'config-memo';
@@ -95,7 +117,7 @@ export interface RequestStore {
 }
 
 /** Every method throws `ServiceError` when the table cannot be used. */
-export interface Store extends CursorStore, RevisionStore, IndexStore, RequestStore {
+export interface Store extends CursorStore, RevisionStore, MutationStore, IndexStore, RequestStore {
   /** Queries an index that may lag, so use it to find work and never to decide. `since` is the oldest due time. */
   due(): Promise<{ rollouts: { rollout: RolloutKey; since: number }[]; revise: boolean }>;
 }

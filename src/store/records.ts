@@ -32,6 +32,17 @@ export function contended(key: Key): ServiceError {
   return new ServiceError('store', 'retryable', `${describeKey(key)} kept changing under ${ATTEMPTS} attempts.`);
 }
 
+export function openItem<T>(item: Item, schema: z.ZodMiniType<T>): Stored<T> {
+  const { pk, sk, format, writer, data = '', dueAt, holder } = item;
+  const key = { pk, sk };
+  if (format > FORMAT) throw newerFormat(key);
+  try {
+    return { key, writer, value: schema.parse(parseJson(data)), dueAt, holder };
+  } catch (error) {
+    throw damaged(key, 'does not have the expected shape', error);
+  }
+}
+
 /** The small items of one partition, each a validated value that changes only by compare-and-swap. */
 export class Records<T> {
   readonly #context: Context;
@@ -50,11 +61,11 @@ export class Records<T> {
 
   async read(sk: string): Promise<Stored<T> | undefined> {
     const item = await this.#context.table.get(this.key(sk));
-    return item && this.#open(item);
+    return item && openItem(item, this.#schema);
   }
 
   async list(): Promise<Stored<T>[]> {
-    return (await this.#context.table.query(this.#pk)).map((item) => this.#open(item));
+    return (await this.#context.table.query(this.#pk)).map((item) => openItem(item, this.#schema));
   }
 
   /** Returns undefined if the item is no longer `current`. Rarely, this write did land and another has followed it. */
@@ -89,15 +100,5 @@ export class Records<T> {
 
   remove(current: Stored<T>): Promise<boolean> {
     return this.#context.table.remove(current.key, current.writer);
-  }
-
-  #open({ pk, sk, format, writer, data = '', dueAt, holder }: Item): Stored<T> {
-    const key = { pk, sk };
-    if (format > FORMAT) throw newerFormat(key);
-    try {
-      return { key, writer, value: this.#schema.parse(parseJson(data)), dueAt, holder };
-    } catch (error) {
-      throw damaged(key, 'does not have the expected shape', error);
-    }
   }
 }

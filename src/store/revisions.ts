@@ -1,10 +1,15 @@
+import pLimit from 'p-limit';
 import * as z from 'zod/mini';
 import { parseJson, stringifyJson } from '../core/base/json.ts';
 import type { Revision } from '../core/model/revision.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
-import type { RevisionStore } from '../ports/store.ts';
+import type { KeepsMutations, RevisionStore } from '../ports/store.ts';
 import { blobSchema, type Chunk, Chunks } from './chunks.ts';
-import { ATTEMPTS, type Context, contended, Records } from './records.ts';
+import { mutationsSchema, parseSortKey, revisionsPartition } from './mutations.ts';
+import { ATTEMPTS, type Context, contended, openItem, Records } from './records.ts';
+
+/** A revision may have a mutation for each of thousands of clusters. */
+const DELETIONS_AT_ONCE = 32;
 
 /**
  * No lease covers a revision, so its item is reserved before any chunk is written. A chunk that no item accounts for
@@ -18,7 +23,8 @@ function accountsFor({ blob, reservation }: Entry, chunk: Chunk): boolean {
 }
 
 export function revisionStore(context: Context): RevisionStore {
-  const entriesOf = (rollout: RolloutKey): Records<Entry> => new Records(context, `revisions#${rollout}`, entrySchema);
+  const entriesOf = (rollout: RolloutKey): Records<Entry> =>
+    new Records(context, revisionsPartition(rollout), entrySchema);
   const chunksOf = (rollout: RolloutKey): Chunks => new Chunks(context, `revision#${rollout}`);
 
   return {
@@ -48,18 +54,29 @@ export function revisionStore(context: Context): RevisionStore {
       return content && (parseJson(content.text) as unknown as Revision);
     },
 
-    async pruneRevisions(rollout: RolloutKey, keep: ReadonlySet<string>, storedBefore: number): Promise<number> {
-      const entries = entriesOf(rollout);
+    async pruneRevisions(
+      rollout: RolloutKey,
+      keep: ReadonlySet<string>,
+      storedBefore: number,
+      keepsMutations: KeepsMutations = (): boolean => true,
+    ): Promise<number> {
+      const { table } = context;
       // Chunks are listed before entries, so that every chunk seen has its reservation seen too.
       const chunks = await chunksOf(rollout).list();
+      const items = (await table.query(revisionsPartition(rollout))).map((item) => {
+        const { revision, cluster } = parseSortKey(item.sk);
+        const entry = cluster === undefined ? openItem(item, entrySchema).value : undefined;
+        const { storedAt } = entry ?? openItem(item, mutationsSchema).value;
+        const wanted = keep.has(revision) && (cluster === undefined || keepsMutations(revision, cluster));
+        return { item, entry, storedAt, wanted };
+      });
       const remaining: Entry[] = [];
       let spared = 0;
-      for (const entry of await entries.list()) {
-        const wanted = keep.has(entry.key.sk);
-        if (!wanted && entry.value.storedAt <= storedBefore && (await entries.remove(entry))) continue;
-        remaining.push(entry.value);
+      await pLimit(DELETIONS_AT_ONCE).map(items, async ({ item, entry, storedAt, wanted }) => {
+        if (!wanted && storedAt <= storedBefore && (await table.remove(item, item.writer))) return;
+        if (entry) remaining.push(entry);
         if (!wanted) spared++;
-      }
+      });
       await chunksOf(rollout).remove(chunks.filter((chunk) => !remaining.some((entry) => accountsFor(entry, chunk))));
       return spared;
     },

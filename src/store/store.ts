@@ -3,6 +3,7 @@ import type { Store } from '../ports/store.ts';
 import type { Clock } from '../ports/system.ts';
 import { cursorStore, ROLLOUTS } from './cursors.ts';
 import { INBOXES, inboxStore } from './inbox.ts';
+import { mutationStore } from './mutations.ts';
 import { noteStore } from './notes.ts';
 import { type Context, isHeld } from './records.ts';
 import { indexStore, REPO } from './repo-index.ts';
@@ -46,6 +47,7 @@ export function createStore({ table, clock, newId, soleProcess = false }: StoreO
     ...cursorStore(context),
     ...inboxStore(context),
     ...revisionStore(context),
+    ...mutationStore(context),
     ...indexStore(context),
     ...noteStore(context),
     ...requestStore(context),

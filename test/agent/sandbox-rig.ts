@@ -7,6 +7,7 @@ import type { Cluster, ClusterName, Loose, Rig } from './rig.ts';
 import { reasonsOf } from './shop.ts';
 
 const CLUSTERS: ClusterName[] = ['canary', 'production'];
+export const TWO_CLUSTERS = { groups: { canary: ['canary'], production: ['production'] }, strategy: {} };
 const REPLICA_SET_LABEL = 'work.open-cluster-management.io/manifestworkreplicaset';
 
 function merged(base: Loose, patch: Loose): Loose {
@@ -52,8 +53,7 @@ function clusterOf(hub: SandboxHub, name: ClusterName): Cluster {
 }
 
 /** The whole pipeline on virtual time, with the sandbox's agents held to a klusterlet's rights. */
-export function sandboxRig(): Rig & { story: Story } {
-  const story = new Story({ groups: { canary: ['canary'], production: ['production'] }, strategy: {} });
+export function sandboxRig(story = new Story(TWO_CLUSTERS)): Rig & { story: Story } {
   const { hub } = story;
   const isOfSet = ({ metadata }: Loose) => !!metadata.labels?.[REPLICA_SET_LABEL];
   let commands = 0;

@@ -30,6 +30,7 @@ export class Shop {
   readonly group: string;
   deadline = '2m';
   failureStrategy: string | undefined = 'AbortAll';
+  plugin: string | undefined;
 
   constructor(rig: Rig) {
     this.rig = rig;
@@ -148,8 +149,8 @@ export class Shop {
   }
 
   document(spec: object = {}) {
-    const { failureStrategy, deadline: progressDeadline } = this;
-    const web = rollout(perGroup({ ...canaryFirst, progressDeadline }, { failureStrategy }), spec);
+    const { failureStrategy, plugin, deadline: progressDeadline } = this;
+    const web = rollout(perGroup({ ...canaryFirst, progressDeadline }, { failureStrategy, plugin }), spec);
     return { ...web, metadata: { ...web.metadata, namespace: this.rig.hubNamespace } };
   }
 

@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
+import type { ClusterMutations } from '../../src/core/model/mutation.ts';
 import { createHub } from '../../src/hub/hub.ts';
 import type { HubRequest, Transport } from '../../src/hub/kube/transport.ts';
-import type { RevisionWrite } from '../../src/ports/hub.ts';
+import type { Mutations, RevisionWrite } from '../../src/ports/hub.ts';
 import { systemClock } from '../../src/ports/system-clock.ts';
 import { agentStatus } from '../../src/sandbox/hub/agent-status.ts';
 import type { StoredObject } from '../../src/sandbox/hub/objects.ts';
@@ -297,7 +298,7 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
     it('mutates a work only when its spec is written, and keeps its name and marks', async () => {
       const f = await stepped();
       const seen: unknown[] = [];
-      const mutate: RevisionWrite['mutate'] = async (work) => {
+      const mutate: Mutations['mutate'] = async (_, work) => {
         seen.push(work.metadata);
         const metadata = { name: 'other', labels: { team: 'shop', 'rollwave.dev/revision': 'forged' } };
         return {
@@ -305,20 +306,34 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
           spec: Object.assign(work.spec as object, { deleteOption: { propagationPolicy: 'Orphan' } }),
         };
       };
-      await f.put({ sequence: [1, 1], revision: s1, atOnce: true, mutate });
-      await f.put({ sequence: [2, 1], revision: s1, atOnce: true, mutate });
-      await f.put({ sequence: [2, 2], revision: s2, atOnce: true, mutate });
+      const stored = new Map<string, ClusterMutations>();
+      const mutations: Mutations = {
+        plugin: 'smoke',
+        purpose: 'rollout',
+        mutate,
+        revision: async () => undefined,
+        read: async (revision) => stored.get(revision),
+        save: async (revision, value) => void stored.set(revision, value),
+        stablePluginOfPlacement: async () => undefined,
+      };
+      await f.put({ sequence: [1, 1], revision: s1, atOnce: true, mutations });
+      await f.put({ sequence: [2, 1], revision: s1, atOnce: true, mutations });
+      await f.put({ sequence: [2, 2], revision: s2, atOnce: true, mutations });
       expect(seen).toMatchObject(['db', 'app', 'app'].map((part) => ({ name: f.nameOf(part), namespace: f.cluster })));
       expect(await f.part('app')).toMatchObject({
         metadata: { labels: { team: 'shop', 'rollwave.dev/revision': 's2' } },
         spec: { deleteOption: { propagationPolicy: 'Orphan' } },
       });
       expect(s1.content.parts[0].spec).not.toHaveProperty('deleteOption');
-      const down = () => Promise.reject(new Error('The plugin is down.'));
-      expect(await f.put({ sequence: [2, 3], revision: s1, atOnce: true, mutate: down })).toEqual({
+      const down = { ...mutations, mutate: () => Promise.reject(new Error('The plugin is down.')) };
+      expect(await f.put({ sequence: [2, 3], revision: s1, atOnce: true, mutations: down })).toEqual({
         kind: 'unavailable',
         reason: 'The plugin is down.',
       });
+
+      const plain: Mutations = { ...mutations, plugin: undefined };
+      expect(await f.put({ sequence: [2, 4], revision: s1, atOnce: true, mutations: plain })).toEqual(DONE);
+      expect((await f.part('app')).metadata.labels).not.toHaveProperty('team');
     });
   });
 

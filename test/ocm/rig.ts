@@ -31,6 +31,8 @@ export interface RigOptions {
   release?: string;
   /** False leaves the hub namespace without its ManagedClusterSetBinding. */
   bound?: boolean;
+  /** This file registers plugins. */
+  extensionsFile?: string;
 }
 
 export interface OcmRig extends Rig {
@@ -51,7 +53,7 @@ export interface OcmRig extends Rig {
 /** One Rollwave, config repo and hub namespace on the shared fleet. All of it is removed when the test ends. */
 export async function startRig(
   { onTestFinished, signal }: Pick<TestContext, 'onTestFinished' | 'signal'>,
-  { graceMs = 5_000, tuning, release, bound = true }: RigOptions = {},
+  { graceMs = 5_000, tuning, release, bound = true, extensionsFile }: RigOptions = {},
 ): Promise<OcmRig> {
   const fleet = inject('ocm');
   const name = `t${randomBytes(4).toString('hex')}`;
@@ -61,7 +63,14 @@ export async function startRig(
   const offlineClusters = new Set<ClusterName>();
   const repo = await scratchRepo();
   const stateDir = await mkdtemp(join(tmpdir(), 'rollwave-state-'));
-  const settings = { repoDir: repo.dir, stateDir, kubeconfigFile: fleet.hub.kubeconfigFile, graceMs, tuning };
+  const settings = {
+    repoDir: repo.dir,
+    stateDir,
+    kubeconfigFile: fleet.hub.kubeconfigFile,
+    graceMs,
+    tuning,
+    extensionsFile,
+  };
   let rollwave = await startRollwave(settings, release);
 
   const worksBy =

@@ -1,5 +1,7 @@
+import { readFile } from 'node:fs/promises';
 import type { Action } from '../../src/core/model/command.ts';
 import type { RolloutView } from '../../src/core/view/types.ts';
+import { parseExtensions } from '../../src/plugins/registry.ts';
 import type { Tuning } from '../../src/ports/tuning.ts';
 import { type Sandbox, startSandbox } from '../../src/sandbox/sandbox.ts';
 import type { Loose } from '../agent/rig.ts';
@@ -10,6 +12,8 @@ export interface Settings {
   stateDir: string;
   kubeconfigFile: string;
   graceMs: number;
+  /** This file registers plugins. */
+  extensionsFile?: string;
   /** Only today's code takes this. */
   tuning?: Partial<Tuning>;
 }
@@ -24,13 +28,17 @@ export interface Rollwave {
 }
 
 /** Today's code in this process, or an earlier release in another. Both serve the same JSON API. */
-export async function startRollwave({ graceMs, tuning, ...paths }: Settings, release?: string): Promise<Rollwave> {
+export async function startRollwave(
+  { graceMs, tuning, extensionsFile, ...paths }: Settings,
+  release?: string,
+): Promise<Rollwave> {
   if (release) {
     const flags = {
       repo: paths.repoDir,
       state: paths.stateDir,
       kubeconfig: paths.kubeconfigFile,
       grace: `${graceMs}ms`,
+      ...(extensionsFile && { extensions: extensionsFile }),
     };
     return startRelease(
       release,
@@ -40,7 +48,8 @@ export async function startRollwave({ graceMs, tuning, ...paths }: Settings, rel
   const lines: string[] = [];
   const note = (message: string, fields?: object) => void lines.push(`${message} ${JSON.stringify(fields ?? {})}`);
   const log = { info() {}, warn: note, error: note };
-  const sandbox = await startSandbox({ ...paths, port: 0, log, tuning: { graceMs, ...tuning } });
+  const registry = extensionsFile ? parseExtensions(await readFile(extensionsFile, 'utf8')) : undefined;
+  const sandbox = await startSandbox({ ...paths, registry, port: 0, log, tuning: { graceMs, ...tuning } });
   return { url: sandbox.url, sandbox, output: () => lines.join('\n'), stop: sandbox.close };
 }
 

@@ -15,9 +15,9 @@ const onV1 = { a: 'v1', b: 'v1', c: 'v1' };
 const onV2 = { a: 'v2', b: 'v2', c: 'v2' };
 const atWork = { validate: () => ({ result: 'inProgress' as const, text: '3 of 9 tests done' }) };
 
-const stamp: RolloutPlugin['mutate'] = (work, { cluster, result, rollback }) => {
+const stamp: RolloutPlugin['mutate'] = (work, { cluster, result }) => {
   const { position, total } = positionOf(cluster, result);
-  const annotations = { ...work.metadata.annotations, stamp: `${position} of ${total}${rollback ? ', restored' : ''}` };
+  const annotations = { ...work.metadata.annotations, stamp: `${position} of ${total}` };
   return { ...work, metadata: { ...work.metadata, annotations } };
 };
 const stamps = (story: ExtendedStory, clusters = ['a', 'b', 'c']) =>
@@ -96,7 +96,7 @@ describe('a rollout with a plugin', () => {
     expect(story.writes).toEqual(['a=v2', 'a=v1']);
     expect(story.said('wave 1: canary')).toContain('GET /cart gave 500');
     expect(story.said('wave 1: canary')).not.toContain('x'.repeat(500));
-    expect(stamps(story, ['a'])).toEqual(['1 of 3, restored']);
+    expect(stamps(story, ['a'])).toEqual([undefined]);
     expect(new Set(story.called(/Abort/))).toEqual(
       new Set(['BeginAbort a', 'ProgressAbort', 'ValidateAbortCompletion a']),
     );
@@ -212,17 +212,6 @@ describe('a rollback', () => {
       expect(await story.run()).toMatchObject({ kind: 'rollback', phase: 'completed', counts: { succeeded: 70 } });
     },
   );
-
-  it.each([
-    ['has no spec', undefined],
-    ['the hub refuses', { workload: { manifests: [] } }],
-  ])('does without a mutation that %s', async (_, spec) => {
-    const story = await ExtendedStory.onV1(setting);
-    story.plugin = { rollout: {}, abort: {}, mutate: (work, { rollback }) => (rollback ? { ...work, spec } : work) };
-    await story.release('bad');
-    await story.wait('2m');
-    expect(story.writes).toEqual(['a=bad', 'a=v1']);
-  });
 
   it('does not wait for a hook of the run that it undoes, whose write never lands', async () => {
     const story = await ExtendedStory.onV1(setting);

@@ -1,4 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import type { Json } from '../../src/core/base/json.ts';
+import type { ClusterMutations } from '../../src/core/model/mutation.ts';
 import type { Table } from '../../src/store/table.ts';
 import { FORMAT } from '../../src/store/table.ts';
 import { leaseContract } from './lease-contract.ts';
@@ -124,6 +126,52 @@ function repoContract(open: OpenRig) {
   });
 }
 
+function mutationContract(open: OpenRig) {
+  const keyOf = (revision: string, cluster: string) => ({ rollout: KEY, revision, cluster });
+  const mutationsOf = (value: Json, plugin = 'go'): ClusterMutations => {
+    const patch = [{ op: 'add', path: '/value', value }];
+    return { plugin, steps: [{ step: '', specHash: 'h', mark: 'm', patch, labels: {}, annotations: {} }] };
+  };
+
+  it("keeps each cluster's last mutations of each revision, of any size", async () => {
+    const { store, table } = await open();
+    const large = mutationsOf(noise(500_000), 'other');
+    await store.putMutations(keyOf('a', 'one'), large);
+    await store.putMutations(keyOf('a', 'one'), mutationsOf(2n ** 60n));
+    await store.putMutations(keyOf('a', 'two'), large);
+    await store.putMutations(keyOf('ab', 'three'), mutationsOf('hunter2'));
+    expect(await store.getMutations(keyOf('a', 'one'))).toEqual(mutationsOf(2n ** 60n));
+    expect(await store.getMutations(keyOf('a', 'two'))).toEqual(large);
+    expect(await store.getMutations(keyOf('ab', 'one'))).toBeUndefined();
+    expect(Object.fromEntries(await store.listMutated(KEY, 'a'))).toEqual({ one: 'go', two: 'other' });
+    expect(JSON.stringify(await table.query(`revisions#${KEY}`))).not.toContain('hunter2');
+  });
+
+  it('has nothing, and not a mixture, after a write of several pieces broke off', async () => {
+    const { store, table, worker } = await open();
+    await store.putMutations(keyOf('a', 'one'), mutationsOf(noise(500_000)));
+    const crashing = worker({ put: (item) => (item.sk === 'a#one' ? Promise.reject(outage()) : table.put(item)) });
+    await expect(crashing.putMutations(keyOf('a', 'one'), mutationsOf(noise(500_000)))).rejects.toThrow('no answer');
+    expect(await store.getMutations(keyOf('a', 'one'))).toBeUndefined();
+  });
+
+  it('prunes them with their revision or their cluster, but not those that are new or stored again', async () => {
+    const { store, table, clock, interrupted } = await open();
+    for (const hash of ['old', 'kept']) await store.putRevision(KEY, revisionOf(hash));
+    await store.putMutations(keyOf('old', 'stays'), mutationsOf(noise(500_000)));
+    for (const cluster of ['stays', 'left', 'again']) await store.putMutations(keyOf('kept', cluster), mutationsOf(1));
+    await clock.advance(10);
+    await store.putMutations(keyOf('kept', 'new'), mutationsOf(1));
+
+    const pruner = interrupted('remove', 1, () => store.putMutations(keyOf('kept', 'again'), mutationsOf(2)));
+    const stays = (_: string, cluster: string) => cluster === 'stays';
+    expect(await pruner.pruneRevisions(KEY, new Set(['kept']), clock.now() - 1, stays)).toBe(2);
+    const left = await table.query(`revisions#${KEY}`);
+    expect(left.map(({ sk }) => sk)).toEqual(['kept', 'kept#again', 'kept#new', 'kept#stays']);
+    expect(await store.getRevision(KEY, 'kept')).toEqual(revisionOf('kept'));
+  });
+}
+
 function formatContract(open: OpenRig) {
   it('refuses items of a newer format, and leaves them as they are', async () => {
     const { store, table } = await open();
@@ -135,6 +183,7 @@ function formatContract(open: OpenRig) {
       ['requests', 'a', () => store.finishRequest('a')],
       [`revisions#${KEY}`, 'a', () => store.putRevision(KEY, revisionOf('a'))],
       [`revisions#${KEY}`, 'a', () => store.pruneRevisions(KEY, new Set(), Infinity)],
+      [`revisions#${KEY}`, 'a#one', () => store.getMutations({ rollout: KEY, revision: 'a', cluster: 'one' })],
     ];
     for (const [pk, sk, attempt] of attempts) {
       const item = { pk, sk, format: FORMAT + 1, writer: 'future', data: '{}' };
@@ -172,6 +221,7 @@ export function storeContract(emptyTable: () => Promise<Table>) {
   describe('leases', () => leaseContract(open));
   describe('inbox', () => inboxContract(open));
   describe('revisions', () => revisionContract(open));
+  describe('mutations', () => mutationContract(open));
   describe('repo', () => repoContract(open));
   describe('items', () => formatContract(open));
 }

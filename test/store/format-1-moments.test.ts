@@ -154,7 +154,9 @@ describe('a rollback', () => {
     const world = new Upgraded('rollback');
     world.hub.setOffline('offline', false);
     await world.wait('10m');
-    expect(world.writes).toEqual(['unwritten=v1', ...V3]);
+    // The last wave's clusters are written together, in no order.
+    expect(world.writes.slice(0, 2)).toEqual(['unwritten=v1', 'canary=v3']);
+    expect(world.writes.slice(1).sort()).toEqual(V3.toSorted());
     expect(world.checks(3)).toEqual({ rollback: 'success' });
     expect(world.checks(4)).toMatchObject({ [WEB]: 'success' });
   });

@@ -25,6 +25,8 @@ export interface Setting {
   tolerant?: boolean;
   name?: string;
   tuning?: Partial<Tuning>;
+  /** The story starts from this hub and table, which already have their clusters. */
+  saved?: ConstructorParameters<typeof World>[1];
 }
 
 type Merge = Awaited<ReturnType<Story['merge']>>;
@@ -42,7 +44,7 @@ export class Story extends World {
   #comments = 0;
 
   constructor(setting: Setting) {
-    super(setting.tuning);
+    super(setting.tuning, setting.saved);
     this.#setting = setting;
     this.key = `apps/${setting.name ?? 'web'}`;
     for (const [group, clusters] of Object.entries(setting.groups)) for (const name of clusters) this.join(name, group);

@@ -20,14 +20,15 @@ import { isInterim } from '../../core/works/transition/memory.ts';
 import { type NextWrite, nextWrite } from '../../core/works/transition/next-write.ts';
 import type { RevisionWrite, Write, WriteOutcome } from '../../ports/hub.ts';
 import { type Clock, ServiceError } from '../../ports/system.ts';
-import { contended, StaleWriteError } from '../kube/api.ts';
+import { contended, Refusal, StaleWriteError } from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
 import { soleWork, type WorkIndex } from './index-by-cluster.ts';
 import { heldWork, MARK, specMarks, workName, workObject } from './marks.ts';
+import { type MutationHistory, Mutator, originalOf, secureMutations } from './mutator.ts';
 import type { WriteOutcomes } from './outcomes.ts';
 import type { WorkRecord } from './record.ts';
 import { type PreparedWork, prepare, type Stamp } from './requests.ts';
-import { mutated, type RenderedWork, RevisionWorks } from './revision-works.ts';
+import { type RenderedWork, RevisionWorks } from './revision-works.ts';
 import {
   forLastWrite,
   forNextWrite,
@@ -58,10 +59,13 @@ interface DelivererDeps {
   clock: Clock;
 }
 
+type Marked<T extends Write> = T & Pick<Stamp, 'marks'>;
+
 /** Without a `revision`, the task is to remove all the cluster's works. */
 interface Task {
-  write: Write;
-  revision?: RevisionWrite;
+  write: Marked<Write>;
+  revision?: Marked<RevisionWrite>;
+  mutator?: Mutator;
   steps: RenderedWork[];
   goal: Goal;
 }
@@ -78,8 +82,7 @@ export class Deliverer {
 
   write(write: RevisionWrite): Promise<WriteOutcome> {
     return this.#deps.outcomes.of(write.cluster, () => {
-      const revisionWorks = this.#revisions.get(write.revision) ?? new RevisionWorks(this.#deps.spec, write.revision);
-      this.#revisions.set(write.revision, revisionWorks);
+      const revisionWorks = this.#worksOf(write.revision);
       return revisionWorks.limit(() => this.#write(write, revisionWorks));
     });
   }
@@ -91,20 +94,52 @@ export class Deliverer {
     const goal = { revision: '', sequence: write.sequence, graph: [], removing: true } as const;
     return this.#deps.outcomes.of(write.cluster, async () => {
       if (!write.allowed()) throw new StaleWriteError();
-      await this.#onFreshRead({ write, steps: [], goal }, named);
+      const history = await this.#secureMutations(write);
+      await this.#onFreshRead({ write: { ...write, marks: history?.marks }, steps: [], goal }, named);
     });
   }
 
-  async #write(write: RevisionWrite, revisionWorks: RevisionWorks): Promise<void> {
+  #worksOf(revision: Revision): RevisionWorks {
+    const works = this.#revisions.get(revision) ?? new RevisionWorks(this.#deps.spec, revision);
+    this.#revisions.set(revision, works);
+    return works;
+  }
+
+  async #secureMutations({ cluster, mutations }: Write): Promise<MutationHistory | undefined> {
+    if (!mutations) return undefined;
+    const { index, writer, clusters } = this.#deps;
+    return secureMutations(mutations, {
+      held: new Map(index.held(cluster)),
+      read: () => writer.list(cluster, index.held(cluster), []),
+      originalsOf: async (hash) => {
+        const revision = await mutations.revision(hash);
+        try {
+          return revision
+            ? this.#worksOf(revision).for(cluster, clusters.cache.values.get(cluster)).map(originalOf)
+            : [];
+        } catch (error) {
+          if (error instanceof Refusal) return [];
+          throw error;
+        }
+      },
+    });
+  }
+
+  async #write(asked: RevisionWrite, revisionWorks: RevisionWorks): Promise<void> {
     const { index, clusters } = this.#deps;
-    const { cluster, revision, sequence } = write;
+    const { cluster, revision, sequence } = asked;
     if (revisionWorks.varies && clusters.problem) throw new ServiceError('hub', 'retryable', clusters.problem);
-    const steps = revisionWorks.for(cluster, clusters.cache.values.get(cluster));
-    const task = { write, revision: write, steps, goal: { revision: revision.hash, sequence, graph: steps } };
+    const rendered = revisionWorks.for(cluster, clusters.cache.values.get(cluster));
+    const history = await this.#secureMutations(asked);
+    const write = { ...asked, marks: history?.marks };
+    const mutator = history && new Mutator(history, write, rendered);
+    const steps = (await mutator?.begin()) ?? rendered;
+    const task = { write, revision: write, mutator, steps, goal: { revision: revision.hash, sequence, graph: steps } };
     const cached = index.held(cluster);
     const [first] = steps;
-    if (first?.name !== '' || steps.length > 1 || (cached.size > 0 && !soleWork(cached)))
-      return this.#onFreshRead(task, []);
+    const read = await history?.stored.onHub;
+    if (read || first?.name !== '' || steps.length > 1 || (cached.size > 0 && !soleWork(cached)))
+      return this.#onFreshRead(task, [], read);
     try {
       await this.#put(task, write, first, cached.get(''));
     } catch (error) {
@@ -114,13 +149,14 @@ export class Deliverer {
   }
 
   /** A patch can test only its own work, so a decision that spans works rests on a fresh read, not on the watch. */
-  async #onFreshRead(task: Task, initial: readonly string[]): Promise<void> {
+  async #onFreshRead(task: Task, initial: readonly string[], justRead?: Works): Promise<void> {
     const { spec, index, writer } = this.#deps;
     const { cluster } = task.write;
     const sought = new Set(initial);
     for (let round = 0; round < MAX_ROUNDS; round++) {
       try {
-        return await this.#writeDue(task, await writer.list(cluster, index.held(cluster), sought));
+        const works = (round === 0 && justRead) || (await writer.list(cluster, index.held(cluster), sought));
+        return await this.#writeDue(task, works);
       } catch (error) {
         if (!(error instanceof WorkChangedError)) throw error;
         sought.add(error.step);
@@ -184,7 +220,7 @@ export class Deliverer {
     const jobs = completedIn([...(works?.values() ?? [])].map(({ object }) => heldWork(object)));
     let wanted: PreparedWork | undefined;
     const compose = async (held: WorkRecord | undefined, prepared: PreparedWork): Promise<PreparedWork> => {
-      wanted ??= await mutated(prepared, write);
+      wanted ??= (await task.mutator?.mutated(step, prepared, held)) ?? prepared;
       const options = this.#optionsOf(task);
       if (isWrittenAsIs(held, options) || (!works && held && needsOneWrite(held, wanted.work.spec, options)))
         return forLastWrite(wanted, options);
@@ -252,6 +288,6 @@ export class Deliverer {
   }
 }
 
-function stampOf({ cluster, sequence, revision, commit, allowed }: RevisionWrite): Stamp {
-  return { cluster, sequence, revision: revision.hash, commit, allowed };
+function stampOf({ cluster, sequence, revision, commit, allowed, marks }: Marked<RevisionWrite>): Stamp {
+  return { cluster, sequence, revision: revision.hash, commit, allowed, marks };
 }

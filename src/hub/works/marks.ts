@@ -22,6 +22,10 @@ export const MARK = {
   steps: 'rollwave.dev/parts',
   /** The spec is hashed before any plugin changes it, so a step that a new revision leaves alone keeps its spec. */
   spec: 'rollwave.dev/spec',
+  /** This names the plugin that mutated the spec, and identifies the mutation. */
+  mutation: 'rollwave.dev/mutation',
+  /** This says whether a plugin mutated the cluster's stable works, which a rollback must know once they are gone. */
+  stableMutation: 'rollwave.dev/stable-mutation',
   /** This holds the `inputsHash` of the labels and claims that the spec was rendered for. */
   inputs: 'rollwave.dev/inputs',
   /** This lists the positions of the manifests that the work is releasing to another step. */

@@ -16,6 +16,8 @@ export interface WorkRecord extends StepState {
   resourceVersion: string;
   generation: number;
   specHash: string | undefined;
+  mutation: string | undefined;
+  stableMutation: string | undefined;
   /** This is the raw sequence annotation, which may be missing or garbled. */
   fence: string | undefined;
   hasLabels: boolean;
@@ -66,6 +68,8 @@ export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health
     resourceVersion,
     generation,
     specHash: annotations?.[MARK.spec],
+    mutation: annotations?.[MARK.mutation],
+    stableMutation: annotations?.[MARK.stableMutation],
     fence: annotations?.[MARK.sequence],
     hasLabels: !!labels,
     hasAnnotations: !!annotations,

@@ -4,6 +4,7 @@ import { embedsSecret, mapSecretValues } from '../../core/base/secrets.ts';
 import { formatSequence } from '../../core/model/sequence.ts';
 import type { Write } from '../../ports/hub.ts';
 import { MARK, type WorkObject } from './marks.ts';
+import { parseMutationMark } from './mutation-marks.ts';
 import type { WorkRecord } from './record.ts';
 
 /** The spec is serialised once for all the clusters that get the same one. */
@@ -14,11 +15,15 @@ export interface PreparedWork {
   specHash: string;
   /** These annotations are written only together with the spec. */
   specMarks?: Record<string, string>;
+  /** The work on the hub has another mutation than this one is to get, so an equal `specHash` proves nothing. */
+  otherMutation?: boolean;
 }
 
 export interface Stamp extends Write {
   revision: string;
   commit: string;
+  /** Every work that is written gets these annotations, unless it has its own value for one. */
+  marks?: Record<string, string>;
 }
 
 export function prepare(work: WorkObject, specHash?: string): PreparedWork {
@@ -34,6 +39,7 @@ export function withAnnotation(prepared: PreparedWork, key: string, value: strin
 
 function annotationsFor({ metadata }: WorkObject, stamp: Stamp, generation: number): Record<string, string> {
   return {
+    ...stamp.marks,
     ...metadata.annotations,
     [MARK.revision]: stamp.revision,
     [MARK.sequence]: formatSequence(stamp.sequence),
@@ -48,7 +54,7 @@ export function createBody({ work, specText, specHash, specMarks }: PreparedWork
   return `{"apiVersion":"${work.apiVersion}","kind":"${work.kind}","metadata":${JSON.stringify(metadata)},"spec":${specText}}`;
 }
 
-type Operation = { op: 'test' | 'add'; path: string; value: unknown };
+type Operation = { op: 'test' | 'add' | 'remove'; path: string; value?: unknown };
 
 /**
  * This clears the server's record of who wrote each field, which only a server-side apply needs. Keeping that record is
@@ -69,6 +75,19 @@ export function fenceOf(held: WorkRecord): Operation[] {
       ? { op: 'test', path: pointer('annotations', MARK.sequence), value: held.fence }
       : { op: 'test', path: '/metadata/resourceVersion', value: held.resourceVersion },
   ];
+}
+
+/** Takes off the labels and annotations of a mutation that is replaced. Each is set first, in case it is already gone. */
+function withoutOldMutation({ metadata }: WorkObject, held: WorkRecord): Operation[] {
+  const old = MARK.mutation in metadata.annotations ? parseMutationMark(held.mutation) : undefined;
+  return (['labels', 'annotations'] as const).flatMap((map) =>
+    (old?.[map] ?? [])
+      .filter((key) => !Object.hasOwn(metadata[map], key))
+      .flatMap((key): Operation[] => [
+        { op: 'add', path: pointer(map, key), value: '' },
+        { op: 'remove', path: pointer(map, key) },
+      ]),
+  );
 }
 
 /** The patch sets Rollwave's marks key by key, so that other people's labels and annotations stay. */
@@ -97,6 +116,7 @@ export function patchBody(
     ...fenceOf(held),
     ...set('labels', held.hasLabels, work.metadata.labels),
     ...set('annotations', held.hasAnnotations, annotations),
+    ...withoutOldMutation(work, held),
     ...(withSpec ? [NO_FIELD_OWNERS] : []),
   ]);
   return withSpec ? `${marks.slice(0, -1)},{"op":"add","path":"/spec","value":${specText}}]` : marks;

@@ -1,17 +1,12 @@
 import pLimit, { type LimitFunction } from 'p-limit';
-import { isJsonObject, type Json, type JsonObject, valueAt } from '../../core/base/json.ts';
 import type { ClusterFacts } from '../../core/model/observation.ts';
 import type { Revision, WorkStep, WorksContent } from '../../core/model/revision.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
 import { type InputsHash, inputsHash } from '../../core/works/cluster-inputs.ts';
 import { renderForCluster } from '../../core/works/cluster-render.ts';
-import { finishForCluster, withSecretText } from '../../core/works/defaults/finish.ts';
-import { allManifests } from '../../core/works/spec.ts';
-import type { RevisionWrite } from '../../ports/hub.ts';
-import { messageOf, ServiceError } from '../../ports/system.ts';
 import { Refusal } from '../kube/api.ts';
 import { MARK, workObject } from './marks.ts';
-import { type PreparedWork, prepare, safeReason, withAnnotation } from './requests.ts';
+import { type PreparedWork, prepare, withAnnotation } from './requests.ts';
 
 /** Each request holds copies of its body until it is answered, so fewer large works are sent at once. */
 const BYTES_IN_FLIGHT = 2_000_000;
@@ -55,43 +50,4 @@ export class RevisionWorks {
       return { ...step, spec, prepare: () => (inputs ? withAnnotation(own(), MARK.inputs, inputs) : own()) };
     });
   }
-}
-
-function foreignMarks(marks: Json | undefined): Record<string, string> {
-  const entries = Object.entries(isJsonObject(marks) ? marks : {});
-  return Object.fromEntries(
-    entries.flatMap(([key, value]) =>
-      typeof value === 'string' && !key.startsWith('rollwave.dev/') ? [[key, value]] : [],
-    ),
-  );
-}
-
-/** `mutate` gets a copy of the work, because other clusters share the original. */
-export async function mutated(prepared: PreparedWork, write: RevisionWrite): Promise<PreparedWork> {
-  if (!write.mutate) return prepared;
-  const { work, specHash } = prepared;
-  const { name, labels, annotations } = work.metadata;
-  let result: JsonObject;
-  try {
-    const metadata = { ...work.metadata, namespace: write.cluster };
-    result = await write.mutate(structuredClone({ ...work, metadata, spec: withSecretText(work.spec) }));
-  } catch (cause) {
-    throw new ServiceError('hub', 'retryable', safeReason(messageOf(cause), work));
-  }
-  if (!isJsonObject(result.spec)) {
-    throw new ServiceError(
-      'hub',
-      'permanent',
-      `The plugin returned ManifestWork ${name} without a spec. Correct the plugin.`,
-    );
-  }
-  const metadata = {
-    name,
-    labels: { ...foreignMarks(valueAt(result, 'metadata', 'labels')), ...labels },
-    annotations: { ...foreignMarks(valueAt(result, 'metadata', 'annotations')), ...annotations },
-  };
-  const { content } = write.revision;
-  const built = content.target === 'works' && content.safeDefaults;
-  const spec = built ? finishForCluster(work.spec, result.spec, allManifests(content.parts)) : result.spec;
-  return prepare({ ...work, metadata, spec }, specHash);
 }

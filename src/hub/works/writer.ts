@@ -68,8 +68,9 @@ export class WorkChangedError extends Error {
 const sameSpec = (a: WorkRecord | undefined, b: WorkRecord | undefined): boolean =>
   a?.uid === b?.uid && a?.generation === b?.generation;
 
-function holdsSpec(held: WorkRecord, { revision, sequence }: Stamp, { work, specHash }: PreparedWork): boolean {
-  if (held.edited || held.release || held.phase || held.ready || specHash === '') return false;
+function holdsSpec(held: WorkRecord, { revision, sequence }: Stamp, wanted: PreparedWork): boolean {
+  const { work, specHash, otherMutation } = wanted;
+  if (held.edited || held.release || held.phase || held.ready || otherMutation || specHash === '') return false;
   // The work's memory may call for a write under a new assignment, such as another check for leftovers.
   if (held.specMarks.includes(MARK.memory) && compareSequences(held.sequence, sequence) !== 0) return false;
   const { [MARK.inputs]: inputs = held.inputs } = work.metadata.annotations;

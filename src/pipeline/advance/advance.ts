@@ -1,3 +1,4 @@
+import { revisionOf } from '../../core/model/cluster-entry.ts';
 import { type Cursor, emptyCursor } from '../../core/model/cursor.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
 import { LeaseLostError } from '../../ports/store.ts';
@@ -21,13 +22,20 @@ export interface AdvanceOptions {
 const REVISION_GRACE_MS = 900_000;
 const MIN_TIME_LEFT_MS = 60_000;
 
-/** Deletes the revisions that the history has dropped. If some were too young, it returns when to try again. */
+/**
+ * Deletes the revisions that the history has dropped, and the mutations that no cluster has or could be rolled back to.
+ * If some were too young, it returns when to try again.
+ */
 async function pruneRevisions({ store, clock }: AdvancePorts, cursor: Cursor): Promise<number> {
   if (cursor.blocked || cursor.run?.endedAt === undefined) return NEVER;
   const storedBefore = clock.now() - REVISION_GRACE_MS;
   const desired = (await store.readIndex()).index?.rollouts[cursor.rollout]?.revision;
   const keep = new Set([...cursor.history.map(({ hash }) => hash), ...(desired ? [desired] : [])]);
-  const spared = await store.pruneRevisions(cursor.rollout, keep, storedBefore);
+  const keepsMutations = (revision: string, cluster: string): boolean => {
+    const entry = cursor.ledger.get(cluster);
+    return !!entry && (revision === cursor.stable || revision === revisionOf(entry));
+  };
+  const spared = await store.pruneRevisions(cursor.rollout, keep, storedBefore, keepsMutations);
   return spared > 0 ? clock.now() + REVISION_GRACE_MS : NEVER;
 }
 

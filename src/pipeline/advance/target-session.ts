@@ -98,7 +98,7 @@ export class TargetSession {
     if (!this.#open) return { kind: 'stale' };
     const { target, spec } = this.#open;
     const { cluster, sequence, revision: hash } = write;
-    if (hash === null) return target.remove({ cluster, sequence, orphans, allowed: options.allowed });
+    if (hash === null) return target.remove({ cluster, sequence, orphans, ...options });
     const revision = await this.#revisions.load(rolloutKey(spec), hash);
     const { atOnce, noFurtherStep } = write;
     const commit = cursor.history.find((record) => record.hash === hash)?.change.commit ?? '';

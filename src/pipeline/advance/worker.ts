@@ -10,6 +10,7 @@ import type { Log } from '../../ports/system.ts';
 import type { SavedView } from '../publish/job.ts';
 import { Reporter } from '../publish/reporter.ts';
 import { ExtensionLookup } from './extensions/lookup.ts';
+import { MutationAccess } from './extensions/mutation-access.ts';
 import { Progress } from './extensions/progress.ts';
 import { Validations } from './extensions/validations.ts';
 import { WriteHooks } from './extensions/write-hooks.ts';
@@ -35,7 +36,7 @@ export class Worker {
   readonly #inputs: Inputs;
   readonly #reconciler: Reconciler;
   readonly #reporter: Reporter;
-  // No answer of a plugin or metric gate is stored, so the next worker asks again.
+  // No verdict of a plugin or metric gate is stored, so the next worker asks again.
   readonly #writeHooks: WriteHooks;
   readonly #validations: Validations;
   readonly #progress: Progress;
@@ -61,7 +62,7 @@ export class Worker {
     this.#target = new TargetSession(ports, revisions, onHubChange);
     this.#inputs = new Inputs(ports, this.#target, revisions, interrupt);
     const lookup = new ExtensionLookup(ports);
-    this.#writeHooks = new WriteHooks(ports, lookup);
+    this.#writeHooks = new WriteHooks(ports, lookup, new MutationAccess(ports.store, revisions));
     this.#validations = new Validations(ports.clock, lookup, interrupt);
     this.#progress = new Progress(ports, lookup, cursor, interrupt);
     this.#reconciler = new Reconciler({

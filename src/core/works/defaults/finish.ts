@@ -54,7 +54,7 @@ export function withSecretText(spec: JsonObject): JsonObject {
 }
 
 /**
- * Brings the manifests that a cluster's overrides, variables or plugin have changed back into the form that the builder
+ * Brings the manifests that a cluster's overrides or variables have changed back into the form that the builder
  * gave the others. `built` is the spec before those changes.
  */
 export function finishForCluster(built: JsonObject, changed: JsonObject, among: readonly JsonObject[]): JsonObject {

@@ -1,48 +1,55 @@
-import { isJsonObject, type JsonObject } from '../../../core/base/json.ts';
+import type { JsonObject } from '../../../core/base/json.ts';
 import type { PendingWrite } from '../../../core/engine/index.ts';
 import type { Cursor } from '../../../core/model/cursor.ts';
 import { compareSequences, type Sequence } from '../../../core/model/sequence.ts';
-import { type HookCall, OutageError, type Plugin } from '../../../ports/extensions.ts';
-import type { RevisionWrite, WriteOutcome } from '../../../ports/hub.ts';
+import { type HookCall, OutageError } from '../../../ports/extensions.ts';
+import type { Write, WriteOutcome } from '../../../ports/hub.ts';
 import { messageOf } from '../../../ports/system.ts';
 import { withTimeout } from '../../../ports/timeout.ts';
 import type { ExtensionLookup, ExtensionPorts } from './lookup.ts';
+import type { MutationAccess } from './mutation-access.ts';
 import { placementOf, rolloutResult } from './rollout-result.ts';
 
-/** A rollback waits this long only once, because after a timeout it stops calling the plugin. */
+/** A rollback waits this long for Begin only once, because after a timeout it stops calling that hook. */
 const ROLLBACK_TIMEOUT_MS = 3_000;
 
-export type WriteOptions = Pick<RevisionWrite, 'allowed' | 'mutate'>;
-type Hook<T> = (plugin: Plugin, call: HookCall, signal: AbortSignal) => Promise<T>;
+export type WriteOptions = Pick<Write, 'allowed' | 'mutations'>;
 
 interface HookedWrite {
   write: PendingWrite;
   cursor: Cursor;
-  plugin: string;
+  plugin: string | undefined;
   placement: string;
   cancel: AbortController;
 }
 
-function hookedWrite(cursor: Cursor, write: PendingWrite): HookedWrite | undefined {
+function hookedWrite(cursor: Cursor, write: PendingWrite): HookedWrite {
   const entry = cursor.ledger.get(write.cluster);
-  if (!entry || write.revision === null) return undefined;
-  const placement = placementOf(cursor, entry);
+  const placement = entry ? placementOf(cursor, entry) : '';
   const placements = [...cursor.spec.placements, ...(cursor.run?.placements ?? [])];
   const plugin = placements.find(({ name }) => name === placement)?.plugin;
-  return plugin ? { write, cursor, plugin, placement, cancel: new AbortController() } : undefined;
+  return { write, cursor, plugin, placement, cancel: new AbortController() };
 }
 
-/** Puts a plugin's Begin and Mutate hooks ahead of each write of a revision. */
+function callOf({ write: { cluster, rollback }, cursor, placement }: HookedWrite): HookCall {
+  const { namespace, name } = cursor.spec;
+  return { namespace, name, placement, rollback, cluster, result: rolloutResult(cursor, placement) };
+}
+
+/** Calls a plugin's Begin hook ahead of each write of a revision, and lets the target call its Mutate hook. */
 export class WriteHooks {
   readonly #ports: ExtensionPorts;
   readonly #lookup: ExtensionLookup;
+  readonly #mutations: MutationAccess;
+  /** These are the writes that have called a hook. */
   readonly #running = new Set<HookedWrite>();
   /** Begin is called once for each assignment, however many steps and retries its write takes. */
   readonly #begun = new Map<string, Sequence>();
 
-  constructor(ports: ExtensionPorts, lookup: ExtensionLookup) {
+  constructor(ports: ExtensionPorts, lookup: ExtensionLookup, mutations: MutationAccess) {
     this.#ports = ports;
     this.#lookup = lookup;
+    this.#mutations = mutations;
   }
 
   async around(
@@ -52,22 +59,23 @@ export class WriteHooks {
     perform: (options: WriteOptions) => Promise<WriteOutcome>,
   ): Promise<WriteOutcome> {
     const hooked = hookedWrite(cursor, write);
-    if (!hooked) return perform({ allowed: hasTime });
+    const { plugin } = hooked;
     const { signal } = hooked.cancel;
     const allowed = (): boolean => hasTime() && !signal.aborted;
-    const mutate = async (work: JsonObject): Promise<JsonObject> => {
-      const result = await this.#call(hooked, work, (plugin, call, signal) => plugin.mutate(call, work, signal));
-      return write.rollback && !isJsonObject(result.spec) ? work : result;
-    };
-    if (!allowed()) return { kind: 'stale' };
-    this.#running.add(hooked);
-    const outcome = await this.#begin(hooked)
-      .then(() => perform({ allowed, mutate }))
-      // The hub may be refusing what the plugin added, and no plugin may block a rollback.
-      .then((first) => (write.rollback && first.kind === 'refused' ? perform({ allowed }) : first))
-      .catch((error: unknown): WriteOutcome => ({ kind: 'unavailable', reason: messageOf(error) }));
-    this.#running.delete(hooked);
-    return signal.aborted && outcome.kind === 'unavailable' ? { kind: 'stale' } : outcome;
+    const mutate = (name: string, work: JsonObject): Promise<JsonObject> => this.#mutate(hooked, name, work);
+    const options = { allowed, mutations: { ...this.#mutations.for(cursor, write), plugin, mutate } };
+    try {
+      if (plugin && write.revision !== null) {
+        if (!allowed()) return { kind: 'stale' };
+        await this.#begin(hooked, plugin);
+      }
+      const outcome = await perform(options);
+      return signal.aborted && outcome.kind !== 'done' ? { kind: 'stale' } : outcome;
+    } catch (error) {
+      return signal.aborted ? { kind: 'stale' } : { kind: 'unavailable', reason: messageOf(error) };
+    } finally {
+      this.#running.delete(hooked);
+    }
   }
 
   /** A cluster takes one write at a time, so the hook of a replaced assignment would delay a rollback. */
@@ -82,32 +90,35 @@ export class WriteHooks {
     for (const { cancel } of this.#running) cancel.abort();
   }
 
-  async #begin(hooked: HookedWrite): Promise<void> {
-    const { cluster, sequence, repair } = hooked.write;
+  async #begin(hooked: HookedWrite, name: string): Promise<void> {
+    const { cluster, sequence, repair, rollback } = hooked.write;
+    this.#running.add(hooked);
     const begun = this.#begun.get(cluster);
     if (!repair && begun && compareSequences(begun, sequence) === 0) return;
-    await this.#call(hooked, undefined, (plugin, call, signal) => plugin.begin(call, signal));
+    if (rollback) await this.#beginRollback(hooked, name);
+    else await this.#lookup.withPlugin(name, undefined, (plugin) => plugin.begin(callOf(hooked), hooked.cancel.signal));
     this.#begun.set(cluster, sequence);
   }
 
-  async #call<T>(
-    { write, cursor, plugin: name, placement, cancel }: HookedWrite,
-    fallback: T,
-    hook: Hook<T>,
-  ): Promise<T> {
-    const { cluster, rollback } = write;
+  async #beginRollback(hooked: HookedWrite, name: string): Promise<void> {
+    const { write, cursor, cancel } = hooked;
     const { clock, log } = this.#ports;
-    const { namespace, name: rollout } = cursor.spec;
-    const call = { namespace, name: rollout, placement, rollback, cluster, result: rolloutResult(cursor, placement) };
-    if (!rollback) return this.#lookup.withPlugin(name, undefined, (plugin) => hook(plugin, call, cancel.signal));
     try {
-      return await this.#lookup.withPlugin(name, cursor.run?.number, (plugin) =>
-        withTimeout(clock, ROLLBACK_TIMEOUT_MS, cancel.signal, (signal) => hook(plugin, call, signal)),
+      await this.#lookup.withPlugin(name, cursor.run?.number, (plugin) =>
+        withTimeout(clock, ROLLBACK_TIMEOUT_MS, cancel.signal, (signal) => plugin.begin(callOf(hooked), signal)),
       );
     } catch (error) {
       cancel.signal.throwIfAborted();
-      if (!(error instanceof OutageError)) log.warn('A rollback skips a hook', { cluster, error: messageOf(error) });
-      return fallback;
+      if (!(error instanceof OutageError))
+        log.warn('A rollback skips a hook', { cluster: write.cluster, error: messageOf(error) });
     }
+  }
+
+  /** A rollback asks only where it cannot do without the answer, so it waits as long as any other write. */
+  #mutate(hooked: HookedWrite, name: string, work: JsonObject): Promise<JsonObject> {
+    this.#running.add(hooked);
+    return this.#lookup.withPlugin(name, undefined, (plugin) =>
+      plugin.mutate(callOf(hooked), work, hooked.cancel.signal),
+    );
   }
 }
