@@ -58,7 +58,7 @@ export interface RolloutPlugin {
   rollout?: Hooks;
   /** These hooks run in a rollback. */
   abort?: Hooks;
-  /** Runs after `begin`, in a rollout or a rollback, and returns the work to write. */
+  /** Runs after `begin`, and returns the work to write. A rollback calls it only if no earlier answer is stored. */
   mutate?(work: ManifestWork, context: WithResult<ClusterContext> & { rollback: boolean }): Awaitable<ManifestWork>;
 }
 

@@ -12,6 +12,8 @@ export interface Mutations {
   /** The rollout names this plugin for the cluster now. */
   plugin?: string;
   stable?: string;
+  /** Git asks for stable. Otherwise `plugin` may have come with a release that has not passed. */
+  stableIsRequested: boolean;
   purpose: 'rollout' | 'rollback' | 'repair';
   /**
    * Returns `work` itself if the plugin does not mutate. Otherwise the target keeps only the result's `spec`, and its
@@ -21,7 +23,7 @@ export interface Mutations {
   revision(hash: string): Promise<Revision | undefined>;
   read(revision: string): Promise<ClusterMutations | undefined>;
   save(revision: string, mutations: ClusterMutations): Promise<void>;
-  /** Names the plugin that mutated stable in the cluster's placement, unless Git asks for stable as it stands. */
+  /** Names the plugin that mutated stable in the cluster's placement. */
   stablePluginOfPlacement(): Promise<string | undefined>;
 }
 

@@ -310,6 +310,7 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
       const mutations: Mutations = {
         plugin: 'smoke',
         purpose: 'rollout',
+        stableIsRequested: false,
         mutate,
         revision: async () => undefined,
         read: async (revision) => stored.get(revision),

@@ -6,13 +6,13 @@ import { OutageError } from '../../src/ports/extensions.ts';
 import { type Setting, Story } from '../support/story.ts';
 
 const REGISTRY = parseExtensions(`
-plugins: [{ name: smoke, endpoint: "127.0.0.1:1" }]
+plugins: [{ name: smoke, endpoint: "127.0.0.1:1" }, { name: passes, endpoint: "127.0.0.1:1" }]
 prometheus: [{ name: fleet, url: "http://127.0.0.1:1" }]
 `);
 
 export const never = () => new Promise<never>(() => {});
 
-/** A story with the plugin `smoke` and the Prometheus `fleet` in memory, behind the real clients. */
+/** A story with the plugin `smoke` and the Prometheus `fleet` in memory, behind the real clients. The plugin `passes` only passes. */
 export class ExtendedStory extends Story {
   plugin: Partial<RolloutPlugin> = { rollout: {}, abort: {} };
   /** The samples that a query gives. */
@@ -48,8 +48,9 @@ export class ExtendedStory extends Story {
       if (this.outage) throw new OutageError('connection refused');
     };
     const connect: Connectors = {
-      plugin: () => ({
+      plugin: ({ name }) => ({
         call: async (method, request, signal) => {
+          if (name === 'passes') return handlersOf({ name, version: '1', rollout: {} })[method](request, signal);
           await reach(`${method} ${(request as HookRequest).metadata?.clusterName ?? ''}`);
           return handlersOf({ name: 'smoke', version: '1', ...this.plugin })[method](request, signal);
         },

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { contentHash } from '../../src/core/base/json.ts';
 import { withSecretText } from '../../src/core/works/defaults/finish.ts';
 import { withSafeDefaults } from '../../src/core/works/defaults/safe-defaults.ts';
 import { configsFor, identifyAll } from '../../src/core/works/manifest.ts';
@@ -10,7 +11,7 @@ import { manifestsOf } from '../../src/core/works/spec.ts';
 import { patchBetween, withPatch } from '../../src/hub/works/spec-patch.ts';
 import type { Loose, Rig } from '../agent/rig.ts';
 import { Shop } from '../agent/shop.ts';
-import { adding, asGoWrites, withManifests } from './mutations.ts';
+import { adding, asGoWrites, filledIn, withManifests } from './mutations.ts';
 
 const shop = new Shop({ name: 'shop' } as Rig);
 const plain = <T>(value: T): T => JSON.parse(JSON.stringify(value));
@@ -95,6 +96,15 @@ describe('a mutation gets the defaults that an author would', () => {
     expect(comparable(result)).toEqual(comparable(built([secret])));
   });
 
+  it('when it renames objects wherever the work names them', () => {
+    const inNamespace = (name: string) => {
+      const own = new Shop({ name } as Rig);
+      return built([own.namespace(), own.web('v1', { replicas: 3 }), own.autoscaler()]);
+    };
+    const result = mutated(inNamespace('PLACEHOLDER'), (work) => filledIn(work, 'canary'));
+    expect(comparable(result)).toEqual(comparable(inNamespace('canary')));
+  });
+
   it('and a copy of a workload is guarded by a hash of its own', () => {
     const result = mutated(built([web]), (work) => {
       const [original] = work.spec.workload.manifests;
@@ -156,9 +166,8 @@ describe('a stored patch', () => {
     }));
     const restores = fc.property(value, value, (a, b) => {
       const [from, to]: Loose[] = [{ workload: a }, { workload: b }];
-      const original = structuredClone(from);
-      expect(withPatch(from, patchBetween(from, to))).toStrictEqual(to);
-      expect(from).toStrictEqual(original);
+      const expected = [to, from].map(contentHash);
+      expect([withPatch(from, patchBetween(from, to)), from].map(contentHash)).toEqual(expected);
     });
     fc.assert(restores, { numRuns: 500, seed: 1 });
   });

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import type { Loose } from '../agent/rig.ts';
 import { sandboxRig, TWO_CLUSTERS } from '../agent/sandbox-rig.ts';
-import { containerOf, reasonsOf, Shop } from '../agent/shop.ts';
+import { containerOf, MANIFESTS, reasonsOf, Shop } from '../agent/shop.ts';
 import { ExtendedStory, never } from '../plugins/extended-story.ts';
 import { adding, asGoWrites, filledIn, withManifests } from '../plugins/mutations.ts';
 import { FILES, type Setting } from '../support/story.ts';
@@ -90,9 +90,9 @@ describe('a rollback restores the mutation that a cluster had', () => {
     expect(shop.story.called(/Mutate/)).toEqual([]);
   });
 
-  it('when the failed merge removed the plugin, and again if the work is then deleted', async () => {
+  it.each([undefined, 'passes'])('when the failed merge made the plugin %s, and again after drift', async (plugin) => {
     const shop = await onV1();
-    shop.plugin = undefined;
+    shop.plugin = plugin;
     await shop.rollsBack(shop.app('bad'));
     expect(await shop.databases()).toEqual(AS_BEFORE);
     shop.story.hub.delete('ManifestWork', 'canary', 'apps.web');
@@ -156,13 +156,14 @@ describe('a rollback restores the mutation that a cluster had', () => {
     expect(await shop.databases()).toEqual(AS_BEFORE);
   });
 
-  it('on an offline cluster, whose interim writes go on long after it', async () => {
+  it('on an offline cluster, whose interim writes go on after a revert has followed it', async () => {
     const shop = await onV1();
     const commit = await shop.onCanary(shop.merge([...shop.app('v2'), shop.claim(), shop.webhook()]));
     await shop.rig.setOffline('canary', true);
     shop.story.outage = 'refuses';
     await shop.abort();
     await shop.ended(commit);
+    await shop.merge(shop.app('v1'));
     await shop.story.wait('40m');
     const phase = () => shop.story.work('canary')?.metadata.annotations?.['rollwave.dev/phase'];
     expect(phase()).toBeTruthy();
@@ -173,14 +174,14 @@ describe('a rollback restores the mutation that a cluster had', () => {
 
   it('after a withdrawal has deleted the work', async () => {
     const shop = await onV1();
-    await shop.rig.setOffline('production', true);
-    await shop.rig.merge({ [FILES.rollout]: null });
+    await shop.rig.canary.patch(shop.web(''), { metadata: { finalizers: ['example.com/slow'] } });
+    await shop.rig.merge({ [FILES.rollout]: null, [MANIFESTS]: null });
     const gate = await shop.rig.until('it asks', async () => (await shop.rig.view('web'))?.gates[0]);
     await shop.rig.command('web', 'approve', gate.id);
-    await shop.rig.until('the canary is empty', () => !shop.story.work('canary'));
+    await shop.rig.until('the work is being deleted', () => shop.story.work('canary')?.metadata.deletionTimestamp);
     shop.story.outage = 'refuses';
     await shop.abort();
-    await shop.rig.setOffline('production', false);
+    await shop.rig.canary.patch(shop.web(''), { metadata: { finalizers: null } });
     await shop.story.wait('5m');
     expect(await shop.databases()).toEqual(AS_BEFORE);
   });
@@ -267,7 +268,14 @@ describe('where the stable mutation is not known', () => {
       const shop = upgraded();
       shop.story.plugin.rollout = { validate: () => ({ result: 'inProgress' }) };
       await shop.story.wait('2m');
-      await holdsUntilThePluginAnswers(shop);
+      shop.story.outage = 'refuses';
+      await shop.abort();
+      await shop.story.wait('30m');
+      const { events } = await shop.story.view('apps/web');
+      expect(events.find(({ type }) => type === 'rolledBack')?.message).toContain('Restored 0 of 1 cluster');
+      expect(await shop.databases()).toEqual(['db.canary v2', 'db.production v1']);
+      shop.story.outage = undefined;
+      await shop.story.wait('15m');
       expect(await shop.databases()).toEqual(['new.canary v1', 'db.production v1']);
     });
 
@@ -289,7 +297,7 @@ describe('what a mutation adds', () => {
     const sidecar = shop.web('bad', { name: 'sidecar' });
     shop.also = (work) => adding(work, sidecar, shop.claim());
     const versions = await shop.rig.production.record(sidecar);
-    expect(await shop.rollsBack(shop.app('v2'))).toContain('Deployment shop/sidecar');
+    expect(await shop.rollsBack([shop.db('v2')])).toContain('Deployment shop/sidecar');
     expect([await shop.rig.canary.get(sidecar), versions]).toEqual([undefined, []]);
     expect(await shop.rig.canary.get(shop.claim())).toBeDefined();
     expect(await shop.databases()).toEqual(AS_BEFORE);

@@ -43,9 +43,9 @@ async function pluginWithoutWorks(
   stable: string,
 ): Promise<string | undefined> {
   const own = port.purpose === 'rollout' ? undefined : await stored.record(stable);
-  return (
-    own?.plugin ?? (await port.stablePluginOfPlacement()) ?? (port.purpose === 'rollback' ? port.plugin : undefined)
-  );
+  // While Git asks for stable, a plugin that it does not name was taken out on purpose, and not by a failed release.
+  const known = own?.plugin ?? (port.stableIsRequested ? undefined : await port.stablePluginOfPlacement());
+  return known ?? (port.purpose === 'rollback' ? port.plugin : undefined);
 }
 
 /** Call this before any of the cluster's works is overwritten or deleted. */
@@ -70,13 +70,18 @@ export class Mutator {
   readonly #write: RevisionWrite;
   readonly #steps: readonly RenderedWork[];
   readonly #toStable: boolean;
+  /** This is the plugin that the rollout names, unless it came with a later release than the one to be written. */
+  readonly #plugin: string | undefined;
   readonly #restored = new Map<string, Mutation>();
 
   constructor(history: MutationHistory, write: RevisionWrite, steps: readonly RenderedWork[]) {
     this.#history = history;
     this.#write = write;
     this.#steps = steps;
-    this.#toStable = write.revision.hash === history.port.stable;
+    const { port, stablePlugin } = history;
+    this.#toStable = write.revision.hash === port.stable;
+    const isLater = this.#toStable && !port.stableIsRequested && !!stablePlugin && stablePlugin !== port.plugin;
+    this.#plugin = isLater ? undefined : port.plugin;
   }
 
   /**
@@ -118,7 +123,7 @@ export class Mutator {
     const known = stablePlugin === undefined ? undefined : await stored.find(this.#write.revision.hash, original);
     if (known) return known;
     const plugin = await this.#stablePluginOf(original.step);
-    if (port.purpose !== 'rollback') return plugin === undefined && !port.plugin ? unmutated(original) : undefined;
+    if (port.purpose !== 'rollback') return plugin === undefined && !this.#plugin ? unmutated(original) : undefined;
     return plugin === undefined ? unmutated(original) : this.#ask(plugin || port.plugin || '', original);
   }
 
@@ -146,11 +151,11 @@ export class Mutator {
     const resumes = isMidway(held, { revision: revision.hash, sequence, graph: [] });
     const heldMark = parseMutationMark(held?.mutation);
     if (resumes ? !heldMark : port.purpose === 'rollback') return unmutated(original);
-    const repairsAlone = port.purpose === 'repair' && !port.plugin && (!held || !!heldMark);
+    const repairsAlone = port.purpose === 'repair' && !this.#plugin && (!held || !!heldMark);
     const known = resumes || repairsAlone ? await stored.find(revision.hash, original) : undefined;
     if (known) return known;
     const former = resumes || repairsAlone ? heldMark?.plugin : undefined;
-    const plugin = port.plugin ?? former ?? (await this.#stablePluginOf(original.step));
+    const plugin = this.#plugin ?? former ?? (await this.#stablePluginOf(original.step));
     return plugin === undefined ? this.#save(unmutated(original)) : this.#ask(plugin, original);
   }
 
@@ -170,7 +175,7 @@ export class Mutator {
         const cause = safeReason(messageOf(error), original.work);
         // A refusal fails the cluster and so lets the rollback end. Until it has ended, no fix could roll out.
         if (port.purpose === 'rollback') throw new Refusal(cannotRestore(plugin, cause));
-        throw new ServiceError('hub', 'retryable', plugin === port.plugin ? cause : cannotRestore(plugin, cause));
+        throw new ServiceError('hub', 'retryable', plugin === this.#plugin ? cause : cannotRestore(plugin, cause));
       });
     return this.#save(mutation);
   }

@@ -6,7 +6,7 @@ import { withSafeDefaults } from '../defaults/safe-defaults.ts';
 import { healthRulesFor } from '../health/rules.ts';
 import { configsFor, type Identified, identifyAll, identityOf, matchesIdentifier } from '../manifest.ts';
 import { withoutServerFields } from '../server-fields.ts';
-import { ANNOTATION, annotationOf, manifestsOf, withValue } from '../spec.ts';
+import { ANNOTATION, annotationOf, manifestsOf, withoutValue, withValue } from '../spec.ts';
 import { settingHash, settingsOf } from './settings.ts';
 
 /*
@@ -22,11 +22,13 @@ const MOVED_FIELDS = [
 
 /** A plugin may have replaced all the annotations, so those of the manifest that it was given count too. */
 function authoredManifest(manifest: JsonObject, given: JsonObject | undefined): JsonObject {
+  const nullMaps = ['labels', 'annotations'].filter((map) => valueAt(manifest, 'metadata', map) === null);
+  const bare = nullMaps.reduce((result, map) => withoutValue(result, ['metadata', map]), withoutServerFields(manifest));
   return MOVED_FIELDS.reduce((result, [field, key]) => {
     const moved = annotationOf(given, key) || annotationOf(manifest, key);
     const isSet = (valueAt(manifest, 'spec', field) ?? null) !== null;
     return moved && !isSet ? withValue(result, ['spec', field], Number(moved)) : result;
-  }, withoutServerFields(manifest));
+  }, bare);
 }
 
 const rulesIn = (config: JsonObject | undefined): JsonObject[] =>
@@ -72,9 +74,13 @@ function authoredConfigs(
 ): JsonObject[] {
   const identifierOf = ({ resourceIdentifier }: JsonObject): string => settingHash(resourceIdentifier);
   const byIdentifier = new Map(built.map((one) => [identifierOf(one.config), one]));
+  // A plugin may rename an object in its entry too. The hash in the entry's rules then still shows where it came from.
+  const byRules = new Map(built.map((one) => [settingHash(one.config.conditionRules), one]));
   return objectsAt(returned, 'manifestConfigs').flatMap((config) => {
     if (objectsOf(config, objects.after).length === 0 && objectsOf(config, objects.before).length > 0) return [];
-    const origin = byIdentifier.get(identifierOf(config));
+    const origin =
+      byIdentifier.get(identifierOf(config)) ??
+      (config.conditionRules ? byRules.get(settingHash(config.conditionRules)) : undefined);
     const isDefault = (name: string): boolean =>
       !!origin?.defaults.includes(name) && settingHash(config[name]) === settingHash(origin.config[name]);
     const own = Object.entries(config)

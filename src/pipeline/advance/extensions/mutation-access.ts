@@ -20,6 +20,7 @@ export class MutationAccess {
     const { rollout, stable } = cursor;
     return {
       stable,
+      stableIsRequested: cursor.requested?.revision === stable,
       purpose: rollback ? 'rollback' : repair ? 'repair' : 'rollout',
       revision: (hash) => this.#revisions.load(rollout, hash),
       read: (revision) => this.#store.getMutations({ rollout, revision, cluster }),
@@ -28,9 +29,8 @@ export class MutationAccess {
     };
   }
 
-  async #stablePlugin({ rollout, stable, requested, ledger }: Cursor, cluster: string): Promise<string | undefined> {
-    // While Git asks for stable, a plugin that it does not name was taken out on purpose, and not by a failed release.
-    if (!stable || requested?.revision === stable) return undefined;
+  async #stablePlugin({ rollout, stable, ledger }: Cursor, cluster: string): Promise<string | undefined> {
+    if (!stable) return undefined;
     const listing = this.#mutated.get(stable) ?? this.#store.listMutated(rollout, stable);
     this.#mutated.set(stable, listing);
     listing.catch(() => this.#mutated.delete(stable));

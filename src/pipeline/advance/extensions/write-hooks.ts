@@ -94,7 +94,9 @@ export class WriteHooks {
     const { cluster, sequence, repair, rollback } = hooked.write;
     this.#running.add(hooked);
     const begun = this.#begun.get(cluster);
-    if (!repair && begun && compareSequences(begun, sequence) === 0) return;
+    // An assignment that is on the hub was begun by an earlier worker, perhaps for a rollback that has long ended.
+    const onHub = hooked.cursor.ledger.get(cluster)?.assignment?.confirmed;
+    if (!repair && (onHub || (begun && compareSequences(begun, sequence) === 0))) return;
     if (rollback) await this.#beginRollback(hooked, name);
     else await this.#lookup.withPlugin(name, undefined, (plugin) => plugin.begin(callOf(hooked), hooked.cancel.signal));
     this.#begun.set(cluster, sequence);
