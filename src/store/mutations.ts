@@ -37,7 +37,8 @@ export function mutationStore(context: Context): MutationStore {
 
     async listMutated(rollout: RolloutKey, revision: string): Promise<Map<string, string>> {
       const items = await context.table.query(revisionsPartition(rollout), `${revision}#`);
-      return new Map(items.map((item) => [parseSortKey(item.sk).cluster ?? '', headerOf(item).plugin]));
+      const firstPieces = items.filter(({ sk }) => sk.split('#').length === 2);
+      return new Map(firstPieces.map((item) => [parseSortKey(item.sk).cluster ?? '', headerOf(item).plugin]));
     },
   };
 }

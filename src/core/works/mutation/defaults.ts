@@ -74,13 +74,16 @@ function authoredConfigs(
 ): JsonObject[] {
   const identifierOf = ({ resourceIdentifier }: JsonObject): string => settingHash(resourceIdentifier);
   const byIdentifier = new Map(built.map((one) => [identifierOf(one.config), one]));
-  // A plugin may rename an object in its entry too. The hash in the entry's rules then still shows where it came from.
-  const byRules = new Map(built.map((one) => [settingHash(one.config.conditionRules), one]));
-  return objectsAt(returned, 'manifestConfigs').flatMap((config) => {
+  const configs = objectsAt(returned, 'manifestConfigs');
+  // A plugin may rename an object in its entry too. Such an entry has the settings of one that is gone.
+  const remaining = new Set(configs.map(identifierOf));
+  const namelessHash = ({ resourceIdentifier, ...settings }: JsonObject): string =>
+    settingHash([textAt(resourceIdentifier, 'resource'), settings]);
+  const gone = built.filter(({ config }) => !remaining.has(identifierOf(config)));
+  const renamed = new Map(gone.map((one) => [namelessHash(one.config), one]));
+  return configs.flatMap((config) => {
     if (objectsOf(config, objects.after).length === 0 && objectsOf(config, objects.before).length > 0) return [];
-    const origin =
-      byIdentifier.get(identifierOf(config)) ??
-      (config.conditionRules ? byRules.get(settingHash(config.conditionRules)) : undefined);
+    const origin = byIdentifier.get(identifierOf(config)) ?? renamed.get(namelessHash(config));
     const isDefault = (name: string): boolean =>
       !!origin?.defaults.includes(name) && settingHash(config[name]) === settingHash(origin.config[name]);
     const own = Object.entries(config)
