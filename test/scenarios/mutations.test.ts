@@ -6,6 +6,7 @@ import { sandboxRig, TWO_CLUSTERS } from '../agent/sandbox-rig.ts';
 import { containerOf, MANIFESTS, reasonsOf, Shop } from '../agent/shop.ts';
 import { ExtendedStory, never } from '../plugins/extended-story.ts';
 import { adding, asGoWrites, filledIn, withManifests } from '../plugins/mutations.ts';
+import { tagOf } from '../support/config-files.ts';
 import { FILES, type Setting } from '../support/story.ts';
 
 /** The plugin's answers change with `prefix`, so an address shows whether it was restored or asked for again. */
@@ -243,6 +244,20 @@ describe('where the stable mutation is not known', () => {
     expect(containerOf(await shop.rig.canary.get(shop.web(''))).image).toBe('shop/web:v1');
   });
 
+  it('an answer that the hub refuses is asked for again', async () => {
+    const shop = await onV1();
+    await shop.onCanary(shop.merge(shop.app('v2')));
+    await shop.loseTable();
+    shop.also = (work) => adding(work, shop.configMap('large', { text: 'x'.repeat(600_000) }));
+    await shop.abort();
+    await shop.story.wait('3m');
+    expect(await shop.story.run()).toMatchObject({ kind: 'rollback', status: 'Failed' });
+    expect(await shop.databases()).toEqual(['new.canary v2', 'db.production v1']);
+    shop.also = (work) => work;
+    await shop.story.wait('15m');
+    expect(await shop.databases()).toEqual(['new.canary v1', 'db.production v1']);
+  });
+
   it('a fix still rolls out', async () => {
     const shop = await onV1();
     await shop.onCanary(shop.merge(shop.app('v2')));
@@ -321,7 +336,7 @@ describe('what a mutation adds', () => {
     shop.also = (work) => adding(work, job);
     await shop.release(shop.app('v1'));
     await shop.rig.canary.delete(job);
-    shop.also = (work) => work;
+    shop.also = (work) => (tagOf(work) === 'bad' ? work : adding(work, job));
     const versions = await shop.rig.canary.record(job);
     await shop.rollsBack(shop.app('bad'));
     expect(versions).toEqual([]);

@@ -133,11 +133,20 @@ export class Deliverer {
     const history = await this.#secureMutations(asked);
     const write = { ...asked, marks: history?.marks };
     const mutator = history && new Mutator(history, write, rendered);
-    const steps = (await mutator?.begin()) ?? rendered;
-    const task = { write, revision: write, mutator, steps, goal: { revision: revision.hash, sequence, graph: steps } };
-    const cached = index.held(cluster);
+    try {
+      const steps = (await mutator?.begin()) ?? rendered;
+      const goal = { revision: revision.hash, sequence, graph: steps };
+      await this.#writeSteps({ write, revision: write, mutator, steps, goal }, write, await history?.stored.onHub);
+    } catch (error) {
+      if (error instanceof Refusal) await mutator?.forgetUnwritten(index.held(cluster));
+      throw error;
+    }
+  }
+
+  async #writeSteps(task: Task, write: RevisionWrite, read: Works | undefined): Promise<void> {
+    const { steps } = task;
+    const cached = this.#deps.index.held(write.cluster);
     const [first] = steps;
-    const read = await history?.stored.onHub;
     if (read || first?.name !== '' || steps.length > 1 || (cached.size > 0 && !soleWork(cached)))
       return this.#onFreshRead(task, [], read);
     try {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Mutation } from '../../core/model/mutation.ts';
 import { allManifests } from '../../core/works/spec.ts';
-import { isMidway } from '../../core/works/steps.ts';
+import { type HeldSteps, isMidway } from '../../core/works/steps.ts';
 import type { Mutations, RevisionWrite } from '../../ports/hub.ts';
 import { messageOf, ServiceError } from '../../ports/system.ts';
 import { Refusal } from '../kube/api.ts';
@@ -73,6 +73,8 @@ export class Mutator {
   /** This is the plugin that the rollout names, unless it came with a later release than the one to be written. */
   readonly #plugin: string | undefined;
   readonly #restored = new Map<string, Mutation>();
+  /** These are the answers that this write has asked for, each with what the table had for its step before. */
+  readonly #asked: { answer: Mutation; earlier: Mutation | undefined }[] = [];
 
   constructor(history: MutationHistory, write: RevisionWrite, steps: readonly RenderedWork[]) {
     this.#history = history;
@@ -118,6 +120,13 @@ export class Mutator {
     return withMutation(prepared, mutation, { [MARK.mutation]: mutation.mark, ...ofStable });
   }
 
+  /** An answer that the hub has refused must not count as what the cluster had, or correcting the plugin would not help. */
+  async forgetUnwritten(held: HeldSteps<WorkRecord>): Promise<void> {
+    for (const { answer, earlier } of this.#asked)
+      if (held.get(answer.step)?.mutation !== answer.mark)
+        await this.#history.stored.replace(this.#write.revision.hash, answer.step, earlier);
+  }
+
   async #restore(original: Original): Promise<Mutation | undefined> {
     const { port, stored, stablePlugin } = this.#history;
     const known = stablePlugin === undefined ? undefined : await stored.find(this.#write.revision.hash, original);
@@ -131,7 +140,7 @@ export class Mutator {
   async #stablePluginOf(step: string): Promise<string | undefined> {
     const { stored, stablePlugin } = this.#history;
     if (!this.#toStable || stablePlugin === undefined) return undefined;
-    const earlier = (await stored.record(this.#write.revision.hash))?.steps.find((each) => each.step === step);
+    const earlier = await stored.findStep(this.#write.revision.hash, step);
     return earlier && !earlier.mark ? undefined : stablePlugin;
   }
 
@@ -160,7 +169,7 @@ export class Mutator {
   }
 
   async #ask(plugin: string, original: Original): Promise<Mutation> {
-    const { port } = this.#history;
+    const { port, stored } = this.#history;
     if (!plugin) throw new Refusal(cannotRestore(plugin));
     const sent = forPlugin(original, this.#write.cluster);
     const others = allManifests(this.#steps.filter(({ name }) => name !== original.step));
@@ -177,6 +186,10 @@ export class Mutator {
         if (port.purpose === 'rollback') throw new Refusal(cannotRestore(plugin, cause));
         throw new ServiceError('hub', 'retryable', plugin === this.#plugin ? cause : cannotRestore(plugin, cause));
       });
+    if (mutation.mark) {
+      const earlier = await stored.findStep(this.#write.revision.hash, original.step);
+      this.#asked.push({ answer: mutation, earlier });
+    }
     return this.#save(mutation);
   }
 

@@ -42,15 +42,31 @@ export class StoredMutations {
     return this.#records.get(revision);
   }
 
+  async findStep(revision: string, step: string): Promise<Mutation | undefined> {
+    return (await this.record(revision))?.steps.find((each) => each.step === step);
+  }
+
   async find(revision: string, { step, specHash }: Pick<Mutation, 'step' | 'specHash'>): Promise<Mutation | undefined> {
-    return (await this.record(revision))?.steps.find((each) => each.step === step && each.specHash === specHash);
+    const mutation = await this.findStep(revision, step);
+    return mutation?.specHash === specHash ? mutation : undefined;
   }
 
   async save(revision: string, plugin: string, mutations: readonly Mutation[]): Promise<void> {
     if (mutations.length === 0) return;
     const earlier = (await this.record(revision))?.steps ?? [];
     const kept = earlier.filter(({ step }) => !mutations.some((each) => each.step === step));
-    const record = { plugin, steps: [...kept, ...mutations] };
+    await this.#put(revision, { plugin, steps: [...kept, ...mutations] });
+  }
+
+  /** Without a `mutation`, the step is left with none stored. */
+  async replace(revision: string, step: string, mutation: Mutation | undefined): Promise<void> {
+    const record = await this.record(revision);
+    if (!record) return;
+    const steps = record.steps.flatMap((each) => (each.step === step ? (mutation ?? []) : each));
+    await this.#put(revision, { ...record, steps });
+  }
+
+  async #put(revision: string, record: ClusterMutations): Promise<void> {
     await this.#port.save(revision, record);
     this.#records.set(revision, record);
   }
