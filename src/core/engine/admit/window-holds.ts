@@ -38,9 +38,10 @@ export class WindowHolds {
 
   /**
    * A cluster is bound under every name that its group has had since its write became due. A cluster that has left may
-   * have lost the labels by which a deny window knew it, so every such window binds it.
+   * have lost the labels by which a deny window knew it, and a new one's labels may not have been seen yet, so every such
+   * window binds both.
    */
-  onCluster(entry: ClusterEntry, labels: Labels = {}, wave?: GroupPlace): Hold | undefined {
+  onCluster(entry: ClusterEntry, labels: Labels | undefined, wave?: GroupPlace): Hold | undefined {
     if (this.#plain.length + this.#selective.length === 0) return undefined;
     const { place, formerPlace, presence } = entry;
     const names = [wave?.name, formerPlace?.name, place.name].filter((name) => name !== undefined);
@@ -51,7 +52,7 @@ export class WindowHolds {
     const namesCandidate = ({ groups }: Window): boolean => candidates.some((name) => groups?.includes(name));
     const binds = ({ kind, groups, clusterSelector = {} }: Window): boolean =>
       (!groups || [...names, ...candidates].some((name) => groups.includes(name))) &&
-      (matchesSelector(clusterSelector, labels) || (kind === 'Deny' && presence.is === 'left'));
+      (matchesSelector(clusterSelector, labels ?? {}) || (kind === 'Deny' && (presence.is === 'left' || !labels)));
     const bound = this.#selective.map(binds);
     return (
       names.map((name) => this.onGroup(name)).find(Boolean) ??
