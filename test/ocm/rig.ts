@@ -33,6 +33,8 @@ export interface RigOptions {
   bound?: boolean;
   /** Config documents that name no namespace are in the test's own. */
   defaultNamespace?: boolean;
+  /** This file registers plugins. */
+  extensionsFile?: string;
 }
 
 export interface OcmRig extends Rig {
@@ -53,7 +55,7 @@ export interface OcmRig extends Rig {
 /** One Rollwave, config repo and hub namespace on the shared fleet. All of it is removed when the test ends. */
 export async function startRig(
   { onTestFinished, signal }: Pick<TestContext, 'onTestFinished' | 'signal'>,
-  { graceMs = 5_000, tuning, release, bound = true, defaultNamespace }: RigOptions = {},
+  { graceMs = 5_000, tuning, release, bound = true, defaultNamespace, extensionsFile }: RigOptions = {},
 ): Promise<OcmRig> {
   const fleet = inject('ocm');
   const name = `t${randomBytes(4).toString('hex')}`;
@@ -69,6 +71,7 @@ export async function startRig(
     kubeconfigFile: fleet.hub.kubeconfigFile,
     graceMs,
     tuning: { ...tuning, ...(defaultNamespace && { namespace: hubNamespace }) },
+    extensionsFile,
   };
   let rollwave = await startRollwave(settings, release);
 

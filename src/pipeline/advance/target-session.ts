@@ -99,7 +99,7 @@ export class TargetSession {
     const { target, spec } = this.#open;
     const { cluster, sequence, revision: hash } = write;
     const common = { cluster, sequence, orphans, unproven: unprovenRevisions(cursor, hash) };
-    if (hash === null) return target.remove({ ...common, allowed: options.allowed });
+    if (hash === null) return target.remove({ ...common, ...options });
     const revision = await this.#revisions.load(rolloutKey(spec), hash);
     const { atOnce, noFurtherStep } = write;
     const commit = cursor.history.find((record) => record.hash === hash)?.change.commit ?? '';
