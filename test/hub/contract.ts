@@ -111,6 +111,7 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
         sequence: [1, 1],
         disturbed: true,
         varies: false,
+        version: expect.stringMatching(/^\d+$/),
       });
       expect(await f.write(f.cluster, [1, 1], v1)).toEqual(DONE);
       expect(f.delivery()?.edited).toBe(false);
@@ -200,15 +201,23 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
       const nameOf = (part: string) => (part ? `${f.workName}.${part}` : f.workName);
       const editPart = (part: string, change: (work: StoredObject) => unknown) =>
         f.admin.edit('ManifestWork', f.cluster, nameOf(part), change);
+      const answer = (part: string) =>
+        editPart(part, (work) => Object.assign(work, { status: agentStatus(work, 'healthy', 0) }));
+      const put = (terms: Pick<RevisionWrite, 'sequence' | 'revision'> & Partial<RevisionWrite>) =>
+        f.target.write({ cluster: f.cluster, commit: 'c0ffee', allowed: () => true, ...terms });
       return {
         ...f,
         nameOf,
         editPart,
         part: async (part: string) => f.admin.get('ManifestWork', f.cluster, nameOf(part)),
-        answer: (part: string) =>
-          editPart(part, (work) => Object.assign(work, { status: agentStatus(work, 'healthy', 0) })),
-        put: (terms: Pick<RevisionWrite, 'sequence' | 'revision'> & Partial<RevisionWrite>) =>
-          f.target.write({ cluster: f.cluster, commit: 'c0ffee', allowed: () => true, ...terms }),
+        answer,
+        put,
+        /** Gives the cluster both parts of `s1`, of which only the first has answered. */
+        async install(terms: Partial<RevisionWrite> = {}) {
+          await put({ sequence: [1, 1], revision: s1, ...terms });
+          await answer('db');
+          await put({ sequence: [1, 1], revision: s1, ...terms });
+        },
         changes: () => f.sent.splice(0).filter((method) => method !== 'GET'),
         survey: async () => (await f.hub.surveyWorks()).filter(({ cluster }) => cluster === f.cluster),
       };
@@ -239,6 +248,15 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
       expect([(await f.part('db'))?.metadata.generation, (await f.part('app'))?.metadata.generation]).toEqual([1, 2]);
     });
 
+    it('writes at once the parts that the cluster has, and no other ahead of its turn', async () => {
+      const f = await stepped();
+      await f.put({ sequence: [1, 1], revision: s1, atOnce: true });
+      expect(await f.part('app')).toBeUndefined();
+      await f.install();
+      await f.put({ sequence: [1, 2], revision: stepsOf('s3', { db: ['d=2'], app: ['a=3'] }), atOnce: true });
+      expect([(await f.part('db'))?.metadata.generation, (await f.part('app'))?.metadata.generation]).toEqual([2, 2]);
+    });
+
     it('stops an older worker at every part once any part has a later sequence', async () => {
       const f = await stepped();
       await f.write(f.cluster, [2, 1], s2);
@@ -252,8 +270,7 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
       'surveys and restores a part that was %s',
       async (harm) => {
         const f = await stepped();
-        await f.put({ sequence: [1, 1], revision: s1, atOnce: true });
-        await f.answer('db');
+        await f.install();
         await f.until(() => JSON.stringify(f.delivery()?.health).includes('Step app'));
         if (harm === 'deleted') await f.admin.delete('ManifestWork', f.cluster, f.nameOf('app'));
         else if (harm === 'edited')
@@ -290,7 +307,7 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
     it('removes every part, and not the rollout whose name looks like one', async () => {
       const f = await stepped();
       await openRollout(f.hub, f.namespace, 'web.cache').write(f.cluster, [1, 1], v1);
-      await f.put({ sequence: [1, 1], revision: s1, atOnce: true });
+      await f.install();
       expect(await f.rival().remove(f.cluster, [1, 2])).toEqual(DONE);
       expect(await f.survey()).toMatchObject([{ rollout: `${f.namespace}/web.cache` }]);
     });
@@ -317,7 +334,7 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
         save: async (revision, value) => void stored.set(revision, value),
         stablePluginOfPlacement: async () => undefined,
       };
-      await f.put({ sequence: [1, 1], revision: s1, atOnce: true, mutations });
+      await f.install({ mutations });
       await f.put({ sequence: [2, 1], revision: s1, atOnce: true, mutations });
       await f.put({ sequence: [2, 2], revision: s2, atOnce: true, mutations });
       expect(seen).toMatchObject(['db', 'app', 'app'].map((part) => ({ name: f.nameOf(part), namespace: f.cluster })));

@@ -154,9 +154,9 @@ describe('a rollback', () => {
     const world = new Upgraded('rollback');
     world.hub.setOffline('offline', false);
     await world.wait('10m');
-    // The last wave's clusters are written together, in no order.
-    expect(world.writes.slice(0, 2)).toEqual(['unwritten=v1', 'canary=v3']);
-    expect(world.writes.slice(1).sort()).toEqual(V3.toSorted());
+    // The last wave starts as one. The cluster that this version has written before is not read first, so it leads.
+    const lastWave = ['unwritten', 'failed', 'ignored', 'offline', 'untouched'].map((name) => `${name}=v3`);
+    expect(world.writes).toEqual(['unwritten=v1', 'canary=v3', ...lastWave]);
     expect(world.checks(3)).toEqual({ rollback: 'success' });
     expect(world.checks(4)).toMatchObject({ [WEB]: 'success' });
   });

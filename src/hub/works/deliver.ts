@@ -3,9 +3,7 @@ import type { ClusterFacts } from '../../core/model/observation.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import { compareSequences } from '../../core/model/sequence.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
-import { RIGHTS_STEP } from '../../core/works/defaults/agent-rights.ts';
 import { movesTo, releaseOf, releasingSpec } from '../../core/works/handover.ts';
-import { enforces } from '../../core/works/policies/template.ts';
 import { allManifests, manifestsOf } from '../../core/works/spec.ts';
 import {
   awaitsRelease,
@@ -24,6 +22,7 @@ import type { RevisionWrite, Write, WriteOutcome } from '../../ports/hub.ts';
 import { type Clock, ServiceError } from '../../ports/system.ts';
 import { contended, Refusal, StaleWriteError } from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
+import { notesEnforced, undoes } from './failed-release.ts';
 import { soleWork, type WorkIndex } from './index-by-cluster.ts';
 import { heldWork, MARK, specMarks, workName, workObject } from './marks.ts';
 import { type MutationHistory, Mutator, originalOf, secureMutations } from './mutator.ts';
@@ -76,17 +75,6 @@ function receivingSteps(steps: readonly RenderedWork[], works: Works): Set<strin
   const movesFrom = movesTo(steps);
   const moves = [...works].flatMap(([name, { object }]) => movesFrom({ name, spec: object.spec as JsonObject }));
   return new Set(moves.map(({ to }) => to));
-}
-
-const undoes = ({ unproven }: Write, works: Works): boolean =>
-  [...works.values()].some(({ record }) => unproven?.has(record.revision));
-
-/** The failed release's own works may be deleted, so the first step of stable notes what its policies leave behind. */
-function notesEnforced({ revision, steps }: Task, step: string, works: Works): boolean {
-  if (!revision?.isStable || step !== steps.find(({ name }) => name !== RIGHTS_STEP)?.name) return false;
-  const isFailed = ({ record, object }: ReadWork): boolean =>
-    !!revision.unproven?.has(record.revision) && manifestsOf(object.spec as JsonObject).some(enforces);
-  return [...works.values()].some(isFailed);
 }
 
 /** The deliverer brings all the works of one cluster as far towards a revision as is safe now. */
@@ -227,7 +215,7 @@ export class Deliverer {
     return nextWrite({
       ...options,
       undoes: undoes(task.write, works) || options.rollback,
-      notesEnforced: notesEnforced(task, step, works),
+      notesEnforced: notesEnforced(task.revision, step, works),
       orphans,
       step,
       workName: workName(this.#deps.spec, step),
@@ -263,7 +251,7 @@ export class Deliverer {
       step,
       held: known,
       requireUnchanged: !!works,
-      recompose: !!works && notesEnforced(task, step, works),
+      recompose: !!works && notesEnforced(task.revision, step, works),
     };
     return writer.put(stampOf(write), slot, withCompletedJobs(rendered.prepare(), jobs), compose);
   }
