@@ -130,8 +130,6 @@ test.each([
 // v2 is being rolled back to v1, with a deadline of 7 minutes, and v3 is queued behind that. The canary is restored,
 // v2 never reached `untouched`, and the other clusters are named after what has become of them in the rollback.
 describe('a rollback', () => {
-  const V3 = ['canary=v3', 'failed=v3', 'ignored=v3', 'offline=v3', 'unwritten=v3', 'untouched=v3'];
-
   test('writes only the cluster that it still owed, and fails its check at its own deadline', async () => {
     const world = new Upgraded('rollback');
     // The canary has passed, so it stays succeeded although it is no longer ready.
