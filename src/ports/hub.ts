@@ -39,13 +39,16 @@ export interface Write {
   orphans?: ReadonlySet<string>;
   /** These revisions never became stable, so their policies may prune only what they created. */
   unproven?: ReadonlySet<string>;
+  /** Tells whether another rollout on the same Placements delivers or enforces the object with this key. */
+  isWantedElsewhere?(key: string): boolean;
   mutations?: Mutations;
 }
 
 export interface RevisionWrite extends Write {
   revision: Revision;
   commit: string;
-  isStable?: boolean;
+  /** A rollout that has policies gives its stable revision, against which a failed release's leftovers are found. */
+  stable?: Revision;
   /** No step that the cluster has waits for another, because a rollback must reach a cluster that does not answer. */
   atOnce?: boolean;
   /** The run has been stopped, so only the steps that have begun are finished. */

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { mayBeSame } from '../../src/core/base/object-keys.ts';
 import { templateState } from '../../src/core/works/health/policies.ts';
-import { leftEnforced } from '../../src/core/works/policies/enforced.ts';
+import { leftByTemplate } from '../../src/core/works/policies/leftovers.ts';
 import { templateChange } from '../../src/core/works/policies/pruning.ts';
 import { POLICY_REPORT, parseReport, reportRule } from '../../src/core/works/policies/report.ts';
-import { END_MARK, subjectsOf } from '../../src/core/works/policies/template.ts';
+import { END_MARK, mustExist, subjectsOf } from '../../src/core/works/policies/template.ts';
 import { runRule } from '../../src/sandbox/hub/agent-status.ts';
 
 const template = (spec, kind = 'ConfigurationPolicy', status = undefined) => ({
@@ -49,14 +49,22 @@ it.each([
 
 describe('going back to stable leaves', () => {
   const left = (stable, released) =>
-    leftEnforced(templateChange(released, [stable], [], true), (subject) => [{ ...subject, how: 'changed' }]).flatMap(
-      ([, { how, fields }]) => fields?.map(({ path, value }) => `${path.join('.')}=${value}`) ?? how,
-    );
+    leftByTemplate(templateChange(released, [stable], [], { fromUnproven: true, toStable: true }), (subject) => [
+      { ...subject, exists: mustExist(subject), created: false, written: true },
+    ]).flatMap(([, { how, fields }]) => fields?.map(({ path, value }) => `${path.join('.')}=${value}`) ?? how);
+  const raw = (type, k) =>
+    template({
+      'object-templates-raw': `- complianceType: ${type}\n  objectDefinition:\n    apiVersion: v1\n    kind: ConfigMap\n    data: { k: "${k}" }`,
+    });
   const pod = (...containers) => object('Pod', { spec: { containers } });
   const data = (values, kind = 'ConfigMap') => object(kind, { data: values });
 
   it.each([
     ['no value that stable sets again', having(data({ k: '1' })), having(data({ k: '2' })), []],
+    ['nothing of the same raw template', raw('musthave', 1), raw('musthave', 1), []],
+    ['whatever an edited raw template changed', raw('musthave', 1), raw('musthave', 2), ['changed']],
+    ['what a raw template deleted', template({}), raw('mustnothave', 1), ['deleted']],
+    ['an object that was deleted and is made again', having(data({})), having(data({}), 'mustnothave'), ['remade']],
     ['a new key', having(data({ k: '1' })), having(data({ k: '1', new: 'x' })), ['data.new=x']],
     ['no key that mustonlyhave removes', having(data({ k: '1' }), 'mustonlyhave'), having(data({ new: 'x' })), []],
     ['what mustonlyhave removed', having(data({ k: '1' })), having(data({ k: '1' }), 'mustonlyhave'), ['changed']],
@@ -121,7 +129,8 @@ describe("a template's report", () => {
     }));
     const message = messageOf(template({}, undefined, { ...violating('x'.repeat(50_000)), relatedObjects }));
     expect(message.length).toBeLessThan(5_000);
-    expect(new Set(parseReport(message, '')?.objects.map(({ how }) => how))).toEqual(new Set(['created']));
+    const report = parseReport(message, '');
+    expect([report?.cut, report?.objects.every(({ created }) => created)]).toEqual([true, true]);
   });
 
   it('keeps the end of a message that quotes a whole template', () => {

@@ -50,6 +50,27 @@ describe('the plan of a change to policies', () => {
     }
   });
 
+  it('lists what a template prunes on the clusters where an override enforces it', async () => {
+    const { policies, shop, planFor } = await reviewing(stable);
+    const patch = {
+      target: { kind: 'ConfigurationPolicy', name: 'shop-one' },
+      patch: { spec: { remediationAction: 'enforce' } },
+    };
+    const overrides = [{ clusterSelector: { matchLabels: { group: 'production' } }, patches: [patch] }];
+    const spec = { successWhen: 'Evaluated', overrides };
+    const having = (...names: string[]) => ({
+      one: [
+        policies.template(
+          'one',
+          names.map((name) => shop.configMap(name)),
+          { remediationAction: 'inform', pruneObjectBehavior: 'DeleteAll' },
+        ),
+      ],
+    });
+    await policies.release(having('a', 'b'), spec);
+    expect(await planFor(policies.files(having('a'), spec))).toContain('ConfigMap shop/b, pruned by');
+  });
+
   it('warns of what a rollback would leave, and not of what it restores or prunes', async () => {
     const { policies, shop, planFor } = await reviewing(stable);
     const { one } = stable(policies);

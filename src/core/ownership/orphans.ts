@@ -13,7 +13,8 @@ export function orphanedAfter(old: Desired | undefined, objects: OwnedObjects = 
   const { objects: had = {}, orphaned = [] } = old ?? {};
   const kept = Object.entries(had).flatMap(([key, object]) => [
     ...(object.orphaned ? [key] : []),
-    ...((!object.prunes && object.enforces) || []),
+    // A template lets its objects stay if it does not prune, either before this merge or after it.
+    ...(object.prunes && (objects[key] ?? object).prunes ? [] : (object.enforces ?? [])),
   ]);
   const enforced = new Set(enforcedIn(objects));
   return [...orphaned, ...kept].filter((key) => !objects[key] && !enforced.has(key)).slice(-ORPHANS_KEPT);

@@ -24,6 +24,8 @@ export interface StepMarks
   release?: Release;
   /** While this is set, the work holds an interim write on the way to `revision`. */
   phase?: Phase;
+  /** The work was created for the revision that it has. */
+  isNew?: boolean;
   /** The agent's answer calls for the work's next write. */
   ready?: true;
   /** The `leftovers` include a whole object, which the agent must stay allowed to read. */
@@ -96,10 +98,8 @@ export function isComplete(held: HeldSteps<StepMarks>, goal: Goal): boolean {
 }
 
 export interface Mode {
-  /** Write now every step that the cluster has, whatever their order. Any other still waits for its dependencies. */
-  atOnce?: boolean;
-  /** The cluster has objects of these steps in other works, so with `atOnce` they do not wait either. */
-  receiving?: ReadonlySet<string>;
+  /** Delete surplus steps now, and write these whatever their order. Any other still waits for its dependencies. */
+  atOnce?: ReadonlySet<string>;
   /** Only finish the steps that are midway. */
   noFurtherStep?: boolean;
   offline: boolean;
@@ -109,7 +109,7 @@ export interface Mode {
 export function dueSteps(
   held: HeldSteps,
   goal: Goal,
-  { atOnce, receiving, noFurtherStep, offline }: Mode,
+  { atOnce, noFurtherStep, offline }: Mode,
 ): { write: string[]; remove: string[] } {
   const passed = new Set<string>();
   const write: string[] = [];
@@ -122,7 +122,7 @@ export function dueSteps(
       if (mayContinue(state, held, goal)) write.push(name);
     } else if (!noFurtherStep && !state?.deleting && !awaitsRelease(state, goal)) {
       const admitted = state?.revision === goal.revision && !state.release;
-      if (unblocked || admitted || (atOnce && (state || receiving?.has(name)))) write.push(name);
+      if (unblocked || admitted || atOnce?.has(name)) write.push(name);
     }
   }
   const mayRemove = !noFurtherStep && (atOnce || passed.size === goal.graph.length);
@@ -151,6 +151,13 @@ const BEING_REMOVED = progressing(
   'It is not part of this revision, and its objects are being deleted.',
 );
 const WAITING_FOR_OTHERS = progressing('InTransition', 'It keeps what other steps may need until they are through.');
+
+const DEPENDENCY_BYPASSED: Finding = {
+  state: 'failed',
+  code: 'DependencyBypassed',
+  reason:
+    'The failed release gave the cluster this policy, although its dependency is not met there. Delete its ManifestWork on the hub, which prunes as its templates say, or merge a fix.',
+};
 
 const isStuck = ({ health }: StepState): boolean => health.state !== 'healthy' && health.code === 'DeletionStuck';
 
@@ -189,6 +196,9 @@ function rollbackHealthOf(held: HeldSteps, goal: Goal): Health | undefined {
   if (violated.length === 0) return undefined;
   const unmet = new Set(violated.map(({ step }) => step));
   for (const { name, dependsOn = [] } of goal.graph) if (dependsOn.some((other) => unmet.has(other))) unmet.add(name);
+  const misplaced = [...held.values()].find((state) => unmet.has(state.step) && state.isNew && !isAt(state, goal));
+  if (misplaced && !misplaced.deleting)
+    return { ...DEPENDENCY_BYPASSED, reason: stepPrefix(misplaced.step, goal) + DEPENDENCY_BYPASSED.reason };
   const lenient = new Map([...held].map(([name, it]) => [name, { ...it, health: it.rollbackHealth ?? it.health }]));
   return healthOf(lenient, { ...goal, graph: goal.graph.filter(({ name }) => held.has(name) || !unmet.has(name)) });
 }
@@ -223,7 +233,7 @@ export function deliveryOf(all: HeldSteps, offline: boolean): Delivery | undefin
   const reached = states.filter((state) => isAt(state, goal));
   const interrupted =
     reached.every(({ release }) => release) && due.write.some((name) => !reached.some(({ step }) => step === name));
-  const surplus = !goal.removing && dueSteps(held, goal, { atOnce: true, offline }).remove.length > 0;
+  const surplus = !goal.removing && dueSteps(held, goal, { atOnce: new Set(), offline }).remove.length > 0;
   // If the labels changed between two steps, the hashes together match no labels at all.
   const inputs = [...new Set(states.flatMap((state) => (isWritten(state, goal) && state.inputs) || []))].join();
   const leftovers = states.flatMap((state) => {

@@ -22,7 +22,7 @@ import type { RevisionWrite, Write, WriteOutcome } from '../../ports/hub.ts';
 import { type Clock, ServiceError } from '../../ports/system.ts';
 import { contended, Refusal, StaleWriteError } from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
-import { notesEnforced, undoes } from './failed-release.ts';
+import { policyContext, stepsHad } from './failed-release.ts';
 import { soleWork, type WorkIndex } from './index-by-cluster.ts';
 import { heldWork, MARK, specMarks, workName, workObject } from './marks.ts';
 import { type MutationHistory, Mutator, originalOf, secureMutations } from './mutator.ts';
@@ -69,12 +69,6 @@ interface Task {
   mutator?: Mutator;
   steps: RenderedWork[];
   goal: Goal;
-}
-
-function receivingSteps(steps: readonly RenderedWork[], works: Works): Set<string> {
-  const movesFrom = movesTo(steps);
-  const moves = [...works].flatMap(([name, { object }]) => movesFrom({ name, spec: object.spec as JsonObject }));
-  return new Set(moves.map(({ to }) => to));
 }
 
 /** The deliverer brings all the works of one cluster as far towards a revision as is safe now. */
@@ -188,8 +182,8 @@ export class Deliverer {
     if (revision && !revision.noFurtherStep) await this.#release(task, revision, works, held);
 
     const offline = this.#deps.clusters.cache.values.get(write.cluster)?.offline ?? false;
-    const receiving = revision?.atOnce ? receivingSteps(steps, works) : undefined;
-    const mode = { atOnce: revision?.atOnce, receiving, noFurtherStep: revision?.noFurtherStep, offline };
+    const atOnce = revision?.atOnce ? stepsHad(revision, steps, works) : undefined;
+    const mode = { atOnce, noFurtherStep: revision?.noFurtherStep, offline };
     // A step that the revision leaves alone stays healthy, which can make the next step due at once.
     let due = dueSteps(held, goal, mode);
     for (; revision && due.write.length > 0; due = dueSteps(held, goal, mode)) {
@@ -214,8 +208,7 @@ export class Deliverer {
     const { orphans } = task.write;
     return nextWrite({
       ...options,
-      undoes: undoes(task.write, works) || options.rollback,
-      notesEnforced: notesEnforced(task.revision, step, works),
+      policies: policyContext(task.write, step, works),
       orphans,
       step,
       workName: workName(this.#deps.spec, step),
@@ -251,7 +244,7 @@ export class Deliverer {
       step,
       held: known,
       requireUnchanged: !!works,
-      recompose: !!works && notesEnforced(task.revision, step, works),
+      recompose: !!works && policyContext(task.write, step, works).notesLeftovers,
     };
     return writer.put(stampOf(write), slot, withCompletedJobs(rendered.prepare(), jobs), compose);
   }

@@ -20,6 +20,8 @@ export const MARK = {
   step: 'rollwave.dev/part',
   /** This lists the revision's steps in order, so that the hub alone tells what a cluster still lacks. */
   steps: 'rollwave.dev/parts',
+  /** A step's work was created for this revision. */
+  createdFor: 'rollwave.dev/created-for',
   /** The spec is hashed before any plugin changes it, so a step that a new revision leaves alone keeps its spec. */
   spec: 'rollwave.dev/spec',
   /** This names the plugin that mutated the spec, and identifies the mutation. */

@@ -61,6 +61,7 @@ export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health
     removing,
     leftovers: leftovers.length > 0 ? leftovers : undefined,
     leftObjects: Object.values(memory?.objects ?? {}).some(({ leaving }) => leaving) || undefined,
+    isNew: annotations?.[MARK.createdFor] === revision,
     inputs: annotations?.[MARK.inputs],
     commit: annotations?.[MARK.commit] ?? '',
     shape: annotations?.[MARK.shape] || undefined,

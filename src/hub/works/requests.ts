@@ -49,7 +49,8 @@ function annotationsFor({ metadata }: WorkObject, stamp: Stamp, generation: numb
 }
 
 export function createBody({ work, specText, specHash, specMarks }: PreparedWork, stamp: Stamp): string {
-  const annotations = { ...annotationsFor(work, stamp, 1), ...specMarks, [MARK.spec]: specHash };
+  const created = work.metadata.annotations[MARK.step] && { [MARK.createdFor]: stamp.revision };
+  const annotations = { ...annotationsFor(work, stamp, 1), ...created, ...specMarks, [MARK.spec]: specHash };
   const metadata = { ...work.metadata, namespace: stamp.cluster, annotations };
   return `{"apiVersion":"${work.apiVersion}","kind":"${work.kind}","metadata":${JSON.stringify(metadata)},"spec":${specText}}`;
 }

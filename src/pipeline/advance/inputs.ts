@@ -5,8 +5,9 @@ import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { LiveReplicaSet } from '../../core/model/observation.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
-import { objectsKeptByOthers } from '../../core/ownership/keepers.ts';
+import { isWantedElsewhere, objectsKeptByOthers } from '../../core/ownership/keepers.ts';
 import { objectsInOthersReleases, objectsToOrphan } from '../../core/ownership/orphans.ts';
+import type { Write } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
 import { messageOf } from '../../ports/system.ts';
 import type { InboxAndIndex } from './inbox-poller.ts';
@@ -87,14 +88,20 @@ export class Inputs {
     };
   }
 
-  /** Names the objects that must stay on the cluster if this write drops them. */
-  orphansOf(cursor: Cursor, index: RepoIndex | undefined, { cluster, rollback }: PendingWrite): Set<string> {
+  /** Says which objects must stay on the cluster if this write drops them, and which are no leftovers. */
+  wantedByOthers(
+    cursor: Cursor,
+    index: RepoIndex | undefined,
+    { cluster, rollback }: PendingWrite,
+  ): Pick<Write, 'orphans' | 'isWantedElsewhere'> {
     const neighbourhood = this.#neighbours.current(index);
-    return new Set([
-      ...objectsToOrphan(index?.rollouts ?? {}, cursor.rollout, rollback),
+    const rollouts = index?.rollouts ?? {};
+    const orphans = new Set([
+      ...objectsToOrphan(rollouts, cursor.rollout, rollback),
       ...(neighbourhood ? objectsKeptByOthers(cursor, neighbourhood, cluster) : []),
       ...(neighbourhood ? objectsInOthersReleases(neighbourhood, cluster) : []),
     ]);
+    return { orphans, isWantedElsewhere: (key) => isWantedElsewhere(rollouts, cursor.spec, key) };
   }
 
   async #refreshReplicaSet(cursor: Cursor, desired: Desired | undefined): Promise<void> {

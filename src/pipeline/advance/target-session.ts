@@ -4,7 +4,7 @@ import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Observation } from '../../core/model/observation.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
 import { placementHashes } from '../../core/repo-index/waiting-placements.ts';
-import type { Assignments, Target, WriteOutcome } from '../../ports/hub.ts';
+import type { Assignments, Target, Write, WriteOutcome } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
 import type { WriteOptions } from './extensions/write-hooks.ts';
 import type { Revisions } from './revisions.ts';
@@ -92,19 +92,20 @@ export class TargetSession {
   async perform(
     cursor: Cursor,
     write: PendingWrite,
-    orphans: ReadonlySet<string>,
+    others: Pick<Write, 'orphans' | 'isWantedElsewhere'>,
     options: WriteOptions,
   ): Promise<WriteOutcome> {
     if (!this.#open) return { kind: 'stale' };
     const { target, spec } = this.#open;
     const { cluster, sequence, revision: hash } = write;
-    const common = { cluster, sequence, orphans, unproven: unprovenRevisions(cursor, hash) };
+    const common = { cluster, sequence, ...others, unproven: unprovenRevisions(cursor, hash) };
     if (hash === null) return target.remove({ ...common, ...options });
     const revision = await this.#revisions.load(rolloutKey(spec), hash);
     const { atOnce, noFurtherStep } = write;
     const commit = cursor.history.find((record) => record.hash === hash)?.change.commit ?? '';
-    const isStable = hash === cursor.stable;
-    if (revision) return target.write({ ...common, ...options, revision, commit, isStable, atOnce, noFurtherStep });
+    const stable =
+      cursor.policies && cursor.stable ? await this.#revisions.load(rolloutKey(spec), cursor.stable) : undefined;
+    if (revision) return target.write({ ...common, ...options, revision, commit, stable, atOnce, noFurtherStep });
     const reason = `Revision ${hash} is missing from the table. Merge a change to the workload.`;
     return { kind: 'unavailable', reason };
   }

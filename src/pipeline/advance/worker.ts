@@ -197,7 +197,7 @@ export class Worker {
     const cursor = this.#cursor;
     if (!targetOf(cursor.spec).fenced && (await this.#isBehindGit(cursor))) return { kind: 'stale' };
     return this.#writeHooks.around(cursor, write, this.#lease.hasTime, (options) =>
-      this.#target.perform(cursor, write, this.#inputs.orphansOf(cursor, this.#polled.index, write), options),
+      this.#target.perform(cursor, write, this.#inputs.wantedByOthers(cursor, this.#polled.index, write), options),
     );
   }
 

@@ -14,8 +14,8 @@ import { withValue } from '../../core/works/spec.ts';
 import type { Cluster, LiveObject } from './cluster.ts';
 
 /*
- * This stands in for OCM's config-policy-controller. It evaluates `musthave` and `mustnothave` for named objects, enforces
- * them, and prunes as the real one does. It runs no Go template and installs no operator, and counts those as Compliant.
+ * This stands in for OCM's config-policy-controller. It evaluates `musthave` and `mustnothave`, enforces them for named
+ * objects, and prunes as the real one does. It runs no Go template and installs no operator, and counts those as Compliant.
  */
 
 const BUILT_IN_NAMESPACES = ['default', 'kube-node-lease', 'kube-public', 'kube-system'];
@@ -111,8 +111,7 @@ export class PolicyController {
   }
 
   #objectsOf(template: JsonObject, { objectDefinition: object }: JsonObject): JsonObject[] {
-    if (!isJsonObject(object) || !textAt(object, 'metadata', 'name') || JSON.stringify(object).includes('{{'))
-      return [];
+    if (!isJsonObject(object) || JSON.stringify(object).includes('{{')) return [];
     const selector = valueAt(template, 'spec', 'namespaceSelector');
     if (!selector || object.kind === 'Namespace' || textAt(object, 'metadata', 'namespace')) return [object];
     const lists = (list: string, name: string): boolean =>
@@ -125,11 +124,18 @@ export class PolicyController {
     const cluster = this.#cluster;
     const id = identifyManifest(object);
     const outcome = (compliant: boolean, said: string): Outcome => {
-      const message = `${id.resource} [${id.name}] ${said}${id.namespace && ` in namespace ${id.namespace}`}`;
+      const message = `${id.resource} ${id.name && `[${id.name}] `}${said}${id.namespace && ` in namespace ${id.namespace}`}`;
       return { id, apiVersion: textAt(object, 'apiVersion'), compliant, message };
     };
+    const forbidden = complianceType.toLowerCase() === 'mustnothave';
+    if (!id.name) {
+      const fits = (live: LiveObject): boolean =>
+        contentHash(merged(live.fields.object, object)) === contentHash(live.fields.object);
+      const found = cluster.ofKind(id.kind).some(fits);
+      return outcome(found !== forbidden, found ? 'found' : 'not found');
+    }
     const has = cluster.find(id)?.fields.object;
-    if (complianceType.toLowerCase() === 'mustnothave') {
+    if (forbidden) {
       if (has && enforce) cluster.delete(id);
       return has
         ? outcome(enforce, enforce ? 'was deleted successfully' : 'found')

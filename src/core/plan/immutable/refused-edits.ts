@@ -2,21 +2,14 @@ import { contentHash, type JsonObject, objectsAt, stringifyJson } from '../../ba
 import { someNames } from '../../base/prose.ts';
 import { matchesSelector } from '../../base/selector.ts';
 import type { Revision, WorksContent } from '../../model/revision.ts';
-import type { LabelSelector } from '../../model/spec.ts';
 import { patchesFor, renderForCluster } from '../../works/cluster-render.ts';
 import { type ClusterValues, fillVariables } from '../../works/cluster-variables.ts';
 import { CRD, describeManifest, groupKind, type ManifestId } from '../../works/manifest.ts';
 import { isLeftAlone, manifestsOf, strategyOf } from '../../works/spec.ts';
+import { describeHypothetical, hypotheticalClusters } from '../hypothetical-clusters.ts';
 import { type DeliveredObject, objectsOf, worksOf } from '../objects.ts';
 import { type RolloutChange, selectedClusters } from '../rollout-change.ts';
 import { refusedFields } from './built-in.ts';
-
-/** Past this many combinations of labels, each further selector is tried on its own only. */
-const MOST_LABEL_SETS = 1_000;
-/** This stands for any value that no selector names. No real label can have it. */
-const OTHER = '*';
-
-type Labels = Record<string, string>;
 
 /** A version is one object in one revision, with only the overrides that patch it. */
 interface Version extends Required<Pick<WorksContent, 'overrides' | 'substitute'>> {
@@ -42,36 +35,6 @@ function render({ manifest, overrides, substitute }: Version, cluster: ClusterVa
   const rendered = renderForCluster(content, step, cluster);
   if ('problem' in rendered) return render({ manifest, overrides, substitute }, cluster, false);
   return manifestsOf(rendered.spec)[0] ?? manifest;
-}
-
-function labelsMeeting({ matchLabels, matchExpressions = [] }: LabelSelector): Labels {
-  const needed = matchExpressions.filter(({ operator }) => operator === 'In' || operator === 'Exists');
-  return { ...Object.fromEntries(needed.map(({ key, values }) => [key, values?.[0] ?? OTHER])), ...matchLabels };
-}
-
-/** Without a fleet, these stand for every cluster that the selectors can tell apart. The fewest labels come first. */
-function hypotheticalClusters(selectors: readonly LabelSelector[]): ClusterValues[] {
-  const named = new Map<string, Set<string>>();
-  for (const { matchLabels = {}, matchExpressions = [] } of selectors) {
-    const terms = [
-      ...Object.entries(matchLabels).map(([key, value]) => ({ key, values: [value] })),
-      ...matchExpressions,
-    ];
-    for (const { key, values = [] } of terms) named.set(key, new Set([...(named.get(key) ?? [OTHER]), ...values]));
-  }
-  let sets: Labels[] = [{}];
-  for (const [key, values] of named) {
-    const more = sets.flatMap((labels) => [...values].map((value) => ({ ...labels, [key]: value })));
-    sets = [...sets, ...more].slice(0, MOST_LABEL_SETS);
-  }
-  return [...sets, ...selectors.map(labelsMeeting)]
-    .sort((a, b) => Object.keys(a).length - Object.keys(b).length)
-    .map((labels) => ({ name: '', labels, claims: {} }));
-}
-
-function describeHypothetical({ labels }: ClusterValues): string {
-  const terms = Object.entries(labels).map(([key, value]) => (value === OTHER ? key : `${key}=${value}`));
-  return `such as one ${terms.length > 0 ? `labelled ${terms.join(', ')}` : 'with none of the labels that its overrides name'}`;
 }
 
 interface ObjectHistory {

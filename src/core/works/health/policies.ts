@@ -21,7 +21,7 @@ import type { Condition, WorkManifest } from './status-schema.ts';
 
 const COMPLIANCE = field('s.compliant', "''");
 const NOT_COMPLIANT = 'It is not Compliant yet';
-const PATIENT = `${annotation('rollwave.dev/wait-for-compliance')} == 'true'`;
+const WAITS_FOR_COMPLIANCE = `${annotation('rollwave.dev/wait-for-compliance')} == 'true'`;
 const IS_AUDIT = `${annotation(ANNOTATION.successWhen)} == 'Evaluated' && !(${IS_ENFORCED})`;
 
 /** `generation` is the status field that names what was evaluated. While `settling` holds, NonCompliant is no failure. */
@@ -39,11 +39,15 @@ function templateRules(kind: string, generation: string, settling: string): Json
 }
 
 // A ConfigurationPolicy is enforced as it is evaluated, well within the grace period. Installing an operator takes minutes.
-export const configurationPolicyRules = templateRules('ConfigurationPolicy', 'lastEvaluatedGeneration', PATIENT);
+export const configurationPolicyRules = templateRules(
+  'ConfigurationPolicy',
+  'lastEvaluatedGeneration',
+  WAITS_FOR_COMPLIANCE,
+);
 export const operatorPolicyRules = templateRules(
   'OperatorPolicy',
   'observedGeneration',
-  `${PATIENT} || ${IS_ENFORCED}`,
+  `${WAITS_FOR_COMPLIANCE} || ${IS_ENFORCED}`,
 );
 
 const ofType = (conditions: readonly Condition[], wanted: string): Condition | undefined =>

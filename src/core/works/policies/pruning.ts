@@ -25,24 +25,25 @@ export interface TemplateChange {
   /** This is missing if the template leaves. */
   after: JsonObject | undefined;
   /** These are all the manifests of the revision that the cluster goes to. */
-  among: readonly JsonObject[];
+  target: readonly JsonObject[];
   /** These keys and patterns must stay for other reasons, such as another rollout that wants them. */
   kept: Iterable<string>;
   /** `before` comes from a release that never became stable. */
-  undoes: boolean;
+  fromUnproven: boolean;
+  toStable: boolean;
   /** The cluster may have another version of the template than `before`, so nothing may be pruned. */
-  unsure?: boolean;
+  inDoubt?: boolean;
 }
 
 export function templateChange(
   before: JsonObject,
-  among: readonly JsonObject[],
+  target: readonly JsonObject[],
   kept: Iterable<string>,
-  undoes: boolean,
+  { fromUnproven, toStable }: Pick<TemplateChange, 'fromUnproven' | 'toStable'>,
 ): TemplateChange {
   const keyOf = (manifest: JsonObject): string => manifestKey(identifyManifest(manifest));
-  const after = among.find((other) => other.kind === before.kind && keyOf(other) === keyOf(before));
-  return { before, after, among, kept, undoes };
+  const after = target.find((other) => other.kind === before.kind && keyOf(other) === keyOf(before));
+  return { before, after, target, kept, fromUnproven, toStable };
 }
 
 export interface Pruning {
@@ -53,17 +54,19 @@ export interface Pruning {
   spared: Subject[];
 }
 
-/** An object is pruned only if the template asks for that both before and after, or if a failed release made it. */
-function askedLevel({ before, after, undoes, unsure }: TemplateChange): PruneLevel {
-  if (unsure) return 'None';
-  const levels = [before, after ?? before].map(pruneLevel);
-  if (!undoes) return least(...levels);
-  const asked = levels.some((level) => level !== 'None') && enforces(before) && enforces(after ?? before);
-  return asked ? 'DeleteIfCreated' : 'None';
+/**
+ * The version that prunes less decides, and a release that never became stable prunes at most what it created. On the way
+ * back to stable, all that leaves came with the failed release, so it is enough that either version prunes.
+ */
+function askedLevel({ before, after = before, fromUnproven, toStable, inDoubt }: TemplateChange): PruneLevel {
+  const levels = [before, after].map(pruneLevel);
+  if (inDoubt || !enforces(before) || !enforces(after)) return 'None';
+  if (!fromUnproven) return least(...levels);
+  return toStable && levels.some((level) => level !== 'None') ? 'DeleteIfCreated' : least(...levels, 'DeleteIfCreated');
 }
 
 export function pruningOf(change: TemplateChange): Pruning {
-  const { before, after, among, kept } = change;
+  const { before, after, target, kept } = change;
   const continued = new Set(
     after &&
       subjectsOf(after)
@@ -73,8 +76,8 @@ export function pruningOf(change: TemplateChange): Pruning {
   const dropped = subjectsOf(before).filter((subject) => mustExist(subject) && !continued.has(subject.source));
   if (dropped.length === 0) return { level: askedLevel(change), doomed: [], spared: [] };
 
-  const keys = [...kept, ...identifyAll(among).map(({ key }) => key)];
-  const named = among.flatMap(subjectsOf).filter((subject) => mustExist(subject) && namesObjects(subject));
+  const keys = [...kept, ...identifyAll(target).map(({ key }) => key)];
+  const named = target.flatMap(subjectsOf).filter((subject) => mustExist(subject) && namesObjects(subject));
   // The controller itself keeps what the edited template still names, but takes another API version for another object.
   const isWanted = ({ key, apiVersion }: Subject): boolean =>
     keys.some((other) => mayBeSame(key, other)) ||

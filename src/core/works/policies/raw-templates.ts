@@ -28,17 +28,19 @@ function textOf(lines: readonly string[], key: string): string {
   return /^\s*(["']?)((?:[\w./:-]|\{\{.*\}\})+)\1$/.exec(value)?.[2] ?? ANYTHING;
 }
 
-/** Gives the `apiVersion`, `kind`, name and namespace of each object definition in the text. */
-export function rawDefinitions(raw: string): JsonObject[] {
+/** Gives each entry's `complianceType`, and the `apiVersion`, `kind`, name and namespace of its object. */
+export function rawEntries(raw: string): { object: JsonObject; complianceType: string }[] {
   const lines = raw.split(/\r?\n/).filter((line) => !/^\s*(#|\{\{|$)/.test(line));
   const blocks = lines.flatMap((line, at) => (line.includes('objectDefinition') ? [linesUnder(lines, at)] : []));
-  return (blocks.length > 0 ? blocks : [[]]).map((block) => {
+  const types = lines.flatMap((line) => /\bcomplianceType: *["']?(\w*)/.exec(line)?.[1] ?? []);
+  return (blocks.length > 0 ? blocks : [[]]).map((block, index) => {
     const at = positionOf(block, 'metadata');
     const metadata = at === undefined ? [] : linesUnder(block, at);
-    return {
+    const object = {
       apiVersion: textOf(block, 'apiVersion'),
       kind: textOf(block, 'kind'),
       metadata: { name: textOf(metadata, 'name'), namespace: textOf(metadata, 'namespace') },
     };
+    return { object, complianceType: (types.length === blocks.length && types[index]) || 'musthave' };
   });
 }

@@ -43,22 +43,23 @@ const OPERATOR_CAUSE = bind(
     ${MESSAGE}).join('; ')`,
 );
 
-/** `e` is the events that tell of a change, or `*` where the history cannot rule one out. */
+/** `e` is the events that tell of an update or a deletion, or `*` where the history cannot rule one out. */
 const EVENTS = `!has(s.history) || size(s.history) >= ${HISTORY_LENGTH} || has(object.spec.customMessage) || object.kind == 'OperatorPolicy' ? '*' :
-  s.history.map(h, has(h.message), h.message.split(';').filter(m, m.contains('successfully')).join(' ')).join(' ')`;
+  s.history.map(h, has(h.message), h.message.split(';').filter(m, m.contains('updated successfully') || m.contains('deleted successfully')).join(' ')).join(' ')`;
 const CREATED = `${field('r.properties.createdByPolicy', 'false')}`;
 const NAME = text('r.object.metadata.name');
+const WRITTEN = `e == '*' || e.contains(${NAME})`;
 const OBJECT = joined(' ', [
   'r.object.apiVersion',
   'r.object.kind',
   text('r.object.metadata.namespace'),
   NAME,
-  `${CREATED} ? 'created' : has(r.properties) ? 'changed' : 'absent'`,
+  `(has(r.properties) ? 'e' : '') + (${CREATED} ? 'c' : '') + (${WRITTEN} ? 'w' : '')`,
 ]);
 const OBJECTS = bind(
   'e',
   EVENTS,
-  `${list('s.relatedObjects')}.map(r, ${CREATED} || e == '*' || e.contains(${NAME}), ${OBJECT} + ';').join('')`,
+  `${list('s.relatedObjects')}.map(r, ${CREATED} || ${WRITTEN}, ${OBJECT} + ';').join('')`,
 );
 
 const HAS_END_MARK = `(!('object-templates' in object.spec) ||
@@ -77,16 +78,21 @@ export function reportRule(kind: string, toEndMark = false): JsonObject {
   return rule(POLICY_REPORT, 'true', bind('s', STATUS, joined('\\n', lines)));
 }
 
-/** The template has created the object, or may have changed it, or may have deleted it if it is `absent`. */
+/** The report gives each of the three flags as its first letter. */
 export interface TouchedObject {
   apiVersion: string;
   key: string;
-  how: string;
+  exists: boolean;
+  created: boolean;
+  /** The template may have updated or deleted it. */
+  written: boolean;
 }
 
 export interface PolicyReport {
   compliant: boolean;
   objects: TouchedObject[];
+  /** There are more objects than the report has room for. */
+  cut: boolean;
   cause: string;
 }
 
@@ -98,8 +104,20 @@ export function parseReport(message: string, hash: string): PolicyReport | undef
     .split(';')
     .slice(0, -1)
     .map((item): TouchedObject => {
-      const [apiVersion = '', kind = '', namespace = '', name = '', how = ''] = item.split(' ');
-      return { apiVersion, key: manifestKey({ group: groupOf(apiVersion), kind, namespace, name }), how };
+      const [apiVersion = '', kind = '', namespace = '', name = '', flags = ''] = item.split(' ');
+      const [exists, created, written] = [flags.includes('e'), flags.includes('c'), flags.includes('w')];
+      return {
+        apiVersion,
+        key: manifestKey({ group: groupOf(apiVersion), kind, namespace, name }),
+        exists,
+        created,
+        written,
+      };
     });
-  return { compliant: state === 'Compliant', objects, cause: cause.join(' ').replace(/\s+/g, ' ') };
+  return {
+    compliant: state === 'Compliant',
+    objects,
+    cut: listed.length >= OBJECTS_CHARS,
+    cause: cause.join(' ').replace(/\s+/g, ' '),
+  };
 }

@@ -1,6 +1,6 @@
 import { contentHash, isJsonObject, type Json, type JsonObject, objectsAt, textAt, valueAt } from '../../base/json.ts';
 import { groupOf, manifestKey, scopeOf } from '../manifest.ts';
-import { rawDefinitions } from './raw-templates.ts';
+import { rawEntries } from './raw-templates.ts';
 
 export const POLICY_GROUP = 'policy.open-cluster-management.io';
 
@@ -60,7 +60,7 @@ function operatorSubjects(template: JsonObject): Subject[] {
 function findSubjects(template: JsonObject): Subject[] {
   if (template.kind === 'OperatorPolicy') return operatorSubjects(template);
   const raw = textAt(template, 'spec', 'object-templates-raw');
-  if (raw) return rawDefinitions(raw).map((object) => subjectOf(template, object, 'musthave', raw));
+  if (raw) return rawEntries(raw).map(({ object, complianceType }) => subjectOf(template, object, complianceType, raw));
   const isEndMark = (entry: JsonObject): boolean =>
     textAt(entry, 'objectDefinition', 'metadata', 'name').startsWith(END_MARK);
   const entries = objectsAt(template, 'spec', 'object-templates').filter((entry) => !isEndMark(entry));

@@ -1,7 +1,7 @@
 import { type JsonObject, objectsAt } from '../../base/json.ts';
 import { withOrphans } from '../defaults/orphaning.ts';
 import { configsFor } from '../manifest.ts';
-import { soughtFields } from '../policies/enforced.ts';
+import { soughtFields } from '../policies/leftovers.ts';
 import { reportRule } from '../policies/report.ts';
 import { identifierOf, manifestsOf } from '../spec.ts';
 import { isJob } from './jobs.ts';
@@ -32,7 +32,7 @@ function probes(acting: readonly Included[], phase: Phase, workName: string): Js
   const entries = new Map<string, JsonObject>();
   const own: JsonObject[] = [];
   for (const { id, facts } of acting.map(({ object }) => object)) {
-    const fields = facts.enforced ? soughtFields(facts.enforced) : facts.stale;
+    const fields = facts.leftByPolicy ? soughtFields(facts.leftByPolicy) : facts.stale;
     const sought = phase === 'confirm' && !facts.leaving ? fields : undefined;
     const resourceIdentifier = identifierOf(sought ? id : { ...id, namespace: '*', name: '*' });
     const rule = POLICY_PHASES.includes(phase) ? reportRule(id.kind, true) : probeRule(workName, sought);

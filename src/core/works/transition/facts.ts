@@ -4,7 +4,7 @@ import { isWebhookConfiguration } from '../defaults/filled-in.ts';
 import { forApply } from '../defaults/finish.ts';
 import { isOrphaned, staysOnCluster } from '../defaults/orphaning.ts';
 import type { Identified } from '../manifest.ts';
-import { type Enforced, soughtFields } from '../policies/enforced.ts';
+import { type PolicyLeftover, soughtFields } from '../policies/leftovers.ts';
 import { ANNOTATION, annotationOf, isApply, strategyOf, strategyType } from '../spec.ts';
 import { type Answer, type Answers, conditionOf, isApplied, isUnreadable } from './answers.ts';
 import { derivingSettings, droppedKeys, losesContent } from './losses.ts';
@@ -19,7 +19,7 @@ const flag = (holds: unknown): true | undefined => (holds ? true : undefined);
 export function factsOf(work: AnsweredWork, answer: Answer, scaled: ReadonlySet<string>): Facts {
   const { spec, phase, memory } = work;
   const { manifest, id, key, ordinal } = answer;
-  const { replicas, fresh, dropped, pruning, enforced, ...known } = memory?.objects[key] ?? {};
+  const { replicas, fresh, dropped, pruning, leftByPolicy, ...known } = memory?.objects[key] ?? {};
   const strategy = strategyOf(spec, id);
   const read = strategyType(strategy) === 'ReadOnly';
   const orphaned = isOrphaned(spec, id);
@@ -149,18 +149,18 @@ export function whenLeaving(
 }
 
 /** What the agent may not read counts as still there. */
-function stillEnforced(enforced: Enforced, reading: Reading | undefined): Enforced | undefined {
-  if (!reading?.seen || reading.seen === 'unreadable') return enforced;
-  if ((reading.seen === 'gone') !== (enforced.how === 'deleted')) return undefined;
-  const sought = soughtFields(enforced);
-  const fields = enforced.fields?.filter((field) => reading.present?.[sought.indexOf(field)] ?? true);
-  return fields?.length === 0 ? undefined : { ...enforced, fields };
+function stillLeft(leftByPolicy: PolicyLeftover, reading: Reading | undefined): PolicyLeftover | undefined {
+  if (!reading?.seen || reading.seen === 'unreadable') return { ...leftByPolicy, unreadable: true };
+  if ((reading.seen === 'gone') !== (leftByPolicy.how === 'deleted')) return undefined;
+  const sought = soughtFields(leftByPolicy);
+  const fields = leftByPolicy.fields?.filter((field) => reading.present?.[sought.indexOf(field)] ?? true);
+  return fields?.length === 0 ? undefined : { ...leftByPolicy, fields };
 }
 
 export function whenProbed(facts: Facts, work: AnsweredWork, answer: Answer): Facts {
   const reading = readingOf(work, answer);
-  const { leaving, stale, enforced } = facts;
-  if (enforced) return { enforced: stillEnforced(enforced, reading) };
+  const { leaving, stale, leftByPolicy } = facts;
+  if (leftByPolicy) return { leftByPolicy: stillLeft(leftByPolicy, reading) };
   if (work.phase === 'inspect') {
     // An object that cannot be read here is of a kind that the agent could not have created either.
     const seen = reading?.seen === 'unreadable' ? 'gone' : (reading?.seen ?? 'ours');

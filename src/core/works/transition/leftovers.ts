@@ -2,7 +2,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { partsOf } from '../../base/object-keys.ts';
 import { isOrphaned } from '../defaults/orphaning.ts';
 import { describeManifest } from '../manifest.ts';
-import { describeField, type Enforced, isMark } from '../policies/enforced.ts';
+import { describeField, isMark, type PolicyLeftover } from '../policies/leftovers.ts';
 import { type Answer, answersOf, conditionOf } from './answers.ts';
 import type { Facts, Memory } from './memory.ts';
 
@@ -23,7 +23,7 @@ function removal(path: readonly string[], argument: string): string {
 }
 
 /** Nothing records what a field held before a policy set it, so only a person can tell whether it is to go. */
-function leftByPolicy({ how, fields = [] }: Enforced, described: string, argument: string): string[] {
+function describePolicyLeftover({ how, fields = [] }: PolicyLeftover, described: string, argument: string): string[] {
   if (how === 'created')
     return [
       `${described} is left, as a policy of the failed release made it. Remove it with: kubectl delete ${argument}`,
@@ -32,14 +32,18 @@ function leftByPolicy({ how, fields = [] }: Enforced, described: string, argumen
     return [
       `${described} is missing, and a policy of the failed release may have deleted it. Restore it if it is needed.`,
     ];
-  const edit = `kubectl edit ${argument}`;
+  if (how === 'remade')
+    return [
+      `${described} may have been deleted by a policy of the failed release, and is then made again with only what its template says. Restore the rest if it is needed.`,
+    ];
+  const edit = described.includes('*') ? 'kubectl get and kubectl edit' : `kubectl edit ${argument}`;
   if (fields.length === 0)
     return [`${described} may be as a policy of the failed release changed it. Check it with: ${edit}`];
   return fields.map(({ path, value }) => {
-    const left = `The ${describeField(path)} of ${described} is left as a policy of the failed release set it.`;
+    const left = `The ${describeField(path)} of ${described} is as a policy of the failed release wanted it.`;
     return value === undefined
-      ? `${left} Put its old value back with: ${edit}`
-      : `${left} Put its old value back, or remove it with: ${removal(path, argument)}`;
+      ? `${left} If it differed before, put that back with: ${edit}`
+      : `${left} If it was not there before, remove it with: ${removal(path, argument)}`;
   });
 }
 
@@ -47,9 +51,9 @@ function leftByPolicy({ how, fields = [] }: Enforced, described: string, argumen
 export function leftoversOf(memory: Memory | undefined): string[] {
   return Object.entries(memory?.objects ?? {}).flatMap(([key, facts]) => {
     const { described, argument } = subjectOf(key, facts);
-    const { leaving, stale = [], passing, enforced } = facts;
+    const { leaving, stale = [], passing, leftByPolicy } = facts;
     if (passing) return [];
-    if (enforced) return leftByPolicy(enforced, described, argument);
+    if (leftByPolicy) return describePolicyLeftover(leftByPolicy, described, argument);
     if (!leaving)
       return stale.map(
         ({ path }) => `The ${describeField(path)} is left on ${described}. Remove it with: ${removal(path, argument)}`,

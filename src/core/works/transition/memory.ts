@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { decodeJson, type JsonObject } from '../../base/json.ts';
-import { enforcedSchema } from '../policies/enforced.ts';
+import { policyLeftoverSchema } from '../policies/leftovers.ts';
 import { PRUNE_LEVELS } from '../policies/pruning.ts';
 
 /*
@@ -93,11 +93,11 @@ const factsSchema = z.object({
   /** The policy template must first let go of the entries with these sources, and then prune at this level. */
   pruning: z.object({ level: z.enum(PRUNE_LEVELS), spare: z.array(z.string()) }).optional(),
   /** No work has the object, but a policy of a failed release has done this to it. */
-  enforced: enforcedSchema.optional(),
+  leftByPolicy: policyLeftoverSchema.optional(),
 });
 
 const memorySchema = z.object({
-  /** The key is `manifestKey`. After the last write, `stale`, `leaving` and `enforced` are what is left. */
+  /** The key is `manifestKey`. After the last write, `stale`, `leaving` and `leftByPolicy` are what is left. */
   objects: z.record(z.string(), factsSchema),
   /** An interim write is for the manifests at these positions. A handover that interrupts it empties the list. */
   acting: z.array(z.number()).optional(),

@@ -8,10 +8,12 @@ import { answersOf, identify, kindNames, withKindNames } from './answers.ts';
 import { type Composed, compose } from './compose.ts';
 import { isLiveWebhook } from './facts.ts';
 import { gatherFacts, resumeFacts, type WorkChange } from './gather.ts';
+import type { PolicyContext } from './held-templates.ts';
 import { completedIn, holdsJob, isJob, jobId, placeholderFor } from './jobs.ts';
 import { type Facts, type HeldWork, isBefore, PHASE_ORDER, type Phase } from './memory.ts';
 import { completedJobWrites, keptWrites, leavingWrites, type ObjectWrites } from './tasks.ts';
-import { enforcedWrites, withPruningWrites, withTemplateFacts } from './templates.ts';
+import { leftoverWrites, withPolicyLeftovers } from './template-leftovers.ts';
+import { withPruningFacts, withPruningWrites } from './template-pruning.ts';
 
 /*
  * This folder works out the next write to one work of one cluster. Writing the revision's spec is not always enough,
@@ -21,8 +23,9 @@ import { enforcedWrites, withPruningWrites, withTemplateFacts } from './template
  * 1. answers.ts pairs each manifest on the hub with what the agent reports about it.
  * 2. gather.ts collects the facts about each object (facts.ts, losses.ts), or takes those that the previous write
  *    stored on the work (memory.ts) and adds what it read from the cluster (probe.ts). jobs.ts finds completed Jobs.
- * 3. tasks.ts turns an object's facts into the interim writes that it needs, each named by a phase. templates.ts
- *    adds the facts and the writes that keep a policy template from pruning too much.
+ * 3. tasks.ts turns an object's facts into the interim writes that it needs, each named by a phase.
+ *    template-pruning.ts adds those that keep a policy from pruning too much, and template-leftovers.ts finds what
+ *    the policies of a failed release leave behind.
  * 4. The next phase in `PHASES` that any object needs is chosen. If none is left, the write is the last one.
  * 5. compose.ts builds the spec and the memory for that write.
  *
@@ -40,10 +43,7 @@ export interface Transition {
   among: readonly JsonObject[];
   safeDefaults: boolean;
   rollback: boolean;
-  /** The cluster is leaving a release that never became stable. */
-  undoes: boolean;
-  /** The cluster is going back to stable, and this work notes what the failed release's policies leave behind. */
-  notesEnforced: boolean;
+  policies: PolicyContext;
   /** These objects stay on the cluster if they leave, although the work does not orphan them yet. */
   orphans?: ReadonlySet<string>;
   /** The work holds an earlier write of this same assignment. */
@@ -150,9 +150,12 @@ export function nextWrite(transition: Transition): NextWrite {
   if (rights) return { spec: rights, phase: 'keep', memory: { objects: {} }, completedJobs: jobs };
 
   const after = context.resumes && own?.memory ? own.phase : undefined;
-  const facts = own?.memory && after ? resumeFacts(own, own.memory) : withTemplateFacts(gatherFacts(context), context);
+  const facts =
+    own?.memory && after
+      ? resumeFacts(own, own.memory)
+      : withPolicyLeftovers(withPruningFacts(gatherFacts(context), context), context);
   const delivered = [...keptObjects(context, facts, jobs), ...leavingObjects(context, facts)];
-  const objects = [...delivered.map((object) => withPruningWrites(object, context)), ...enforcedWrites(facts)];
+  const objects = [...delivered.map((object) => withPruningWrites(object, context)), ...leftoverWrites(facts)];
   // An object whose removal is confirmed afterwards must be dropped by a write of its own.
   const drops = objects.some(({ tasks, defaultForm }) => tasks.confirm && defaultForm('wait') && !defaultForm('apply'));
   const phase = PHASE_ORDER.filter((each) => !after || isBefore(after, each)).find(

@@ -16,11 +16,12 @@ import {
   kindNames,
   withKindNames,
 } from './answers.ts';
+import { policyReportOf } from './held-templates.ts';
 import { jobId, newlyCompleted } from './jobs.ts';
 import { stuckWorkFix } from './leftovers.ts';
 import { type HeldWork, PHASES, type Phase, POLICY_PHASES, PROBE_PHASES } from './memory.ts';
 import { readingOf } from './probe.ts';
-import { needsEvaluation, policyReportOf } from './templates.ts';
+import { needsEvaluation } from './template-pruning.ts';
 
 export interface Progress extends Judgement {
   /** The agent has done what the work's next write waits for. */

@@ -1,19 +1,9 @@
 import type { JsonObject } from '../../base/json.ts';
-import { mayBeSame, partsOf } from '../../base/object-keys.ts';
+import { partsOf } from '../../base/object-keys.ts';
 import { withHash } from '../defaults/finish.ts';
-import { reportOf } from '../health/policies.ts';
 import { identifyManifest } from '../manifest.ts';
-import { type Enforced, leftEnforced, stillToCheck } from '../policies/enforced.ts';
-import {
-  least,
-  type PruneLevel,
-  pruneLevel,
-  pruningOf,
-  type TemplateChange,
-  templateChange,
-} from '../policies/pruning.ts';
-import type { PolicyReport, TouchedObject } from '../policies/report.ts';
-import { END_MARK, isPattern, isRaw, isTemplate, mustExist, type Subject, subjectsOf } from '../policies/template.ts';
+import { least, type PruneLevel, pruneLevel, pruningOf, type TemplateChange } from '../policies/pruning.ts';
+import { END_MARK, isRaw, subjectsOf } from '../policies/template.ts';
 import {
   ANNOTATION,
   APPLY,
@@ -24,10 +14,9 @@ import {
   withoutValue,
   withValue,
 } from '../spec.ts';
-import { type Answer, type Answers, isApplied, isMissing } from './answers.ts';
-import type { AnsweredWork } from './facts.ts';
 import type { WorkChange } from './gather.ts';
-import { type Facts, isBefore, isInterim, type Phase } from './memory.ts';
+import { changeOf, heldTemplates, isSettled, type PolicyChange } from './held-templates.ts';
+import { type Facts, isBefore, type Phase } from './memory.ts';
 import { type Form, type ObjectWrites, READ_ONLY } from './tasks.ts';
 
 /*
@@ -38,48 +27,23 @@ import { type Form, type ObjectWrites, READ_ONLY } from './tasks.ts';
  * - `prune` sets the level at which the rest is pruned, on the new content or on a template that is about to leave.
  */
 
-type PolicyChange = WorkChange & { undoes: boolean; notesEnforced: boolean };
-
-export function policyReportOf({ work }: Answers, { manifest, report }: Answer): PolicyReport | undefined {
-  const current = report?.conditions?.filter(
-    ({ observedGeneration }) => observedGeneration === work?.metadata.generation,
-  );
-  return reportOf(manifest, current ?? []);
-}
-
 /**
  * The controller reads a template afresh when it is deleted, so a lower level needs no evaluation before that. But once
  * pruning has been off, it prunes only after it has put its finalizer back.
  */
 export const needsEvaluation = ({ leaving, pruning }: Facts = {}): boolean => !leaving || !!pruning?.spare.length;
 
-type Held = { work: AnsweredWork; answer: Answer };
-
-function heldTemplates({ own, others }: WorkChange): Held[] {
-  return [...(own ? [own] : []), ...others].flatMap((work) =>
-    work.objects.filter(({ manifest }) => isTemplate(manifest)).map((answer) => ({ work, answer })),
-  );
-}
-
-const isSettled = (work: AnsweredWork): boolean => work.answered && !isInterim(work) && !work.releasing;
-
-function changeOf(change: PolicyChange, { work, answer }: Held): TemplateChange {
-  const { among, orphans = new Set(), undoes } = change;
-  const copies = heldTemplates(change).filter((held) => held.answer.key === answer.key);
-  const unsure = copies.length > 1 || !isSettled(work) || !isApplied(answer);
-  return { ...templateChange(answer.manifest, among, orphans, undoes), unsure };
-}
-
 /** Gives nothing where the last write, or the deletion, prunes just what it should. */
 function pruningFacts(change: TemplateChange): Facts['pruning'] {
-  const { before, after, unsure } = change;
+  const { before, after, inDoubt } = change;
   const { level, doomed, spared } = pruningOf(change);
   const spare = level === 'None' ? [] : spared.map(({ source }) => source);
-  const unasked = pruneLevel(after ?? before);
-  const prunesMore = least(pruneLevel(before), unasked) !== unasked;
+  // Without an interim write, the controller prunes at the level that is written in the template.
+  const written = pruneLevel(after ?? before);
+  const prunesMore = least(pruneLevel(before), written) !== written;
   const drops = doomed.length + spared.length > 0;
   const needed =
-    prunesMore || (unsure && (!after || unasked !== 'None')) || (drops && (level !== unasked || spare.length > 0));
+    prunesMore || (inDoubt && (!after || written !== 'None')) || (drops && (level !== written || spare.length > 0));
   return needed ? { level, spare } : undefined;
 }
 
@@ -94,41 +58,13 @@ function pruningFor(change: PolicyChange, key: string, { leaving, moving }: Fact
   return mayBeThere && mayPrune ? { level: 'None', spare: [] } : undefined;
 }
 
-/** Without a report, each entry is taken to have acted, and the probe then drops what is not there. */
-function touchedBy({ work, answer }: Held): (subject: Subject) => TouchedObject[] {
-  const report = policyReportOf(work, answer);
-  if (report) return (subject) => report.objects.filter(({ key }) => mayBeSame(key, subject.key));
-  if (work.answered && isMissing(answer)) return () => [];
-  return (subject) => [{ ...subject, how: mustExist(subject) ? 'changed' : 'absent' }];
-}
-
-function enforcedFacts(change: PolicyChange): [key: string, Enforced][] {
-  const { own, among, notesEnforced } = change;
-  const noted = Object.entries(own?.memory?.objects ?? {}).flatMap(([key, { enforced }]): [string, Enforced][] => {
-    const open = enforced && (own && isInterim(own) ? enforced : stillToCheck(key, enforced, among));
-    return open ? [[key, open]] : [];
-  });
-  const left = (notesEnforced ? heldTemplates(change) : []).flatMap((held) =>
-    leftEnforced(changeOf(change, held), touchedBy(held)),
-  );
-  return [...left, ...noted];
-}
-
-/** A cluster's reason names only a few leftovers, and the annotation that remembers them has to stay small. */
-const ENFORCED_KEPT = 30;
-
-/** Adds what a change of templates calls for to the facts that were gathered for the first write of an assignment. */
-export function withTemplateFacts(gathered: ReadonlyMap<string, Facts>, change: PolicyChange): Map<string, Facts> {
+/** Adds what the pruning of templates calls for to the facts for the first write of an assignment. */
+export function withPruningFacts(gathered: ReadonlyMap<string, Facts>, change: PolicyChange): Map<string, Facts> {
   const facts = new Map(gathered);
   for (const [key, known] of gathered) {
     const pruning = pruningFor(change, key, known);
     if (pruning || known.pruning) facts.set(key, { ...known, pruning });
   }
-  // An object that the work only lists in order to read it is not leaving the work.
-  const isDelivered = (key: string): boolean =>
-    change.staying.has(key) || (gathered.has(key) && !change.own?.memory?.objects[key]?.enforced);
-  for (const [key, enforced] of enforcedFacts(change).slice(0, ENFORCED_KEPT))
-    if (!isDelivered(key)) facts.set(key, { enforced });
   return facts;
 }
 
@@ -139,7 +75,8 @@ const INERT = { remediationAction: 'inform', 'object-templates': [] };
 
 /**
  * The controller says that it has evaluated a template as soon as it has changed the first object, and prunes last, by
- * whichever version it has read by then. It lists the template's objects only after that, so the end mark proves more.
+ * whichever version it has read by then. It lists the template's objects only after pruning. So the form ends with an
+ * entry of its own, and the evaluation is over once that entry is listed.
  */
 function interimForm(template: JsonObject, level: PruneLevel, spare: readonly string[] = []): JsonObject {
   const judged = withoutValue(template, ['metadata', 'annotations', ANNOTATION.unjudged]);
@@ -192,21 +129,4 @@ export function withPruningWrites(writes: ObjectWrites, change: WorkChange): Obj
   const defaultForm = (phase: Phase | undefined): Form | undefined =>
     phase && isBefore(phase, 'prune') ? read : writes.defaultForm(phase);
   return { ...writes, tasks, defaultForm };
-}
-
-/** The work reads each object that a failed release's template has acted on, to see whether that is still so. */
-export function enforcedWrites(facts: ReadonlyMap<string, Facts>): ObjectWrites[] {
-  return [...facts].flatMap(([key, known]): ObjectWrites[] => {
-    if (!known.enforced) return [];
-    const { kind, namespace, name } = partsOf(key);
-    const manifest = {
-      apiVersion: known.enforced.apiVersion,
-      kind,
-      metadata: { name, ...(namespace && { namespace }) },
-    };
-    const confirm = { manifest: annotated(manifest, ANNOTATION.unjudged, 'leaving'), strategy: READ_ONLY };
-    const tasks = isPattern(key) ? {} : { confirm };
-    const id = identifyManifest(manifest);
-    return [{ manifest, id, key, facts: known, tasks, defaultForm: () => undefined, finalFacts: known }];
-  });
 }
