@@ -212,3 +212,70 @@ describe('a cluster is handed to another group', () => {
     expect(story.movesOf('prod-3')).toEqual(['v3']);
   });
 });
+
+describe('a group that takes clusters from another', () => {
+  const GATED = { rolloutStrategy: { requireApproval: ['prod'] } };
+  const renamed = (from: string, to: string, className = 'v2') => ({
+    ...without(from),
+    ...group(to, className, [STAGE, PROD]),
+  });
+  const waitingAtProd = async (spec: object) => {
+    const story = withSharedCluster();
+    await story.merge(group('main', 'v2', [STAGE, PROD], spec));
+    await story.wait('3m');
+    expect(story.writes.splice(0)).toEqual(['stage-1=v2', 'stage-2=v2']);
+    return story;
+  };
+
+  it.each([
+    ['a rename', [renamed('main', 'trial', 'v3')]],
+    ['two renames', [renamed('main', 'between', 'v3'), renamed('between', 'trial')]],
+    ['a rename and then another class', [renamed('main', 'trial'), group('trial', 'v3', [STAGE, PROD])]],
+    ['a copy', [group('trial', 'v2', [TRIAL])]],
+    ['a split', [{ ...group('main', 'v2', [SPARE_TRIAL, STAGE, PROD], GATED), ...group('trial', 'v3', [TRIAL]) }]],
+  ])("waits at that one's gate after %s", async (_, merges) => {
+    const story = await waitingAtProd(GATED);
+    let on: { pullRequest: number } | undefined;
+    for (const files of merges) {
+      on = await story.merge(files);
+      await story.wait('5m');
+    }
+    await story.merge({ 'README.md': 'Unrelated' });
+    await story.wait('5m');
+    expect(story.writes.filter((write) => write.startsWith('prod'))).toEqual([]);
+    const { gates } = await story.view('apps/trial');
+    expect(gates).toMatchObject([{ reason: expect.stringContaining('Group "prod" of apps/main') }]);
+    await story.comment('/rollwave approve apps/trial', { on });
+    await story.wait('5m');
+    expect([story.movesOf('prod-3').length, (await story.runOf('trial'))?.status]).toEqual([1, 'Succeeded']);
+  });
+
+  it("waits for that one's window, but not with its next class", async () => {
+    const windows = [{ kind: 'Deny', groups: ['prod'], to: '2100-01-01T00:00:00Z' }];
+    const story = await waitingAtProd({ windows });
+    await story.merge(renamed('main', 'trial', 'v3'));
+    await story.wait('10m');
+    expect(story.writes).toEqual(['stage-1=v3', 'stage-2=v3']);
+    await story.comment('/rollwave expedite apps/trial the old window is obsolete');
+    await story.wait('5m');
+    await story.merge(group('trial', 'v2', [STAGE, PROD]));
+    await story.wait('5m');
+    expect(story.movesOf('prod-3')).toEqual(['v3', 'v2']);
+  });
+
+  it('waits while that one is paused', async () => {
+    const story = new Rivals();
+    await story.merge(group('main', 'v2', [PROD], SLOWLY));
+    await story.wait('10s');
+    await story.comment('/rollwave pause apps/main');
+    await story.wait('5s');
+    const on = await story.merge({ ...without('main'), ...group('trial', 'v3', [PROD]) });
+    await story.wait('5m');
+    await story.merge({ 'README.md': 'Unrelated' });
+    await story.wait('40m');
+    expect(story.writes).toEqual(['prod-1=v2']);
+    await story.comment('/rollwave resume apps/main', { on });
+    await story.wait('10m');
+    expect(story.movesOf('prod-3')).toEqual(['v3']);
+  });
+});

@@ -41,6 +41,12 @@ export interface Handover {
   stable?: true;
 }
 
+/** Another upgrade group, as it was before a merge that may have given some of its clusters to this one. */
+export interface Predecessor {
+  rollout: RolloutKey;
+  spec: RolloutSpec;
+}
+
 export interface Desired {
   spec: RolloutSpec;
   /** This is null once the rollout is removed in Git. */
@@ -76,6 +82,7 @@ export interface Desired {
   formerlyReceived?: Handover[];
   /** Other rollouts have these objects too, and no revision of this one with them is known to have been stable. */
   copied?: string[];
+  predecessors?: Predecessor[];
   /** The rollout orphaned these objects, or enforced them without pruning, when it last had them. A cluster may have missed that revision. */
   orphaned?: string[];
   /** Since the merge at this time, the rollout's files have had a problem, or have been missing while others had one. */

@@ -13,6 +13,7 @@ import { type RolloutKey, rolloutKey, type Window } from '../model/spec.ts';
 import { targetOf } from '../model/target.ts';
 import { copiesAfter, formerlyReceivedAfter, handoversAfter } from '../ownership/moves.ts';
 import { type Commit, ownershipRefusals } from '../ownership/refusals.ts';
+import { predecessorsAfter } from '../upgrades/predecessors.ts';
 import { nextDesired, type RepoAtMerge, type ValidRollout } from './next-desired.ts';
 import { withPlacementEdits } from './waiting-placements.ts';
 
@@ -37,7 +38,7 @@ export interface Merge extends EarlierMerge {
   /** These removed rollouts are gone from every cluster, and can be forgotten. */
   withdrawn: ReadonlySet<RolloutKey>;
   rebuilt?: RepoAtMerge['rebuilt'];
-  /** These rollouts have received or copied objects, and the revision that the index asks of them has become stable. */
+  /** These rollouts have received or copied objects or clusters, and the revision that the index asks of them has become stable. */
   stableReceivers?: ReadonlySet<RolloutKey>;
 }
 
@@ -122,6 +123,7 @@ export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoInd
       received,
       formerlyReceived: formerlyReceived.length > 0 ? formerlyReceived : undefined,
       copied: copied.length > 0 ? copied : undefined,
+      predecessors: predecessorsAfter(key, owners),
     };
   }
   const result = resultOf(merge, before, rollouts);

@@ -53,6 +53,11 @@ function reachOf({ targets }: Upgrade): { target: string; match: Match; except: 
   });
 }
 
+export function mayShareClusters(a: Upgrade, b: Upgrade): boolean {
+  const theirs = reachOf(b);
+  return reachOf(a).some((one) => theirs.some((other) => !areApart(one.match, other.match)));
+}
+
 /**
  * Finds a target of `inner` that can select no cluster without a target of `outer` selecting it too. Targets that only
  * might meet, such as `env: prod` and `region: eu`, depend on the fleet, and are left to the run.

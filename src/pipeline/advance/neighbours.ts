@@ -44,7 +44,7 @@ export class Neighbours {
   async refresh(cursor: Cursor, index: RepoIndex | undefined, observe: () => Observation): Promise<void> {
     const { store, clock } = this.#ports;
     if (!hasOthers(index)) return;
-    if (cursor.spec.upgrade) return this.#readSameClassGroups(cursor, index, observe());
+    if (cursor.spec.upgrade) return this.#readOtherGroups(cursor, index, observe());
     const { rollouts } = index;
     const { revision, objects } = rollouts[cursor.rollout] ?? {};
     if (revision && objects) this.#revisions.objects.set(revision, objects);
@@ -89,13 +89,14 @@ export class Neighbours {
 
   /** Nothing tells a worker that another's cursor has changed, so it reads again for as long as one may hold a cluster. */
   dueAt({ ledger, rollout }: Cursor, index: RepoIndex | undefined): number {
-    const { received, formerlyReceived, copied } = index?.rollouts[rollout] ?? {};
-    const inherits = !!(received ?? formerlyReceived ?? copied) && this.#cursors.size > 0;
+    const { received, formerlyReceived, copied, predecessors } = index?.rollouts[rollout] ?? {};
+    const inherits = !!(received ?? formerlyReceived ?? copied ?? predecessors) && this.#cursors.size > 0;
     const waiting = [...ledger.values()].some(
       ({ hold, state, needsStable }) =>
         (hold && HOLD_KINDS[hold.cause] === 'ownership') || (inherits && (state === 'waiting' || needsStable)),
     );
-    return waiting && hasOthers(index) && this.#specs.size > 0 ? this.#staleAt : Number.POSITIVE_INFINITY;
+    const follows = predecessors ? inherits : this.#specs.size > 0;
+    return waiting && hasOthers(index) && follows ? this.#staleAt : Number.POSITIVE_INFINITY;
   }
 
   current(index: RepoIndex | undefined): Neighbourhood | undefined {
@@ -110,14 +111,21 @@ export class Neighbours {
     for (const target of this.#targets.values()) target.close();
   }
 
-  /** When a cluster has the class without this group having moved it, another group's cursor may say who did. */
-  async #readSameClassGroups(cursor: Cursor, { rollouts }: RepoIndex, view: Observation): Promise<void> {
-    const keys = groupsWithSameClass(rollouts, cursor);
-    this.#cursors = new Map();
-    if (keys.length === 0 || !view.reachable) return;
-    const selected = clustersIn([...view.placements.values()]);
-    if (clustersAlreadyOnRevision(cursor, view, selected, cursor.requested?.revision ?? null).length === 0) return;
-    for (const key of keys) this.#cursors.set(key, (await this.#ports.store.readRollout(key))?.cursor ?? null);
+  /** A predecessor may be paused. And when a cluster has the class without this group having moved it, another may have. */
+  async #readOtherGroups(cursor: Cursor, { rollouts }: RepoIndex, view: Observation): Promise<void> {
+    const { store, clock } = this.#ports;
+    const keys =
+      rollouts[cursor.rollout]?.predecessors?.flatMap(({ rollout }) => (rollouts[rollout] ? rollout : [])) ?? [];
+    const peers = groupsWithSameClass(rollouts, cursor);
+    if (peers.length > 0 && view.reachable) {
+      const selected = clustersIn([...view.placements.values()]);
+      const revision = cursor.requested?.revision ?? null;
+      if (clustersAlreadyOnRevision(cursor, view, selected, revision).length > 0) keys.push(...peers);
+    }
+    const cursors = new Map<RolloutKey, Cursor | null>();
+    for (const key of new Set(keys)) cursors.set(key, (await store.readRollout(key))?.cursor ?? null);
+    this.#cursors = cursors;
+    this.#staleAt = clock.now() + Math.max(MAX_AGE_MS, cursors.size * AGE_PER_CURSOR_MS);
   }
 
   #watch(specs: Map<RolloutKey, RolloutSpec>, index: RepoIndex): void {

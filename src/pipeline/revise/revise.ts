@@ -46,8 +46,10 @@ async function withdrawnRollouts(
   index: RepoIndex | undefined,
 ): Promise<Set<RolloutKey>> {
   const withdrawn = new Set<RolloutKey>();
-  for (const [key, { revision, change }] of Object.entries(index?.rollouts ?? {})) {
+  for (const [key, { revision, change, spec }] of Object.entries(index?.rollouts ?? {})) {
     const summary = revision === null ? await store.readSummary(key) : undefined;
+    // The pause of a removed upgrade group still binds the group that took its clusters.
+    if (spec.upgrade && summary?.paused) continue;
     if (summary?.withdrawn && summary.run?.change.commit === change.commit) withdrawn.add(key);
   }
   return withdrawn;

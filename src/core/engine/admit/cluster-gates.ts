@@ -18,6 +18,10 @@ import { revisionName } from '../runs/history.ts';
 
 type GateOwner = Pick<Cursor, 'rollout' | 'spec'>;
 
+/** Says why another rollout has a say over a cluster. */
+export const claimOf = ({ upgrade }: GateOwner['spec']): string =>
+  upgrade ? 'selected these clusters before' : 'has these objects now';
+
 /**
  * Finds the gates that bind a cluster apart from its wave's own: that of the group which the decisions have it in now,
  * and those of rollouts that hand objects over. An approval is for one group and one revision.
@@ -52,7 +56,7 @@ export class ClusterGates {
     if (!id) return undefined;
 
     const group = groupLabel(place);
-    const subject = isOwn ? `Group "${group}"` : `Group "${group}" of ${owner.rollout}, which has these objects now,`;
+    const subject = isOwn ? `Group "${group}"` : `Group "${group}" of ${owner.rollout}, which ${claimOf(owner.spec)},`;
     const reason = this.#forStable
       ? `${subject} was not approved for ${revisionName(cursor, stable)}, so its late clusters wait for approval.`
       : `${subject} waits for approval.`;

@@ -1,15 +1,17 @@
 import { type ClusterEntry, type Member, revisionOf } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
-import { bindingHandovers } from '../../model/desired.ts';
+import { bindingHandovers, type Predecessor } from '../../model/desired.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import { isOpen, type Run } from '../../model/run.ts';
 import type { RolloutKey, RolloutSpec, Window } from '../../model/spec.ts';
+import { targetIndex } from '../../ownership/claims.ts';
 import { relationsOf } from '../../ownership/neighbours.ts';
 import { isSameEverywhere } from '../../ownership/objects.ts';
+import { UPGRADE_PLACEMENT } from '../../upgrades/targets.ts';
 import { approvalHold, isBehindGate, widerApproval } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
-import type { ClusterGates } from './cluster-gates.ts';
+import { type ClusterGates, claimOf } from './cluster-gates.ts';
 import { unreadHold } from './conflicts.ts';
 import { WindowHolds } from './window-holds.ts';
 
@@ -21,7 +23,7 @@ type Rule = (member: Member) => Hold | undefined;
 function giverRule(
   draft: Draft,
   view: FleetView,
-  giver: Cursor,
+  giver: Pick<Cursor, 'rollout' | 'paused'>,
   spec: RolloutSpec,
   { gates, expedited }: Terms,
 ): (member: Member, theirs: ClusterEntry) => Hold | undefined {
@@ -33,7 +35,7 @@ function giverRule(
   const windows = new WindowHolds(draft, spec, expedited ? [] : [...input.freeze, ...spec.windows, ...early]);
   const ownGateWillDo = !widerApproval(spec, cursor.spec);
   const inherited = (hold: Hold | undefined): Hold | undefined =>
-    hold && { ...hold, reason: `${giver.rollout} has these objects now, so this waits as that would. ${hold.reason}` };
+    hold && { ...hold, reason: `${giver.rollout} ${claimOf(spec)}, so this waits as that would. ${hold.reason}` };
   const pause = inherited(giver.paused && { cause: 'pause', reason: `Paused by ${giver.paused.by}.` });
   return ([name, entry]: Member, theirs: ClusterEntry): Hold | undefined => {
     const asksAnyway = ownGateWillDo && isBehindGate(cursor.spec, entry.place);
@@ -59,6 +61,24 @@ interface Terms {
   expedited: boolean;
 }
 
+/** A predecessor binds the clusters that its targets select, whether or not it is still in Git. */
+function predecessorRules(draft: Draft, view: FleetView, { rollout, spec: former }: Predecessor, terms: Terms): Rule[] {
+  const { rollouts = {}, neighbours } = draft.input.neighbourhood ?? {};
+  const giver = rollouts[rollout] ? neighbours?.get(rollout)?.cursor : null;
+  // Its cursor may still have a gate that Git had given up.
+  return [former, giver?.spec ?? former].map((spec) => {
+    const rule = giverRule(draft, view, giver ?? { rollout }, spec, terms);
+    return (member) => {
+      const [cluster, entry] = member;
+      const index = spec.upgrade && targetIndex(spec.upgrade, cluster, view.clusters.get(cluster)?.labels ?? {});
+      if (index === undefined) return undefined;
+      if (giver === undefined) return unreadHold(rollout);
+      const place = { placement: UPGRADE_PLACEMENT, index, name: spec.upgrade?.targets[index]?.name ?? '' };
+      return rule(member, { ...entry, place, formerPlace: undefined });
+    };
+  });
+}
+
 /**
  * A rollout that receives another's objects obeys that one's pause, gates and windows too, or a rename would get a release
  * past all three. That holds for its first run on all the giver's clusters, and later wherever the giver still has the
@@ -67,7 +87,8 @@ interface Terms {
 export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rule[] {
   const { cursor, input } = draft;
   const { neighbourhood } = input;
-  const { copied, objects: wanted } = input.desired ?? {};
+  const { copied, objects: wanted, predecessors } = input.desired ?? {};
+  if (predecessors) return predecessors.flatMap((each) => predecessorRules(draft, view, each, terms));
   const received = bindingHandovers(input.desired);
   if (!neighbourhood || (received.length === 0 && !copied)) return [];
   const { neighbours, rollouts, objects } = neighbourhood;
