@@ -318,6 +318,20 @@ describe('what a mutation adds', () => {
     expect(await shop.databases()).toEqual(AS_BEFORE);
   });
 
+  it('is asked for again by an abort and a retry, after it has halted the run', async () => {
+    const shop = await onV1();
+    shop.failureStrategy = undefined;
+    shop.also = (work) => adding(work, shop.web('bad', { name: 'sidecar' }));
+    expect(await shop.ended(await shop.merge(shop.app('v2')))).toMatchObject({ phase: 'halted' });
+    shop.also = (work) => work;
+    await shop.abort();
+    await shop.story.wait('3m');
+    await shop.rig.command('web', 'retry');
+    await shop.story.wait('5m');
+    expect(await shop.story.run()).toMatchObject({ kind: 'rollout', status: 'Succeeded' });
+    expect(await shop.databases()).toEqual(['new.canary v2', 'new.production v2']);
+  });
+
   it('may be an autoscaler, whose count then stays, and all the interim writes share one answer', async () => {
     const shop = new PluginShop();
     shop.also = (work) => adding(work, shop.autoscaler());
