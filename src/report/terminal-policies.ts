@@ -22,7 +22,7 @@ function clusterLines(policy: PolicyView): Line[] {
   ];
 }
 
-/** Gives a table of the policies, and then the clusters of each policy that is not Compliant everywhere. */
+/** Gives a table of the policies, and then the clusters of each. */
 export function policyBlocks(policies: readonly PolicyView[] = []): Line[][] {
   if (policies.length === 0) return [];
   const rows = policies.map(({ name, counts: { compliant, nonCompliant, unknown } }) => [
@@ -33,6 +33,6 @@ export function policyBlocks(policies: readonly PolicyView[] = []): Line[][] {
   ]);
   return [
     columns([headings('POLICY', 'COMPLIANT', 'NONCOMPLIANT', 'UNKNOWN'), ...rows]),
-    policies.filter(({ counts }) => counts.nonCompliant + counts.unknown > 0).flatMap(clusterLines),
+    policies.flatMap(clusterLines),
   ];
 }

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { renderRollout, renderSummaries } from '../../src/report/terminal.ts';
+import { policySection } from '../../src/web/page/policies.ts';
 import { Policies } from '../agent/policies.ts';
 import { sandboxRig } from '../agent/sandbox-rig.ts';
 import { reasonsOf, Shop } from '../agent/shop.ts';
@@ -105,6 +106,13 @@ describe('compliance', () => {
     ]);
     expect(renderRollout(view, { now: 0 })).toContain(`NonCompliant on canary: ${cause}\n  Compliant on production`);
     expect(renderSummaries(await rig.story.store.listSummaries())).toContain('1 NonCompliant');
+  });
+
+  it('is on the status page, where a cause stays text', async () => {
+    const { rig, shop, policies } = await start();
+    await policies.release({ audit: [policies.audit('audit', [shop.configMap('<b>')])] }, { successWhen: 'Evaluated' });
+    const section = String(await policySection(await rig.story.view('apps/web')));
+    expect(section).toMatch(/2 NonCompliant.*canary, production.*configmaps \[&lt;b&gt;\] not found/s);
   });
 
   it('is unknown on a cluster whose agent has not answered', async () => {
