@@ -8,7 +8,6 @@ import type { RolloutKey, RolloutSpec, Window } from '../../model/spec.ts';
 import { targetIndex } from '../../ownership/claims.ts';
 import { relationsOf } from '../../ownership/neighbours.ts';
 import { isSameEverywhere } from '../../ownership/objects.ts';
-import { UPGRADE_PLACEMENT } from '../../upgrades/targets.ts';
 import { approvalHold, isBehindGate, widerApproval } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import { type ClusterGates, claimOf } from './cluster-gates.ts';
@@ -73,7 +72,12 @@ function predecessorRules(draft: Draft, view: FleetView, { rollout, spec: former
       const index = spec.upgrade && targetIndex(spec.upgrade, cluster, view.clusters.get(cluster)?.labels ?? {});
       if (index === undefined) return undefined;
       if (giver === undefined) return unreadHold(rollout);
-      const place = { placement: UPGRADE_PLACEMENT, index, name: spec.upgrade?.targets[index]?.name ?? '' };
+      // An upgrade group has one placement, whose groups are its targets.
+      const place = {
+        placement: spec.placements[0]?.name ?? '',
+        index,
+        name: spec.upgrade?.targets[index]?.name ?? '',
+      };
       return rule(member, { ...entry, place, formerPlace: undefined });
     };
   });
