@@ -1,5 +1,5 @@
 import { type Assignment, type ClusterEntry, hasPassed, isSelected, isStarted } from '../model/cluster-entry.ts';
-import { type Cursor, healsDrift, isWithdrawing } from '../model/cursor.ts';
+import { type Cursor, healsDrift, isInRollback, isWithdrawing } from '../model/cursor.ts';
 import type { Delivery, Observation } from '../model/observation.ts';
 import { isOpen } from '../model/run.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
@@ -60,7 +60,7 @@ export function pendingWrites(cursor: Cursor, observation: Observation): Pending
     const delivery = observation.deliveries.get(cluster);
     const passed = hasPassed(entry);
     const repair = assignment.drift !== undefined;
-    const rollback = cursor.run?.kind === 'rollback' && isStarted(entry) && !repair;
+    const rollback = isInRollback(cursor, entry) && !repair;
     // A surplus step comes from a failed release or a late create, and may be what keeps the others from being healthy.
     const clears = !!delivery?.surplus && !assignment.givenUp && (passed ? heals : rollback);
     if (!clears && !differs(assignment, passed && !rollback, delivery, heals)) continue;

@@ -1,5 +1,5 @@
 import type { RevisionRecord, RolloutView, RunView } from '../view/types.ts';
-import type { ClusterEntry } from './cluster-entry.ts';
+import { type ClusterEntry, isStarted } from './cluster-entry.ts';
 import type { PolicyStanding } from './compliance.ts';
 import type { Desired } from './desired.ts';
 import type { AuditEvent } from './event.ts';
@@ -95,6 +95,10 @@ export function healsDrift({ spec, paused, requested }: Cursor): boolean {
 /** Once a withdrawal is the current run, the rollout's Placements and dependencies no longer count. */
 export function isWithdrawing({ run }: Cursor): boolean {
   return run?.kind === 'withdrawal';
+}
+
+export function isInRollback({ run }: Cursor, entry: ClusterEntry): boolean {
+  return run?.kind === 'rollback' && isStarted(entry);
 }
 
 /** What Git asks of the rollout goes no further until someone acts. */

@@ -122,3 +122,8 @@ export function rolloutKey({ namespace, name }: { namespace: string; name: strin
 export function placementKeys({ namespace, placements }: RolloutSpec): string[] {
   return placements.map(({ name }) => rolloutKey({ namespace, name }));
 }
+
+export function sharePlacement(a: RolloutSpec, b: RolloutSpec): boolean {
+  const placements = placementKeys(a);
+  return placementKeys(b).some((key) => placements.includes(key));
+}

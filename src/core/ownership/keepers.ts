@@ -2,7 +2,7 @@ import { mayBeSame } from '../base/object-keys.ts';
 import { hasLeft } from '../model/cluster-entry.ts';
 import type { Cursor } from '../model/cursor.ts';
 import type { OwnedObjects } from '../model/desired.ts';
-import { placementKeys, type RolloutKey, type RolloutSpec, rolloutKey } from '../model/spec.ts';
+import { type RolloutKey, type RolloutSpec, rolloutKey, sharePlacement } from '../model/spec.ts';
 import type { Owners } from './moves.ts';
 import { type Neighbourhood, revisionsInUse } from './neighbours.ts';
 
@@ -62,11 +62,10 @@ export function objectsKeptByOthers(cursor: Cursor, neighbourhood: Neighbourhood
 
 /** Tells whether another rollout on one of this one's Placements delivers or enforces this very object. */
 export function isWantedElsewhere(owners: Owners, own: RolloutSpec, key: string): boolean {
-  const placements = placementKeys(own);
   return Object.values(owners).some(
     ({ spec, objects }) =>
       rolloutKey(spec) !== rolloutKey(own) &&
-      placementKeys(spec).some((each) => placements.includes(each)) &&
+      sharePlacement(own, spec) &&
       (!!objects?.[key] || enforcedIn(objects).includes(key)),
   );
 }

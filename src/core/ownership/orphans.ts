@@ -1,6 +1,6 @@
 import { isOnRevision } from '../model/cluster-entry.ts';
 import type { Desired, OwnedObjects } from '../model/desired.ts';
-import { placementKeys, type RolloutKey } from '../model/spec.ts';
+import { type RolloutKey, sharePlacement } from '../model/spec.ts';
 import { enforcedIn } from './keepers.ts';
 import { ownersOf } from './moves.ts';
 import { isApplied, type Neighbourhood } from './neighbours.ts';
@@ -33,8 +33,7 @@ export function objectsToOrphan(
   const own = rollouts[rollout];
   if (!own || !rollback) return new Set(own?.orphaned);
   const { objects = {}, received = [], orphaned = [] } = own;
-  const placements = placementKeys(own.spec);
-  const meets = ({ spec }: Desired): boolean => placementKeys(spec).some((each) => placements.includes(each));
+  const meets = ({ spec }: Desired): boolean => sharePlacement(own.spec, spec);
   const isOrphanedBy = (other: Desired | undefined, key: string): boolean =>
     !!other?.objects?.[key]?.orphaned && meets(other);
   const given = Object.values(rollouts).flatMap((other) =>

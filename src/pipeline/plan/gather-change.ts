@@ -1,7 +1,7 @@
 import type { Config } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import { placementKeys, type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import { placementKeys, type RolloutKey, type RolloutSpec, rolloutKey, sharePlacement } from '../../core/model/spec.ts';
 import { keepersOf } from '../../core/ownership/keepers.ts';
 import { heldRevisions, type RolloutChange, selectedClusters } from '../../core/plan/rollout-change.ts';
 import type { Scope } from '../../core/plan/scope.ts';
@@ -65,9 +65,7 @@ async function baseline(
 }
 
 function keptElsewhere({ before, after: { rollouts } }: Scope, rollout: RolloutKey, spec: RolloutSpec): string[] {
-  const placements = placementKeys(spec);
-  const meets = (other: RolloutSpec | undefined): boolean =>
-    !!other && placementKeys(other).some((key) => placements.includes(key));
+  const meets = (other: RolloutSpec | undefined): boolean => !!other && sharePlacement(spec, other);
   return [before.rollouts, rollouts]
     .flatMap((side) => [...keepersOf(rollouts, side[rollout]?.objects ?? {})])
     .flatMap(([other, keys]) => (other !== rollout && meets(rollouts[other]?.spec) ? keys : []));

@@ -3,7 +3,7 @@ import { type Cursor, isWithdrawing, knowsItsClusters } from '../../model/cursor
 import type { Desired } from '../../model/desired.ts';
 import type { Hold } from '../../model/hold.ts';
 import { isOpen } from '../../model/run.ts';
-import { placementKeys, type RolloutKey } from '../../model/spec.ts';
+import { type RolloutKey, sharePlacement } from '../../model/spec.ts';
 import { isApplied, mayOutlast, type Neighbourhood, type Relations } from '../../ownership/neighbours.ts';
 import { deletedBetween, describeObjects } from '../../ownership/objects.ts';
 import type { Draft } from '../draft.ts';
@@ -28,14 +28,12 @@ interface Receiver {
 }
 
 function receiversOf({ cursor: own }: Draft, others: Neighbourhood & Relations): Receiver[] {
-  const placements = placementKeys(own.spec);
   const receivers = [...others.receivers].flatMap((rollout) => {
     const desired = others.rollouts[rollout];
     if (!desired) return [];
     const { cursor, selected } = others.neighbours.get(rollout) ?? {};
     const related =
-      !!desired.received?.some(({ from }) => from === own.rollout) ||
-      placementKeys(desired.spec).some((key) => placements.includes(key));
+      !!desired.received?.some(({ from }) => from === own.rollout) || sharePlacement(own.spec, desired.spec);
     const waitsForThis = [...(cursor?.ledger.values() ?? [])].some(
       ({ hold, state }) =>
         state === 'waiting' && hold?.cause === 'handover' && hold.rollout === own.rollout && !hold.onlyCatchUp,

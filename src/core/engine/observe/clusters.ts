@@ -11,7 +11,7 @@ import {
   NO_PLACE,
   newEntry,
 } from '../../model/cluster-entry.ts';
-import { healsDrift, isWithdrawing } from '../../model/cursor.ts';
+import { healsDrift, isInRollback, isWithdrawing } from '../../model/cursor.ts';
 import type { Delivery, FleetView, Health } from '../../model/observation.ts';
 import { isOpen } from '../../model/run.ts';
 import { compareSequences } from '../../model/sequence.ts';
@@ -37,14 +37,11 @@ function isOnHub({ revision, sequence }: Assignment, delivery: Delivery | undefi
   return !!delivery && compareSequences(delivery.sequence, sequence) === 0;
 }
 
-const isInRollback = ({ cursor }: Draft, entry: ClusterEntry): boolean =>
-  cursor.run?.kind === 'rollback' && isStarted(entry);
-
 function driftOf(draft: Draft, entry: ClusterEntry, delivery: Delivery | undefined): Assignment['drift'] {
   if (!entry.assignment?.revision || hasLeft(entry)) return undefined;
   // A cluster that has passed had all its steps, so a step that is due again must have been deleted. Only a rollback
   // passes a cluster from which a dependency withholds a step.
-  const withheld = isInRollback(draft, entry) && entry.assignment.steps && !entry.assignment.drift;
+  const withheld = isInRollback(draft.cursor, entry) && entry.assignment.steps && !entry.assignment.drift;
   const lacksStep = hasPassed(entry) && !withheld && delivery?.unfinished === 'ready' && !delivery.midway;
   if (!delivery || delivery.deleting || lacksStep) return 'deleted';
   return delivery.edited ? 'edited' : undefined;
@@ -73,7 +70,7 @@ function healthOf(draft: Draft, view: FleetView, name: string, entry: ClusterEnt
   if (delivery.edited) return writeProblem(draft, name, entry) ?? EDITED;
   const unwritten = delivery.unfinished === 'ready' || (delivery.unfinished && !assignment.confirmed);
   const problem = unwritten ? writeProblem(draft, name, entry) : undefined;
-  const health = (isInRollback(draft, entry) && delivery.rollbackHealth) || delivery.health;
+  const health = (isInRollback(draft.cursor, entry) && delivery.rollbackHealth) || delivery.health;
   return problem ?? (health.state !== 'failed' && view.clusters.get(name)?.offline ? OFFLINE : health);
 }
 

@@ -17,16 +17,16 @@ import { enforces, isTemplate } from '../policies/template.ts';
 import { ANNOTATION, annotationOf } from '../spec.ts';
 import { field, rulesOf } from './cel.ts';
 import { mayRevealSecret, verdict } from './reasons.ts';
-import type { Condition, WorkManifest } from './status-schema.ts';
+import { type Condition, findCondition, type WorkManifest } from './status-schema.ts';
 
 const COMPLIANCE = field('s.compliant', "''");
 const NOT_COMPLIANT = 'It is not Compliant yet';
 const WAITS_FOR_COMPLIANCE = `${annotation('rollwave.dev/wait-for-compliance')} == 'true'`;
 const IS_AUDIT = `${annotation(ANNOTATION.successWhen)} == 'Evaluated' && !(${IS_ENFORCED})`;
 
-/** `generation` is the status field that names what was evaluated. While `settling` holds, NonCompliant is no failure. */
-function templateRules(kind: string, generation: string, settling: string): JsonObject[] {
-  const evaluated = isEvaluated(generation);
+/** While `settling` holds, NonCompliant is no failure. */
+function templateRules(kind: string, settling: string): JsonObject[] {
+  const evaluated = isEvaluated(kind);
   const violated = `${COMPLIANCE} == 'NonCompliant'`;
   const health = rulesOf({
     waiting: [
@@ -39,23 +39,12 @@ function templateRules(kind: string, generation: string, settling: string): Json
 }
 
 // A ConfigurationPolicy is enforced as it is evaluated, well within the grace period. Installing an operator takes minutes.
-export const configurationPolicyRules = templateRules(
-  'ConfigurationPolicy',
-  'lastEvaluatedGeneration',
-  WAITS_FOR_COMPLIANCE,
-);
-export const operatorPolicyRules = templateRules(
-  'OperatorPolicy',
-  'observedGeneration',
-  `${WAITS_FOR_COMPLIANCE} || ${IS_ENFORCED}`,
-);
-
-const ofType = (conditions: readonly Condition[], wanted: string): Condition | undefined =>
-  conditions.find(({ type }) => type === wanted);
+export const configurationPolicyRules = templateRules('ConfigurationPolicy', WAITS_FOR_COMPLIANCE);
+export const operatorPolicyRules = templateRules('OperatorPolicy', `${WAITS_FOR_COMPLIANCE} || ${IS_ENFORCED}`);
 
 /** `conditions` are those that the agent has reported for the work's present generation. */
 export function reportOf(manifest: JsonObject, conditions: readonly Condition[]): PolicyReport | undefined {
-  const message = ofType(conditions, POLICY_REPORT)?.message;
+  const message = findCondition(conditions, POLICY_REPORT)?.message;
   return message === undefined ? undefined : parseReport(message, annotationOf(manifest, ANNOTATION.hash));
 }
 
@@ -110,7 +99,7 @@ export function templateState(manifest: WorkManifest, conditions: readonly Condi
   if (!isTemplate(template)) return undefined;
   const name = clip(`${manifest.kind} ${manifest.metadata.name}`, LIMITS.reasonChars / 4);
   const report = reportOf(template, conditions);
-  const [progressing, degraded] = [ofType(conditions, 'Progressing'), ofType(conditions, 'Degraded')];
+  const [progressing, degraded] = [findCondition(conditions, 'Progressing'), findCondition(conditions, 'Degraded')];
   // A revision of an earlier Rollwave has no report, and only these two conditions tell of its violation.
   const held = progressing?.status === 'True' && progressing.message === NOT_COMPLIANT;
   const violated = report ? !report.compliant : held && degraded?.status === 'True';

@@ -63,6 +63,13 @@ export type Condition = NonNullable<z.infer<typeof conditionsSchema>>[number];
 export type WorkManifest = z.infer<typeof manifestSchema>;
 export type ManifestReport = z.infer<typeof reportSchema>;
 
+export function findCondition(
+  conditions: readonly Condition[] | null | undefined,
+  type: string,
+): Condition | undefined {
+  return conditions?.find((it) => it.type === type);
+}
+
 /** The agent leaves out the namespace of a cluster-scoped resource even if the manifest gives one. */
 export function reportFor(
   reports: readonly ManifestReport[],

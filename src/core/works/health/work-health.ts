@@ -9,6 +9,7 @@ import { applyFailure, quotable, subjectOf, unmatchedRule, verdict } from './rea
 import {
   type Condition,
   expectedConditions,
+  findCondition,
   healthyStatus,
   type ManifestReport,
   REPORTED,
@@ -32,9 +33,6 @@ export const DELETING = verdict(
 /** A rule that cannot be evaluated yields False, which for Progressing and Degraded reads as success. */
 const RULE_FAULT = /^ConditionRule(\w*Error|Invalid)$/;
 const RULE_RAN = 'ConditionRuleEvaluated';
-
-const find = (conditions: Condition[] | null | undefined, type: string): Condition | undefined =>
-  conditions?.find((it) => it.type === type);
 
 function ruleFinding(manifest: WorkManifest, type: string, condition: Condition | undefined): Health | undefined {
   if (condition?.status === healthyStatus(type) && !RULE_FAULT.test(condition.reason)) return undefined;
@@ -79,10 +77,10 @@ const only = (...problems: Health[]): Findings => ({ problems, silent: [], templ
 
 function deliveryProblem(work: Work, manifest: WorkManifest, report: ManifestReport | undefined): Health | undefined {
   const { generation } = work.metadata;
-  const applied = find(report?.conditions, 'Applied');
+  const applied = findCondition(report?.conditions, 'Applied');
   if (!applied || (applied.observedGeneration ?? generation) !== generation) return AWAITING_AGENT;
   if (applied.status !== 'True') return applied.status === 'False' ? applyFailure(manifest, applied) : AWAITING_AGENT;
-  const available = find(report?.conditions, 'Available');
+  const available = findCondition(report?.conditions, 'Available');
   if (available?.status === 'True') return undefined;
   return verdict('NotAvailable', `${subjectOf(manifest)} is not on the cluster yet`, '', quotable(manifest, available));
 }
@@ -96,9 +94,11 @@ function addFindings(to: Findings, work: Work, manifest: WorkManifest, report: M
   if (problem) to.problems.push(problem);
   if (problem || !report || template?.violation) return;
   for (const type of expectedConditions(work, report.resourceMeta)) {
-    const condition = find(current, type);
+    const condition = findCondition(current, type);
     if (type === REPORTED && condition?.status === 'False' && condition.reason === RULE_RAN) {
-      const since = [find(report.conditions, 'Applied'), condition].map((each) => each?.lastTransitionTime ?? '');
+      const since = [findCondition(report.conditions, 'Applied'), condition].map(
+        (each) => each?.lastTransitionTime ?? '',
+      );
       to.silent.push({ note: `${subjectOf(manifest)}: ${condition.message}`, since });
       continue;
     }
@@ -200,9 +200,9 @@ function findingsOf(object: unknown): Findings {
   const work = parsed.data;
   if (work.metadata.deletionTimestamp) return only(DELETING);
   const current = work.status?.conditions?.filter((it) => it.observedGeneration === work.metadata.generation);
-  const says = (type: string, status: string): boolean => find(current, type)?.status === status;
-  if (!find(current, 'Applied')) {
-    if (find(work.status?.conditions, 'Complete')?.status !== 'True') return only(AWAITING_AGENT);
+  const says = (type: string, status: string): boolean => findCondition(current, type)?.status === status;
+  if (!findCondition(current, 'Applied')) {
+    if (findCondition(work.status?.conditions, 'Complete')?.status !== 'True') return only(AWAITING_AGENT);
     const fix = 'Delete it on the hub to have it written afresh.';
     return only(verdict('WorkComplete', 'The work is Complete, so the agent takes no more updates', fix));
   }

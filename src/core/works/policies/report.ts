@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../base/json.ts';
-import { bind, field, present, rule, STATUS } from '../health/cel.ts';
+import { bind, field, GENERATION, present, rule, STATUS } from '../health/cel.ts';
 import { groupOf, manifestKey } from '../manifest.ts';
 import { ANNOTATION } from '../spec.ts';
 import { END_MARK } from './template.ts';
@@ -23,8 +23,8 @@ const joined = (separator: string, values: readonly string[]): string =>
 const cut = (value: string, chars: number): string =>
   bind('t', value, `size(t) > ${chars} ? t.substring(0, ${chars}) : t`);
 
-export const isEvaluated = (generation: string): string =>
-  `${field(`s.${generation}`, '-1')} >= ${field('object.metadata.generation', '0')}`;
+export const isEvaluated = (kind: string): string =>
+  `${field(kind === 'OperatorPolicy' ? 's.observedGeneration' : 's.lastEvaluatedGeneration', '-1')} >= ${GENERATION}`;
 export const IS_ENFORCED = `${text('object.spec.remediationAction')} in ['enforce', 'Enforce']`;
 export const annotation = (key: string): string =>
   `(has(object.metadata.annotations) && '${key}' in object.metadata.annotations ? object.metadata.annotations['${key}'] : '')`;
@@ -68,7 +68,7 @@ const HAS_END_MARK = `(!('object-templates' in object.spec) ||
 /** With `toEndMark`, the template counts as evaluated only once its status lists the entry that ends it. */
 export function reportRule(kind: string, toEndMark = false): JsonObject {
   const operator = kind === 'OperatorPolicy';
-  const evaluated = isEvaluated(operator ? 'observedGeneration' : 'lastEvaluatedGeneration');
+  const evaluated = isEvaluated(kind);
   const lines = [
     annotation(ANNOTATION.hash),
     `${evaluated}${toEndMark ? ` && ${HAS_END_MARK}` : ''} ? ${text('s.compliant')} : ''`,

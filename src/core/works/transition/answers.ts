@@ -2,7 +2,14 @@ import { z } from 'zod';
 import { isJsonObject, type JsonObject, objectsAt } from '../../base/json.ts';
 import { ORPHANING_RULES, orphaningRules } from '../defaults/orphaning.ts';
 import { isForbidden } from '../health/reasons.ts';
-import { type Condition, type ManifestReport, reportFor, type Work, workSchema } from '../health/status-schema.ts';
+import {
+  type Condition,
+  findCondition,
+  type ManifestReport,
+  reportFor,
+  type Work,
+  workSchema,
+} from '../health/status-schema.ts';
 import {
   groupKind,
   type Identified,
@@ -102,7 +109,7 @@ export function answersOf(object: JsonObject, names: KindNames = kindNames([obje
 }
 
 export const conditionOf = ({ report }: Answer, type: string): Condition | undefined =>
-  report?.conditions?.find((condition) => condition.type === type);
+  findCondition(report?.conditions, type);
 
 export const isApplied = (answer: Answer): boolean => conditionOf(answer, 'Applied')?.status === 'True';
 
