@@ -31,7 +31,7 @@ export default {
     rule(
       'adapters-use-ports',
       'Adapters and reports import src/ports, and never a use case or an entry point.',
-      { path: '^src/(hub|github|store|plugins|notify|aws|render|charts|report|config)/' },
+      { path: '^src/(hub|github|store|plugins|notify|aws|net|render|charts|report|config)/' },
       { path: '^src/(pipeline|app|web|cli|sandbox)/' },
     ),
     rule(

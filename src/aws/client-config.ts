@@ -1,7 +1,7 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
 import { NodeHttpHandler } from '@smithy/node-http-handler';
-import { guardPool } from './connection-pool.ts';
+import { guardPool } from '../net/pooled-send.ts';
 
 export interface AwsTarget {
   region?: string;

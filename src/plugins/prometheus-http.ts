@@ -1,8 +1,8 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
 import { z } from 'zod';
-import { guardPool } from '../aws/connection-pool.ts';
 import { decodeJson } from '../core/base/json.ts';
+import { guardPool } from '../net/pooled-send.ts';
 import { OutageError } from '../ports/extensions.ts';
 import { messageOf } from '../ports/system.ts';
 import { CredentialsError } from './credential-errors.ts';

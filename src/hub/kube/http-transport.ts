@@ -2,8 +2,8 @@ import { type ClientRequest, request as httpRequest, type IncomingMessage } from
 import { request as httpsRequest } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { isLoopback } from '../../core/base/loopback.ts';
+import { closeIdle, trackIdle } from '../../net/idle-connections.ts';
 import { type Credentials, credentialSource } from './credentials.ts';
-import { closeAllIdle, closeLongIdle, noteIdle } from './idle-connections.ts';
 import type { Kubeconfig } from './kubeconfig.ts';
 import { type Proof, proofOf } from './proof.ts';
 import type { HubRequest, HubResponse, Transport } from './transport.ts';
@@ -14,6 +14,8 @@ export { type Kubeconfig, loadKubeconfig } from './kubeconfig.ts';
 export const REQUEST_TIMEOUT_MS = 10_000;
 /** A busy hub queues a watch for 15 s before its 429, whatever the request asks for. */
 const WATCH_OPENS_WITHIN_MS = 20_000;
+/** A load balancer may drop a connection without a word once it has been idle for a minute. */
+const IDLE_LIMIT_MS = 50_000;
 /** Token files rotate and the tokens of exec plugins expire. */
 const CREDENTIALS_KEPT_MS = 60_000;
 
@@ -62,7 +64,7 @@ function credentialCache(kubeconfig: Kubeconfig): { get(): Promise<Credentials>;
   };
   const read = async (): Promise<Credentials> => {
     const next = await source();
-    last = { ...next, agent: last?.identity === next.identity ? last.agent : next.agent.on('free', noteIdle) };
+    last = { ...next, agent: last?.identity === next.identity ? last.agent : trackIdle(next.agent) };
     return last;
   };
   const get = (): Promise<Credentials> => {
@@ -125,13 +127,14 @@ export function httpTransport(kubeconfig: Kubeconfig, options: HttpTransportOpti
         if (request.body) Object.assign(headers, { 'content-length': Buffer.byteLength(request.body) });
         if (late) return;
         agent = current.agent;
-        closeLongIdle(agent);
+        closeIdle(agent, IDLE_LIMIT_MS);
         const { method, signal } = request;
         outgoing = open({ hostname, port, path, method, headers, agent, signal }, (incoming) => {
           receive(incoming, current).then(resolve, reject);
         });
         outgoing.on('error', (error) => {
-          if (outgoing?.reusedSocket && !signal?.aborted) closeAllIdle(current.agent);
+          // Whatever killed one pooled connection has probably killed those that waited beside it.
+          if (outgoing?.reusedSocket && !signal?.aborted) closeIdle(current.agent);
           reject(error);
         });
         outgoing.end(request.body);
