@@ -24,7 +24,8 @@ export function onLambda<P extends Part, T>(
     (first) => readSettings({ env: process.env, getParameters: first ? waitingItsTurn(get, systemClock) : get }, parts),
     (settings) => {
       const store = openTable({ tableName: settings.tableName });
-      const dispatcher = spreadingDispatcher(lambdaFunctions({ prefix: settings.functionPrefix }), store);
+      const functions = lambdaFunctions({ prefix: settings.functionPrefix });
+      const dispatcher = spreadingDispatcher(functions, store, systemClock);
       return build(settings, { ...system, store, dispatcher, tuning: settings.tuning });
     },
   );

@@ -4,16 +4,19 @@ import type { RolloutKey } from '../core/model/spec.ts';
 import { hashInForce, hasTakenSpec } from '../core/repo-index/waiting-placements.ts';
 import type { Ports } from '../ports/index.ts';
 import { messageOf } from '../ports/system.ts';
+import { paced } from './paced.ts';
 
 const CONCURRENCY = 16;
+/** Each signal writes once to the due index, whose one partition takes 1,000 writes a second. */
+const SIGNALS_A_SECOND = 400;
 
 /** Stores a signal for each rollout before starting it, so that the tick makes up for a failed dispatch. */
 export async function wakeRollouts(
-  { store, dispatcher, log }: Pick<Ports, 'store' | 'dispatcher' | 'log'>,
+  { store, dispatcher, clock, log }: Pick<Ports, 'store' | 'dispatcher' | 'clock' | 'log'>,
   rollouts: readonly RolloutKey[],
 ): Promise<void> {
   if (rollouts.length === 0) return;
-  await pLimit(CONCURRENCY).map(rollouts, (rollout) => store.wake(rollout));
+  await paced(clock, SIGNALS_A_SECOND, rollouts, (rollout) => store.wake(rollout));
   await dispatcher.advance(rollouts).catch((error: unknown) => {
     log.warn('Could not dispatch some rollouts; the tick will', { rollouts: rollouts.length, error: messageOf(error) });
   });

@@ -1,15 +1,16 @@
-import pLimit from 'p-limit';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { Store } from '../ports/store.ts';
-import type { Dispatcher, Functions } from '../ports/system.ts';
+import type { Clock, Dispatcher, Functions } from '../ports/system.ts';
+import { paced } from './paced.ts';
 
-const CONCURRENCY = 16;
+/** A worker with nothing to do writes five times to the due index, whose one partition takes 1,000 writes a second. */
+const STARTS_A_SECOND = 100;
 
 /**
  * Gives each rollout an invocation of its own while there is room, and otherwise several to one. `advance` gets only half
  * of the concurrency, so that `api` can always answer a webhook, which GitHub would not send again.
  */
-export function spreadingDispatcher(functions: Functions, store: Pick<Store, 'due'>): Dispatcher {
+export function spreadingDispatcher(functions: Functions, store: Pick<Store, 'due'>, clock: Clock): Dispatcher {
   return {
     revise: () => functions.revise(),
     async advance(all: readonly RolloutKey[]): Promise<void> {
@@ -17,11 +18,8 @@ export function spreadingDispatcher(functions: Functions, store: Pick<Store, 'du
       const limit = Math.max(1, Math.floor(concurrency / 2));
       const count = Math.max(0, Math.min(all.length, limit - holders.length));
       const batches = Array.from({ length: count }, (_, batch) => all.filter((_, at) => at % count === batch));
-      const inTurn = pLimit(CONCURRENCY);
-      const started = await Promise.allSettled(
-        batches.map((rollouts) => inTurn(() => functions.advance({ rollouts, limit }))),
-      );
-      for (const result of started) if (result.status === 'rejected') throw result.reason;
+      const batchesASecond = (STARTS_A_SECOND * count) / all.length;
+      await paced(clock, batchesASecond, batches, (rollouts) => functions.advance({ rollouts, limit }));
     },
   };
 }

@@ -35,6 +35,7 @@ export interface Lease {
   readonly summary: RolloutSummary | undefined;
   /** The expiry is counted from before the request that last extended the lease. */
   readonly expiresAt: number;
+  /** It also renews the lease, unless that has nearly all of its time left. */
   save(state: RolloutState, summary: RolloutSummary): Promise<void>;
   renew(): Promise<void>;
   /** Gives the lease up, after deleting replaced chunks. Without `dueAt` the rollout is idle. */

@@ -7,6 +7,9 @@ import { type Blob, blobSchema, type Chunks, type Content } from './chunks.ts';
 import { migrateState } from './migrations/1-to-2.ts';
 import { ATTEMPTS, type Context, contended, type NewRecord, type Records, type Stored } from './records.ts';
 
+/** Moving the expiry writes twice to the due index, which all rollouts share, so a save leaves one this fresh alone. */
+const FRESH_SHARE = 0.9;
+
 export const headSchema = z.object({
   epoch: z.int(),
   /** Names the lease being held. The epoch cannot, because a restored table gives out old epochs again. */
@@ -69,7 +72,12 @@ export class TableLease implements Lease {
     this.#mayHaveOrphans = true;
     const blob = await this.#grant.chunks.write(String(this.epoch), encodeState(state), constants.Z_BEST_SPEED);
     this.#unanswered.set(blob.id, state);
-    await this.#write((head) => this.#extended({ ...head, blob, summary }));
+    const { context, leaseMs } = this.#grant;
+    await this.#write((head) => {
+      const extended = this.#extended({ ...head, blob, summary });
+      const isFresh = this.expiresAt - context.clock.now() > leaseMs * FRESH_SHARE;
+      return isFresh ? { ...extended, dueAt: this.expiresAt } : extended;
+    });
   }
 
   renew(): Promise<void> {

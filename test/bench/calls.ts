@@ -42,6 +42,13 @@ export async function benchCalls() {
   await longRun();
 }
 
+const busiestKeys = (units: Map<string, number>) =>
+  [...units]
+    .sort(([, a], [, b]) => b - a)
+    .slice(0, 3)
+    .map(([key, most]) => `${Math.round(most)} on ${key}`)
+    .join(', ');
+
 async function atScale(title: string, clusters: number, rollouts: number, minSuccessTime: string, thenMs: number) {
   const world = new Metered();
   const github = world.github.enforceLimits();
@@ -58,8 +65,8 @@ async function atScale(title: string, clusters: number, rollouts: number, minSuc
   figure("a rollout's view as JSON (limit 6 MB)", Buffer.byteLength(JSON.stringify(answer)));
   figure('longest invocation (limit 900 s)', seconds(world.largest.invocationMs));
   figure(`most invocations at once (limit ${world.concurrency})`, world.largest.invocations);
-  figure('most write units in a second, on one partition key (limit 1,000)', world.largest.writeUnits);
-  figure('most read units in a second, on one partition key (limit 3,000)', world.largest.readUnits);
+  figure('most write units in a second, on one partition key (limit 1,000)', busiestKeys(world.busiest.writeUnits));
+  figure('most read units in a second, on one partition key (limit 3,000)', busiestKeys(world.busiest.readUnits));
   figure('GitHub writes so far (limit 500 an hour)', used.githubWrites);
   figure('requests that GitHub refused', github.refused);
 }

@@ -51,7 +51,7 @@ export async function rollwave({ kube, names, kilobytes }: Course): Promise<Cont
     async deliver(tag, generation, answered) {
       const files = names.map((name) => [`rollouts/${name}.json`, JSON.stringify(replicaSet(name, tag, kilobytes))]);
       await repo.commit(Object.fromEntries(files));
-      await answered;
+      await Promise.race([answered, dev.ended.then(() => Promise.reject(new Error(dev.output())))]);
       while (true) {
         const { rollouts }: { rollouts: RolloutSummary[] } = await (await fetch(`${dev.url}/api/rollouts`)).json();
         if (rollouts.every(({ run }) => run?.number === generation && run.status === 'Succeeded')) return;

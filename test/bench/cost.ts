@@ -5,7 +5,7 @@ import { ASSUMPTIONS, bill, Metered, manifestOf, rolloutFiles } from './metered.
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 /** A resting rollout's slowest timer is this long, so a shorter sample would leave its wakes out. */
-const SAMPLE_HOURS = Number(process.env.BENCH_HOURS ?? 6);
+const SAMPLE_HOURS = 6;
 const CLUSTERS = 500;
 const OFFLINE = Array.from({ length: 10 }, (_, at) => `cluster-${at * 51}`);
 

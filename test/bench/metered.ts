@@ -30,7 +30,9 @@ const nothing = () => ({
 /** A deployment on virtual time that counts what it would be billed for. */
 export class Metered extends World {
   used = nothing();
-  largest = { item: 0, invocationMs: 0, invocations: 0, readUnits: 0, writeUnits: 0 };
+  largest = { item: 0, invocationMs: 0, invocations: 0 };
+  /** The most units that each partition key has taken in one second. */
+  busiest = { readUnits: new Map<string, number>(), writeUnits: new Map<string, number>() };
   #running = 0;
   #thisSecond = { second: 0, units: new Map<string, number>() };
 
@@ -92,7 +94,7 @@ export class Metered extends World {
     if (second !== this.#thisSecond.second) this.#thisSecond = { second, units: new Map() };
     const total = (this.#thisSecond.units.get(`${kind} ${pk}`) ?? 0) + amount;
     this.#thisSecond.units.set(`${kind} ${pk}`, total);
-    this.largest[kind] = Math.max(this.largest[kind], total);
+    this.busiest[kind].set(pk, Math.max(this.busiest[kind].get(pk) ?? 0, total));
     this.used.table += calls;
     this.used[kind] += amount;
   }

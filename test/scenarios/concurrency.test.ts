@@ -68,6 +68,16 @@ it('gives back the invocations that two dispatchers have started beyond the limi
   expect(tags('c')).toHaveLength(8);
 });
 
+it('starts 100 rollouts a second, so that their leases do not overrun the due index', async () => {
+  const story = new NewAccount({ groups: { one: ['a'] }, strategy });
+  story.concurrency = 1_000;
+  await story.merge({ 'rollouts/placement.json': placement(['one']), ...filesOf(named('app', 120), 'v1') });
+  await story.clock.advance(500);
+  expect(story.running).toBe(100);
+  await story.wait('1s');
+  expect([story.running, story.hub.list('ManifestWork', 'a').length]).toEqual([120, 120]);
+});
+
 /** `advance` gets one invocation, and the plugin's Begin takes longer than a worker's turn. */
 class SlowPlugin extends Story {
   override concurrency = 2;

@@ -125,7 +125,7 @@ export class Deployment {
       hub: createHub({ transport, clock, log }),
       github: faultyGitHub(invocation, this.#services.github(invocation)),
       notifiers: [],
-      dispatcher: spreadingDispatcher(functions, store),
+      dispatcher: spreadingDispatcher(functions, store, clock),
       clock,
       log,
       tuning: TUNING,

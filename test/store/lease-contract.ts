@@ -28,6 +28,18 @@ export function leaseContract(open: OpenRig) {
     expect(leases.filter(Boolean)).toHaveLength(1);
   });
 
+  it('renews a lease with a save, unless it is fresh, so that quick saves do not write to the due index', async () => {
+    const { store, clock } = await open();
+    const lease = await mustAcquire(store);
+    const first = lease.expiresAt;
+    await clock.advance(1_000);
+    await lease.save(stateOf('a'), summaryOf('a'));
+    expect(lease.expiresAt).toBe(first);
+    await clock.advance(4_000);
+    await lease.save(stateOf('b'), summaryOf('b'));
+    expect(lease.expiresAt).toBe(first + 5_000);
+  });
+
   it('fences out a holder whose lease was taken over, and sweeps what it left', async () => {
     const { store, worker, clock, chunkCount } = await open();
     const frozen = await mustAcquire(store);

@@ -34,6 +34,7 @@ export async function startDev(args: string[], nodeArgs: string[] = [], cli = CL
     url,
     pid: child.pid,
     output: () => output,
+    ended,
     /** The rollout as `rollwave status --json` gives it, or an error's body before there is one. */
     view: async (rollout: string) => (await fetch(`${url}/api/rollouts/${rollout}`)).json(),
     async stop(signal: NodeJS.Signals = 'SIGTERM') {

@@ -90,6 +90,7 @@ export class World {
           concurrency: async () => this.concurrency,
         },
         store,
+        clock,
       ),
       tools: this.tools,
       clock,

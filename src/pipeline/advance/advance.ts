@@ -24,7 +24,8 @@ export interface AdvanceOptions {
 
 /** No `revise` lives this long, so none is about to add an older revision to the index. */
 const REVISION_GRACE_MS = 900_000;
-const MIN_TIME_LEFT_MS = 60_000;
+/** With less time left than this, an invocation starts no further worker. */
+export const MIN_TIME_LEFT_MS = 60_000;
 
 /**
  * Deletes the revisions that the history has dropped, and the mutations that no cluster has or could be rolled back to.

@@ -2,6 +2,7 @@ import type { RolloutKey } from '../../core/model/spec.ts';
 import { type Batch, messageOf } from '../../ports/system.ts';
 import { InterruptibleSleep } from '../interruptible-sleep.ts';
 import { clusterCount } from '../tick/note.ts';
+import { MIN_TIME_LEFT_MS } from './advance.ts';
 import type { AdvancePorts } from './worker.ts';
 import { WorkerPool } from './worker-pool.ts';
 
@@ -9,8 +10,6 @@ import { WorkerPool } from './worker-pool.ts';
 const CLUSTERS_AT_ONCE = 10_000;
 const ROLLOUTS_AT_ONCE = 20;
 const POLL_MS = 5_000;
-/** With less time left than this, no further rollout is taken up. */
-const MIN_TIME_LEFT_MS = 60_000;
 
 async function poolSize({ store }: AdvancePorts): Promise<number> {
   const clusters = (await clusterCount(store)) ?? CLUSTERS_AT_ONCE / 4;
@@ -39,7 +38,7 @@ export async function advanceBatch(ports: AdvancePorts, { rollouts, limit }: Bat
     await pause.sleep(clock, POLL_MS);
     if (pool.busy === 0) break;
     if (leaveBy - clock.now() < MIN_TIME_LEFT_MS) {
-      pool.advanceDue([]);
+      pool.forgetWaiting();
       continue;
     }
     const due = await store.due().catch(() => undefined);
@@ -47,7 +46,7 @@ export async function advanceBatch(ports: AdvancePorts, { rollouts, limit }: Bat
     // Two dispatchers can each start the last invocation, because neither sees the other's until it holds a lease.
     if (due.holders.indexOf(store.holder) >= limit) await pool.stop();
     else if (due.holders.length >= limit) pool.advanceDue(due.rollouts.map(({ rollout }) => rollout));
-    else pool.advance([]);
+    else pool.makeRoom();
   }
   if (failures.length > 0) throw failures[0];
 }

@@ -47,18 +47,30 @@ export class WorkerPool {
       else this.#waiting.add(rollout);
     }
     this.#fill();
-    this.#makeRoom();
+    this.makeRoom();
   }
 
   /** Takes up all that is due, and forgets the rollouts that another process has taken up meanwhile. */
   advanceDue(rollouts: readonly RolloutKey[]): void {
-    this.#waiting.clear();
+    this.forgetWaiting();
     this.advance(rollouts);
+  }
+
+  forgetWaiting(): void {
+    this.#waiting.clear();
+  }
+
+  /** Cuts overdue workers short for the waiting rollouts. Theirs are then due from now, and so behind those that waited. */
+  makeRoom(): void {
+    const now = this.#ports.clock.now();
+    const sliceOf = (job: Job): number => (this.#workers.get(job)?.isCalling ? CALLING_SLICE_MS : TIME_SLICE_MS);
+    const overdue = [...this.#jobs.running.values()].filter((job) => now - job.startedAt >= sliceOf(job));
+    for (const { leave } of overdue.slice(0, this.#waiting.size)) leave.abort();
   }
 
   /** Resolves once every worker has saved its state and given up its lease. */
   stop(): Promise<void> {
-    this.#waiting.clear();
+    this.forgetWaiting();
     return this.#jobs.stop();
   }
 
@@ -79,13 +91,5 @@ export class WorkerPool {
         advance(this.#ports, rollout, { ...shared, onWorker: (it) => this.#workers.set(job, it) }),
       );
     });
-  }
-
-  /** A worker that is cut short leaves its rollout due from now, and so behind those that were waiting. */
-  #makeRoom(): void {
-    const now = this.#ports.clock.now();
-    const sliceOf = (job: Job): number => (this.#workers.get(job)?.isCalling ? CALLING_SLICE_MS : TIME_SLICE_MS);
-    const overdue = [...this.#jobs.running.values()].filter((job) => now - job.startedAt >= sliceOf(job));
-    for (const { leave } of overdue.slice(0, this.#waiting.size)) leave.abort();
   }
 }

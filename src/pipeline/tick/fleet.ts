@@ -75,15 +75,15 @@ export async function watchFleet(ports: FleetPorts, look: FleetLook, last: Fleet
     const keys = revision === null ? [] : placementKeys(spec);
     for (const key of keys) {
       const { specVersion = '', decisionsVersion = '' } = look.placements.get(key) ?? {};
-      placements[key] = [specVersion, decisionsVersion];
+      placements[key] = { specVersion, decisionsVersion };
     }
-    const [before, now] = [keys.map((key) => last?.placements[key]), keys.map((key) => placements[key])];
-    const [edited, rescheduled] = [0, 1].map((part) => now.some((each, at) => each?.[part] !== before[at]?.[part]));
+    const hasNew = (part: 'specVersion' | 'decisionsVersion'): boolean =>
+      keys.some((key) => placements[key]?.[part] !== last?.placements[key]?.[part]);
     const waits = working.has(rollout) || timed.has(rollout);
-    const fleetChanged = rescheduled || (clusters.changed.size > 0 && (keys.length > 0 || waits));
+    const fleetChanged = hasNew('decisionsVersion') || (clusters.changed.size > 0 && (keys.length > 0 || waits));
     const worksChanged = !!works && (works.rollouts?.has(rollout) ?? true);
     const runChanged = waits && (worksChanged || version !== last?.index);
-    const certain = edited || waited.has(rollout);
+    const certain = hasNew('specVersion') || waited.has(rollout);
     if (!certain && !fleetChanged && !runChanged) continue;
     const names = revision === null ? [] : spec.placements.map(({ name }) => name);
     if (working.has(rollout)) postponed.push(rollout);

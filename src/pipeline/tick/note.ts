@@ -15,8 +15,7 @@ export type ClustersSeen = z.infer<typeof clustersSeen>;
 
 const fleetSeen = z.object({
   index: z.number(),
-  /** The versions of each Placement's spec and of its decisions. */
-  placements: z.record(z.string(), z.tuple([z.string(), z.string()])),
+  placements: z.record(z.string(), z.object({ specVersion: z.string(), decisionsVersion: z.string() })),
   clusters: clustersSeen,
   works: z.string().optional(),
   /** These had a worker when something changed, which may have left just before it saw that. They are woken afterwards. */
