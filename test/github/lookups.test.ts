@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { authorsOf } from '../../src/core/model/revision.ts';
 import { checkMerges } from '../../src/doctor/github-checks.ts';
 import { ServiceError } from '../../src/ports/system.ts';
 import { canaryFirst, perGroup } from '../support/config-files.ts';
@@ -69,6 +70,15 @@ describe('a lookup that fails at GitHub', () => {
     await revise();
     expect(await index()).toMatchObject({ commit, result: { changed: ['apps/cart', 'apps/web'] } });
     expect(await doctor()).toBe('ok');
+  });
+
+  it("keeps the author of a merge whose files it never gets, beside the next merge's", async () => {
+    const { site, merge, revise, index } = await withTwoRollouts();
+    const earlier = await merge(rolloutFiles('cart', 'v2'), 'Ship the cart', 'Alice');
+    await merge(rolloutFiles('web', 'v2'), 'Ship the web', 'bob');
+    site.faults.failing = { url: new RegExp(`trees/${earlier.commit}`), status: 422 };
+    await revise();
+    expect(authorsOf((await index()).rollouts['apps/cart'].change)).toEqual(['bob', 'alice']);
   });
 
   it('costs nothing if it is brief', async () => {
@@ -147,6 +157,19 @@ describe('a pull request that GitHub links late', () => {
     await story.wait('3m');
     expect((await story.run()).change).toMatchObject({ pullRequest, author: 'developer' });
     expect(story.fleet()).toEqual({ lab: 'v2', p1: 'v2' });
+  });
+
+  it('bars a coauthor from approving under preventSelfApproval', async () => {
+    const story = await gated();
+    const { repo } = story.github;
+    const { describe } = repo;
+    repo.describe = async (commit) => ({ ...(await describe(commit)), author: 'other', coauthors: ['Developer'] });
+    await story.release('v2');
+    await story.wait('2m');
+    await story.press(story.check('wave 2: prod'), 'approve', 'developer');
+    await story.wait('1m');
+    expect(story.fleet()).toEqual({ lab: 'v2', p1: 'v1' });
+    expect(story.check('run').summary).toContain('wrote this change');
   });
 
   it('lets nobody approve under preventSelfApproval while GitHub will not say who wrote the change', async () => {

@@ -72,8 +72,15 @@ export interface Change {
   title: string;
   /** The login of the pull request's author, or else of the commit's, if GitHub knows either. */
   author?: string;
+  /** These people made the merges just before it whose files GitHub would not serve, so it may hold their changes. */
+  coauthors?: string[];
   pullRequest?: number;
   /** GitHub has yet to say anything of the commit, so anyone may be its author. */
   undescribed?: true;
   at: number;
+}
+
+/** Gives the logins, in lower case, of everyone who may have written the change. */
+export function authorsOf({ author, coauthors = [] }: Change): string[] {
+  return [...(author ? [author] : []), ...coauthors].map((login) => login.toLowerCase());
 }

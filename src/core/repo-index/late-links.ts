@@ -21,7 +21,8 @@ export function completed(change: Change, later: readonly Change[]): Change {
     ({ commit, pullRequest, undescribed }) =>
       commit === change.commit && (pullRequest !== undefined || (change.undescribed && !undescribed)),
   );
-  return known ? { ...known, at: change.at } : change;
+  const { at, coauthors } = change;
+  return known ? { ...known, at, ...(coauthors && { coauthors }) } : change;
 }
 
 /** Adds the commits among `read` that lack a pull request, and drops those that no rollout's change comes from. */

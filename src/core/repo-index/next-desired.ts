@@ -1,6 +1,6 @@
 import { contentHash, valueAt } from '../base/json.ts';
 import type { Desired, OwnedObjects, PlacementDocument, RepoIndex } from '../model/desired.ts';
-import { BUILDER_VERSION, type Change } from '../model/revision.ts';
+import { authorsOf, BUILDER_VERSION, type Change } from '../model/revision.ts';
 import { placementKeys, type RolloutKey, type RolloutSpec } from '../model/spec.ts';
 import { orphanedAfter } from '../ownership/orphans.ts';
 import { hasGates, weakening } from '../waves/gates.ts';
@@ -68,12 +68,13 @@ function deliveryAfter(old: Desired | undefined, spec: RolloutSpec, repo: RepoAt
   const regrouped = old.grouping !== grouping;
   const edited = regrouped || contentHash(old.spec) !== contentHash(spec);
   const reselected = selectionOf(old.spec, formerPlacements) !== selectionOf(spec, placements);
-  const weakener = edited && (regrouped || weakening(old.spec, spec)) ? change.author?.toLowerCase() : undefined;
+  const weakeners = edited && (regrouped || weakening(old.spec, spec)) ? authorsOf(change) : [];
   const waits = old.heldPlacements || weakening(old.spec, spec) || (regrouped && hasGates(old.spec));
   const used = [...(old.heldPlacements ?? []), ...placementKeys(old.spec), ...placementKeys(spec)];
   const newDefaults = edited ? old.builder !== BUILDER_VERSION : old.newDefaults;
   const selectionChange = reselected ? change : old.selectionChange;
-  const weakenedBy = weakener ? { ...old.weakenedBy, [weakener]: change.commit } : old.weakenedBy;
+  const weakenedNow = Object.fromEntries(weakeners.map((login) => [login, change.commit]));
+  const weakenedBy = weakeners.length > 0 ? { ...old.weakenedBy, ...weakenedNow } : old.weakenedBy;
   return {
     spec,
     grouping,

@@ -36,7 +36,8 @@ async function changeAt(
 
 /**
  * Loads the config as each other pull request between `known` and `head` left it, newest first. Changed paths would not
- * do: only the content shows who changed a workload or weakened a gate.
+ * do: only the content shows who changed a workload or weakened a gate. Where GitHub does not serve a merge's files, its
+ * author is added to the `coauthors` of the next merge, which may be `head`.
  */
 async function earlierMerges(
   ports: Pick<RevisePorts, 'github' | 'clock'>,
@@ -55,6 +56,10 @@ async function earlierMerges(
     const counts = change.undescribed || !seen.has(change.pullRequest);
     const config = counts && (await optional("an earlier merge's files", load(commit)));
     if (config) merges.push({ ...withoutContent(config), change });
+    else if (counts && change.author) {
+      const next = merges.at(-1)?.change ?? head;
+      next.coauthors = [...(next.coauthors ?? []), change.author];
+    }
     seen.add(change.pullRequest);
     commit = await parentOf(commit);
   }

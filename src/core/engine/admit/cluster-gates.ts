@@ -1,7 +1,7 @@
 import type { GroupPlace } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
-import type { Change } from '../../model/revision.ts';
+import { authorsOf, type Change } from '../../model/revision.ts';
 import type { Group, Run } from '../../model/run.ts';
 import {
   approvalHold,
@@ -84,5 +84,5 @@ function mergesBehindStable({ cursor, input }: Draft): { change?: Change; author
   const released = cursor.history.find(({ hash }) => hash === cursor.stable)?.change;
   const edited = input.desired?.selectionChange;
   const change = edited && edited.at >= (released?.at ?? 0) ? edited : released;
-  return { change, authors: released?.author ? [released.author.toLowerCase()] : [] };
+  return { change, authors: released ? authorsOf(released) : [] };
 }

@@ -4,7 +4,7 @@ import { type ClusterEntry, isFailure } from '../../model/cluster-entry.ts';
 import type { Command } from '../../model/command.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import type { Gate } from '../../model/hold.ts';
-import type { Change } from '../../model/revision.ts';
+import { authorsOf, type Change } from '../../model/revision.ts';
 import { type Group, groupOfCluster, isOpen, placementOfGroup, type Run } from '../../model/run.ts';
 import { groupGateId, isApproved, isBehindGate, isGated, isListed, isStableGate } from '../../waves/gates.ts';
 import { groupLabel } from '../../waves/run-waves.ts';
@@ -39,7 +39,7 @@ function refuseApprover(
   if (kind === 'upgrade') return undefined;
   if (preventSelfApproval && change.undescribed)
     return refuse('GitHub has yet to say who wrote this change. Try later.');
-  if (preventSelfApproval && [change.author?.toLowerCase(), ...authors].includes(actor.login.toLowerCase())) {
+  if (preventSelfApproval && [...authorsOf(change), ...authors].includes(actor.login.toLowerCase())) {
     return refuse(`${actor.login} wrote this change, so someone else has to approve it.`);
   }
   return undefined;
