@@ -31,6 +31,7 @@ export async function floor({ kube, names, kilobytes, waves }: Course): Promise<
     Promise.race([once(child, 'message'), ended.then(() => Promise.reject(new Error('The floor died.')))]);
   await reply();
   return {
+    pid: child.pid,
     deliver(tag, generation) {
       child.send({ tag, generation, kilobytes, waves } satisfies FloorOrder);
       return reply();

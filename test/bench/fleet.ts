@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import pLimit from 'p-limit';
 import { pathOf } from '../../src/hub/kube/objects.ts';
 import type { Transport } from '../../src/hub/kube/transport.ts';
@@ -8,6 +7,7 @@ import { evenGroups, seedFleet, startAgent } from '../real/servers/kube-fleet.ts
 import { audited, gapsBetween } from './audit.ts';
 import { type Contender, type Course, floor, ocm, rollwave } from './contenders.ts';
 import { figure, heading, median, seconds } from './figures.ts';
+import { cpuSeconds, peakMegabytes } from './usage.ts';
 import { NAMESPACE, PLACEMENT } from './workload.ts';
 
 export interface Shape {
@@ -54,14 +54,10 @@ class Timeline {
   }
 }
 
-function peakMegabytes(pid: number | undefined) {
-  const status = pid && process.platform === 'linux' ? readFileSync(`/proc/${pid}/status`, 'utf8') : '';
-  return Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]) / 1024;
-}
-
 async function race(course: Course, start: (course: Course) => Promise<Contender>, timeline: Timeline) {
   const contender = await start(course);
   try {
+    const cpuBefore: Record<string, number> = cpuSeconds(contender.pid);
     const phases = [];
     for (const generation of [1, 2]) {
       const answered = timeline.restart();
@@ -91,6 +87,9 @@ async function race(course: Course, start: (course: Course) => Promise<Contender
       gap,
       agentGap,
       writes,
+      cpu: Object.entries(cpuSeconds(contender.pid)).map(
+        ([name, used]) => `${name} ${(used - (cpuBefore[name] ?? 0)).toFixed(1)} s`,
+      ),
       memory: peakMegabytes(contender.pid),
     };
   } finally {
@@ -133,6 +132,7 @@ export async function benchFleet({ rollouts, clusters, waves, kilobytes, rounds 
           `round ${round}, ${name}`,
           `${times}, ${result.writes} writes, first after ${result.lead.toFixed(0)} ms${rollouts === 1 ? gaps : ''}${memory}`,
         );
+        figure('  CPU', result.cpu.join(', '));
       }
     }
     agent.stop();
