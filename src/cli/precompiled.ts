@@ -16,8 +16,5 @@ export function offlineScript(): Script {
 }
 
 export function precompiledProgram(): typeof Program {
-  const program = offlineScript().runInThisContext()({}, require, import.meta.url, console);
-  // Node 20 optimises so early that this takes a third of a short run's CPU. Later versions do not have the flag.
-  if (process.versions.node.startsWith('20.')) require('node:v8').setFlagsFromString('--interrupt-budget=1500000');
-  return program;
+  return offlineScript().runInThisContext()({}, require, import.meta.url, console);
 }

@@ -13,6 +13,9 @@ export function trackIdle<T extends Agent>(agent: T): T {
  * not do, because Lambda can begin an invocation before the timers that fell due while the process was frozen.
  */
 export function closeIdle({ freeSockets }: Agent, limitMs = Number.NEGATIVE_INFINITY): void {
-  for (const socket of Object.values(freeSockets).flatMap((sockets) => sockets ?? []))
-    if (Date.now() - (idleSince.get(socket) ?? 0) >= limitMs) socket.destroy();
+  for (const sockets of Object.values(freeSockets)) {
+    // The agent lists them in the order in which they became idle.
+    const firstKept = sockets?.findIndex((socket) => Date.now() - (idleSince.get(socket) ?? 0) < limitMs) ?? 0;
+    for (const socket of sockets?.slice(0, firstKept < 0 ? undefined : firstKept) ?? []) socket.destroy();
+  }
 }

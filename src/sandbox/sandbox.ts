@@ -31,6 +31,12 @@ const LOCAL_TUNING: Partial<Tuning> = {
   inboxPollMs: 1_000,
 };
 
+/**
+ * The stand-in has no rate limits, and knows a token at once. Posts still take turns, five times as fast as a deployment's,
+ * so that with many rollouts the checks skip to their latest state and leave the CPU to the hub's writes.
+ */
+const LOCAL_GITHUB = { writeSpacingMs: 200, newTokenMs: 0 };
+
 export interface SandboxOptions {
   repoDir: string;
   log: Log;
@@ -111,9 +117,8 @@ async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omi
   const ports = {
     store,
     hub: createHub({ transport, clock, log }),
-    // The stand-in has no rate limits.
     github: {
-      ...createGitHub({ repository, branch, baseUrl: site.url, auth, clock, log, writeSpacingMs: 0, newTokenMs: 0 }),
+      ...createGitHub({ repository, branch, baseUrl: site.url, auth, clock, log, ...LOCAL_GITHUB }),
       quota: undefined,
     },
     notifiers: [],
