@@ -37,6 +37,19 @@ describe('a window', () => {
     expect(story.writes).toHaveLength(3);
   });
 
+  it('binds a cluster that moves into its group while a withdrawal waits for approval', async () => {
+    const story = await onV1({ groups, strategy: perGroup(), spec: { windows: [closed({ groups: ['prod'] })] } });
+    await story.merge({ [FILES.rollout]: null, [FILES.manifest]: null });
+    await story.wait('10m');
+    story.hub.setLabels('lab', { 'in-stores': 'yes', group: 'prod' });
+    await story.wait('10m');
+    await story.comment('/rollwave approve');
+    await story.wait('1h');
+    expect(story.fleet()).toEqual({ lab: 'v1', p1: 'v1', p2: 'v1' });
+    await story.wait('2h');
+    expect(story.hub.list('ManifestWork')).toEqual([]);
+  });
+
   it('holds every start when its group is renamed on the hub alone', async () => {
     const story = await onV1({ groups, strategy: perGroup(), spec: { windows: [closed({ groups: ['prod'] })] } });
     await story.merge({ [FILES.placement]: null });

@@ -10,7 +10,7 @@ import { targetOf } from '../model/target.ts';
  * as digests in the rollout's summary.
  */
 export interface Interest<T = readonly string[]> {
-  /** Each cluster with its Placement and group, as `memberLine` writes them. A withdrawal follows no Placement. */
+  /** Each cluster with its Placement and group, as `memberLine` writes them. No cluster joins or leaves a withdrawal. */
   members: T;
   /** It matters when one of these clusters drops, returns or is relabelled. */
   awaited: T;

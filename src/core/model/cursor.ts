@@ -111,7 +111,7 @@ export function holdsOf({ fleetHold, run, queued }: Cursor): Hold[] {
 export function isLate(cursor: Cursor, entry: ClusterEntry): boolean {
   const { run, stable } = cursor;
   const { assignment, presence } = entry;
-  // A cluster that has only dropped out while offline is not late. After a withdrawal the Placements are no longer read.
+  // A cluster that has only dropped out while offline is not late. After a withdrawal no cluster joins or leaves.
   const mayBeLeaving = presence.is === 'left' || (presence.is === 'offline' && presence.afterEdit === true);
   return (
     assignment?.catchingUpSince !== undefined ||

@@ -44,11 +44,22 @@ function awaitedEdit(draft: Draft, name: string, seen: PlacementView): string | 
   return hasPassedGate || !seen.ready || !cursor.placements[name] ? wait?.reason : undefined;
 }
 
+/** A cluster belongs to the last Placement that selects it. */
+export function placesIn(selections: ReadonlyMap<string, Selection>): Map<string, GroupPlace> {
+  const places = new Map<string, GroupPlace>();
+  for (const [placement, { groups }] of selections) {
+    for (const { index, name, clusters } of groups) {
+      const place = { placement, index, name };
+      for (const cluster of clusters) places.set(cluster, place);
+    }
+  }
+  return places;
+}
+
 /** Returns what the Placements select and, if that cannot be acted on yet, the reason. */
 export function trackPlacements(draft: Draft, view: FleetView): Selected & { problem?: string } {
   const { cursor } = draft;
   const selections = new Map<string, Selection>();
-  const places = new Map<string, GroupPlace>();
   const problems: string[] = [];
   for (const { name } of cursor.spec.placements) {
     const seen = view.placements.get(name) ?? { ready: false, reason: `Placement ${name} has not been read yet.` };
@@ -61,14 +72,9 @@ export function trackPlacements(draft: Draft, view: FleetView): Selected & { pro
     } else if (trackSteadiness(draft, name, seen) === 'steady') selections.set(name, seen);
     else problems.push(`Placement ${name} was changed; waiting until its decisions have been steady for 10 s.`);
   }
-  if (problems.length > 0) return { selections, places, problem: problems.join(' ') };
+  if (problems.length > 0) return { selections, places: new Map(), problem: problems.join(' ') };
 
-  for (const [placement, { groups }] of selections) {
-    for (const { index, name, clusters } of groups) {
-      const place = { placement, index, name };
-      for (const cluster of clusters) places.set(cluster, place);
-    }
-  }
+  const places = placesIn(selections);
   if (places.size <= LIMITS.clustersPerRollout) return { selections, places };
   const problem = `The placements select ${places.size} clusters, and the limit is ${LIMITS.clustersPerRollout}. Split the rollout.`;
   return { selections, places, problem };
