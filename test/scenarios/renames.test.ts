@@ -60,6 +60,20 @@ describe('a renamed rollout', () => {
     expect(story.writes).toEqual(['lab=c1', 'p1=c1', 'p2=c1']);
   });
 
+  it('asks at the old gate for a cluster that has moved behind it since the rename', async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    await story.merge(owner('web', [cart], {}, GATED));
+    await story.wait('1m');
+    await story.merge(renamed({ windows: [{ kind: 'Deny', from: '2027-01-01', to: '2027-01-04T12:00:00' }] }));
+    await story.wait('10m');
+    story.hub.setLabels('lab', { 'in-stores': 'yes', group: 'prod' });
+    await story.wait('4h');
+    expect(story.writes).toEqual([]);
+    await story.comment('/rollwave approve apps/shop prod');
+    await story.wait('5m');
+    expect(story.writes).toEqual(['lab=c1', 'p1=c1', 'p2=c1']);
+  });
+
   it('asks once if it has the same gate', async () => {
     const story = await Owners.with(owner('web', [cart]));
     await story.merge(owner('web', [cart], {}, GATED));
