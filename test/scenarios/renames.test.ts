@@ -74,6 +74,18 @@ describe('a renamed rollout', () => {
     expect(story.writes).toEqual(['lab=c1', 'p1=c1', 'p2=c1']);
   });
 
+  it('asks there too while the old name has yet to learn of the move', async () => {
+    const story = await Owners.with(owner('web', [cart]));
+    await story.merge(owner('web', [cart], {}, GATED));
+    await story.wait('1m');
+    const opensAt = '2027-01-04T12:00:00';
+    await story.merge(renamed({ windows: [{ kind: 'Deny', from: '2027-01-01', to: opensAt }] }));
+    await story.clock.advance(Date.parse(`${opensAt}Z`) - story.clock.now() - 2_000);
+    story.hub.setLabels('lab', { 'in-stores': 'yes', group: 'prod' });
+    await story.wait('1h');
+    expect(story.writes).toEqual([]);
+  });
+
   it('asks once if it has the same gate', async () => {
     const story = await Owners.with(owner('web', [cart]));
     await story.merge(owner('web', [cart], {}, GATED));

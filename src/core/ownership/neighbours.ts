@@ -1,4 +1,4 @@
-import { type ClusterEntry, hasLeft, hasPassed, revisionOf } from '../model/cluster-entry.ts';
+import { type ClusterEntry, type GroupPlace, hasLeft, hasPassed, revisionOf } from '../model/cluster-entry.ts';
 import type { Cursor } from '../model/cursor.ts';
 import type { Desired, OwnedObjects } from '../model/desired.ts';
 import { isOpen } from '../model/run.ts';
@@ -11,8 +11,8 @@ import { deletedBetween, isSameEverywhere } from './objects.ts';
 export interface Neighbour {
   /** This is missing until it has been read, and null if the rollout has yet to get a cursor. */
   cursor?: Cursor | null;
-  /** The clusters in its Placements' decisions. This is missing while one of them is not ready. */
-  selected?: ReadonlySet<string>;
+  /** The clusters in its Placements' decisions, each with its group. This is missing while one of them is not ready. */
+  selected?: ReadonlyMap<string, GroupPlace>;
 }
 
 export interface Neighbourhood {

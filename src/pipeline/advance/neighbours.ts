@@ -1,5 +1,5 @@
 import { groupBy } from '../../core/base/group-by.ts';
-import { clustersAlreadyOnRevision } from '../../core/engine/index.ts';
+import { clustersAlreadyOnRevision, placesToday } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import { HOLD_KINDS } from '../../core/model/hold.ts';
@@ -32,7 +32,7 @@ export class Neighbours {
   #targets = new Map<string, Target>();
   #scope = '[]';
   #cursors = new Map<RolloutKey, Cursor | null>();
-  readonly #selections = new Map<RolloutKey, { views: unknown; selected: Set<string> | undefined }>();
+  readonly #selections = new Map<RolloutKey, { views: unknown; selected: Neighbour['selected'] }>();
   #staleAt = Number.NEGATIVE_INFINITY;
 
   constructor(ports: Pick<Ports, 'hub' | 'store' | 'clock'>, revisions: Revisions, onChange: () => void) {
@@ -158,15 +158,12 @@ export class Neighbours {
     this.#selections.clear();
   }
 
-  #selected(key: RolloutKey): Set<string> | undefined {
+  #selected(key: RolloutKey): Neighbour['selected'] {
     const spec = this.#specs.get(key);
     const view = spec && this.#targets.get(spec.namespace)?.observe();
     if (!spec || !view?.reachable) return undefined;
-    if (this.#selections.get(key)?.views !== view.placements) {
-      const views = spec.placements.map(({ name }) => view.placements.get(name));
-      const selected = views.every((each) => each?.ready) ? new Set(clustersIn(views)) : undefined;
-      this.#selections.set(key, { views: view.placements, selected });
-    }
+    if (this.#selections.get(key)?.views !== view.placements)
+      this.#selections.set(key, { views: view.placements, selected: placesToday(spec, view) });
     return this.#selections.get(key)?.selected;
   }
 }

@@ -4,7 +4,13 @@ import type { Desired } from '../../model/desired.ts';
 import type { Hold } from '../../model/hold.ts';
 import { isOpen } from '../../model/run.ts';
 import { type RolloutKey, sharePlacement } from '../../model/spec.ts';
-import { isApplied, mayOutlast, type Neighbourhood, type Relations } from '../../ownership/neighbours.ts';
+import {
+  isApplied,
+  mayOutlast,
+  type Neighbour,
+  type Neighbourhood,
+  type Relations,
+} from '../../ownership/neighbours.ts';
 import { deletedBetween, describeObjects } from '../../ownership/objects.ts';
 import type { Draft } from '../draft.ts';
 import { STEADY_MS } from '../observe/placements.ts';
@@ -20,7 +26,7 @@ interface Receiver {
   rollout: RolloutKey;
   desired: Desired;
   cursor: Cursor | null | undefined;
-  selected: ReadonlySet<string> | undefined;
+  selected: Neighbour['selected'];
   /** Git suggests that the two rollouts meet, so any doubt about the other's clusters counts as a yes. */
   related: boolean;
   /** Its own run waits for this rollout to take other objects over. */

@@ -97,7 +97,7 @@ export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rul
   if (!neighbourhood || (received.length === 0 && !copied)) return [];
   const { neighbours, rollouts, objects } = neighbourhood;
   const ruleOf = ([rollout, keys]: [RolloutKey, string[]], onlyIfChanged: boolean): Rule => {
-    const giver = neighbours.get(rollout)?.cursor;
+    const { cursor: giver, selected } = neighbours.get(rollout) ?? {};
     if (!giver) return () => (giver === null ? undefined : unreadHold(rollout));
     // The giver's cursor may have yet to take a new gate or window, or may wait before it gives an old one up.
     const specs = [giver.spec, rollouts[rollout]?.spec ?? giver.spec];
@@ -115,9 +115,10 @@ export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rul
         const [old, next] = [given?.[key], wanted?.[key]];
         return !!old && !held?.[key] && !(onlyIfChanged && next && isSameEverywhere(old, next));
       };
-      return theirs && ((firstRun && given) || keys.some(takes))
-        ? (retry ?? rules.map((rule) => rule(member, theirs)).find(Boolean))
-        : undefined;
+      if (!theirs || !((firstRun && given) || keys.some(takes))) return undefined;
+      // The giver's cursor may have yet to learn that the cluster is in another group.
+      const today = { ...theirs, place: selected?.get(member[0]) ?? theirs.place };
+      return retry ?? rules.flatMap((rule) => [rule(member, theirs), rule(member, today)]).find(Boolean);
     };
   };
   const { givers, originals } = relationsOf(cursor, neighbourhood);

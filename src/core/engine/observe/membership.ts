@@ -10,7 +10,7 @@ import {
 } from '../../model/cluster-entry.ts';
 import { type Cursor, isWithdrawing } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
-import type { FleetView, Selection } from '../../model/observation.ts';
+import type { FleetView } from '../../model/observation.ts';
 import { targetOf } from '../../model/target.ts';
 import { targetsOf } from '../admit/cluster-rule.ts';
 import { noteClusterHolds } from '../admit/hold-rules.ts';
@@ -19,7 +19,7 @@ import type { Draft } from '../draft.ts';
 import type { FleetObserved, RunChosen, Selected } from '../stages.ts';
 import { takeOverUnrecorded } from '../takeover/already-on-revision.ts';
 import { type Departure, describeChange, fleetChangeHold, isBeingRemoved, noteLosses } from './fleet-change.ts';
-import { placesIn, STEADY_MS, trackPlacements, waitOf } from './placements.ts';
+import { placesToday, STEADY_MS, trackPlacements, waitOf } from './placements.ts';
 
 /** A Placement that drops its offline clusters must not hand them to an earlier one, ahead of their wave and gate. */
 function isEarlierPlacement({ spec }: Cursor, entry: ClusterEntry, { placement }: GroupPlace): boolean {
@@ -85,13 +85,7 @@ function trackPresence(draft: Draft, view: FleetView, selected: Selected): Map<s
  */
 function followGroups(draft: Draft, view: FleetView): void {
   const { cursor } = draft;
-  const selections = new Map<string, Selection>();
-  for (const { name } of cursor.spec.placements) {
-    const seen = view.placements.get(name);
-    if (!seen?.ready) return;
-    selections.set(name, seen);
-  }
-  for (const [name, place] of placesIn(selections)) {
+  for (const [name, place] of placesToday(cursor.spec, view) ?? []) {
     const entry = cursor.ledger.get(name);
     if (!entry || (view.clusters.get(name)?.offline && isEarlierPlacement(cursor, entry, place))) continue;
     if (place.name !== entry.place.name) draft.update(name, entry, movedTo(cursor, entry, place));

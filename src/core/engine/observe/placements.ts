@@ -3,7 +3,7 @@ import { someNames } from '../../base/prose.ts';
 import type { GroupPlace } from '../../model/cluster-entry.ts';
 import type { PlacementWait } from '../../model/desired.ts';
 import type { FleetView, PlacementView, Selection } from '../../model/observation.ts';
-import { rolloutKey } from '../../model/spec.ts';
+import { type RolloutSpec, rolloutKey } from '../../model/spec.ts';
 import type { Draft } from '../draft.ts';
 import type { Selected } from '../stages.ts';
 
@@ -45,7 +45,7 @@ function awaitedEdit(draft: Draft, name: string, seen: PlacementView): string | 
 }
 
 /** A cluster belongs to the last Placement that selects it. */
-export function placesIn(selections: ReadonlyMap<string, Selection>): Map<string, GroupPlace> {
+function placesIn(selections: ReadonlyMap<string, Selection>): Map<string, GroupPlace> {
   const places = new Map<string, GroupPlace>();
   for (const [placement, { groups }] of selections) {
     for (const { index, name, clusters } of groups) {
@@ -54,6 +54,17 @@ export function placesIn(selections: ReadonlyMap<string, Selection>): Map<string
     }
   }
   return places;
+}
+
+/** Gives the group that each cluster is in today, unless one of the Placements is not ready. */
+export function placesToday({ placements }: RolloutSpec, view: FleetView): Map<string, GroupPlace> | undefined {
+  const selections = new Map<string, Selection>();
+  for (const { name } of placements) {
+    const seen = view.placements.get(name);
+    if (!seen?.ready) return undefined;
+    selections.set(name, seen);
+  }
+  return placesIn(selections);
 }
 
 /** Returns what the Placements select and, if that cannot be acted on yet, the reason. */
