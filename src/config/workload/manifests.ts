@@ -8,7 +8,6 @@ import {
   manifestKey,
   scopeOf,
 } from '../../core/works/manifest.ts';
-import { STANDARD_SCOPES } from '../../core/works/scopes.ts';
 import { withoutServerFields } from '../../core/works/server-fields.ts';
 import { withoutValue, withValue } from '../../core/works/spec.ts';
 import { problemAt } from '../kinds/check.ts';
@@ -51,17 +50,6 @@ function malformedMetadata({ metadata }: JsonObject): Fault | undefined {
   return undefined;
 }
 
-const STANDARD_KINDS = new Map([...STANDARD_SCOPES.keys()].map((key) => [key.toLowerCase(), key.split('/')[1]]));
-
-/** A mistyped kind would also count as the removal of the object that it was meant to be. */
-function invalidKind(manifest: JsonObject): Fault | undefined {
-  const id = identifyManifest(manifest);
-  const meant = STANDARD_KINDS.get(groupKind(id).toLowerCase()) ?? id.kind;
-  if (meant === id.kind && /^[A-Za-z][A-Za-z\d-]*$/.test(id.kind)) return undefined;
-  const fix = meant === id.kind ? 'Write it in ASCII letters and digits, such as "Deployment".' : `Write "${meant}".`;
-  return { path: ['kind'], cause: "No cluster would accept the manifest's kind.", fix };
-}
-
 function invalidName(manifest: JsonObject): Fault | undefined {
   const id = identifyManifest(manifest);
   // Roles may be named almost anything, and so may a kind that is not known here.
@@ -87,7 +75,6 @@ function manifestFault({ value, origin }: Located): Fault | undefined {
   return (
     sopsFault(value) ??
     missingIdentity(named, otherwise) ??
-    invalidKind(named) ??
     malformedMetadata(value) ??
     hookFault(value) ??
     invalidName(named)
