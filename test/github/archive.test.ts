@@ -4,6 +4,7 @@ import { Readable } from 'node:stream';
 import { createGzip } from 'node:zlib';
 import { Header } from 'tar/header';
 import { describe, expect, it } from 'vitest';
+import { revise as reviseWith } from '../../src/pipeline/revise/revise.ts';
 import type { GitHub } from '../../src/ports/github.ts';
 import { hurriedClock, rolloutFiles, startDeployment } from './deployment.ts';
 import { startStandIn } from './stand-in.ts';
@@ -47,14 +48,16 @@ describe('many files', () => {
     { timeout: 120_000 },
     async (count) => {
       const deployment = await startDeployment();
-      const { site, revise, index } = deployment;
+      const { site, portsWith, index } = deployment;
+      // Waking 1,000 rollouts is spread over some seconds, and nothing here moves the virtual clock.
+      const clock = { now: () => deployment.clock.now(), sleep: async () => {} };
       for (const tag of ['v1', 'v2']) {
         commitFiles(
           deployment,
           numbered(count, (n) => rolloutFiles(`app-${n}`, tag)),
         );
         const before = site.counts.requests;
-        await revise();
+        await reviseWith({ ...portsWith(), clock });
         expect((await index()).result.changed).toHaveLength(count);
         expect(site.counts.requests - before).toBeLessThanOrEqual(16);
       }
