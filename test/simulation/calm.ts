@@ -62,7 +62,7 @@ function restart(cast: Cast, { name, tags }: Life, cursor: Cursor, run: Run) {
 export function mendOwnership({ authors, oracle: { git }, sharing }: Cast) {
   const { latest } = git;
   if (!authors.entangled || authors.head.broken || latest?.merge !== authors.merges.at(-1)) return;
-  if (latest?.refused) sharing.takeBack((name) => latest.rollouts.get(name)?.workload);
+  if (latest?.refused) sharing.takeBack(latest.rollouts);
   else sharing.mendClash();
 }
 

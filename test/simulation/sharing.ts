@@ -1,4 +1,5 @@
 import type { Authors } from './authors.ts';
+import type { Asked } from './oracle/accepted.ts';
 import { clashOf, liveIn, placementsOf, type Rollout, type Workload } from './repo.ts';
 import type { Stage } from './stage.ts';
 
@@ -134,16 +135,22 @@ export class Sharing {
     }
   }
 
-  /** Takes back a commit that was refused. `accepted` gives what each rollout has kept. */
-  takeBack(accepted: (name: string) => Workload | undefined) {
+  /** Takes back what can get a commit refused: new objects, added Placements and dependencies. */
+  takeBack(accepted: ReadonlyMap<string, Asked>) {
     const authors = this.#authors;
-    const changes = Object.entries(authors.head.rollouts).map(([name, { workload, edition }]) => [
-      name,
-      {
-        ...{ workload: accepted(name) ?? workload, removed: !accepted(name) },
-        edition: edition.dependsOn.length > 0 ? authors.edition({ ...edition, dependsOn: [] }) : edition,
-      },
-    ]);
+    const changes = Object.entries(authors.head.rollouts).map(([name, { workload, edition }]) => {
+      const kept = accepted.get(name);
+      const before = kept?.workload ? kept.edition : edition;
+      const widened = placementsOf(edition).some((placement) => !placementsOf(before).includes(placement));
+      const taken = { ...edition, terms: widened ? before.terms : edition.terms, dependsOn: [] };
+      return [
+        name,
+        {
+          ...{ workload: kept?.workload ?? workload, removed: !kept?.workload },
+          edition: widened || edition.dependsOn.length > 0 ? authors.edition(taken) : edition,
+        },
+      ];
+    });
     authors.merge('refusal taken back', Object.fromEntries(changes));
   }
 
