@@ -13,9 +13,7 @@ export function trackIdle<T extends Agent>(agent: T): T {
  * not do, because Lambda can begin an invocation before the timers that fell due while the process was frozen.
  */
 export function closeIdle({ freeSockets }: Agent, limitMs = Number.NEGATIVE_INFINITY): void {
-  for (const sockets of Object.values(freeSockets)) {
-    // The agent lists them in the order in which they became idle.
-    const firstKept = sockets?.findIndex((socket) => Date.now() - (idleSince.get(socket) ?? 0) < limitMs) ?? 0;
-    for (const socket of sockets?.slice(0, firstKept < 0 ? undefined : firstKept) ?? []) socket.destroy();
-  }
+  const cutoff = Date.now() - limitMs;
+  for (const sockets of Object.values(freeSockets))
+    for (const socket of sockets ?? []) if ((idleSince.get(socket) ?? 0) <= cutoff) socket.destroy();
 }

@@ -50,7 +50,7 @@ describe('many files', () => {
       const deployment = await startDeployment();
       const { site, portsWith, index } = deployment;
       // Waking 1,000 rollouts is spread over some seconds, and nothing here moves the virtual clock.
-      const clock = { now: () => deployment.clock.now(), sleep: async () => {} };
+      const clock = hurriedClock();
       for (const tag of ['v1', 'v2']) {
         commitFiles(
           deployment,

@@ -3,7 +3,7 @@ export { decide } from './decide.ts';
 export type { Attempt, Dependency, IndexFreshness, Input } from './input.ts';
 export { pendingValidations } from './judge/verdicts.ts';
 export { type Attention, attentionNeeded, changesAwaited } from './next-look.ts';
-export { placesToday, STEADY_MS } from './observe/placements.ts';
+export { STEADY_MS } from './observe/placements.ts';
 export { mayBeStale, staleHold } from './observe/stale-table.ts';
 export { clustersAlreadyOnRevision } from './takeover/already-on-revision.ts';
 export { selectedWaves } from './takeover/likely-stable.ts';

@@ -3,6 +3,7 @@ import { type ClusterState, type GroupPlace, hasLeft } from '../model/cluster-en
 import { type Cursor, clustersWhere, holdsOf, isBusy, isLate, isWithdrawing } from '../model/cursor.ts';
 import type { Hold } from '../model/hold.ts';
 import type { PlacementView } from '../model/observation.ts';
+import { placesToday } from '../model/places.ts';
 import { targetOf } from '../model/target.ts';
 
 /**
@@ -47,22 +48,20 @@ export function interestDigests({ members, awaited, inRun }: Interest): Interest
 
 /**
  * Whether a cluster has joined, left or changed its group. One that is offline has done none of these by dropping out of
- * the decisions. `placements` are in the rollout's order, in which a cluster belongs to the last that selects it.
+ * the decisions. `placements` are in the rollout's order.
  */
 export function membersDiffer(
   members: Interest['members'],
-  placements: readonly (readonly [name: string, view: PlacementView | undefined])[],
+  placements: readonly string[],
+  views: ReadonlyMap<string, PlacementView>,
   offline: ReadonlySet<string>,
 ): boolean {
-  const selected = new Map<string, string>();
-  for (const [placement, view] of placements) {
-    if (!view?.ready) return true;
-    for (const { name, clusters } of view.groups)
-      for (const cluster of clusters) selected.set(cluster, memberLine(cluster, { placement, name }));
-  }
+  const selected = placesToday(placements, views);
+  if (!selected) return true;
   for (const line of members) {
     const cluster = clusterOf(line);
-    if (selected.get(cluster) !== line && !offline.has(cluster)) return true;
+    const place = selected.get(cluster);
+    if (!(place && memberLine(cluster, place) === line) && !offline.has(cluster)) return true;
     selected.delete(cluster);
   }
   return selected.size > 0;

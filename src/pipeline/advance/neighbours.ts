@@ -1,9 +1,10 @@
 import { groupBy } from '../../core/base/group-by.ts';
-import { clustersAlreadyOnRevision, placesToday } from '../../core/engine/index.ts';
+import { clustersAlreadyOnRevision } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { Observation, PlacementView } from '../../core/model/observation.ts';
+import { placesToday } from '../../core/model/places.ts';
 import type { RolloutKey, RolloutSpec } from '../../core/model/spec.ts';
 import { groupsWithSameClass } from '../../core/ownership/claims.ts';
 import { otherKeepers } from '../../core/ownership/keepers.ts';
@@ -162,8 +163,10 @@ export class Neighbours {
     const spec = this.#specs.get(key);
     const view = spec && this.#targets.get(spec.namespace)?.observe();
     if (!spec || !view?.reachable) return undefined;
-    if (this.#selections.get(key)?.views !== view.placements)
-      this.#selections.set(key, { views: view.placements, selected: placesToday(spec, view) });
+    if (this.#selections.get(key)?.views !== view.placements) {
+      const names = spec.placements.map(({ name }) => name);
+      this.#selections.set(key, { views: view.placements, selected: placesToday(names, view.placements) });
+    }
     return this.#selections.get(key)?.selected;
   }
 }

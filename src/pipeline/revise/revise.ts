@@ -37,18 +37,19 @@ async function changeAt(
 /**
  * Loads the config as each other pull request between `known` and `head` left it, newest first. Changed paths would not
  * do: only the content shows who changed a workload or weakened a gate. Where GitHub does not serve a merge's files, its
- * author is added to the `coauthors` of the next merge, which may be `head`.
+ * author is added to the `coauthors` of the next merge. That may be the head's own change, which is therefore returned too.
  */
-async function earlierMerges(
+async function mergesSince(
   ports: Pick<RevisePorts, 'github' | 'clock'>,
   optional: Optional,
   load: (commit: string) => Promise<Config>,
   head: Change,
   known: string,
-): Promise<EarlierMerge[]> {
+): Promise<{ change: Change; earlier: EarlierMerge[] }> {
   const parentOf = (commit: string): Promise<string | undefined> =>
     optional("a commit's parent", ports.github.repo.parentOf(commit));
   const merges: EarlierMerge[] = [];
+  const latest = { ...head };
   const seen = new Set([undefined, head.pullRequest]);
   let commit = await parentOf(head.commit);
   for (let walked = 0; commit !== undefined && commit !== known && walked < MAX_EARLIER_COMMITS; walked += 1) {
@@ -57,13 +58,13 @@ async function earlierMerges(
     const config = counts && (await optional("an earlier merge's files", load(commit)));
     if (config) merges.push({ ...withoutContent(config), change });
     else if (counts && change.author) {
-      const next = merges.at(-1)?.change ?? head;
+      const next = merges.at(-1)?.change ?? latest;
       next.coauthors = [...(next.coauthors ?? []), change.author];
     }
     seen.add(change.pullRequest);
     commit = await parentOf(commit);
   }
-  return merges;
+  return { change: latest, earlier: merges };
 }
 
 async function withdrawnRollouts(
@@ -123,7 +124,7 @@ export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>, retry = 
   const rendering = renderOptions(ports);
   const load = (commit: string, merged = false): Promise<Config> =>
     loadConfig(github.repo.source(commit), { ...tuning, ...rendering, memo, merged });
-  const [config, change, descends, withdrawn] = await Promise.all([
+  const [config, described, descends, withdrawn] = await Promise.all([
     load(head),
     changeAt(ports, optional, head),
     index && index.commit !== head
@@ -133,10 +134,10 @@ export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>, retry = 
   ]);
   // Unknown ancestry gets the careful side of each case: it deletes no rollout, and earlier authors still count.
   const linear = descends === true;
-  const earlier =
+  const { change, earlier } =
     index && descends !== false && index.commit !== head
-      ? await earlierMerges(ports, optional, load, change, index.commit)
-      : [];
+      ? await mergesSince(ports, optional, load, described, index.commit)
+      : { change: described, earlier: [] };
   const changed = await storeRevisions(ports, index, config);
   const rebuilt = await rebuiltRollouts(index, config, async (commit) =>
     commit === head ? config : optional("a revision's old files", load(commit, true)),

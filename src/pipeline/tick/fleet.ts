@@ -51,8 +51,7 @@ async function concernedBy(
     const isTouched = ({ rollout, placements }: Doubtful): boolean => {
       const interest = interests.get(rollout);
       if (!interest || interest.awaited.some((cluster) => clusters.changed.has(cluster))) return true;
-      const selections = placements.map((name) => [name, views.get(name)] as const);
-      return membersDiffer(interest.members, selections, clusters.offline);
+      return membersDiffer(interest.members, placements, views, clusters.offline);
     };
     concerned.push(...alike.filter(isTouched));
   }

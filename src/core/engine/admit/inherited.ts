@@ -3,6 +3,7 @@ import type { Cursor } from '../../model/cursor.ts';
 import { bindingHandovers, type Predecessor } from '../../model/desired.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
+import { isSamePlace } from '../../model/places.ts';
 import { isOpen, type Run } from '../../model/run.ts';
 import type { RolloutKey, RolloutSpec, Window } from '../../model/spec.ts';
 import { targetIndex } from '../../ownership/claims.ts';
@@ -117,8 +118,9 @@ export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rul
       };
       if (!theirs || !((firstRun && given) || keys.some(takes))) return undefined;
       // The giver's cursor may have yet to learn that the cluster is in another group.
-      const today = { ...theirs, place: selected?.get(member[0]) ?? theirs.place };
-      return retry ?? rules.flatMap((rule) => [rule(member, theirs), rule(member, today)]).find(Boolean);
+      const place = selected?.get(member[0]) ?? theirs.place;
+      const entries = isSamePlace(place, theirs.place) ? [theirs] : [theirs, { ...theirs, place }];
+      return retry ?? rules.flatMap((rule) => entries.map((entry) => rule(member, entry))).find(Boolean);
     };
   };
   const { givers, originals } = relationsOf(cursor, neighbourhood);

@@ -11,6 +11,7 @@ import {
 import { type Cursor, isWithdrawing } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
+import { isSamePlace, placesToday } from '../../model/places.ts';
 import { targetOf } from '../../model/target.ts';
 import { targetsOf } from '../admit/cluster-rule.ts';
 import { noteClusterHolds } from '../admit/hold-rules.ts';
@@ -19,7 +20,7 @@ import type { Draft } from '../draft.ts';
 import type { FleetObserved, RunChosen, Selected } from '../stages.ts';
 import { takeOverUnrecorded } from '../takeover/already-on-revision.ts';
 import { type Departure, describeChange, fleetChangeHold, isBeingRemoved, noteLosses } from './fleet-change.ts';
-import { placesToday, STEADY_MS, trackPlacements, waitOf } from './placements.ts';
+import { STEADY_MS, trackPlacements, waitOf } from './placements.ts';
 
 /** A Placement that drops its offline clusters must not hand them to an earlier one, ahead of their wave and gate. */
 function isEarlierPlacement({ spec }: Cursor, entry: ClusterEntry, { placement }: GroupPlace): boolean {
@@ -55,9 +56,7 @@ function trackPresence(draft: Draft, view: FleetView, selected: Selected): Map<s
     const found = places.get(name);
     const offline = view.clusters.get(name)?.offline;
     if (found && !(offline && isEarlierPlacement(cursor, entry, found))) {
-      const { placement, index, name: group } = entry.place;
-      const moved = found.index !== index || found.name !== group || found.placement !== placement;
-      if (moved || !isSelected(entry))
+      if (!isSamePlace(found, entry.place) || !isSelected(entry))
         draft.update(name, entry, {
           ...movedTo(cursor, entry, found),
           presence: SELECTED,
@@ -85,7 +84,8 @@ function trackPresence(draft: Draft, view: FleetView, selected: Selected): Map<s
  */
 function followGroups(draft: Draft, view: FleetView): void {
   const { cursor } = draft;
-  for (const [name, place] of placesToday(cursor.spec, view) ?? []) {
+  const placements = cursor.spec.placements.map(({ name }) => name);
+  for (const [name, place] of placesToday(placements, view.placements) ?? []) {
     const entry = cursor.ledger.get(name);
     if (!entry || (view.clusters.get(name)?.offline && isEarlierPlacement(cursor, entry, place))) continue;
     if (place.name !== entry.place.name) draft.update(name, entry, movedTo(cursor, entry, place));

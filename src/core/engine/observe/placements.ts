@@ -1,9 +1,9 @@
 import { LIMITS } from '../../base/limits.ts';
 import { someNames } from '../../base/prose.ts';
-import type { GroupPlace } from '../../model/cluster-entry.ts';
 import type { PlacementWait } from '../../model/desired.ts';
 import type { FleetView, PlacementView, Selection } from '../../model/observation.ts';
-import { type RolloutSpec, rolloutKey } from '../../model/spec.ts';
+import { placesIn } from '../../model/places.ts';
+import { rolloutKey } from '../../model/spec.ts';
 import type { Draft } from '../draft.ts';
 import type { Selected } from '../stages.ts';
 
@@ -42,29 +42,6 @@ function awaitedEdit(draft: Draft, name: string, seen: PlacementView): string | 
     input.desired?.spec === cursor.spec &&
     input.desired.grouping === cursor.grouping;
   return hasPassedGate || !seen.ready || !cursor.placements[name] ? wait?.reason : undefined;
-}
-
-/** A cluster belongs to the last Placement that selects it. */
-function placesIn(selections: ReadonlyMap<string, Selection>): Map<string, GroupPlace> {
-  const places = new Map<string, GroupPlace>();
-  for (const [placement, { groups }] of selections) {
-    for (const { index, name, clusters } of groups) {
-      const place = { placement, index, name };
-      for (const cluster of clusters) places.set(cluster, place);
-    }
-  }
-  return places;
-}
-
-/** Gives the group that each cluster is in today, unless one of the Placements is not ready. */
-export function placesToday({ placements }: RolloutSpec, view: FleetView): Map<string, GroupPlace> | undefined {
-  const selections = new Map<string, Selection>();
-  for (const { name } of placements) {
-    const seen = view.placements.get(name);
-    if (!seen?.ready) return undefined;
-    selections.set(name, seen);
-  }
-  return placesIn(selections);
 }
 
 /** Returns what the Placements select and, if that cannot be acted on yet, the reason. */
