@@ -11,7 +11,10 @@ import { startDev } from '../support/process.ts';
 const run = promisify(execFile);
 const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 
-/** The source of an earlier commit, with this checkout's packages. */
+/**
+ * The source of an earlier commit, with this checkout's packages. `@octokit/plugin-throttling` is among the
+ * `devDependencies` only because commit 394ca53 imports it.
+ */
 async function ensureRelease(commit: string) {
   const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'rollwave');
   // Each checkout has its own copy, because the link to node_modules goes when its checkout does.
