@@ -84,4 +84,5 @@ export async function benchSweep() {
   heading('The drift sweep, in a process of its own (limits: 512 MB, 55 s a tick)');
   await sweepOf(40, 500);
   await sweepOf(300, 2_000);
+  await sweepOf(1_000, 4_000);
 }
