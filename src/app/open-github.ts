@@ -1,3 +1,4 @@
+import { repoPage } from '../core/base/repo-page.ts';
 import { createGitHub } from '../github/github.ts';
 import type { GitHub } from '../ports/github.ts';
 import type { Ports } from '../ports/index.ts';
@@ -7,5 +8,8 @@ export function openGitHub(
   { repository, branch, github }: Settings<'github'>,
   { clock, log }: Pick<Ports, 'clock' | 'log'>,
 ): GitHub {
-  return createGitHub({ repository, branch, ...github, clock, log });
+  return {
+    ...createGitHub({ repository, branch, ...github, clock, log }),
+    repoUrl: repoPage(github.baseUrl, repository),
+  };
 }

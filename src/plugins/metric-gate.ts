@@ -1,5 +1,5 @@
+import { fillVariables } from '../core/base/cluster-variables.ts';
 import type { Analysis } from '../core/model/spec.ts';
-import { fillVariables } from '../core/works/cluster-variables.ts';
 import { type Answer, OutageError, type Question, type Validator } from '../ports/extensions.ts';
 import { messageOf } from '../ports/system.ts';
 import { CredentialsError, withFix } from './credential-errors.ts';

@@ -1,7 +1,7 @@
+import type { ClusterValues } from '../core/base/cluster-variables.ts';
 import type { JsonObject } from '../core/base/json.ts';
 import type { Analysis } from '../core/model/spec.ts';
 import type { Verdict } from '../core/model/verdict.ts';
-import type { ClusterValues } from '../core/works/cluster-variables.ts';
 
 export interface Scope {
   namespace: string;

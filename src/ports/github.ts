@@ -130,6 +130,8 @@ export interface Quota {
 }
 
 export interface GitHub {
+  /** The address of the repo's page. The sandbox's GitHub has none. */
+  repoUrl?: string;
   repo: Repo;
   checks: Checks;
   pullRequests: PullRequests;

@@ -58,6 +58,8 @@ export interface RevisionWrite extends Write {
   purpose: Purpose;
   /** The cluster has passed with this assignment, so all its hooks have run, whatever its works say now. */
   passed?: boolean;
+  /** The works from this sequence on have the revision's spec already. Their marks are changed, and never a spec. */
+  carriedFrom?: Sequence;
 }
 
 export type Assignments = ReadonlyMap<string, { assignment?: Pick<Assignment, 'revision' | 'sequence'> }>;
@@ -78,6 +80,8 @@ export interface Target {
    * on its objects reports a delivery wherever an object matches `assignments`.
    */
   observe(assignments?: Assignments): Observation;
+  /** Answers from memory whether the cluster's works are whole, and have the spec that the revision gives it now. */
+  hasSpecOf?(cluster: string, revision: Revision): boolean;
   /**
    * Creates or updates, unless the hub holds a later sequence. When the hub already holds this revision unedited,
    * only its marks are changed, and with the same sequence nothing is. An edited or missing work is restored.

@@ -1,9 +1,10 @@
+import { formatTime } from '../core/base/prose.ts';
 import { CLUSTER_STATES } from '../core/model/cluster-entry.ts';
 import type { AuditEvent } from '../core/model/event.ts';
 import type { Gate } from '../core/model/hold.ts';
 import type { ClusterView, HoldView, WaveView } from '../core/view/types.ts';
 import { cutBytes, markdownCode, markdownText, plainText } from './text.ts';
-import { failures, formatTime, holdText, isFailing, STATE_WORDS } from './wording.ts';
+import { failures, holdText, isFailing, STATE_WORDS } from './wording.ts';
 
 /** GitHub refuses a summary over 65,535 bytes. */
 export const SUMMARY_BYTES = 65_000;

@@ -8,6 +8,7 @@ const CHANGE_WORDS: Readonly<Record<RolloutPlan['change'], string>> = {
   revision: 'a new revision',
   revert: 'a return to the stable revision',
   removed: 'removed',
+  pins: 'changed pins',
   settings: 'new settings',
   placement: 'a changed Placement',
 };
@@ -41,12 +42,15 @@ export function planHeadline(plan: Plan): string {
 
 /** Gives `a new revision, 12 clusters in 3 waves, at least 15m`, for example. */
 export function rolloutHeadline(plan: RolloutPlan): string {
-  // The waves describe the whole fleet, and neither kind of merge takes the whole fleet through them.
-  if (!startsRun(plan.change) || plan.change === 'revert') return CHANGE_WORDS[plan.change];
-  const clusters = plan.waves.reduce((total, wave) => total + wave.clusters.length, 0);
+  // Without a run, the waves are those of the next one. A return to stable says in a note what it writes.
+  if ((!startsRun(plan.change) && !plan.clusters) || plan.change === 'revert') return CHANGE_WORDS[plan.change];
+  const inWaves = plan.waves.reduce((total, wave) => total + wave.clusters.length, 0);
+  const { changed = inWaves, unchanged = 0, pinned = 0 } = plan.clusters ?? {};
+  const waves = plan.waves.length > 0 ? ` in ${plural(plan.waves.length, 'wave')}` : '';
+  const partial = `${changed} of ${plural(changed + unchanged + pinned, 'cluster')} ${changed === 1 ? 'changes' : 'change'}${waves}`;
   const terms = [
     CHANGE_WORDS[plan.change],
-    clusters > 0 && `${plural(clusters, 'cluster')} in ${plural(plan.waves.length, 'wave')}`,
+    unchanged + pinned > 0 ? partial : inWaves > 0 && `${plural(inWaves, 'cluster')}${waves}`,
     leastDuration(plan) > 0 && `at least ${formatDuration(leastDuration(plan))}`,
   ];
   return terms.filter(Boolean).join(', ');

@@ -13,9 +13,9 @@ function publicWarnings(full: readonly Warning[], fromGit: readonly Warning[] = 
 }
 
 function publicRollout(full: RolloutPlan, fromGit: RolloutPlan | undefined): RolloutPlan {
-  const { rollout, change, against, strategy, deleted, orphaned, dryRunPassed } = full;
+  const { rollout, change, clusters, against, strategy, deleted, orphaned, dryRunPassed } = full;
   return {
-    ...{ rollout, change, against, strategy, deleted, orphaned, dryRunPassed },
+    ...{ rollout, change, clusters, against, strategy, deleted, orphaned, dryRunPassed },
     waves: full.waves.map((wave) => ({ ...wave, clusters: wave.clusters.map(() => '') })),
     holds: full.holds.length > 0 ? [WITHHELD] : [],
     variants: fromGit?.variants ?? [],

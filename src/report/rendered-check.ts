@@ -25,6 +25,8 @@ export interface RenderedCheck {
 
 export interface RunContext {
   publicUrl?: string | undefined;
+  /** The address of the config repo's page on GitHub. */
+  repoUrl?: string | undefined;
   /** The run has ended or been replaced, so its checks conclude whatever it was doing. */
   ended?: boolean;
   paused?: boolean;

@@ -1,4 +1,5 @@
-import { plural } from '../core/base/prose.ts';
+import { formatTime, plural } from '../core/base/prose.ts';
+import { doneIn } from '../core/view/run.ts';
 import type { RunView } from '../core/view/types.ts';
 import { type Check, isUnfinished } from '../ports/github.ts';
 import {
@@ -25,7 +26,7 @@ import {
   type RunContext,
 } from './rendered-check.ts';
 import { isUnderway, type ShownWave, shownWaves, waveChecks } from './wave-checks.ts';
-import { failures, formatTime, runSubject, tally, WAVE_WORDS } from './wording.ts';
+import { failures, proofText, rolloutUrl, runSubject, tally, WAVE_WORDS } from './wording.ts';
 
 const WAVE_TABLE_BYTES = 12_000;
 
@@ -50,7 +51,12 @@ function runCheck(run: RunView, context: RunContext): RenderedCheck {
   const holds = isOpen(run, context) ? run.holds : [];
   const actions = actionsOf(run, context);
   const failed = failures(run.counts);
-  const before = [`**${prose(run.message, 1_500)}**`, overview(run), revertLink(revertPullRequest)];
+  const before = [
+    `**${prose(run.message, 1_500)}**`,
+    overview(run),
+    proofLink(run, context),
+    revertLink(revertPullRequest),
+  ];
   const after = [
     gateSection(gates, run.rollout),
     holdSection(holds),
@@ -71,7 +77,7 @@ function runCheck(run: RunView, context: RunContext): RenderedCheck {
     phase: [
       [run.phase, milestone, actions, revertPullRequest],
       [gates.map(({ id }) => id), holdPhase(holds)],
-      isUnfinished(state) ? failed > 0 : [failed, run.counts.deferred, run.counts.succeeded === run.counts.total],
+      isUnfinished(state) ? failed > 0 : [failed, run.counts.deferred, doneIn(run.counts) === run.counts.total],
     ],
     check: {
       commit: run.change.commit,
@@ -97,6 +103,7 @@ function stateOf(run: RunView, context: RunContext): Check['state'] {
 
 function actionsOf(run: RunView, context: RunContext): ButtonAction[] {
   if (run.phase === 'halted') return ['retry', 'abort'];
+  if (run.onlyWave && !context.ended) return run.phase === 'completed' ? ['retry', 'abort'] : ['abort'];
   if (!isOpen(run, context)) return canRetry(run) ? ['retry'] : [];
   if (run.kind === 'rollback') return [];
   return run.phase === 'queued' ? ['abort'] : [context.paused ? 'resume' : 'pause', 'abort'];
@@ -107,6 +114,13 @@ function overview(run: RunView): string {
   const undoes = run.undoes === undefined ? '' : ` It undoes run ${run.undoes}.`;
   const totals = run.counts.total === 0 ? '' : ` ${plural(run.counts.total, 'cluster')}: ${tally(run.counts)}.`;
   return `Run ${run.number}, ${prose(runSubject(run))}, created ${formatTime(run.createdAt)}${ended}.${undoes}${totals}`;
+}
+
+function proofLink({ proof }: RunView, { repoUrl, publicUrl }: RunContext): string {
+  if (!proof) return '';
+  const url = repoUrl ? `${repoUrl}/commit/${proof.commit}/checks` : rolloutUrl(publicUrl, proof.rollout);
+  const text = prose(proofText(proof));
+  return `It was proven by ${url ? `[${text}](${url})` : text}.`;
 }
 
 function revertLink(pullRequest: number | undefined): string {

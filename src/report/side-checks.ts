@@ -1,10 +1,11 @@
 import type { AuditEvent } from '../core/model/event.ts';
-import type { Gate } from '../core/model/hold.ts';
+import type { Gate, Notice } from '../core/model/hold.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { RunView } from '../core/view/types.ts';
 import type { Check } from '../ports/github.ts';
-import { answerSection, gateSection, titleText } from './markdown.ts';
+import { answerSection, gateSection, prose, titleText } from './markdown.ts';
 import { buttons, checkIdentity, type RenderedCheck } from './rendered-check.ts';
+import { NOTICE_WORDS } from './wording.ts';
 
 const GATE_NAMES: Readonly<Record<Gate['kind'], string>> = {
   group: 'group',
@@ -36,6 +37,23 @@ export function gateCheck(rollout: RolloutKey, gate: Gate, publicUrl?: string): 
   };
 }
 
+/** A merge that has started no run gets a check that says why. */
+export function noticeCheck(rollout: RolloutKey, { kind, change, reason }: Notice, publicUrl?: string): RenderedCheck {
+  return {
+    key: `notice:${kind}`,
+    brief: NOTICE_WORDS[kind],
+    phase: reason,
+    check: {
+      commit: change.commit,
+      ...checkIdentity({ rollout, run: 0 }, publicUrl, kind),
+      externalId: `${kind}:${rollout}`,
+      state: kind === 'pins' ? 'action_required' : 'queued',
+      title: titleText(reason),
+      summary: `**${NOTICE_WORDS[kind]}.** ${prose(reason, 3_000)}`,
+    },
+  };
+}
+
 /** A halted run's check stays as it ended, so later answers, such as a refused Retry, need another check. */
 export function lateAnswersCheck(run: RunView, answers: readonly AuditEvent[], publicUrl?: string): RenderedCheck {
   const latest = answers.at(-1);
@@ -55,14 +73,23 @@ export function lateAnswersCheck(run: RunView, answers: readonly AuditEvent[], p
   };
 }
 
-/** Concludes a check whose wave, gate or run no longer exists. */
+const CLOSINGS = {
+  run: ['cancelled', 'No longer planned', 'The strategy changed, or a newer run took over.'],
+  gate: ['neutral', 'No longer waiting for approval', 'It was approved, or is no longer needed.'],
+  promotion: [
+    'neutral',
+    'No longer waiting for promotion',
+    'This commit was promoted, or a later one has taken its place.',
+  ],
+  pins: ['neutral', 'No longer held by a pin', 'The pin was corrected or removed, or has ended.'],
+} as const;
+
+/** Concludes a check whose wave, gate, notice or run no longer exists. */
 export function closingCheck(
   { commit, name, externalId }: Pick<Check, 'commit' | 'name' | 'externalId'>,
   subject: 'run' | 'gate',
 ): Check {
-  const [state, title, summary] =
-    subject === 'gate'
-      ? (['neutral', 'No longer waiting for approval', 'It was approved, or is no longer needed.'] as const)
-      : (['cancelled', 'No longer planned', 'The strategy changed, or a newer run took over.'] as const);
+  const notice = (['promotion', 'pins'] as const).find((kind) => externalId.startsWith(`${kind}:`));
+  const [state, title, summary] = CLOSINGS[notice ?? subject];
   return { commit, name, externalId, state, title, summary, buttons: [] };
 }

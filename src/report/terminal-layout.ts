@@ -1,4 +1,5 @@
 import type { ClusterState } from '../core/model/cluster-entry.ts';
+import { doneIn } from '../core/view/run.ts';
 import type { Counts } from '../core/view/types.ts';
 import { plainText } from './text.ts';
 import { failures } from './wording.ts';
@@ -63,13 +64,15 @@ export const STATE_TONES: Readonly<Record<ClusterState, Tone>> = {
   waiting: 'dim',
   ignored: 'dim',
   skipped: 'dim',
+  pinned: 'yellow',
   succeeded: 'green',
+  unchanged: 'dim',
 };
 
 /** Each segment has its own character, to read without colour, and at least one cell, so that no failure hides. */
 export function progressBar(counts: Counts): Line {
   const parts = [
-    { tone: 'green', mark: '█', count: counts.succeeded + counts.skipped + counts.ignored },
+    { tone: 'green', mark: '█', count: doneIn(counts) + counts.skipped + counts.pinned + counts.ignored },
     { tone: 'red', mark: '×', count: failures(counts) },
     { tone: 'cyan', mark: '▒', count: counts.progressing + counts.validating + counts.soaking },
     { tone: 'dim', mark: '·', count: counts.total === 0 ? 1 : counts.waiting + counts.deferred },

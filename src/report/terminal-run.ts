@@ -1,8 +1,19 @@
 import { formatDuration } from '../core/base/duration.ts';
 import type { RunPhase } from '../core/model/run.ts';
+import { doneIn } from '../core/view/run.ts';
 import type { ClusterView, HoldView, RunView, WavePhase, WaveView } from '../core/view/types.ts';
 import { columns, type Line, progressBar, type Span, STATE_TONES, type Tone, toned } from './terminal-layout.ts';
-import { changeLine, failures, holdText, isFailing, runSubject, STATE_WORDS, tally, WAVE_WORDS } from './wording.ts';
+import {
+  changeLine,
+  failures,
+  holdText,
+  isFailing,
+  proofText,
+  runSubject,
+  STATE_WORDS,
+  tally,
+  WAVE_WORDS,
+} from './wording.ts';
 
 const LISTED_PER_WAVE = 10;
 
@@ -39,6 +50,7 @@ export function runLines(run: RunView, now: number): Line[] {
   return [
     [toned('bold', `Run ${run.number}`), `  ${runSubject(run)}  `, phase, toned('dim', `  ${timing}`)],
     ['  ', toned('dim', `${run.kind === 'rollback' ? 'undoes ' : ''}${changeLine(run.change)}`)],
+    ...(run.proof ? [['  ', toned('dim', `proven by ${proofText(run.proof)}`)]] : []),
     ['  ', run.message],
     ...run.holds.map((hold) => holdLine(hold, now, '  ')),
     ...(rows.length > 0 ? [[]] : []),
@@ -51,7 +63,7 @@ function waveRow({ number, name, phase, counts }: WaveView): (Span | Line)[] {
   return [
     [toned(tone, mark), ` ${number} ${name}`],
     progressBar(counts),
-    `${counts.succeeded}/${counts.total}`,
+    `${doneIn(counts)}/${counts.total}`,
     toned(tone, WAVE_WORDS[phase]),
     toned('dim', counts.succeeded === counts.total || counts.waiting === counts.total ? '' : tally(counts)),
   ];

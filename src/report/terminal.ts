@@ -1,10 +1,12 @@
+import { formatTime } from '../core/base/prose.ts';
 import type { AuditEvent } from '../core/model/event.ts';
 import type { Gate } from '../core/model/hold.ts';
+import { doneIn } from '../core/view/run.ts';
 import type { RolloutSummary, RolloutView } from '../core/view/types.ts';
 import { columns, headings, type Line, paint, progressBar, type Span, stack, toned } from './terminal-layout.ts';
 import { policyBlocks } from './terminal-policies.ts';
 import { phaseSpan, runLines } from './terminal-run.ts';
-import { changeLine, formatTime, shortHash } from './wording.ts';
+import { changeLine, NOTICE_WORDS, shortHash } from './wording.ts';
 
 export interface TerminalOptions {
   colour?: boolean;
@@ -19,23 +21,33 @@ export function renderSummaries(
 }
 
 function summaryRow(summary: RolloutSummary): (Span | Line)[] {
-  const { rollout, run } = summary;
-  if (!run) return [rollout, '-', summaryState(summary)];
+  const { rollout, run, notice } = summary;
+  if (!run) return [rollout, '-', summaryState(summary), ...(notice ? ['', '', notice.reason] : [])];
   return [
     rollout,
     run.revision === null ? '-' : revisionLabel(run.revision, run.revisionNumber),
     summaryState(summary),
     `${run.wavesPassed}/${run.waves}`,
-    [...progressBar(run.counts), ` ${run.counts.succeeded}/${run.counts.total}`],
+    [...progressBar(run.counts), ` ${doneIn(run.counts)}/${run.counts.total}`],
     run.message,
   ];
 }
 
-function summaryState({ run, withdrawn, paused, awaitingApproval, nonCompliant }: RolloutSummary): Line {
+function summaryState({
+  run,
+  withdrawn,
+  paused,
+  awaitingApproval,
+  nonCompliant,
+  pinned,
+  notice,
+}: RolloutSummary): Line {
   if (withdrawn) return [toned('dim', 'withdrawn')];
   const flags = [
     paused && 'paused',
     awaitingApproval && 'needs approval',
+    !!notice && NOTICE_WORDS[notice.kind].toLowerCase(),
+    !!pinned && `${pinned} pinned`,
     !!nonCompliant && `${nonCompliant} NonCompliant`,
   ].filter((flag) => flag !== false);
   return [
@@ -56,6 +68,7 @@ export function renderRollout(view: RolloutView, { now, colour = false }: Termin
     ...(runs.length > 0 ? runs.map((run) => runLines(run, now)) : [[['No run yet.']]]),
     ...policyBlocks(view.policies),
     ...view.gates.map((gate) => gateLines(gate, view)),
+    view.notices.map(({ kind, reason }) => [toned('yellow', `${NOTICE_WORDS[kind]}: `), reason]),
     view.notes.map((note) => [toned('dim', 'Note: '), note]),
   ];
   return paint(stack(blocks), colour);

@@ -1,6 +1,7 @@
-import { plural } from '../core/base/prose.ts';
+import { formatTime, plural } from '../core/base/prose.ts';
 import { CLUSTER_STATES } from '../core/model/cluster-entry.ts';
 import type { Gate } from '../core/model/hold.ts';
+import { doneIn } from '../core/view/run.ts';
 import type { HoldView, RunView, WavePhase, WaveView } from '../core/view/types.ts';
 import { type Check, isUnfinished } from '../ports/github.ts';
 import { aroundTable, clusterTable, gateSection, holdSection, titleText } from './markdown.ts';
@@ -14,7 +15,7 @@ import {
   type RenderedCheck,
   type RunContext,
 } from './rendered-check.ts';
-import { failures, formatTime, holdText, isFailing, tally } from './wording.ts';
+import { failures, holdText, isFailing, tally } from './wording.ts';
 
 /** Each check costs up to two writes, or three with a gate, out of some 500 an hour. */
 const WAVE_CHECKS = 30;
@@ -97,7 +98,7 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
   return {
     key: `wave:${wave.id}`,
     // The run's check lists every wave, and names the failures that were tolerated.
-    onlyIfPosted: unreached,
+    onlyIfPosted: unreached || isCarriedOver(wave),
     alert: wave.phase === 'failed' ? wave.phase : undefined,
     brief: `${hold && !gate ? `Held (${hold.kind})` : headline}: ${tally(wave.counts)}`,
     phase: [
@@ -105,7 +106,7 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
       holdPhase(waits.holds),
       isUnfinished(state)
         ? failed > 0
-        : [failed, wave.counts.deferred, wave.counts.succeeded === wave.counts.total, actions],
+        : [failed, wave.counts.deferred, doneIn(wave.counts) === wave.counts.total, actions],
     ],
     check: {
       commit: run.change.commit,
@@ -118,9 +119,14 @@ function waveCheck(run: RunView, wave: ShownWave, waits: Waits, context: RunCont
   };
 }
 
+function isCarriedOver({ phase, counts }: WaveView): boolean {
+  return phase === 'passed' && counts.unchanged > 0 && counts.unchanged + counts.pinned === counts.total;
+}
+
 function stateAndHeadline(run: RunView, wave: WaveView, context: RunContext): [Check['state'], string] {
   if (wave.phase === 'failed') return ['failure', 'Failed'];
   if (wave.phase === 'skipped') return ['skipped', 'Skipped, as its group has no cluster'];
+  if (isCarriedOver(wave)) return ['success', 'Nothing changes here'];
   if (wave.phase === 'passed') {
     return failures(wave.counts) > 0 ? ['failure', 'Passed with tolerated failures'] : ['success', 'Passed'];
   }
@@ -132,9 +138,10 @@ function stateAndHeadline(run: RunView, wave: WaveView, context: RunContext): [C
   return ['cancelled', run.phase === 'superseded' ? 'Superseded' : 'Cancelled'];
 }
 
-function facts({ mandatory, startedAt, endedAt }: WaveView): string {
+function facts({ mandatory, standsIn, startedAt, endedAt }: WaveView): string {
   const sentences = [
     mandatory && 'This wave is mandatory: it tolerates no failure.',
+    standsIn && 'No mandatory group changes, so this wave takes their place: it tolerates no failure.',
     startedAt !== undefined && `Started ${formatTime(startedAt)}.`,
     endedAt !== undefined && `Ended ${formatTime(endedAt)}.`,
   ];

@@ -1,6 +1,9 @@
 import { createHash } from 'node:crypto';
 import { groupBy } from '../core/base/group-by.ts';
+import { formatTime } from '../core/base/prose.ts';
 import { CLUSTER_STATES, type ClusterState } from '../core/model/cluster-entry.ts';
+import type { Notice } from '../core/model/hold.ts';
+import type { Proof } from '../core/model/proof.ts';
 import type { Change } from '../core/model/revision.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { Counts, HoldView, PolicyView, RunView, WavePhase } from '../core/view/types.ts';
@@ -15,7 +18,9 @@ export const STATE_WORDS: Readonly<Record<ClusterState, string>> = {
   waiting: 'waiting',
   ignored: 'not waited for',
   skipped: 'skipped',
+  pinned: 'pinned',
   succeeded: 'succeeded',
+  unchanged: 'unchanged',
 };
 
 export const WAVE_WORDS: Readonly<Record<WavePhase, string>> = {
@@ -41,12 +46,6 @@ export function tally(counts: Counts): string {
   return present.map((state) => `${counts[state]} ${STATE_WORDS[state]}`).join(', ') || 'no clusters';
 }
 
-/** An endless window ends beyond what a date can hold, and so lasts until "further notice". */
-export function formatTime(at: number): string {
-  const date = new Date(at);
-  return date.getUTCFullYear() <= 9999 ? `${date.toISOString().slice(0, 19).replace('T', ' ')} UTC` : 'further notice';
-}
-
 export function holdText({ reason, until }: HoldView): string {
   return until === undefined ? reason : `${reason} (until ${formatTime(until)})`;
 }
@@ -56,11 +55,14 @@ export function shortHash(hash: string): string {
 }
 
 /** Gives `revision 4 (3fa9c1e)` or `rollback to revision 3 (77b02d4)`, for example. */
-export function runSubject(run: Pick<RunView, 'kind' | 'revision' | 'revisionNumber'>): string {
+export function runSubject(
+  run: Pick<RunView, 'kind' | 'revision' | 'revisionNumber' | 'onlyWave' | 'forPins'>,
+): string {
   if (run.revision === null) return run.kind === 'rollback' ? 'rollback' : 'withdrawal';
   const hash = shortHash(run.revision);
   const revision = run.revisionNumber === undefined ? `revision ${hash}` : `revision ${run.revisionNumber} (${hash})`;
-  return run.kind === 'rollback' ? `rollback to ${revision}` : revision;
+  if (run.kind === 'rollback') return `rollback ${run.onlyWave ? `of wave ${run.onlyWave} ` : ''}to ${revision}`;
+  return run.forPins ? `changed pins on ${revision}` : revision;
 }
 
 /** Gives `3fa9c1e Raise the replicas (#12) by release-manager`, for example, without escaping it. */
@@ -68,6 +70,15 @@ export function changeLine({ commit, title, pullRequest, author }: Change): stri
   const number = pullRequest === undefined || title.endsWith(`(#${pullRequest})`) ? '' : ` (#${pullRequest})`;
   return `${shortHash(commit)} ${title}${number}${author ? ` by ${author}` : ''}`;
 }
+
+export function proofText({ rollout, run, commit }: Proof): string {
+  return `run ${run} of ${rollout}, for commit ${shortHash(commit)}`;
+}
+
+export const NOTICE_WORDS: Readonly<Record<Notice['kind'], string>> = {
+  promotion: 'Waiting for promotion',
+  pins: 'A pin is wrong',
+};
 
 export function rolloutPath(rollout: RolloutKey): string {
   return `/rollouts/${rollout.split('/').map(encodeURIComponent).join('/')}`;

@@ -4,7 +4,7 @@ import { isJsonObject } from '../core/base/json.ts';
 import type { RolloutSummary } from '../core/view/types.ts';
 import { type Lease, LeaseLostError, type RolloutState, type StoredState } from '../ports/store.ts';
 import { type Blob, blobSchema, type Chunks, type Content } from './chunks.ts';
-import { migrateState } from './migrations/1-to-2.ts';
+import { migrateState, migrateSummary } from './migrations/1-to-2.ts';
 import { ATTEMPTS, type Context, contended, type NewRecord, type Records, type Stored } from './records.ts';
 
 /** Moving the expiry writes twice to the due index, which all rollouts share, so a save leaves one this fresh alone. */
@@ -15,7 +15,7 @@ export const headSchema = z.object({
   /** Names the lease being held. The epoch cannot, because a restored table gives out old epochs again. */
   lease: z.optional(z.string()),
   blob: z.optional(blobSchema),
-  summary: z.optional(z.custom<RolloutSummary>(isJsonObject)),
+  summary: z.optional(z.pipe(z.custom<RolloutSummary>(isJsonObject), z.transform(migrateSummary))),
 });
 export type Head = z.infer<typeof headSchema>;
 

@@ -20,7 +20,8 @@ describe('a deny window with a clusterSelector', () => {
       clusterSelector: { matchLabels: { region: 'eu' } },
     };
     const holds = new WindowHolds(new Draft(cursor, { now, epoch: 1 } as Input), cursor.spec, [window]);
-    const heldUntil = (labels?: Record<string, string>) => holds.onCluster(entry, labels)?.until;
+    const heldUntil = (labels?: Record<string, string>) =>
+      holds.onCluster(entry, labels && { offline: false, labels, claims: {} })?.until;
 
     expect([heldUntil(undefined), heldUntil({ region: 'eu' })]).toEqual([window.to, window.to]);
     expect([heldUntil({}), heldUntil({ region: 'us' })]).toEqual([undefined, undefined]);

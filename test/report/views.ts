@@ -67,6 +67,8 @@ export function view(current: RunView | undefined, more: Partial<RolloutView> = 
     kind: 'ManifestWorkRollout',
     run: current,
     gates: [],
+    notices: [],
+    pins: [],
     notes: [],
     history: [],
     events: [],

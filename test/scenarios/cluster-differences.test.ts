@@ -1,10 +1,10 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: cluster variables are the subject
 import { describe, expect, it } from 'vitest';
+import { fillVariables, variableProblems } from '../../src/core/base/cluster-variables.ts';
 import type { JsonObject } from '../../src/core/base/json.ts';
 import { objectsAt } from '../../src/core/base/json.ts';
 import type { Override, Revision, WorksContent } from '../../src/core/model/revision.ts';
 import { renderForCluster } from '../../src/core/works/cluster-render.ts';
-import { fillVariables, variableProblems } from '../../src/core/works/cluster-variables.ts';
 import { withSafeDefaults } from '../../src/core/works/defaults/safe-defaults.ts';
 import { diffRevisions } from '../../src/report/revision-diff.ts';
 import { stepsOf } from '../hub/rollout.ts';

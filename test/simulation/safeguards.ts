@@ -23,7 +23,7 @@ const WINDOWS = 'engine/admit/window-holds.ts';
 const REFUSALS = 'ownership/refusals.ts';
 const noHandover = shared(HOLDS, /handoverRule, (?=dependencyRule)/);
 const onlyTheWavesGate = reshaped('engine/admit/cluster-gates.ts', /!isBehindGate\(owner.spec, place\)/, 'true');
-const onlyTheWavesWindows = reshaped(WINDOWS, /this.#plain.length \+ this.#selective.length === 0/, 'true');
+const onlyTheWavesWindows = reshaped(WINDOWS, /this.#windows.length === 0/, 'true');
 
 /** These safeguards are rules of the engine and have no port, so the simulation's bundle is built without them. */
 export const REMOVALS: Record<Check, Removal> = {
@@ -45,7 +45,7 @@ export const REMOVALS: Record<Check, Removal> = {
   'clash-refused': shared(REFUSALS, /\.\.\.conflicts\(change\),/),
   'changed-move-refused': shared(REFUSALS, /\.\.\.changedMoves\(change\),/),
   'circular-move-refused': shared(REFUSALS, /\.\.\.circularMoves\(change\),/),
-  'clash-not-written': shared(HOLDS, /conflictRule, (?=handoverRule)/),
+  'clash-not-written': shared(HOLDS, /conflictRule, (?=timeZoneRule)/),
   'gate-follows-cluster': onlyTheWavesGate,
   'gate-survives-rename': onlyTheWavesGate,
   'late-gate': onlyTheWavesGate,
@@ -53,7 +53,7 @@ export const REMOVALS: Record<Check, Removal> = {
   'window-follows-cluster': onlyTheWavesWindows,
   'window-survives-rename': onlyTheWavesWindows,
   'window-selector': onlyTheWavesWindows,
-  'inherited-gate': shared(INHERITED, /(?<=pause \?\? )gate \?\? /),
+  'inherited-gate': shared(INHERITED, /(?<=pin \?\? )gate \?\? /),
   'inherited-window': shared(INHERITED, /(?<=new WindowHolds\(draft, spec, )expedited/, 'true'),
   'inherited-pause': shared(INHERITED, /(?<=return )pause \?\? /),
   'regrouping-needs-approval': reshaped('waves/gates.ts', /return grouping !== undefined/, 'return false'),

@@ -109,6 +109,17 @@ class Upgraded extends World {
   }
 }
 
+/** Adds what the release's views lacked: no cluster is pinned or carried over, and a completed run made its revision stable. */
+function withLaterFields(view) {
+  const later = (key, value) => (key === 'counts' && 'total' in value ? { ...value, pinned: 0, unchanged: 0 } : value);
+  const history = view.history.map((record) =>
+    record.outcome === 'completed' || record.hash === view.stable
+      ? { ...record, madeStableBy: { run: record.run, commit: record.change.commit } }
+      : record,
+  );
+  return { ...JSON.parse(JSON.stringify(view), later), history, notices: [], pins: [] };
+}
+
 test.each([
   'rollback',
   'halted',
@@ -124,7 +135,7 @@ test.each([
   const world = new Upgraded(name);
   const { views } = read(name);
   expect(Object.keys(views)).toContain(WEB);
-  for (const [rollout, view] of Object.entries(views)) expect(await world.view(rollout)).toEqual(view);
+  for (const [rollout, view] of Object.entries(views)) expect(await world.view(rollout)).toEqual(withLaterFields(view));
 });
 
 // v2 is being rolled back to v1, with a deadline of 7 minutes, and v3 is queued behind that. The canary is restored,

@@ -1,17 +1,9 @@
-import { instantsOf, parseOffset, zoneOffset } from '../../core/base/time-zone.ts';
+import { instantsOf, parseOffset } from '../../core/base/time-zone.ts';
 
 const DAY_MS = 86_400_000;
 const DATE_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?(\.\d{1,9})? ?(Z|[-+]\d\d(?::?\d\d)?)?)?$/i;
 
-export function isTimeZone(name: string): boolean {
-  try {
-    zoneOffset(name, 0);
-    // Only some versions of Node take an offset for a zone.
-    return /^[a-z]/i.test(name);
-  } catch {
-    return false;
-  }
-}
+export const hasOffset = (text: string): boolean => !!DATE_TIME.exec(text)?.[5];
 
 /** Reads an ISO 8601 date or time as epoch ms, or gives undefined. A bare date stands for that `edge` of the day. */
 export function parseDateTime(text: string, timeZone = 'UTC', edge: 'start' | 'end' = 'start'): number | undefined {

@@ -1,4 +1,4 @@
-import type { PlacementDocument, Problem } from '../../core/model/desired.ts';
+import type { Desired, PlacementDocument, Problem } from '../../core/model/desired.ts';
 import type { RolloutKey, RolloutSpec, Window } from '../../core/model/spec.ts';
 import type { Path } from '../yaml/to-json.ts';
 import type { Controls } from './controls.ts';
@@ -7,7 +7,7 @@ import type { AuthoredStrategy } from './rollout-strategy.ts';
 import type { InputPath } from './sources.ts';
 import type { SourcePath } from './workload.ts';
 
-export interface RolloutWithoutWorkload {
+export interface RolloutWithoutWorkload extends Pick<Desired, 'pinsAt'> {
   spec: RolloutSpec;
   steps: string[];
   /** With a chart or an overlay, this covers what the revision takes from the document, so other edits render nothing. */
@@ -26,7 +26,7 @@ export interface DeclaredPolicy {
   strategy?: AuthoredStrategy;
 }
 
-export interface DeclaredPolicySet {
+export interface DeclaredPolicySet extends Pick<Desired, 'pinsAt'> {
   policies: string[];
   ordered: boolean;
   strategy?: AuthoredStrategy;

@@ -55,6 +55,10 @@ export const labelSelector = z.strictObject({
   matchExpressions: matchExpressions.optional(),
 });
 
+export function hasTerms({ matchLabels = {}, matchExpressions = [] }: z.output<typeof labelSelector>): boolean {
+  return Object.keys(matchLabels).length + matchExpressions.length > 0;
+}
+
 const NO_NAMESPACE =
   'Add it, or give a default for every document with --namespace, and with ROLLWAVE_NAMESPACE in the deployment.';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { mentionsCluster } from '../../core/base/cluster-variables.ts';
 import { type JsonObject, textAt, valueAt } from '../../core/base/json.ts';
-import { mentionsCluster } from '../../core/works/cluster-variables.ts';
 import { groupOf } from '../../core/works/manifest.ts';
 import { POLICY_GROUP } from '../../core/works/policies/template.ts';
 import { schemaFaults } from './check.ts';

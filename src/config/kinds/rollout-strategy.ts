@@ -1,11 +1,11 @@
 import { z } from 'zod';
+import { variableProblems } from '../../core/base/cluster-variables.ts';
 import { formatDuration, parseDuration } from '../../core/base/duration.ts';
 import type { Analysis, PlacementRef, StrategyType } from '../../core/model/spec.ts';
 import { BLOCKS } from '../../core/waves/strategy.ts';
-import { variableProblems } from '../../core/works/cluster-variables.ts';
 import type { Path } from '../yaml/to-json.ts';
 import type { Fault, GroupUse, ServiceUse } from './fault.ts';
-import { amount, duration, labelSelector, objectName, registeredName } from './fields.ts';
+import { amount, duration, hasTerms, labelSelector, objectName, registeredName } from './fields.ts';
 import { longestRangeMs } from './query-range.ts';
 
 const DEFAULT_DEADLINE_MS = 1_800_000;
@@ -66,13 +66,13 @@ const strategyFields = z.strictObject({
   progressive: perGroup.extend({ maxConcurrency: amount.optional() }).optional(),
   progressivePerGroup: perGroup.optional(),
   manualPerGroup: perGroup.optional(),
-  failureStrategy: z.enum(['Halt', 'AbortAll']).default('Halt'),
+  failureStrategy: z.enum(['Halt', 'AbortWave', 'AbortAll']).default('Halt'),
   requireApproval: z
     .array(z.string().min(1), 'List the names of the decision groups that wait, such as [prod].')
     .default([]),
   ignoreClusterRolloutStatus: labelSelector
     .refine(
-      ({ matchLabels = {}, matchExpressions = [] }) => Object.keys(matchLabels).length + matchExpressions.length > 0,
+      hasTerms,
       'An empty selector matches every cluster, so none would be waited for. Add a label, or remove it.',
     )
     .optional(),

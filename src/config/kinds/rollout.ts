@@ -12,6 +12,7 @@ import { deliveryOptions } from './delivery-options.ts';
 import { type Fault, repeatFaults } from './fault.ts';
 import { envelope, namespaceName } from './fields.ts';
 import { overrideSchema, overrideSourceFaults } from './overrides.ts';
+import { placesOfPins } from './pin.ts';
 import { groupsNamed, ignoredBlocks, placementRef, servicesNamed, toPlacementRef } from './rollout-strategy.ts';
 import { helmFaults, inputPaths } from './sources.ts';
 import { STEPS_PER_ROLLOUT, sourcePaths, stepFaults, stepSchema, stepsOf, workload } from './workload.ts';
@@ -102,6 +103,10 @@ function workloadHash({ metadata, spec: authored }: AuthoredRollout): string {
 export function declareRollout(document: Located): Declared {
   const { data, problems } = checkRollout(document);
   const [manifests, inputs] = [sourcePaths(document.value), inputPaths(document.value)];
-  const valid = data && { ...withoutWorkload(data), ...(inputs && { workloadHash: workloadHash(data) }) };
+  const valid = data && {
+    ...withoutWorkload(data),
+    ...placesOfPins(document, data.spec.pins),
+    ...(inputs && { workloadHash: workloadHash(data) }),
+  };
   return { type: 'rollout', manifests, inputs, problems, valid };
 }

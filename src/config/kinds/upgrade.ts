@@ -118,7 +118,10 @@ export function declareUpgrade(document: Located): Declared {
     namespace: data.metadata.namespace,
     name: data.metadata.name,
     placements: [toPlacement(data)],
-    ...toControls({ ...data.spec, selfHeal: false, revertPullRequest: false, dependsOn: [] }, data.metadata.namespace),
+    ...toControls(
+      { ...data.spec, selfHeal: false, revertPullRequest: false, dependsOn: [], pins: [] },
+      data.metadata.namespace,
+    ),
     upgrade: { className: data.spec.className, targets: toTargets(data) },
   };
   return { type: 'rollout', manifests: [], problems, valid: { spec, steps: [], groups: [], services: [] } };

@@ -1,8 +1,10 @@
 import { Cron } from 'croner';
 import { z } from 'zod';
+import { fillVariables, variableProblems } from '../../core/base/cluster-variables.ts';
 import { parseDuration } from '../../core/base/duration.ts';
+import { zoneNamed } from '../../core/base/time-zone.ts';
 import type { Window } from '../../core/model/spec.ts';
-import { isTimeZone, parseDateTime } from './date-time.ts';
+import { hasOffset, parseDateTime } from './date-time.ts';
 import { duration, labelSelector } from './fields.ts';
 
 const DATE = 'Write a real date such as 2027-03-31, or a time such as 2027-03-31T18:00 or 2027-03-31T18:00:00+02:00.';
@@ -16,6 +18,22 @@ function isCron(text: string): boolean {
     return false;
   }
 }
+
+/** A default is the one part of a variable that can be checked without a cluster. */
+function timeZoneFix(text: string): string | undefined {
+  const filled = fillVariables(text, { name: '', labels: {}, claims: {} });
+  const isKnown = 'missing' in filled || zoneNamed(filled.text);
+  const fix = `Use an IANA time zone, such as Europe/Berlin or UTC, or take it from each cluster with "\${cluster.labels.KEY}".`;
+  return variableProblems(text)[0] ?? (isKnown ? undefined : fix);
+}
+
+const timeZone = z
+  .string()
+  .max(400)
+  .superRefine((text, context) => {
+    const message = timeZoneFix(text);
+    if (message) context.addIssue({ code: 'custom', input: text, message });
+  });
 
 const fields = z.strictObject({
   kind: z.enum(['Allow', 'Deny']),
@@ -32,19 +50,24 @@ const fields = z.strictObject({
     .optional(),
   from: dateTime.optional(),
   to: dateTime.optional(),
-  timeZone: z.string().refine(isTimeZone, 'Use an IANA time zone, such as Europe/Berlin or UTC.').default('UTC'),
+  timeZone: timeZone.default('UTC'),
   groups: z.array(z.string().min(1)).min(1).optional(),
   clusterSelector: labelSelector.optional(),
   reason: z.string().max(400).optional(),
 });
 type Fields = z.output<typeof fields>;
 
-export function toWindow({ schedule, duration: length, from, to, ...common }: Fields): Window {
+export function toWindow({ schedule, duration: length, from, to, ...authored }: Fields): Window {
+  const zone = zoneNamed(authored.timeZone);
+  const common = { ...authored, timeZone: zone ?? authored.timeZone };
   if (schedule !== undefined) return { ...common, schedule, durationMs: parseDuration(length ?? '') ?? 0 };
+  const ends = { from, to };
+  const local = zone ? [] : (['from', 'to'] as const).filter((end) => ends[end] && !hasOffset(ends[end]));
   return {
     ...common,
-    ...(from !== undefined && { from: parseDateTime(from, common.timeZone) }),
-    ...(to !== undefined && { to: parseDateTime(to, common.timeZone, 'end') }),
+    ...(from !== undefined && { from: parseDateTime(from, zone) }),
+    ...(to !== undefined && { to: parseDateTime(to, zone, 'end') }),
+    ...(local.length > 0 && { local }),
   };
 }
 

@@ -72,12 +72,19 @@ export class RolloutBuilder {
 
   /** When the memo knows the hash, no file is read until someone asks for the revision. */
   async load(unbuilt: UnbuiltRollout): Promise<LoadedRollout | Problem[]> {
-    const { spec, steps, place, files, faults, problems = [] } = unbuilt;
+    const { spec, steps, place, files, faults, pinsAt, problems = [] } = unbuilt;
     const placed = faults.map((fault) => ({ ...fault, in: fault.in ?? place }));
     if (placed.length + problems.length > 0) return [...(await locateFaults(placed, this.#repo)), ...problems];
     const paths = [...new Set(files.map(({ path }) => path))];
     const inputs = fingerprint(unbuilt);
-    const rollout = { spec, steps: steps.filter(Boolean), line: place.line, files: paths, inputs };
+    const rollout = {
+      spec,
+      steps: steps.filter(Boolean),
+      line: place.line,
+      files: paths,
+      inputs,
+      ...(pinsAt && { pinsAt }),
+    };
 
     const renderer = unbuilt.inputs && this.#options.tools?.renderer.id;
     const stillHolds = <T extends { renderer?: string }>(known: T | undefined): T | undefined =>

@@ -12,6 +12,7 @@ import type { UnbuiltRollout } from './unbuilt.ts';
 
 const NAME = ['metadata', 'name'];
 const DEPENDS_ON = ['spec', 'dependsOn'];
+const PROMOTE_FROM = ['spec', 'promoteFrom'];
 const NOUNS = {
   rollout: 'rollout',
   placement: 'Placement',
@@ -116,23 +117,35 @@ function nameClashes(rollouts: UnbuiltRollout[]): Map<UnbuiltRollout, Fault> {
 }
 
 function cycles(rollouts: UnbuiltRollout[]): Map<RolloutKey, Fault> {
-  const dependencies = new Map(rollouts.map(({ spec }) => [rolloutKey(spec), spec.dependsOn ?? []]));
+  const specs = new Map(rollouts.map(({ spec }) => [rolloutKey(spec), spec]));
+  const dependencies = new Map(
+    [...specs].map(([key, { dependsOn = [], promoteFrom = [] }]) => [key, dependsOn.concat(promoteFrom)]),
+  );
   const faults = new Map<RolloutKey, Fault>();
   for (let sorted = inOrder(dependencies); 'cycle' in sorted; sorted = inOrder(dependencies)) {
     const cause = `The rollouts wait for each other in a cycle: ${sorted.cycle.slice(0, 10).join(' → ')}.`;
     for (const key of sorted.cycle) {
-      faults.set(key, { path: DEPENDS_ON, cause, fix: 'Remove one of these dependencies.' });
+      const promoted = sorted.cycle.includes(specs.get(key)?.promoteFrom ?? '');
+      const fix = promoted
+        ? 'Remove promoteFrom from the rollout that is to go first.'
+        : 'Remove one of these dependencies.';
+      faults.set(key, { path: promoted ? PROMOTE_FROM : DEPENDS_ON, cause, fix });
       dependencies.delete(key);
     }
   }
   return faults;
 }
 
-function unknownDependencies({ spec }: UnbuiltRollout, known: RolloutKey[]): Fault[] {
-  return (spec.dependsOn ?? []).flatMap((key, index) => {
+function unknownRollouts({ spec }: UnbuiltRollout, known: RolloutKey[]): Fault[] {
+  const named = [
+    ...(spec.dependsOn ?? []).map((key, index) => ({ key, path: [...DEPENDS_ON, index], purpose: 'depend on' })),
+    ...(spec.promoteFrom ? [{ key: spec.promoteFrom, path: PROMOTE_FROM, purpose: 'promote from' }] : []),
+  ];
+  return named.flatMap(({ key, path, purpose }) => {
     if (known.includes(key)) return [];
-    const fix = didYouMean(key, known) ?? 'Name a rollout of this repository, or remove the entry.';
-    return { path: [...DEPENDS_ON, index], cause: `There is no rollout ${key} to depend on.`, fix };
+    const others = known.filter((other) => other !== rolloutKey(spec));
+    const fix = didYouMean(key, others) ?? 'Name a rollout of this repository, or remove the entry.';
+    return { path, cause: `There is no rollout ${key} to ${purpose}.`, fix };
   });
 }
 
@@ -158,7 +171,7 @@ export function withRepoFaults(
       ...settingFaults(rollout, settings),
       ...lengthFaults(rollout),
       ...[clashing.get(rollout) ?? [], circular.get(rolloutKey(rollout.spec)) ?? []].flat(),
-      ...unknownDependencies(rollout, known),
+      ...unknownRollouts(rollout, known),
     ],
   }));
 }

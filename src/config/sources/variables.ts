@@ -1,7 +1,7 @@
+import { mentionsCluster, variablesIn } from '../../core/base/cluster-variables.ts';
 import { isJsonObject, type Json, type JsonObject, mapValues, stringifyJson, textAt } from '../../core/base/json.ts';
 import { someNames } from '../../core/base/prose.ts';
 import type { Problem } from '../../core/model/desired.ts';
-import { mentionsCluster, variablesIn } from '../../core/works/cluster-variables.ts';
 import { keysAt } from '../../core/works/spec.ts';
 import { problemAt } from '../kinds/check.ts';
 import { ships } from '../workload/hooks.ts';

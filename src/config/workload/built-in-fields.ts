@@ -1,5 +1,5 @@
+import { mentionsCluster } from '../../core/base/cluster-variables.ts';
 import { isJsonObject, type Json, type JsonObject, textAt, valueAt } from '../../core/base/json.ts';
-import { mentionsCluster } from '../../core/works/cluster-variables.ts';
 import { nameOf } from '../kinds/check.ts';
 import type { Fault } from '../kinds/fault.ts';
 import { quote, suggest } from '../suggest.ts';

@@ -1,6 +1,6 @@
+import { mentionsCluster } from '../../core/base/cluster-variables.ts';
 import { type JsonObject, textAt } from '../../core/base/json.ts';
 import type { WorkStep } from '../../core/model/revision.ts';
-import { mentionsCluster } from '../../core/works/cluster-variables.ts';
 import { ORPHANING_RULES, orphaningRules } from '../../core/works/defaults/orphaning.ts';
 import {
   describeIdentity,

@@ -1,9 +1,9 @@
+import { mentionsCluster, variableProblems } from '../../core/base/cluster-variables.ts';
 import { isJsonObject, type Json, type JsonObject, valueAt } from '../../core/base/json.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import type { Override } from '../../core/model/revision.ts';
 import type { Patch } from '../../core/works/cluster-render.ts';
 import { isPatchTarget } from '../../core/works/cluster-render.ts';
-import { mentionsCluster, variableProblems } from '../../core/works/cluster-variables.ts';
 import { describeManifest, identifyManifest } from '../../core/works/manifest.ts';
 import { problemsOf } from '../kinds/check.ts';
 import type { Fault } from '../kinds/fault.ts';

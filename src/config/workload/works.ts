@@ -1,8 +1,8 @@
+import { mentionsCluster } from '../../core/base/cluster-variables.ts';
 import { inOrder } from '../../core/base/dependency-order.ts';
 import { type JsonObject, objectsAt, stringifyJson } from '../../core/base/json.ts';
 import type { WorkStep } from '../../core/model/revision.ts';
 import { patchesFor, variantsOf } from '../../core/works/cluster-render.ts';
-import { mentionsCluster } from '../../core/works/cluster-variables.ts';
 import { agentRole, RIGHTS_STEP } from '../../core/works/defaults/agent-rights.ts';
 import { deletesEverything } from '../../core/works/defaults/orphaning.ts';
 import { withSafeDefaults } from '../../core/works/defaults/safe-defaults.ts';

@@ -2,6 +2,8 @@
 export const LIMITS = {
   clustersPerRollout: 10_000,
   rolloutsPerRepo: 1_000,
+  /** Every decision tries each pin on each cluster. One pin can name any number of clusters. */
+  pinsPerRollout: 100,
   /** The default of the hub's admission webhook; a setting on both sides. */
   workManifestBytes: 512_000,
   fileBytes: 16 * 1024 * 1024,

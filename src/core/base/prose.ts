@@ -11,3 +11,9 @@ export function clip(text: string, length: number): string {
   // Never ends on half of a surrogate pair.
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
+
+/** An endless window ends beyond what a date can hold, and so lasts until "further notice". */
+export function formatTime(at: number): string {
+  const date = new Date(at);
+  return date.getUTCFullYear() <= 9999 ? `${date.toISOString().slice(0, 19).replace('T', ' ')} UTC` : 'further notice';
+}

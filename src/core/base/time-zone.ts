@@ -26,3 +26,21 @@ export function instantsOf(timeZone: string, wallClock: number): [number, ...num
   const [first = before, second] = [before, after].filter((it) => zoneOffset(timeZone, wallClock - it) === it);
   return second === undefined ? [wallClock - first] : [wallClock - first, wallClock - second];
 }
+
+/** Labels can name any number of things that are no zone, and asking takes a while. */
+const UNKNOWN_KEPT = 1_000;
+const unknown = new Set<string>();
+
+/** Gives the IANA zone that the text names. A label's value cannot hold a slash, so a dot stands for one. */
+export function zoneNamed(text: string): string | undefined {
+  const name = text.replaceAll('.', '/');
+  // Only some versions of Node take an offset for a zone.
+  if (!/^[a-z]/i.test(name) || unknown.has(name)) return undefined;
+  try {
+    if (!formats.has(name)) zoneOffset(name, 0);
+    return name;
+  } catch {
+    if (unknown.size < UNKNOWN_KEPT) unknown.add(name);
+    return undefined;
+  }
+}

@@ -1,5 +1,5 @@
 import type { Cursor } from '../model/cursor.ts';
-import type { Gate, Hold } from '../model/hold.ts';
+import type { Gate, Hold, Notice } from '../model/hold.ts';
 import { isOpen, type Run } from '../model/run.ts';
 import { isStableGate } from '../waves/gates.ts';
 import type { Draft } from './draft.ts';
@@ -43,6 +43,22 @@ function recordHolds({ cursor }: Draft, outcome: Outcome): void {
   );
 }
 
+/** Without the fleet, what was last found of the pins stands. */
+function noticesOf({ cursor, input }: Draft, outcome: Outcome): Notice[] {
+  const change = input.desired?.specChange;
+  if (!outcome.trusted || (outcome.fleetHold && !outcome.pinHold))
+    return [...outcome.unproven, ...(cursor.notices ?? []).filter(({ kind }) => kind === 'pins')];
+  const { unproven, pinHold } = outcome;
+  return pinHold && change ? [...unproven, { kind: 'pins', change, reason: pinHold.reason }] : unproven;
+}
+
+function recordNotices(draft: Draft, outcome: Outcome): void {
+  const { cursor, before, now } = draft;
+  const found = noticesOf(draft, outcome);
+  const notices = found.length > 0 ? found : undefined;
+  if (JSON.stringify(notices) !== JSON.stringify(before.notices)) Object.assign(cursor, { notices, changedAt: now });
+}
+
 function stillAsks({ id, run: number, kind }: Gate, run: Run | undefined): boolean {
   if (number !== run?.number) return false;
   if (isStableGate(id)) return true;
@@ -62,11 +78,12 @@ function gatesOf(draft: Draft, outcome: Outcome): Gate[] {
   return [...gates.values()];
 }
 
-/** This last stage is the only writer of the cursor's holds, gates and notes. */
+/** This last stage is the only writer of the cursor's holds, gates, notes and notices. */
 export function conclude(draft: Draft, outcome: Outcome): Decision {
   const { before, cursor } = draft;
   if (outcome.trusted) pruneHistory(cursor, outcome.view);
   recordHolds(draft, outcome);
+  recordNotices(draft, outcome);
   Object.assign(cursor, { gates: gatesOf(draft, outcome).filter((gate) => stillAsks(gate, cursor.run)) });
   for (const { id, run, reason, change } of cursor.gates) {
     if (!before.gates.some((gate) => gate.id === id && gate.run === run))

@@ -27,7 +27,7 @@ export function decide(before: Cursor, input: Input): Decision {
   const current = takeFromQueue(draft, hub);
   if (!current.trusted) return conclude(draft, current);
 
-  // Clusters join and leave as the Placements say.
+  // Clusters join and leave as the Placements say. Those that are pinned, or that the run does not change, are noted.
   const fleet = observeFleet(draft, current);
 
   // A pending run fixes its waves. In a running one, a cluster passes once it has been healthy for its soak, and a wave

@@ -3,7 +3,7 @@ import { type Assignment, type ClusterEntry, type Evidence, isOnRevision } from 
 import type { Cursor } from '../model/cursor.ts';
 import type { AuditEvent } from '../model/event.ts';
 import type { Gate } from '../model/hold.ts';
-import { groupOfCluster, type Run } from '../model/run.ts';
+import { groupOfCluster, type Run, revisionInRun } from '../model/run.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
 import type { Attempt, Input } from './input.ts';
 
@@ -104,7 +104,21 @@ export class Draft {
     this.cursor.changedAt = this.now;
     // The hub keeps whatever steps it has until this assignment is written.
     const assignment = { revision, sequence: this.nextSequence(), confirmed: false, steps: entry.assignment?.steps };
-    return this.update(name, entry, { ...NO_WRITE_DUE, assignment, evidence: undefined, hold: undefined });
+    return this.update(name, entry, {
+      ...NO_WRITE_DUE,
+      assignment,
+      evidence: undefined,
+      hold: undefined,
+      carriedOver: undefined,
+    });
+  }
+
+  /** Gives a cluster a revision whose spec it has already. Only its works' marks are written, and its pass stands. */
+  carry(name: string, entry: ClusterEntry, revision: string): void {
+    const carriedFrom = entry.assignment?.carriedFrom ?? entry.assignment?.sequence;
+    const assignment = { revision, sequence: this.nextSequence(), confirmed: true, carriedFrom };
+    this.cursor.changedAt = this.now;
+    this.update(name, entry, { ...NO_WRITE_DUE, assignment, hold: undefined });
   }
 
   /** Gives a cluster the run's revision, and starts its deadline. */
@@ -112,7 +126,8 @@ export class Draft {
     const group = groupOfCluster(run, entry);
     if (group) group.startedAt ??= this.now;
     const inRun = entry.inRun && { group: entry.inRun.group, startedAt: this.now };
-    const started = this.update(name, this.assign(name, entry, run.revision), { inRun, state: 'progressing' });
+    const assigned = this.assign(name, entry, revisionInRun(run, entry));
+    const started = this.update(name, assigned, { inRun, state: 'progressing', carriedOver: undefined });
     this.decideAgain();
     if (!started.evidence) return;
     // The cluster had the revision already. Its earlier pass stands only while nothing casts doubt on it.

@@ -2,7 +2,7 @@ export { neverMet } from './admit/dependencies.ts';
 export { decide } from './decide.ts';
 export type { Attempt, Dependency, IndexFreshness, Input } from './input.ts';
 export { pendingValidations } from './judge/verdicts.ts';
-export { type Attention, attentionNeeded, changesAwaited } from './next-look.ts';
+export { type Attention, attentionNeeded, changesAwaited, revisionsToCompare } from './next-look.ts';
 export { STEADY_MS } from './observe/placements.ts';
 export { mayBeStale, staleHold } from './observe/stale-table.ts';
 export { clustersAlreadyOnRevision } from './takeover/already-on-revision.ts';

@@ -6,6 +6,7 @@ import type { Sequence } from '../model/sequence.ts';
 import type { RolloutKey, Window } from '../model/spec.ts';
 import type { Verdict } from '../model/verdict.ts';
 import type { Neighbourhood } from '../ownership/neighbours.ts';
+import type { Upstream } from '../promotion/proof.ts';
 
 export interface Input {
   now: number;
@@ -24,6 +25,10 @@ export interface Input {
   attempts: ReadonlyMap<string, Attempt>;
   /** These clusters' works were written for other labels or claims than they have now. */
   outdated?: ReadonlySet<string>;
+  /** Whether a cluster's works are whole and have the spec that one of the `revisionsToCompare` gives it now. */
+  hasSpecOf?(cluster: string, revision: string): boolean;
+  /** The rollout in `promoteFrom`. It is missing until it has been read, and when no commit waits for it. */
+  upstream?: Upstream;
   verdicts?: ReadonlyMap<string, Verdict>;
   /** This is missing when there was no need to look for one. */
   liveReplicaSet?: LiveReplicaSet;

@@ -2,7 +2,11 @@ import { type ClusterEntry, isSelected } from '../model/cluster-entry.ts';
 import { type Cursor, holdsOf, isBusy, isLate } from '../model/cursor.ts';
 import type { Hold } from '../model/hold.ts';
 import type { Observation } from '../model/observation.ts';
+import { isOpen } from '../model/run.ts';
 import { targetOf } from '../model/target.ts';
+import { pinnedRevision } from '../pins/pins.ts';
+import { newestProven } from '../promotion/proof.ts';
+import type { Input } from './input.ts';
 
 /**
  * How often a worker looks at a rollout between its timers. A `resting` rollout waits only for things that the tick
@@ -14,6 +18,9 @@ export type Attention = 'open' | 'lateClusters' | 'resting' | 'idle';
 const ENDS_WITH_NEWS: readonly Hold['cause'][] = [
   'approval',
   'window',
+  'timeZone',
+  'pin',
+  'promotion',
   'pause',
   'placement',
   'offline',
@@ -29,7 +36,7 @@ function runCanRest(cursor: Cursor, isOffline: (cluster: string) => boolean): bo
   if (!holdsOf(cursor).every(({ cause }) => ENDS_WITH_NEWS.includes(cause))) return false;
   for (const [name, { state, hold, assignment }] of cursor.ledger) {
     // A hold on one cluster comes from another rollout, whose progress the tick does not follow.
-    if ((hold && state !== 'deferred') || assignment?.confirmed === false) return false;
+    if ((hold && hold.cause !== 'timeZone' && state !== 'deferred') || assignment?.confirmed === false) return false;
     if (state === 'progressing' && !isOffline(name)) return false;
   }
   return true;
@@ -56,7 +63,31 @@ export function attentionNeeded(cursor: Cursor, view: Observation, polling: bool
   // The tick follows only Placements and works, so it would not notice a new Cluster API cluster.
   const unwatched = !targetOf(cursor.spec).fenced && cursor.requested?.revision !== null;
   if (cursor.blocked || unwatched || late.some(([name]) => polling || !isOffline(name))) return 'lateClusters';
+  // The rollout in `promoteFrom` wakes this one when it has news.
+  if (cursor.awaitsProofAt !== undefined) return polling ? 'lateClusters' : 'resting';
   return late.length > 0 ? 'resting' : 'idle';
+}
+
+/** Lists the revisions that the next decision may compare with what the clusters have, so that they can be loaded. */
+export function revisionsToCompare(
+  cursor: Cursor,
+  { desired, upstream, commands }: Pick<Input, 'desired' | 'upstream' | 'commands'>,
+): string[] {
+  const { run, queued, requested, stable, history, spec } = cursor;
+  const entries = [...cursor.ledger.values()];
+  if (!targetOf(spec).canRollBack || !entries.some(({ assignment }) => assignment)) return [];
+  const asked = desired && newestProven(cursor, desired, upstream)?.desired.revision;
+  const pins = [...(spec.pins ?? []), ...(desired?.spec.pins ?? [])];
+  const rests = pins.length > 0 || entries.some(({ needsStable, pin }) => needsStable || pin);
+  const revisions = [
+    run && isOpen(run) && run.kind === 'rollout' && run.revision,
+    queued?.revision,
+    asked !== requested?.revision && asked,
+    commands.length > 0 && requested?.revision,
+    rests && stable,
+    ...pins.map((pin) => pinnedRevision(pin, history)),
+  ];
+  return [...new Set(revisions.filter((revision) => typeof revision === 'string'))];
 }
 
 /** Counts the writes and the answers that the hub must show before every cluster in flight is healthy. */

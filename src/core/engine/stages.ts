@@ -1,6 +1,7 @@
 // Each stage of `decide` hands one of these to the next. Each type extends the one before, which fixes their order.
+
 import type { GroupPlace, Member } from '../model/cluster-entry.ts';
-import type { Gate, Hold } from '../model/hold.ts';
+import type { Gate, Hold, Notice } from '../model/hold.ts';
 import type { FleetView, Selection } from '../model/observation.ts';
 import type { Group, Run, RunPlacement } from '../model/run.ts';
 
@@ -9,6 +10,8 @@ export interface GitTaken {
   weakenedGate: Gate | undefined;
   /** Git has changed a ClusterClass upgrade's class or targets since the hub was observed. */
   retargeted: boolean;
+  /** These merges wait for the rollout in `promoteFrom`. */
+  unproven: Notice[];
 }
 
 export type HubObserved = GitTaken &
@@ -20,6 +23,8 @@ export type FleetObserved = (RunChosen & { trusted: true }) & {
   /** This is missing while clusters may not join or leave. `fleetHold` then says why, unless the run is a withdrawal. */
   selected: Selected | undefined;
   fleetHold: Hold | undefined;
+  /** A pin is wrong, so no cluster may start. */
+  pinHold: Hold | undefined;
   notes: string[];
 };
 

@@ -25,6 +25,8 @@ export interface PendingWrite {
   passed: boolean;
   /** The cluster's run was stopped or replaced, so the write only finishes the step that it was in the middle of. */
   noFurtherStep: boolean;
+  /** Only the marks of the works that have this sequence, or a later one, are changed. */
+  carriedFrom?: Sequence;
 }
 
 export function purposeOf({ rollback, repair }: Pick<PendingWrite, 'rollback' | 'repair'>): Purpose {
@@ -36,7 +38,7 @@ function isCutOff({ run, stable }: Cursor, entry: ClusterEntry, delivery: Delive
   const { assignment } = entry;
   if (delivery.unfinished !== 'ready' || delivery.interrupted || !assignment?.confirmed || hasPassed(entry))
     return false;
-  if (assignment.revision === null || assignment.revision === stable) return false;
+  if ([null, stable, entry.pin?.revision].includes(assignment.revision)) return false;
   return !(run && isOpen(run) && isStarted(entry));
 }
 
@@ -73,6 +75,12 @@ export function pendingWrites(cursor: Cursor, observation: Observation): Pending
     const delivery = observation.deliveries.get(cluster);
     const passed = hasPassed(entry);
     const repair = assignment.drift !== undefined;
+    const { carriedFrom } = assignment;
+    if (carriedFrom && !repair && delivery && compareSequences(delivery.sequence, carriedFrom) >= 0) {
+      const plain = { rollback: false, atOnce: false, noFurtherStep: false };
+      writes.push({ cluster, revision, sequence, repair, passed, carriedFrom, ...plain });
+      continue;
+    }
     const rollback = isInRollback(cursor, entry) && !repair;
     // A surplus step comes from a failed release or a late create, and may be what keeps the others from being healthy.
     const clears = !!delivery?.surplus && !assignment.givenUp && (passed ? heals : rollback);

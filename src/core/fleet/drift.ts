@@ -53,14 +53,14 @@ export interface SweepFacts {
  * is a new finding.
  */
 export function judgeSweep(
-  { digest, kind, nonCompliant, lastEvent }: RolloutSummary,
+  { digest, kind, nonCompliant, lastEvent, readsLabels }: RolloutSummary,
   tally: Tally = NO_WORKS,
   { foundBefore, labels, idle }: SweepFacts,
 ): { wake: boolean; found: number | undefined } {
   const drifted = tally.disturbed > 0 || String(tally.deliveries) !== digest;
   const findings = [
     ...(drifted ? [`drift ${tally.disturbed} ${tally.deliveries} ${digest} ${lastEvent}`] : []),
-    ...(tally.varies ? [`labels ${labels}`] : []),
+    ...(tally.varies || readsLabels ? [`labels ${labels}`] : []),
     ...(kind.startsWith('Policy') || nonCompliant !== undefined ? [`status ${tally.versions}`] : []),
   ];
   const found = findings.length > 0 ? digestOf(findings) : undefined;

@@ -1,5 +1,6 @@
 import { digestOf } from '../base/digest.ts';
-import { type ClusterState, type GroupPlace, hasLeft } from '../model/cluster-entry.ts';
+import type { ClusterEntry } from '../model/cluster-entry.ts';
+import { type GroupPlace, hasLeft, isThrough } from '../model/cluster-entry.ts';
 import { type Cursor, clustersWhere, holdsOf, isBusy, isLate, isWithdrawing } from '../model/cursor.ts';
 import type { Hold } from '../model/hold.ts';
 import type { PlacementView } from '../model/observation.ts';
@@ -19,10 +20,17 @@ export interface Interest<T = readonly string[]> {
   inRun: boolean;
 }
 
-/** Only a command ends these holds. Any other may depend on which clusters are online, or on their labels. */
-const ENDED_BY_PEOPLE: readonly Hold['cause'][] = ['approval', 'pause', 'queue'];
+/** A command or a timer ends these holds, and the sweep sees to the labels of windows. Any other may depend on any cluster. */
+const ENDED_FROM_OUTSIDE: readonly Hold['cause'][] = ['approval', 'pause', 'queue', 'window', 'timeZone'];
+
 /** A run decides nothing by the connection of a cluster that is through, or whose turn has not come. */
-const AT_REST: readonly ClusterState[] = ['waiting', 'succeeded', 'skipped'];
+const isAtRest = (entry: ClusterEntry): boolean => entry.state === 'waiting' || isThrough(entry);
+
+/** A cluster's labels or claims may be what pins it, or keeps its window closed. */
+export function readsLabels(cursor: Cursor): boolean {
+  const byPin = !!cursor.spec.pins?.some(({ clusterSelector }) => clusterSelector);
+  return byPin || (cursor.run?.groups ?? []).some(({ holds }) => holds.some(({ cause }) => cause === 'window'));
+}
 
 /** OCM renumbers its groups whenever a cluster drops out, so a group goes by its name alone. */
 const memberLine = (cluster: string, { placement, name }: Omit<GroupPlace, 'index'>): string =>
@@ -34,11 +42,11 @@ export function interestOf(cursor: Cursor): Interest | undefined {
   const { run, fleetHold, blocked, adoption, spec, ledger } = cursor;
   if (!run || fleetHold || blocked || adoption || !targetOf(spec).fenced) return undefined;
   const inRun = isBusy(cursor);
-  if (inRun && !holdsOf(cursor).every(({ cause }) => ENDED_BY_PEOPLE.includes(cause))) return undefined;
+  if (inRun && !holdsOf(cursor).every(({ cause }) => ENDED_FROM_OUTSIDE.includes(cause))) return undefined;
   const members: string[] = [];
   for (const [name, entry] of isWithdrawing(cursor) ? [] : ledger)
     if (!hasLeft(entry)) members.push(memberLine(name, entry.place));
-  const awaited = clustersWhere(cursor, (entry) => isLate(cursor, entry) || (inRun && !AT_REST.includes(entry.state)));
+  const awaited = clustersWhere(cursor, (entry) => isLate(cursor, entry) || (inRun && !isAtRest(entry)));
   return { members, awaited, inRun };
 }
 

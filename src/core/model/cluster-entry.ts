@@ -1,6 +1,7 @@
 import type { Hold } from './hold.ts';
 import { type Health, HOOK_FAILED } from './observation.ts';
 import type { Sequence } from './sequence.ts';
+import type { Pin } from './spec.ts';
 import type { Verdict } from './verdict.ts';
 
 /** The worst state comes first, since clusters are listed in this order. */
@@ -17,7 +18,10 @@ export const CLUSTER_STATES = [
   /** The cluster gets the revision, but the run does not wait for it. */
   'ignored',
   'skipped',
+  'pinned',
   'succeeded',
+  /** The cluster has passed with what the revision gives it, so the run carries it over. */
+  'unchanged',
 ] as const;
 export type ClusterState = (typeof CLUSTER_STATES)[number];
 
@@ -51,7 +55,12 @@ export interface Assignment {
   readonly outdated?: true;
   /** A late cluster got the assignment at this time, and has yet to be healthy for a whole soak. */
   readonly catchingUpSince?: number;
+  /** The works of this earlier write have the revision's spec already, and only their marks have yet to be changed. */
+  readonly carriedFrom?: Sequence;
 }
+
+/** The pin that binds a cluster now. Its `revision` is a whole hash. */
+export type ClusterPin = Readonly<Pick<Pin, 'reason' | 'until' | 'revision'>>;
 
 /** This is why a revision is written to a cluster. */
 export type Purpose = 'rollout' | 'rollback' | 'repair';
@@ -87,11 +96,14 @@ export interface ClusterEntry {
    */
   readonly inRun?: { readonly group: number; readonly startedAt?: number; readonly stuckSince?: number };
   readonly state: ClusterState;
-  /** The cluster gets the stable revision as soon as nothing holds it. */
+  /** The cluster gets the stable revision, or the one that its pin names, as soon as nothing holds it. */
   readonly needsStable: boolean;
   /** A hold that binds this cluster alone. */
   readonly hold?: Hold;
   readonly skippedBy?: string;
+  readonly pin?: ClusterPin;
+  /** The current run changes nothing on the cluster, and does not start it. */
+  readonly carriedOver?: true;
 }
 
 export type Member = [name: string, entry: ClusterEntry];
@@ -101,8 +113,21 @@ export const SELECTED: Presence = { is: 'selected' };
 /** Every entry has every key, in one order, because V8 reads a large ledger much faster when its objects are alike. */
 export function newEntry(place: GroupPlace, rest: Partial<ClusterEntry> = {}): ClusterEntry {
   const { presence = SELECTED, state = 'waiting', needsStable = false } = rest;
-  const { formerPlace, assignment, evidence, inRun, hold, skippedBy } = rest;
-  return { place, formerPlace, presence, assignment, evidence, inRun, state, needsStable, hold, skippedBy };
+  const { formerPlace, assignment, evidence, inRun, hold, skippedBy, pin, carriedOver } = rest;
+  return {
+    place,
+    formerPlace,
+    presence,
+    assignment,
+    evidence,
+    inRun,
+    state,
+    needsStable,
+    hold,
+    skippedBy,
+    pin,
+    carriedOver,
+  };
 }
 
 export const revisionOf = ({ assignment }: ClusterEntry): string | null => assignment?.revision ?? null;
@@ -111,6 +136,19 @@ export const hasLeft = ({ presence }: ClusterEntry): boolean => presence.is === 
 export const isStarted = ({ inRun }: ClusterEntry): boolean => inRun?.startedAt !== undefined;
 export const hasPassed = ({ evidence }: ClusterEntry): boolean => evidence?.passed === true;
 export const isFailure = ({ state }: ClusterEntry): boolean => state === 'failed' || state === 'timedOut';
+
+/** The run has nothing more to do on such a cluster, or to learn of it. */
+export function isThrough({ state }: ClusterEntry): boolean {
+  return state === 'succeeded' || state === 'unchanged' || state === 'pinned' || state === 'skipped';
+}
+
+/** Gives what the cluster is to have outside a release. A pin without a revision asks for nothing. */
+export function restingRevision({ pin }: ClusterEntry, stable: string | undefined): string | undefined {
+  return pin ? pin.revision : stable;
+}
+
+/** A window binds the cluster in its own time, and the cluster does not say which that is. */
+export const lacksTimeZone = ({ hold }: ClusterEntry): boolean => hold?.cause === 'timeZone' && !hold.onlyCatchUp;
 
 export function isUnderway({ state }: ClusterEntry): boolean {
   return state === 'progressing' || state === 'validating' || state === 'soaking';

@@ -1,9 +1,10 @@
 import type { RevisionRecord, RolloutView, RunView } from '../view/types.ts';
-import { type ClusterEntry, isStarted, revisionOf } from './cluster-entry.ts';
+import { type ClusterEntry, isStarted, isThrough, revisionOf } from './cluster-entry.ts';
 import type { PolicyStanding } from './compliance.ts';
 import type { Desired } from './desired.ts';
 import type { AuditEvent } from './event.ts';
-import type { Gate, Hold } from './hold.ts';
+import type { Gate, Hold, Notice } from './hold.ts';
+import type { Proof } from './proof.ts';
 import { isOpen, type Run } from './run.ts';
 import type { Sequence } from './sequence.ts';
 import { type RolloutKey, type RolloutSpec, rolloutKey } from './spec.ts';
@@ -12,6 +13,9 @@ import { type RolloutKey, type RolloutSpec, rolloutKey } from './spec.ts';
 export interface Requested extends Pick<Desired, 'revision' | 'change' | 'files' | 'steps' | 'rebuiltFrom'> {
   /** The request's run, of this number, was aborted while it was queued. */
   abortedRun?: number;
+  proof?: Proof;
+  /** A recovery has taken the request from the branch head, which the rollout in `promoteFrom` may not have proven. */
+  unproven?: true;
 }
 
 /**
@@ -30,6 +34,10 @@ export interface Cursor {
   losses?: Record<string, number>;
   /** The last request that became a run. It is not run again unless someone retries it. */
   requested?: Requested;
+  /** The id of the newest candidate that has been promoted or passed over. No earlier one is ever run. */
+  promoted?: string;
+  /** While a commit waits for its proof, this is the `progressMark` that the other rollout was last seen to have. */
+  awaitsProofAt?: string;
   readonly stable?: string;
   readonly run?: Run;
   readonly queued?: Run;
@@ -57,6 +65,7 @@ export interface Cursor {
   /** A Placement is `changing` from a change of its spec until its decisions have been steady. */
   placements: Record<string, { generation: number; fingerprint: string; steadySince: number; changing?: true }>;
   readonly notes: string[];
+  readonly notices?: Notice[];
   /** Why clusters cannot join or leave just now. */
   readonly fleetHold?: Hold;
   /** What keeps Rollwave from acting at all, whether or not a run is open. */
@@ -116,11 +125,15 @@ export function isLate(cursor: Cursor, entry: ClusterEntry): boolean {
   return (
     assignment?.catchingUpSince !== undefined ||
     assignment?.confirmed === false ||
+    assignment?.carriedFrom !== undefined ||
     (assignment?.drift !== undefined && healsDrift(cursor)) ||
-    (assignment?.steps !== undefined && [stable, null].includes(revisionOf(entry))) ||
+    (assignment?.steps !== undefined && [stable, entry.pin?.revision, null].includes(revisionOf(entry))) ||
     (mayBeLeaving && !isWithdrawing(cursor)) ||
     (entry.needsStable && stable !== undefined && !entry.skippedBy) ||
-    (run?.phase === 'completed' && isStarted(entry) && !['succeeded', 'skipped', 'ignored'].includes(entry.state))
+    (run?.phase === 'completed' &&
+      (isStarted(entry) || !!entry.carriedOver) &&
+      !isThrough(entry) &&
+      entry.state !== 'ignored')
   );
 }
 

@@ -85,6 +85,10 @@ export interface Desired {
   /** What earlier versions of Rollwave built from the same files. If there are any, no merge asked for `revision`. */
   rebuiltFrom?: string[];
   steps?: string[];
+  /** With `promoteFrom`, these are the latest commits that may be promoted. The oldest is first. */
+  candidates?: Candidate[];
+  /** Where each of the spec's pins is written. */
+  pinsAt?: Pick<Problem, 'file' | 'line'>[];
   objects?: OwnedObjects;
   received?: Handover[];
   /** Git has taken these objects away again, or has put them back in the giver. A run that brings them may still be open. */
@@ -98,6 +102,14 @@ export interface Desired {
   refusedAt?: number;
   /** A force push is not a deletion, so the rollout stays as it is until it is in Git again. */
   lostInForcePush?: boolean;
+}
+
+/** What one commit asks of a rollout that has `promoteFrom`. It is run once `upstream` has become stable over there. */
+export interface Candidate extends Pick<Desired, 'change' | 'files' | 'steps' | 'rebuiltFrom' | 'replaced'> {
+  id: string;
+  revision: string;
+  /** The revision that the same commit gives the rollout in `promoteFrom`. */
+  upstream: string;
 }
 
 export interface PlacementDocument {

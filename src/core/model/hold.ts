@@ -5,6 +5,9 @@ import type { RolloutKey } from './spec.ts';
 export const HOLD_KINDS = {
   approval: 'approval',
   window: 'window',
+  timeZone: 'window',
+  pin: 'pin',
+  promotion: 'promotion',
   pause: 'pause',
   featureGate: 'pause',
   placement: 'placement',
@@ -58,4 +61,12 @@ export interface Gate {
   wave?: string;
   /** `approve` takes the group's name in place of the id. */
   group?: string;
+}
+
+/** Says why a merge has started no run. It gets a check of its own, on that merge's commit. */
+export interface Notice {
+  /** The merge waits for another rollout to prove it, or has a pin that must be corrected. */
+  kind: 'promotion' | 'pins';
+  change: Change;
+  reason: string;
 }

@@ -1,5 +1,7 @@
 import type { ClusterEntry, GroupPlace, Member } from './cluster-entry.ts';
+import { isOnRevision, isStarted } from './cluster-entry.ts';
 import type { Hold } from './hold.ts';
+import type { Proof } from './proof.ts';
 import type { Change } from './revision.ts';
 import type { Amount, PlacementRef } from './spec.ts';
 
@@ -31,6 +33,10 @@ export interface Group extends GroupPlace {
   startedAt?: number;
   endedAt?: number;
   outcome?: 'passed' | 'failed';
+  /** The run has tried its change on some cluster of this group. */
+  tried?: true;
+  /** The mandatory groups were carried over, so this group's wave takes their place and tolerates no failure. */
+  standsIn?: true;
   readonly holds: Hold[];
 }
 
@@ -49,6 +55,13 @@ export interface Run {
   readonly undoes?: number;
   /** A rollback has no placements, and so has a deadline of its own. */
   readonly deadlineMs?: number;
+  /** A rollback restores only this wave. `clusters` are kept until it has begun. */
+  onlyWave?: { name: string; clusters: string[] };
+  /** The run brings clusters to the revision that their pin names, or back to stable. Its revision is stable. */
+  readonly forPins?: true;
+  /** The run tries again what an earlier one began, so the clusters that have its revision count as its own. */
+  readonly repeat?: true;
+  readonly proof?: Proof;
   /** These are in running order. A placement that leaves the spec keeps its last strategy here. */
   placements: RunPlacement[];
   groups: Group[];
@@ -65,6 +78,18 @@ export interface Run {
 
 export function isOpen({ phase }: Run): boolean {
   return phase === 'queued' || phase === 'pending' || phase === 'running';
+}
+
+/** Gives what a cluster that takes part in the run gets from it. */
+export function revisionInRun(run: Run, { pin }: ClusterEntry): string | null {
+  return pin?.revision ?? run.revision;
+}
+
+/** A pinned cluster takes part only in a run that brings it to the revision which its pin names. */
+export function isKeptOutByPin(run: Run, entry: ClusterEntry): boolean {
+  const { pin } = entry;
+  if (!pin?.revision) return !!pin;
+  return !isStarted(entry) && !(run.forPins && isOpen(run) && !isOnRevision(entry, pin.revision));
 }
 
 export function groupOfCluster(run: Run, { inRun }: ClusterEntry): Group | undefined {

@@ -38,6 +38,7 @@ export interface LabelSelector {
 /** A span of time in which clusters may (`Allow`) or may not (`Deny`) be started. */
 export type Window = {
   kind: 'Allow' | 'Deny';
+  /** With a cluster variable in it, the window is in each cluster's own time. */
   timeZone: string;
   /** The window binds only these groups. */
   groups?: string[];
@@ -46,9 +47,19 @@ export type Window = {
   reason?: string;
 } & (
   | { schedule: string; durationMs: number }
-  /** `to` is exclusive, and a missing end is open. */
-  | { from?: number; to?: number }
+  /** `to` is exclusive, and a missing end is open. The ends in `local` are readings of each cluster's own clock. */
+  | { from?: number; to?: number; local?: ('from' | 'to')[] }
 );
+
+/** Keeps some clusters out of releases and rollbacks. It has either `clusters` or `clusterSelector`. */
+export interface Pin {
+  clusters?: string[];
+  clusterSelector?: LabelSelector;
+  reason: string;
+  until?: number;
+  /** The start of the hash of a revision that has been stable. Without it, the clusters keep what they have. */
+  revision?: string;
+}
 
 /** A metric gate. Every sample that the query returns must be within the bounds, of which there is at least one. */
 export interface Analysis {
@@ -75,7 +86,7 @@ export interface PlacementRef {
   strategy: RolloutStrategy;
   /** The author chose no type, so a run is `Progressive` if the Placement gives it only one group. */
   typeLeftOut?: true;
-  failureStrategy: 'Halt' | 'AbortAll';
+  failureStrategy: 'Halt' | 'AbortWave' | 'AbortAll';
   requireApproval: string[];
   /** The clusters that match get the revision, but the run does not wait for them. */
   ignoreClusterRolloutStatus?: LabelSelector;
@@ -111,12 +122,20 @@ export interface RolloutSpec {
   notBefore?: number;
   /** A cluster is held until each of these rollouts is healthy on it, at the revision that Git asks for. */
   dependsOn?: RolloutKey[];
+  /** Only a commit that has become stable in this other rollout is run. */
+  promoteFrom?: RolloutKey;
+  /** The first pin that matches a cluster and has not ended applies to it. */
+  pins?: Pin[];
   /** A ClusterClass upgrade has this, and one placement that stands for its targets. */
   upgrade?: Upgrade;
 }
 
 export function rolloutKey({ namespace, name }: { namespace: string; name: string }): RolloutKey {
   return `${namespace}/${name}`;
+}
+
+export function placementNames({ placements }: Pick<RolloutSpec, 'placements'>): string[] {
+  return placements.map(({ name }) => name);
 }
 
 export function placementKeys({ namespace, placements }: RolloutSpec): string[] {

@@ -1,8 +1,17 @@
-import { type ClusterEntry, type GroupPlace, hasLeft, hasPassed, revisionOf } from '../model/cluster-entry.ts';
+import {
+  type ClusterEntry,
+  type GroupPlace,
+  hasLeft,
+  hasPassed,
+  restingRevision,
+  revisionOf,
+} from '../model/cluster-entry.ts';
 import type { Cursor } from '../model/cursor.ts';
 import type { Desired, OwnedObjects } from '../model/desired.ts';
 import { isOpen } from '../model/run.ts';
+import type { Pin } from '../model/spec.ts';
 import { placementKeys, type RolloutKey } from '../model/spec.ts';
+import { pinnedRevision } from '../pins/pins.ts';
 import { hasGates } from '../waves/gates.ts';
 import { ownersOf } from './moves.ts';
 import { deletedBetween, isSameEverywhere } from './objects.ts';
@@ -35,8 +44,13 @@ export interface Relations {
   coOwners: Map<RolloutKey, string[]>;
 }
 
-export function revisionsInUse({ ledger, stable, run, queued }: Cursor): string[] {
-  const revisions = new Set([stable, run?.revision, queued?.revision]);
+export function revisionsInUse({ ledger, stable, run, queued, history }: Cursor, pins: readonly Pin[] = []): string[] {
+  const revisions = new Set([
+    stable,
+    run?.revision,
+    queued?.revision,
+    ...pins.map((pin) => pinnedRevision(pin, history)),
+  ]);
   for (const entry of ledger.values()) revisions.add(revisionOf(entry));
   return [...revisions].filter((revision) => typeof revision === 'string');
 }
@@ -69,7 +83,8 @@ export function relationsOf(cursor: Cursor, { rollouts, objects }: Omit<Neighbou
     .filter((revision) => revision !== undefined)
     .map(objectsOf);
   const next = [run && isOpen(run) ? run : undefined, queued].flatMap((each) => (each ? each.revision : []));
-  const late = entries.some(({ needsStable }) => needsStable) && stable ? [stable] : [];
+  const isDue = (entry: ClusterEntry): boolean => entry.needsStable || (!!entry.pin?.revision && !!run?.forPins);
+  const late = [...new Set(entries.flatMap((entry) => (isDue(entry) && restingRevision(entry, stable)) || []))];
   const targets = [wanted, ...[...next, ...late, ...(requested?.revision === null ? [null] : [])].map(objectsOf)];
   const wanting = (to: readonly OwnedObjects[]): RolloutKey[] =>
     [...new Set(held.flatMap((from) => to.flatMap((each) => deletedBetween(from, each))))].flatMap(others);
@@ -81,7 +96,8 @@ export function relationsOf(cursor: Cursor, { rollouts, objects }: Omit<Neighbou
   for (const key of isMissing(copied) ? copied : []) {
     for (const other of others(key)) {
       const { spec } = rollouts[other] ?? {};
-      if (spec && (hasGates(spec) || spec.windows.length > 0)) add(originals, other, key);
+      if (spec && (hasGates(spec) || spec.windows.length > 0 || spec.pins || spec.promoteFrom))
+        add(originals, other, key);
     }
   }
   const coOwners: Relations['coOwners'] = new Map();

@@ -1,6 +1,6 @@
+import type { ClusterValues } from '../base/cluster-variables.ts';
 import { groupBy } from '../base/group-by.ts';
 import type { Revision } from '../model/revision.ts';
-import type { ClusterValues } from '../works/cluster-variables.ts';
 import { variantFor, variantIndex } from '../works/variants.ts';
 import { hypotheticalClusters } from './hypothetical-clusters.ts';
 import { worksOf } from './objects.ts';

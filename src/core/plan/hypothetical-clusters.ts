@@ -1,5 +1,5 @@
+import type { ClusterValues } from '../base/cluster-variables.ts';
 import type { LabelSelector } from '../model/spec.ts';
-import type { ClusterValues } from '../works/cluster-variables.ts';
 
 /** Past this many combinations of labels, each further selector is tried on its own only. */
 const MOST_LABEL_SETS = 1_000;

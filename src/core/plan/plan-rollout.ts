@@ -8,16 +8,21 @@ import { changeByGroup } from './cluster-groups.ts';
 import { droppedObjects, worksOf } from './objects.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
 import { objectsOfPolicies } from './policies.ts';
+import type { Reach } from './reach.ts';
+import { reachNotes, reachOf } from './reach.ts';
 import { changeOf, heldRevisions, offStable, type RolloutChange, startsRun } from './rollout-change.ts';
 import { type Diff, type Renderings, variantsOf } from './variants.ts';
 import { warningsFor } from './warnings.ts';
 import { describeStrategy, type Schedule, scheduleOf } from './waves.ts';
 
-function schedule({ before, after, fleet, view, editedPlacements, freeze, now }: RolloutChange): Schedule {
+function schedule(
+  { before, after, fleet, view, editedPlacements, freeze, now }: RolloutChange,
+  reach: Reach | undefined,
+): Schedule {
   if (!fleet) return { waves: [], holds: [] };
   // A withdrawal goes through the waves that a run of the last revision would.
   const desired = { ...after, revision: after.revision ?? before?.revision ?? null };
-  const { waves, holds } = scheduleOf(desired, fleet, { freeze, now });
+  const { waves, holds } = scheduleOf(desired, fleet, { freeze, now }, reach);
   // The hub has not seen the edited Placement yet, so a hold that comes from today's Placement may not apply.
   const unknown = waves.length === 0 && editedPlacements.length > 0;
   return { waves, holds: [...(view?.paused ? [`Paused by ${view.paused.by}.`] : []), ...(unknown ? [] : holds)] };
@@ -51,6 +56,8 @@ function revertNote(change: RolloutChange): string | false {
 function runNote(change: RolloutChange): string | false {
   const { view, after } = change;
   const kind = changeOf(change);
+  if (kind === 'pins')
+    return 'The revision stays the same. A cluster whose pin changes what it gets goes through its gate and its windows.';
   if (!startsRun(kind)) {
     const start = after.spec.upgrade ? 'a run starts only for clusters that the targets gain' : 'no run starts';
     return `The revision stays the same, so ${start}. A run under way follows the new settings. Any waves below are those of the next run.`;
@@ -60,6 +67,11 @@ function runNote(change: RolloutChange): string | false {
       ? 'Its clusters keep the class that they have.'
       : 'Nothing is withdrawn until someone approves it.';
   }
+  const { promoteFrom } = after.spec;
+  if (promoteFrom && kind !== 'revert')
+    return change.upstreamChanges
+      ? `It starts once this commit has passed in ${promoteFrom}.`
+      : `${promoteFrom} does not change in this merge, so this starts as soon as that is stable, and is not tried there.`;
   const queued = view?.run?.phase === 'running' && after.spec.onNewRevision === 'Queue';
   return queued && `It is queued behind run ${view.run?.number}.`;
 }
@@ -98,11 +110,13 @@ export function planRollout(
   const { rollout, against, after, to, fleet, handovers } = change;
   const kind = changeOf(change);
   const idle = writesNothing(change);
-  const planned = idle ? { waves: [], holds: [] } : schedule(change);
+  const reach = reachOf(change);
+  const planned = idle ? { waves: [], holds: [] } : schedule(change, reach);
   const runs = startsRun(kind);
   const notes = [
     runNote(change),
     revertNote(change),
+    ...reachNotes(change, kind === 'revert' ? undefined : reach),
     ...handovers.map(
       ({ to: receiver, objects }) =>
         `${receiver} takes over ${describeObjects(objects)}. This rollout lets go once that is stable, and deletes only on clusters that it does not select.`,
@@ -125,6 +139,9 @@ export function planRollout(
   return {
     rollout,
     change: kind,
+    ...(reach && {
+      clusters: { changed: reach.changed.length, unchanged: reach.unchanged.length, pinned: reach.pinned.length },
+    }),
     against,
     strategy: after.spec.placements.map(describeStrategy),
     ...planned,

@@ -17,6 +17,7 @@ export type WarningCode =
   | 'AutoscaledReplicas'
   | 'MissingValue'
   | 'OfflineClusters'
+  | 'UnknownTimeZone'
   | 'LeavingClusters'
   | 'Supersedes'
   | 'LiveReplicaSet'
@@ -49,12 +50,14 @@ export interface Variant {
 
 export interface RolloutPlan {
   rollout: RolloutKey;
-  /** `settings` and `placement` leave the revision alone, and so start no run. `revert` asks for stable again. */
-  change: 'new' | 'revision' | 'revert' | 'removed' | 'settings' | 'placement';
+  /** `pins`, `settings` and `placement` leave the revision alone. `revert` asks for stable again. */
+  change: 'new' | 'revision' | 'revert' | 'removed' | 'pins' | 'settings' | 'placement';
+  /** How many of the selected clusters the merge changes. It is missing if the fleet is not known, or no run follows. */
+  clusters?: { changed: number; unchanged: number; pinned: number };
   /** `variants` are compared with this. `deleted` and `orphaned` also count any other revision that a cluster has. */
   against: 'stable' | 'base' | 'nothing';
   strategy: string[];
-  /** This is empty when the waves are not known, and `notes` then says why. */
+  /** These are the waves that change a cluster. The list is empty when they are not known, and `notes` then says why. */
   waves: PlannedWave[];
   /** These would keep the whole run from starting if the merge happened now. */
   holds: string[];

@@ -1,9 +1,10 @@
+import type { ClusterValues } from '../base/cluster-variables.ts';
+import { contentHash } from '../base/json.ts';
 import type { Desired } from '../model/desired.ts';
 import type { FleetView } from '../model/observation.ts';
 import type { Revision } from '../model/revision.ts';
 import type { RolloutKey, Window } from '../model/spec.ts';
 import type { ClusterView, RolloutView } from '../view/types.ts';
-import type { ClusterValues } from '../works/cluster-variables.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
 
 /** This is all that is known about one rollout that a merge changes. Whatever is missing could not be found out. */
@@ -23,6 +24,12 @@ export interface RolloutChange {
   editedPlacements: string[];
   view: RolloutView | undefined;
   fleet: FleetView | undefined;
+  /** For `to`, stable and each revision that a pin names, the clusters whose works have that revision's spec now. */
+  withSpec: ReadonlyMap<string, ReadonlySet<string>>;
+  /** The revisions that the pins name, as far as they are stored. */
+  pinned: Revision[];
+  /** The revision of the rollout in `promoteFrom` changes in this merge too. */
+  upstreamChanges: boolean;
   liveReplicaSet: boolean;
   /** These rollouts take over objects that this one drops, which are given by `manifestKey`. */
   handovers: { to: RolloutKey; objects: string[] }[];
@@ -42,11 +49,13 @@ export function changeOf({
   if (after.revision === null) return 'removed';
   if (!before?.revision) return 'new';
   if (before.revision !== after.revision) return after.revision === view?.stable ? 'revert' : 'revision';
+  if (contentHash(before.spec.pins ?? []) !== contentHash(after.spec.pins ?? [])) return 'pins';
   return before.specChange === after.specChange ? 'placement' : 'settings';
 }
 
+/** Whether the merge starts a run of another revision, or a withdrawal. */
 export function startsRun(change: RolloutPlan['change']): boolean {
-  return change !== 'settings' && change !== 'placement';
+  return change !== 'settings' && change !== 'placement' && change !== 'pins';
 }
 
 export function selectedClusters(fleet: FleetView | undefined): ClusterValues[] {
@@ -63,11 +72,11 @@ export function knownClusters(view: RolloutView | undefined): string[] {
   return [...new Set(waves.flatMap(({ clusters }) => clusters.map(({ name }) => name)))];
 }
 
-/** Gives the clusters that are not assigned stable. Any cluster that a rollback leaves out is on stable already. */
+/** Gives the clusters that are not assigned stable. A rollback of one wave leaves the others as the run left them. */
 export function offStable(view: RolloutView | undefined): ClusterView[] {
-  return (view?.run?.waves ?? [])
-    .flatMap(({ clusters }) => clusters)
-    .filter(({ revision }) => revision !== view?.stable);
+  const waves = [view?.run?.onlyWave ? view.undone : undefined, view?.run].flatMap((run) => run?.waves ?? []);
+  const latest = new Map(waves.flatMap(({ clusters }) => clusters).map((cluster) => [cluster.name, cluster]));
+  return [...latest.values()].filter(({ revision, pin }) => revision !== view?.stable && !pin);
 }
 
 /** Gives the hashes of the revisions besides stable that some cluster has, or is about to get from the open run. */

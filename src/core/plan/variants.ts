@@ -1,8 +1,8 @@
+import type { ClusterValues } from '../base/cluster-variables.ts';
 import { contentHash } from '../base/json.ts';
 import { matchesSelector } from '../base/selector.ts';
 import type { Revision, WorkStep } from '../model/revision.ts';
 import { renderForCluster } from '../works/cluster-render.ts';
-import type { ClusterValues } from '../works/cluster-variables.ts';
 import { variantFor, variantIndex } from '../works/variants.ts';
 import { worksOf } from './objects.ts';
 import type { Variant } from './plan.ts';

@@ -1,6 +1,8 @@
 import { plural, someNames } from '../base/prose.ts';
+import { matchesSelector } from '../base/selector.ts';
 import { neverMet } from '../engine/index.ts';
 import { weakening } from '../waves/gates.ts';
+import { isLocal, whenZoneMatters, zoneOf } from '../waves/local-windows.ts';
 import { rulesOf } from '../waves/strategy.ts';
 import { unmanageableKinds } from '../works/defaults/agent-rights.ts';
 import { movedResources } from '../works/handover.ts';
@@ -92,6 +94,23 @@ const offlineClusters: Rule = ({ fleet, view }, selected) => {
   return ifAny(offline, (names) => `Offline now: ${names}. An offline cluster cannot pass its wave until it returns.`);
 };
 
+const unknownTimeZone: Rule = ({ after, fleet, freeze, now }, selected) => {
+  const windows = [...freeze, ...after.spec.windows].filter(
+    (window) => isLocal(window) && now < whenZoneMatters(window).to,
+  );
+  const lacking = [...(windows.length > 0 ? selected : [])].flatMap((name) => {
+    const facts = fleet?.clusters.get(name);
+    const zones = windows.flatMap((window) =>
+      facts && matchesSelector(window.clusterSelector ?? {}, facts.labels) ? zoneOf(window, facts) : [],
+    );
+    return zones.flatMap((zone) => ('problem' in zone ? { name, ...zone } : [])).slice(0, 1);
+  });
+  return ifAny(
+    lacking.map(({ name }) => name),
+    (names) => `These clusters will be deferred: ${names}. ${lacking[0]?.name}: ${lacking[0]?.problem}`,
+  );
+};
+
 const leavingClusters: Rule = ({ after, fleet, view }, selected) => {
   if (!fleet || after.spec.upgrade || [...fleet.placements.values()].some(({ ready }) => !ready)) return [];
   const leaving = knownClusters(view).filter((name) => !selected.has(name) && !fleet.clusters.get(name)?.offline);
@@ -103,8 +122,9 @@ const leavingClusters: Rule = ({ after, fleet, view }, selected) => {
 };
 
 const supersedes: Rule = (change) => {
-  if (!startsRun(changeOf(change))) return [];
   const { view, after } = change;
+  const kind = changeOf(change);
+  if (!startsRun(kind) || (after.spec.promoteFrom && kind === 'revision' && change.upstreamChanges)) return [];
   const waits = view?.run?.phase === 'running' && after.spec.onNewRevision === 'Queue';
   return [waits ? undefined : view?.run, view?.queued].flatMap((run) =>
     run?.status === 'Progressing' && run.kind !== 'rollback' && run.revision !== after.revision
@@ -134,6 +154,7 @@ const RULES: [WarningCode, Rule][] = [
   ['AgentRights', agentRights],
   ['AutoscaledReplicas', autoscaledReplicas],
   ['OfflineClusters', offlineClusters],
+  ['UnknownTimeZone', unknownTimeZone],
   ['NoDeadline', noDeadline],
   ['MovedObject', movedObject],
 ];

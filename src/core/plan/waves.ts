@@ -1,17 +1,21 @@
 import { formatDuration } from '../base/duration.ts';
+import { groupBy } from '../base/group-by.ts';
 import { decide } from '../engine/index.ts';
 import { emptyCursor } from '../model/cursor.ts';
 import type { Desired } from '../model/desired.ts';
 import type { FleetView } from '../model/observation.ts';
 import { placementOfGroup, type Run, type RunPlacement } from '../model/run.ts';
 import type { PlacementRef, RolloutSpec, Window } from '../model/spec.ts';
+import { whollyPinned } from '../pins/pins.ts';
 import { runView } from '../view/run.ts';
 import type { WaveView } from '../view/types.ts';
 import { isGated } from '../waves/gates.ts';
+import { isLocal, sameForAll } from '../waves/local-windows.ts';
 import { groupsOf, runRules, wavesOf } from '../waves/run-waves.ts';
 import { describeMandatory, resolveAmount, rulesOf } from '../waves/strategy.ts';
 import { closedBy } from '../waves/windows.ts';
 import type { PlannedWave } from './plan.ts';
+import type { Reach } from './reach.ts';
 
 export interface Schedule {
   waves: PlannedWave[];
@@ -32,16 +36,23 @@ export function describeStrategy({ name, strategy, typeLeftOut, failureStrategy 
     soakMs > 0 && `soak ${formatDuration(soakMs)}`,
     Number.isFinite(deadlineMs) ? `deadline ${formatDuration(deadlineMs)}` : 'no deadline',
     type !== 'All' && `maxFailures ${maxFailures}`,
-    failureStrategy === 'AbortAll' ? 'a breach rolls back' : 'a breach halts',
+    { AbortAll: 'a breach rolls back', AbortWave: 'a breach rolls its wave back', Halt: 'a breach halts' }[
+      failureStrategy
+    ],
   ];
   return `${name}: ${terms.filter(Boolean).join(', ')}`;
 }
 
-function leastMs(run: Run, placement: RunPlacement, { mandatory, counts }: WaveView, size: number): number {
+function leastMs(
+  run: Run,
+  placement: RunPlacement,
+  { mandatory, clusters: { length: total } }: WaveView,
+  size: number,
+): number {
   const { type, soakMs, maxConcurrency = '100%', groupConcurrency } = runRules(run, placement);
   const limit = type === 'Progressive' ? resolveAmount(maxConcurrency, size) : groupConcurrency;
-  const batches = Math.ceil(counts.total / ((!mandatory && limit) || counts.total || 1));
-  return Math.max(batches * soakMs, Math.max(0, counts.total - 1) * (placement.pace?.delayMs ?? 0));
+  const batches = Math.ceil(total / ((!mandatory && limit) || total || 1));
+  return Math.max(batches * soakMs, Math.max(0, total - 1) * (placement.pace?.delayMs ?? 0));
 }
 
 function plannedWave(spec: RolloutSpec, run: Run, view: WaveView, { freeze, now }: Moment): PlannedWave[] {
@@ -51,20 +62,20 @@ function plannedWave(spec: RolloutSpec, run: Run, view: WaveView, { freeze, now 
   if (!placement || (view.counts.total === 0 && groups.every((group) => group.empty && !isGated(placement, group))))
     return [];
   const named = (window: Window): boolean => groups.some(({ name }) => window.groups?.includes(name));
-  const windows = [...freeze, ...spec.windows].filter((window) => named(window) && !window.clusterSelector);
-  const selective = [...freeze, ...spec.windows].some(
-    (window) => window.clusterSelector && (!window.groups || named(window)),
-  );
+  const binding = [...freeze, ...spec.windows].filter((window) => !window.groups || named(window));
+  const windows = sameForAll(binding.filter((window) => window.groups && !window.clusterSelector));
+  const selective = binding.some((window) => window.clusterSelector && !isLocal(window));
   const gates = [
     groups.some((group) => isGated(placement, group)) &&
       `approval by ${spec.approvers.join(', ') || 'anyone with write access'}`,
     windows.length > 0 && `window: ${closedBy(windows, now)?.reason ?? 'open now'}`,
     selective && 'windows for some clusters',
+    binding.some(isLocal) && "a window in each cluster's own time",
     placement.plugin !== undefined && `plugin ${placement.plugin}`,
     ...(placement.analysis ?? []).map(({ name }) => `metric ${name}`),
     ...(spec.dependsOn ?? []).map((rollout) => `after ${rollout}`),
   ];
-  const size = groups.reduce((total, group) => total + group.size, 0);
+  const size = groups.reduce((total, group) => total + group.size, 0) - (view.counts.total - view.clusters.length);
   return [
     {
       name: view.name,
@@ -77,7 +88,9 @@ function plannedWave(spec: RolloutSpec, run: Run, view: WaveView, { freeze, now 
 }
 
 /** Finds the waves that a run would fix today, from the engine's first decision on a scratch cursor. */
-export function scheduleOf(desired: Desired, fleet: FleetView, moment: Moment): Schedule {
+export function scheduleOf(asked: Desired, fleet: FleetView, moment: Moment, reach?: Reach): Schedule {
+  // The scratch cursor has no history for a pin or a promotion to go by, so `reach` says which clusters take part.
+  const desired = { ...asked, spec: { ...asked.spec, pins: undefined, promoteFrom: undefined } };
   // A cursor that has never seen a managed Placement would wait for its decisions to be steady.
   const placements = new Map(
     [...fleet.placements].map(([name, view]) => [name, view.ready ? { ...view, managed: false } : view]),
@@ -95,9 +108,24 @@ export function scheduleOf(desired: Desired, fleet: FleetView, moment: Moment): 
   const { run } = cursor;
   if (!run) return { waves: [], holds: [] };
   const view = runView(cursor, run);
-  return {
-    waves: view.waves.flatMap((wave) => plannedWave(desired.spec, run, wave, moment)),
-    // The scratch cursor knows no other rollout, so each wave lists its dependencies as gates instead.
-    holds: view.holds.filter(({ kind }) => kind !== 'dependency').map(({ reason }) => reason),
-  };
+  const [judged, pinned] = [reach && new Set([...reach.changed, ...reach.failing]), new Set(reach?.pinned)];
+  const waves = view.waves.flatMap((wave) => {
+    const clusters = wave.clusters.filter(({ name }) => judged?.has(name) ?? true);
+    return clusters.length === 0 && wave.clusters.length > 0
+      ? []
+      : plannedWave(desired.spec, run, { ...wave, clusters }, moment);
+  });
+  const mandatory = groupBy(
+    view.waves.filter((wave) => wave.mandatory && wave.clusters.length > 0),
+    ({ name }) => name,
+  );
+  const blocked = [...mandatory].flatMap(([name, alike]) =>
+    alike.every(({ clusters }) => clusters.every((cluster) => pinned.has(cluster.name))) ? whollyPinned(name) : [],
+  );
+  const [first] = waves.filter(({ clusters }) => clusters.length > 0);
+  if (first && mandatory.size > 0 && !waves.some((wave) => wave.mandatory))
+    first.gates.push('no failure, as no mandatory group changes');
+  // The scratch cursor knows no other rollout, so each wave lists its dependencies as gates instead.
+  const holds = view.holds.filter(({ kind }) => kind !== 'dependency' && (kind !== 'window' || judged?.size !== 0));
+  return { waves, holds: [...holds.map(({ reason }) => reason), ...blocked] };
 }

@@ -83,7 +83,10 @@ function weakerOrder(before: RolloutSpec, after: RolloutSpec): string[] {
 function weakerGuards(before: PlacementRef, after: PlacementRef): (string | false)[] {
   const ignored = after.ignoreClusterRolloutStatus;
   return [
-    before.failureStrategy === 'AbortAll' && after.failureStrategy !== 'AbortAll' && 'a breach no longer rolls back',
+    before.failureStrategy !== 'Halt' && after.failureStrategy === 'Halt' && 'a breach no longer rolls back',
+    before.failureStrategy === 'AbortAll' &&
+      after.failureStrategy === 'AbortWave' &&
+      'a breach rolls only its wave back',
     before.offline === 'Wait' && after.offline === 'Defer' && 'offline clusters are no longer waited for',
     ignored !== undefined &&
       contentHash(ignored) !== contentHash(before.ignoreClusterRolloutStatus) &&

@@ -10,8 +10,8 @@ import type { Change } from '../model/revision.ts';
 const LINKED_WITHIN_MS = 300_000;
 const COMMITS_AWAITED = 5;
 
-export function changesOf({ change, specChange, selectionChange }: Desired): Change[] {
-  return [change, specChange, ...(selectionChange ? [selectionChange] : [])];
+export function changesOf({ change, specChange, selectionChange, candidates = [] }: Desired): Change[] {
+  return [change, specChange, ...(selectionChange ? [selectionChange] : []), ...candidates.map((each) => each.change)];
 }
 
 /** Gives `change` itself unless one of `later` knows more of its commit. The time stays, because runs are ordered by it. */
@@ -40,7 +40,7 @@ export function withUnlinked(index: RepoIndex, before: RepoIndex['unlinked'], re
 
 function withAnswers(desired: Desired, answers: readonly Change[]): Desired {
   if (changesOf(desired).every((change) => completed(change, answers) === change)) return desired;
-  const { change, specChange, selectionChange, weakenedBy } = desired;
+  const { change, specChange, selectionChange, weakenedBy, candidates } = desired;
   const weakeners = answers.flatMap(({ author, commit }) =>
     author && Object.values(weakenedBy ?? {}).includes(commit) ? [[author.toLowerCase(), commit]] : [],
   );
@@ -49,6 +49,7 @@ function withAnswers(desired: Desired, answers: readonly Change[]): Desired {
     change: completed(change, answers),
     specChange: completed(specChange, answers),
     ...(selectionChange && { selectionChange: completed(selectionChange, answers) }),
+    ...(candidates && { candidates: candidates.map((each) => ({ ...each, change: completed(each.change, answers) })) }),
     ...(weakenedBy && { weakenedBy: { ...Object.fromEntries(weakeners), ...weakenedBy } }),
   };
 }

@@ -15,6 +15,7 @@ export interface ValidRollout {
   line: number;
   steps: string[];
   objects: OwnedObjects;
+  pinsAt?: Desired['pinsAt'];
   /** These say what the revision leaves out or changes of its sources. */
   notes?: string[];
   /** The `Renderer` with this id rendered its charts and overlays. */
@@ -120,7 +121,7 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMer
   const declared = repo.rollouts.get(key);
   if (declared) {
     const workload = workloadAfter(old, declared.hash, declared.files, repo.change);
-    const { steps, objects, renderer } = declared;
+    const { steps, objects, renderer, pinsAt } = declared;
     const rebuiltFrom = rebuiltFromAfter(old, declared.hash, repo.rebuilt?.has(key));
     return {
       ...deliveryAfter(old, declared.spec, repo),
@@ -129,6 +130,7 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMer
       ...listed(orphanedAfter(old, objects)),
       builder: BUILDER_VERSION,
       ...(renderer && { renderer }),
+      ...(pinsAt && { pinsAt }),
       ...(rebuiltFrom && { rebuiltFrom }),
       ...(steps.length > 0 && { steps }),
     };

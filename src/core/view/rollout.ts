@@ -1,14 +1,17 @@
 import { digestOf } from '../base/digest.ts';
-import { someNames } from '../base/prose.ts';
-import { interestDigests, interestOf } from '../fleet/interest.ts';
-import type { ClusterEntry } from '../model/cluster-entry.ts';
-import { hasLeft, isStarted } from '../model/cluster-entry.ts';
+import { groupBy } from '../base/group-by.ts';
+import { LIMITS } from '../base/limits.ts';
+import { clip, someNames } from '../base/prose.ts';
+import { interestDigests, interestOf, readsLabels } from '../fleet/interest.ts';
+import type { ClusterEntry, ClusterPin } from '../model/cluster-entry.ts';
+import { hasLeft, isFailure, isStarted } from '../model/cluster-entry.ts';
 import type { PolicyStanding } from '../model/compliance.ts';
 import type { Cursor } from '../model/cursor.ts';
 import { clustersWhere, healsDrift } from '../model/cursor.ts';
 import { isOpen } from '../model/run.ts';
 import { deliveryLine } from '../model/sequence.ts';
 import { targetOf } from '../model/target.ts';
+import { describePin } from '../pins/pins.ts';
 import { runView } from './run.ts';
 import type { PolicyView, RolloutSummary, RolloutView } from './types.ts';
 
@@ -17,7 +20,14 @@ const ADOPTION_NOTES = {
   answered: 'Every cluster has answered, so the old ManifestWorkReplicaSet is safe to delete. Changes wait for that.',
 };
 
-function notesOf(cursor: Cursor): string[] {
+function pinsOf({ ledger }: Cursor): RolloutView['pins'] {
+  const pinned: { name: string; pin: ClusterPin }[] = [];
+  for (const [name, { pin }] of ledger) if (pin) pinned.push({ name, pin });
+  const alike = groupBy(pinned, ({ pin }) => `${pin.revision} ${pin.until} ${pin.reason}`);
+  return [...alike.values()].map((same) => ({ ...same[0].pin, clusters: same.map(({ name }) => name).sort() }));
+}
+
+function notesOf(cursor: Cursor, pins: RolloutView['pins']): string[] {
   const note = (lead: string, test: (entry: ClusterEntry) => boolean): string[] => {
     const names = clustersWhere(cursor, test);
     return names.length > 0 ? [`${lead}: ${someNames(names)}.`] : [];
@@ -32,12 +42,19 @@ function notesOf(cursor: Cursor): string[] {
       empty ? `Group "${name}" of Placement ${placement} had no cluster when the run began.` : [],
     ),
     ...note(`Changed on the hub by someone else, ${repair}`, (entry) => entry.assignment?.drift !== undefined),
-    ...note('Yet to get the stable revision', (entry) => entry.needsStable && cursor.stable !== undefined),
+    ...note(
+      'Yet to get the stable revision',
+      (entry) => entry.needsStable && !entry.pin && cursor.stable !== undefined,
+    ),
     ...note(
       'Failing, outside the current run',
-      (entry) => entry.evidence?.health.state === 'failed' && (!isStarted(entry) || entry.state === 'succeeded'),
+      (entry) =>
+        entry.evidence?.health.state === 'failed' &&
+        (!isStarted(entry) || entry.state === 'succeeded') &&
+        !isFailure(entry),
     ),
     ...note(targetOf(cursor.spec).wording.left, hasLeft),
+    ...pins.map((pin) => `${someNames(pin.clusters)}: ${describePin(pin)}`),
   ];
 }
 
@@ -51,6 +68,7 @@ function policyView({ spec }: Cursor, { policy, compliant, violations, unknown }
 
 export function rolloutView(cursor: Cursor): RolloutView {
   const undone = cursor.ended.find(({ number }) => number === cursor.run?.undoes);
+  const pins = pinsOf(cursor);
   return {
     rollout: cursor.rollout,
     kind: cursor.spec.kind,
@@ -61,8 +79,10 @@ export function rolloutView(cursor: Cursor): RolloutView {
     ...(cursor.queued && { queued: runView(cursor, cursor.queued) }),
     ...(undone && { undone }),
     gates: cursor.gates,
+    notices: cursor.notices ?? [],
+    pins,
     ...(cursor.policies && { policies: cursor.policies.map((each) => policyView(cursor, each)) }),
-    notes: notesOf(cursor),
+    notes: notesOf(cursor, pins),
     history: cursor.history,
     events: cursor.events,
   };
@@ -81,6 +101,8 @@ export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(c
     if (assignment?.revision) held.push(deliveryLine({ cluster, sequence: assignment.sequence }));
   const interest = interestOf(cursor);
   const violating = view.policies?.flatMap(({ nonCompliant }) => nonCompliant.map(({ cluster }) => cluster));
+  const pinned = view.pins.reduce((total, { clusters }) => total + clusters.length, 0);
+  const notice = view.notices.at(-1);
   return {
     rollout: view.rollout,
     kind: view.kind,
@@ -109,6 +131,10 @@ export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(c
     digest: String(digestOf(held)),
     lastEvent: cursor.counters.event,
     ...(interest && { interest: interestDigests(interest) }),
+    ...(pinned > 0 && { pinned }),
+    ...(notice && { notice: { kind: notice.kind, reason: clip(notice.reason, LIMITS.reasonChars) } }),
+    ...(cursor.awaitsProofAt !== undefined && { awaitsProofAt: cursor.awaitsProofAt }),
+    ...(readsLabels(cursor) && { readsLabels: true }),
     ...(violating && { nonCompliant: new Set(violating).size }),
   };
 }

@@ -7,12 +7,14 @@ import {
   healthySince,
   isFailure,
   isStarted,
+  lacksTimeZone,
   revisionOf,
   troubleOf,
 } from '../model/cluster-entry.ts';
 import { type Cursor, clustersWhere } from '../model/cursor.ts';
 import { HOLD_KINDS, type Hold } from '../model/hold.ts';
 import { isOpen, membersOf, type Run } from '../model/run.ts';
+import { describePin } from '../pins/pins.ts';
 import { type Clocks, clocksOf, groupsOf, type Wave, wavesOf } from '../waves/run-waves.ts';
 import type { ClusterView, Counts, HoldView, RunStatus, RunView, WavePhase, WaveView } from './types.ts';
 
@@ -22,8 +24,11 @@ function worstFirst(a: ClusterView, b: ClusterView): number {
   return (RANK.get(a.state) ?? 0) - (RANK.get(b.state) ?? 0) || (a.name < b.name ? -1 : 1);
 }
 
+export const noClusters = (): Counts =>
+  ({ ...Object.fromEntries(CLUSTER_STATES.map((state) => [state, 0])), total: 0 }) as Counts;
+
 function count(clusters: readonly ClusterView[]): Counts {
-  const counts = { ...Object.fromEntries(CLUSTER_STATES.map((state) => [state, 0])), total: clusters.length } as Counts;
+  const counts = { ...noClusters(), total: clusters.length };
   for (const { state } of clusters) counts[state] += 1;
   return counts;
 }
@@ -38,6 +43,8 @@ function reasonFor(entry: ClusterEntry): string | undefined {
   if (state === 'succeeded')
     return evidence?.leftovers ?? (evidence?.health.state === 'healthy' ? evidence.health.note : undefined);
   if (state === 'skipped') return `Skipped by ${entry.skippedBy}.`;
+  if (state === 'unchanged' || state === 'pinned') return undefined;
+  if (state === 'deferred' && lacksTimeZone(entry)) return entry.hold?.reason;
   if (state === 'deferred') return 'Offline, so it is not waited for. It catches up when it returns.';
   if (hasLeft(entry)) return 'It has left the Placement.';
   if (state === 'waiting') return entry.hold?.reason;
@@ -45,11 +52,26 @@ function reasonFor(entry: ClusterEntry): string | undefined {
   return entry.assignment?.givenUp ? `Given up on after repeated failures. ${trouble}` : trouble;
 }
 
+/** No run judges a pinned cluster, so its own line has to say if it is not where it should be, or is failing. */
+function pinProgress(entry: ClusterEntry): string[] {
+  const { state, pin, evidence } = entry;
+  if (state !== 'pinned') return [];
+  if (pin?.revision && pin.revision !== revisionOf(entry)) return ['It has yet to get that revision.'];
+  return evidence?.health.state === 'failed' ? [`It is failing: ${evidence.health.reason}`] : [];
+}
+
+/** Counts the clusters that have what the run wants of them. */
+export const doneIn = ({ succeeded, unchanged }: Counts): number => succeeded + unchanged;
+
 function clusterView(name: string, entry: ClusterEntry, clocks: Clocks | undefined): ClusterView {
   const { state } = entry;
   const view: ClusterView = { name, state, revision: revisionOf(entry) };
-  const reason = reasonFor(entry);
+  const { pin } = entry;
+  const reason = pin
+    ? [describePin(pin), ...pinProgress(entry), reasonFor(entry) ?? []].flat().join(' ')
+    : reasonFor(entry);
   if (reason !== undefined) view.reason = reason;
+  if (pin) view.pin = pin;
   if (!clocks || hasPassed(entry)) return view;
   const soakEnd = (healthySince(entry) ?? Infinity) + clocks.soakMs;
   const deadline = (entry.inRun?.startedAt ?? Infinity) + clocks.deadlineMs;
@@ -99,6 +121,7 @@ function waveViews(cursor: Cursor, run: Run): WaveView[] {
       number: at + 1,
       name: wave.name,
       mandatory: wave.mandatory,
+      ...(groups.some(({ standsIn }) => standsIn) && { standsIn: true }),
       phase: wavePhase(run, wave, counts),
       holds: isOpen(run) ? distinct(groups.flatMap((group) => group.holds)) : [],
       counts,
@@ -125,13 +148,19 @@ function leftoversIn(cursor: Cursor, run: Run): string | undefined {
 }
 
 function completedMessage(run: Run, clusters: readonly ClusterView[], counts: Counts, leftovers = ''): string {
-  const done = { rollout: 'Rolled out to', rollback: 'Restored', withdrawal: 'Withdrawn from' }[run.kind];
+  const done = run.forPins
+    ? 'Moved'
+    : { rollout: 'Rolled out to', rollback: 'Restored', withdrawal: 'Withdrawn from' }[run.kind];
+  const changed = counts.total - counts.unchanged - counts.pinned;
+  const others = (['unchanged', 'pinned'] as const).flatMap((state) =>
+    counts[state] > 0 ? `${counts[state]} ${state}` : [],
+  );
+  const rest = others.length > 0 ? `; ${others.join(', ')}` : '';
   const failed = clusters.filter(({ state }) => state === 'failed' || state === 'timedOut').map(({ name }) => name);
   const late = counts.deferred + counts.waiting + counts.progressing + counts.validating + counts.soaking;
   return [
-    counts.succeeded === counts.total
-      ? `${done} ${plural(counts.total, 'cluster')}.`
-      : `${done} ${counts.succeeded} of ${plural(counts.total, 'cluster')}.`,
+    `${done} ${counts.succeeded === changed ? '' : `${counts.succeeded} of `}${plural(changed, 'cluster')}${rest}.`,
+    ...(run.onlyWave ? ['The other waves keep what they have: abort restores them too, and retry tries again.'] : []),
     ...(failed.length > 0 ? [`Failed on ${someNames(failed)}.`] : []),
     ...(late > 0 ? [`${late} still to catch up.`] : []),
     ...(leftovers ? [leftovers] : []),
@@ -145,7 +174,7 @@ function openMessage(run: Run, holds: readonly HoldView[], waves: readonly WaveV
   const progress =
     run.kind === 'rollback'
       ? `Rolling back: ${counts.succeeded} of ${plural(counts.total, 'cluster')} restored.`
-      : `Wave ${wave.number} of ${waves.length} (${wave.name}): ${wave.counts.succeeded} of ${wave.counts.total} done.`;
+      : `Wave ${wave.number} of ${waves.length} (${wave.name}): ${wave.counts.succeeded} of ${wave.counts.total - wave.counts.unchanged - wave.counts.pinned} done.`;
   return hold ? `${progress} ${hold.reason}` : progress;
 }
 
@@ -165,6 +194,9 @@ export function runView(cursor: Cursor, run: Run): RunView {
     ...(revisionNumber !== undefined && { revisionNumber }),
     change: run.change,
     ...(run.undoes !== undefined && { undoes: run.undoes }),
+    ...(run.onlyWave && { onlyWave: run.onlyWave.name }),
+    ...(run.forPins && { forPins: true }),
+    ...(run.proof && { proof: run.proof }),
     phase: run.phase,
     status: statusOf(run, counts, leftovers),
     message: isOpen(run) ? openMessage(run, holds, waves, counts) : ended,

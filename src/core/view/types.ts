@@ -1,6 +1,7 @@
-import type { ClusterState } from '../model/cluster-entry.ts';
+import type { ClusterPin, ClusterState } from '../model/cluster-entry.ts';
 import type { AuditEvent } from '../model/event.ts';
-import type { Gate, HOLD_KINDS, Hold } from '../model/hold.ts';
+import type { Gate, HOLD_KINDS, Hold, Notice } from '../model/hold.ts';
+import type { Proof } from '../model/proof.ts';
 import type { Change, Source } from '../model/revision.ts';
 import type { RunKind, RunPhase } from '../model/run.ts';
 import type { RolloutKey } from '../model/spec.ts';
@@ -21,6 +22,7 @@ export interface ClusterView {
   reason?: string;
   /** When the cluster's soak or deadline ends. */
   until?: number;
+  pin?: ClusterPin;
 }
 
 /** A wave is `skipped` if the run has got past it, and it is a declared group that has no cluster. */
@@ -32,6 +34,8 @@ export interface WaveView {
   number: number;
   name: string;
   mandatory: boolean;
+  /** The mandatory groups were carried over, and this wave has taken their place. */
+  standsIn?: true;
   phase: WavePhase;
   holds: HoldView[];
   counts: Counts;
@@ -52,6 +56,11 @@ export interface RunView {
   /** For a rollback, the change that it undoes. */
   change: Change;
   undoes?: number;
+  /** A rollback restores only the wave of this name. */
+  onlyWave?: string;
+  /** The run only moves clusters whose pin has begun, changed or ended. */
+  forPins?: true;
+  proof?: Proof;
   phase: RunPhase;
   status: RunStatus;
   /** One or two sentences say where the run stands, and why. */
@@ -78,6 +87,8 @@ export interface RevisionRecord {
   /** These two are the phase and the number of the revision's latest run. */
   outcome: RunPhase;
   run: number;
+  /** The run that last made the revision stable, with the commit that has its checks. */
+  madeStableBy?: { run: number; commit: string };
 }
 
 export function sourceOf({ source, change, files }: RevisionRecord): Source {
@@ -107,6 +118,10 @@ export interface RolloutView {
   /** While `run` is a rollback, the run that it undoes, as it ended. */
   undone?: RunView;
   gates: Gate[];
+  /** These merges have started no run, because they wait for their promotion or have a pin that is wrong. */
+  notices: Notice[];
+  /** Each pin that binds some cluster now, with the names of those clusters. */
+  pins: (ClusterPin & { clusters: string[] })[];
   policies?: PolicyView[];
   /** Things to know that are not holds: drift, clusters that are behind, a hub that cannot be reached. */
   notes: string[];
@@ -139,4 +154,11 @@ export interface RolloutSummary {
   interest?: { members: string; awaited: string; inRun: boolean };
   /** This many clusters are NonCompliant with some policy. It is set only for a rollout that has policies. */
   nonCompliant?: number;
+  /** This many clusters are pinned. It is missing if none is. */
+  pinned?: number;
+  /** The latest of the rollout's notices. */
+  notice?: Pick<Notice, 'kind' | 'reason'>;
+  awaitsProofAt?: string;
+  /** Pins or windows go by the clusters' labels or claims, so a change of those matters. */
+  readsLabels?: true;
 }

@@ -6,6 +6,7 @@ import type { Desired } from '../model/desired.ts';
 import type { Gate, Hold } from '../model/hold.ts';
 import type { Group, Run } from '../model/run.ts';
 import type { PlacementRef, RolloutKey, RolloutSpec } from '../model/spec.ts';
+import { placementNames } from '../model/spec.ts';
 import { isMandatory, rulesOf } from './strategy.ts';
 
 export function isGated(placement: PlacementRef, group: { index: number; name: string }): boolean {
@@ -116,9 +117,11 @@ export function widerApproval(before: RolloutSpec, after: RolloutSpec): string |
 
 /** How `after` lets something through that `before` would have kept for an approver, if it does. */
 export function weakening(before: RolloutSpec, after: RolloutSpec): string | undefined {
+  const { promoteFrom } = before;
+  if (promoteFrom && promoteFrom !== after.promoteFrom) return `no longer waits for commits to pass in ${promoteFrom}`;
   const wider = widerApproval(before, after);
   if (wider || !hasGates(before)) return wider;
-  const names = (spec: RolloutSpec): string => spec.placements.map(({ name }) => name).join();
+  const names = (spec: RolloutSpec): string => placementNames(spec).join();
   // A cluster belongs to the last placement that selects it, so any change to the list can move it out of a gate.
   if (names(before) !== names(after)) return 'changes the placements of a rollout that has gates';
   return before.placements

@@ -39,14 +39,17 @@ interface Tally {
 
 const UNLIMITED = Number.POSITIVE_INFINITY;
 
+const wholeSize = ({ size = 0, clusters }: PlannedGroup): number => Math.max(size, clusters.length);
+
+/** Counts the clusters that change. */
 function sizeOf(groups: readonly PlannedGroup[]): number {
-  return groups.reduce((total, group) => total + Math.max(group.size ?? 0, group.clusters.length), 0);
+  return groups.reduce((total, group) => total + wholeSize(group) - (group.unchanged ?? 0), 0);
 }
 
 function stagesOf(rules: Rules, groups: PlannedGroup[], approved: readonly number[]): Stage[] {
   const stage = (members: PlannedGroup[], tolerated: number, rest: Partial<Stage> = {}): Stage => ({
     groups: members,
-    tolerated,
+    tolerated: rules.type !== 'All' && members.some(({ toleratesNone }) => toleratesNone) ? 0 : tolerated,
     concurrency: UNLIMITED,
     approved: true,
     ...rest,
@@ -126,7 +129,7 @@ export function planByRules(rules: Rules, input: Omit<WaveInput, 'strategy'>): W
   for (const status of input.statuses) statuses.set(status.cluster, status);
 
   const plan: WavePlan = { start: [], timedOut: [], removed: [], breached: false, passed: [], current: [] };
-  const missing = rules.mandatory.find((entry) => !groups.some((g) => sizeOf([g]) > 0 && namesGroup(entry, g)));
+  const missing = rules.mandatory.find((entry) => !groups.some((g) => wholeSize(g) > 0 && namesGroup(entry, g)));
   if (missing) plan.blocked = `The mandatory group ${describeMandatory(missing)} is empty or unknown.`;
 
   let reached = true;

@@ -12,6 +12,10 @@ export interface ClusterStatus {
 export interface PlannedGroup extends ClusterGroup {
   /** Percentages are of this number, if it is more than the clusters listed. */
   size?: number;
+  /** This many of its clusters do not change, and percentages leave them out. */
+  unchanged?: number;
+  /** The group's wave tolerates no failure, as a mandatory one does. */
+  toleratesNone?: boolean;
   /** The group cannot pass yet, whatever its clusters say. */
   keepOpen?: boolean;
 }
@@ -25,7 +29,7 @@ export interface WaveInput {
   /** `ManualPerGroup` only: the indexes of the approved groups, in the order in which they are to run. */
   approved?: readonly number[];
   /** Clusters that may not start yet. They keep their wave open, but use none of `maxConcurrency`. */
-  held?: ReadonlySet<string>;
+  held?: Pick<ReadonlySet<string>, 'has'>;
 }
 
 const STATUSES: ReadonlySet<unknown> = new Set(['ToApply', 'Progressing', 'Succeeded', 'Failed', 'TimeOut', 'Skip']);

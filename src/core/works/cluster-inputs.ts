@@ -1,7 +1,7 @@
+import { type ClusterValues, fillVariables, variablesIn } from '../base/cluster-variables.ts';
 import { contentHash, type Json, stringifyJson } from '../base/json.ts';
 import { matchesSelector } from '../base/selector.ts';
 import type { Revision } from '../model/revision.ts';
-import { type ClusterValues, fillVariables, variablesIn } from './cluster-variables.ts';
 import { eachVariant, variantIndex } from './variants.ts';
 
 export type InputsHash = (cluster: ClusterValues) => string;

@@ -1,7 +1,7 @@
+import { type ClusterValues, fillVariables, mentionsCluster } from '../base/cluster-variables.ts';
 import { isJsonObject, type Json, type JsonObject, mapValues } from '../base/json.ts';
 import { matchesSelector } from '../base/selector.ts';
 import type { Override, WorkStep, WorksContent } from '../model/revision.ts';
-import { type ClusterValues, fillVariables, mentionsCluster } from './cluster-variables.ts';
 import { finishForCluster } from './defaults/finish.ts';
 import { ORPHANING_RULES } from './defaults/orphaning.ts';
 import { type ClusterSteps, withHookNames } from './hooks/naming.ts';

@@ -1,8 +1,8 @@
+import { mentionsCluster } from '../base/cluster-variables.ts';
 import { contentHash, type Json, stringifyJson } from '../base/json.ts';
 import type { OwnedObjects } from '../model/desired.ts';
 import type { Revision, WorkStep, WorksContent } from '../model/revision.ts';
 import { isPatchTarget, variantsOf } from './cluster-render.ts';
-import { mentionsCluster } from './cluster-variables.ts';
 import { staysOnCluster } from './defaults/orphaning.ts';
 import { hookRunBy } from './layout/step-names.ts';
 import { type Identified, identifyAll } from './manifest.ts';

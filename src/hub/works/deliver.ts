@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../core/base/json.ts';
 import type { ClusterFacts } from '../../core/model/observation.ts';
 import type { Revision } from '../../core/model/revision.ts';
+import type { Sequence } from '../../core/model/sequence.ts';
 import { compareSequences } from '../../core/model/sequence.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
 import { movesTo, releaseOf, releasingSpec } from '../../core/works/handover.ts';
@@ -23,6 +24,7 @@ import type { RevisionWrite, Write, WriteOutcome } from '../../ports/hub.ts';
 import { type Clock, ServiceError } from '../../ports/system.ts';
 import { contended, Refusal, StaleWriteError } from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
+import { holdsSpecs, markWorks } from './carry-over.ts';
 import { policyContext, stepsHad } from './failed-release.ts';
 import { failedHook, heldWorkReader, recordsOf, stepsDue } from './hook-works.ts';
 import { soleWork, type WorkIndex } from './index-by-cluster.ts';
@@ -86,8 +88,18 @@ export class Deliverer {
   write(write: RevisionWrite): Promise<WriteOutcome> {
     return this.#deps.outcomes.of(write.cluster, () => {
       const revisionWorks = this.#worksOf(write.revision);
+      if (write.carriedFrom) return this.#carryOver(write, write.carriedFrom, revisionWorks);
       return revisionWorks.limit(() => this.#write(write, revisionWorks));
     });
+  }
+
+  hasSpecOf(cluster: string, revision: Revision): boolean {
+    const { index, clusters } = this.#deps;
+    const held = index.held(cluster);
+    return (
+      held.size > 0 &&
+      holdsSpecs(held, this.#worksOf(revision).specHashesFor(cluster, clusters.cache.values.get(cluster)))
+    );
   }
 
   /** No step waits for another to be gone, or an offline cluster would keep the remaining works. */
@@ -126,6 +138,16 @@ export class Deliverer {
         }
       },
     });
+  }
+
+  async #carryOver(write: RevisionWrite, carriedFrom: Sequence, revisionWorks: RevisionWorks): Promise<void> {
+    const { index, clusters, writer } = this.#deps;
+    const { cluster } = write;
+    if (clusters.problem) throw new ServiceError('hub', 'retryable', clusters.problem);
+    // What a plugin made of the works is stored under the new name too.
+    const history = await this.#secureMutations(write);
+    const stamp = { ...stampOf({ ...write, marks: history?.marks }), carriedFrom };
+    await markWorks(writer, stamp, index.held(cluster), revisionWorks, clusters.cache.values.get(cluster));
   }
 
   async #write(asked: RevisionWrite, revisionWorks: RevisionWorks): Promise<void> {

@@ -159,7 +159,7 @@ export class Mutator {
     // All the writes of one assignment have the same mutation, or none.
     const resumes = isMidway(held, { revision: revision.hash, sequence, graph: [] });
     const heldMark = parseMutationMark(held?.mutation);
-    if (resumes ? !heldMark : port.purpose === 'rollback') return unmutated(original);
+    if (resumes ? !heldMark : port.purpose === 'rollback' && this.#toStable) return unmutated(original);
     const repairsAlone = port.purpose === 'repair' && !this.#plugin && (!held || !!heldMark);
     const known = resumes || repairsAlone ? await stored.find(revision.hash, original) : undefined;
     if (known) return known;

@@ -125,6 +125,26 @@ export function patchBody(
   return withSpec ? `${marks.slice(0, -1)},{"op":"add","path":"/spec","value":${specText}}]` : marks;
 }
 
+/** This patch renames a work's revision, and leaves all that describes its spec as it is. */
+export function markingBody(
+  { revision, sequence, commit, marks }: Stamp,
+  held: WorkRecord,
+  inputs: string | undefined,
+): string {
+  const annotations = {
+    ...marks,
+    [MARK.revision]: revision,
+    [MARK.sequence]: formatSequence(sequence),
+    [MARK.commit]: commit,
+    ...((inputs || held.inputs) && { [MARK.inputs]: inputs ?? '' }),
+  };
+  return JSON.stringify([
+    ...fenceOf(held),
+    { op: 'add', path: pointer('labels', MARK.revision), value: revision },
+    ...Object.entries(annotations).map(([key, value]) => ({ op: 'add', path: pointer('annotations', key), value })),
+  ]);
+}
+
 /** Lists the ways in which a message may quote a value. In a string that embeds a Secret, any word may be one. */
 function spellings(value: Json | undefined): string[] {
   if (typeof value === 'object') return Object.values(value ?? {}).flatMap(spellings);

@@ -23,6 +23,13 @@ export interface WorksOfCluster extends ClusterSteps {
   works(graph: readonly WorkStep[]): RenderedWork[];
 }
 
+/** The hashes of the specs that a revision gives one cluster. */
+export interface SpecHashes {
+  release: string | undefined;
+  /** A hook has none, since a cluster gets it only on some occasions. The `release` covers its spec. */
+  steps: ReadonlyMap<string, string | undefined>;
+}
+
 export class RevisionWorks {
   readonly limit: LimitFunction;
   readonly varies: boolean;
@@ -34,6 +41,9 @@ export class RevisionWorks {
   /** Most clusters get all the common steps, whose works are then the same for each. */
   readonly #commonWorks: Map<WorkStep, PreparedWork>;
   readonly #serialised = new WeakMap<JsonObject, PreparedWork>();
+  /** Every decision asks for every cluster, so each answer is kept by the cluster's facts, and shared by its inputs. */
+  readonly #hashesByFacts = new WeakMap<ClusterFacts, SpecHashes | undefined>();
+  readonly #hashesByInputs = new Map<string | undefined, SpecHashes | undefined>();
 
   constructor(spec: RolloutSpec, revision: Revision) {
     const { content, hash } = revision;
@@ -54,7 +64,7 @@ export class RevisionWorks {
     if (this.varies && !facts) {
       throw new Refusal(`The hub has no ManagedCluster ${cluster}, whose labels and claims this rollout needs.`);
     }
-    const inputs = facts && this.#inputsHash?.({ ...facts, name: cluster });
+    const inputs = this.inputsFor(cluster, facts);
     const own = this.varies && facts ? stepsForCluster(this.#content, { ...facts, name: cluster }) : this.#common;
     if ('problem' in own) throw new Refusal(own.problem);
     const marked = (work: PreparedWork): PreparedWork => (inputs ? withAnnotation(work, MARK.inputs, inputs) : work);
@@ -64,6 +74,33 @@ export class RevisionWorks {
       ...own,
       works: (graph) => graph.map((step) => ({ ...step, prepare: () => marked(prepared(step, graph)) })),
     };
+  }
+
+  inputsFor(cluster: string, facts: ClusterFacts | undefined): string | undefined {
+    return facts && this.#inputsHash?.({ ...facts, name: cluster });
+  }
+
+  /** Gives nothing for a cluster that the revision cannot be rendered for. */
+  specHashesFor(cluster: string, facts: ClusterFacts | undefined): SpecHashes | undefined {
+    if (!facts) return undefined;
+    if (this.#inputsHash && this.#hashesByFacts.has(facts)) return this.#hashesByFacts.get(facts);
+    const inputs = this.inputsFor(cluster, facts);
+    if (!this.#hashesByInputs.has(inputs)) this.#hashesByInputs.set(inputs, this.#specHashes(cluster, facts));
+    if (this.#inputsHash) this.#hashesByFacts.set(facts, this.#hashesByInputs.get(inputs));
+    return this.#hashesByInputs.get(inputs);
+  }
+
+  #specHashes(cluster: string, facts: ClusterFacts): SpecHashes | undefined {
+    try {
+      const { release, steps, works } = this.for(cluster, facts);
+      const hashes = works(steps).map(
+        ({ name, hookOn, prepare }) => [name, hookOn ? undefined : prepare().specHash] as const,
+      );
+      return { release, steps: new Map(hashes) };
+    } catch (error) {
+      if (error instanceof Refusal) return undefined;
+      throw error;
+    }
   }
 
   #prepare(step: WorkStep, graph: readonly WorkStep[]): PreparedWork {

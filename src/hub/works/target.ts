@@ -132,6 +132,7 @@ export function openWorkTarget(context: HubContext, shared: SharedFleet, options
         changesWithTime: index.hasTimers,
       };
     },
+    hasSpecOf: (cluster, revision) => deliverer.hasSpecOf(cluster, revision),
     write: (write) => deliverer.write(write),
     remove: (write) => deliverer.remove(write),
     close(): void {

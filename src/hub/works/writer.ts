@@ -31,6 +31,7 @@ import { type WorkReader, type WorkRecord, workRecord } from './record.ts';
 import {
   createBody,
   fenceOf,
+  markingBody,
   type PreparedWork,
   patchBody,
   prepare,
@@ -152,6 +153,28 @@ export class WorkWriter {
       held = fresh;
     }
     throw contended(`ManifestWork ${cluster}/${name}`);
+  }
+
+  /** Changes only the marks of a work. If it is no longer as `held` has it, the next attempt starts from a fresh read. */
+  async mark(write: Stamp, held: WorkRecord, inputs: string | undefined): Promise<void> {
+    const { cluster } = write;
+    const call: Call = {
+      verb: 'patch',
+      resource: WORKS,
+      namespace: cluster,
+      name: workName(this.#spec, held.step),
+      query: WRITE_QUERY,
+      accept: ACCEPT_METADATA,
+      contentType: JSON_PATCH,
+      body: markingBody(write, held, inputs),
+      allowed: () => write.allowed(),
+    };
+    const response = await this.#api.sendOrThrow(call, (it) => it.status === 409 || it.status === 422 || isAbsent(it));
+    if (succeeded(response)) this.#learnWritten(cluster, parseAnswer(response.body, objectSchema).metadata, held);
+    else {
+      await this.#fetch(cluster, { step: held.step, held });
+      throw new StaleWriteError();
+    }
   }
 
   /** The deletion is safe only for the spec in `judged`, so this throws `WorkChangedError` if it finds another. */

@@ -1,6 +1,7 @@
 import { revisionOf } from '../../core/model/cluster-entry.ts';
 import { type Cursor, emptyCursor } from '../../core/model/cursor.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
+import { openCandidates } from '../../core/promotion/proof.ts';
 import { LeaseLostError } from '../../ports/store.ts';
 import { createLog } from '../../ports/system.ts';
 import { InterruptibleSleep } from '../interruptible-sleep.ts';
@@ -34,8 +35,9 @@ export const MIN_TIME_LEFT_MS = 60_000;
 async function pruneRevisions({ store, clock }: AdvancePorts, cursor: Cursor): Promise<number> {
   if (cursor.blocked || cursor.run?.endedAt === undefined) return NEVER;
   const storedBefore = clock.now() - REVISION_GRACE_MS;
-  const desired = (await store.readIndex()).index?.rollouts[cursor.rollout]?.revision;
-  const keep = new Set([...cursor.history.map(({ hash }) => hash), ...(desired ? [desired] : [])]);
+  const desired = (await store.readIndex()).index?.rollouts[cursor.rollout];
+  const toCome = desired ? [desired, ...openCandidates(cursor, desired)].flatMap(({ revision }) => revision ?? []) : [];
+  const keep = new Set([...cursor.history.map(({ hash }) => hash), ...toCome]);
   const keepsMutations = (revision: string, cluster: string): boolean => {
     const entry = cursor.ledger.get(cluster);
     return !!entry && (revision === cursor.stable || revision === revisionOf(entry));

@@ -1,17 +1,20 @@
 import type { PendingWrite } from '../../core/engine/index.ts';
-import { type IndexFreshness, type Input, mayBeStale, staleHold } from '../../core/engine/index.ts';
+import { type IndexFreshness, type Input, mayBeStale, revisionsToCompare, staleHold } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { LiveReplicaSet } from '../../core/model/observation.ts';
+import type { Revision } from '../../core/model/revision.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
 import { isWantedElsewhere, objectsKeptByOthers } from '../../core/ownership/keepers.ts';
 import { objectsInOthersReleases, objectsToOrphan } from '../../core/ownership/orphans.ts';
+import { asPromoted, newestProven } from '../../core/promotion/proof.ts';
 import type { Write } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
 import { messageOf } from '../../ports/system.ts';
 import type { InboxAndIndex } from './inbox-poller.ts';
 import { Neighbours } from './neighbours.ts';
+import { UpstreamReader } from './promotion.ts';
 import type { Revisions } from './revisions.ts';
 import type { TargetSession } from './target-session.ts';
 
@@ -29,6 +32,8 @@ export class Inputs {
   readonly #target: TargetSession;
   readonly #revisions: Revisions;
   readonly #neighbours: Neighbours;
+  readonly #upstream: UpstreamReader;
+  #compared = new Map<string, Revision | undefined>();
   #replicaSet: LiveReplicaSet | undefined;
   #replicaSetReadAt = Number.NEGATIVE_INFINITY;
   /** An outdated cursor can only keep a cluster waiting, since the hub has to agree with the cursor. */
@@ -43,11 +48,19 @@ export class Inputs {
     this.#target = target;
     this.#revisions = revisions;
     this.#neighbours = new Neighbours(ports, revisions, onChange);
+    this.#upstream = new UpstreamReader(ports);
   }
 
-  async refresh(cursor: Cursor, index: RepoIndex | undefined, timerEnded: boolean): Promise<void> {
+  async refresh(cursor: Cursor, { inbox, index }: InboxAndIndex, timerEnded: boolean): Promise<void> {
+    const desired = index?.rollouts[cursor.rollout];
+    await this.#upstream.refresh(cursor, desired);
+    const upstream = this.#upstream.current(desired);
     await Promise.all([
-      this.#refreshReplicaSet(cursor, index?.rollouts[cursor.rollout]),
+      this.#refreshReplicaSet(
+        cursor,
+        desired && (newestProven(cursor, desired, upstream)?.desired ?? asPromoted(cursor, desired)),
+      ),
+      this.#loadCompared(cursor, revisionsToCompare(cursor, { desired, upstream, commands: inbox.commands })),
       this.#target.refresh(timerEnded),
       this.#refreshDependencies(cursor),
     ]);
@@ -59,11 +72,17 @@ export class Inputs {
   }
 
   refreshAt(cursor: Cursor, index: RepoIndex | undefined): number {
-    return Math.min(this.#target.refreshAt, this.#dependenciesDueAt(cursor), this.#neighbours.dueAt(cursor, index));
+    const others = [
+      this.#dependenciesDueAt(cursor),
+      this.#neighbours.dueAt(cursor, index),
+      this.#upstream.dueAt(cursor),
+    ];
+    return Math.min(this.#target.refreshAt, ...others);
   }
 
-  inheritsHolds(cursor: Cursor, index: RepoIndex | undefined): boolean {
-    return this.#neighbours.inheritsHolds(cursor, index);
+  /** The rollout waits for something of another that nobody would wake it for. */
+  mustPoll(cursor: Cursor, index: RepoIndex | undefined): boolean {
+    return this.#neighbours.inheritsHolds(cursor, index) || this.#upstream.failed;
   }
 
   close(): void {
@@ -87,6 +106,8 @@ export class Inputs {
       indexFreshness: this.#freshness,
       observation,
       outdated: observation.reachable ? this.#revisions.outdated(observation) : undefined,
+      hasSpecOf: (cluster, revision) => this.#target.hasSpecOf(cluster, this.#compared.get(revision)),
+      upstream: this.#upstream.current(index?.rollouts[cursor.rollout]),
       neighbourhood: this.#neighbours.current(index),
       dependencies: this.#target.dependencies(index, this.#dependencies),
     };
@@ -106,6 +127,11 @@ export class Inputs {
       ...(neighbourhood ? objectsInOthersReleases(neighbourhood, cluster) : []),
     ]);
     return { orphans, isWantedElsewhere: (key) => isWantedElsewhere(rollouts, cursor.spec, key) };
+  }
+
+  async #loadCompared({ rollout }: Cursor, hashes: readonly string[]): Promise<void> {
+    const loaded = await Promise.all(hashes.map((hash) => this.#revisions.load(rollout, hash)));
+    this.#compared = new Map(hashes.map((hash, at) => [hash, loaded[at]]));
   }
 
   async #refreshReplicaSet(cursor: Cursor, desired: Desired | undefined): Promise<void> {

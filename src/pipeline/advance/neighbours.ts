@@ -6,6 +6,7 @@ import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { Observation, PlacementView } from '../../core/model/observation.ts';
 import { placesToday } from '../../core/model/places.ts';
 import type { RolloutKey, RolloutSpec } from '../../core/model/spec.ts';
+import { placementNames } from '../../core/model/spec.ts';
 import { groupsWithSameClass } from '../../core/ownership/claims.ts';
 import { otherKeepers } from '../../core/ownership/keepers.ts';
 import { type Neighbour, type Neighbourhood, relationsOf, revisionsInUse } from '../../core/ownership/neighbours.ts';
@@ -49,7 +50,7 @@ export class Neighbours {
     const { rollouts } = index;
     const { revision, objects } = rollouts[cursor.rollout] ?? {};
     if (revision && objects) this.#revisions.objects.set(revision, objects);
-    await this.#revisions.loadObjects(cursor.rollout, revisionsInUse(cursor));
+    await this.#revisions.loadObjects(cursor.rollout, revisionsInUse(cursor, rollouts[cursor.rollout]?.spec.pins));
     const { rivals, receivers, givers, originals, coOwners } = relationsOf(cursor, {
       rollouts,
       objects: this.#revisions.objects,
@@ -137,7 +138,7 @@ export class Neighbours {
 
   #watch(specs: Map<RolloutKey, RolloutSpec>, index: RepoIndex): void {
     const scope = JSON.stringify(
-      [...specs].map(([key, spec]) => [key, spec.placements.map(({ name }) => name), placementHashes(spec, index)]),
+      [...specs].map(([key, spec]) => [key, placementNames(spec), placementHashes(spec, index)]),
     );
     if (scope === this.#scope) return;
     const targets = new Map<string, Target>();
@@ -164,7 +165,7 @@ export class Neighbours {
     const view = spec && this.#targets.get(spec.namespace)?.observe();
     if (!spec || !view?.reachable) return undefined;
     if (this.#selections.get(key)?.views !== view.placements) {
-      const names = spec.placements.map(({ name }) => name);
+      const names = placementNames(spec);
       this.#selections.set(key, { views: view.placements, selected: placesToday(names, view.placements) });
     }
     return this.#selections.get(key)?.selected;

@@ -2,7 +2,8 @@ import { type Dependency, type PendingWrite, purposeOf } from '../../core/engine
 import { type Cursor, unprovenRevisions } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Observation } from '../../core/model/observation.ts';
-import { type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
+import type { Revision } from '../../core/model/revision.ts';
+import { placementNames, type RolloutKey, type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
 import { placementHashes } from '../../core/repo-index/waiting-placements.ts';
 import type { Assignments, Target, Write, WriteOutcome } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
@@ -89,6 +90,10 @@ export class TargetSession {
     return this.#open?.target.observe(assignments) ?? { reachable: false, reason: 'The hub has not been read yet.' };
   }
 
+  hasSpecOf(cluster: string, revision: Revision | undefined): boolean {
+    return !!revision && !!this.#open?.target.hasSpecOf?.(cluster, revision);
+  }
+
   async perform(
     cursor: Cursor,
     write: PendingWrite,
@@ -101,8 +106,8 @@ export class TargetSession {
     const common = { cluster, sequence, ...others, unproven: unprovenRevisions(cursor, hash) };
     if (hash === null) return target.remove({ ...common, ...options });
     const revision = await this.#revisions.load(rolloutKey(spec), hash);
-    const { atOnce, noFurtherStep, passed } = write;
-    const how = { atOnce, noFurtherStep, passed, purpose: purposeOf(write) };
+    const { atOnce, noFurtherStep, passed, carriedFrom } = write;
+    const how = { atOnce, noFurtherStep, passed, carriedFrom, purpose: purposeOf(write) };
     const commit = cursor.history.find((record) => record.hash === hash)?.change.commit ?? '';
     const stable =
       cursor.policies && cursor.stable ? await this.#revisions.load(rolloutKey(spec), cursor.stable) : undefined;
@@ -126,7 +131,7 @@ function dependenciesOf(spec: RolloutSpec, index: RepoIndex | undefined): Rollou
 }
 
 function scopeOf(spec: RolloutSpec, index: RepoIndex | undefined): string {
-  const names = spec.placements.map(({ name }) => name);
+  const names = placementNames(spec);
   return JSON.stringify([
     names,
     placementHashes(spec, index),

@@ -7,8 +7,10 @@ import {
   pendingWrites,
 } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
+import type { RepoIndex } from '../../core/model/desired.ts';
 import type { AuditEvent } from '../../core/model/event.ts';
 import { targetOf } from '../../core/model/target.ts';
+import { progressMark } from '../../core/promotion/proof.ts';
 import { rolloutSummary, rolloutView } from '../../core/view/rollout.ts';
 import type { RolloutView } from '../../core/view/types.ts';
 import type { WriteOutcome } from '../../ports/hub.ts';
@@ -25,6 +27,7 @@ import { WriteHooks } from './extensions/write-hooks.ts';
 import type { InboxAndIndex } from './inbox-poller.ts';
 import { Inputs } from './inputs.ts';
 import { NEVER, Pacing } from './pacing.ts';
+import { wakePromoted } from './promotion.ts';
 import { Reconciler } from './reconciler.ts';
 import type { RenewingLease } from './renewing-lease.ts';
 import { Revisions } from './revisions.ts';
@@ -57,6 +60,7 @@ export class Worker {
   #savedAt = Number.NEGATIVE_INFINITY;
   #unpublished: { cursor: Cursor; view?: RolloutView } | undefined;
   #loggedEvent: number;
+  #announced: string | undefined;
 
   constructor(
     ports: AdvancePorts,
@@ -136,6 +140,7 @@ export class Worker {
       await this.#reconciler.drain();
       if (this.#unsaved) await this.#save();
       this.#publish();
+      await this.#announce(this.#polled.index);
       await Promise.all([this.#reporter.finish(clock.now() + LAST_POSTS_MS), this.#progress.finish(LAST_POSTS_MS)]);
       if (this.#unsaved) await this.#save();
       return cutShort ? clock.now() : pacing.dueAt(this.#attention(), this.#reporter.dueAt());
@@ -159,7 +164,7 @@ export class Worker {
       await this.#reconciler.drain();
       this.#target.open(this.#cursor.spec, index);
     }
-    await this.#inputs.refresh(this.#cursor, index, this.#pacing.timerEnded);
+    await this.#inputs.refresh(this.#cursor, polled, this.#pacing.timerEnded);
     await this.#lease.confirm();
 
     const now = clock.now();
@@ -185,6 +190,7 @@ export class Worker {
     // Rendering the checks takes milliseconds, which a new wave's first writes should not wait for.
     if (this.#unpublished && this.#reconciler.busy) await clock.sleep(0);
     this.#publish();
+    await this.#announce(index);
     if (unread) {
       await store.acknowledge(this.#cursor.rollout, inbox);
       this.#acknowledged = inbox.signal;
@@ -194,12 +200,19 @@ export class Worker {
     return Math.min(this.#pacing.wakeAt, retryAt, pollAt, saveAt, this.#inputs.refreshAt(this.#cursor, index));
   }
 
+  async #announce(index: RepoIndex | undefined): Promise<void> {
+    const mark = progressMark(this.#cursor.run);
+    if (this.#unsaved || mark === this.#announced) return;
+    await wakePromoted(this.#ports, this.#cursor, index);
+    this.#announced = mark;
+  }
+
   #attention(): Attention {
     const cursor = this.#cursor;
     const view = this.#target.observe(cursor.ledger);
     const polling =
       pendingWrites(cursor, view).length + pendingValidations(cursor).length > 0 ||
-      this.#inputs.inheritsHolds(cursor, this.#polled.index);
+      this.#inputs.mustPoll(cursor, this.#polled.index);
     return attentionNeeded(cursor, view, polling);
   }
 

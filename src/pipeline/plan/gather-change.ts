@@ -1,8 +1,16 @@
 import type { Config } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import { placementKeys, type RolloutKey, type RolloutSpec, rolloutKey, sharePlacement } from '../../core/model/spec.ts';
+import {
+  placementKeys,
+  placementNames,
+  type RolloutKey,
+  type RolloutSpec,
+  rolloutKey,
+  sharePlacement,
+} from '../../core/model/spec.ts';
 import { keepersOf } from '../../core/ownership/keepers.ts';
+import { pinnedRevision } from '../../core/pins/pins.ts';
 import { heldRevisions, type RolloutChange, selectedClusters } from '../../core/plan/rollout-change.ts';
 import type { Scope } from '../../core/plan/scope.ts';
 import type { RolloutView } from '../../core/view/types.ts';
@@ -83,6 +91,16 @@ export async function gatherChange(context: Context, rollout: RolloutKey): Promi
   const others = await Promise.all(heldRevisions(view).map((hash) => revisionOf(context, rollout, hash)));
   const held = others.filter((revision) => revision !== undefined);
   const edited = scope.placements.filter(({ namespace }) => namespace === spec.namespace).map(({ name }) => name);
+  const named = (spec.pins ?? []).map((pin) => revisionOf(context, rollout, pinnedRevision(pin, view?.history ?? [])));
+  const pinned = (await Promise.all(named)).filter((revision) => revision !== undefined);
+  const hasPins = spec.pins ?? scope.before.rollouts[rollout]?.spec.pins;
+  const fleet = await hub.fleet(
+    spec,
+    [to, hasPins && from, ...pinned].filter((revision) => revision !== undefined),
+  );
+  const [upstreamBefore, upstream] = [scope.before, scope.after].map(
+    ({ rollouts }) => rollouts[spec.promoteFrom ?? '']?.revision,
+  );
   return {
     rollout,
     before: scope.before.rollouts[rollout],
@@ -93,9 +111,12 @@ export async function gatherChange(context: Context, rollout: RolloutKey): Promi
     held,
     to,
     notes: loaded?.notes,
-    editedPlacements: spec.placements.map(({ name }) => name).filter((name) => edited.includes(name)),
+    editedPlacements: placementNames(spec).filter((name) => edited.includes(name)),
     view,
-    fleet: await hub.fleet(spec),
+    fleet,
+    withSpec: fleet?.withSpec ?? new Map(),
+    pinned,
+    upstreamChanges: upstreamBefore !== upstream,
     liveReplicaSet:
       !spec.upgrade && !!(await hub.query('live ManifestWorkReplicaSets', (it) => it.hasReplicaSet(spec))),
     handovers: Object.entries(scope.after.rollouts).flatMap(([to, { received = [] }]) =>

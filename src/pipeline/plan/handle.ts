@@ -41,7 +41,17 @@ function withoutClusters({ deployed }: Access): Access {
   const view = async (key: string): ReturnType<Deployed['view']> => {
     const full = await deployed.view(key);
     return (
-      full && { rollout: key, kind: full.kind, stable: full.stable, history: [], gates: [], notes: [], events: [] }
+      full && {
+        rollout: key,
+        kind: full.kind,
+        stable: full.stable,
+        history: [],
+        gates: [],
+        notices: [],
+        pins: [],
+        notes: [],
+        events: [],
+      }
     );
   };
   return { hub: 'The repo is public.', deployed: { ...deployed, view } };

@@ -1,5 +1,7 @@
 import type { FleetView } from '../../core/model/observation.ts';
+import type { Revision } from '../../core/model/revision.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
+import type { RolloutChange } from '../../core/plan/rollout-change.ts';
 import type { Hub, PlanQueries } from '../../ports/hub.ts';
 import { ServiceError } from '../../ports/system.ts';
 
@@ -23,8 +25,11 @@ export class HubQuestions {
     return this.#ask(what, (hub) => question(hub.planQueries));
   }
 
-  /** Reads the rollout's clusters as the hub has them now, whatever Git says of its Placements. */
-  fleet(spec: RolloutSpec): Promise<FleetView | undefined> {
+  /** Reads the rollout's clusters as the hub has them now, whatever Git says of its Placements. Only failing deliveries are kept. */
+  fleet(
+    spec: RolloutSpec,
+    revisions: readonly Revision[] = [],
+  ): Promise<(FleetView & Pick<RolloutChange, 'withSpec'>) | undefined> {
     return this.#ask('waves and offline clusters', async (hub) => {
       const target = hub.open({ spec, placementHashes: {}, onChange: () => {} });
       try {
@@ -32,11 +37,14 @@ export class HubQuestions {
         const seen = target.observe();
         // An upgrade needs other kinds and permissions, so its error does not mean that the hub is down.
         if (!seen.reachable) throw new ServiceError('hub', spec.upgrade ? 'permanent' : 'retryable', seen.reason);
+        const having = (revision: Revision): Set<string> =>
+          new Set([...seen.deliveries.keys()].filter((cluster) => target.hasSpecOf?.(cluster, revision)));
         return {
           ...seen,
           placements: new Map(seen.placements),
           clusters: new Map(seen.clusters),
-          deliveries: new Map(),
+          deliveries: new Map([...seen.deliveries].filter(([, { health }]) => health.state === 'failed')),
+          withSpec: new Map(revisions.map((revision) => [revision.hash, having(revision)])),
         };
       } finally {
         target.close();

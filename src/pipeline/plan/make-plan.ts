@@ -5,7 +5,8 @@ import { plural } from '../../core/base/prose.ts';
 import type { Problem } from '../../core/model/desired.ts';
 import { emptyPlan, type Plan, type RolloutPlan } from '../../core/plan/plan.ts';
 import { planRollout } from '../../core/plan/plan-rollout.ts';
-import { changeOf, type RolloutChange, selectedClusters, startsRun } from '../../core/plan/rollout-change.ts';
+import { unpinnedClusters, wrongPins } from '../../core/plan/reach.ts';
+import { changeOf, type RolloutChange, startsRun } from '../../core/plan/rollout-change.ts';
 import { scopeOfMerge } from '../../core/plan/scope.ts';
 import { type Rendering, renderingsOf } from '../../core/plan/variants.ts';
 import { diffRevisions } from '../../report/revision-diff.ts';
@@ -70,7 +71,8 @@ async function planInDetail(context: Context): Promise<Pick<Plan, 'errors' | 'ro
     scope.changed.slice(0, MAX_ROLLOUTS),
     async (key): Promise<RolloutPlan> => {
       const change = await gatherChange(context, key);
-      const renderings = renderingsOf(change.from, change.to, selectedClusters(change.fleet));
+      errors.push(...wrongPins(change, scope.after.rollouts));
+      const renderings = renderingsOf(change.from, change.to, unpinnedClusters(change));
       const dryRunPassed = await dryRunWorks(context, change, renderings.groups, errors);
       return { ...planRollout(change, renderings, diffRevisions), dryRunPassed };
     },

@@ -78,17 +78,11 @@ function priorityOf(
 function checksToClose(wanted: readonly WantedCheck[], reported: Reported): WantedCheck[] {
   return unwanted(wanted, reported)
     .filter(([, posted]) => isWaiting(posted.state))
-    .map(([key, posted]) => ({
-      key,
-      run: posted.run,
-      check: closingCheck(posted, posted.run === undefined ? 'gate' : 'run'),
-      brief: posted.run === undefined ? 'No longer waiting for approval' : 'No longer planned',
-      isRunCheck: false,
-      final: true,
-      phase: 'closed',
-      content: 'closed',
-      milestone: 0,
-    }));
+    .map(([key, posted]) => {
+      const check = closingCheck(posted, posted.run === undefined ? 'gate' : 'run');
+      const closed = { isRunCheck: false, final: true, phase: 'closed', content: 'closed', milestone: 0 };
+      return { key, run: posted.run, check, brief: check.title, ...closed };
+    });
 }
 
 function unwanted(wanted: readonly WantedCheck[], reported: Reported): [string, PostedCheck][] {

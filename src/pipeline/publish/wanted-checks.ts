@@ -1,11 +1,12 @@
+import { formatTime } from '../../core/base/prose.ts';
 import type { AuditEvent } from '../../core/model/event.ts';
 import type { Gate } from '../../core/model/hold.ts';
 import type { RolloutView, RunView } from '../../core/view/types.ts';
 import { type Check, isWaiting } from '../../ports/github.ts';
 import type { RenderedCheck, RunContext } from '../../report/rendered-check.ts';
 import { runChecks } from '../../report/run-checks.ts';
-import { gateCheck, lateAnswersCheck } from '../../report/side-checks.ts';
-import { digest, formatTime } from '../../report/wording.ts';
+import { gateCheck, lateAnswersCheck, noticeCheck } from '../../report/side-checks.ts';
+import { digest } from '../../report/wording.ts';
 import type { JobContext, SavedView } from './job.ts';
 
 export interface WantedCheck {
@@ -39,7 +40,7 @@ export function endedRuns({ view, ended }: SavedView): RunView[] {
 }
 
 /** Older runs come first, which `isOlderCheckOfSameName` relies on. */
-export function wantedChecks(saved: SavedView, { reported, tuning: { publicUrl } }: JobContext): WantedCheck[] {
+export function wantedChecks(saved: SavedView, { reported, github, tuning: { publicUrl } }: JobContext): WantedCheck[] {
   const { view } = saved;
   const ended = endedRuns(saved);
   const live = [view.run, view.queued]
@@ -50,7 +51,12 @@ export function wantedChecks(saved: SavedView, { reported, tuning: { publicUrl }
   const ofRun = (run: RunView, context: RunContext): WantedCheck[] => {
     const revert =
       run.kind === 'rollback' ? reported.reverts.find(({ commit }) => commit === run.change.commit) : undefined;
-    const checks = runChecks(run, { ...context, publicUrl, revertPullRequest: revert?.pullRequest });
+    const checks = runChecks(run, {
+      ...context,
+      publicUrl,
+      repoUrl: github.repoUrl,
+      revertPullRequest: revert?.pullRequest,
+    });
     // A completed check takes no progress updates, so drift has to count as a change of its phase.
     const drifted = !context.ended && driftsSince(run, view).length > 0;
     const wavesLeft = checks.filter(({ key, check }) => key !== 'run' && isWaiting(check.state)).length;
@@ -70,6 +76,7 @@ export function wantedChecks(saved: SavedView, { reported, tuning: { publicUrl }
     ...ofEnded,
     ...ofLive,
     ...gates.map((gate) => want(gateCheck(view.rollout, gate, publicUrl))),
+    ...view.notices.map((notice) => want(noticeCheck(view.rollout, notice, publicUrl))),
     ...(halted && late.length > 0 ? [want(lateAnswersCheck(halted, late, publicUrl))] : []),
   ];
 }

@@ -6,6 +6,7 @@ import { contentHash } from '../../core/base/json.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Change } from '../../core/model/revision.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
+import { withCandidates } from '../../core/promotion/candidates.ts';
 import { withUnlinked } from '../../core/repo-index/late-links.ts';
 import { awaitsRendering, type EarlierMerge, isIndexOf, nextIndex } from '../../core/repo-index/next-index.ts';
 import { CONFIG_MEMO_NOTE } from '../../ports/store.ts';
@@ -145,7 +146,7 @@ export async function indexHead(ports: Omit<RevisePorts, 'dispatcher'>, retry = 
   if (!again || contentHash(config.memo) !== contentHash(stored)) await store.writeNote(CONFIG_MEMO_NOTE, config.memo);
   const receivers = await stableReceivers(index, async (key) => (await store.readRollout(key))?.cursor);
   const facts = { change, earlier, linear, withdrawn, rebuilt, stableReceivers: receivers };
-  const indexed = { ...nextIndex(index, { ...config, ...facts }), namespace: tuning.namespace };
+  const indexed = { ...withCandidates(index, nextIndex(index, { ...config, ...facts })), namespace: tuning.namespace };
   const next = withUnlinked(indexed, index?.unlinked, [...earlier.map((merge) => merge.change), change], clock.now());
   if (again && contentHash(next.result) === contentHash(index?.result)) return true;
   if (!(await store.commitIndex(version, next, clock.now()))) return false;

@@ -1,7 +1,7 @@
 import { groupBy } from '../../core/base/group-by.ts';
 import { membersDiffer } from '../../core/fleet/interest.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
-import { placementKeys, type RolloutKey } from '../../core/model/spec.ts';
+import { placementKeys, placementNames, type RolloutKey } from '../../core/model/spec.ts';
 import type { PlacementSurvey } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
 import type { Due } from '../../ports/store.ts';
@@ -84,7 +84,7 @@ export async function watchFleet(ports: FleetPorts, look: FleetLook, last: Fleet
     const runChanged = waits && (worksChanged || version !== last?.index);
     const certain = hasNew('specVersion') || waited.has(rollout);
     if (!certain && !fleetChanged && !runChanged) continue;
-    const names = revision === null ? [] : spec.placements.map(({ name }) => name);
+    const names = revision === null ? [] : placementNames(spec);
     if (working.has(rollout)) postponed.push(rollout);
     else if (certain) woken.push(rollout);
     else doubtful.push({ rollout, namespace: spec.namespace, placements: names, fleetChanged, runChanged });

@@ -1,5 +1,6 @@
-// Commit 394ca53 stored format 1. Besides the patches of revisions, only the cursor and the repo index differ in format 2.
-// Both are converted when they are read, and stored in format 2 the next time that they change.
+// Commit 394ca53 stored format 1. Besides the patches of revisions, only the cursor, its summary and the repo index differ in
+// format 2. They are converted when they are read, and stored in format 2 the next time that they change.
+
 import {
   type Assignment,
   type ClusterEntry,
@@ -11,6 +12,8 @@ import {
 import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import type { Hold } from '../../core/model/hold.ts';
 import type { Group, Run } from '../../core/model/run.ts';
+import { noClusters } from '../../core/view/run.ts';
+import type { Counts, RolloutSummary } from '../../core/view/types.ts';
 import { groupKey, stableGateId } from '../../core/waves/gates.ts';
 import { rulesOf } from '../../core/waves/strategy.ts';
 import type { StoredState } from '../../ports/store.ts';
@@ -63,11 +66,26 @@ function entry(old: Entry1): ClusterEntry {
 const hold = ({ kind, ...rest }: Hold1): Hold => ({ cause: kind, ...rest });
 
 function run(old: Run1): Run {
-  const groups = old.groups.map((group) => ({ ...group, holds: group.holds.map(hold) }));
-  const converted = { ...old, groups, holds: old.holds.map(hold) };
+  // Format 1 started every cluster, so whatever a run has begun counts as its own.
+  const groups = old.groups.map((group) => ({
+    ...group,
+    holds: group.holds.map(hold),
+    ...(group.startedAt !== undefined && { tried: true as const }),
+  }));
+  const converted = { ...old, groups, holds: old.holds.map(hold), repeat: true as const };
   // A rollback kept its deadline in the strategy of a made-up placement.
   const madeUp = old.kind === 'rollback' && old.placements[0];
   return madeUp ? { ...converted, placements: [], deadlineMs: rulesOf(madeUp.strategy).deadlineMs } : converted;
+}
+
+const withAllStates = <T extends { counts: Counts }>(old: T): T => ({
+  ...old,
+  counts: { ...noClusters(), ...old.counts },
+});
+
+/** A summary is rewritten only when its rollout next changes, and does not say which format it has. */
+export function migrateSummary(summary: RolloutSummary): RolloutSummary {
+  return summary.run ? { ...summary, run: withAllStates(summary.run) } : summary;
 }
 
 export function migrateState(format: number, stored: unknown): StoredState {
@@ -87,6 +105,12 @@ export function migrateState(format: number, stored: unknown): StoredState {
         ...[...places.values()].map((place) => stableGateId(groupKey(cursor.rollout, place))),
       ],
       notes: cursor.notes ?? [],
+      ended: cursor.ended.map((view) => ({ ...withAllStates(view), waves: view.waves.map(withAllStates) })),
+      history: cursor.history.map((record) =>
+        record.outcome === 'completed' || record.hash === cursor.stable
+          ? { ...record, madeStableBy: { run: record.run, commit: record.change.commit } }
+          : record,
+      ),
       run: cursor.run && run(cursor.run),
       queued: cursor.queued && run(cursor.queued),
       blocked: cursor.blocked && hold(cursor.blocked),

@@ -35,12 +35,12 @@ export function waveBadge({ phase, counts, holds }: WaveView): Badge {
   return { tone: WAVE_TONES[phase], label: WAVE_WORDS[phase] };
 }
 
-type RolloutState = Pick<RolloutSummary, 'paused' | 'awaitingApproval'> & {
+type RolloutState = Pick<RolloutSummary, 'paused' | 'awaitingApproval' | 'notice'> & {
   run?: Pick<RunView, 'kind' | 'phase' | 'status' | 'counts'>;
 };
 
 /** The tones `bad` and `held` mean that the rollout needs a person's attention. */
-export function rolloutBadge({ run, paused, awaitingApproval }: RolloutState): Badge {
+export function rolloutBadge({ run, paused, awaitingApproval, notice }: RolloutState): Badge {
   const open = run?.status === 'Progressing';
   if (run?.kind === 'rollback') {
     if (run.status === 'Failed') return { tone: 'bad', label: 'rollback failed' };
@@ -51,6 +51,8 @@ export function rolloutBadge({ run, paused, awaitingApproval }: RolloutState): B
   }
   if (awaitingApproval) return { tone: 'held', label: 'needs approval' };
   if (paused) return { tone: 'held', label: 'paused' };
+  if (notice?.kind === 'pins') return { tone: 'held', label: 'a pin is wrong' };
+  if (notice && !open) return { tone: 'busy', label: 'waiting for promotion' };
   if (!run) return { tone: 'idle', label: 'not started' };
   if (open && failures(run.counts) > 0) return { tone: 'held', label: 'rolling out with failures' };
   if (run.kind !== 'withdrawal') return PHASE_BADGES[run.phase];

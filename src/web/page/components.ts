@@ -1,8 +1,9 @@
 import { html } from 'hono/html';
+import { formatTime } from '../../core/base/prose.ts';
 import { CLUSTER_STATES } from '../../core/model/cluster-entry.ts';
 import type { Change } from '../../core/model/revision.ts';
 import type { Counts, HoldView } from '../../core/view/types.ts';
-import { formatTime, shortHash, tally } from '../../report/wording.ts';
+import { shortHash, tally } from '../../report/wording.ts';
 import type { Badge, Tone } from './badges.ts';
 import type { Links } from './links.ts';
 

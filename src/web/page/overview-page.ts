@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
 import { clip, plural } from '../../core/base/prose.ts';
 import type { Problem } from '../../core/model/desired.ts';
+import { doneIn } from '../../core/view/run.ts';
 import type { RolloutSummary } from '../../core/view/types.ts';
 import { rolloutPath, shortHash } from '../../report/wording.ts';
 import type { RolloutList } from '../read-rollouts.ts';
@@ -40,16 +41,18 @@ function problemsOf(problems: Problem[], commit: string, links: Links): Markup {
 }
 
 function rowOf(summary: RolloutSummary): Markup {
-  const { rollout, run } = summary;
+  const { rollout, run, pinned, notice: waiting } = summary;
   const progress =
     run &&
     html`${progressBar(run.counts)}${facts(
-      `${run.counts.succeeded} of ${plural(run.counts.total, 'cluster')}`,
+      `${doneIn(run.counts)} of ${plural(run.counts.total, 'cluster')}`,
       `${run.wavesPassed} of ${plural(run.waves, 'wave')}`,
+      !!pinned && `${pinned} pinned`,
     )}`;
   return html`<li id="rollout:${rollout}" data-name="${rollout}">
     <div><h3><a href="${rolloutPath(rollout)}">${rollout}</a> ${badge(rolloutBadge(summary))}</h3>
     <p>${run ? clip(run.message, MESSAGE_CHARS) : 'Its first run has yet to start.'}</p>
+    ${waiting && html`<p>${clip(waiting.reason, MESSAGE_CHARS)}</p>`}
     ${run && facts(changeTitle(run.change), run.change.author, timer(run.change.at, 'ago'))}</div>
     <div>${progress}</div></li>`;
 }

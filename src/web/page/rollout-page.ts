@@ -3,7 +3,7 @@ import { plural } from '../../core/base/prose.ts';
 import type { AuditEvent } from '../../core/model/event.ts';
 import type { Gate } from '../../core/model/hold.ts';
 import type { RolloutView, RunView } from '../../core/view/types.ts';
-import { rolloutPath, runSubject } from '../../report/wording.ts';
+import { NOTICE_WORDS, proofText, rolloutPath, runSubject } from '../../report/wording.ts';
 import { PHASE_BADGES, rolloutBadge } from './badges.ts';
 import {
   badge,
@@ -32,7 +32,7 @@ function gateNotice({ rollout }: RolloutView, { id, reason, approvers, change }:
 
 function noticesOf(view: RolloutView, links: Links): Content {
   const { paused, gates, run, queued, notes } = view;
-  const gateReasons = new Set(gates.map(({ reason }) => reason));
+  const gateReasons = new Set([...gates, ...view.notices].map(({ reason }) => reason));
   return [
     gates.map((gate) => gateNotice(view, gate, links)),
     paused && notice('held', 'Paused', facts(`By ${paused.by}`, timer(paused.at, 'ago'), paused.reason)),
@@ -44,12 +44,13 @@ function noticesOf(view: RolloutView, links: Links): Content {
         html`<p>${changeTitle(queued.change)}</p>`,
         facts(`Run ${queued.number}`, runSubject(queued), ...changeFacts(queued.change, links)),
       ),
+    view.notices.map(({ kind, reason }) => notice('held', NOTICE_WORDS[kind], html`<p>${reason}</p>`)),
     notes.map((note) => notice('idle', 'Note', html`<p>${note}</p>`)),
   ];
 }
 
 function runHeader(run: RunView, links: Links): Markup {
-  const { change, endedAt } = run;
+  const { change, endedAt, proof } = run;
   const checks = links('commit', change.commit, 'checks');
   return html`<header class="run"><div class="heading"><div>
     <h2>${run.kind === 'rollback' && 'Undoing: '}${changeTitle(change)}</h2>
@@ -57,6 +58,8 @@ function runHeader(run: RunView, links: Links): Markup {
       `Run ${run.number}`,
       runSubject(run),
       ...changeFacts(change, links),
+      proof &&
+        html`proven by ${link(links('commit', proof.commit, 'checks') ?? rolloutPath(proof.rollout), proofText(proof))}`,
       durationOf(run.createdAt, endedAt, true),
       endedAt !== undefined && html`ended ${timer(endedAt, 'ago')}`,
     )}</div>${checks && html`<a class="button" href="${checks}">Checks on GitHub</a>`}</div>
@@ -79,7 +82,12 @@ function undoneRun({ undone, history }: RolloutView, links: Links): Content {
 
 export function rolloutPage(view: RolloutView, links: Links): Page {
   const { rollout, run, stable } = view;
-  const state = rolloutBadge({ run, paused: view.paused !== undefined, awaitingApproval: view.gates.length > 0 });
+  const state = rolloutBadge({
+    run,
+    paused: view.paused !== undefined,
+    awaitingApproval: view.gates.length > 0,
+    notice: view.notices.at(-1),
+  });
   const revisionNumber = view.history.find(({ hash }) => hash === stable)?.number;
   const settled = stable && `Stable: ${runSubject({ kind: 'rollout', revision: stable, revisionNumber })}`;
   const main = html`<header id="heading"><h1>${rollout} ${badge(state)}</h1>

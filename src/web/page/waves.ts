@@ -2,6 +2,7 @@ import { html } from 'hono/html';
 import { formatDuration } from '../../core/base/duration.ts';
 import { plural, someNames } from '../../core/base/prose.ts';
 import { CLUSTER_STATES } from '../../core/model/cluster-entry.ts';
+import { doneIn } from '../../core/view/run.ts';
 import type { ClusterView, RolloutView, RunView, WaveView } from '../../core/view/types.ts';
 import { STATE_WORDS, shortHash } from '../../report/wording.ts';
 import { waveBadge } from './badges.ts';
@@ -61,7 +62,7 @@ function waveOf(run: RunView, wave: WaveView, tile: Tile): Markup {
   return html`<li id="${id}" class="wave" data-group>
     <header><h3><span class="number">${number}</span>${name} ${badge(waveBadge(wave))}</h3>${progressBar(counts)}
     ${facts(
-      `${counts.succeeded} of ${counts.total}`,
+      `${doneIn(counts)} of ${counts.total}`,
       wave.mandatory && 'mandatory',
       durationOf(wave.startedAt, wave.endedAt, wave.phase === 'running'),
     )}</header>

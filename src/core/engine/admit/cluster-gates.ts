@@ -1,4 +1,4 @@
-import type { GroupPlace } from '../../model/cluster-entry.ts';
+import type { ClusterPin, GroupPlace } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import { authorsOf, type Change } from '../../model/revision.ts';
@@ -37,19 +37,20 @@ export class ClusterGates {
     this.#forStable = forStable;
   }
 
-  /** `owner` is the rollout that has the group. */
-  holdOn(owner: GateOwner, place: GroupPlace): Hold | undefined {
+  /** `owner` is the rollout that has the group. A revision that a pin names needs an approval of its own. */
+  holdOn(owner: GateOwner, place: GroupPlace, pin?: ClusterPin): Hold | undefined {
     if (!isBehindGate(owner.spec, place)) return undefined;
-    const name = `${owner.rollout} ${place.placement} ${place.name}`;
-    if (!this.#known.has(name)) this.#known.set(name, this.#find(owner, place));
+    const pinned = pin?.revision === this.#draft.cursor.stable ? undefined : pin?.revision;
+    const name = `${owner.rollout} ${place.placement} ${place.name} ${pinned}`;
+    if (!this.#known.has(name)) this.#known.set(name, this.#find(owner, place, pinned));
     return this.#known.get(name);
   }
 
-  #find(owner: GateOwner, place: GroupPlace): Hold | undefined {
-    const { cursor } = this.#draft;
+  #find(owner: GateOwner, place: GroupPlace, pinned: string | undefined): Hold | undefined {
+    const { cursor, input } = this.#draft;
     const { run, stable, approvals } = cursor;
     if (!run) return undefined;
-    const key = groupKey(owner.rollout, place);
+    const key = groupKey(owner.rollout, place) + (pinned ? `-${pinned.slice(0, 7)}` : '');
     if ((this.#forStable || run.revision === stable) && approvals.includes(stableGateId(key))) return undefined;
     const isOwn = owner.rollout === cursor.rollout;
     const id = this.#forStable ? stableGateId(key) : gateInRun(run, key, isOwn ? groupsNamed(run, place) : []);
@@ -58,11 +59,15 @@ export class ClusterGates {
     const group = groupLabel(place);
     const subject = isOwn ? `Group "${group}"` : `Group "${group}" of ${owner.rollout}, which ${claimOf(owner.spec)},`;
     const reason = this.#forStable
-      ? `${subject} was not approved for ${revisionName(cursor, stable)}, so its late clusters wait for approval.`
+      ? `${subject} was not approved for ${revisionName(cursor, pinned ?? stable)}, so its ${pinned ? 'pinned' : 'late'} clusters wait for approval.`
       : `${subject} waits for approval.`;
     const { approvers, preventSelfApproval } = owner.spec;
     const inherited = isOwn ? {} : { approvers, inherited: { preventSelfApproval } };
-    const origin = this.#forStable ? mergesBehindStable(this.#draft) : {};
+    const origin = pinned
+      ? { change: input.desired?.specChange }
+      : this.#forStable
+        ? mergesBehindStable(this.#draft)
+        : {};
     return approvalHold(cursor, run, { id, kind: 'group', reason, group, ...inherited, ...origin });
   }
 }

@@ -1,8 +1,15 @@
-import { type ClusterEntry, hasLeft, isOnRevision, isStarted, type Member } from '../../model/cluster-entry.ts';
+import {
+  type ClusterEntry,
+  hasLeft,
+  isOnRevision,
+  isStarted,
+  type Member,
+  restingRevision,
+} from '../../model/cluster-entry.ts';
 import { type Cursor, isWithdrawing } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
-import { isOpen } from '../../model/run.ts';
+import { isKeptOutByPin, isOpen, revisionInRun } from '../../model/run.ts';
 import type { Neighbourhood, Relations } from '../../ownership/neighbours.ts';
 import type { Draft } from '../draft.ts';
 
@@ -20,7 +27,8 @@ export type ClusterRule = (
 export function targetsOf(cursor: Cursor, entry: ClusterEntry): (string | null)[] {
   const { run, stable } = cursor;
   if (hasLeft(entry) || isWithdrawing(cursor)) return isOnRevision(entry, null) ? [] : [null];
-  const inRun = run?.kind === 'rollout' && isOpen(run) && !isStarted(entry) ? [run.revision] : [];
-  const late = entry.needsStable && stable !== undefined ? [stable] : [];
-  return [...inRun, ...late].filter((revision) => !isOnRevision(entry, revision));
+  const awaitsRun = run?.kind === 'rollout' && isOpen(run) && !isStarted(entry) && !entry.carriedOver;
+  const inRun = awaitsRun && !isKeptOutByPin(run, entry) ? [revisionInRun(run, entry)] : [];
+  const late = entry.needsStable ? restingRevision(entry, stable) : undefined;
+  return [...inRun, ...(late ? [late] : [])].filter((revision) => !isOnRevision(entry, revision));
 }

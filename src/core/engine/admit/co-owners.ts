@@ -32,6 +32,8 @@ export const coOwnerRule: ClusterRule = ({ cursor }, view, others) => {
         rollout,
         reason: `${rollout} still has the old ${describeObjects(differing)} on it, and the two would overwrite each other. ${why}`,
       });
+      if (theirs?.pin && differing.length > 0)
+        return hold('It is pinned there, so pin the cluster here too, or end that pin.');
       // A giver lets go only once this rollout is stable with the object, so until then it must not be waited for.
       if (differing.some((key) => !desired.objects?.[key] && stable?.[key]))
         return hold('Approve or resume its run, so that it lets go.');

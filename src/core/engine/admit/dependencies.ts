@@ -1,17 +1,31 @@
 import { someNames } from '../../base/prose.ts';
 import { hasLeft, hasPassed, isFailure, isStarted, revisionOf } from '../../model/cluster-entry.ts';
+import type { Cursor } from '../../model/cursor.ts';
 import { clustersWhere, isStoppedShortOf, knowsItsClusters } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
-import type { FleetView } from '../../model/observation.ts';
+import type { Delivery, FleetView } from '../../model/observation.ts';
 import { isOpen, type Run } from '../../model/run.ts';
 import type { RolloutKey } from '../../model/spec.ts';
 import { withAllAwaited } from '../../ownership/moves.ts';
+import { asPromoted, unprovenChanges } from '../../promotion/proof.ts';
 import type { Draft } from '../draft.ts';
 import type { Dependency } from '../input.ts';
 import { revisionsAskedFor } from '../runs/rollwave-upgrade.ts';
 import { type ClusterRule, targetsOf } from './cluster-rule.ts';
 
 const isRollingOut = (run: Run | undefined): run is Run => run?.kind === 'rollout' && isOpen(run);
+
+/** The works of a cluster that is carried over still bear an earlier revision's name. */
+function revisionOn(
+  cluster: string,
+  { run, ledger }: Cursor,
+  delivery: Delivery | undefined,
+): string | null | undefined {
+  const entry = ledger.get(cluster);
+  if (!entry || !delivery) return undefined;
+  if (entry.carriedOver) return run?.revision;
+  return entry.assignment?.carriedFrom ? revisionOf(entry) : delivery.revision;
+}
 
 /** The hub says whether the dependency is healthy on the cluster now, and its own ledger whether it has passed there. */
 function hasPassedOn(
@@ -22,7 +36,8 @@ function hasPassedOn(
   if (!observation.reachable || observation.clusters.get(cluster)?.offline) return false;
   const delivery = observation.deliveries.get(cluster);
   const entry = cursor.ledger.get(cluster);
-  if (!delivery || !entry || delivery.revision !== revision || revisionOf(entry) !== revision) return false;
+  if (!delivery || !entry || revisionOn(cluster, cursor, delivery) !== revision) return false;
+  if (revisionOf(entry) !== revision && !entry.carriedOver) return false;
   if (delivery.health.state !== 'healthy' || delivery.edited || delivery.deleting) return false;
   // A cluster that is given stable outside a run is not judged, so it never passes.
   return hasPassed(entry) || (revision === cursor.stable && !isStarted(entry) && !isFailure(entry));
@@ -59,12 +74,14 @@ function troubleOn(cluster: string, dependency: Dependency): string | undefined 
   const asked = revisionsAskedFor(cursor, desired);
   const judged = entry && asked.includes(cursor.run?.revision ?? '');
   if (judged && entry.skippedBy) return 'it skips the cluster';
-  const failing = delivery?.health.state === 'failed' && asked.includes(delivery.revision);
+  const hasAsked = asked.includes(revisionOn(cluster, cursor, delivery) ?? '');
+  if (entry?.pin && !hasAsked) return 'it is pinned there';
+  const failing = delivery?.health.state === 'failed' && hasAsked;
   if (failing || (judged && isFailure(entry))) return 'it has failed there';
   // Nothing judges a cluster that has passed, or has got stable outside a run, so its trouble would never end in a timeout.
-  const unjudged = entry && (hasPassed(entry) || !isStarted(entry)) && asked.includes(delivery?.revision ?? '');
+  const unjudged = entry && (hasPassed(entry) || !isStarted(entry)) && hasAsked;
   if (unjudged && !isHealthyOn(cluster, dependency)) return 'it is not healthy there';
-  return isStopped(dependency) && !asked.includes(delivery?.revision ?? '') ? 'its run was stopped' : undefined;
+  return isStopped(dependency) && !hasAsked ? 'its run was stopped' : undefined;
 }
 
 const mayHaveBrokenFiles = ({ cursor: { run } }: Draft, dependency: Dependency): boolean =>
@@ -73,9 +90,22 @@ const mayHaveBrokenFiles = ({ cursor: { run } }: Draft, dependency: Dependency):
 const waitingFor = (rollout: RolloutKey, where = 'it'): string => `Waiting until ${rollout} is healthy on ${where}.`;
 
 function ruleFor(draft: Draft, view: FleetView, rollout: RolloutKey): (cluster: string) => Hold | undefined {
-  const dependency = draft.input.dependencies?.get(rollout);
+  const found = draft.input.dependencies?.get(rollout);
   const waiting: Hold = { cause: 'dependency', rollout, reason: waitingFor(rollout) };
-  if (!dependency) return () => waiting;
+  if (!found) return () => waiting;
+  const { run } = draft.cursor;
+  // What the dependency has yet to promote counts only if it was merged with this run's change, or before it.
+  if (
+    isRollingOut(run) &&
+    !run.forPins &&
+    unprovenChanges(found.cursor, found.desired).some(({ at }) => at <= run.change.at)
+  )
+    return () => ({
+      cause: 'brokenDependency',
+      rollout,
+      reason: `Waiting until ${rollout} has been promoted, since this change may need that.`,
+    });
+  const dependency = { ...found, desired: asPromoted(found.cursor, found.desired) };
   if (mayHaveBrokenFiles(draft, dependency)) {
     const reason = `Waiting until the files of ${rollout} pass the config check, since this change may need them.`;
     return () => ({ cause: 'brokenDependency', rollout, reason });
@@ -108,7 +138,7 @@ export const dependencyRule: ClusterRule = (draft: Draft, view: FleetView) => {
 };
 
 export function neverMet(dependency: RolloutKey): string {
-  return `dependsOn can never be met here: it orders rollouts on one cluster, and ${dependency} has none of this rollout's clusters. Remove it, or give the two the same Placement.`;
+  return `dependsOn can never be met here: it orders rollouts on one cluster, and ${dependency} has none of this rollout's clusters. To run a commit only once it has passed there, write promoteFrom: ${dependency} instead.`;
 }
 
 /** Words a dependency's hold on some clusters for a check, where there is a better way than to list them after it. */

@@ -89,10 +89,10 @@ function awaitReceiver(
       : hold(`Waiting until ${rollout}, which takes over ${what}, is stable.`);
   const entry = cursor?.ledger.get(name);
   if (entry && isApplied(entry) && owns(revisionOf(entry))) return undefined;
-  const failed = entry && (isFailure(entry) || !!entry.skippedBy);
+  const failed = entry && (isFailure(entry) || !!entry.skippedBy || entry.state === 'pinned');
   if (!offline && !failed) return hold(`Waiting until ${rollout} has taken over ${what} on it.`);
   return hold(
-    `${rollout} cannot take over ${what}, because ${offline ? 'the cluster is offline' : 'it has failed or was skipped there'}.`,
+    `${rollout} cannot take over ${what}, because ${offline ? 'the cluster is offline' : entry?.state === 'pinned' ? 'it is pinned there' : 'it has failed or was skipped there'}.`,
     true,
   );
 }

@@ -15,7 +15,7 @@ import { conflictRule } from './conflicts.ts';
 import { takeBackContestedMoves } from './contested-clusters.ts';
 import { dependencyRule } from './dependencies.ts';
 import { handoverRule } from './handovers.ts';
-import { ownWindows, WindowHolds } from './window-holds.ts';
+import { ownWindows, timeZoneRule, WindowHolds } from './window-holds.ts';
 
 /** A hold can bind a running run of some kind, a run that has yet to begin, or catching up to stable outside a run. */
 export type Scope = RunKind | 'pending' | 'stable';
@@ -28,6 +28,7 @@ type RolloutRule = (draft: Draft, fleet: FleetObserved, scope: Scope) => Hold | 
 const ROLLOUT_RULES: [RolloutRule, Scope[]][] = [
   [pauseHold, ['pending', 'rollout', 'withdrawal', 'stable']],
   [(_draft, fleet) => fleet.fleetHold, ['pending', 'rollout', 'withdrawal', 'stable']],
+  [(_draft, fleet) => fleet.pinHold, ['pending', 'rollout', 'stable']],
   [({ cursor }, { selected }) => selected && unknownGroupHold(cursor, selected), ['rollout', 'stable']],
   [unusableRevisionHold, ['pending', 'rollout', 'stable']],
   [stalledWritesHold, ['rollout', 'withdrawal', 'rollback']],
@@ -38,7 +39,7 @@ const ROLLOUT_RULES: [RolloutRule, Scope[]][] = [
 ];
 
 /** These rules hold single clusters. The first hold that applies is stored in the cluster's entry, and shown as its reason. */
-const CLUSTER_RULES: ClusterRule[] = [conflictRule, handoverRule, dependencyRule, coOwnerRule];
+const CLUSTER_RULES: ClusterRule[] = [conflictRule, timeZoneRule, handoverRule, dependencyRule, coOwnerRule];
 
 function pauseHold({ cursor: { paused } }: Draft): Hold | undefined {
   return paused && { cause: 'pause', reason: `Paused by ${paused.by}${paused.reason ? ` (${paused.reason})` : ''}.` };

@@ -1,8 +1,8 @@
 import { groupBy } from '../../base/group-by.ts';
 import { someNames } from '../../base/prose.ts';
-import { isOnRevision, isSelected, type Member } from '../../model/cluster-entry.ts';
+import { isOnRevision, isSelected, lacksTimeZone, type Member } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
-import { type Group, placementOfGroup, type Run } from '../../model/run.ts';
+import { type Group, placementOfGroup, type Run, revisionInRun } from '../../model/run.ts';
 import { approvalHold, groupGateId } from '../../waves/gates.ts';
 import { groupLabel, waveOf } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
@@ -11,12 +11,15 @@ import { ClusterGates } from './cluster-gates.ts';
 import { dependencySummary } from './dependencies.ts';
 import { holdsOnAll, isExpedited, type Scope, windowsIn } from './hold-rules.ts';
 import { inheritedHolds } from './inherited.ts';
+import type { TimeToPass } from './next-opening.ts';
+import { nextOpening, timeToPass } from './next-opening.ts';
 import { RenamedGroups } from './renamed-groups.ts';
 import type { WindowHolds } from './window-holds.ts';
 
-// These three are never shown, because a cluster's state or its group's gate already says as much.
+// These are never shown, because a cluster's state or its group's gate already says as much.
 const UNAPPROVED: Hold = { cause: 'approval', reason: 'Its group waits for approval.' };
 const UNSELECTED: Hold = { cause: 'placement', reason: 'The decisions do not list it.' };
+const UNLABELLED: Hold = { cause: 'placement', reason: 'Its labels have not been read yet, and a pin may select it.' };
 const DEFERRED: Hold = { cause: 'offline', reason: 'It is offline.' };
 
 /** Says whether a cluster may start. Every start, in a wave or outside a run, gets past `holdFor`. */
@@ -29,6 +32,7 @@ export class Holds implements RunHolds {
   readonly #groups = new Map<number | undefined, GroupState>();
   readonly #windows: WindowHolds;
   readonly #gates: ClusterGates;
+  readonly #pinsByLabel: boolean;
   readonly #renamed: RenamedGroups;
   readonly #inherited: ((member: Member) => Hold | undefined)[];
 
@@ -38,6 +42,8 @@ export class Holds implements RunHolds {
     this.#scope = scope;
     this.#windows = windowsIn(draft, scope);
     this.#gates = new ClusterGates(draft, scope === 'stable');
+    this.#pinsByLabel =
+      scope !== 'withdrawal' && !!draft.cursor.spec.pins?.some(({ clusterSelector }) => clusterSelector);
     this.#renamed = new RenamedGroups(draft, draft.cursor.spec);
     this.#inherited =
       scope === 'withdrawal'
@@ -59,7 +65,8 @@ export class Holds implements RunHolds {
   holdFor(member: Member): Hold | undefined {
     const { run } = this.#draft.cursor;
     const group = this.#groups.get(member[1].inRun?.group);
-    if (!group || !run || !isOnRevision(member[1], run.revision)) return this.onAll[0] ?? this.ownHoldOf(member);
+    if (!group || !run || !isOnRevision(member[1], revisionInRun(run, member[1])))
+      return this.onAll[0] ?? this.ownHoldOf(member);
     // This cluster needs no write. It starts with its group, or at once if no cluster of the group needs a write.
     if (group.writes) return this.onAll[0] ?? groupHold(group);
     return this.onAll.find(({ cause }) => cause === 'regression');
@@ -95,27 +102,36 @@ export class Holds implements RunHolds {
 
   /** Shows on a wave what holds single clusters of it, and so asks at the gates that bind them. */
   showClusterHolds(run: Run, group: Group, members: readonly Member[]): void {
-    const waiting = members.filter(([, entry]) => entry.state === 'waiting' && !isOnRevision(entry, run.revision));
-    this.showOn(group, ...this.sumUp(waiting).map((hold) => onWave(run, group, hold)));
+    const waiting = members.filter(
+      ([, entry]) =>
+        (entry.state === 'waiting' || lacksTimeZone(entry)) && !isOnRevision(entry, revisionInRun(run, entry)),
+    );
+    this.showOn(group, ...this.sumUp(waiting, timeToPass(run, group, members)).map((hold) => onWave(run, group, hold)));
   }
 
   /** Gives one hold for each reason why some of these clusters wait, apart from what holds their whole wave. */
-  sumUp(waiting: readonly Member[]): Hold[] {
+  sumUp(waiting: readonly Member[], timeFor?: TimeToPass): Hold[] {
     const held = waiting.flatMap((member) => {
       const group = this.#groups.get(member[1].inRun?.group);
       const own = group?.needsApproval || !isSelected(member[1]) ? undefined : this.#followingHold(member, group);
       const hold = own && !group?.holds.includes(own) ? own : this.#holdInEntry(member);
       return hold ? { name: member[0], hold } : [];
     });
-    return [...groupBy(held, ({ hold }) => hold.reason).values()].map((alike) => {
-      const [{ hold }, names] = [alike[0], alike.map(({ name }) => name)];
-      return (
-        dependencySummary(this.#draft, hold, names) ?? {
-          ...hold,
-          reason: `${hold.reason} That holds ${someNames(names)}.`,
-        }
+    const sets = [...groupBy(held, ({ hold }) => hold.reason).values()].map((alike) => ({
+      hold: alike[0].hold,
+      names: alike.map(({ name }) => name),
+    }));
+    const isLocal = ({ hold }: { hold: Hold }): boolean => this.#windows.opensInLocalTime(hold);
+    const others = sets
+      .filter((set) => !isLocal(set))
+      .map(
+        ({ hold, names }) =>
+          dependencySummary(this.#draft, hold, names) ?? {
+            ...hold,
+            reason: `${hold.reason} That holds ${someNames(names)}.`,
+          },
       );
-    });
+    return [...nextOpening(sets.filter(isLocal), timeFor), ...others];
   }
 
   #holdInEntry([, { hold }]: Member): Hold | undefined {
@@ -126,6 +142,7 @@ export class Holds implements RunHolds {
     const [name, entry] = member;
     // A withdrawal has to reach the clusters that its Placements no longer list.
     if (!isSelected(entry) && this.#scope !== 'withdrawal') return UNSELECTED;
+    if (this.#pinsByLabel && !this.#fleet.view.clusters.has(name)) return UNLABELLED;
     const group = this.#groups.get(entry.inRun?.group);
     const hold = (group && groupHold(group)) ?? this.#followingHold(member, group);
     if (hold || this.#scope !== 'stable' || !this.#fleet.view.clusters.get(name)?.offline) return hold;
@@ -136,7 +153,12 @@ export class Holds implements RunHolds {
   #followingHold(member: Member, state: GroupState | undefined): Hold | undefined {
     const [name, entry] = member;
     const { cursor } = this.#draft;
-    if (isOnRevision(entry, (this.#scope === 'stable' ? cursor.stable : cursor.run?.revision) ?? null))
+    if (
+      isOnRevision(
+        entry,
+        entry.pin?.revision ?? (this.#scope === 'stable' ? cursor.stable : cursor.run?.revision) ?? null,
+      )
+    )
       return undefined;
     const { place, formerPlace } = entry;
     const wave = state?.group;
@@ -144,9 +166,9 @@ export class Holds implements RunHolds {
     // A late cluster has no wave that would keep the gate of the group which it was in.
     const places = moved ? [place, (!wave && formerPlace) || [], this.#renamed.ofFormer(entry, wave)].flat() : [];
     let hold: Hold | undefined;
-    for (const each of this.#scope === 'withdrawal' ? [] : places) hold ??= this.#gates.holdOn(cursor, each);
+    for (const each of this.#scope === 'withdrawal' ? [] : places) hold ??= this.#gates.holdOn(cursor, each, entry.pin);
     for (const rule of this.#inherited) hold ??= rule(member);
-    return hold ?? this.#windows.onCluster(entry, this.#fleet.view.clusters.get(name)?.labels, wave);
+    return hold ?? this.#windows.onCluster(entry, this.#fleet.view.clusters.get(name), wave);
   }
 }
 

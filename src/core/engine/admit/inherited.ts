@@ -9,6 +9,7 @@ import type { RolloutKey, RolloutSpec, Window } from '../../model/spec.ts';
 import { targetIndex } from '../../ownership/claims.ts';
 import { relationsOf } from '../../ownership/neighbours.ts';
 import { isSameEverywhere } from '../../ownership/objects.ts';
+import { describePin } from '../../pins/pins.ts';
 import { approvalHold, isBehindGate, widerApproval } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import { type ClusterGates, claimOf } from './cluster-gates.ts';
@@ -16,6 +17,7 @@ import { unreadHold } from './conflicts.ts';
 import { WindowHolds } from './window-holds.ts';
 
 const RETRY_GATE = 'stopped-release';
+const PROMOTION_GATE = 'unproven-release';
 
 type Rule = (member: Member) => Hold | undefined;
 
@@ -40,19 +42,41 @@ function giverRule(
   return ([name, entry]: Member, theirs: ClusterEntry): Hold | undefined => {
     const asksAnyway = ownGateWillDo && isBehindGate(cursor.spec, entry.place);
     const gate = asksAnyway ? undefined : gates.holdOn({ rollout: giver.rollout, spec }, theirs.place);
-    return pause ?? gate ?? inherited(windows.onAll() ?? windows.onCluster(theirs, view.clusters.get(name)?.labels));
+    const pin = inherited(theirs.pin && { cause: 'pin', reason: describePin(theirs.pin) });
+    return pause ?? pin ?? gate ?? inherited(windows.onAll() ?? windows.onCluster(theirs, view.clusters.get(name)));
   };
 }
 
-/** A move changes nothing, so a release that was stopped in the giver would otherwise go out again under the new name. */
-function retryHold({ cursor, input }: Draft, run: Run, giver: Cursor, keys: readonly string[]): Hold | undefined {
-  const last = giver.history.find(({ change }) => change.commit !== run.change.commit);
+function hasUnstableObjects({ input }: Draft, giver: Cursor, keys: readonly string[]): boolean {
   const stable = input.neighbourhood?.objects.get(giver.stable ?? '');
-  const wasNeverStable = (key: string): boolean => stable?.[key]?.hash !== input.desired?.objects?.[key]?.hash;
+  return keys.some((key) => stable?.[key]?.hash !== input.desired?.objects?.[key]?.hash);
+}
+
+/** Git's version of the objects may have been waiting for its promotion, which a new name must not get it past. */
+function promotionHold(draft: Draft, giver: Cursor, keys: readonly string[]): Hold | undefined {
+  const { cursor } = draft;
+  const { run, spec } = cursor;
+  const { promoteFrom, approvers, preventSelfApproval } = giver.spec;
+  if (!run || !promoteFrom || promoteFrom === spec.promoteFrom || run.approvals.includes(PROMOTION_GATE))
+    return undefined;
+  if (!hasUnstableObjects(draft, giver, keys)) return undefined;
+  const reason = `${giver.rollout} runs these objects only once ${promoteFrom} has proven them, and has not run this version. Approve to run it here, or set the same promoteFrom.`;
+  return approvalHold(cursor, run, {
+    id: PROMOTION_GATE,
+    kind: 'group',
+    reason,
+    approvers,
+    inherited: { preventSelfApproval },
+  });
+}
+
+/** A move changes nothing, so a release that was stopped in the giver would otherwise go out again under the new name. */
+function retryHold(draft: Draft, run: Run, giver: Cursor, keys: readonly string[]): Hold | undefined {
+  const last = giver.history.find(({ change }) => change.commit !== run.change.commit);
   const stopped = last?.outcome === 'halted' || last?.outcome === 'rolledBack';
-  if (!stopped || !keys.some(wasNeverStable) || run.approvals.includes(RETRY_GATE)) return undefined;
+  if (!stopped || !hasUnstableObjects(draft, giver, keys) || run.approvals.includes(RETRY_GATE)) return undefined;
   const reason = `The last release of these objects, in ${giver.rollout}, was stopped. Approve to try it again, or merge a fix.`;
-  return approvalHold(cursor, run, { id: RETRY_GATE, kind: 'group', reason });
+  return approvalHold(draft.cursor, run, { id: RETRY_GATE, kind: 'group', reason });
 }
 
 interface Terms {
@@ -85,8 +109,8 @@ function predecessorRules(draft: Draft, view: FleetView, { rollout, spec: former
 }
 
 /**
- * A rollout that receives another's objects obeys that one's pause, gates and windows too, or a rename would get a release
- * past all three. That holds for its first run on all the giver's clusters, and later wherever the giver still has the
+ * A rollout that receives another's objects obeys that one's pause, pins, gates and windows too, or a rename would get a
+ * release past them. That holds for its first run on all the giver's clusters, and later wherever the giver still has the
  * objects and the receiver has not. A copy is bound only where it would change what the original has on the cluster.
  */
 export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rule[] {
@@ -109,6 +133,7 @@ export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rul
       isOpen(run) &&
       received.some(({ from, commit }) => from === rollout && commit === run.change.commit);
     const retry = firstRun && run && !terms.forStable ? retryHold(draft, run, giver, keys) : undefined;
+    const unproven = terms.forStable ? undefined : promotionHold(draft, giver, keys);
     return (member) => {
       const theirs = giver.ledger.get(member[0]);
       const [held, given] = [member[1], theirs].map((entry) => objects.get((entry && revisionOf(entry)) ?? ''));
@@ -120,7 +145,7 @@ export function inheritedHolds(draft: Draft, view: FleetView, terms: Terms): Rul
       // The giver's cursor may have yet to learn that the cluster is in another group.
       const place = selected?.get(member[0]) ?? theirs.place;
       const entries = isSamePlace(place, theirs.place) ? [theirs] : [theirs, { ...theirs, place }];
-      return retry ?? rules.flatMap((rule) => entries.map((entry) => rule(member, entry))).find(Boolean);
+      return retry ?? unproven ?? rules.flatMap((rule) => entries.map((entry) => rule(member, entry))).find(Boolean);
     };
   };
   const { givers, originals } = relationsOf(cursor, neighbourhood);

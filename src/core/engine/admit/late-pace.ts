@@ -76,7 +76,10 @@ export function paceLateClusters(
     ([, entry]) => entry.place.placement === placement.name && !hasLeft(entry),
   );
   const late = members
-    .filter(([, entry]) => entry.assignment?.catchingUpSince !== undefined && revisionOf(entry) === revision)
+    .filter(
+      ([, entry]) =>
+        entry.assignment?.catchingUpSince !== undefined && revisionOf(entry) === (entry.pin?.revision ?? revision),
+    )
     .filter(([name]) => !isIgnored(placement, view, name));
   const standings = late.map((member) => standingOf(draft, view, member, rules));
   const failing = late.flatMap(([name], at) => (standings[at] === 'failing' ? name : []));

@@ -1,12 +1,13 @@
 import { someNames } from '../../base/prose.ts';
 import { isOnRevision, isSelected, isUnderway, type Member } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
-import { isOpen, type Run } from '../../model/run.ts';
+import { isOpen, type Run, revisionInRun } from '../../model/run.ts';
 import { targetOf } from '../../model/target.ts';
 import { runRules } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
 import { queueRun } from '../runs/lifecycle.ts';
 import type { ClustersAdmitted, NextClusters, RunAdvanced, RunHolds, Selected } from '../stages.ts';
+import { markCarriedOver, noteWhoTriesChange } from './carry-over.ts';
 import { Holds } from './holds.ts';
 import { noteCatchingUp, noteCaughtUp, paceLateClusters } from './late-pace.ts';
 
@@ -15,7 +16,7 @@ function chooseForRun(draft: Draft, run: Run, { start, wave }: NextClusters, hol
   const isFree = (member: Member): boolean => !holds.holdFor(member);
   const unchanged = (wave?.groups ?? [])
     .flatMap(({ members }) =>
-      members.filter(([, entry]) => entry.state === 'waiting' && isOnRevision(entry, run.revision)),
+      members.filter(([, entry]) => entry.state === 'waiting' && isOnRevision(entry, revisionInRun(run, entry))),
     )
     .filter(isFree);
   // Clusters that have the revision start together. They count towards `maxConcurrency`, so the rest are planned anew.
@@ -64,7 +65,7 @@ function catchUpToStable(draft: Draft, progress: RunAdvanced, selected: Selected
     draft.decideAgain();
     return [];
   }
-  const reasons = runShowsHolds ? [] : holds.sumUp(late);
+  const reasons = holds.sumUp(runShowsHolds ? late.filter(([, { pin }]) => pin) : late);
   const free = late.filter((member) => !holds.holdFor(member));
   for (const ref of spec.placements) {
     const placement = { ...ref, groupSize: selected.selections.get(ref.name)?.groupSize };
@@ -73,8 +74,8 @@ function catchUpToStable(draft: Draft, progress: RunAdvanced, selected: Selected
     if (stopped) reasons.push(stopped);
     for (const [name, entry] of start) {
       // After a finished rollout, that run's checks follow the cluster until it is healthy.
-      if (finished?.kind === 'rollout') draft.start(name, entry, finished);
-      else draft.assign(name, entry, stable);
+      if (finished?.kind === 'rollout' && !entry.pin) draft.start(name, entry, finished);
+      else draft.assign(name, entry, entry.pin?.revision ?? stable);
       noteCatchingUp(draft, name);
     }
   }
@@ -87,11 +88,14 @@ export function admit(draft: Draft, progress: RunAdvanced): ClustersAdmitted {
   const { next, holds, selected } = progress;
   noteCaughtUp(draft, progress.view);
   if (run && next && holds) {
-    for (const [name, entry] of chooseForRun(draft, run, next, holds)) {
+    const starting = chooseForRun(draft, run, next, holds);
+    noteWhoTriesChange(draft, run, starting);
+    for (const [name, entry] of starting) {
       draft.start(name, entry, run);
       if (!next.wave) noteCatchingUp(draft, name);
     }
     holds.onAll.push(...concurrencyHolds(run, next));
   }
+  markCarriedOver(draft);
   return { ...progress, lateHolds: selected ? catchUpToStable(draft, progress, selected) : [] };
 }

@@ -1,12 +1,29 @@
 import { matchesSelector } from '../../base/selector.ts';
 import type { ClusterEntry, GroupPlace } from '../../model/cluster-entry.ts';
+import { hasLeft } from '../../model/cluster-entry.ts';
+import { isWithdrawing } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
+import type { ClusterFacts } from '../../model/observation.ts';
+import { groupOfCluster, isOpen } from '../../model/run.ts';
 import type { RolloutSpec, Window } from '../../model/spec.ts';
+import type { Zone } from '../../waves/local-windows.ts';
+import { inZone, isLocal, sameForAll, whenZoneMatters, zoneOf } from '../../waves/local-windows.ts';
 import { closedBy } from '../../waves/windows.ts';
 import type { Draft } from '../draft.ts';
+import type { ClusterRule } from './cluster-rule.ts';
+import { targetsOf } from './cluster-rule.ts';
 import { RenamedGroups } from './renamed-groups.ts';
 
-type Labels = Readonly<Record<string, string>>;
+/** The windows that bind the clusters of one group which match the same selectors. */
+interface Binding {
+  /** Each sort counts apart from the others. */
+  sorts: Window[][];
+  local: Window[];
+  /** What holds such a cluster, by its time zones. */
+  holds: Map<string, Hold | undefined>;
+}
+
+const NO_FACTS: ClusterFacts = { offline: false, labels: {}, claims: {} };
 
 /**
  * Says which of some windows are closed just now. Those of the whole rollout, those of a group and those with a cluster
@@ -14,26 +31,52 @@ type Labels = Readonly<Record<string, string>>;
  */
 export class WindowHolds {
   readonly #draft: Draft;
+  readonly #windows: readonly Window[];
   readonly #plain: Window[];
   readonly #selective: Window[];
   readonly #renamed: RenamedGroups;
   /** Thousands of clusters share a few sets of windows, so each set is worked out once. */
+  readonly #bindings = new Map<string, Binding>();
   readonly #known = new Map<string, Hold | undefined>();
+  readonly #inLocalTime = new Set<Hold>();
 
   /** `spec` is of the rollout whose Placements have the groups. */
   constructor(draft: Draft, spec: RolloutSpec, windows: readonly Window[]) {
     this.#draft = draft;
     this.#renamed = new RenamedGroups(draft, spec);
+    this.#windows = windows;
     this.#plain = windows.filter(({ clusterSelector }) => !clusterSelector);
     this.#selective = windows.filter(({ clusterSelector }) => clusterSelector);
   }
 
   onAll(): Hold | undefined {
-    return this.#closed('all', () => this.#plain.filter(({ groups }) => !groups));
+    return this.#closed(sameForAll(this.#plain.filter(({ groups }) => !groups)));
   }
 
   onGroup(name: string): Hold | undefined {
-    return this.#closed(`group ${name}`, () => this.#plain.filter(({ groups }) => groups?.includes(name)));
+    return this.#closed(sameForAll(this.#plain.filter(({ groups }) => groups?.includes(name))));
+  }
+
+  /** Leaves out what `onAll` has said. */
+  onCluster(entry: ClusterEntry, facts: ClusterFacts | undefined, wave?: GroupPlace): Hold | undefined {
+    if (this.#windows.length === 0) return undefined;
+    const binding = this.#bindingOf(entry, facts, wave);
+    const zones = binding.local.map((window) => this.#zoneOf(window, entry, facts));
+    let key = '';
+    for (const zone of zones) key += 'name' in zone ? zone.name : zone.problem;
+    if (!binding.holds.has(key)) binding.holds.set(key, this.#holdIn(binding, zones));
+    return binding.holds.get(key);
+  }
+
+  /** Gives only the hold on a cluster that lacks a time zone, and sets no timer for any window to open. */
+  onUnknownZone(entry: ClusterEntry, facts: ClusterFacts | undefined, wave?: GroupPlace): Hold | undefined {
+    const isUnknown = (window: Window): boolean => isLocal(window) && 'problem' in this.#zoneOf(window, entry, facts);
+    const hold = this.#windows.some(isUnknown) && this.#bindingOf(entry, facts, wave).local.some(isUnknown);
+    return hold ? this.onCluster(entry, facts, wave) : undefined;
+  }
+
+  opensInLocalTime(hold: Hold): boolean {
+    return this.#inLocalTime.has(hold);
   }
 
   /**
@@ -41,29 +84,70 @@ export class WindowHolds {
    * have lost the labels by which a deny window knew it, and a new one's labels may not have been seen yet, so every such
    * window binds both.
    */
-  onCluster(entry: ClusterEntry, labels: Labels | undefined, wave?: GroupPlace): Hold | undefined {
-    if (this.#plain.length + this.#selective.length === 0) return undefined;
+  #bindingOf(entry: ClusterEntry, facts: ClusterFacts | undefined, wave?: GroupPlace): Binding {
     const { place, formerPlace, presence } = entry;
+    const selects = ({ kind, clusterSelector = {} }: Window): boolean =>
+      matchesSelector(clusterSelector, facts?.labels ?? {}) || (kind === 'Deny' && (presence.is === 'left' || !facts));
+    let key = `${place.placement}/${place.name}`;
+    if (formerPlace || wave?.name !== place.name || wave.placement !== place.placement)
+      key += `/${wave?.placement}/${wave?.name}/${formerPlace?.placement}/${formerPlace?.name}/`;
+    for (const window of this.#selective) key += selects(window) ? '/1' : '/0';
+    const known = this.#bindings.get(key);
+    if (known) return known;
+
     const names = [wave?.name, formerPlace?.name, place.name].filter((name) => name !== undefined);
     const candidates = [
       ...this.#renamed.ofPresent(entry),
       ...this.#renamed.ofFormer(entry, wave).map(({ name }) => name),
     ];
-    const namesCandidate = ({ groups }: Window): boolean => candidates.some((name) => groups?.includes(name));
-    const binds = ({ kind, groups, clusterSelector = {} }: Window): boolean =>
-      (!groups || [...names, ...candidates].some((name) => groups.includes(name))) &&
-      (matchesSelector(clusterSelector, labels ?? {}) || (kind === 'Deny' && (presence.is === 'left' || !labels)));
-    const bound = this.#selective.map(binds);
-    return (
-      names.map((name) => this.onGroup(name)).find(Boolean) ??
-      this.#closed(`any of ${candidates}`, () => this.#plain.filter(namesCandidate)) ??
-      this.#closed(`selected ${bound}`, () => this.#selective.filter((_, index) => bound[index]))
-    );
+    const naming =
+      (some: readonly string[]) =>
+      ({ groups }: Window): boolean =>
+        some.some((name) => groups?.includes(name));
+    const ofAll = this.#plain.filter(({ groups }) => !groups);
+    const sorts = [
+      ...(ofAll.some(isLocal) ? [ofAll] : []),
+      ...names.map((name) => this.#plain.filter(naming([name]))),
+      this.#plain.filter(naming(candidates)),
+      this.#selective.filter(
+        (window) => (!window.groups || naming([...names, ...candidates])(window)) && selects(window),
+      ),
+    ];
+    const binding = { sorts, local: [...new Set(sorts.flat().filter(isLocal))], holds: new Map() };
+    this.#bindings.set(key, binding);
+    return binding;
   }
 
-  #closed(key: string, windows: () => Window[]): Hold | undefined {
+  /** A cluster that the hub no longer knows will never tell its zone, and must still lose its work some day. */
+  #zoneOf(window: Window, entry: ClusterEntry, facts: ClusterFacts | undefined): Zone {
+    const zone = zoneOf(window, facts ?? NO_FACTS);
+    if ('name' in zone) return zone;
+    const { from, to } = whenZoneMatters(window);
+    const matters = from <= this.#draft.now && !this.#draft.isDueElseWakeAt(to);
+    const mayBeGone = !facts && (hasLeft(entry) || isWithdrawing(this.#draft.cursor));
+    return matters && !mayBeGone ? zone : { name: 'UTC' };
+  }
+
+  #holdIn({ sorts, local }: Binding, zones: readonly Zone[]): Hold | undefined {
+    const resolved = new Map<Window, Window>();
+    for (const [at, window] of local.entries()) {
+      const zone = zones[at];
+      if (zone && 'problem' in zone) return { cause: 'timeZone', reason: zone.problem };
+      if (zone) resolved.set(window, inZone(window, zone.name));
+    }
+    for (const sort of sorts) {
+      const hold = this.#closed(sort.map((window) => resolved.get(window) ?? window));
+      if (hold?.until !== undefined && sort.some(isLocal)) this.#inLocalTime.add(hold);
+      if (hold) return hold;
+    }
+    return undefined;
+  }
+
+  #closed(windows: readonly Window[]): Hold | undefined {
+    if (windows.length === 0) return undefined;
+    const key = JSON.stringify(windows);
     if (!this.#known.has(key)) {
-      const closed = closedBy(windows(), this.#draft.now);
+      const closed = closedBy(windows, this.#draft.now);
       this.#draft.wakeAt(closed?.until);
       this.#known.set(key, closed && { cause: 'window', ...closed });
     }
@@ -74,3 +158,16 @@ export class WindowHolds {
 export function ownWindows(draft: Draft): WindowHolds {
   return new WindowHolds(draft, draft.cursor.spec, [...draft.input.freeze, ...draft.cursor.spec.windows]);
 }
+
+/** Holds a cluster that has a write due, and does not say which time zone its windows are in. */
+export const timeZoneRule: ClusterRule = (draft, view) => {
+  const { cursor, input } = draft;
+  if (![...input.freeze, ...cursor.spec.windows].some(isLocal)) return undefined;
+  const { run } = cursor;
+  const windows = ownWindows(draft);
+  return ([name, entry]) => {
+    const hold = windows.onUnknownZone(entry, view.clusters.get(name), run && groupOfCluster(run, entry));
+    if (!hold || targetsOf(cursor, entry).length === 0) return undefined;
+    return run?.expedited && isOpen(run) && !hasLeft(entry) ? { ...hold, onlyCatchUp: true } : hold;
+  };
+};

@@ -10,7 +10,8 @@ import { groupGateId, isApproved, isBehindGate, isGated, isListed, isStableGate 
 import { groupLabel } from '../../waves/run-waves.ts';
 import { isMandatory, rulesOf } from '../../waves/strategy.ts';
 import type { Draft } from '../draft.ts';
-import { queueRun, releaseHeldBack, transition } from '../runs/lifecycle.ts';
+import { revisionName } from '../runs/history.ts';
+import { queuePinRun, queueRun, releaseHeldBack, transition } from '../runs/lifecycle.ts';
 import { stopEvent } from '../runs/rollback.ts';
 import { WITHDRAWAL_GATE } from '../runs/withdrawal.ts';
 
@@ -94,8 +95,15 @@ const resume: Handler = ({ cursor }) => {
   return answer;
 };
 
+function restoreOtherWaves(draft: Draft, run: Run): Answer {
+  if (!run.onlyWave || stopEvent(draft.cursor, '', 'all').type === 'halt')
+    return refuse('That run is already being rolled back, or has been.');
+  transition(draft, run, { type: 'widen' });
+  return accept(`Rolling the other waves back to ${revisionName(draft.cursor, run.revision)} too.`);
+}
+
 const abort: Handler = (draft, run, { actor, argument }) => {
-  if (run.kind === 'rollback') return refuse('That run is already being rolled back, or has been.');
+  if (run.kind === 'rollback') return restoreOtherWaves(draft, run);
   if (run.phase === 'completed') {
     return refuse(
       `Run ${run.number} has finished. To go back, run "rollwave undo" in a checkout and merge the result.`,
@@ -106,10 +114,10 @@ const abort: Handler = (draft, run, { actor, argument }) => {
   if (run.phase === 'queued') {
     const outcome = `Run ${run.number} has left the queue, and wrote nothing.`;
     transition(draft, run, { type: 'halt', cause, outcome });
-    cursor.requested &&= { ...cursor.requested, abortedRun: run.number };
+    if (!run.forPins) cursor.requested &&= { ...cursor.requested, abortedRun: run.number };
     return accept(outcome);
   }
-  const event = stopEvent(cursor, cause, true);
+  const event = stopEvent(cursor, cause, 'all');
   transition(draft, run, event);
   const held = cursor.queued?.heldBackBy ? ` Run ${cursor.queued.number} stays queued until a merge or a retry.` : '';
   return accept(event.outcome + held);
@@ -132,7 +140,8 @@ const retry: Handler = (draft, run) => {
   const flawed = [...ledger.values()].some((entry) => isFailure(entry) || entry.evidence?.leftovers);
   const succeeded = run.kind !== 'rollback' && run.phase === 'completed' && !flawed;
   if (succeeded || !requested) return refuse(`Run ${run.number} succeeded, so there is nothing to retry.`);
-  return accept(`Trying again as run ${queueRun(draft, requested).number}.`);
+  const again = run.forPins ? queuePinRun(draft, run.change) : queueRun(draft, requested, { repeat: true });
+  return accept(`Trying again as run ${again.number}.`);
 };
 
 /** A skip during a rollback takes effect in the retry, so the rollback's own group says nothing about it. */
@@ -148,7 +157,9 @@ function isLastCanary({ spec, ledger }: Cursor, run: Run, entry: ClusterEntry): 
   if (!placement || own.catchUp || !isMandatory(rulesOf(placement.strategy), own)) return false;
   const isPeer = ({ placement, name, index, catchUp }: Place): boolean =>
     !catchUp && placement === own.placement && name === own.name && (name !== '' || index === own.index);
-  return ![...ledger.values()].some((other) => other !== entry && !other.skippedBy && isPeer(placeIn(other)));
+  return ![...ledger.values()].some(
+    (other) => other !== entry && !other.skippedBy && !other.pin && isPeer(placeIn(other)),
+  );
 }
 
 /** Skipping a group's clusters would take the run past their gate, and they would get the revision later, as stable. */

@@ -3,7 +3,9 @@ import { revisionOf } from '../../model/cluster-entry.ts';
 import { type Cursor, isWithdrawing, type Requested } from '../../model/cursor.ts';
 import type { Desired } from '../../model/desired.ts';
 import type { Gate } from '../../model/hold.ts';
+import type { Proof } from '../../model/proof.ts';
 import { isOpen } from '../../model/run.ts';
+import { newestProven } from '../../promotion/proof.ts';
 import { isRegrouped, weakening, widerApproval } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import { noteSource } from '../runs/history.ts';
@@ -12,6 +14,7 @@ import { revisionsAskedFor, rollwaveUpgradeHold } from '../runs/rollwave-upgrade
 import type { GitTaken } from '../stages.ts';
 import { takeCommands } from './commands.ts';
 import { takeLateLinks } from './late-links.ts';
+import { awaitProofs, noteLateProof } from './promotion.ts';
 
 export function requestOf({ revision, change, files, steps, rebuiltFrom }: Desired): Requested {
   return { revision, change, files, ...(steps && { steps }), ...(rebuiltFrom && { rebuiltFrom }) };
@@ -50,7 +53,7 @@ function takeSpec(cursor: Cursor, { spec, grouping, weakenedBy, newDefaults }: D
   });
 }
 
-function takeRevision(draft: Draft, desired: Desired): void {
+function takeRevision(draft: Draft, desired: Desired, proof: Proof | undefined): void {
   const { cursor } = draft;
   const { run, queued, requested } = cursor;
   if (requested && requested.revision === desired.revision) return;
@@ -58,7 +61,7 @@ function takeRevision(draft: Draft, desired: Desired): void {
   const unasked = requested && revisionsAskedFor(cursor, desired).includes(requested.revision);
   if (unasked && ((run && isOpen(run) && !rollwaveUpgradeHold(cursor, run)) || queued || cursor.adoption)) return;
   if (desired.replaced) noteSource(cursor, desired.replaced);
-  cursor.requested = requestOf(desired);
+  cursor.requested = { ...requestOf(desired), ...(proof && { proof }) };
   const reason = `Superseded by commit ${desired.change.commit.slice(0, 7)}.`;
   if (queued) transition(draft, queued, { type: 'supersede', reason });
   const underWay = run && isOpen(run) && run.kind !== 'rollback' && run.revision === desired.revision;
@@ -76,7 +79,11 @@ function takeDesired(draft: Draft): Gate | undefined {
     cursor.approvals = cursor.approvals.filter((id) => id !== gate?.id);
     takeSpec(cursor, desired);
   }
-  takeRevision(draft, desired);
+  noteLateProof(draft, desired);
+  const proven = newestProven(cursor, desired, draft.input.upstream);
+  if (!proven) return undefined;
+  takeRevision(draft, proven.desired, proven.proof);
+  if (cursor.requested?.revision === proven.desired.revision) cursor.promoted = proven.promoted;
   return undefined;
 }
 
@@ -88,5 +95,7 @@ export function intake(draft: Draft): GitTaken {
   if (!cursor.requested || cursor.spec.onNewRevision === 'Queue') takeDesired(draft);
   takeCommands(draft);
   const weakenedGate = takeDesired(draft);
-  return { weakenedGate, retargeted: JSON.stringify(cursor.spec.upgrade) !== JSON.stringify(before.spec.upgrade) };
+  const retargeted = JSON.stringify(cursor.spec.upgrade) !== JSON.stringify(before.spec.upgrade);
+  cursor.awaitsProofAt = undefined;
+  return { weakenedGate, retargeted, unproven: weakenedGate ? [] : awaitProofs(draft) };
 }

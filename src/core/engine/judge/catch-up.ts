@@ -7,6 +7,7 @@ import type { Draft } from '../draft.ts';
 import { matchingGroup } from '../runs/kind-rules.ts';
 import type { NextClusters } from '../stages.ts';
 import type { WaveFacts } from './groups.ts';
+import { isAway } from './min-online.ts';
 
 /** Returns the position of a placement's catch-up group, and adds the group if the run has none yet. */
 function ensureCatchUpGroup({ spec }: Cursor, run: Run, placement: string): number | undefined {
@@ -28,8 +29,10 @@ export function placeLateClusters(draft: Draft, run: Run, view: FleetView): void
   for (const [name, entry] of draft.cursor.ledger) {
     if (run.kind === 'withdrawal' ? !entry.inRun : !isSelected(entry)) continue;
     const missed =
-      run.kind === 'rollout' ? entry.state === 'deferred' : !isStarted(entry) && !entry.hold && !entry.skippedBy;
-    const returned = running && missed && (run.kind !== 'rollout' || !view.clusters.get(name)?.offline);
+      run.kind === 'rollout'
+        ? entry.state === 'deferred'
+        : !isStarted(entry) && !entry.hold && !entry.skippedBy && !entry.pin;
+    const returned = running && missed && (run.kind !== 'rollout' || !isAway(view, name, entry));
     if (entry.inRun && !(returned && groupOfCluster(run, entry)?.outcome === 'passed')) continue;
     const own = entry.inRun ? undefined : matchingGroup(run, entry, isStillToCome);
     const group = own ?? ensureCatchUpGroup(draft.cursor, run, entry.place.placement);

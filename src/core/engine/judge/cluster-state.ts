@@ -8,11 +8,12 @@ import {
   isRefused,
   isStalled,
   isStarted,
+  lacksTimeZone,
   revisionOf,
 } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
-import { type Group, placementOfGroup, type Run } from '../../model/run.ts';
+import { type Group, isKeptOutByPin, placementOfGroup, type Run, revisionInRun } from '../../model/run.ts';
 import type { Pace } from '../../model/spec.ts';
 import { type Clocks, clocksOf } from '../../waves/run-waves.ts';
 import { type Draft, withChanges } from '../draft.ts';
@@ -58,7 +59,7 @@ function startedState(
 
 /** Passes a cluster that has soaked and been validated, and gives up on one that is out of attempts. */
 function passOrGiveUp(draft: Draft, { run, soakMs, pace }: Terms, name: string, known: ClusterEntry): ClusterEntry {
-  if (hasPassed(known) || revisionOf(known) !== run.revision) return known;
+  if (hasPassed(known) || revisionOf(known) !== revisionInRun(run, known)) return known;
   const failing = failingSince(known);
   if (pace && failing !== undefined && isStarted(known)) {
     const outOfAttempts = known.assignment?.confirmed
@@ -106,8 +107,15 @@ function idleState(
 ): ClusterState | undefined {
   const { run, kind, mayDefer } = terms;
   if (entry.skippedBy) return 'skipped';
-  const begun = isStarted(entry) || entry.inRun?.stuckSince !== undefined;
+  if (isKeptOutByPin(run, entry)) return 'pinned';
+  // Once the run has ended, only a failure that it has counted still shows.
+  const regressed =
+    entry.carriedOver && (run.phase === 'running' || isFailure(entry)) ? failingSince(entry) : undefined;
+  if (entry.carriedOver && regressed === undefined) return 'unchanged';
+  const begun = isStarted(entry) || entry.inRun?.stuckSince !== undefined || regressed !== undefined;
   if (begun && isIgnored(kind.placementOf(draft.cursor, run, entry), view, name)) return 'ignored';
+  if (regressed !== undefined) return draft.isDueElseWakeAt(regressed + draft.input.graceMs) ? 'failed' : 'progressing';
+  if (lacksTimeZone(entry) && !isStarted(entry) && mayDefer !== 'none') return 'deferred';
   if (kind.isDeferred(entry, view.clusters.get(name)?.offline === true, mayDefer)) return 'deferred';
   return isStarted(entry) ? undefined : unstartedState(draft, terms, entry);
 }

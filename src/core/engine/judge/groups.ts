@@ -2,6 +2,8 @@ import { isFailure, isOnRevision, isStarted, isUnderway, type Member } from '../
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import type { Run, RunPlacement } from '../../model/run.ts';
+import { revisionInRun } from '../../model/run.ts';
+import { whollyPinned } from '../../pins/pins.ts';
 import { groupGateId, isApproved, isGated } from '../../waves/gates.ts';
 import { planByRules, type WavePlan } from '../../waves/plan-wave.ts';
 import { groupLabel, runRules } from '../../waves/run-waves.ts';
@@ -23,6 +25,8 @@ function emptyGroupHold({ group, members }: GroupState, mandatory: boolean): Hol
   const label = groupLabel(group);
   if (members.some(([, entry]) => entry.state === 'deferred'))
     return { cause: 'offline', reason: `Group "${label}" cannot pass while its clusters are offline.` };
+  if (mandatory && members.some(([, entry]) => entry.state === 'pinned'))
+    return { cause: 'pin', reason: whollyPinned(label) };
   const reason = `The mandatory group "${label}" has no cluster left that counts. Give it one, then abort and retry.`;
   return mandatory ? { cause: 'placement', reason } : undefined;
 }
@@ -31,7 +35,7 @@ function emptyGroupHold({ group, members }: GroupState, mandatory: boolean): Hol
 function holdEmptyGroups(run: Run, placement: RunPlacement, states: readonly GroupState[], view: FleetView): void {
   const rules = runRules(run, placement);
   const counts = ([name, { state }]: Member): boolean =>
-    state !== 'skipped' && state !== 'deferred' && !isIgnored(placement, view, name);
+    state !== 'skipped' && state !== 'deferred' && state !== 'pinned' && !isIgnored(placement, view, name);
   for (const state of states) {
     const { group, members } = state;
     if (group.outcome || members.some(counts)) continue;
@@ -55,7 +59,9 @@ export function groupStates(
   const states = run.groups.flatMap((group, position): GroupState[] => {
     if (group.placement !== placement.name || group.catchUp) return [];
     const members = all[position] ?? [];
-    const writes = members.some(([, entry]) => entry.state === 'waiting' && !isOnRevision(entry, run.revision));
+    const writes = members.some(
+      ([, entry]) => entry.state === 'waiting' && !isOnRevision(entry, revisionInRun(run, entry)),
+    );
     // A group may be empty because of a typo, which must not remove its gate.
     const asks = writes || (group.empty === true && run.revision !== facts.stable);
     const needsApproval = asks && provesRevision && isGated(placement, group) && !isApproved(run, group);
@@ -102,11 +108,15 @@ export function planPlacement(
 ): WavePlan {
   const groups: PlannedGroup[] = [];
   const statuses: ClusterStatus[] = [];
-  const held = new Set<string>();
+  const waiting = new Map<string, Member>();
   for (const { position, group, members, noCountedClusters, needsApproval } of states) {
+    let unchanged = 0;
     for (const member of members) {
+      const { state } = member[1];
       statuses.push(plannerStatus(member, group.outcome === 'passed'));
-      if (member[1].state === 'waiting' && holds.ownHoldOf(member)) held.add(member[0]);
+      if (state === 'waiting') waiting.set(member[0], member);
+      // A pin on a wave that has passed must not take back what that wave tolerated.
+      if (state === 'unchanged' || (state === 'pinned' && !group.outcome)) unchanged += 1;
     }
     const clusters = members.map(([name]) => name);
     groups.push({
@@ -114,6 +124,8 @@ export function planPlacement(
       name: group.name,
       clusters,
       size: group.size,
+      unchanged,
+      toleratesNone: group.standsIn,
       keepOpen: noCountedClusters || needsApproval,
     });
   }
@@ -121,5 +133,8 @@ export function planPlacement(
     .filter(({ group }) => isMandatory(rules, group))
     .map(({ position }) => ({ groupIndex: position }));
   const approved = rules.type === 'ManualPerGroup' ? approvalOrder(run, states) : undefined;
+  // Only the current wave's clusters are asked, so that no later wave's window sets a timer.
+  const isHeld = (member: Member | undefined): boolean => !!member && !!holds.ownHoldOf(member);
+  const held = { has: (name: string): boolean => isHeld(waiting.get(name)) };
   return planByRules({ ...rules, mandatory }, { groups, statuses, now, held, approved });
 }

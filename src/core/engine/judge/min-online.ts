@@ -1,8 +1,16 @@
-import type { Member } from '../../model/cluster-entry.ts';
+import type { ClusterEntry, Member } from '../../model/cluster-entry.ts';
+import { lacksTimeZone } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
-import { type Group, membersOf, placementOfGroup, type Run, type RunPlacement } from '../../model/run.ts';
+import {
+  type Group,
+  isKeptOutByPin,
+  membersOf,
+  placementOfGroup,
+  type Run,
+  type RunPlacement,
+} from '../../model/run.ts';
 import { groupsOf, wavesOf } from '../../waves/run-waves.ts';
 import { resolveAmount } from '../../waves/strategy.ts';
 import { isIgnored } from './ignored.ts';
@@ -10,9 +18,15 @@ import { isIgnored } from './ignored.ts';
 interface Tally {
   counted: number;
   online: number;
+  /** One of the clusters that are counted as offline only lacks a time zone. */
+  zoneless?: Member;
 }
 
-const isDropped = ([, { presence }]: Member): boolean => presence.is === 'offline';
+/** Such a cluster is deferred whatever the strategy says of offline clusters. */
+const isDropped = ([, entry]: Member): boolean => entry.presence.is === 'offline' || lacksTimeZone(entry);
+
+export const isAway = (view: FleetView, name: string, entry: ClusterEntry): boolean =>
+  lacksTimeZone(entry) || !!view.clusters.get(name)?.offline;
 
 /**
  * Holds each wave that has too few clusters online to go on without the others, by the position of its groups. That is
@@ -20,14 +34,20 @@ const isDropped = ([, { presence }]: Member): boolean => presence.is === 'offlin
  */
 export function minOnlineHolds({ ledger }: Cursor, run: Run, view: FleetView): Map<number, Hold> {
   const holds = new Map<number, Hold>();
-  const anyDropped = [...ledger.values()].some(({ presence }) => presence.is === 'offline');
+  const anyDropped = [...ledger].some(isDropped);
   if (!anyDropped && !run.placements.some(({ offline }) => offline === 'Defer')) return holds;
   const members = membersOf(run, ledger);
   const tally = (placement: RunPlacement, positions: readonly number[]): Tally => {
-    const counted = positions
-      .flatMap((position) => members[position] ?? [])
-      .filter(([name, entry]) => !entry.skippedBy && !isIgnored(placement, view, name));
-    return { counted: counted.length, online: counted.filter(([name]) => !view.clusters.get(name)?.offline).length };
+    const all = positions.flatMap((position) => members[position] ?? []);
+    // Where a change passes clusters over, those that have missed earlier releases must not be all that is counted.
+    const partial = all.some(([, entry]) => entry.carriedOver);
+    const counted = all.filter(([name, entry]) => {
+      const apart =
+        entry.skippedBy || entry.carriedOver || isKeptOutByPin(run, entry) || (partial && entry.needsStable);
+      return !apart && !isIgnored(placement, view, name);
+    });
+    const online = counted.filter(([name, entry]) => !isAway(view, name, entry)).length;
+    return { counted: counted.length, online, zoneless: counted.find(([, entry]) => lacksTimeZone(entry)) };
   };
   // OCM fills its numbered groups with the clusters that are left, so those that dropped out count among all of them.
   const pools = new Map<string, Tally>();
@@ -53,10 +73,12 @@ export function minOnlineHolds({ ledger }: Cursor, run: Run, view: FleetView): M
     if (!placement || first?.catchUp || first?.outcome === 'passed') continue;
     const dropped = wave.groups.some((position) => members[position]?.some(isDropped));
     if (!dropped && placement.offline !== 'Defer') continue;
-    const { counted, online } = dropped ? tallyAlike(placement, groups) : tally(placement, wave.groups);
+    const { counted, online, zoneless } = dropped ? tallyAlike(placement, groups) : tally(placement, wave.groups);
     const needed = Math.min(counted, Math.max(1, resolveAmount(placement.minOnline, counted)));
     if (online >= needed) continue;
-    const reason = `Only ${online} of the wave's ${counted} clusters are online, and minOnline asks for ${needed}.`;
+    const are = zoneless ? 'are online and have a time zone' : 'are online';
+    const example = zoneless ? ` ${zoneless[0]}: ${zoneless[1].hold?.reason}` : '';
+    const reason = `Only ${online} of the wave's ${counted} clusters ${are}, and minOnline asks for ${needed}.${example}`;
     for (const position of wave.groups) holds.set(position, { cause: 'offline', reason });
   }
   return holds;

@@ -1,4 +1,5 @@
 import type { Member } from '../../model/cluster-entry.ts';
+import { isStarted } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
 import { membersOf, type Run, type RunPlacement } from '../../model/run.ts';
 import type { WavePlan } from '../../waves/plan-wave.ts';
@@ -24,6 +25,11 @@ function markPassed(draft: Draft, run: Run, states: readonly GroupState[], plan:
     if (!fresh.some(({ position }) => wave.groups.includes(position))) continue;
     const startedAt = Math.min(draft.now, ...groupsOf(run, wave).map((group) => group.startedAt ?? draft.now));
     const skipped = groupsOf(run, wave).every(({ empty, startedAt }) => empty && startedAt === undefined);
+    const members = states.flatMap(({ position, members }) => (wave.groups.includes(position) ? members : []));
+    if (members.some(([, entry]) => entry.carriedOver) && !members.some(([, entry]) => isStarted(entry))) {
+      draft.announce(run, 'wavePassed', `Wave "${wave.name}" has no change, and was carried over.`);
+      continue;
+    }
     draft.announce(
       run,
       'wavePassed',
@@ -65,7 +71,8 @@ function judgePlacement(
   if (plan.breach) {
     const { groups, tolerated } = plan.breach;
     const breached = states.filter(({ position }) => groups.includes(position));
-    return breach(draft, run, breached, `it tolerates ${tolerated || 'none'}`);
+    const why = breached.some(({ group }) => group.standsIn) ? ', as it is the first wave with a change' : '';
+    return breach(draft, run, breached, `it tolerates ${tolerated || 'none'}${why}`);
   }
   const through = plan.passed.length === states.length;
   if (through && rules.type === 'All' && failuresIn(states).length > 0)

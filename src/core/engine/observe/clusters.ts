@@ -8,8 +8,10 @@ import {
   isRefused,
   isStalled,
   isStarted,
+  isThrough,
   NO_PLACE,
   newEntry,
+  restingRevision,
 } from '../../model/cluster-entry.ts';
 import { healsDrift, isBusy, isInRollback, isWithdrawing } from '../../model/cursor.ts';
 import type { Delivery, FleetView, Health } from '../../model/observation.ts';
@@ -32,7 +34,8 @@ const OFFLINE = progressing(
   'The hub has lost contact with it, so its status says nothing. Check its agent.',
 );
 
-function isOnHub({ revision, sequence }: Assignment, delivery: Delivery | undefined): boolean {
+function isOnHub({ revision, sequence, carriedFrom }: Assignment, delivery: Delivery | undefined): boolean {
+  if (carriedFrom) return !!delivery && compareSequences(delivery.sequence, carriedFrom) >= 0;
   if (revision === null && !delivery?.removing) return !delivery || delivery.deleting;
   return !!delivery && compareSequences(delivery.sequence, sequence) === 0;
 }
@@ -42,7 +45,12 @@ function driftOf(draft: Draft, entry: ClusterEntry, delivery: Delivery | undefin
   // A cluster that has passed had all its steps, so a step that is due again must have been deleted. Only a rollback
   // passes a cluster from which a dependency withholds a step.
   const withheld = isInRollback(draft.cursor, entry) && entry.assignment.steps && !entry.assignment.drift;
-  const lacksStep = hasPassed(entry) && !withheld && delivery?.unfinished === 'ready' && !delivery.midway;
+  const lacksStep =
+    hasPassed(entry) &&
+    !withheld &&
+    !entry.assignment.carriedFrom &&
+    delivery?.unfinished === 'ready' &&
+    !delivery.midway;
   if (!delivery || delivery.deleting || lacksStep) return 'deleted';
   return delivery.edited ? 'edited' : undefined;
 }
@@ -72,7 +80,7 @@ function healthOf(draft: Draft, view: FleetView, name: string, entry: ClusterEnt
   const problem = unwritten ? writeProblem(draft, name, entry) : undefined;
   const health = (isInRollback(draft.cursor, entry) && delivery.rollbackHealth) || delivery.health;
   // Between runs nothing wakes a rollout when a cluster that has succeeded drops or returns, so the ledger leaves that out.
-  const done = entry.state === 'succeeded' && assignment.catchingUpSince === undefined && !isBusy(draft.cursor);
+  const done = isThrough(entry) && assignment.catchingUpSince === undefined && !isBusy(draft.cursor);
   return problem ?? (health.state !== 'failed' && !done && view.clusters.get(name)?.offline ? OFFLINE : health);
 }
 
@@ -91,6 +99,14 @@ function leftoverText(leftovers: readonly string[] | undefined): string | undefi
     ...leftovers.slice(0, LEFTOVERS_NAMED),
     ...(more > 0 ? [`${more} more are named once these are gone.`] : []),
   ].join(' ; ');
+}
+
+/** The works of a cluster that was carried over have got the assignment's marks, as far as they ever will. */
+function isMarked(draft: Draft, name: string, entry: ClusterEntry, delivery: Delivery | undefined): boolean {
+  const { assignment } = entry;
+  if (!assignment?.carriedFrom || !delivery || compareSequences(delivery.sequence, assignment.sequence) !== 0)
+    return false;
+  return !delivery.unfinished || draft.attemptFor(name, entry)?.outcome.kind === 'done';
 }
 
 function trackCluster(
@@ -119,9 +135,12 @@ function trackCluster(
   const leftovers = landed ? leftoverText(delivery?.leftovers) : undefined;
   // A run that Rollwave began by itself leaves a cluster alone if someone has changed it.
   const automatic = queued?.automatic || (run?.automatic && isOpen(run) && !isStarted(entry));
-  const outdated = (landed && confirmed && !hasLeft(entry) && draft.input.outdated?.has(name)) || undefined;
+  const carriedFrom = isMarked(draft, name, entry, delivery) ? undefined : assignment.carriedFrom;
+  const current = landed && confirmed && !carriedFrom;
+  const outdated = (current && !hasLeft(entry) && draft.input.outdated?.has(name)) || undefined;
   // A cluster on stable is late for as long as it is outdated, which also ends if its labels change back.
-  const followsLabels = outdated !== assignment.outdated && assignment.revision === draft.cursor.stable;
+  const followsLabels =
+    outdated !== assignment.outdated && assignment.revision === restingRevision(entry, draft.cursor.stable);
   const next = draft.update(name, entry, {
     needsStable: followsLabels ? !!outdated : entry.needsStable,
     assignment: withChanges(assignment, {
@@ -129,6 +148,7 @@ function trackCluster(
       sequence: inherited ? draft.nextSequence() : assignment.sequence,
       drift,
       outdated,
+      carriedFrom,
       steps: delivery?.unfinished && (delivery.mixed ? 'mixed' : 'unfinished'),
     }),
     evidence: withChanges(old ?? { health, passed: false }, { health, since, leftovers }),

@@ -12,14 +12,18 @@ import { type Cursor, isWithdrawing } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import { isSamePlace, placesToday } from '../../model/places.ts';
+import { placementNames } from '../../model/spec.ts';
 import { targetOf } from '../../model/target.ts';
+import { describePin } from '../../pins/pins.ts';
 import { targetsOf } from '../admit/cluster-rule.ts';
 import { noteClusterHolds } from '../admit/hold-rules.ts';
 import { ownWindows } from '../admit/window-holds.ts';
 import type { Draft } from '../draft.ts';
 import type { FleetObserved, RunChosen, Selected } from '../stages.ts';
 import { takeOverUnrecorded } from '../takeover/already-on-revision.ts';
+import { noteCarriedOver } from './carry-over.ts';
 import { type Departure, describeChange, fleetChangeHold, isBeingRemoved, noteLosses } from './fleet-change.ts';
+import { notePins } from './pins.ts';
 import { STEADY_MS, trackPlacements, waitOf } from './placements.ts';
 
 /** A Placement that drops its offline clusters must not hand them to an earlier one, ahead of their wave and gate. */
@@ -84,7 +88,7 @@ function trackPresence(draft: Draft, view: FleetView, selected: Selected): Map<s
  */
 function followGroups(draft: Draft, view: FleetView): void {
   const { cursor } = draft;
-  const placements = cursor.spec.placements.map(({ name }) => name);
+  const placements = placementNames(cursor.spec);
   for (const [name, place] of placesToday(placements, view.placements) ?? []) {
     const entry = cursor.ledger.get(name);
     if (!entry || (view.clusters.get(name)?.offline && isEarlierPlacement(cursor, entry, place))) continue;
@@ -125,7 +129,9 @@ function removeDeparted(draft: Draft, view: FleetView): { lost: string[]; notes:
     const hold =
       known.assignment &&
       targetOf(cursor.spec).canDelete &&
-      (windows.onAll() ?? windows.onCluster(known, view.clusters.get(name)?.labels) ?? known.hold);
+      (known.pin
+        ? { reason: describePin(known.pin) }
+        : (windows.onAll() ?? windows.onCluster(known, view.clusters.get(name)) ?? known.hold));
     // A rollback still restores a cluster that keeps its work for now, but no other run waits for it.
     const entry =
       hold && cursor.run?.kind === 'rollback'
@@ -151,18 +157,21 @@ export function observeFleet(draft: Draft, current: RunChosen & { trusted: true 
   const { view } = current;
   if (isWithdrawing(draft.cursor)) {
     followGroups(draft, view);
+    notePins(draft, view, undefined);
     noteClusterHolds(draft, view);
-    return { ...current, selected: undefined, fleetHold: undefined, notes: [] };
+    return { ...current, selected: undefined, fleetHold: undefined, pinHold: undefined, notes: [] };
   }
   const { problem, ...selected } = trackPlacements(draft, view);
   const { gained = [], hold } = problem
     ? { hold: { cause: 'placement', reason: problem } as const }
     : updateMembership(draft, view, selected);
+  const pinHold = notePins(draft, view, problem ? undefined : selected);
+  noteCarriedOver(draft);
   noteClusterHolds(draft, view);
-  const { lost = [], notes = [] } = hold ? {} : removeDeparted(draft, view);
+  const { lost = [], notes = [] } = hold || pinHold ? {} : removeDeparted(draft, view);
   if (gained.length + lost.length > 0)
     draft.record({ type: 'membership', message: `The placements ${describeChange(gained, lost)}.` });
   const fleetHold = hold ?? takeOverUnrecorded(draft, view);
   notes.push(...[...selected.selections.values()].flatMap((selection) => selection.notes ?? []));
-  return { ...current, selected: fleetHold ? undefined : selected, fleetHold, notes };
+  return { ...current, selected: fleetHold ? undefined : selected, fleetHold, pinHold, notes };
 }

@@ -3,6 +3,7 @@ import type { Cursor, Requested } from '../../model/cursor.ts';
 import type { Desired } from '../../model/desired.ts';
 import type { FleetView } from '../../model/observation.ts';
 import type { Run } from '../../model/run.ts';
+import { pinnedRevision } from '../../pins/pins.ts';
 
 /** Puts a run's revision at the top of the history, under its old number if it has been there before. */
 export function noteRevision(cursor: Cursor, run: Run, { files, steps, rebuiltFrom = [] }: Requested): void {
@@ -23,6 +24,7 @@ export function noteRevision(cursor: Cursor, run: Run, { files, steps, rebuiltFr
       ...(earlier.length > 0 && { rebuiltFrom: earlier }),
       outcome: run.phase,
       run: run.number,
+      ...(known?.madeStableBy && { madeStableBy: known.madeStableBy }),
     },
     ...cursor.history.filter((record) => record !== known),
   ];
@@ -42,15 +44,21 @@ export function noteOutcome(cursor: Cursor, { number, phase }: Run): void {
   cursor.history = cursor.history.map((record) => (record.run === number ? { ...record, outcome: phase } : record));
 }
 
+export function noteStable(cursor: Cursor, { number, change }: Run): void {
+  const madeStableBy = { run: number, commit: change.commit };
+  cursor.history = cursor.history.map((record) => (record.run === number ? { ...record, madeStableBy } : record));
+}
+
 export function revisionName(cursor: Cursor, hash: string | null | undefined): string {
   return `revision ${cursor.history.find((record) => record.hash === hash)?.number ?? hash}`;
 }
 
-/** Drops what is beyond `revisionHistoryLimit`, but never stable, a run's revision, or one that a cluster has. */
+/** Drops what is beyond `revisionHistoryLimit`, but never stable, a run's revision, or one that a cluster has or a pin names. */
 export function pruneHistory(cursor: Cursor, fleet: FleetView): void {
   const limit = cursor.spec.revisionHistoryLimit;
   if (cursor.history.length <= limit) return;
   const needed = new Set([cursor.stable, cursor.run?.revision, cursor.queued?.revision, cursor.requested?.revision]);
+  for (const pin of cursor.spec.pins ?? []) needed.add(pinnedRevision(pin, cursor.history));
   for (const entry of cursor.ledger.values()) needed.add(revisionOf(entry));
   for (const delivery of fleet.deliveries.values()) needed.add(delivery.revision);
   cursor.history = cursor.history.filter(({ hash }, age) => age < limit || needed.has(hash));

@@ -1,12 +1,13 @@
 import { formatDuration } from '../../base/duration.ts';
 import { LIMITS } from '../../base/limits.ts';
-import { revisionOf } from '../../model/cluster-entry.ts';
+import { restingRevision, revisionOf } from '../../model/cluster-entry.ts';
 import type { Cursor, Requested } from '../../model/cursor.ts';
+import type { Change } from '../../model/revision.ts';
 import { isOpen, type Run } from '../../model/run.ts';
 import { runView } from '../../view/run.ts';
 import { approvalsAfter } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
-import { noteAdopted, noteOutcome, noteRevision, revisionName } from './history.ts';
+import { noteAdopted, noteOutcome, noteRevision, noteStable, revisionName } from './history.ts';
 import { type RunEvent, TRANSITIONS } from './transitions.ts';
 
 /** This bounds the cursor through a long GitHub outage. Past it, the oldest run's checks are left as they are. */
@@ -23,11 +24,19 @@ function createRun({ cursor, now }: Draft, run: Pick<Run, 'kind' | 'revision' | 
   return { number, phase: 'queued', createdAt: now, placements: [], groups: [], holds: [], approvals: [], ...run };
 }
 
-export function queueRun(draft: Draft, requested: Requested): Run {
-  const { revision, change } = requested;
-  const run = createRun(draft, { kind: revision === null ? 'withdrawal' : 'rollout', revision, change });
+export function queueRun(draft: Draft, requested: Requested, how: Pick<Run, 'repeat'> = {}): Run {
+  const { revision, change, proof } = requested;
+  const kind = revision === null ? 'withdrawal' : 'rollout';
+  const run = createRun(draft, { kind, revision, change, ...(proof && { proof }), ...how });
   set(draft.cursor, { queued: run, requested: { ...requested, abortedRun: undefined }, changedAt: draft.now });
   noteRevision(draft.cursor, run, requested);
+  return run;
+}
+
+/** Git asks for no other revision, so the request and the history stay as they are. */
+export function queuePinRun(draft: Draft, change: Change): Run {
+  const run = createRun(draft, { kind: 'rollout', revision: draft.cursor.stable ?? null, change, forPins: true });
+  set(draft.cursor, { queued: run, changedAt: draft.now });
   return run;
 }
 
@@ -58,7 +67,7 @@ function promote(draft: Draft, run: Run): void {
     transition(draft, previous, { type: 'supersede', reason });
   } else if (previous?.phase === 'completed') snapshotEndedRun(draft, previous);
   // A skip lasts through a rollback and a retry of the same merge, because that is when people need it.
-  const sameMerge = previous?.change.commit === run.change.commit;
+  const sameMerge = previous?.change.commit === run.change.commit || run.forPins;
   for (const [name, entry] of cursor.ledger) {
     const skippedBy = sameMerge ? entry.skippedBy : undefined;
     // When its skip ends, a cluster must not get the revision that it was spared as stable, outside any wave.
@@ -66,8 +75,9 @@ function promote(draft: Draft, run: Run): void {
     draft.update(name, entry, {
       inRun: undefined,
       state: 'waiting',
+      carriedOver: undefined,
       skippedBy,
-      needsStable: entry.needsStable && !spared,
+      needsStable: entry.needsStable && (!spared || !!entry.pin),
     });
   }
   set(cursor, { run });
@@ -81,6 +91,7 @@ function adopt(draft: Draft, run: Run, inGit: string, asFound: string): void {
   // Git's own revision has the safe defaults. It follows as a run of its own once the old set is gone.
   const requested = cursor.requested && { ...cursor.requested, revision: asFound, rebuiltFrom: undefined };
   set(cursor, { stable: asFound, requested, adopted: { inGit, asFound }, adoption: 'writing' });
+  noteStable(cursor, run);
   draft.announce(run, 'adoption', `Adopted the ManifestWorkReplicaSet; ${revisionName(cursor, asFound)} is stable.`);
 }
 
@@ -90,17 +101,22 @@ function finish(draft: Draft, run: Run): void {
   const { message } = runView(cursor, run);
   draft.decideAgain();
   if (run.kind === 'rollback') {
-    const restored = `Rolled back to ${revisionName(cursor, run.revision)}.`;
+    const restored = `Rolled ${run.onlyWave ? `wave "${run.onlyWave.name}" ` : ''}back to ${revisionName(cursor, run.revision)}.`;
     draft.announce(run, 'rolledBack', `${restored} ${message}`, now - run.createdAt);
     return;
   }
-  set(cursor, { stable: run.revision ?? undefined, approvals: approvalsAfter(cursor, run) });
+  // Whoever approves the move of a pinned cluster has not been asked about the rest of its group.
+  if (!run.forPins) set(cursor, { stable: run.revision ?? undefined, approvals: approvalsAfter(cursor, run) });
+  noteStable(cursor, run);
   for (const [name, entry] of cursor.ledger) {
-    const behind = revisionOf(entry) !== run.revision || !!entry.assignment?.outdated;
-    draft.update(name, entry, { needsStable: run.revision !== null && behind });
+    const wanted = run.revision === null ? undefined : restingRevision(entry, cursor.stable);
+    const behind = revisionOf(entry) !== wanted || !!entry.assignment?.outdated;
+    draft.update(name, entry, { needsStable: wanted !== undefined && behind });
   }
-  const leadTime = Math.max(0, now - run.change.at);
-  draft.announce(run, 'finished', `${message} Finished ${formatDuration(leadTime)} after the merge.`, leadTime);
+  // A pin may end weeks after its merge, which says nothing of how long a change takes.
+  const leadTime = run.forPins ? undefined : Math.max(0, now - run.change.at);
+  const took = leadTime === undefined ? '' : ` Finished ${formatDuration(leadTime)} after the merge.`;
+  draft.announce(run, 'finished', message + took, leadTime);
 }
 
 /** Moves a run as `TRANSITIONS` says. Nothing outside this file changes a phase, the current or queued run, or stable. */
@@ -134,7 +150,7 @@ export function transition(draft: Draft, run: Run, event: RunEvent): void {
       if (wasOpen && cursor.queued?.kind === 'rollout') set(cursor.queued, { heldBackBy: run.number });
       if (event.type === 'halt') break;
       draft.announce(run, 'rollingBack', event.outcome);
-      const { stable: revision, cause: reason, deadlineMs } = event;
+      const { stable: revision, cause: reason, deadlineMs, wave } = event;
       const rollback = {
         kind: 'rollback',
         revision,
@@ -142,8 +158,18 @@ export function transition(draft: Draft, run: Run, event: RunEvent): void {
         undoes: run.number,
         reason,
         deadlineMs,
+        onlyWave: wave,
       } as const;
       transition(draft, createRun(draft, rollback), { type: 'promote' });
+      break;
+    }
+    case 'widen': {
+      const { kind, revision, change, undoes, reason, deadlineMs } = run;
+      if (wasOpen) set(run, { onlyWave: undefined });
+      else
+        transition(draft, createRun(draft, { kind, revision, change, undoes, reason, deadlineMs }), {
+          type: 'promote',
+        });
       break;
     }
     default:

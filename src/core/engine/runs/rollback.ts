@@ -8,6 +8,7 @@ import {
   NO_PLACE,
 } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
+import { clustersWhere } from '../../model/cursor.ts';
 import { HOLD_KINDS } from '../../model/hold.ts';
 import { type Group, placementOfGroup, type Run } from '../../model/run.ts';
 import { targetOf } from '../../model/target.ts';
@@ -21,43 +22,68 @@ import type { RunEvent } from './transitions.ts';
 const DEFAULT_DEADLINE_MS = 600_000;
 
 /** A cluster that never had the workload, or that a dependency keeps from stable, is not restored. It catches up later. */
-function needsRestoring(entry: ClusterEntry, stable: string | null): boolean {
-  const { assignment, needsStable, hold } = entry;
+function needsRestoring({ stable, history }: Cursor, entry: ClusterEntry): boolean {
+  const { assignment, needsStable, hold, pin } = entry;
   if (!assignment || (needsStable && hold && HOLD_KINDS[hold.cause] === 'dependency')) return false;
-  if (assignment.revision === null) return !hasLeft(entry) && !entry.needsStable;
+  if (assignment.revision === null) return !hasLeft(entry) && !needsStable && !pin;
+  // From one proven revision to another, a pinned cluster goes only as its gates and windows allow.
+  if (pin)
+    return !!pin.revision && !history.some(({ hash, madeStableBy }) => madeStableBy && hash === assignment.revision);
   return assignment.revision !== stable || assignment.steps === 'mixed';
 }
 
+function clustersToRestore(cursor: Cursor, wave: Run['onlyWave']): string[] {
+  const only = wave && new Set(wave.clusters);
+  return clustersWhere(cursor, (entry, name) => (!only || only.has(name)) && needsRestoring(cursor, entry));
+}
+
 /** A breach or an abort halts the run, unless a rollback is wanted and has a cluster to restore. */
-export function stopEvent(cursor: Cursor, cause: string, wantsRollback: boolean): RunEvent & { outcome: string } {
-  const { stable, spec, ledger } = cursor;
+export function stopEvent(
+  cursor: Cursor,
+  cause: string,
+  restore: 'none' | 'all' | NonNullable<Run['onlyWave']>,
+): RunEvent & { outcome: string } {
+  const { stable, spec, run } = cursor;
   const halt = (why = ''): RunEvent & { outcome: string } => ({
     type: 'halt',
     cause,
     outcome: `Halted${why}; every cluster keeps what it has.`,
   });
-  if (!wantsRollback || !targetOf(spec).canRollBack) return halt();
+  // A run for pins brings clusters to stable, so a rollback would only finish it without its gates and windows.
+  if (restore === 'none' || !targetOf(spec).canRollBack || run?.forPins) return halt();
   if (!stable) return halt(', as there is no stable revision to return to');
-  if (![...ledger.values()].some((entry) => needsRestoring(entry, stable)))
-    return halt(', as no cluster needs restoring');
+  const wave = restore === 'all' ? undefined : restore;
+  if (clustersToRestore(cursor, wave).length === 0) return halt(', as no cluster needs restoring');
   const deadlines = spec.placements.map(({ strategy }) => rulesOf(strategy).deadlineMs);
   const deadlineMs = Math.max(...deadlines.map((ms) => (Number.isFinite(ms) ? ms : DEFAULT_DEADLINE_MS)));
-  return { type: 'rollBack', cause, outcome: `Rolling back to ${revisionName(cursor, stable)}.`, stable, deadlineMs };
+  const outcome = wave
+    ? `Rolling that wave back to ${revisionName(cursor, stable)}; the other waves keep what they have.`
+    : `Rolling back to ${revisionName(cursor, stable)}.`;
+  return { type: 'rollBack', cause, outcome, stable, deadlineMs, wave };
 }
 
-/** Every cluster that is not on stable is started at once, in one group, so no hold can keep one back. */
+/** Every cluster that is to be restored is started at once, in one group, so no hold can keep one back. */
 function begin(draft: Draft, run: Run): Outcome {
-  const group: Group = { ...NO_PLACE, size: 0, holds: [] };
+  const { cursor } = draft;
+  // A rollback of one wave begins a second time when an abort widens it.
+  const size = clustersWhere(cursor, isStarted).length;
+  const group: Group = { ...NO_PLACE, size, startedAt: run.groups[0]?.startedAt, holds: [] };
   run.groups = [group];
-  for (const [name, known] of draft.cursor.ledger) {
-    if (!needsRestoring(known, run.revision)) continue;
+  for (const name of clustersToRestore(cursor, run.onlyWave)) {
+    const known = cursor.ledger.get(name);
+    if (!known || isStarted(known)) continue;
     let entry = draft.update(name, known, { inRun: { group: 0 } });
     // A cluster that is already going back step by step needs a new sequence, to be written all at once.
     if (entry.assignment?.revision === run.revision)
-      entry = draft.updateAssignment(name, entry, { sequence: draft.nextSequence(), confirmed: false });
+      entry = draft.updateAssignment(name, entry, {
+        sequence: draft.nextSequence(),
+        confirmed: false,
+        carriedFrom: undefined,
+      });
     draft.start(name, entry, run);
     group.size += 1;
   }
+  run.onlyWave &&= { ...run.onlyWave, clusters: [] };
   return { events: [{ type: 'begin' }] };
 }
 

@@ -1,8 +1,16 @@
-import { type ClusterEntry, failingSince, hasLeft, hasPassed, isStarted } from '../../model/cluster-entry.ts';
+import {
+  type ClusterEntry,
+  failingSince,
+  hasLeft,
+  hasPassed,
+  isFailure,
+  isStarted,
+} from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { Selection } from '../../model/observation.ts';
 import type { Group, Run } from '../../model/run.ts';
 import type { Draft } from '../draft.ts';
+import { unprovenHold } from '../intake/promotion.ts';
 import { breach, failuresIn } from '../judge/breach.ts';
 import type { FleetObserved, GroupState } from '../stages.ts';
 import { adoptOrHold } from '../takeover/adoption.ts';
@@ -27,7 +35,7 @@ function groupsOf(placement: string, selection: Selection | undefined): Group[] 
 
 function begin(draft: Draft, run: Run, { selected }: FleetObserved): Outcome {
   const { cursor } = draft;
-  const unapproved = rollwaveUpgradeHold(cursor, run);
+  const unapproved = unprovenHold(cursor, run) ?? rollwaveUpgradeHold(cursor, run);
   if (unapproved || !selected) return { hold: unapproved };
   const { events = [], hold = preflightHold(draft, run, selected) } = adoptOrHold(draft, run, selected);
   if (hold) return { events, hold };
@@ -35,7 +43,9 @@ function begin(draft: Draft, run: Run, { selected }: FleetObserved): Outcome {
   const { placements } = cursor.spec;
   run.placements = placements.map((each) => ({ ...each, groupSize: selected.selections.get(each.name)?.groupSize }));
   run.groups = placements.flatMap(({ name }) => groupsOf(name, selected.selections.get(name)));
-  const lead = `Rolling out ${revisionName(cursor, run.revision)} to`;
+  const lead = run.forPins
+    ? 'Moving the clusters whose pin has changed, among'
+    : `Rolling out ${revisionName(cursor, run.revision)} to`;
   return { events: [...events, fixWaves(draft, run, (entry) => !hasLeft(entry), lead)] };
 }
 
@@ -46,12 +56,18 @@ function isDeferred(entry: ClusterEntry, offline: boolean, mayDefer: Deferrable)
   return offline && mayDefer === 'offline' && !hasPassed(entry);
 }
 
+const hasTried = (entry: ClusterEntry): boolean =>
+  !entry.carriedOver && !entry.skippedBy && (isStarted(entry) || isFailure(entry));
+
 /** A revision that is healthy nowhere never becomes stable, even if its waves tolerated every failure. */
 function finish(draft: Draft, run: Run, holds: readonly Hold[], groups: readonly GroupState[][]): Outcome {
   if (holds.some(({ cause }) => cause === 'regression')) return {};
   const proves = (entry: ClusterEntry): boolean =>
     isStarted(entry) && hasPassed(entry) && failingSince(entry) === undefined;
-  if ([...draft.cursor.ledger.values()].some(proves)) return { events: [{ type: 'finish' }] };
+  const entries = [...draft.cursor.ledger.values()];
+  // A cluster that is carried over says nothing of a change, so it will do only where no cluster has tried one.
+  const changesNone = entries.some(({ state }) => state === 'unchanged') && !entries.some(hasTried);
+  if (changesNone || entries.some(proves)) return { events: [{ type: 'finish' }] };
   for (const ofPlacement of groups) {
     const failing = ofPlacement.filter((group) => failuresIn([group]).length > 0);
     if (failing.length > 0) return breach(draft, run, failing, 'the revision is healthy nowhere');

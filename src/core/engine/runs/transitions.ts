@@ -1,4 +1,4 @@
-import type { RunPhase } from '../../model/run.ts';
+import type { Run, RunPhase } from '../../model/run.ts';
 
 /** These are all the things that can happen to a run. `lifecycle.ts` carries them out. */
 export type RunEvent =
@@ -15,7 +15,9 @@ export type RunEvent =
   /** A wave has breached, or someone has aborted, and no cluster is to be restored. */
   | { type: 'halt'; cause: string; outcome: string }
   /** The run is stopped in the same way, but some cluster is to be restored. A new run of the kind `rollback` is promoted at once. */
-  | { type: 'rollBack'; cause: string; outcome: string; stable: string; deadlineMs: number };
+  | { type: 'rollBack'; cause: string; outcome: string; stable: string; deadlineMs: number; wave?: Run['onlyWave'] }
+  /** Someone aborts after a rollback of one wave has begun, to restore the other waves too. An ended one gets a successor. */
+  | { type: 'widen' };
 
 /**
  * For each phase, this table gives the events that can happen in it and the phase that follows. A merge or a `retry`
@@ -24,11 +26,18 @@ export type RunEvent =
  */
 export const TRANSITIONS: Record<RunPhase, Partial<Record<RunEvent['type'], RunPhase>>> = {
   queued: { promote: 'pending', halt: 'halted', supersede: 'superseded' },
-  pending: { adopt: 'pending', begin: 'running', halt: 'halted', rollBack: 'rolledBack', supersede: 'superseded' },
-  running: { finish: 'completed', halt: 'halted', rollBack: 'rolledBack', supersede: 'superseded' },
+  pending: {
+    adopt: 'pending',
+    begin: 'running',
+    halt: 'halted',
+    rollBack: 'rolledBack',
+    widen: 'pending',
+    supersede: 'superseded',
+  },
+  running: { finish: 'completed', halt: 'halted', rollBack: 'rolledBack', widen: 'pending', supersede: 'superseded' },
   // Someone can still abort a halted run, which restores whatever it has changed.
   halted: { halt: 'halted', rollBack: 'rolledBack' },
-  completed: {},
+  completed: { widen: 'completed' },
   rolledBack: {},
   superseded: {},
 };

@@ -3,7 +3,9 @@ import { awaitsWrite, revisionOf } from '../../model/cluster-entry.ts';
 import { clustersWhere } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { Group, Run } from '../../model/run.ts';
+import { placementNames } from '../../model/spec.ts';
 import { targetOf } from '../../model/target.ts';
+import { describePin } from '../../pins/pins.ts';
 import { approvalHold } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
 import type { FleetObserved } from '../stages.ts';
@@ -16,7 +18,7 @@ export const WITHDRAWAL_GATE = 'withdrawal';
 function begin(draft: Draft, run: Run, { view }: FleetObserved): Outcome {
   const { ledger, spec } = draft.cursor;
   if (!targetOf(spec).canDelete) for (const cluster of ledger.keys()) draft.put(cluster, undefined);
-  const names = spec.placements.map(({ name }) => name);
+  const names = placementNames(spec);
   const groups = new Map<string, Group>();
   for (const [cluster, entry] of ledger) {
     if (revisionOf(entry) === null) continue;
@@ -60,7 +62,10 @@ function finish({ cursor }: Draft, _run: Run, holds: readonly Hold[]): Outcome {
   if (held || [...cursor.ledger.values()].some(awaitsWrite)) return {};
   const kept = clustersWhere(cursor, (entry) => revisionOf(entry) !== null && !entry.skippedBy);
   if (kept.length === 0) return { events: [{ type: 'finish' }] };
-  const why = cursor.ledger.get(kept.toSorted()[0] ?? '')?.hold?.reason ?? 'They follow once nothing holds them.';
+  const { pin, hold } = cursor.ledger.get(kept.toSorted()[0] ?? '') ?? {};
+  const why = pin
+    ? `${describePin(pin)} To end the pin, put the rollout back without it.`
+    : (hold?.reason ?? 'They follow once nothing holds them.');
   return {
     hold: {
       cause: 'handover',

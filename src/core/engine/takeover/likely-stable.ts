@@ -1,6 +1,7 @@
 import type { Delivery, FleetView } from '../../model/observation.ts';
 import { compareSequences } from '../../model/sequence.ts';
 import type { RolloutSpec } from '../../model/spec.ts';
+import { clustersPinned } from '../../pins/pins.ts';
 import { isMandatory, rulesOf } from '../../waves/strategy.ts';
 
 /** Lists the selected clusters of each wave in running order, or nothing while a Placement is not ready. */
@@ -21,8 +22,11 @@ export function selectedWaves({ placements }: RolloutSpec, fleet: FleetView): st
  * Finds the revision that has got through every wave. Later runs write over stable, so stable is the revision
  * that was written longest ago, and it is healthy in the last wave. A guess will not do: an abort sends it everywhere.
  */
-export function likelyStable(spec: RolloutSpec, fleet: FleetView): string | undefined {
-  const waves = selectedWaves(spec, fleet);
+export function likelyStable(spec: RolloutSpec, fleet: FleetView, now: number): string | undefined {
+  const pinned = clustersPinned(spec.pins, fleet, fleet.clusters.keys(), now);
+  const waves = selectedWaves(spec, fleet)
+    .map((wave) => wave.filter((name) => !pinned.has(name)))
+    .filter((wave) => wave.length > 0);
   const online = new Map<string, Delivery>();
   for (const name of waves.flat()) {
     if (fleet.clusters.get(name)?.offline) continue;
@@ -31,7 +35,7 @@ export function likelyStable(spec: RolloutSpec, fleet: FleetView): string | unde
     online.set(name, delivery);
   }
   // Where offline clusters drop out of the Placement, the canaries could be all that is left of the waves.
-  if (online.size * 2 <= fleet.deliveries.size) return undefined;
+  if (online.size * 2 <= [...fleet.deliveries.keys()].filter((name) => !pinned.has(name)).length) return undefined;
   const deliveries = [...online.values()].sort((a, b) => compareSequences(a.sequence, b.sequence));
   const oldest = deliveries[0]?.revision;
   const inLastWave = waves.at(-1)?.some((name) => online.get(name)?.revision === oldest);

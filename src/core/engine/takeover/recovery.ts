@@ -5,7 +5,9 @@ import type { Desired } from '../../model/desired.ts';
 import type { FleetView } from '../../model/observation.ts';
 import type { Change } from '../../model/revision.ts';
 import { compareSequences } from '../../model/sequence.ts';
+import type { Pin } from '../../model/spec.ts';
 import { targetOf } from '../../model/target.ts';
+import { clustersPinned } from '../../pins/pins.ts';
 import type { RevisionRecord } from '../../view/types.ts';
 import { Draft } from '../draft.ts';
 import { requestOf } from '../intake/desired.ts';
@@ -57,7 +59,7 @@ function chooseStable(before: Cursor, findings: Findings): { hash: string; why: 
   const choices = [
     { hash: findings.stable, why: 'as given' },
     ...([...fleet.deliveries.values()].some(({ revision }) => revision === known.hash) ? [known] : []),
-    { hash: likelyStable(desired.spec, fleet), why: 'which is healthy and has reached the last wave' },
+    { hash: likelyStable(desired.spec, fleet, findings.now), why: 'which is healthy and has reached the last wave' },
     known,
   ];
   for (const { hash, why } of choices)
@@ -89,6 +91,18 @@ function recordRevisions(cursor: Cursor, revisions: readonly FoundRevision[]): v
   }
 }
 
+/** A pin can only have given a cluster a revision that had been stable. */
+function recordStable(cursor: Cursor, { deliveries }: FleetView, pinned: ReadonlyMap<string, Pin>): void {
+  const proven = new Set([cursor.stable]);
+  for (const [name, pin] of pinned) {
+    const held = deliveries.get(name)?.revision;
+    if (pin.revision && held?.startsWith(pin.revision)) proven.add(held);
+  }
+  cursor.history = cursor.history.map((record) =>
+    proven.has(record.hash) ? { madeStableBy: { run: record.run, commit: record.change.commit }, ...record } : record,
+  );
+}
+
 /**
  * Rebuilds a cursor from what the hub holds. Unless the whole fleet already runs what Git asks for, the run is left
  * halted: the hub cannot tell whether that revision was on its way out or had been stopped, so a person decides.
@@ -110,6 +124,8 @@ export function recoverCursor(before: Cursor, findings: Findings): { cursor: Cur
 
   const selected = selectedWaves(spec, fleet).flat();
   const isSelected = new Set(selected);
+  const pinned = clustersPinned(spec.pins, fleet, selected, now);
+  recordStable(cursor, fleet, pinned);
   for (const [name, { revision, sequence, health }] of fleet.deliveries) {
     const passed = revision === cursor.stable && (health.state === 'healthy' || fleet.clusters.get(name)?.offline);
     const known = { assignment: { revision, sequence, confirmed: true }, evidence: passed ? RECOVERED : undefined };
@@ -124,16 +140,18 @@ export function recoverCursor(before: Cursor, findings: Findings): { cursor: Cur
   // The table's leases may count from an earlier point than the hub's works, and every new write has to outrank those.
   cursor.epochOffset = Math.max(cursor.epochOffset ?? 0, cursor.sequence[0] + 1 - epoch);
 
-  cursor.requested = requestOf(desired);
+  cursor.requested = { ...requestOf(desired), ...(spec.promoteFrom && desired.revision && { unproven: true }) };
+  // The candidates of a restored table may be older than what the fleet runs.
+  cursor.promoted = desired.candidates?.at(-1)?.id;
   const reason = 'Replaced when the state was recovered from the hub.';
   if (cursor.queued) transition(draft, cursor.queued, { type: 'supersede', reason });
-  const run = queueRun(draft, cursor.requested);
+  const run = queueRun(draft, cursor.requested, { repeat: true });
   transition(draft, run, { type: 'promote' });
 
   const settled =
     cursor.stable === desired.revision &&
     selected.length > 0 &&
-    selected.every((name) => fleet.deliveries.get(name)?.revision === desired.revision);
+    selected.every((name) => pinned.has(name) || fleet.deliveries.get(name)?.revision === desired.revision);
   const choice = stable
     ? `Stable is ${revisionName(cursor, stable.hash)}, ${stable.hash}, ${stable.why}.`
     : 'No revision can be taken for stable.';
@@ -144,6 +162,6 @@ export function recoverCursor(before: Cursor, findings: Findings): { cursor: Cur
     whatNext(cursor, settled),
   ].join(' ');
   draft.announce(run, 'recovered', message);
-  if (!settled) transition(draft, run, stopEvent(cursor, message, false));
+  if (!settled) transition(draft, run, stopEvent(cursor, message, 'none'));
   return { cursor, message };
 }

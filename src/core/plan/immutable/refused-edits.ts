@@ -1,9 +1,9 @@
+import { type ClusterValues, fillVariables } from '../../base/cluster-variables.ts';
 import { contentHash, type JsonObject, objectsAt, stringifyJson } from '../../base/json.ts';
 import { someNames } from '../../base/prose.ts';
 import { matchesSelector } from '../../base/selector.ts';
 import type { Revision, WorksContent } from '../../model/revision.ts';
 import { patchesFor, renderForCluster } from '../../works/cluster-render.ts';
-import { type ClusterValues, fillVariables } from '../../works/cluster-variables.ts';
 import { CRD, describeManifest, groupKind, type ManifestId } from '../../works/manifest.ts';
 import { isLeftAlone, manifestsOf, strategyOf } from '../../works/spec.ts';
 import { describeHypothetical, hypotheticalClusters } from '../hypothetical-clusters.ts';

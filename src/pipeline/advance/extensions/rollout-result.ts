@@ -16,6 +16,8 @@ const STATUS: Record<ClusterState, string> = {
   timedOut: 'TimeOut',
   ignored: 'Skip',
   skipped: 'Skip',
+  pinned: 'Skip',
+  unchanged: 'Succeeded',
 };
 
 /** A cluster is judged by the plugin of its wave's placement, or else of the placement that selects it now. */
@@ -27,6 +29,7 @@ export function placementOf({ run }: Cursor, entry: ClusterEntry): string {
 function listOf({ run }: Cursor, entry: ClusterEntry): Exclude<keyof RolloutResult, 'placementTotalClusters'> {
   if (hasLeft(entry)) return 'removed';
   if (entry.state === 'timedOut') return 'timedOut';
+  if (entry.carriedOver) return 'applied';
   return entry.assignment?.confirmed && entry.assignment.revision === run?.revision ? 'applied' : 'toRollout';
 }
 

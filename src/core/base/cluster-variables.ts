@@ -1,5 +1,5 @@
-import { clip } from '../base/prose.ts';
 import type { ClusterFacts } from '../model/observation.ts';
+import { clip } from './prose.ts';
 
 export interface ClusterValues extends Pick<ClusterFacts, 'labels' | 'claims'> {
   name: string;

@@ -1,0 +1,45 @@
+import { groupBy } from '../../base/group-by.ts';
+import { formatTime, someNames } from '../../base/prose.ts';
+import type { Member } from '../../model/cluster-entry.ts';
+import type { Hold } from '../../model/hold.ts';
+import type { Group, Run } from '../../model/run.ts';
+import { placementOfGroup } from '../../model/run.ts';
+import { runRules } from '../../waves/run-waves.ts';
+import { isMandatory, resolveAmount } from '../../waves/strategy.ts';
+
+/** Says how long this many clusters of a wave take once they may start, if each is healthy at once. */
+export type TimeToPass = (clusters: number) => number;
+
+export function timeToPass(run: Run, group: Group, members: readonly Member[]): TimeToPass {
+  return (clusters) => {
+    const placement = placementOfGroup(run, group);
+    if (!placement) return 0;
+    const rules = runRules(run, placement);
+    const limited = rules.type === 'Progressive' && !isMandatory(rules, group);
+    const changing = members.filter(([, { state }]) => state !== 'unchanged' && state !== 'pinned').length;
+    const limit = (limited && resolveAmount(rules.maxConcurrency ?? 0, changing)) || clusters;
+    return Math.ceil(clusters / limit) * rules.soakMs;
+  };
+}
+
+/** Sums up the clusters that wait for a window in their own time, which may be in dozens of zones, as one hold. */
+export function nextOpening(closed: readonly { hold: Hold; names: string[] }[], timeFor?: TimeToPass): Hold[] {
+  const opensAt = ({ hold }: { hold: Hold }): number => hold.until ?? 0;
+  const sorted = closed.toSorted((a, b) => opensAt(a) - opensAt(b) || (a.hold.reason < b.hold.reason ? -1 : 1));
+  const [first] = sorted;
+  if (!first) return [];
+  // Zones that share an offset open together.
+  const openings = [...groupBy(sorted, opensAt)].map(([at, alike]) => ({
+    at,
+    names: alike.flatMap(({ names }) => names),
+  }));
+  const [next, ...later] = openings;
+  const more = later.reduce((total, { names }) => total + names.length, 0);
+  const end = timeFor && Math.max(...openings.map(({ at, names }) => at + timeFor(names.length)));
+  const sentences = [
+    `${first.hold.reason} That holds ${someNames(next?.names ?? [], 3)}.`,
+    more > 0 && `Later windows hold ${more} more.`,
+    end && `The wave should end around ${formatTime(end)}.`,
+  ];
+  return [{ ...first.hold, reason: sentences.filter(Boolean).join(' ') }];
+}

@@ -1,0 +1,49 @@
+import type { Cursor } from '../../model/cursor.ts';
+import type { Candidate, Desired } from '../../model/desired.ts';
+import type { Hold, Notice } from '../../model/hold.ts';
+import type { Run } from '../../model/run.ts';
+import type { Upstream } from '../../promotion/proof.ts';
+import { proofOf, unprovenChanges } from '../../promotion/proof.ts';
+import type { Draft } from '../draft.ts';
+
+function whereItStands(candidate: Candidate | undefined, upstream: Upstream | undefined): string {
+  if (!candidate) return 'Its files have a problem at this commit, so fix that first.';
+  const record = upstream?.history.find(({ hash }) => hash === candidate.upstream);
+  if (!record) return 'It has not run this commit.';
+  if (record.outcome === 'halted' || record.outcome === 'rolledBack')
+    return `Its run ${record.run} was stopped, so retry that or merge a fix.`;
+  if (record.outcome === 'superseded')
+    return `Its run ${record.run} was superseded, so a later commit will take the place of this one.`;
+  return `Its run ${record.run} is trying it.`;
+}
+
+/** Says of each merge that has yet to be promoted what it waits for. */
+export function awaitProofs({ cursor, input }: Draft): Notice[] {
+  const { desired, upstream } = input;
+  const notices = (desired ? unprovenChanges(cursor, desired) : []).map((change): Notice => {
+    const candidate = desired?.candidates?.findLast((each) => each.change.commit === change.commit);
+    const reason = `Waiting until commit ${change.commit.slice(0, 7)} has passed in ${desired?.spec.promoteFrom}.`;
+    return { kind: 'promotion', change, reason: `${reason} ${whereItStands(candidate, upstream)}` };
+  });
+  cursor.awaitsProofAt = notices.length > 0 ? (upstream?.mark ?? '') : undefined;
+  return notices;
+}
+
+/** A request that a recovery has made counts as proven once any commit with its revision is. */
+export function noteLateProof({ cursor, input }: Draft, { spec, candidates = [] }: Desired): void {
+  const { requested, stable } = cursor;
+  if (!requested?.unproven) return;
+  const proof = candidates
+    .flatMap((each) => (each.revision === requested.revision && proofOf(each, input.upstream)) || [])
+    .at(-1);
+  if (proof || !spec.promoteFrom || requested.revision === stable)
+    cursor.requested = { ...requested, unproven: undefined, proof };
+}
+
+export function unprovenHold({ requested, spec }: Cursor, run: Run): Hold | undefined {
+  if (!requested?.unproven || requested.revision !== run.revision) return undefined;
+  return {
+    cause: 'promotion',
+    reason: `Waiting until commit ${run.change.commit.slice(0, 7)} has passed in ${spec.promoteFrom}.`,
+  };
+}

@@ -1,0 +1,100 @@
+import type { ClusterValues } from '../base/cluster-variables.ts';
+import { groupBy } from '../base/group-by.ts';
+import { plural, someNames } from '../base/prose.ts';
+import type { OwnedObjects, Problem, RepoIndex } from '../model/desired.ts';
+import { pinProblems } from '../pins/faults.ts';
+import { clustersPinned, describePin, pinnedRevision } from '../pins/pins.ts';
+import { ownedObjects } from '../works/owned-objects.ts';
+import type { RolloutChange } from './rollout-change.ts';
+import { changeOf, selectedClusters, startsRun } from './rollout-change.ts';
+
+/** What a merge does to each of the clusters that the Placements select today. */
+export interface Reach {
+  changed: string[];
+  unchanged: string[];
+  pinned: string[];
+  /** These are among the `unchanged`, but are failing, so a run judges them as if they had changed. */
+  failing: string[];
+}
+
+export function unpinnedClusters({ after, fleet, now }: RolloutChange): ClusterValues[] {
+  const selected = selectedClusters(fleet);
+  const pinned =
+    fleet &&
+    clustersPinned(
+      after.spec.pins,
+      fleet,
+      selected.map(({ name }) => name),
+      now,
+    );
+  return selected.filter(({ name }) => !pinned?.has(name));
+}
+
+export function reachOf(change: RolloutChange): Reach | undefined {
+  const { before, after, fleet, withSpec, view, now } = change;
+  const kind = changeOf(change);
+  if (!fleet || kind === 'removed' || (kind !== 'pins' && !startsRun(kind))) return undefined;
+  const names = selectedClusters(fleet).map(({ name }) => name);
+  const [pinnedBefore, pinned] = [before, after].map((side) => clustersPinned(side?.spec.pins, fleet, names, now));
+  const reach: Reach = { changed: [], unchanged: [], pinned: [], failing: [] };
+  for (const name of names) {
+    const pin = pinned?.get(name);
+    const released = kind === 'pins' ? pinnedBefore?.has(name) && view?.stable : after.revision;
+    const wanted = pin ? pinnedRevision(pin, view?.history ?? []) : released;
+    if (wanted && !withSpec.get(wanted)?.has(name)) reach.changed.push(name);
+    else reach[pin ? 'pinned' : 'unchanged'].push(name);
+  }
+  const failing = reach.unchanged.filter((name) => fleet.deliveries.get(name)?.health.state === 'failed');
+  return names.length > 0 ? { ...reach, failing } : undefined;
+}
+
+export function reachNotes({ after, fleet, now }: RolloutChange, reach: Reach | undefined): string[] {
+  const { changed = [], unchanged = [], failing = [] } = reach ?? {};
+  const pinned = fleet
+    ? [
+        ...clustersPinned(
+          after.spec.pins,
+          fleet,
+          selectedClusters(fleet).map(({ name }) => name),
+          now,
+        ),
+      ]
+    : [];
+  const which = changed.length > 0 ? `It changes ${someNames(changed)}.` : 'It changes no cluster.';
+  return [
+    ...(unchanged.length > 0
+      ? [
+          `${which} No gate, window or soak applies to the ${plural(unchanged.length, 'cluster')} that it leaves as they are.`,
+        ]
+      : []),
+    ...(failing.length > 0 ? [`Unchanged but failing, so the run still judges them: ${someNames(failing)}.`] : []),
+    ...[...groupBy(pinned, ([, pin]) => pin)].map(
+      ([pin, alike]) => `${someNames(alike.map(([name]) => name))}: ${describePin(pin)}`,
+    ),
+  ];
+}
+
+/** The engine makes the same checks after the merge, and holds the rollout if one fails. */
+export function wrongPins(
+  { after, fleet, view, pinned, editedPlacements, now }: RolloutChange,
+  rollouts: RepoIndex['rollouts'],
+): Problem[] {
+  const isKnown = fleet && editedPlacements.length === 0 && [...fleet.placements.values()].every(({ ready }) => ready);
+  const members = [
+    ...selectedClusters(fleet).map(({ name }) => name),
+    ...(view?.pins ?? []).flatMap(({ clusters }) => clusters),
+  ];
+  const objectsOf = (hash: string): OwnedObjects | undefined => {
+    const revision = pinned.find((each) => each.hash === hash);
+    return revision && ownedObjects(revision);
+  };
+  const facts = {
+    spec: after.spec,
+    now,
+    rollouts,
+    history: view?.history,
+    fleet: isKnown ? { view: fleet, members } : undefined,
+    objectsOf,
+  };
+  return after.revision === null ? [] : pinProblems(facts, after);
+}
