@@ -1,15 +1,19 @@
 import type { RolloutKey } from '../core/model/spec.ts';
 import { isRolloutName } from '../pipeline/commands/parse.ts';
+import { type ActingOptions, personOf, signInAs } from './acting.ts';
 import { apiConnection, type Connection } from './connection.ts';
 import { CliFailure } from './failure.ts';
 
-export interface ConnectionOptions {
+export interface ConnectionOptions extends ActingOptions {
   url?: string;
   table?: string;
 }
 
-export async function connect({ url, table }: ConnectionOptions): Promise<Connection> {
-  if (table === undefined) return apiConnection(url);
+export async function connect(options: ConnectionOptions): Promise<Connection> {
+  const { url, table } = options;
+  const person = personOf(options);
+  if (table === undefined) return apiConnection(url, person && (await signInAs(url, person)));
+  if (person) throw new CliFailure('--as works only with "rollwave dev", and not with --table.', 2);
   if (url !== undefined) throw new CliFailure('Give --url or --table, not both.', 2);
   return (await import('./table-connection.ts')).tableConnection(table);
 }

@@ -59,20 +59,24 @@ function objectFrom(text: string): Record<string, unknown> {
   }
 }
 
-export function apiConnection(
-  url: string | undefined,
-): Connection & { diff(rollout: RolloutKey, from: string, to: string): Promise<DiffResponse> } {
+/** `requiredField` tells an answer of Rollwave from that of whatever else may listen there. */
+export type ApiCall = <T>(path: string, requiredField: keyof T & string, body?: object) => Promise<T>;
+
+/** The server has no such route or object, or wants a sign-in. */
+export class NotServed extends CliFailure {}
+
+/** Calls the routes under `prefix`. `credentials` are headers that take the place of the user's token. */
+export function apiCaller(url: string | undefined, prefix: string, credentials?: Record<string, string>): ApiCall {
   const given = url ?? (process.env.ROLLWAVE_URL || undefined);
   const base = baseUrl(given ?? DEV_URL);
   // Any program of any user may listen at the default address, and `dev` needs no token.
-  const credentials = given === undefined ? {} : credentialsFor(base, process.env);
-  const headers = { ...credentials, 'content-type': 'application/json' };
+  const signIn = credentials ?? (given === undefined ? {} : credentialsFor(base, process.env));
+  const headers = { ...signIn, 'content-type': 'application/json' };
 
-  /** `requiredField` tells an answer of Rollwave from that of whatever else may listen there. */
-  async function call<T>(path: string, requiredField: keyof T & string, body?: object): Promise<T> {
+  return async <T>(path: string, requiredField: keyof T & string, body?: object): Promise<T> => {
     const init: RequestInit = { headers, redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) };
     const { status, text } = await fetch(
-      new URL(`api/rollouts${path}`, base),
+      new URL(prefix + path, base),
       body ? { ...init, method: 'POST', body: JSON.stringify(body) } : init,
     )
       .then(async (response) => ({ status: response.status, text: await response.text() }))
@@ -83,9 +87,16 @@ export function apiConnection(
       typeof answer.error === 'string'
         ? plainText(answer.error)
         : `${base.href} answered ${status}, and not as Rollwave does. Check --url or ROLLWAVE_URL.`;
+    if (status === 401 || status === 404) throw new NotServed(message);
     throw status >= 500 || status === 429 ? new Unavailable(message) : new CliFailure(message, status === 400 ? 2 : 1);
-  }
+  };
+}
 
+export function apiConnection(
+  url: string | undefined,
+  credentials?: Record<string, string>,
+): Connection & { diff(rollout: RolloutKey, from: string, to: string): Promise<DiffResponse> } {
+  const call = apiCaller(url, 'api/rollouts', credentials);
   return {
     list: () => call('', 'rollouts'),
     view: (rollout) => call(`/${rollout}`, 'history'),

@@ -10,6 +10,7 @@ import { unclearWord, type Wording } from '../pipeline/commands/unclear-words.ts
 import { messageOf } from '../ports/system.ts';
 import { systemClock as clock } from '../ports/system-clock.ts';
 import { plainText } from '../report/text.ts';
+import { howToApprove } from './acting.ts';
 import { type ConnectionOptions, chooseRollout, connect } from './connect.ts';
 import { type Connection, Unavailable } from './connection.ts';
 import { CliFailure } from './failure.ts';
@@ -140,8 +141,9 @@ export async function control(action: Action, words: string[], options: ControlO
         `No answer in ${options.timeout} s. The command still stands: see "rollwave history ${rollout}".`,
       );
     }
-    if (!event.command?.accepted) throw new Error(`Refused. ${event.message}`);
-    return event.message;
+    if (event.command?.accepted) return event.message;
+    const hint = howToApprove(event);
+    throw new Error(`Refused. ${event.message}${hint ? ` ${hint}` : ''}`);
   }
 
   if (options.table !== undefined) console.error('Rollwave reads commands from the table within a minute.');

@@ -47,3 +47,5 @@ export function keyValue(text: string, earlier: Record<string, string> = {}): Re
   if (at < 1) throw new InvalidArgumentError('Write it as KEY=VALUE.');
   return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
 }
+
+export const repeatable = (text: string, earlier: string[] = []): string[] => [...earlier, text];

@@ -5,12 +5,23 @@ import { LIMITS } from '../core/base/limits.ts';
 import { ACTIONS, type Action } from '../core/model/command.ts';
 import { messageOf } from '../ports/system.ts';
 import { DEFAULT_TUNING } from '../ports/tuning.ts';
+import type { CommentOptions } from './comment.ts';
 import type { ControlOptions } from './control.ts';
 import type { DevOptions } from './dev.ts';
 import type { DoctorOptions } from './doctor.ts';
 import { CliFailure } from './failure.ts';
 import type { ConfigOptions, RenderOptions } from './offline.ts';
-import { between, DEV_URL, duration, featureGates, keyValue, namespace, port, wholeNumber } from './options.ts';
+import {
+  between,
+  DEV_URL,
+  duration,
+  featureGates,
+  keyValue,
+  namespace,
+  port,
+  repeatable,
+  wholeNumber,
+} from './options.ts';
 import type { PlanOptions } from './plan.ts';
 import type { ReadOptions } from './read.ts';
 import type { RecoverOptions } from './recover.ts';
@@ -63,6 +74,13 @@ function readsConfig(command: Command): Command {
     .option(...JSON_OUTPUT);
 }
 
+function actsAsSomeone(command: Command): Command {
+  return command
+    .option('--as <login>', 'under "rollwave dev", act as this GitHub user, who has write access')
+    .option('--team <org/team>', 'a team that this user is in; repeatable', repeatable)
+    .option('--read-only', 'this user has no write access');
+}
+
 function addConfigCommands(add: Add): void {
   add('init', 'rollwave init fleet-config')
     .description('Start a config repo with one rollout. No file is overwritten')
@@ -113,7 +131,11 @@ function addSandboxCommands(add: Add): void {
     .description('Run the whole pipeline on loopback. A commit on the current branch of --repo counts as a merge')
     .requiredOption('--repo <DIR>', 'a local git repository')
     .option('--kubeconfig <FILE>', 'use this hub; without it, a hub and 30 clusters are simulated')
-    .addOption(new Option('--fleet <FILE>', 'the ManagedClusters to simulate instead').conflicts('kubeconfig'))
+    .addOption(
+      new Option('--fleet <FILE>', 'the ManagedClusters to simulate instead; edits take effect').conflicts(
+        'kubeconfig',
+      ),
+    )
     .option('--port <N>', 'the port to listen on; 0 takes a free one', port, Number(new URL(DEV_URL).port))
     .option('--state <DIR>', 'keep state here, so that it survives a restart or a kill')
     .option('--root <FOLDER>', 'the folder of the repository that holds the rollouts', DEFAULT_TUNING.root)
@@ -127,6 +149,14 @@ function addSandboxCommands(add: Add): void {
     .option('--extensions <FILE>', 'the plugins, Prometheus servers and chart hosts that rollouts may name')
     .option('--recover', 'first rebuild the state from the works on the hub')
     .action(async (options: DevOptions) => (await import('./dev.ts')).dev(options));
+
+  actsAsSomeone(add('comment', 'rollwave comment "/rollwave approve europe" --as alice --team acme/release'))
+    .description('Under "rollwave dev", comment on a merged pull request, and print what Rollwave replies')
+    .argument('<TEXT...>', 'the comment')
+    .option('--pr <n>', "the pull request (default: that of the branch's last commit)", wholeNumber)
+    .option(...API_URL)
+    .option('--timeout <seconds>', 'how long to wait for the reply', wholeNumber, 90)
+    .action(async (words: string[], options: CommentOptions) => (await import('./comment.ts')).comment(words, options));
 
   add('demo', 'rollwave demo')
     .description('Merge pull requests in an example repo, and watch them roll out to a simulated fleet')
@@ -173,6 +203,7 @@ function addControlCommands(add: Add): void {
       .action(async (words: string[], options: ControlOptions) =>
         (await import('./control.ts')).control(action, words, options),
       );
+    actsAsSomeone(command);
     if (action === 'approve')
       command.option('--all-upgrades', 'in every rollout, the gate that an upgrade of Rollwave raised, and no other');
     if (action === 'pause' || action === 'resume') command.option('--all', 'every rollout');
@@ -191,7 +222,7 @@ function addControlCommands(add: Add): void {
     .option(...CHART_HOSTS)
     .action(async (name: Name, options: UndoOptions) => (await import('./undo.ts')).undo(name, options));
 
-  add('adopt', 'rollwave adopt apps/storefront')
+  actsAsSomeone(add('adopt', 'rollwave adopt apps/storefront'))
     .description('Take over from a live ManifestWorkReplicaSet with the same name and content as a merged rollout')
     .argument(...ROLLOUT)
     .option(...API_URL)

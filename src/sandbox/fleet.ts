@@ -1,12 +1,25 @@
-import { readFile } from 'node:fs/promises';
-import { parseAllDocuments } from 'yaml';
-import { z } from 'zod';
-import { clusterSpecSchema } from '../hub/capi/cluster-record.ts';
-import { messageOf } from '../ports/system.ts';
+import type { JsonObject } from '../core/base/json.ts';
+import type { Failure } from './failures.ts';
 import type { SimulatedClass, SimulatedCluster } from './hub/cluster-api.ts';
+import type { ClusterSets } from './hub/cluster-sets.ts';
+import type { SimulatedStatus } from './hub/object-status.ts';
+
+export interface FleetMember {
+  name: string;
+  labels: Record<string, string>;
+  annotations?: Record<string, string>;
+  claims?: Record<string, string>;
+  /** These two hold the rest of the ManagedCluster, such as its taints and its version. */
+  spec?: JsonObject;
+  status?: JsonObject;
+  offline?: boolean;
+  fail?: Failure;
+}
 
 export interface Fleet {
-  managed: { name: string; labels: Record<string, string>; claims?: Record<string, string> }[];
+  managed: FleetMember[];
+  sets?: ClusterSets;
+  statuses?: SimulatedStatus[];
   classes: SimulatedClass[];
   clusters: SimulatedCluster[];
 }
@@ -46,64 +59,3 @@ export const DEFAULT_FLEET: Fleet = {
     { namespace: 'clusters', name: 'legacy', labels: { env: 'production' } },
   ],
 };
-
-const metadata = z.object({
-  name: z.string(),
-  namespace: z.string().default('default'),
-  labels: z.record(z.string(), z.string()).default({}),
-});
-const template = z.object({ kind: z.string() }).optional();
-const objectSchema = z.discriminatedUnion('kind', [
-  z.object({
-    kind: z.literal('ManagedCluster'),
-    metadata,
-    status: z.object({ clusterClaims: z.array(z.object({ name: z.string(), value: z.string() })).nullish() }).nullish(),
-  }),
-  z.object({ kind: z.literal('Cluster'), metadata, spec: clusterSpecSchema.prefault({}) }),
-  z.object({
-    kind: z.literal('ClusterClass'),
-    metadata,
-    spec: z.object({ infrastructure: z.object({ templateRef: template, ref: template }).prefault({}) }).prefault({}),
-  }),
-]);
-const list = z.object({ items: z.array(z.unknown()) });
-
-function fleetOf(objects: readonly z.infer<typeof objectSchema>[]): Fleet {
-  return {
-    managed: objects
-      .filter((object) => object.kind === 'ManagedCluster')
-      .map(({ metadata: { name, labels }, status }) => ({
-        name,
-        labels,
-        claims: Object.fromEntries((status?.clusterClaims ?? []).map(({ name, value }) => [name, value])),
-      })),
-    classes: objects
-      .filter((object) => object.kind === 'ClusterClass')
-      .map(({ metadata: { namespace, name }, spec: { infrastructure } }) => ({
-        namespace,
-        name,
-        infrastructure: (infrastructure.templateRef ?? infrastructure.ref)?.kind,
-      })),
-    clusters: objects
-      .filter((object) => object.kind === 'Cluster')
-      .map(({ metadata, spec }) => ({ ...metadata, classRef: spec.topology, paused: spec.paused })),
-  };
-}
-
-/** Reads ManagedClusters, Clusters and ClusterClasses, as `kubectl get -o yaml` prints them or as separate documents. */
-export async function readFleet(file: string): Promise<Fleet> {
-  try {
-    const documents = parseAllDocuments(await readFile(file, 'utf8')).map((document): unknown => {
-      if (document.errors[0]) throw document.errors[0];
-      return document.toJS();
-    });
-    const objects = documents.flatMap((document) => list.safeParse(document).data?.items ?? [document ?? []].flat());
-    const parsed = z.array(objectSchema).min(1).safeParse(objects);
-    if (!parsed.success) throw new Error(z.prettifyError(parsed.error));
-    return fleetOf(parsed.data);
-  } catch (error) {
-    const fix =
-      'Give a file of ManagedClusters, as "kubectl get managedclusters -o yaml" prints them. It may also hold Clusters and ClusterClasses.';
-    throw new Error(`Cannot read the fleet in ${file}: ${messageOf(error)}\n${fix}`);
-  }
-}

@@ -21,6 +21,8 @@ import { DEFAULT_FLEET, type Fleet } from './fleet.ts';
 import { type SandboxGitHub, type SandboxGitHubOptions, startSandboxGitHub } from './github/github.ts';
 import type { SandboxHub } from './hub/sandbox-hub.ts';
 import { createMemoryTable } from './memory-table.ts';
+import { rehearsalRoutes } from './rehearsal-routes.ts';
+import { Replies } from './replies.ts';
 
 /** A process that ticks every second and pays for no invocation can afford to look more often. */
 const LOCAL_TUNING: Partial<Tuning> = {
@@ -57,6 +59,8 @@ export interface SandboxOptions {
   programPath?: string;
   /** Rebuild from the hub whatever the table lacks, before anything runs. */
   recover?: boolean;
+  /** Each commit on the branch counts as a merged pull request, so that it can take comments. */
+  commitsArePullRequests?: boolean;
   onGitHubRequest?: SandboxGitHubOptions['onRequest'];
 }
 
@@ -65,6 +69,8 @@ export interface Sandbox {
   ports: Omit<Ports, 'dispatcher'>;
   github: SandboxGitHub;
   hub?: SandboxHub;
+  /** This is set if the hub is simulated. */
+  setFleet?(fleet: Fleet): void;
   close(): Promise<void>;
 }
 
@@ -81,7 +87,7 @@ async function openTable({ dynamo, stateDir }: SandboxOptions, closers: Closer[]
 }
 
 async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omit<Sandbox, 'close'>> {
-  const { repoDir, log, stateDir, kubeconfigFile } = options;
+  const { repoDir, log, stateDir, kubeconfigFile, commitsArePullRequests } = options;
   const keep = async <T extends { close: Closer }>(starting: Promise<T> | T): Promise<T> => {
     const started = await starting;
     closers.push(() => started.close());
@@ -92,7 +98,13 @@ async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omi
   // The table comes first, because it locks the state folder.
   const table = await openTable(options, closers);
   const site = await keep(
-    startSandboxGitHub({ repoDir, clock, stateFile: stateFile('github.json'), onRequest: options.onGitHubRequest }),
+    startSandboxGitHub({
+      repoDir,
+      clock,
+      stateFile: stateFile('github.json'),
+      onRequest: options.onGitHubRequest,
+      commitsArePullRequests,
+    }),
   );
   const { fleet = DEFAULT_FLEET, agentDelayMs } = options;
   const simulated = kubeconfigFile
@@ -103,6 +115,7 @@ async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omi
           fleet,
           agentDelayMs,
           stateFile: stateFile('hub.json'),
+          warn: (message) => log.warn(message),
         }),
       );
   const transport = await keep(
@@ -113,7 +126,8 @@ async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omi
   const auth = options.auth === 'token' ? { token: site.token } : site.app;
   const { registry = { plugins: [], prometheus: [] } } = options;
   const tuning = { ...DEFAULT_TUNING, ...LOCAL_TUNING, registered: registeredNames(registry), ...options.tuning };
-  const store = createStore({ table, clock, newId: randomUUID, soleProcess: true });
+  const replies = new Replies(createStore({ table, clock, newId: randomUUID, soleProcess: true }), site);
+  const { store } = replies;
   const ports = {
     store,
     hub: createHub({ transport, clock, log }),
@@ -144,6 +158,8 @@ async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omi
     access: 'loopback',
     ready: () => ready,
   });
+  // The API's own guard, which turns other sites away, covers everything under /api.
+  api.route('/api/dev', rehearsalRoutes(site, replies));
   const { url } = await keep(listen(api, { host: '127.0.0.1', port: options.port }));
   tuning.publicUrl = url;
   site.deliverTo(`${url}/webhook`, secret);
@@ -153,7 +169,7 @@ async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omi
   closers.push(() => runner.stop());
   runner.start();
   ready = true;
-  return { url, ports, github: site, hub: simulated?.hub };
+  return { url, ports, github: site, hub: simulated?.hub, setFleet: simulated?.setFleet };
 }
 
 /** Runs the whole pipeline in one process. GitHub, the table and, unless one is given, the hub are stand-ins. */

@@ -1,33 +1,58 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import type { Clock } from '../ports/system.ts';
+import { behaviourOf } from './failures.ts';
 import type { Fleet } from './fleet.ts';
+import type { AgentBehaviour } from './hub/agents.ts';
+import { NO_CLUSTER_SETS } from './hub/cluster-sets.ts';
 import type { DelayMs } from './hub/delays.ts';
-import type { Kind } from './hub/objects.ts';
+import type { Kind, StoredObject } from './hub/objects.ts';
 import { SandboxHub } from './hub/sandbox-hub.ts';
+import { keyOf } from './hub/store.ts';
 
 const SNAPSHOT_DELAY_MS = 100;
 
 export interface SimulatedHub {
   hub: SandboxHub;
   kubeconfig: string;
+  /** Makes the hub and its agents follow a changed fleet at once, also for the works that are already applied. */
+  setFleet(fleet: Fleet): void;
   close(): Promise<void>;
 }
 
-/** A restored hub loses the clusters that the fleet no longer has. Its Cluster API clusters keep the class they reached. */
-function populate(hub: SandboxHub, { managed, classes, clusters }: Fleet): void {
-  const prune = (kind: Kind, wanted: { namespace?: string; name: string }[]): void => {
-    for (const { namespace, name } of hub.list(kind).map(({ metadata }) => metadata))
-      if (!wanted.some((each) => each.namespace === namespace && each.name === name)) hub.delete(kind, namespace, name);
+/**
+ * A restored hub loses the clusters that the fleet no longer has. A Cluster API cluster keeps the class that it has
+ * reached, unless the fleet gives it another than it did `before`.
+ */
+function populate(hub: SandboxHub, fleet: Fleet, before: Fleet): void {
+  const { managed, classes, clusters, sets = NO_CLUSTER_SETS, statuses = [] } = fleet;
+  const key = ({ namespace, name }: { namespace?: string; name: string }): string => keyOf(namespace, name);
+  const unwanted = (kind: Kind, wanted: { namespace?: string; name: string }[]): StoredObject[] => {
+    const keys = new Set(wanted.map(key));
+    return hub.list(kind).filter(({ metadata }) => !keys.has(key(metadata)));
   };
-  prune('ManagedCluster', managed);
-  prune('Cluster', clusters);
-  prune('ClusterClass', classes);
-  for (const { name, labels, claims = {} } of managed) {
-    hub.addCluster(name, labels);
-    hub.setClaims(name, claims);
+  const earlier = new Map(before.clusters.map((each) => [key(each), each.classRef]));
+  const unmoved = clusters.filter((each) => isDeepStrictEqual(each.classRef, earlier.get(key(each))));
+  // A read makes the hub schedule, so all reads come first: no decision shows half of an edit.
+  const gone = [unwanted('ManagedCluster', managed), unwanted('Cluster', unmoved), unwanted('ClusterClass', classes)];
+  for (const { kind, metadata } of gone.flat()) hub.delete(kind, metadata.namespace, metadata.name);
+  for (const { name, labels, annotations, claims = {}, spec, status, offline = false } of managed) {
+    const clusterClaims = Object.entries(claims).map(([claim, value]) => ({ name: claim, value }));
+    const metadata = { name, labels, annotations };
+    hub.putCluster({ kind: 'ManagedCluster', metadata, spec, status: { ...status, clusterClaims } }, offline);
   }
+  hub.setClusterSets(sets);
+  hub.setStatuses(statuses);
   for (const each of classes) hub.clusterApi.addClass(each);
   for (const each of clusters) hub.clusterApi.addCluster(each);
+}
+
+function behaviourIn({ managed, statuses = [] }: Fleet): AgentBehaviour {
+  const members = new Map(managed.map((member) => [member.name, member]));
+  return (cluster, work) => {
+    const { offline, fail } = members.get(cluster) ?? {};
+    return offline ? 'silent' : behaviourOf(work, fail, statuses);
+  };
 }
 
 /** With `stateFile`, the hub keeps a snapshot there and starts from it. */
@@ -36,11 +61,20 @@ export async function startSimulatedHub(options: {
   fleet: Fleet;
   agentDelayMs?: DelayMs;
   stateFile?: string;
+  warn?: (message: string) => void;
 }): Promise<SimulatedHub> {
-  const { clock, fleet, agentDelayMs, stateFile } = options;
+  const { clock, agentDelayMs, stateFile, warn } = options;
+  let { fleet } = options;
   const snapshot = stateFile && existsSync(stateFile) ? readFileSync(stateFile, 'utf8') : undefined;
-  const hub = new SandboxHub({ clock, agentDelayMs, snapshot });
-  populate(hub, fleet);
+  const { statuses = [] } = fleet;
+  const hub = new SandboxHub({ clock, agentDelayMs, snapshot, statuses, warn, behaviour: behaviourIn(fleet) });
+  const setFleet = (next: Fleet): void => {
+    hub.behaviour = behaviourIn(next);
+    populate(hub, next, fleet);
+    fleet = next;
+    hub.reevaluate();
+  };
+  setFleet(fleet);
 
   // After a kill the snapshot may be older than the table. That does no harm: the missing writes are made again.
   let timer: NodeJS.Timeout | undefined;
@@ -58,6 +92,7 @@ export async function startSimulatedHub(options: {
   return {
     hub,
     kubeconfig: server.kubeconfig,
+    setFleet,
     async close(): Promise<void> {
       hub.close();
       await server.close();

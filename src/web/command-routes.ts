@@ -26,7 +26,7 @@ export function commandRoutes(options: ApiOptions): Hono<SignedIn> {
   const { store, people } = options;
 
   async function actorOf(login: string | undefined, summary: RolloutSummary): Promise<Actor> {
-    if (login === undefined) return { login: 'local', via: 'cli', canWrite: true, teams: [] };
+    if (login === undefined) return { login: 'local', via: 'cli', canWrite: true, teams: summary.approverTeams };
     const { canWrite, teams } = await people.access(login, summary.approverTeams);
     const actor: Actor = { login, via: 'cli', canWrite, teams };
     if (mayCommand(actor, canWrite ? undefined : (await store.readRollout(summary.rollout))?.cursor)) return actor;

@@ -6,6 +6,7 @@ import { parseFile } from '../../src/config/yaml/documents.ts';
 import { parseExtensions } from '../../src/plugins/registry.ts';
 import type { RenderTools } from '../../src/ports/renderer.ts';
 import { exampleFiles } from '../../src/sandbox/example.ts';
+import { parseFleet } from '../../src/sandbox/fleet-file/read.ts';
 import { lines, load } from '../config/repo.ts';
 
 const HOME = join(import.meta.dirname, '../..');
@@ -37,6 +38,7 @@ function merge(base, added) {
  *   # rollouts/PATH          a whole file of the config repo
  *   # Add to rollouts/PATH   fields to merge into that file
  *   # extensions.yaml        the operator's plugins and Prometheus servers
+ *   # fleet.yaml             the clusters that `dev` simulates
  *   apiVersion: rbac...      a role for the hub, which is read as any manifest is
  */
 async function problemsOf(example, repo, tools) {
@@ -44,6 +46,7 @@ async function problemsOf(example, repo, tools) {
     parseExtensions(example);
     return [];
   }
+  if (example.startsWith('# fleet.yaml\n')) return lines(parseFleet('fleet.yaml', Buffer.from(example)));
   if (example.startsWith('apiVersion: rbac.authorization.k8s.io/'))
     return lines(await load({ ...(await exampleFiles('starter')), 'rollouts/hello/manifests/role.yaml': example }));
 

@@ -9,7 +9,7 @@ import { createHub } from '../../src/hub/hub.ts';
 import { JSON_PATCH, pathOf } from '../../src/hub/kube/objects.ts';
 import type { HubRequest, HubResponse } from '../../src/hub/kube/transport.ts';
 import { PLACEMENTS } from '../../src/hub/works/resources.ts';
-import { readFleet } from '../../src/sandbox/fleet.ts';
+import { readFleet } from '../../src/sandbox/fleet-file/read.ts';
 import type { SimulatedCluster } from '../../src/sandbox/hub/cluster-api.ts';
 import { RESOURCES } from '../../src/sandbox/hub/objects.ts';
 import { SandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';

@@ -14,6 +14,7 @@ import {
   type AppPermission,
   type Env,
   found,
+  LOCAL_LOGIN,
   OWNER,
   type Permission,
   REPO,
@@ -132,7 +133,8 @@ export function createApp(site: Site, pulls: PullRequests): Hono<Env> {
     .get('/user', (c) => (c.var.login === APP_LOGIN ? refuse(403, NOT_FOR_APP) : c.json(userShape(c.var.login))))
     .get('/orgs/:org/teams/:team/memberships/:login', (c) => {
       const { org, team, login } = c.req.param();
-      return c.json({ role: 'member', state: found(site.memberships.get(`${org}/${team}/${login}`.toLowerCase())) });
+      const state = login === LOCAL_LOGIN ? 'active' : site.memberships.get(`${org}/${team}/${login}`.toLowerCase());
+      return c.json({ role: 'member', state: found(state) });
     })
     .get(REPO_PATH, (c) => c.json(repositoryShape(site)))
     .get(`${REPO_PATH}/collaborators/:login/permission`, (c) =>

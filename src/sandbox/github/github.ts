@@ -13,7 +13,7 @@ import { type Delivery, type Receiver, Webhooks } from './webhooks.ts';
 
 const OPERATOR = 'operator';
 
-export interface SandboxGitHubOptions extends Pick<Site, 'clock' | 'onRequest'> {
+export interface SandboxGitHubOptions extends Pick<Site, 'clock' | 'onRequest' | 'commitsArePullRequests'> {
   /** This is the top folder of a git repository, which need not have a commit yet. */
   repoDir: string;
   /** This file keeps checks, comments and pull requests across restarts. */
@@ -46,6 +46,10 @@ export interface SandboxGitHub extends Records, Pick<Site, 'branch' | 'faults' |
   setPublic(isPublic: boolean): void;
   /** `team` is `org/slug`. */
   setTeam(team: string, members: string[], invited?: string[]): void;
+  /** Puts the user into these teams, and into no other. */
+  setTeamsOf(login: string, teams: string[]): void;
+  /** Gives the number of the pull request that the branch's last commit came from, unless there is no commit. */
+  lastMerged(): Promise<number | undefined>;
   /** Gives the newest run of each name, as GitHub shows them on a commit. */
   latestChecks(commit: string): CheckRunRecord[];
   close(): Promise<void>;
@@ -70,6 +74,7 @@ export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise
     // Octokit shares token requests across a process by installation id, so two stand-ins must not have the same.
     installationId: Number(new URL(server.url).port),
     isPublic: false,
+    commitsArePullRequests: options.commitsArePullRequests,
     records,
     save: () => saveRecords(stateFile, records),
     faults: {},
@@ -129,6 +134,15 @@ export async function startSandboxGitHub(options: SandboxGitHubOptions): Promise
       for (const key of site.memberships.keys()) if (key.startsWith(keyOf(''))) site.memberships.delete(key);
       for (const login of invited) site.memberships.set(keyOf(login), 'pending');
       for (const login of members) site.memberships.set(keyOf(login), 'active');
+    },
+    setTeamsOf(login, teams) {
+      const end = `/${login}`.toLowerCase();
+      for (const key of site.memberships.keys()) if (key.endsWith(end)) site.memberships.delete(key);
+      for (const team of teams) site.memberships.set(team.toLowerCase() + end, 'active');
+    },
+    async lastMerged() {
+      const tip = await git.tip(branch);
+      return tip === undefined ? undefined : (await pulls.mergedAs(tip))?.number;
     },
     latestChecks: (commit) => latestByName(checkRuns.filter((run) => run.commit === commit)),
     async close() {

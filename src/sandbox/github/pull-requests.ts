@@ -2,7 +2,7 @@ import { refuse } from '../../web/failure.ts';
 import type { GitEdit } from './git-repo.ts';
 import type { CommentRecord, PullRequestRecord } from './records.ts';
 import { commentShape, pullRequestShape } from './shapes.ts';
-import type { Site } from './site.ts';
+import { LOCAL_LOGIN, type Site } from './site.ts';
 import type { Delivery, Webhooks } from './webhooks.ts';
 
 export interface NewPullRequest {
@@ -66,6 +66,27 @@ export class PullRequests {
     pull.state = 'closed';
     await Promise.all([this.#announce('closed', pull), this.#webhooks.announcePush()]);
     return commit;
+  }
+
+  /** Gives the pull request that a commit of the branch came from. If it has none, it gets one that is merged already. */
+  async mergedAs(id: string): Promise<PullRequestRecord | undefined> {
+    const { git, branch, records, clock } = this.#site;
+    const [commit, tip] = [await git.commit(id), await git.tip(branch)];
+    if (!commit || !tip || (id !== tip && (await git.mergeBase(tip, id)) !== id)) return undefined;
+    const { pullRequests } = records;
+    const known = pullRequests.find(({ merged }) => merged?.commit === id);
+    if (known) return known;
+    const [title = ''] = commit.message.split('\n');
+    const made = { title, body: '', author: commit.login ?? LOCAL_LOGIN, branch: `change-${id.slice(0, 7)}` };
+    const pull = pullRequests.find(({ head, state }) => state === 'open' && commit.parents.concat(id).includes(head));
+    const record: PullRequestRecord = {
+      ...(pull ?? { ...made, number: pullRequests.length + 1, head: id, base: commit.parents[0] }),
+      state: 'closed',
+      merged: { commit: id, at: clock.now() },
+    };
+    pullRequests[record.number - 1] = record;
+    this.#site.save();
+    return record;
   }
 
   comment(number: number, login: string, body: string): Announced<CommentRecord> {

@@ -39,6 +39,7 @@ export function pullRoutes(site: Site, pulls: PullRequests): Hono<Env> {
     })
     .get('/commits/:sha/pulls', async (c) => {
       const { id } = await knownCommit(site, c.req.param('sha'));
+      if (site.commitsArePullRequests) await pulls.mergedAs(id);
       const matches = records.pullRequests.filter(
         (pull) => (pull.merged?.commit === id && !site.faults.unlinkedMerges) || pull.head === id,
       );

@@ -9,6 +9,8 @@ export const OWNER = 'sandbox';
 export const REPO = 'config';
 export const APP_ID = 1;
 export const APP_LOGIN = 'rollwave[bot]';
+/** This is the user of `dev`, who is in every team. */
+export const LOCAL_LOGIN = 'local';
 
 export type Permission = 'admin' | 'maintain' | 'write' | 'triage' | 'read' | 'none';
 export type AppPermission = 'checks' | 'contents' | 'members' | 'pull_requests' | 'statuses';
@@ -50,6 +52,8 @@ export interface Site {
   clock: Pick<Clock, 'now'>;
   installationId: number;
   isPublic: boolean;
+  /** A commit that is made straight on the branch counts as a merged pull request. */
+  commitsArePullRequests?: boolean;
   records: Records;
   save(): void;
   faults: Faults;

@@ -1,14 +1,12 @@
-import { type ParseResult, parse } from '@marcbachmann/cel-js';
-import { LRUCache } from 'lru-cache';
-import { isJsonObject, type Json, type JsonObject, objectsAt, textAt } from '../../core/base/json.ts';
+import { type JsonObject, objectsAt, textAt } from '../../core/base/json.ts';
 import { guardOf } from '../../core/works/defaults/old-objects.ts';
 import { healthyStatus, REPORTED } from '../../core/works/health/status-schema.ts';
 import { CRD, configsFor, groupKind, identifyManifest, type ManifestId } from '../../core/works/manifest.ts';
 import { POLICY_GROUP } from '../../core/works/policies/template.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
 import { INSPECTED } from '../../core/works/transition/probe.ts';
-import { messageOf } from '../../ports/system.ts';
 import type { Cluster } from './cluster.ts';
+import { runRule } from './condition-rule.ts';
 import { encode, faultOf, timestamp } from './objects.ts';
 import type { Applied } from './work-agent.ts';
 
@@ -21,6 +19,8 @@ export const AGENT_FINALIZER = 'cluster.open-cluster-management.io/manifest-work
 export function defaultBehaviour(_cluster: string, work: { spec?: unknown }): Behaviour {
   return /"image":"[^"]*:[^"/]*bad[^"/]*"/.test(encode(work.spec)) ? 'degraded' : 'healthy';
 }
+
+export { runRule };
 
 export const REJECTION = 'the simulated cluster rejects it';
 
@@ -36,9 +36,11 @@ const condition = (type: string, holds: boolean, reason: string, message = ''): 
 export interface ApplyOutcome {
   cluster: Cluster;
   applied: readonly Applied[];
+  /** Controllers have given the objects their status, so every rule is run on it. */
+  controlled?: boolean;
 }
 
-/** No controller gives these kinds a status here, so their health is whatever the `Behaviour` says. */
+/** Unless the cluster is `controlled`, these kinds have no status, so their health is whatever the `Behaviour` says. */
 const hasSimulatedHealth = (id: ManifestId): boolean =>
   id.group === 'apps' || id.group === 'batch' || groupKind(id) === CRD;
 
@@ -46,15 +48,18 @@ function ruleConditions(
   spec: JsonObject,
   id: ManifestId,
   behaviour: Behaviour,
-  cluster: Cluster | undefined,
+  { cluster, controlled }: Partial<ApplyOutcome> = {},
 ): Condition[] {
   const rules = configsFor(spec, id).map((config) => objectsAt(config, 'conditionRules'));
   const object = cluster?.read(id);
-  return (rules.find(({ length }) => length > 0) ?? []).map((rule) => {
+  // The one condition that the agent knows well is Complete, which Rollwave refuses. For any other it reports nothing.
+  const run = (rules.find(({ length }) => length > 0) ?? []).filter(({ type }) => type !== 'WellKnownConditions');
+  return run.map((rule) => {
     const type = textAt(rule, 'condition');
     const guard = object && guardOf(rule);
     const old = guard && runRule({ celExpressions: [guard] }, object).holds;
-    const hasStatus = id.group === POLICY_GROUP ? behaviour === 'healthy' : cluster?.strict && !hasSimulatedHealth(id);
+    const hasStatus =
+      id.group === POLICY_GROUP ? behaviour === 'healthy' : controlled || (cluster?.strict && !hasSimulatedHealth(id));
     if (object && (old || type === INSPECTED || hasStatus)) {
       const { holds, reason, message } = runRule(rule, object);
       return condition(type, holds, reason, message);
@@ -101,7 +106,7 @@ export function agentStatus(
       resourceMeta: { ...(id ?? { ...guess, resource: '' }), version, ordinal },
       applied: condition('Applied', !error, error ? 'AppliedManifestFailed' : 'AppliedManifestComplete', error),
       available,
-      rules: id && available.status === 'True' ? ruleConditions(spec, id, behaviour, outcome?.cluster) : [],
+      rules: id && available.status === 'True' ? ruleConditions(spec, id, behaviour, outcome) : [],
     };
   });
   const aggregate = new Map<string, Condition>();
@@ -118,26 +123,4 @@ export function agentStatus(
       })),
     },
   };
-}
-
-const programs = new LRUCache<string, ParseResult>({ max: 200, memoMethod: (text: string) => parse(text) });
-
-/** The agent's whole numbers are CEL integers, which this library takes as bigints. */
-function asCel(value: Json | undefined): unknown {
-  if (Array.isArray(value)) return value.map(asCel);
-  if (!isJsonObject(value)) return Number.isInteger(value) ? BigInt(Number(value)) : value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, asCel(inner)]));
-}
-
-/** Runs one of a work's `conditionRules` on an object, as the agent does. */
-export function runRule(rule: JsonObject, found: JsonObject): { holds: boolean; reason: string; message: string } {
-  const object = asCel(found);
-  try {
-    const holds = [rule.celExpressions ?? []].flat().every((text) => programs.memo(String(text))({ object }) === true);
-    const said = textAt(rule, 'messageExpression');
-    const message = said && String(programs.memo(said)({ object, result: holds }));
-    return { holds, reason: 'ConditionRuleEvaluated', message };
-  } catch (error) {
-    return { holds: false, reason: 'ConditionRuleExpressionError', message: messageOf(error) };
-  }
 }

@@ -1,9 +1,11 @@
 import type { JsonObject } from '../../core/base/json.ts';
 import { POLICY_GROUP } from '../../core/works/policies/template.ts';
+import { manifestsOf } from '../../core/works/spec.ts';
 import type { Clock } from '../../ports/system.ts';
 import { AGENT_FINALIZER, agentStatus, type Behaviour, REJECTION } from './agent-status.ts';
 import { Cluster } from './cluster.ts';
 import type { Delays } from './delays.ts';
+import { objectStatus, type SimulatedStatus } from './object-status.ts';
 import type { StoredObject } from './objects.ts';
 import { PolicyController } from './policy-controller.ts';
 import type { ObjectStore } from './store.ts';
@@ -14,6 +16,8 @@ export type AgentBehaviour = (cluster: string, work: StoredObject) => Behaviour;
 const versionOf = ({ metadata }: StoredObject): string => `${metadata.uid}/${metadata.generation}`;
 
 export class Agents {
+  /** Once this is set, controllers give the objects a status, and only the works' rules judge it. */
+  statuses: readonly SimulatedStatus[] | undefined;
   readonly #store: ObjectStore;
   readonly #clock: Clock;
   readonly #behaviour: AgentBehaviour;
@@ -62,7 +66,8 @@ export class Agents {
     const gone = deleting && state.agent.remove();
     if (gone) this.#works.delete(key);
     const affectsOthers = this.#runPolicies(cluster, state.applied);
-    const outcome = { cluster: this.cluster(cluster), applied: state.applied };
+    if (this.statuses && !deleting) this.#runControllers(work, state.applied, behaviour, this.statuses);
+    const outcome = { cluster: this.cluster(cluster), applied: state.applied, controlled: !!this.statuses };
     this.#store.update(work, {
       ...work,
       metadata: { ...metadata, finalizers: gone ? others : [...others, AGENT_FINALIZER] },
@@ -72,6 +77,25 @@ export class Agents {
     for (const { metadata: listed } of this.#store.list('ManifestWork', cluster)) {
       const other = this.#store.get('ManifestWork', cluster, listed.name);
       if (other && this.#works.get(`${cluster}/${listed.name}`)?.settled === versionOf(other)) this.#answer(other);
+    }
+  }
+
+  #runControllers(
+    work: StoredObject,
+    applied: readonly Applied[],
+    behaviour: Behaviour,
+    statuses: readonly SimulatedStatus[],
+  ): void {
+    const name = work.metadata.namespace ?? '';
+    const cluster = this.cluster(name);
+    const manifests = manifestsOf(work.spec ?? {});
+    for (const [at, { id, error }] of applied.entries()) {
+      const [live, object] = id && !error ? [cluster.find(id), cluster.read(id)] : [];
+      if (!live || !object || behaviour === 'progressing') continue;
+      // Of a work that fails, only the objects that would fail alone do.
+      const alone = { ...work, spec: { workload: { manifests: manifests.slice(at, at + 1) } } };
+      const failing = behaviour === 'degraded' && this.#behaviour(name, alone) !== 'healthy';
+      live.status = objectStatus(live.id, object, failing, statuses) ?? live.status;
     }
   }
 

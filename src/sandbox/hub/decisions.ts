@@ -20,6 +20,7 @@ export function decisionsFor(
   placement: { namespace?: string; name: string },
   groups: readonly GroupDraft[],
   since: number,
+  whyNone = 'NoManagedClusterMatched',
 ): { decisions: NewObject[]; status: JsonObject } {
   const decisions: NewObject[] = [];
   const decisionGroups = (groups.length > 0 ? groups : [{ name: '', clusters: [] }]).map((group, index) => {
@@ -49,9 +50,7 @@ export function decisionsFor(
   });
   const count = groups.reduce((sum, { clusters }) => sum + clusters.length, 0);
   const satisfied =
-    count > 0
-      ? { status: 'True', reason: 'AllDecisionsScheduled' }
-      : { status: 'False', reason: 'NoManagedClusterMatched' };
+    count > 0 ? { status: 'True', reason: 'AllDecisionsScheduled' } : { status: 'False', reason: whyNone };
   const conditions = [{ type: 'PlacementSatisfied', ...satisfied, message: '', lastTransitionTime: timestamp(since) }];
   return { decisions, status: { numberOfSelectedClusters: count, decisionGroups, conditions } };
 }

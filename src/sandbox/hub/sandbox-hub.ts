@@ -1,16 +1,18 @@
-import { type JsonObject, parseJson } from '../../core/base/json.ts';
+import { parseJson } from '../../core/base/json.ts';
 import type { HubRequest, HubResponse, Transport } from '../../hub/kube/transport.ts';
-import { OFFLINE_TAINT } from '../../hub/works/resources.ts';
 import type { Clock } from '../../ports/system.ts';
 import { defaultBehaviour } from './agent-status.ts';
 import { type AgentBehaviour, Agents } from './agents.ts';
 import { type AcceptedWrite, ApiServer, type Verb } from './api-server.ts';
 import type { Cluster } from './cluster.ts';
 import { ClusterApi } from './cluster-api.ts';
+import type { ClusterSets } from './cluster-sets.ts';
 import { type DelayMs, Delays } from './delays.ts';
 import { type ListeningHub, listen } from './listen.ts';
+import { withConnectivity } from './managed-cluster.ts';
+import type { SimulatedStatus } from './object-status.ts';
 import { encode, type Kind, type NewObject, RESOURCES, type StoredObject } from './objects.ts';
-import { startScheduler } from './scheduler.ts';
+import { Scheduler } from './scheduler.ts';
 import { ObjectStore } from './store.ts';
 import { Watches } from './watches.ts';
 
@@ -21,19 +23,16 @@ export interface SandboxHubOptions {
   /** False leaves decisions and the status of Placements to the caller. */
   schedule?: boolean;
   snapshot?: string;
+  /**
+   * With this list, even an empty one, controllers give the objects on the clusters a status, and the agents run every
+   * rule on it. Without it they skip that work, and report what `behaviour` says.
+   */
+  statuses?: readonly SimulatedStatus[];
+  /** This hears of what a Placement asks for and does not get. */
+  warn?: (message: string) => void;
 }
 
 type Snapshot = { version: number; offline: string[]; objects: StoredObject[] };
-
-function connectivity(offline: boolean, status?: JsonObject): Pick<NewObject, 'spec' | 'status'> {
-  return {
-    spec: { hubAcceptsClient: true, taints: offline ? [{ key: OFFLINE_TAINT.unreachable, effect: 'NoSelect' }] : [] },
-    status: {
-      ...status,
-      conditions: [{ type: 'ManagedClusterConditionAvailable', status: offline ? 'Unknown' : 'True' }],
-    },
-  };
-}
 
 /** This OCM hub awaits only memory and the clock, so it runs on virtual time too. */
 export class SandboxHub {
@@ -45,7 +44,8 @@ export class SandboxHub {
   readonly #watches: Watches;
   readonly #agents: Agents;
   readonly #server: ApiServer;
-  readonly #settle: () => void;
+  readonly #scheduler: Scheduler | undefined;
+  readonly #clock: Clock;
   readonly #delays: Delays;
   readonly #offline = new Set<string>();
   #outage = false;
@@ -56,21 +56,25 @@ export class SandboxHub {
     agentDelayMs = 1_000,
     schedule = true,
     snapshot,
+    statuses,
+    warn = (): void => undefined,
   }: SandboxHubOptions) {
     const store = new ObjectStore(clock);
     this.behaviour = behaviour;
     this.#store = store;
     this.#watches = new Watches(store, clock);
-    this.#settle = schedule ? startScheduler(store) : (): void => undefined;
+    this.#clock = clock;
+    this.#scheduler = schedule ? new Scheduler(store, clock, warn) : undefined;
     this.#delays = new Delays(store, clock, agentDelayMs);
     this.clusterApi = new ClusterApi(store, clock, this.#delays);
     this.#agents = new Agents(store, clock, this.#delays, (cluster, work) =>
       this.#offline.has(cluster) ? 'silent' : this.behaviour(cluster, work),
     );
+    this.#agents.statuses = statuses;
     this.#server = new ApiServer(store, this.#watches, this.clusterApi);
     const request = async (sent: HubRequest): Promise<HubResponse> => {
       if (this.#outage) throw new Error('connection refused');
-      this.#settle();
+      this.#scheduler?.settle();
       return this.#server.handle(sent);
     };
     this.transport = { request, stream: request };
@@ -83,6 +87,7 @@ export class SandboxHub {
 
   close(): void {
     this.#delays.close();
+    this.#scheduler?.close();
     this.#watches.drop();
   }
 
@@ -91,7 +96,26 @@ export class SandboxHub {
     this.#store.ensureNamespace(name);
     const before = this.#store.get('ManagedCluster', undefined, name);
     const metadata = { ...before?.metadata, name, labels };
-    this.#store.put({ ...connectivity(this.#offline.has(name)), ...before, kind: 'ManagedCluster', metadata });
+    const draft: NewObject = { ...before, kind: 'ManagedCluster', metadata };
+    this.#store.put(before ? draft : withConnectivity(draft, this.#offline.has(name), this.#clock.now()));
+  }
+
+  /** Creates or replaces a whole ManagedCluster. Its agent answers anew on `reevaluate`. */
+  putCluster(cluster: NewObject, offline: boolean): void {
+    const { name } = cluster.metadata;
+    const before = this.#store.get('ManagedCluster', undefined, name);
+    this.#store.ensureNamespace(name);
+    this.#offline[offline ? 'add' : 'delete'](name);
+    this.#store.put(withConnectivity(cluster, offline, this.#clock.now(), before));
+  }
+
+  setClusterSets(sets: ClusterSets): void {
+    this.#scheduler?.setClusterSets(sets);
+  }
+
+  /** Works that were already answered follow on `reevaluate`. */
+  setStatuses(statuses: readonly SimulatedStatus[]): void {
+    this.#agents.statuses = statuses;
   }
 
   /** The cluster's namespace, works and agent stay. */
@@ -115,7 +139,7 @@ export class SandboxHub {
   /** The hub taints the cluster and its agent stops answering. Back online, the agent catches up at once. */
   setOffline(name: string, offline = true): void {
     this.edit('ManagedCluster', undefined, name, (cluster) =>
-      Object.assign(cluster, connectivity(offline, cluster.status)),
+      Object.assign(cluster, withConnectivity(cluster, offline, this.#clock.now())),
     );
     if (offline) this.#offline.add(name);
     else if (this.#offline.delete(name)) this.reevaluate(name);
@@ -175,12 +199,12 @@ export class SandboxHub {
   }
 
   get(kind: Kind, namespace: string | undefined, name: string): StoredObject | undefined {
-    this.#settle();
+    this.#scheduler?.settle();
     return this.#store.get(kind, namespace, name);
   }
 
   list(kind: Kind, namespace?: string): StoredObject[] {
-    this.#settle();
+    this.#scheduler?.settle();
     return this.#store.list(kind, namespace);
   }
 

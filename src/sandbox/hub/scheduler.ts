@@ -1,94 +1,125 @@
 import { z } from 'zod';
-import { matchesSelector } from '../../core/base/selector.ts';
-import { decisionStrategySchema, labelTermSchema } from '../../hub/works/placements.ts';
+import { objectsAt, textAt } from '../../core/base/json.ts';
 import { DECISION_LABEL } from '../../hub/works/resources.ts';
-import { chunked, decisionsFor, type GroupDraft } from './decisions.ts';
+import type { Clock } from '../../ports/system.ts';
+import { type ClusterSets, eligibility, NO_CLUSTER_SETS } from './cluster-sets.ts';
+import { decisionsFor } from './decisions.ts';
 import type { StoredObject } from './objects.ts';
+import { best, groupsOf, matchesPredicates, placementSpecSchema } from './selection.ts';
 import type { ObjectStore } from './store.ts';
+import { type Taint, toleratedUntil } from './taints.ts';
 
-const specSchema = z.object({
-  numberOfClusters: z.number().optional(),
-  predicates: z.array(z.object({ requiredClusterSelector: labelTermSchema })).default([]),
-  tolerations: z.array(z.object({ key: z.string().default('') })).default([]),
-  decisionStrategy: decisionStrategySchema,
-});
+const DISABLED = 'cluster.open-cluster-management.io/experimental-scheduling-disable';
+/** A timer cannot run for more than some weeks, and a toleration can. */
+const LONGEST_SLEEP_MS = 86_400_000;
 
-type Spec = z.infer<typeof specSchema>;
+const clustersIn = (decisions: readonly StoredObject[]): string[] =>
+  decisions.flatMap(({ status }) => objectsAt(status, 'decisions').map((it) => textAt(it, 'clusterName')));
 
-function selects({ predicates, tolerations }: Spec, { metadata, spec }: StoredObject): boolean {
-  const taints = (spec?.taints ?? []) as { key: string }[];
-  return (
-    taints.every((taint) => tolerations.some(({ key }) => key === '' || key === taint.key)) &&
-    (predicates.length === 0 ||
-      predicates.some((it) => matchesSelector(it.requiredClusterSelector.labelSelector, metadata.labels ?? {})))
-  );
-}
+/** This placement controller works once for a burst of changes, on the next microtask or on `settle`. */
+export class Scheduler {
+  readonly #store: ObjectStore;
+  readonly #clock: Clock;
+  readonly #warn: (message: string) => void;
+  readonly #warned = new Set<string>();
+  #sets = NO_CLUSTER_SETS;
+  #dirty = false;
+  #timer: AbortController | undefined;
 
-/** Named groups take their clusters in order, the rest follow, and each is cut to size. Empty ones are left out. */
-function groupsOf(spec: Spec, clusters: readonly StoredObject[]): GroupDraft[] {
-  const selected = clusters.filter((cluster) => selects(spec, cluster)).slice(0, spec.numberOfClusters);
-  const { decisionGroups, clustersPerDecisionGroup: amount = '100%' } = spec.decisionStrategy.groupStrategy;
-  const share = String(amount).endsWith('%') ? selected.length / 100 : 1;
-  const size = Math.max(1, Math.ceil(Number.parseInt(String(amount), 10) * share - 1e-9));
-  const left = new Set(selected);
-  return [...decisionGroups, { groupName: '', groupClusterSelector: { labelSelector: {} } }].flatMap(
-    ({ groupName, groupClusterSelector }) => {
-      const members = [...left].filter(({ metadata }) =>
-        matchesSelector(groupClusterSelector.labelSelector, metadata.labels ?? {}),
-      );
-      for (const member of members) left.delete(member);
-      return chunked(
-        members.map(({ metadata }) => metadata.name),
-        size,
-      ).map((names) => ({ name: groupName, clusters: names }));
-    },
-  );
-}
-
-function schedule(store: ObjectStore, placement: StoredObject, clusters: readonly StoredObject[]): void {
-  const { namespace, name, creationTimestamp } = placement.metadata;
-  const spec = specSchema.safeParse(placement.spec ?? {});
-  if (!spec.success) {
-    const conditions = [{ type: 'PlacementMisconfigured', status: 'True', message: z.prettifyError(spec.error) }];
-    store.update(placement, { ...placement, status: { ...placement.status, conditions } });
-    return;
+  constructor(store: ObjectStore, clock: Clock, warn: (message: string) => void) {
+    this.#store = store;
+    this.#clock = clock;
+    this.#warn = warn;
+    store.subscribe(({ kind, before, after }) => {
+      const edited =
+        before?.metadata.generation !== after?.metadata.generation ||
+        before?.metadata.annotations?.[DISABLED] !== after?.metadata.annotations?.[DISABLED];
+      if (kind === 'ManagedCluster' || (kind === 'Placement' && edited)) this.#soon();
+    });
   }
-  const { decisions, status } = decisionsFor(
-    placement.metadata,
-    groupsOf(spec.data, clusters),
-    Date.parse(creationTimestamp),
-  );
-  for (const decision of decisions) store.put(decision);
-  const wanted = new Set(decisions.map(({ metadata }) => metadata.name));
-  for (const held of store.list('PlacementDecision', namespace)) {
-    if (held.metadata.labels?.[DECISION_LABEL.placement] === name && !wanted.has(held.metadata.name))
-      store.delete(held);
-  }
-  store.update(placement, { ...placement, status });
-}
 
-/**
- * This placement controller knows labels and taints, but no cluster sets, claims or scores.
- * It works once for a burst of changes, on the next microtask or when the returned function is called.
- */
-export function startScheduler(store: ObjectStore): () => void {
-  let dirty = false;
-  const settle = (): void => {
-    if (!dirty) return;
-    dirty = false;
+  setClusterSets(sets: ClusterSets): void {
+    this.#sets = sets;
+    this.#soon();
+  }
+
+  settle(): void {
+    if (!this.#dirty) return;
+    this.#dirty = false;
+    const store = this.#store;
     const clusters = store.list('ManagedCluster');
-    for (const placement of store.list('Placement')) schedule(store, placement, clusters);
+    const due = Math.min(...store.list('Placement').map((placement) => this.#schedule(placement, clusters)));
     for (const decision of store.list('PlacementDecision')) {
       const { namespace, labels } = decision.metadata;
       if (!store.get('Placement', namespace, labels?.[DECISION_LABEL.placement] ?? '')) store.delete(decision);
     }
-  };
-  store.subscribe(({ kind, before, after }) => {
-    const relevant =
-      kind === 'ManagedCluster' || (kind === 'Placement' && before?.metadata.generation !== after?.metadata.generation);
-    if (!relevant || dirty) return;
-    dirty = true;
-    queueMicrotask(settle);
-  });
-  return settle;
+    this.#timer?.abort();
+    this.#timer = undefined;
+    if (due < Infinity) void this.#againAt(due);
+  }
+
+  close(): void {
+    this.#dirty = false;
+    this.#timer?.abort();
+  }
+
+  #soon(): void {
+    if (!this.#dirty) queueMicrotask(() => this.settle());
+    this.#dirty = true;
+  }
+
+  async #againAt(due: number): Promise<void> {
+    this.#timer = new AbortController();
+    const { signal } = this.#timer;
+    await this.#clock.sleep(Math.min(due - this.#clock.now(), LONGEST_SLEEP_MS), signal);
+    if (!signal.aborted) this.#soon();
+  }
+
+  #report({ metadata: { namespace, name, generation } }: StoredObject, finding: string): void {
+    const message = `Placement ${namespace}/${name}: ${finding}`;
+    if (!this.#warned.has(`${generation} ${message}`)) this.#warn(message);
+    this.#warned.add(`${generation} ${message}`);
+  }
+
+  /** Returns the time at which the first toleration of a selected cluster runs out. */
+  #schedule(placement: StoredObject, clusters: readonly StoredObject[]): number {
+    const store = this.#store;
+    const { namespace, name, creationTimestamp, annotations } = placement.metadata;
+    if (annotations?.[DISABLED] === 'true') return Infinity;
+    const { data: spec, error } = placementSpecSchema.safeParse(placement.spec ?? {});
+    if (!spec) {
+      const conditions = [{ type: 'PlacementMisconfigured', status: 'True', message: z.prettifyError(error) }];
+      store.update(placement, { ...placement, status: { ...placement.status, conditions } });
+      return Infinity;
+    }
+    for (const field of Object.keys(placement.spec ?? {}).filter((key) => !(key in placementSpecSchema.shape)))
+      this.#report(placement, `the simulated hub does not honour spec.${field}, so a real one may choose otherwise.`);
+
+    const isOwn = ({ metadata }: StoredObject): boolean =>
+      metadata.namespace === namespace && metadata.labels?.[DECISION_LABEL.placement] === name;
+    const held = store.list('PlacementDecision', isOwn);
+    const chosen = new Set(clustersIn(held));
+    const { includes, unbound } = eligibility(this.#sets, namespace, spec.clusterSets);
+    const now = this.#clock.now();
+    let due = Infinity;
+    let selected = clusters.filter((cluster) => {
+      if (!includes(cluster.metadata.labels ?? {})) return false;
+      if (!matchesPredicates(spec, cluster, (fault) => this.#report(placement, fault))) return false;
+      const taints = (cluster.spec?.taints ?? []) as Taint[];
+      const until = toleratedUntil(taints, spec.tolerations, chosen.has(cluster.metadata.name));
+      if (now < until) due = Math.min(due, until);
+      return now < until;
+    });
+    const { numberOfClusters: wanted = selected.length } = spec;
+    if (wanted < selected.length)
+      selected = best(selected, wanted, chosen, clustersIn(store.list('PlacementDecision', (it) => !isOwn(it))));
+
+    const since = Date.parse(creationTimestamp);
+    const { decisions, status } = decisionsFor(placement.metadata, groupsOf(spec, selected), since, unbound);
+    for (const decision of decisions) store.put(decision);
+    const kept = new Set(decisions.map(({ metadata }) => metadata.name));
+    for (const decision of held) if (!kept.has(decision.metadata.name)) store.delete(decision);
+    store.update(placement, { ...placement, status });
+    return due;
+  }
 }
