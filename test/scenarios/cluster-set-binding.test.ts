@@ -23,6 +23,8 @@ test.each([
   ['NoIntersection', ['edge', 'core'], 'its clusterSets (core, edge)', 'SET'],
 ])('a missing binding stays named, and removes nothing (%s, %j)', async (reason, clusterSets, wanted, set) => {
   const story = await onV1({ groups, strategy: perGroup(canaryFirst) });
+  for (const { metadata } of story.hub.list('ManagedCluster'))
+    story.hub.setLabels(metadata.name, { ...metadata.labels, 'cluster.open-cluster-management.io/clusterset': 'edge' });
   const stores = placement(Object.keys(groups));
   await story.merge({ [FILES.placement]: { ...stores, spec: { ...stores.spec, clusterSets } } });
   await story.wait('2m');
