@@ -4,6 +4,7 @@ import { wholeNumber } from '../../src/cli/options.ts';
 import { benchCalls, benchLimits } from './calls.ts';
 import { benchColdStart } from './cold-start.ts';
 import { benchCost } from './cost.ts';
+import { benchDecision } from './decision.ts';
 import { benchFleet, type Shape } from './fleet.ts';
 import { benchGitHubBudget } from './github-budget.ts';
 import { benchLoader } from './loader.ts';
@@ -20,6 +21,7 @@ const BENCHMARKS = {
   render: benchRender,
   loader: benchLoader,
   planner: benchPlanner,
+  decision: benchDecision,
   sweep: benchSweep,
   calls: benchCalls,
   cost: benchCost,

@@ -422,3 +422,17 @@ describe('the table', () => {
     expect(JSON.stringify(shop.story.work('canary')?.metadata)).not.toContain('mutation');
   });
 });
+
+it('a cluster that is carried over keeps its mutation, which a later rollback restores without the plugin', async () => {
+  const shop = await onV1();
+  const patches = [{ target: { kind: 'Deployment', name: 'web' }, patch: { spec: { replicas: 3 } } }];
+  const fix = { overrides: [{ clusterSelector: { matchLabels: { group: 'production' } }, patches }] };
+  await shop.release(shop.app('v1'), fix);
+  await shop.rig.wait(3_600_000);
+  expect(await shop.databases()).toEqual(['db.canary v1', 'new.production v1']);
+  await shop.onCanary(shop.merge(shop.app('v2'), fix));
+  shop.story.outage = 'refuses';
+  await shop.abort();
+  await shop.rig.wait(60_000);
+  expect(await shop.databases()).toEqual(['db.canary v1', 'new.production v1']);
+});

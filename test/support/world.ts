@@ -73,7 +73,7 @@ export class World {
       });
     const clock = { now: this.clock.now, sleep: mortal(this.clock).sleep };
     const log = { info() {}, warn() {}, error() {} };
-    const { repo, checks, pullRequests, people, quota } = this.github;
+    const { repo, checks, pullRequests, people, quota, repoUrl } = this.github;
     const dispatch = async (start: () => void) => {
       if (!this.faults.loseDispatches || invocation.name === 'tick') start();
     };
@@ -81,7 +81,7 @@ export class World {
     return {
       store,
       hub: createHub({ transport: mortal(this.hub.transport), clock, log }),
-      github: { repo, checks: mortal(checks), pullRequests: mortal(pullRequests), people, quota },
+      github: { repo, checks: mortal(checks), pullRequests: mortal(pullRequests), people, quota, repoUrl },
       notifiers: [{ name: 'chat', send: async ({ event }) => void this.notices.push(event.type) }],
       dispatcher: spreadingDispatcher(
         {

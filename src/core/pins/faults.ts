@@ -1,11 +1,12 @@
 import { someNames } from '../base/prose.ts';
+import { matchesSelector } from '../base/selector.ts';
 import type { Desired, OwnedObjects, Problem } from '../model/desired.ts';
 import type { FleetView } from '../model/observation.ts';
 import type { Pin, RolloutKey, RolloutSpec } from '../model/spec.ts';
 import { rolloutKey } from '../model/spec.ts';
 import { describeObjects, isSameEverywhere } from '../ownership/objects.ts';
 import type { RevisionRecord } from '../view/types.ts';
-import { hasEnded, pinMatcher, pinnedRevision } from './pins.ts';
+import { hasEnded, pinnedRevision } from './pins.ts';
 
 export interface PinFacts {
   spec: RolloutSpec;
@@ -13,8 +14,8 @@ export interface PinFacts {
   rollouts: Readonly<Record<RolloutKey, Desired>>;
   /** This is missing if the rollout's stored state is not known. */
   history: readonly RevisionRecord[] | undefined;
-  /** The clusters that the rollout has or selects. This is missing while its Placements cannot be read. */
-  fleet: { view: FleetView; members: readonly string[] } | undefined;
+  /** A member is a cluster that the rollout has or selects. This is missing while its Placements cannot be read. */
+  fleet: { view: FleetView; isMember(cluster: string): boolean } | undefined;
   objectsOf(revision: string): OwnedObjects | undefined;
 }
 
@@ -23,18 +24,17 @@ type Finding = Pick<Problem, 'cause' | 'fix'>;
 /** A Placement may drop a cluster while it is offline, so any offline cluster may be one of the rollout's. */
 function unmatched(pin: Pin, { fleet }: PinFacts): Finding | undefined {
   if (!fleet) return undefined;
-  const { view, members } = fleet;
-  const matches = pinMatcher(pin);
-  const known = [...members];
-  for (const [name, { offline }] of view.clusters) if (offline) known.push(name);
-  const matched = new Set(known.filter((name) => matches(name, view.clusters.get(name)?.labels)));
-  const unknown = pin.clusters?.filter((name) => !matched.has(name)) ?? [];
+  const { view, isMember } = fleet;
+  const mayBeOurs = (name: string): boolean => isMember(name) || !!view.clusters.get(name)?.offline;
+  const unknown = pin.clusters?.filter((name) => !mayBeOurs(name)) ?? [];
   if (unknown.length > 0)
     return {
       cause: `The pin names ${someNames(unknown)}, which the rollout does not select.`,
       fix: "Write each cluster's name as the hub has it, or take it out of the pin.",
     };
-  if (matched.size > 0) return undefined;
+  if (!pin.clusterSelector) return undefined;
+  for (const [name, { labels }] of view.clusters)
+    if (matchesSelector(pin.clusterSelector, labels) && mayBeOurs(name)) return undefined;
   return {
     cause: "The pin's clusterSelector matches none of the rollout's clusters.",
     fix: 'Correct it, or remove the pin.',

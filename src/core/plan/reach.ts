@@ -80,10 +80,10 @@ export function wrongPins(
   rollouts: RepoIndex['rollouts'],
 ): Problem[] {
   const isKnown = fleet && editedPlacements.length === 0 && [...fleet.placements.values()].every(({ ready }) => ready);
-  const members = [
+  const members = new Set([
     ...selectedClusters(fleet).map(({ name }) => name),
     ...(view?.pins ?? []).flatMap(({ clusters }) => clusters),
-  ];
+  ]);
   const objectsOf = (hash: string): OwnedObjects | undefined => {
     const revision = pinned.find((each) => each.hash === hash);
     return revision && ownedObjects(revision);
@@ -93,7 +93,7 @@ export function wrongPins(
     now,
     rollouts,
     history: view?.history,
-    fleet: isKnown ? { view: fleet, members } : undefined,
+    fleet: isKnown ? { view: fleet, isMember: (name: string): boolean => members.has(name) } : undefined,
     objectsOf,
   };
   return after.revision === null ? [] : pinProblems(facts, after);

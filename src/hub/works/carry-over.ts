@@ -16,9 +16,9 @@ const isAtRest = (work: WorkRecord): boolean => isFinished(work) && !work.deleti
 
 export function holdsSpecs(held: HeldSteps<WorkRecord>, wanted: SpecHashes | undefined): boolean {
   if (!wanted || held.size === 0) return false;
+  for (const [step, hash] of wanted.steps) if (hash && held.get(step)?.specHash !== hash) return false;
   for (const work of held.values())
     if (!isAtRest(work) || !wanted.steps.has(work.step) || work.hooksFor !== wanted.release) return false;
-  for (const [step, hash] of wanted.steps) if (hash && held.get(step)?.specHash !== hash) return false;
   return true;
 }
 

@@ -4,7 +4,6 @@ import type { Cursor } from '../../core/model/cursor.ts';
 import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import { HOLD_KINDS } from '../../core/model/hold.ts';
 import type { LiveReplicaSet } from '../../core/model/observation.ts';
-import type { Revision } from '../../core/model/revision.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
 import { isWantedElsewhere, objectsKeptByOthers } from '../../core/ownership/keepers.ts';
 import { objectsInOthersReleases, objectsToOrphan } from '../../core/ownership/orphans.ts';
@@ -16,6 +15,7 @@ import type { InboxAndIndex } from './inbox-poller.ts';
 import { Neighbours } from './neighbours.ts';
 import { UpstreamReader } from './promotion.ts';
 import type { Revisions } from './revisions.ts';
+import { SpecComparison } from './spec-comparison.ts';
 import type { TargetSession } from './target-session.ts';
 
 type InputPorts = Pick<Ports, 'hub' | 'store' | 'github' | 'clock' | 'log' | 'tuning'>;
@@ -33,7 +33,7 @@ export class Inputs {
   readonly #revisions: Revisions;
   readonly #neighbours: Neighbours;
   readonly #upstream: UpstreamReader;
-  #compared = new Map<string, Revision | undefined>();
+  readonly #specs: SpecComparison;
   #replicaSet: LiveReplicaSet | undefined;
   #replicaSetReadAt = Number.NEGATIVE_INFINITY;
   /** An outdated cursor can only keep a cluster waiting, since the hub has to agree with the cursor. */
@@ -49,6 +49,7 @@ export class Inputs {
     this.#revisions = revisions;
     this.#neighbours = new Neighbours(ports, revisions, onChange);
     this.#upstream = new UpstreamReader(ports);
+    this.#specs = new SpecComparison(target, revisions);
   }
 
   async refresh(cursor: Cursor, { inbox, index }: InboxAndIndex, timerEnded: boolean): Promise<void> {
@@ -60,7 +61,6 @@ export class Inputs {
         cursor,
         desired && (newestProven(cursor, desired, upstream)?.desired ?? asPromoted(cursor, desired)),
       ),
-      this.#loadCompared(cursor, revisionsToCompare(cursor, { desired, upstream, commands: inbox.commands })),
       this.#target.refresh(timerEnded),
       this.#refreshDependencies(cursor),
     ]);
@@ -68,6 +68,8 @@ export class Inputs {
     await this.#neighbours.refresh(cursor, index, () => this.#target.observe(cursor.ledger));
     const view = this.#target.observe(cursor.ledger);
     if (view.reachable) await this.#revisions.loadInputs(cursor.rollout, view);
+    const compared = revisionsToCompare(cursor, { desired, upstream, commands: inbox.commands });
+    await this.#specs.load(cursor.rollout, compared, this.#target.observe(cursor.ledger));
     this.#freshness = await this.#checkTable(cursor, index);
   }
 
@@ -93,6 +95,7 @@ export class Inputs {
   current(cursor: Cursor, { inbox, index }: InboxAndIndex): OutsideInput {
     const { graceMs, featureGates } = this.#ports.tuning;
     const observation = this.#target.observe(cursor.ledger);
+    const outdated = observation.reachable ? this.#revisions.outdated(observation) : undefined;
     return {
       graceMs,
       featureGates,
@@ -105,8 +108,8 @@ export class Inputs {
       liveReplicaSet: mayMeetReplicaSet(cursor) ? this.#replicaSet : undefined,
       indexFreshness: this.#freshness,
       observation,
-      outdated: observation.reachable ? this.#revisions.outdated(observation) : undefined,
-      hasSpecOf: (cluster, revision) => this.#target.hasSpecOf(cluster, this.#compared.get(revision)),
+      outdated,
+      hasSpecOf: this.#specs.current(observation, outdated),
       upstream: this.#upstream.current(index?.rollouts[cursor.rollout]),
       neighbourhood: this.#neighbours.current(index),
       dependencies: this.#target.dependencies(index, this.#dependencies),
@@ -127,11 +130,6 @@ export class Inputs {
       ...(neighbourhood ? objectsInOthersReleases(neighbourhood, cluster) : []),
     ]);
     return { orphans, isWantedElsewhere: (key) => isWantedElsewhere(rollouts, cursor.spec, key) };
-  }
-
-  async #loadCompared({ rollout }: Cursor, hashes: readonly string[]): Promise<void> {
-    const loaded = await Promise.all(hashes.map((hash) => this.#revisions.load(rollout, hash)));
-    this.#compared = new Map(hashes.map((hash, at) => [hash, loaded[at]]));
   }
 
   async #refreshReplicaSet(cursor: Cursor, desired: Desired | undefined): Promise<void> {

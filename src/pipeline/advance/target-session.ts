@@ -90,8 +90,8 @@ export class TargetSession {
     return this.#open?.target.observe(assignments) ?? { reachable: false, reason: 'The hub has not been read yet.' };
   }
 
-  hasSpecOf(cluster: string, revision: Revision | undefined): boolean {
-    return !!revision && !!this.#open?.target.hasSpecOf?.(cluster, revision);
+  hasSpecOf(cluster: string, revision: Revision): boolean {
+    return !!this.#open?.target.hasSpecOf?.(cluster, revision);
   }
 
   async perform(

@@ -66,11 +66,11 @@ function entry(old: Entry1): ClusterEntry {
 const hold = ({ kind, ...rest }: Hold1): Hold => ({ cause: kind, ...rest });
 
 function run(old: Run1): Run {
-  // Format 1 started every cluster, so whatever a run has begun counts as its own.
+  // In format 1 no wave stood in for the canary, and every cluster on a run's revision counted as the run's own.
   const groups = old.groups.map((group) => ({
     ...group,
     holds: group.holds.map(hold),
-    ...(group.startedAt !== undefined && { tried: true as const }),
+    tried: true as const,
   }));
   const converted = { ...old, groups, holds: old.holds.map(hold), repeat: true as const };
   // A rollback kept its deadline in the strategy of a made-up placement.

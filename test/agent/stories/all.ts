@@ -1,4 +1,5 @@
 import type { Define } from '../shop.ts';
+import { carryOverStories } from './carry-over.ts';
 import { fieldStories } from './fields.ts';
 import { handoverStories } from './handovers.ts';
 import { healthStories } from './health.ts';
@@ -24,6 +25,7 @@ export function agentStories(story: Define) {
     sizeStories,
     healthStories,
     plainUpdateStories,
+    carryOverStories,
   ])
     stories(story);
 }

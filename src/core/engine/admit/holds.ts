@@ -1,4 +1,3 @@
-import { groupBy } from '../../base/group-by.ts';
 import { someNames } from '../../base/prose.ts';
 import { isOnRevision, isSelected, lacksTimeZone, type Member } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
@@ -111,16 +110,15 @@ export class Holds implements RunHolds {
 
   /** Gives one hold for each reason why some of these clusters wait, apart from what holds their whole wave. */
   sumUp(waiting: readonly Member[], timeFor?: TimeToPass): Hold[] {
-    const held = waiting.flatMap((member) => {
+    const byReason = new Map<string, { hold: Hold; names: string[] }>();
+    for (const member of waiting) {
       const group = this.#groups.get(member[1].inRun?.group);
       const own = group?.needsApproval || !isSelected(member[1]) ? undefined : this.#followingHold(member, group);
       const hold = own && !group?.holds.includes(own) ? own : this.#holdInEntry(member);
-      return hold ? { name: member[0], hold } : [];
-    });
-    const sets = [...groupBy(held, ({ hold }) => hold.reason).values()].map((alike) => ({
-      hold: alike[0].hold,
-      names: alike.map(({ name }) => name),
-    }));
+      if (hold)
+        byReason.get(hold.reason)?.names.push(member[0]) ?? byReason.set(hold.reason, { hold, names: [member[0]] });
+    }
+    const sets = [...byReason.values()];
     const isLocal = ({ hold }: { hold: Hold }): boolean => this.#windows.opensInLocalTime(hold);
     const others = sets
       .filter((set) => !isLocal(set))

@@ -10,16 +10,14 @@ import { isMandatory, resolveAmount } from '../../waves/strategy.ts';
 /** Says how long this many clusters of a wave take once they may start, if each is healthy at once. */
 export type TimeToPass = (clusters: number) => number;
 
-export function timeToPass(run: Run, group: Group, members: readonly Member[]): TimeToPass {
-  return (clusters) => {
-    const placement = placementOfGroup(run, group);
-    if (!placement) return 0;
-    const rules = runRules(run, placement);
-    const limited = rules.type === 'Progressive' && !isMandatory(rules, group);
-    const changing = members.filter(([, { state }]) => state !== 'unchanged' && state !== 'pinned').length;
-    const limit = (limited && resolveAmount(rules.maxConcurrency ?? 0, changing)) || clusters;
-    return Math.ceil(clusters / limit) * rules.soakMs;
-  };
+export function timeToPass(run: Run, group: Group, members: readonly Member[]): TimeToPass | undefined {
+  const placement = placementOfGroup(run, group);
+  if (!placement) return undefined;
+  const rules = runRules(run, placement);
+  const limited = rules.type === 'Progressive' && !isMandatory(rules, group);
+  const changing = members.filter(([, { state }]) => state !== 'unchanged' && state !== 'pinned').length;
+  const limit = limited ? resolveAmount(rules.maxConcurrency ?? 0, changing) : 0;
+  return (clusters) => Math.ceil(clusters / (limit || clusters)) * rules.soakMs;
 }
 
 /** Sums up the clusters that wait for a window in their own time, which may be in dozens of zones, as one hold. */

@@ -5,8 +5,9 @@ import { isOpen, type Run, revisionInRun } from '../../model/run.ts';
 import { targetOf } from '../../model/target.ts';
 import { runRules } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
+import { failuresIn } from '../judge/breach.ts';
 import { queueRun } from '../runs/lifecycle.ts';
-import type { ClustersAdmitted, NextClusters, RunAdvanced, RunHolds, Selected } from '../stages.ts';
+import type { ClustersAdmitted, GroupState, NextClusters, RunAdvanced, RunHolds, Selected } from '../stages.ts';
 import { markCarriedOver, noteWhoTriesChange } from './carry-over.ts';
 import { Holds } from './holds.ts';
 import { noteCatchingUp, noteCaughtUp, paceLateClusters } from './late-pace.ts';
@@ -37,10 +38,10 @@ function chooseForRun(draft: Draft, run: Run, { start, wave }: NextClusters, hol
 /** Explains a wave that stands still: failed clusters keep their share of `maxConcurrency` until their deadline. */
 function concurrencyHolds(run: Run, { start, wave }: NextClusters): Hold[] {
   if (!wave || start.length > 0 || runRules(run, wave.placement).type !== 'Progressive') return [];
-  const members = wave.groups.flatMap((group) => group.members);
-  const failed = members.flatMap(([name, { state }]) => (state === 'failed' ? name : []));
+  const failed = failuresIn(wave.groups).flatMap(([name, { state }]) => (state === 'failed' ? name : []));
   const held = wave.groups.some(({ needsApproval, holds }) => needsApproval || holds.length > 0);
-  if (failed.length === 0 || held || members.some(([, entry]) => entry.hold || isUnderway(entry))) return [];
+  const isBusy = ({ members }: GroupState): boolean => members.some(([, entry]) => entry.hold || isUnderway(entry));
+  if (failed.length === 0 || held || wave.groups.some(isBusy)) return [];
   const reason = `Failed clusters take up all of maxConcurrency until their deadline: ${someNames(failed)}. Mend or skip them.`;
   return [{ cause: 'concurrencyUsedUp', reason }];
 }

@@ -32,11 +32,12 @@ const NO_FACTS: ClusterFacts = { offline: false, labels: {}, claims: {} };
 export class WindowHolds {
   readonly #draft: Draft;
   readonly #windows: readonly Window[];
+  readonly #local: Window[];
   readonly #plain: Window[];
   readonly #selective: Window[];
   readonly #renamed: RenamedGroups;
   /** Thousands of clusters share a few sets of windows, so each set is worked out once. */
-  readonly #bindings = new Map<string, Binding>();
+  readonly #bindings = new Map<string, Map<string, Binding>>();
   readonly #known = new Map<string, Hold | undefined>();
   readonly #inLocalTime = new Set<Hold>();
 
@@ -45,6 +46,7 @@ export class WindowHolds {
     this.#draft = draft;
     this.#renamed = new RenamedGroups(draft, spec);
     this.#windows = windows;
+    this.#local = windows.filter(isLocal);
     this.#plain = windows.filter(({ clusterSelector }) => !clusterSelector);
     this.#selective = windows.filter(({ clusterSelector }) => clusterSelector);
   }
@@ -61,17 +63,19 @@ export class WindowHolds {
   onCluster(entry: ClusterEntry, facts: ClusterFacts | undefined, wave?: GroupPlace): Hold | undefined {
     if (this.#windows.length === 0) return undefined;
     const binding = this.#bindingOf(entry, facts, wave);
-    const zones = binding.local.map((window) => this.#zoneOf(window, entry, facts));
     let key = '';
-    for (const zone of zones) key += 'name' in zone ? zone.name : zone.problem;
-    if (!binding.holds.has(key)) binding.holds.set(key, this.#holdIn(binding, zones));
+    for (const window of binding.local) {
+      const zone = this.#zoneOf(window, entry, facts);
+      key += 'name' in zone ? zone.name : zone.problem;
+    }
+    if (!binding.holds.has(key)) binding.holds.set(key, this.#holdIn(binding, entry, facts));
     return binding.holds.get(key);
   }
 
   /** Gives only the hold on a cluster that lacks a time zone, and sets no timer for any window to open. */
   onUnknownZone(entry: ClusterEntry, facts: ClusterFacts | undefined, wave?: GroupPlace): Hold | undefined {
-    const isUnknown = (window: Window): boolean => isLocal(window) && 'problem' in this.#zoneOf(window, entry, facts);
-    const hold = this.#windows.some(isUnknown) && this.#bindingOf(entry, facts, wave).local.some(isUnknown);
+    const isUnknown = (window: Window): boolean => 'problem' in this.#zoneOf(window, entry, facts);
+    const hold = this.#local.some(isUnknown) && this.#bindingOf(entry, facts, wave).local.some(isUnknown);
     return hold ? this.onCluster(entry, facts, wave) : undefined;
   }
 
@@ -88,11 +92,12 @@ export class WindowHolds {
     const { place, formerPlace, presence } = entry;
     const selects = ({ kind, clusterSelector = {} }: Window): boolean =>
       matchesSelector(clusterSelector, facts?.labels ?? {}) || (kind === 'Deny' && (presence.is === 'left' || !facts));
-    let key = `${place.placement}/${place.name}`;
+    const ofPlacement = this.#bindings.get(place.placement) ?? new Map<string, Binding>();
+    let key = place.name;
     if (formerPlace || wave?.name !== place.name || wave.placement !== place.placement)
       key += `/${wave?.placement}/${wave?.name}/${formerPlace?.placement}/${formerPlace?.name}/`;
     for (const window of this.#selective) key += selects(window) ? '/1' : '/0';
-    const known = this.#bindings.get(key);
+    const known = ofPlacement.get(key);
     if (known) return known;
 
     const names = [wave?.name, formerPlace?.name, place.name].filter((name) => name !== undefined);
@@ -114,7 +119,7 @@ export class WindowHolds {
       ),
     ];
     const binding = { sorts, local: [...new Set(sorts.flat().filter(isLocal))], holds: new Map() };
-    this.#bindings.set(key, binding);
+    this.#bindings.set(place.placement, ofPlacement.set(key, binding));
     return binding;
   }
 
@@ -128,12 +133,12 @@ export class WindowHolds {
     return matters && !mayBeGone ? zone : { name: 'UTC' };
   }
 
-  #holdIn({ sorts, local }: Binding, zones: readonly Zone[]): Hold | undefined {
+  #holdIn({ sorts, local }: Binding, entry: ClusterEntry, facts: ClusterFacts | undefined): Hold | undefined {
     const resolved = new Map<Window, Window>();
-    for (const [at, window] of local.entries()) {
-      const zone = zones[at];
-      if (zone && 'problem' in zone) return { cause: 'timeZone', reason: zone.problem };
-      if (zone) resolved.set(window, inZone(window, zone.name));
+    for (const window of local) {
+      const zone = this.#zoneOf(window, entry, facts);
+      if ('problem' in zone) return { cause: 'timeZone', reason: zone.problem };
+      resolved.set(window, inZone(window, zone.name));
     }
     for (const sort of sorts) {
       const hold = this.#closed(sort.map((window) => resolved.get(window) ?? window));

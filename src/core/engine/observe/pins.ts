@@ -21,7 +21,10 @@ function problemsNow({ cursor, input, now }: Draft, view: FleetView, selected: S
   const { spec, history, ledger } = cursor;
   if (!spec.pins || isWithdrawing(cursor)) return [];
   const { rollouts = {}, objects } = input.neighbourhood ?? {};
-  const fleet = selected && { view, members: [...ledger.keys(), ...selected.places.keys()] };
+  const fleet = selected && {
+    view,
+    isMember: (name: string): boolean => ledger.has(name) || selected.places.has(name),
+  };
   return pinProblems({ spec, now, rollouts, history, fleet, objectsOf: (hash) => objects?.get(hash) }, input.desired);
 }
 
@@ -84,7 +87,7 @@ export function notePins(draft: Draft, view: FleetView, selected: Selected | und
     else moves = repin(draft, name, entry, pin).moves || moves;
   }
   const change = draft.input.desired?.specChange ?? cursor.run?.change;
-  if (moves && change) transition(draft, queuePinRun(draft, change), { type: 'promote' });
+  if (moves && change) transition(draft, queuePinRun(draft, change), { type: 'becomeCurrent' });
 
   const reasons = problems.slice(0, 3).map(({ file, line, cause, fix }) => `${file}:${line}: ${cause} ${fix}`);
   return reasons.length > 0

@@ -51,6 +51,6 @@ export function staleHold(cursor: Cursor, view: FleetView, freshness: IndexFresh
 export function forgetWithdrawn(draft: Draft, view: FleetView): void {
   const { queued, ledger } = draft.cursor;
   if (draft.input.indexFreshness === undefined || queued?.kind !== 'withdrawal' || !hubHasNothing(view)) return;
-  transition(draft, queued, { type: 'promote' });
+  transition(draft, queued, { type: 'becomeCurrent' });
   for (const name of ledger.keys()) draft.put(name, undefined);
 }

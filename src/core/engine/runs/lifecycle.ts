@@ -59,7 +59,7 @@ function endEarly(draft: Draft, run: Run, type: 'superseded' | 'failed', reason:
   draft.decideAgain();
 }
 
-function promote(draft: Draft, run: Run): void {
+function becomeCurrent(draft: Draft, run: Run): void {
   const { cursor } = draft;
   const previous = cursor.run;
   if (previous && isOpen(previous)) {
@@ -129,8 +129,8 @@ export function transition(draft: Draft, run: Run, event: RunEvent): void {
   noteOutcome(cursor, run);
   if (cursor.queued === run) set(cursor, { queued: undefined });
   switch (event.type) {
-    case 'promote':
-      promote(draft, run);
+    case 'becomeCurrent':
+      becomeCurrent(draft, run);
       break;
     case 'adopt':
       adopt(draft, run, event.inGit, event.asFound);
@@ -160,7 +160,7 @@ export function transition(draft: Draft, run: Run, event: RunEvent): void {
         deadlineMs,
         onlyWave: wave,
       } as const;
-      transition(draft, createRun(draft, rollback), { type: 'promote' });
+      transition(draft, createRun(draft, rollback), { type: 'becomeCurrent' });
       break;
     }
     case 'widen': {
@@ -168,7 +168,7 @@ export function transition(draft: Draft, run: Run, event: RunEvent): void {
       if (wasOpen) set(run, { onlyWave: undefined });
       else
         transition(draft, createRun(draft, { kind, revision, change, undoes, reason, deadlineMs }), {
-          type: 'promote',
+          type: 'becomeCurrent',
         });
       break;
     }

@@ -33,6 +33,6 @@ export function takeFromQueue(draft: Draft, hub: HubObserved): RunChosen {
   const { queued: run } = draft.cursor;
   const reason = run && reasonToWait(draft.cursor, run);
   if (run && reason) return { ...hub, queue: { run, hold: { cause: 'queue', reason } } };
-  if (run) transition(draft, run, { type: 'promote' });
+  if (run) transition(draft, run, { type: 'becomeCurrent' });
   return { ...hub, queue: undefined };
 }

@@ -40,7 +40,8 @@ export function takeOverUnrecorded(draft: Draft, view: FleetView): Hold | undefi
   const ahead = clustersAlreadyOnRevision(cursor, view, selected, revision);
   const drifted = clustersWhere(cursor, (entry) => isSelected(entry) && entry.assignment?.drift && !entry.skippedBy);
   // The fleet may have moved on without this table, and then finishing the older run would move clusters back.
-  if (queued && !queued.heldBackBy && ahead.length + drifted.length > 0) transition(draft, queued, { type: 'promote' });
+  if (queued && !queued.heldBackBy && ahead.length + drifted.length > 0)
+    transition(draft, queued, { type: 'becomeCurrent' });
   const { run } = cursor;
   if (!run || ahead.length === 0) return undefined;
 

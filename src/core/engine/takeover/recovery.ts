@@ -146,7 +146,7 @@ export function recoverCursor(before: Cursor, findings: Findings): { cursor: Cur
   const reason = 'Replaced when the state was recovered from the hub.';
   if (cursor.queued) transition(draft, cursor.queued, { type: 'supersede', reason });
   const run = queueRun(draft, cursor.requested, { repeat: true });
-  transition(draft, run, { type: 'promote' });
+  transition(draft, run, { type: 'becomeCurrent' });
 
   const settled =
     cursor.stable === desired.revision &&

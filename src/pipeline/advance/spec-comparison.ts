@@ -1,0 +1,64 @@
+import type { Input } from '../../core/engine/index.ts';
+import type { ClusterFacts, Observation } from '../../core/model/observation.ts';
+import type { Revision } from '../../core/model/revision.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
+import { worksOf } from '../../core/plan/objects.ts';
+import { sameForCluster } from '../../core/works/same-for-cluster.ts';
+import type { Revisions } from './revisions.ts';
+import type { TargetSession } from './target-session.ts';
+
+type Comparison = (cluster: string, facts: ClusterFacts) => boolean;
+
+const hasVariables = (revision: Revision | undefined): boolean => !!worksOf(revision)?.substitute;
+
+/** Tells the engine which clusters have the spec of a revision already, from memory. */
+export class SpecComparison {
+  readonly #target: TargetSession;
+  readonly #revisions: Revisions;
+  #loaded = new Map<string, Revision | undefined>();
+  readonly #comparisons = new Map<Revision, Map<Revision, Comparison>>();
+
+  constructor(target: TargetSession, revisions: Revisions) {
+    this.#target = target;
+    this.#revisions = revisions;
+  }
+
+  /** A revision with variables is compared with the ones that the clusters have, so those are loaded too. */
+  async load(rollout: RolloutKey, hashes: readonly string[], view: Observation): Promise<void> {
+    const held = new Set<string>();
+    for (const { revision } of hashes.length > 0 && view.reachable ? view.deliveries.values() : []) held.add(revision);
+    const loaded = new Map<string, Revision | undefined>();
+    for (const hash of hashes) loaded.set(hash, await this.#revisions.load(rollout, hash));
+    for (const hash of [...loaded.values()].some(hasVariables) ? held : [])
+      loaded.set(hash, await this.#revisions.load(rollout, hash));
+    this.#loaded = loaded;
+  }
+
+  current(view: Observation, outdated: ReadonlySet<string> | undefined): Input['hasSpecOf'] {
+    return (cluster, hash) => {
+      const to = this.#loaded.get(hash);
+      if (!to || !view.reachable) return false;
+      const delivery = hasVariables(to) && !outdated?.has(cluster) ? view.deliveries.get(cluster) : undefined;
+      const isWhole = delivery && !delivery.unfinished && !delivery.edited && !delivery.deleting;
+      const from = isWhole ? this.#loaded.get(delivery.revision) : undefined;
+      const facts = from && view.clusters.get(cluster);
+      return from && facts ? this.#between(from, to)(cluster, facts) : this.#target.hasSpecOf(cluster, to);
+    };
+  }
+
+  /** A cluster's facts are replaced when they change, so each answer is kept for as long as they are. */
+  #between(from: Revision, to: Revision): Comparison {
+    const fromThere = this.#comparisons.get(from) ?? new Map<Revision, Comparison>();
+    const known = fromThere.get(to);
+    if (known) return known;
+    const [before, after] = [worksOf(from), worksOf(to)];
+    const isSame = before && after && sameForCluster(before, after);
+    const answers = new WeakMap<ClusterFacts, boolean>();
+    const comparison: Comparison = (name, facts) => {
+      if (!answers.has(facts)) answers.set(facts, !!isSame?.({ ...facts, name }));
+      return !!answers.get(facts);
+    };
+    this.#comparisons.set(from, fromThere.set(to, comparison));
+    return comparison;
+  }
+}

@@ -1,0 +1,58 @@
+import { describe, expect, it } from 'vitest';
+import { canaryFirst, perGroup } from '../support/config-files.ts';
+import { EAST, having, STORES, stores, WEST } from '../support/stores.ts';
+
+const STRATEGY = perGroup({ ...canaryFirst, minSuccessTime: '1m' }, { failureStrategy: 'AbortWave' });
+
+async function failedInWest() {
+  const story = await stores(STRATEGY);
+  story.behave('w02=v2', 'degraded');
+  await story.release('v2');
+  return story;
+}
+
+describe('AbortWave', () => {
+  it('restores the wave that breached, and leaves the others as they are', async () => {
+    const story = await failedInWest();
+    await story.wait('30m');
+    expect([having(story, 'v1'), having(story, 'v2')]).toEqual([WEST, [...EAST, 'lab']]);
+    expect(story.checks()).toMatchObject({ run: 'failure', 'wave 2: east': 'success', rollback: 'success' });
+    expect(story.check('rollback').title).toContain('Restored 4 clusters. The other waves keep what they have');
+  });
+
+  it('restores the rest on an abort, and only once', async () => {
+    const story = await failedInWest();
+    await story.wait('30m');
+    story.writes = [];
+    await story.press(story.check('rollback'), 'abort');
+    await story.wait('2m');
+    expect(story.writes.sort()).toEqual([...EAST, 'lab'].map((name) => `${name}=v1`));
+    expect(story.check('rollback')).toMatchObject({ state: 'success', title: 'Restored 5 clusters.' });
+    await story.comment('/rollwave abort');
+    await story.wait('10s');
+    expect(story.answer).toContain('refused');
+  });
+
+  it("restores the rest on an abort that comes while the wave's rollback is under way", async () => {
+    const story = await failedInWest();
+    story.behave('w01=v1', 'progressing');
+    await story.wait('5m');
+    expect(await story.run()).toMatchObject({ kind: 'rollback', phase: 'running', onlyWave: 'west' });
+    await story.comment('/rollwave abort');
+    await story.wait('10s');
+    expect([having(story, 'v1').length, (await story.run()).counts]).toMatchObject([
+      STORES.length,
+      { total: STORES.length, progressing: 1 },
+    ]);
+  });
+
+  it('goes on from that wave on a retry', async () => {
+    const story = await failedInWest();
+    await story.wait('30m');
+    story.behave('w02=v2', 'healthy');
+    story.writes = [];
+    await story.press(story.check('rollback'), 'retry');
+    await story.wait('3m');
+    expect([story.writes.sort(), story.checks().run]).toEqual([WEST.map((name) => `${name}=v2`), 'success']);
+  });
+});
