@@ -115,6 +115,7 @@ async function assemble(options: SandboxOptions, closers: Closer[]): Promise<Omi
           fleet,
           agentDelayMs,
           stateFile: stateFile('hub.json'),
+          kubeconfigFile: stateFile('simulated.kubeconfig'),
           warn: (message) => log.warn(message),
         }),
       );

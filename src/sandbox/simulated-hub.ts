@@ -61,6 +61,8 @@ export async function startSimulatedHub(options: {
   fleet: Fleet;
   agentDelayMs?: DelayMs;
   stateFile?: string;
+  /** The hub writes its kubeconfig there, for `rollwave plan`. */
+  kubeconfigFile?: string;
   warn?: (message: string) => void;
 }): Promise<SimulatedHub> {
   const { clock, agentDelayMs, stateFile, warn } = options;
@@ -89,6 +91,7 @@ export async function startSimulatedHub(options: {
     if (stateFile) timer ??= setTimeout(save, SNAPSHOT_DELAY_MS);
   });
   const server = await hub.listen();
+  if (options.kubeconfigFile) writeFileSync(options.kubeconfigFile, server.kubeconfig, { mode: 0o600 });
   return {
     hub,
     kubeconfig: server.kubeconfig,

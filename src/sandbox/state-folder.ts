@@ -2,7 +2,7 @@ import { chmod, lstat, mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 
 /** The folder may hold the user's other files too, whose modes are not ours to change. */
-const OWN_ENTRY = /^(table|table-lock|(github|hub)\.json(\.new)?)$/;
+const OWN_ENTRY = /^(table|table-lock|simulated\.kubeconfig|(github|hub)\.json(\.new)?)$/;
 const STICKY = 0o1000;
 
 function isForeign({ uid }: { uid: number }): boolean {

@@ -24,7 +24,9 @@ test('dev closes an open state folder and all of its state, whatever the umask, 
     ['--import', 'data:text/javascript,process.umask(0)'],
   );
   try {
-    await eventually(() => readdirSync(state)).toEqual(expect.arrayContaining(['github.json', 'hub.json']));
+    await eventually(() => readdirSync(state)).toEqual(
+      expect.arrayContaining(['github.json', 'hub.json', 'simulated.kubeconfig']),
+    );
   } finally {
     await dev.stop();
   }
