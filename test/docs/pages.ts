@@ -32,6 +32,9 @@ function merge(base, added) {
   return base;
 }
 
+export const FILE_LINE = /^# (Add to )?(rollouts\/\S+)\n/;
+export const withAdded = (text, example) => stringify(merge(parse(text), parse(example)));
+
 /**
  * Checks one YAML example, and leaves it in `repo` for the page's later ones. Its first line says what it is:
  *
@@ -50,10 +53,10 @@ async function problemsOf(example, repo, tools) {
   if (example.startsWith('apiVersion: rbac.authorization.k8s.io/'))
     return lines(await load({ ...(await exampleFiles('starter')), 'rollouts/hello/manifests/role.yaml': example }));
 
-  const [, adding, file] = /^# (Add to )?(rollouts\/\S+)\n/.exec(example) ?? [];
+  const [, adding, file] = FILE_LINE.exec(example) ?? [];
   if (!file) return [`The first line does not say what this example is: ${example}`];
   if (adding && !repo[file]) return [`There is no ${file} to add to.`];
-  repo[file] = adding ? stringify(merge(parse(repo[file]), parse(example))) : example;
+  repo[file] = adding ? withAdded(repo[file], example) : example;
 
   const config = await load(repo, { featureGates: { ClusterUpgradeGroup: true }, tools });
   if (config.problems.length > 0) return checkedLines(config);

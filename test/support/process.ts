@@ -1,4 +1,4 @@
-import { execFile, spawn } from 'node:child_process';
+import { execFile, type SpawnOptionsWithoutStdio, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 
@@ -14,9 +14,15 @@ export function rollwave(args: string[], env: Record<string, string> = {}) {
 }
 
 /** Starts `rollwave dev` on a free port, and resolves once it says where. */
-export async function startDev(args: string[], nodeArgs: string[] = [], cli = CLI) {
+export async function startDev(
+  args: string[],
+  nodeArgs: string[] = [],
+  cli = CLI,
+  where: SpawnOptionsWithoutStdio = {},
+) {
   const child = spawn(process.execPath, [...nodeArgs, cli, 'dev', '--port', '0', ...args], {
     env: { PATH: process.env.PATH },
+    ...where,
   });
   const ended = once(child, 'close');
   let output = '';

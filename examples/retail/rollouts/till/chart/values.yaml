@@ -1,0 +1,3 @@
+replicas: 1
+payments: ""
+printerTimeout: 5s
