@@ -139,6 +139,7 @@ function commandSection(run: RunView, actions: readonly ButtonAction[]): string 
   if (run.kind !== 'rollback' && run.status === 'Progressing') commands.push('expedite');
   return listSection('Commands for a comment on the pull request', commands, (action) => {
     const [argument, effect] = COMMAND_HELP[action];
-    return `${commandText(action, run.rollout, argument)} ${effect}`;
+    const does = action === 'abort' && run.onlyWave ? 'restores the other waves too' : effect;
+    return `${commandText(action, run.rollout, argument)} ${does}`;
   });
 }

@@ -72,10 +72,10 @@ export const STATE_TONES: Readonly<Record<ClusterState, Tone>> = {
 /** Each segment has its own character, to read without colour, and at least one cell, so that no failure hides. */
 export function progressBar(counts: Counts): Line {
   const parts = [
-    { tone: 'green', mark: '█', count: doneIn(counts) + counts.skipped + counts.pinned + counts.ignored },
+    { tone: 'green', mark: '█', count: doneIn(counts) + counts.skipped + counts.ignored },
     { tone: 'red', mark: '×', count: failures(counts) },
     { tone: 'cyan', mark: '▒', count: counts.progressing + counts.validating + counts.soaking },
-    { tone: 'dim', mark: '·', count: counts.total === 0 ? 1 : counts.waiting + counts.deferred },
+    { tone: 'dim', mark: '·', count: counts.total === 0 ? 1 : counts.waiting + counts.deferred + counts.pinned },
   ] as const;
   const share = (count: number): number => Math.round((count / Math.max(1, counts.total)) * BAR_CELLS);
   const cells = parts.map(({ count }) => (count === 0 ? 0 : Math.max(1, share(count))));

@@ -68,7 +68,7 @@ export function renderRollout(view: RolloutView, { now, colour = false }: Termin
     ...(runs.length > 0 ? runs.map((run) => runLines(run, now)) : [[['No run yet.']]]),
     ...policyBlocks(view.policies),
     ...view.gates.map((gate) => gateLines(gate, view)),
-    view.notices.map(({ kind, reason }) => [toned('yellow', `${NOTICE_WORDS[kind]}: `), reason]),
+    view.notices.map(({ reason }) => [toned('yellow', 'Held: '), reason]),
     view.notes.map((note) => [toned('dim', 'Note: '), note]),
   ];
   return paint(stack(blocks), colour);

@@ -58,7 +58,7 @@ const CHECKS: Record<string, Record<string, RegExp>> = {
   Tuesday: {
     production: /proven by \[run 2 of till\/staging, for commit \w+\]\(http.*\/rollouts\/till\/staging\)/,
     'production / promotion': /Waiting until commit \w+ has passed in till\/staging\. Its run 3 is trying it/,
-    'production / wave 1: europe': /Opens .* 02:00 .*berlin, lisbon\. The wave should end around /,
+    'production / wave 1: europe': /Opens .* 02:00 .*berlin, lisbon\..*\n- The wave should end around /,
   },
   Wednesday: {
     'production / wave 1: europe': /Passed/,

@@ -17,6 +17,9 @@ describe('AbortWave', () => {
     await story.wait('30m');
     expect([having(story, 'v1'), having(story, 'v2')]).toEqual([WEST, [...EAST, 'lab']]);
     expect(story.checks()).toMatchObject({ run: 'failure', 'wave 2: east': 'success', rollback: 'success' });
+    expect((await story.view(story.key)).notes).toEqual([
+      expect.stringContaining('not on the stable revision: e01, e02, e03, e04, lab.'),
+    ]);
     expect(story.check('rollback').title).toContain('Restored 4 clusters. The other waves keep what they have');
   });
 

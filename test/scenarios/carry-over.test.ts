@@ -195,7 +195,7 @@ it('the plan says how many clusters change, and lists only their waves', async (
   label(story, 'west-1', { store: 'west-1' });
   const { summary } = story.planOf(await story.propose(story.document(GATED, hotfix('fix', 'west-1'))));
   expect(summary).toContain('a new revision, 1 of 4 clusters changes in 1 wave, at least 30m');
-  expect(summary).toMatch(/\| 1: west \| 1: `west-1` \| no failure, as no mandatory group changes \|/);
+  expect(summary).toMatch(/\| 1: west \| 1: `west-1` \| tolerates no failure in place of the mandatory groups \|/);
   expect(summary).not.toContain('approval');
 });
 

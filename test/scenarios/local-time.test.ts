@@ -28,9 +28,13 @@ describe("a window in each cluster's own time", () => {
     const story = await fleet([NIGHT]);
     await story.release('v2');
     await story.wait('15m');
-    const held = () => story.check('wave 1: stores').title;
+    const held = () =>
+      story
+        .check('wave 1: stores')
+        .summary.replaceAll('\\', '')
+        .replace(/ \(until .*\n-/, '');
     expect(held()).toContain(
-      'Opens Tue 2027-01-05 02:00 Asia/Tokyo. That holds tokyo. Later windows hold 3 more. The wave should end around 2027-01-05 07:10:00 UTC.',
+      'Opens Tue 2027-01-05 02:00 Asia/Tokyo. That holds tokyo. Later windows hold 3 more clusters. The wave should end around 2027-01-05 07:10:00 UTC.',
     );
 
     const before = workers(story);
@@ -40,7 +44,7 @@ describe("a window in each cluster's own time", () => {
     }
     expect(workers(story) - before).toBe(0);
     await story.wait('5h');
-    expect(held()).toContain('02:00 Europe/Berlin. That holds berlin, paris. Later windows hold 1 more.');
+    expect(held()).toContain('02:00 Europe/Berlin. That holds berlin, paris. Later windows hold 1 more cluster.');
     await story.wait('13h');
     expect(writtenAt(story)).toEqual({
       'tokyo=v2': '01-04T17:00',

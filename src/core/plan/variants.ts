@@ -80,7 +80,7 @@ export function renderingsOf(
   return { groups: [...(hasVariables && !unfilled ? filled : written).values()], problems, unfilled };
 }
 
-/** Clusters share a variant if the same things change on them, even if their manifests differ. The largest is first. */
+/** Clusters share a variant if the same things change on them, even if their manifests differ. The largest change is first. */
 export function variantsOf(groups: readonly Rendering[], diff: Diff): Variant[] {
   const variants = new Map<string, Variant>();
   for (const { clusters, from, to } of groups) {
@@ -89,5 +89,6 @@ export function variantsOf(groups: readonly Rendering[], diff: Diff): Variant[] 
     const same = variants.get(key) ?? { clusters: [], resources };
     variants.set(key, { ...same, clusters: [...same.clusters, ...clusters].sort() });
   }
-  return [...variants.values()].sort((a, b) => b.clusters.length - a.clusters.length);
+  const isSpared = ({ resources }: Variant): number => Number(resources.length === 0);
+  return [...variants.values()].sort((a, b) => isSpared(a) - isSpared(b) || b.clusters.length - a.clusters.length);
 }

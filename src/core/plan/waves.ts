@@ -124,7 +124,7 @@ export function scheduleOf(asked: Desired, fleet: FleetView, moment: Moment, rea
   );
   const [first] = waves.filter(({ clusters }) => clusters.length > 0);
   if (first && mandatory.size > 0 && !waves.some((wave) => wave.mandatory))
-    first.gates.push('no failure, as no mandatory group changes');
+    first.gates.push('tolerates no failure in place of the mandatory groups');
   // The scratch cursor knows no other rollout, so each wave lists its dependencies as gates instead.
   const holds = view.holds.filter(({ kind }) => kind !== 'dependency' && (kind !== 'window' || judged?.size !== 0));
   return { waves, holds: [...holds.map(({ reason }) => reason), ...blocked] };

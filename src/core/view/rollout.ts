@@ -4,7 +4,7 @@ import { LIMITS } from '../base/limits.ts';
 import { clip, someNames } from '../base/prose.ts';
 import { interestDigests, interestOf, readsLabels } from '../fleet/interest.ts';
 import type { ClusterEntry, ClusterPin } from '../model/cluster-entry.ts';
-import { hasLeft, isFailure, isStarted } from '../model/cluster-entry.ts';
+import { hasLeft, isFailure, isStarted, revisionOf } from '../model/cluster-entry.ts';
 import type { PolicyStanding } from '../model/compliance.ts';
 import type { Cursor } from '../model/cursor.ts';
 import { clustersWhere, healsDrift } from '../model/cursor.ts';
@@ -32,6 +32,8 @@ function notesOf(cursor: Cursor, pins: RolloutView['pins']): string[] {
     const names = clustersWhere(cursor, test);
     return names.length > 0 ? [`${lead}: ${someNames(names)}.`] : [];
   };
+  const isPastStable = (entry: ClusterEntry): boolean =>
+    !entry.pin && !entry.needsStable && ![null, cursor.stable].includes(revisionOf(entry));
   const open = cursor.run !== undefined && isOpen(cursor.run);
   const repair = healsDrift(cursor) ? 'to be restored' : 'and left so';
   return [
@@ -53,6 +55,9 @@ function notesOf(cursor: Cursor, pins: RolloutView['pins']): string[] {
         (!isStarted(entry) || entry.state === 'succeeded') &&
         !isFailure(entry),
     ),
+    ...(cursor.run?.onlyWave
+      ? note('Outside the wave that was rolled back, and not on the stable revision', isPastStable)
+      : []),
     ...note(targetOf(cursor.spec).wording.left, hasLeft),
     ...pins.map((pin) => `${someNames(pin.clusters)}: ${describePin(pin)}`),
   ];

@@ -1,10 +1,11 @@
 import type { ClusterValues } from '../base/cluster-variables.ts';
 import { fillVariables, mentionsCluster } from '../base/cluster-variables.ts';
-import type { Json } from '../base/json.ts';
-import { isJsonObject } from '../base/json.ts';
+import type { Json, JsonObject } from '../base/json.ts';
+import { isJsonObject, parseJson, stringifyJson } from '../base/json.ts';
 import { matchesSelector } from '../base/selector.ts';
 import type { WorksContent } from '../model/revision.ts';
 import { renderForCluster } from './cluster-render.ts';
+import { ANNOTATION, annotationOf, manifestsOf } from './spec.ts';
 import { variantFor } from './variants.ts';
 
 /*
@@ -15,9 +16,18 @@ import { variantFor } from './variants.ts';
 
 type Pair = [from: string, to: string];
 
+/** A manifest's hash is made anew once its variables are filled in, so it says nothing until then. */
+function withoutHashes(spec: JsonObject): Json {
+  const hashes = manifestsOf(spec).flatMap((manifest) => annotationOf(manifest, ANNOTATION.hash) || []);
+  return parseJson(stringifyJson(spec).replace(/\b[0-9a-f]{12}\b/g, (text) => (hashes.includes(text) ? '' : text)));
+}
+
 function withOverrides(content: WorksContent, cluster: ClusterValues): Json {
-  const own = { ...variantFor(content, cluster.labels), substitute: false };
-  return own.parts.map((step) => [step.name, step.hookOn ?? [], renderForCluster(own, step, cluster)]);
+  const own = { ...variantFor(content, cluster.labels), substitute: false, safeDefaults: undefined };
+  return own.parts.map((step) => {
+    const rendered = renderForCluster(own, step, cluster);
+    return [step.name, step.hookOn ?? [], 'spec' in rendered ? withoutHashes(rendered.spec) : null];
+  });
 }
 
 /** Adds the strings whose variables decide whether the two are the same. It returns false if they differ whatever those are. */

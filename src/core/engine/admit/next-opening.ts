@@ -1,5 +1,5 @@
 import { groupBy } from '../../base/group-by.ts';
-import { formatTime, someNames } from '../../base/prose.ts';
+import { formatTime, plural, someNames } from '../../base/prose.ts';
 import type { Member } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { Group, Run } from '../../model/run.ts';
@@ -20,7 +20,7 @@ export function timeToPass(run: Run, group: Group, members: readonly Member[]): 
   return (clusters) => Math.ceil(clusters / (limit || clusters)) * rules.soakMs;
 }
 
-/** Sums up the clusters that wait for a window in their own time, which may be in dozens of zones, as one hold. */
+/** Sums up the clusters that wait for their own time, which may be in dozens of zones: who is next, and the rest. */
 export function nextOpening(closed: readonly { hold: Hold; names: string[] }[], timeFor?: TimeToPass): Hold[] {
   const opensAt = ({ hold }: { hold: Hold }): number => hold.until ?? 0;
   const sorted = closed.toSorted((a, b) => opensAt(a) - opensAt(b) || (a.hold.reason < b.hold.reason ? -1 : 1));
@@ -34,10 +34,10 @@ export function nextOpening(closed: readonly { hold: Hold; names: string[] }[], 
   const [next, ...later] = openings;
   const more = later.reduce((total, { names }) => total + names.length, 0);
   const end = timeFor && Math.max(...openings.map(({ at, names }) => at + timeFor(names.length)));
-  const sentences = [
-    `${first.hold.reason} That holds ${someNames(next?.names ?? [], 3)}.`,
-    more > 0 && `Later windows hold ${more} more.`,
-    end && `The wave should end around ${formatTime(end)}.`,
+  const outlook = [
+    ...(more > 0 ? [`Later windows hold ${plural(more, 'more cluster')}.`] : []),
+    ...(end ? [`The wave should end around ${formatTime(end)}.`] : []),
   ];
-  return [{ ...first.hold, reason: sentences.filter(Boolean).join(' ') }];
+  const opening = { ...first.hold, reason: `${first.hold.reason} That holds ${someNames(next?.names ?? [])}.` };
+  return outlook.length > 0 ? [opening, { cause: 'window', reason: outlook.join(' ') }] : [opening];
 }

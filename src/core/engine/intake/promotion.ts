@@ -7,9 +7,9 @@ import { proofOf, unprovenChanges } from '../../promotion/proof.ts';
 import type { Draft } from '../draft.ts';
 
 function whereItStands(candidate: Candidate | undefined, upstream: Upstream | undefined): string {
-  if (!candidate) return 'Its files have a problem at this commit, so fix that first.';
+  if (!candidate) return "That rollout's files have a problem at this commit, so fix those first.";
   const record = upstream?.history.find(({ hash }) => hash === candidate.upstream);
-  if (!record) return 'It has not run this commit.';
+  if (!record) return 'That rollout has yet to run it.';
   if (record.outcome === 'halted' || record.outcome === 'rolledBack')
     return `Its run ${record.run} was stopped, so retry that or merge a fix.`;
   if (record.outcome === 'superseded')

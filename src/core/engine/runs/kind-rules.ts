@@ -3,7 +3,7 @@ import type { ClusterEntry } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { Group, Run } from '../../model/run.ts';
-import { groupOfCluster, placementOfGroup } from '../../model/run.ts';
+import { groupOfCluster, isKeptOutByPin, placementOfGroup } from '../../model/run.ts';
 import type { PlacementRef } from '../../model/spec.ts';
 import { wavesOf } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
@@ -60,14 +60,17 @@ function groupForDropped(run: Run, { place, presence }: ClusterEntry): number | 
 
 /** Puts each cluster that takes part into its group of the run, and returns the event that begins the run. */
 export function fixWaves(draft: Draft, run: Run, takesPart: (entry: ClusterEntry) => boolean, lead: string): RunEvent {
-  let clusters = 0;
+  let [clusters, passedOver] = [0, 0];
   for (const [name, entry] of draft.cursor.ledger) {
     const group = takesPart(entry) ? (matchingGroup(run, entry) ?? groupForDropped(run, entry)) : undefined;
     if (group === undefined) continue;
     draft.update(name, entry, { inRun: { group } });
-    clusters += 1;
+    if (entry.carriedOver || isKeptOutByPin(run, entry)) passedOver += 1;
+    else clusters += 1;
   }
-  const announcement = `${lead} ${plural(clusters, 'cluster')} in ${plural(wavesOf(run).length, 'wave')}.`;
+  const rest =
+    passedOver > 0 ? `, and leaving ${passedOver} as they are` : ` in ${plural(wavesOf(run).length, 'wave')}`;
+  const announcement = `${lead} ${plural(clusters, 'cluster')}${rest}.`;
   return { type: 'begin', announcement };
 }
 

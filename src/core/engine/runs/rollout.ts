@@ -43,9 +43,7 @@ function begin(draft: Draft, run: Run, { selected }: FleetObserved): Outcome {
   const { placements } = cursor.spec;
   run.placements = placements.map((each) => ({ ...each, groupSize: selected.selections.get(each.name)?.groupSize }));
   run.groups = placements.flatMap(({ name }) => groupsOf(name, selected.selections.get(name)));
-  const lead = run.forPins
-    ? 'Moving the clusters whose pin has changed, among'
-    : `Rolling out ${revisionName(cursor, run.revision)} to`;
+  const lead = run.forPins ? 'Pins have changed. Moving' : `Rolling out ${revisionName(cursor, run.revision)} to`;
   return { events: [...events, fixWaves(draft, run, (entry) => !hasLeft(entry), lead)] };
 }
 
