@@ -1,9 +1,9 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are cluster variables
 import { describe, expect, it } from 'vitest';
 import { reviewing } from '../plan/review.ts';
-import { deployment, freeze, perGroup } from '../support/config-files.ts';
+import { deployment, freeze, perGroup, progressive } from '../support/config-files.ts';
 import { having, label, stores, workers } from '../support/stores.ts';
-import { FILES, type Story } from '../support/story.ts';
+import { FILES, named, type Story } from '../support/story.ts';
 
 // Every story begins on Monday 4 January 2027, a little after 09:00 UTC.
 const ZONES = { tokyo: 'Asia.Tokyo', berlin: 'Europe.Berlin', paris: 'Europe.Paris', boston: 'America.New_York' };
@@ -136,4 +136,18 @@ it('the plan shows the window, and names the clusters that have no zone', async 
   for (const name of ['lab', 'east-1', 'east-2']) label(story, name, { tz: 'Europe.Berlin' });
   const { summary } = story.planOf(await story.propose({ [FILES.manifest]: deployment('v2') }));
   expect(summary).toMatch(/UnknownTimeZone.*deferred: west\\?-1\\?\.[\s\S]*a window in each cluster\\?'s own time/);
+});
+
+it('the end that a wave announces allows for windows that close before it is through', async () => {
+  const strategy = progressive({ minSuccessTime: '2h', maxConcurrency: 1 });
+  const windows = [{ kind: 'Allow', schedule: '0 2 * * *', duration: '3h', timeZone: TZ }];
+  const names = named('s', 4);
+  const story = await stores(strategy, { groups: { stores: names }, spec: { windows } });
+  for (const name of names) label(story, name, { tz: 'Europe.London' });
+  await story.wait('2m');
+  await story.release('v2');
+  await story.wait('15m');
+  const announced = /should end around (\d+-\d+-\d+)/.exec(JSON.stringify(await story.run()))?.[1];
+  await story.wait('72h');
+  expect(announced).toBe(new Date((await story.run()).endedAt ?? 0).toISOString().slice(0, 10));
 });

@@ -229,3 +229,54 @@ it('the plan says whether staging tries the change', async () => {
   expect(await text(prod({ targetNamespace: 'shop', createNamespace: true }))).toContain('is not tried there');
   expect(await text(prod({ promoteFrom: undefined }))).toMatch(/WeakenedGate.*no longer waits for commits to pass in/);
 });
+
+it.each([undefined, 'web-staging'])(
+  'an adopted rollout gets the safe defaults (promoteFrom: %s)',
+  async (promoteFrom) => {
+    const story = await Environments.with(staging());
+    const labels = { 'work.open-cluster-management.io/manifestworkreplicaset': 'apps.web' };
+    for (const namespace of ['p1', 'p2']) {
+      const spec = { workload: { manifests: [deployment('v1')] } };
+      story.hub.create({ kind: 'ManifestWork', metadata: { namespace, name: 'web-x7k2p', labels }, spec });
+    }
+    await story.merge(prod({ promoteFrom }, perGroup()));
+    await story.wait('15m');
+    await story.comment(`/rollwave approve ${PROD}`);
+    await story.wait('15m');
+    for (const cluster of ['p1', 'p2']) story.hub.delete('ManifestWork', cluster, 'web-x7k2p');
+    await story.wait('1h');
+    const { gates, notices } = await story.view(PROD);
+    expect([gates.map(({ kind }) => kind), notices.map(({ reason }) => reason)]).toEqual([['upgrade'], []]);
+  },
+);
+
+it('no revert is offered for a failed commit while a later one waits to be promoted', async () => {
+  const story = await Environments.onV1(prod({ revertPullRequest: true }, { ...GATED, failureStrategy: 'AbortAll' }));
+  story.behave('p1=v2', 'degraded');
+  const v2 = await story.merge(image('v2'));
+  await story.wait('13m');
+  await story.merge(image('v3'));
+  await story.wait('1m');
+  await story.comment(`/rollwave approve ${PROD}`, { on: v2 });
+  await story.wait('5m');
+  expect([(await story.view(PROD)).run.kind, story.github.restores]).toEqual(['rollback', []]);
+});
+
+it('the plan and the ended check suggest promoteFrom when one merge adds a dependsOn that cannot be met', async () => {
+  const story = await Environments.with({ 'rollouts/placements.json': null });
+  const pull = await story.propose({
+    'rollouts/stores.json': placement(['prod']),
+    'rollouts/staging.json': placement([], { name: 'staging' }),
+    ...staging(),
+    ...environment('web', 'stores', { dependsOn: ['web-staging'] }, perGroup({ progressDeadline: '1m' })),
+  });
+  expect(story.planOf(pull).summary).toContain('promoteFrom');
+  const { commit } = await story.land(pull);
+  await story.wait('5m');
+  expect(
+    story.github
+      .latestChecks(commit)
+      .map(({ summary }) => summary)
+      .join(),
+  ).toContain('promoteFrom');
+});

@@ -3,7 +3,7 @@ import { type Assignment, type ClusterEntry, type Evidence, isOnRevision } from 
 import type { Cursor } from '../model/cursor.ts';
 import type { AuditEvent } from '../model/event.ts';
 import type { Gate } from '../model/hold.ts';
-import { groupOfCluster, type Run, revisionInRun } from '../model/run.ts';
+import { groupOfCluster, isOpen, type Run, revisionInRun } from '../model/run.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
 import type { Attempt, Input } from './input.ts';
 
@@ -109,6 +109,7 @@ export class Draft {
       assignment,
       evidence: undefined,
       hold: undefined,
+      sameSpec: undefined,
       carriedOver: undefined,
     });
   }
@@ -121,12 +122,12 @@ export class Draft {
     this.update(name, entry, { ...NO_WRITE_DUE, assignment, hold: undefined });
   }
 
-  /** Gives a cluster the run's revision, and starts its deadline. */
+  /** Gives a cluster the run's revision, unless it has that spec already, and starts its deadline. */
   start(name: string, entry: ClusterEntry, run: Run): void {
     const group = groupOfCluster(run, entry);
     if (group) group.startedAt ??= this.now;
     const inRun = entry.inRun && { group: entry.inRun.group, startedAt: this.now };
-    const assigned = this.assign(name, entry, revisionInRun(run, entry));
+    const assigned = entry.sameSpec && isOpen(run) ? entry : this.assign(name, entry, revisionInRun(run, entry));
     const started = this.update(name, assigned, { inRun, state: 'progressing', carriedOver: undefined });
     this.decideAgain();
     if (!started.evidence) return;

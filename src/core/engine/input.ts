@@ -27,6 +27,8 @@ export interface Input {
   outdated?: ReadonlySet<string>;
   /** Whether a cluster's works are whole and have the spec that one of the `revisionsToCompare` gives it now. */
   hasSpecOf?(cluster: string, revision: string): boolean;
+  /** Whether two of those revisions give a cluster the same spec. */
+  isSameIn?(cluster: string, from: string, to: string): boolean;
   /** The rollout in `promoteFrom`. It is missing until it has been read, and when no commit waits for it. */
   upstream?: Upstream;
   verdicts?: ReadonlyMap<string, Verdict>;

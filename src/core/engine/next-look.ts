@@ -64,7 +64,7 @@ export function attentionNeeded(cursor: Cursor, view: Observation, polling: bool
   const unwatched = !targetOf(cursor.spec).fenced && cursor.requested?.revision !== null;
   if (cursor.blocked || unwatched || late.some(([name]) => polling || !isOffline(name))) return 'lateClusters';
   // The rollout in `promoteFrom` wakes this one when it has news.
-  if (cursor.awaitsProofAt !== undefined) return polling ? 'lateClusters' : 'resting';
+  if (cursor.upstreamMark !== undefined) return polling ? 'lateClusters' : 'resting';
   return late.length > 0 ? 'resting' : 'idle';
 }
 

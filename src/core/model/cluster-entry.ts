@@ -102,7 +102,9 @@ export interface ClusterEntry {
   readonly hold?: Hold;
   readonly skippedBy?: string;
   readonly pin?: ClusterPin;
-  /** The current run changes nothing on the cluster, and does not start it. */
+  /** The cluster's works had the current run's spec before that run reached it, so the run writes nothing to it. */
+  readonly sameSpec?: true;
+  /** It has the same spec and has passed with it, so the run does not even start it. */
   readonly carriedOver?: true;
 }
 
@@ -113,7 +115,7 @@ export const SELECTED: Presence = { is: 'selected' };
 /** Every entry has every key, in one order, because V8 reads a large ledger much faster when its objects are alike. */
 export function newEntry(place: GroupPlace, rest: Partial<ClusterEntry> = {}): ClusterEntry {
   const { presence = SELECTED, state = 'waiting', needsStable = false } = rest;
-  const { formerPlace, assignment, evidence, inRun, hold, skippedBy, pin, carriedOver } = rest;
+  const { formerPlace, assignment, evidence, inRun, hold, skippedBy, pin, sameSpec, carriedOver } = rest;
   return {
     place,
     formerPlace,
@@ -126,6 +128,7 @@ export function newEntry(place: GroupPlace, rest: Partial<ClusterEntry> = {}): C
     hold,
     skippedBy,
     pin,
+    sameSpec,
     carriedOver,
   };
 }
@@ -143,7 +146,7 @@ export function isThrough({ state }: ClusterEntry): boolean {
 }
 
 /** Gives what the cluster is to have outside a release. A pin without a revision asks for nothing. */
-export function restingRevision({ pin }: ClusterEntry, stable: string | undefined): string | undefined {
+export function revisionBetweenRuns({ pin }: ClusterEntry, stable: string | undefined): string | undefined {
   return pin ? pin.revision : stable;
 }
 
@@ -167,6 +170,13 @@ export function isOnRevision(entry: ClusterEntry, revision: string | null): bool
   const { assignment, evidence } = entry;
   const flawed = assignment?.drift || assignment?.givenUp || assignment?.outdated || evidence?.leftovers;
   return revisionOf(entry) === revision && !flawed && !hasCode(entry, HOOK_FAILED);
+}
+
+/** All of the cluster's assignment has been written, and a new one would mend nothing. */
+export function isSettled(entry: ClusterEntry): boolean {
+  const { assignment, evidence } = entry;
+  if (!assignment?.revision || !assignment.confirmed || (assignment.steps && !assignment.carriedFrom)) return false;
+  return !assignment.drift && !assignment.givenUp && !evidence?.leftovers && !hasCode(entry, HOOK_FAILED);
 }
 
 function hasCode({ evidence }: ClusterEntry, code: string): boolean {

@@ -35,9 +35,11 @@ export interface Cursor {
   /** The last request that became a run. It is not run again unless someone retries it. */
   requested?: Requested;
   /** The id of the newest candidate that has been promoted or passed over. No earlier one is ever run. */
-  promoted?: string;
+  lastCandidate?: string;
   /** While a commit waits for its proof, this is the `progressMark` that the other rollout was last seen to have. */
-  awaitsProofAt?: string;
+  upstreamMark?: string;
+  /** The hashes of the pins' selectors that have matched a cluster. Such a pin is not wrong once it matches none. */
+  matchedSelectors?: string[];
   readonly stable?: string;
   readonly run?: Run;
   readonly queued?: Run;

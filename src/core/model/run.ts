@@ -33,7 +33,7 @@ export interface Group extends GroupPlace {
   startedAt?: number;
   endedAt?: number;
   outcome?: 'passed' | 'failed';
-  /** The run has tried its change on some cluster of this group. */
+  /** The run has started a cluster of this group that it changes, which takes the group's approval if it has a gate. */
   tried?: true;
   /** The mandatory groups were carried over, so this group's wave takes their place and tolerates no failure. */
   standsIn?: true;
@@ -83,6 +83,10 @@ export function isOpen({ phase }: Run): boolean {
 /** Gives what a cluster that takes part in the run gets from it. */
 export function revisionInRun(run: Run, { pin }: ClusterEntry): string | null {
   return pin?.revision ?? run.revision;
+}
+
+export function needsWriteIn(run: Run, entry: ClusterEntry): boolean {
+  return !entry.sameSpec && !isOnRevision(entry, revisionInRun(run, entry));
 }
 
 /** A pinned cluster takes part only in a run that brings it to the revision which its pin names. */

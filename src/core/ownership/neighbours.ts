@@ -3,7 +3,7 @@ import {
   type GroupPlace,
   hasLeft,
   hasPassed,
-  restingRevision,
+  revisionBetweenRuns,
   revisionOf,
 } from '../model/cluster-entry.ts';
 import type { Cursor } from '../model/cursor.ts';
@@ -84,7 +84,7 @@ export function relationsOf(cursor: Cursor, { rollouts, objects }: Omit<Neighbou
     .map(objectsOf);
   const next = [run && isOpen(run) ? run : undefined, queued].flatMap((each) => (each ? each.revision : []));
   const isDue = (entry: ClusterEntry): boolean => entry.needsStable || (!!entry.pin?.revision && !!run?.forPins);
-  const late = [...new Set(entries.flatMap((entry) => (isDue(entry) && restingRevision(entry, stable)) || []))];
+  const late = [...new Set(entries.flatMap((entry) => (isDue(entry) && revisionBetweenRuns(entry, stable)) || []))];
   const targets = [wanted, ...[...next, ...late, ...(requested?.revision === null ? [null] : [])].map(objectsOf)];
   const wanting = (to: readonly OwnedObjects[]): RolloutKey[] =>
     [...new Set(held.flatMap((from) => to.flatMap((each) => deletedBetween(from, each))))].flatMap(others);

@@ -1,3 +1,4 @@
+import { contentHash } from '../base/json.ts';
 import { someNames } from '../base/prose.ts';
 import { matchesSelector } from '../base/selector.ts';
 import type { Desired, OwnedObjects, Problem } from '../model/desired.ts';
@@ -16,13 +17,18 @@ export interface PinFacts {
   history: readonly RevisionRecord[] | undefined;
   /** A member is a cluster that the rollout has or selects. This is missing while its Placements cannot be read. */
   fleet: { view: FleetView; isMember(cluster: string): boolean } | undefined;
+  /** The hashes of the selectors that are known to be right, since they have matched before. */
+  matchedSelectors: readonly string[];
   objectsOf(revision: string): OwnedObjects | undefined;
 }
+
+export const selectorHashes = (pins: readonly Pin[] = []): string[] =>
+  pins.flatMap(({ clusterSelector }) => (clusterSelector ? contentHash(clusterSelector) : []));
 
 type Finding = Pick<Problem, 'cause' | 'fix'>;
 
 /** A Placement may drop a cluster while it is offline, so any offline cluster may be one of the rollout's. */
-function unmatched(pin: Pin, { fleet }: PinFacts): Finding | undefined {
+function unmatched(pin: Pin, { fleet, matchedSelectors }: PinFacts): Finding | undefined {
   if (!fleet) return undefined;
   const { view, isMember } = fleet;
   const mayBeOurs = (name: string): boolean => isMember(name) || !!view.clusters.get(name)?.offline;
@@ -32,7 +38,7 @@ function unmatched(pin: Pin, { fleet }: PinFacts): Finding | undefined {
       cause: `The pin names ${someNames(unknown)}, which the rollout does not select.`,
       fix: "Write each cluster's name as the hub has it, or take it out of the pin.",
     };
-  if (!pin.clusterSelector) return undefined;
+  if (!pin.clusterSelector || matchedSelectors.includes(contentHash(pin.clusterSelector))) return undefined;
   for (const [name, { labels }] of view.clusters)
     if (matchesSelector(pin.clusterSelector, labels) && mayBeOurs(name)) return undefined;
   return {

@@ -2,7 +2,7 @@ import type { ClusterValues } from '../base/cluster-variables.ts';
 import { groupBy } from '../base/group-by.ts';
 import { plural, someNames } from '../base/prose.ts';
 import type { OwnedObjects, Problem, RepoIndex } from '../model/desired.ts';
-import { pinProblems } from '../pins/faults.ts';
+import { pinProblems, selectorHashes } from '../pins/faults.ts';
 import { clustersPinned, describePin, pinnedRevision } from '../pins/pins.ts';
 import { ownedObjects } from '../works/owned-objects.ts';
 import type { RolloutChange } from './rollout-change.ts';
@@ -13,7 +13,7 @@ export interface Reach {
   changed: string[];
   unchanged: string[];
   pinned: string[];
-  /** These are among the `unchanged`, but are failing, so a run judges them as if they had changed. */
+  /** These are among the `unchanged`, but are failing, so a run still judges their health. */
   failing: string[];
 }
 
@@ -76,7 +76,7 @@ export function reachNotes({ after, fleet, now }: RolloutChange, reach: Reach | 
 
 /** The engine makes the same checks after the merge, and holds the rollout if one fails. */
 export function wrongPins(
-  { after, fleet, view, pinned, editedPlacements, now }: RolloutChange,
+  { before, after, fleet, view, pinned, editedPlacements, now }: RolloutChange,
   rollouts: RepoIndex['rollouts'],
 ): Problem[] {
   const isKnown = fleet && editedPlacements.length === 0 && [...fleet.placements.values()].every(({ ready }) => ready);
@@ -94,6 +94,7 @@ export function wrongPins(
     rollouts,
     history: view?.history,
     fleet: isKnown ? { view: fleet, isMember: (name: string): boolean => members.has(name) } : undefined,
+    matchedSelectors: selectorHashes(before?.spec.pins),
     objectsOf,
   };
   return after.revision === null ? [] : pinProblems(facts, after);

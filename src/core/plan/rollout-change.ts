@@ -1,9 +1,10 @@
 import type { ClusterValues } from '../base/cluster-variables.ts';
-import { contentHash } from '../base/json.ts';
-import type { Desired } from '../model/desired.ts';
-import type { FleetView } from '../model/observation.ts';
+import { contentHash, objectsAt, valueAt } from '../base/json.ts';
+import { matchesSelector } from '../base/selector.ts';
+import type { Desired, PlacementDocument } from '../model/desired.ts';
+import type { ClusterFacts, FleetView } from '../model/observation.ts';
 import type { Revision } from '../model/revision.ts';
-import type { RolloutKey, Window } from '../model/spec.ts';
+import type { LabelSelector, RolloutKey, Window } from '../model/spec.ts';
 import type { ClusterView, RolloutView } from '../view/types.ts';
 import type { RolloutPlan, Warning } from './plan.ts';
 
@@ -35,8 +36,8 @@ export interface RolloutChange {
   handovers: { to: RolloutKey; objects: string[] }[];
   /** Other rollouts on the same Placements want these keys and patterns, so this one's policies do not prune them. */
   keptElsewhere: string[];
-  /** The clusters of each rollout in `dependsOn` whose Placements could be read. */
-  dependencies: ReadonlyMap<RolloutKey, readonly string[]>;
+  /** These rollouts in `dependsOn` will have none of this one's clusters. */
+  unmetDependencies: RolloutKey[];
   freeze: readonly Window[];
   now: number;
 }
@@ -64,6 +65,16 @@ export function selectedClusters(fleet: FleetView | undefined): ClusterValues[] 
     const { labels = {}, claims = {} } = fleet?.clusters.get(name) ?? {};
     return { name, labels, claims };
   });
+}
+
+/** The hub has yet to schedule an edited Placement, but it can select no cluster that its label selectors rule out. */
+export function mayBeSelected({ object }: PlacementDocument, { clusters }: FleetView): string[] {
+  const selectors = objectsAt(object, 'spec', 'predicates').map(
+    (predicate) => (valueAt(predicate, 'requiredClusterSelector', 'labelSelector') ?? {}) as LabelSelector,
+  );
+  const mayMatch = ({ labels }: ClusterFacts): boolean =>
+    selectors.length === 0 || selectors.some((each) => matchesSelector(each, labels));
+  return [...clusters].flatMap(([name, facts]) => (mayMatch(facts) ? name : []));
 }
 
 /** Names the clusters of the latest run. A rollback has only some of them, so the run that it undoes counts too. */

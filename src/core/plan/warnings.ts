@@ -72,10 +72,7 @@ const emptyGroup: Rule = ({ after, fleet, editedPlacements }) =>
     );
   });
 
-const unmetDependency: Rule = ({ dependencies }, selected) =>
-  [...dependencies].flatMap(([rollout, clusters]) =>
-    selected.size > 0 && !clusters.some((name) => selected.has(name)) ? neverMet(rollout) : [],
-  );
+const unmetDependency: Rule = ({ unmetDependencies }) => unmetDependencies.map(neverMet);
 
 const autoscaledReplicas: Rule = ({ from, to }) =>
   ifAny(

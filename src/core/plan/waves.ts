@@ -108,9 +108,9 @@ export function scheduleOf(asked: Desired, fleet: FleetView, moment: Moment, rea
   const { run } = cursor;
   if (!run) return { waves: [], holds: [] };
   const view = runView(cursor, run);
-  const [judged, pinned] = [reach && new Set([...reach.changed, ...reach.failing]), new Set(reach?.pinned)];
+  const [changed, pinned] = [reach && new Set(reach.changed), new Set(reach?.pinned)];
   const waves = view.waves.flatMap((wave) => {
-    const clusters = wave.clusters.filter(({ name }) => judged?.has(name) ?? true);
+    const clusters = wave.clusters.filter(({ name }) => changed?.has(name) ?? true);
     return clusters.length === 0 && wave.clusters.length > 0
       ? []
       : plannedWave(desired.spec, run, { ...wave, clusters }, moment);
@@ -126,6 +126,6 @@ export function scheduleOf(asked: Desired, fleet: FleetView, moment: Moment, rea
   if (first && mandatory.size > 0 && !waves.some((wave) => wave.mandatory))
     first.gates.push('tolerates no failure in place of the mandatory groups');
   // The scratch cursor knows no other rollout, so each wave lists its dependencies as gates instead.
-  const holds = view.holds.filter(({ kind }) => kind !== 'dependency' && (kind !== 'window' || judged?.size !== 0));
+  const holds = view.holds.filter(({ kind }) => kind !== 'dependency' && (kind !== 'window' || changed?.size !== 0));
   return { waves, holds: [...holds.map(({ reason }) => reason), ...blocked] };
 }

@@ -1,7 +1,6 @@
 import type { Cursor } from '../model/cursor.ts';
 import type { Candidate, Desired } from '../model/desired.ts';
 import type { Proof } from '../model/proof.ts';
-import type { Change } from '../model/revision.ts';
 import type { Run } from '../model/run.ts';
 import type { RolloutKey } from '../model/spec.ts';
 import type { RevisionRecord } from '../view/types.ts';
@@ -24,19 +23,19 @@ export function proofOf({ upstream: revision }: Candidate, upstream: Upstream | 
 }
 
 /** Lists the candidates that came after the one which was last promoted, since a rollout never goes back. */
-export function openCandidates({ promoted }: Cursor, { candidates = [] }: Desired): Candidate[] {
-  return candidates.slice(candidates.findLastIndex(({ id }) => id === promoted) + 1);
+export function openCandidates({ lastCandidate }: Cursor, { candidates = [] }: Desired): Candidate[] {
+  return candidates.slice(candidates.findLastIndex(({ id }) => id === lastCandidate) + 1);
 }
 
-/** Gives what is to be run, with the last candidate that this uses up. It gives nothing while no newer commit is proven. */
+/** Gives what is to be run, and the id to note as `lastCandidate` once it is taken up. It gives nothing while no newer commit is proven. */
 export function newestProven(
   cursor: Cursor,
   desired: Desired,
   upstream: Upstream | undefined,
-): { desired: Desired; proof?: Proof; promoted?: string } | undefined {
+): { desired: Desired; proof?: Proof; lastCandidate?: string } | undefined {
   const { revision, spec, candidates } = desired;
   if (!spec.promoteFrom || revision === null || revision === cursor.stable)
-    return { desired, promoted: candidates?.at(-1)?.id };
+    return { desired, lastCandidate: candidates?.at(-1)?.id };
   const found = openCandidates(cursor, desired).findLast(
     (each) => each.revision === cursor.stable || proofOf(each, upstream),
   );
@@ -45,17 +44,19 @@ export function newestProven(
   return {
     desired: { ...desired, revision: found.revision, change, files, steps, rebuiltFrom, replaced },
     proof: proofOf(found, upstream),
-    promoted: found.id,
+    lastCandidate: found.id,
   };
 }
 
+export type Unpromoted = Pick<Desired, 'revision' | 'change' | 'rebuiltFrom'>;
+
 /** Lists the merges that ask for another revision than the rollout has taken up, the oldest first. */
-export function unprovenChanges(cursor: Cursor, desired: Desired): Change[] {
+export function unpromoted(cursor: Cursor, desired: Desired): Unpromoted[] {
   const { requested } = cursor;
   if (!desired.spec.promoteFrom || desired.revision === null) return [];
   const taken = requested?.unproven ? undefined : requested?.revision;
   const asked = [...openCandidates(cursor, desired), desired].filter(({ revision }) => revision !== taken);
-  return [...new Map(asked.map(({ change }) => [change.commit, change])).values()];
+  return [...new Map(asked.map((each) => [each.change.commit, each])).values()];
 }
 
 /** Gives what Git asks of a rollout, as far as that has been promoted. */

@@ -138,7 +138,7 @@ export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(c
     ...(interest && { interest: interestDigests(interest) }),
     ...(pinned > 0 && { pinned }),
     ...(notice && { notice: { kind: notice.kind, reason: clip(notice.reason, LIMITS.reasonChars) } }),
-    ...(cursor.awaitsProofAt !== undefined && { awaitsProofAt: cursor.awaitsProofAt }),
+    ...(cursor.upstreamMark !== undefined && { upstreamMark: cursor.upstreamMark }),
     ...(readsLabels(cursor) && { readsLabels: true }),
     ...(violating && { nonCompliant: new Set(violating).size }),
   };

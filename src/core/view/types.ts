@@ -158,7 +158,7 @@ export interface RolloutSummary {
   pinned?: number;
   /** The latest of the rollout's notices. */
   notice?: Pick<Notice, 'kind' | 'reason'>;
-  awaitsProofAt?: string;
+  upstreamMark?: string;
   /** Pins or windows go by the clusters' labels or claims, so a change of those matters. */
   readsLabels?: true;
 }

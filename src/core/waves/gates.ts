@@ -42,7 +42,10 @@ export const clusterGateId = (key: string): string => `clusters-${key}`;
 
 /** The run's revision may go to any cluster of such a group, whenever that cluster comes. */
 export function isLetThrough(run: Run, group: Group): boolean {
-  return !group.catchUp && (isApproved(run, group) || (group.outcome === 'passed' && group.startedAt !== undefined));
+  return (
+    !group.catchUp &&
+    (isApproved(run, group) || (group.outcome === 'passed' && !!group.tried && group.startedAt !== undefined))
+  );
 }
 
 /** Gives the approvals that stand once the run's revision is stable. */

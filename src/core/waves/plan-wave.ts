@@ -23,20 +23,33 @@ export interface WavePlan {
 /** Groups that start together and share a failure budget. */
 interface Stage {
   groups: PlannedGroup[];
-  tolerated: number;
+  /** How many failures the stage tolerates among the clusters that change, and among all. */
+  tolerated: { changed: number; all: number };
   concurrency: number;
   approved: boolean;
 }
 
 interface Tally {
   waiting: string[];
+  timedOut: string[];
   /** How many clusters are progressing or soaking. */
   busy: number;
-  failed: number;
-  timedOut: string[];
+  failures: number;
+  /** These two count only the clusters that change. A failed one is in flight until its deadline. */
+  changedFailures: number;
+  inFlight: number;
   recheckAt: number;
 }
 
+interface Standing {
+  is?: 'waiting' | 'busy' | 'failed' | 'timedOut';
+  /** When the cluster's soak or deadline ends. */
+  until?: number;
+}
+
+const WAITING: Standing = { is: 'waiting' };
+const TIMED_OUT: Standing = { is: 'timedOut' };
+const THROUGH: Standing = {};
 const UNLIMITED = Number.POSITIVE_INFINITY;
 
 const wholeSize = ({ size = 0, clusters }: PlannedGroup): number => Math.max(size, clusters.length);
@@ -47,25 +60,33 @@ function sizeOf(groups: readonly PlannedGroup[]): number {
 }
 
 function stagesOf(rules: Rules, groups: PlannedGroup[], approved: readonly number[]): Stage[] {
-  const stage = (members: PlannedGroup[], tolerated: number, rest: Partial<Stage> = {}): Stage => ({
+  const stage = (members: PlannedGroup[], tolerated: Stage['tolerated'], rest: Partial<Stage> = {}): Stage => ({
     groups: members,
-    tolerated: rules.type !== 'All' && members.some(({ toleratesNone }) => toleratesNone) ? 0 : tolerated,
+    tolerated,
     concurrency: UNLIMITED,
     approved: true,
     ...rest,
   });
-  const mandatory = groups.filter((group) => isMandatory(rules, group)).map((group) => stage([group], 0));
+  const shareOf = (counted: readonly PlannedGroup[]): Stage['tolerated'] => ({
+    changed: counted.some(({ toleratesNone }) => toleratesNone) ? 0 : resolveAmount(rules.maxFailures, sizeOf(counted)),
+    all: resolveAmount(
+      rules.maxFailures,
+      counted.reduce((total, group) => total + wholeSize(group), 0),
+    ),
+  });
+  const mandatory = groups
+    .filter((group) => isMandatory(rules, group))
+    .map((group) => stage([group], { changed: 0, all: 0 }));
   const others = groups.filter((group) => !isMandatory(rules, group));
-  const perGroup = (group: PlannedGroup, rest?: Partial<Stage>): Stage =>
-    stage([group], resolveAmount(rules.maxFailures, sizeOf([group])), rest);
+  const perGroup = (group: PlannedGroup, rest?: Partial<Stage>): Stage => stage([group], shareOf([group]), rest);
 
   switch (rules.type) {
     case 'All':
-      return [stage(groups, UNLIMITED)];
+      return [stage(groups, { changed: UNLIMITED, all: UNLIMITED })];
     case 'Progressive': {
       // OCM reads a concurrency of zero as "not set".
       const concurrency = resolveAmount(rules.maxConcurrency ?? '100%', sizeOf(others)) || UNLIMITED;
-      return [...mandatory, stage(others, resolveAmount(rules.maxFailures, sizeOf(groups)), { concurrency })];
+      return [...mandatory, stage(others, shareOf(groups), { concurrency })];
     }
     case 'ProgressivePerGroup':
       return [
@@ -81,26 +102,42 @@ function stagesOf(rules: Rules, groups: PlannedGroup[], approved: readonly numbe
   }
 }
 
+function standingOf(known: ClusterStatus | undefined, rules: Rules, now: number): Standing {
+  if (known === undefined || known.status === 'ToApply') return WAITING;
+  if (known.status === 'TimeOut') return TIMED_OUT;
+  if (known.status === 'Skip') return THROUGH;
+  const succeeded = known.status === 'Succeeded';
+  const until = (known.since ?? now) + (succeeded ? rules.soakMs : rules.deadlineMs);
+  if (until <= now) return succeeded ? THROUGH : TIMED_OUT;
+  return { is: known.status === 'Failed' ? 'failed' : 'busy', until };
+}
+
 /** Sets the status of each cluster that it counts to null, so that only the removed clusters keep theirs. */
 function tally(stage: Stage, rules: Rules, statuses: Map<string, ClusterStatus | null>, now: number): Tally {
-  const result: Tally = { waiting: [], busy: 0, failed: 0, timedOut: [], recheckAt: UNLIMITED };
+  const result: Tally = {
+    waiting: [],
+    timedOut: [],
+    busy: 0,
+    failures: 0,
+    changedFailures: 0,
+    inFlight: 0,
+    recheckAt: UNLIMITED,
+  };
   for (const group of stage.groups) {
     for (const cluster of group.clusters) {
       const known = statuses.get(cluster);
       // Decisions are updated one by one, so a cluster can be in two groups. Its first place counts.
       if (known === null) continue;
       statuses.set(cluster, null);
-      if (known === undefined || known.status === 'ToApply') result.waiting.push(cluster);
-      else if (known.status === 'TimeOut') result.timedOut.push(cluster);
-      else if (known.status !== 'Skip') {
-        const succeeded = known.status === 'Succeeded';
-        const end = (known.since ?? now) + (succeeded ? rules.soakMs : rules.deadlineMs);
-        if (end > now) {
-          result.recheckAt = Math.min(result.recheckAt, end);
-          if (known.status === 'Failed') result.failed += 1;
-          else result.busy += 1;
-        } else if (!succeeded) result.timedOut.push(cluster);
-      }
+      const { is, until = UNLIMITED } = standingOf(known, rules, now);
+      const changes = Number(!known?.unchanged);
+      result.recheckAt = Math.min(result.recheckAt, until);
+      if (is === 'waiting' || is === 'timedOut') result[is].push(cluster);
+      if (is === 'busy') result.busy += 1;
+      if (is === 'busy' || is === 'failed') result.inFlight += changes;
+      if (is !== 'failed' && is !== 'timedOut') continue;
+      result.failures += 1;
+      result.changedFailures += changes;
     }
   }
   return result;
@@ -137,12 +174,13 @@ export function planByRules(rules: Rules, input: Omit<WaveInput, 'strategy'>): W
   for (const stage of stagesOf(rules, groups, input.approved ?? [])) {
     const counted = tally(stage, rules, statuses, input.now);
     const indexes = stage.groups.map((group) => group.index);
-    const failures = counted.failed + counted.timedOut.length;
+    const { failures, changedFailures } = counted;
     for (const cluster of counted.timedOut) plan.timedOut.push(cluster);
     recheckAt = Math.min(recheckAt, counted.recheckAt);
     if (!reached) continue;
-    if (failures > stage.tolerated) {
-      plan.breach = { groups: indexes, failures, tolerated: stage.tolerated };
+    const { changed, all } = stage.tolerated;
+    if (failures > all || changedFailures > changed) {
+      plan.breach = { groups: indexes, failures, tolerated: changedFailures > changed ? changed : all };
       reached = false;
       continue;
     }
@@ -152,7 +190,7 @@ export function planByRules(rules: Rules, input: Omit<WaveInput, 'strategy'>): W
     }
     reached = false;
     plan.current = indexes;
-    const free = stage.concurrency - counted.busy - counted.failed;
+    const free = stage.concurrency - counted.inFlight;
     if (stage.approved && free > 0) {
       const startable = input.held ? counted.waiting.filter((name) => !input.held?.has(name)) : counted.waiting;
       plan.start = startable.sort().slice(0, free);

@@ -1,5 +1,6 @@
 import type { GroupPlace } from '../model/cluster-entry.ts';
 import type { Group, Run, RunPlacement } from '../model/run.ts';
+import { placementOfGroup } from '../model/run.ts';
 import { concurrencyOf, isMandatory, type Rules, rulesOf } from './strategy.ts';
 
 export interface Wave {
@@ -29,6 +30,11 @@ export function runRules(run: Run, placement: RunPlacement): Rules {
 export function clocksOf(run: Run): Clocks[] {
   const rules = new Map(run.placements.map((placement) => [placement.name, runRules(run, placement)]));
   return run.groups.map((group) => rules.get(group.placement) ?? { soakMs: 0, deadlineMs: run.deadlineMs ?? Infinity });
+}
+
+export function isMandatoryIn(run: Run, group: Group): boolean {
+  const placement = placementOfGroup(run, group);
+  return !!placement && !group.catchUp && isMandatory(rulesOf(placement.strategy), group);
 }
 
 export function groupLabel(group: GroupPlace): string {

@@ -7,6 +7,8 @@ export interface ClusterStatus {
   status: 'ToApply' | 'Progressing' | 'Succeeded' | 'Failed' | 'TimeOut' | 'Skip';
   /** When its soak (`Succeeded`) or deadline (`Progressing`, `Failed`) began, in epoch ms. The default is now. */
   since?: number;
+  /** The release does not change the cluster. It takes none of `maxConcurrency`, and counts against the whole group. */
+  unchanged?: boolean;
 }
 
 export interface PlannedGroup extends ClusterGroup {

@@ -105,3 +105,24 @@ export function closedBy(windows: readonly Window[], now: number): Closure | und
   const closure = found ? { reason, until } : { reason };
   return remember(closures, key, { from: now, to: found ? until : now + SEARCH_AGAIN_MS, closure }).closure;
 }
+
+/** Windows open `at` some time. If an Allow window's schedule opens them, they are open that long, and that often. */
+export interface Opening {
+  at: number;
+  recurs?: { lastsMs: number; everyMs: number };
+}
+
+/** The same few openings are asked for in every decision. */
+const openings = new Map<string, Opening>();
+
+export function openingOf(windows: readonly Window[], at: number): Opening {
+  const key = JSON.stringify([at, windows]);
+  const known = openings.get(key);
+  if (known) return known;
+  const open = windows
+    .filter((window) => window.kind === 'Allow' && 'schedule' in window)
+    .map((window) => stretchAt(window, at))
+    .find(({ covered }) => covered);
+  const recurs = open && { lastsMs: open.to - at, everyMs: stretchAt(open.window, open.to).to - at };
+  return remember(openings, key, { at, recurs });
+}

@@ -109,7 +109,7 @@ export class Inputs {
       indexFreshness: this.#freshness,
       observation,
       outdated,
-      hasSpecOf: this.#specs.current(observation, outdated),
+      ...this.#specs.current(observation, outdated),
       upstream: this.#upstream.current(index?.rollouts[cursor.rollout]),
       neighbourhood: this.#neighbours.current(index),
       dependencies: this.#target.dependencies(index, this.#dependencies),

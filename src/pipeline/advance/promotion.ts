@@ -1,7 +1,7 @@
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import type { Upstream } from '../../core/promotion/proof.ts';
-import { progressMark, unprovenChanges } from '../../core/promotion/proof.ts';
+import { progressMark, unpromoted } from '../../core/promotion/proof.ts';
 import type { Ports } from '../../ports/index.ts';
 import { messageOf } from '../../ports/system.ts';
 
@@ -21,7 +21,7 @@ export class UpstreamReader {
   async refresh(cursor: Cursor, desired: Desired | undefined): Promise<void> {
     const { store, clock, log } = this.#ports;
     const rollout = desired?.spec.promoteFrom;
-    if (!rollout || unprovenChanges(cursor, desired).length === 0) return;
+    if (!rollout || unpromoted(cursor, desired).length === 0) return;
     const known = this.current(desired);
     if (known && clock.now() < this.#readAt + MAX_AGE_MS) return;
     try {
@@ -42,8 +42,8 @@ export class UpstreamReader {
     return this.#upstream?.rollout === desired?.spec.promoteFrom ? this.#upstream : undefined;
   }
 
-  dueAt({ awaitsProofAt }: Cursor): number {
-    return awaitsProofAt === undefined ? Number.POSITIVE_INFINITY : this.#readAt + MAX_AGE_MS;
+  dueAt({ upstreamMark }: Cursor): number {
+    return upstreamMark === undefined ? Number.POSITIVE_INFINITY : this.#readAt + MAX_AGE_MS;
   }
 }
 
@@ -58,7 +58,7 @@ export async function wakePromoted(
 ): Promise<void> {
   for (const [key, { spec }] of Object.entries(index?.rollouts ?? {})) {
     if (spec.promoteFrom !== rollout) continue;
-    const seen = (await store.readSummary(key))?.awaitsProofAt;
+    const seen = (await store.readSummary(key))?.upstreamMark;
     if (seen !== undefined && seen !== progressMark(run)) await store.wake(key);
   }
 }

@@ -34,16 +34,20 @@ export class SpecComparison {
     this.#loaded = loaded;
   }
 
-  current(view: Observation, outdated: ReadonlySet<string> | undefined): Input['hasSpecOf'] {
-    return (cluster, hash) => {
+  current(view: Observation, outdated: ReadonlySet<string> | undefined): Pick<Input, 'hasSpecOf' | 'isSameIn'> {
+    if (!view.reachable) return {};
+    const isSameIn = (cluster: string, from: string, to: string): boolean => {
+      const [before, after, facts] = [this.#loaded.get(from), this.#loaded.get(to), view.clusters.get(cluster)];
+      return !!before && !!after && !!facts && this.#between(before, after)(cluster, facts);
+    };
+    const hasSpecOf = (cluster: string, hash: string): boolean => {
       const to = this.#loaded.get(hash);
-      if (!to || !view.reachable) return false;
       const delivery = hasVariables(to) && !outdated?.has(cluster) ? view.deliveries.get(cluster) : undefined;
       const isWhole = delivery && !delivery.unfinished && !delivery.edited && !delivery.deleting;
-      const from = isWhole ? this.#loaded.get(delivery.revision) : undefined;
-      const facts = from && view.clusters.get(cluster);
-      return from && facts ? this.#between(from, to)(cluster, facts) : this.#target.hasSpecOf(cluster, to);
+      if (isWhole && this.#loaded.get(delivery.revision)) return isSameIn(cluster, delivery.revision, hash);
+      return !!to && this.#target.hasSpecOf(cluster, to);
     };
+    return { hasSpecOf, isSameIn };
   }
 
   /** A cluster's facts are replaced when they change, so each answer is kept for as long as they are. */

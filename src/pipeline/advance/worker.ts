@@ -274,7 +274,9 @@ export class Worker {
 }
 
 function savedView(cursor: Cursor, view: RolloutView = rolloutView(cursor)): SavedView {
-  return { view, ended: cursor.ended, revertPullRequest: cursor.spec.revertPullRequest };
+  // A revert would also undo the later commits that wait for their promotion.
+  const gitHasMovedOn = view.notices.some(({ kind }) => kind === 'promotion');
+  return { view, ended: cursor.ended, revertPullRequest: cursor.spec.revertPullRequest && !gitHasMovedOn };
 }
 
 /** The cursor keeps only the latest events, so the log is the audit trail's archive. */

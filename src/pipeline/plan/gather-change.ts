@@ -1,17 +1,10 @@
 import type { Config } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import {
-  placementKeys,
-  placementNames,
-  type RolloutKey,
-  type RolloutSpec,
-  rolloutKey,
-  sharePlacement,
-} from '../../core/model/spec.ts';
+import { placementNames, type RolloutKey, type RolloutSpec, sharePlacement } from '../../core/model/spec.ts';
 import { keepersOf } from '../../core/ownership/keepers.ts';
 import { pinnedRevision } from '../../core/pins/pins.ts';
-import { heldRevisions, type RolloutChange, selectedClusters } from '../../core/plan/rollout-change.ts';
+import { heldRevisions, mayBeSelected, type RolloutChange } from '../../core/plan/rollout-change.ts';
 import type { Scope } from '../../core/plan/scope.ts';
 import type { RolloutView } from '../../core/view/types.ts';
 import type { HubQuestions } from './hub-questions.ts';
@@ -42,23 +35,30 @@ async function revisionOf(
   return (await deployed?.revision(rollout, hash)) ?? inGit?.revision();
 }
 
-async function dependenciesOf(
-  { scope, hub }: Context,
-  { dependsOn = [] }: RolloutSpec,
-): Promise<Map<RolloutKey, string[]>> {
-  const edited = scope.placements.map(rolloutKey);
-  const clusters = new Map<RolloutKey, string[]>();
-  for (const key of dependsOn) {
-    const spec = scope.after.rollouts[key]?.spec;
-    const fleet =
-      spec && !placementKeys(spec).some((each) => edited.includes(each)) ? await hub.fleet(spec) : undefined;
-    if (fleet && [...fleet.placements.values()].every(({ ready }) => ready))
-      clusters.set(
-        key,
-        selectedClusters(fleet).map(({ name }) => name),
-      );
+/** Gives the clusters that a rollout may have after the merge, unless one of its Placements cannot be read. */
+async function clustersAfter({ scope, hub }: Context, spec: RolloutSpec | undefined): Promise<string[] | undefined> {
+  const fleet = spec && (await hub.fleet(spec));
+  if (!spec || !fleet) return undefined;
+  const lists = placementNames(spec).map((name) => {
+    const edited = scope.placements.find((each) => each.name === name && each.namespace === spec.namespace);
+    const view = fleet.placements.get(name);
+    return edited
+      ? mayBeSelected(edited, fleet)
+      : view?.ready
+        ? view.groups.flatMap(({ clusters }) => clusters)
+        : undefined;
+  });
+  return lists.every((list) => list !== undefined) ? lists.flat() : undefined;
+}
+
+async function unmetDependencies(context: Context, spec: RolloutSpec): Promise<RolloutKey[]> {
+  const own = new Set(spec.dependsOn && (await clustersAfter(context, spec)));
+  const unmet: RolloutKey[] = [];
+  for (const key of own.size > 0 ? (spec.dependsOn ?? []) : []) {
+    const theirs = await clustersAfter(context, context.scope.after.rollouts[key]?.spec);
+    if (theirs && !theirs.some((name) => own.has(name))) unmet.push(key);
   }
-  return clusters;
+  return unmet;
 }
 
 async function baseline(
@@ -123,7 +123,7 @@ export async function gatherChange(context: Context, rollout: RolloutKey): Promi
       received.flatMap(({ from: giver, objects }) => (giver === rollout ? { to, objects } : [])),
     ),
     keptElsewhere: keptElsewhere(scope, rollout, spec),
-    dependencies: await dependenciesOf(context, spec),
+    unmetDependencies: await unmetDependencies(context, spec),
     freeze: scope.after.freeze,
     now,
   };

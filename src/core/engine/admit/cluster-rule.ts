@@ -4,7 +4,7 @@ import {
   isOnRevision,
   isStarted,
   type Member,
-  restingRevision,
+  revisionBetweenRuns,
 } from '../../model/cluster-entry.ts';
 import { type Cursor, isWithdrawing } from '../../model/cursor.ts';
 import type { Hold } from '../../model/hold.ts';
@@ -27,8 +27,8 @@ export type ClusterRule = (
 export function targetsOf(cursor: Cursor, entry: ClusterEntry): (string | null)[] {
   const { run, stable } = cursor;
   if (hasLeft(entry) || isWithdrawing(cursor)) return isOnRevision(entry, null) ? [] : [null];
-  const awaitsRun = run?.kind === 'rollout' && isOpen(run) && !isStarted(entry) && !entry.carriedOver;
+  const awaitsRun = run?.kind === 'rollout' && isOpen(run) && !isStarted(entry) && !entry.sameSpec;
   const inRun = awaitsRun && !isKeptOutByPin(run, entry) ? [revisionInRun(run, entry)] : [];
-  const late = entry.needsStable ? restingRevision(entry, stable) : undefined;
+  const late = entry.needsStable ? revisionBetweenRuns(entry, stable) : undefined;
   return [...inRun, ...(late ? [late] : [])].filter((revision) => !isOnRevision(entry, revision));
 }

@@ -7,7 +7,8 @@ import type { Delivery, FleetView } from '../../model/observation.ts';
 import { isOpen, type Run } from '../../model/run.ts';
 import type { RolloutKey } from '../../model/spec.ts';
 import { withAllAwaited } from '../../ownership/moves.ts';
-import { asPromoted, unprovenChanges } from '../../promotion/proof.ts';
+import type { Unpromoted } from '../../promotion/proof.ts';
+import { asPromoted, unpromoted } from '../../promotion/proof.ts';
 import type { Draft } from '../draft.ts';
 import type { Dependency } from '../input.ts';
 import { revisionsAskedFor } from '../runs/rollwave-upgrade.ts';
@@ -15,7 +16,7 @@ import { type ClusterRule, targetsOf } from './cluster-rule.ts';
 
 const isRollingOut = (run: Run | undefined): run is Run => run?.kind === 'rollout' && isOpen(run);
 
-/** The works of a cluster that is carried over still bear an earlier revision's name. */
+/** The works of a cluster that a run does not change still bear an earlier revision's name. */
 function revisionOn(
   cluster: string,
   { run, ledger }: Cursor,
@@ -23,7 +24,7 @@ function revisionOn(
 ): string | null | undefined {
   const entry = ledger.get(cluster);
   if (!entry || !delivery) return undefined;
-  if (entry.carriedOver) return run?.revision;
+  if (entry.sameSpec) return run?.revision;
   return entry.assignment?.carriedFrom ? revisionOf(entry) : delivery.revision;
 }
 
@@ -37,7 +38,7 @@ function hasPassedOn(
   const delivery = observation.deliveries.get(cluster);
   const entry = cursor.ledger.get(cluster);
   if (!delivery || !entry || revisionOn(cluster, cursor, delivery) !== revision) return false;
-  if (revisionOf(entry) !== revision && !entry.carriedOver) return false;
+  if (revisionOf(entry) !== revision && !entry.sameSpec) return false;
   if (delivery.health.state !== 'healthy' || delivery.edited || delivery.deleting) return false;
   // A cluster that is given stable outside a run is not judged, so it never passes.
   return hasPassed(entry) || (revision === cursor.stable && !isStarted(entry) && !isFailure(entry));
@@ -89,17 +90,25 @@ const mayHaveBrokenFiles = ({ cursor: { run } }: Draft, dependency: Dependency):
 
 const waitingFor = (rollout: RolloutKey, where = 'it'): string => `Waiting until ${rollout} is healthy on ${where}.`;
 
+/** What the dependency has yet to promote counts if it is a new workload, merged with this run's change or before it. */
+function awaitsPromotion({ cursor, desired }: Dependency, run: Run): boolean {
+  const isNew = (asked: Unpromoted): boolean =>
+    !revisionsAskedFor(cursor, asked).includes(cursor.requested?.revision ?? null);
+  return unpromoted(cursor, desired).some((asked) => asked.change.at <= run.change.at && isNew(asked));
+}
+
+function sharesNoCluster({ ledger }: Cursor, other: Cursor): boolean {
+  return (
+    knowsItsClusters(other) && clustersWhere(other, (entry, name) => !hasLeft(entry) && ledger.has(name)).length === 0
+  );
+}
+
 function ruleFor(draft: Draft, view: FleetView, rollout: RolloutKey): (cluster: string) => Hold | undefined {
   const found = draft.input.dependencies?.get(rollout);
   const waiting: Hold = { cause: 'dependency', rollout, reason: waitingFor(rollout) };
   if (!found) return () => waiting;
   const { run } = draft.cursor;
-  // What the dependency has yet to promote counts only if it was merged with this run's change, or before it.
-  if (
-    isRollingOut(run) &&
-    !run.forPins &&
-    unprovenChanges(found.cursor, found.desired).some(({ at }) => at <= run.change.at)
-  )
+  if (isRollingOut(run) && !run.forPins && awaitsPromotion(found, run))
     return () => ({
       cause: 'brokenDependency',
       rollout,
@@ -116,6 +125,8 @@ function ruleFor(draft: Draft, view: FleetView, rollout: RolloutKey): (cluster: 
     if (hold?.rollout && (hold.cause === 'handover' || hold.cause === 'coOwner')) awaited.add(hold.rollout);
   const waitsForThis = withAllAwaited(draft.input.neighbourhood?.rollouts ?? {}, awaited).has(draft.cursor.rollout);
   const cannotBeMended = `it is not healthy there, and its release waits for this one. Abort ${rollout} to restore it, and retry it later`;
+  if (sharesNoCluster(draft.cursor, dependency.cursor) && dependency.desired.revision !== null)
+    return () => ({ ...waiting, stuck: true, reason: neverMet(rollout) });
   return (cluster) => {
     if (isMet(draft, cluster, dependency) || (waitsForThis && isHealthyOn(cluster, dependency))) return undefined;
     const obstacle =
@@ -142,12 +153,8 @@ export function neverMet(dependency: RolloutKey): string {
 }
 
 /** Words a dependency's hold on some clusters for a check, where there is a better way than to list them after it. */
-export function dependencySummary({ cursor, input }: Draft, hold: Hold, names: readonly string[]): Hold | undefined {
-  const { cause, rollout, stuck } = hold;
+export function dependencySummary({ cause, rollout, stuck, reason }: Hold, names: readonly string[]): Hold | undefined {
   if (cause !== 'dependency' || !rollout) return undefined;
   if (!stuck) return { cause, reason: waitingFor(rollout, someNames(names)) };
-  const other = input.dependencies?.get(rollout)?.cursor;
-  if (!other || !knowsItsClusters(other)) return undefined;
-  const shared = clustersWhere(other, (entry, name) => !hasLeft(entry) && cursor.ledger.has(name));
-  return shared.length === 0 ? { cause, reason: neverMet(rollout) } : undefined;
+  return reason === neverMet(rollout) ? { cause, reason } : undefined;
 }

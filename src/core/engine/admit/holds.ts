@@ -1,7 +1,13 @@
 import { someNames } from '../../base/prose.ts';
-import { isOnRevision, isSelected, lacksTimeZone, type Member } from '../../model/cluster-entry.ts';
+import {
+  isOnRevision,
+  isSelected,
+  lacksTimeZone,
+  type Member,
+  revisionBetweenRuns,
+} from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
-import { type Group, placementOfGroup, type Run, revisionInRun } from '../../model/run.ts';
+import { type Group, needsWriteIn, placementOfGroup, type Run } from '../../model/run.ts';
 import { approvalHold, groupGateId } from '../../waves/gates.ts';
 import { groupLabel, waveOf } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
@@ -10,8 +16,8 @@ import { ClusterGates } from './cluster-gates.ts';
 import { dependencySummary } from './dependencies.ts';
 import { holdsOnAll, isExpedited, type Scope, windowsIn } from './hold-rules.ts';
 import { inheritedHolds } from './inherited.ts';
-import type { TimeToPass } from './next-opening.ts';
-import { nextOpening, timeToPass } from './next-opening.ts';
+import type { WavePace } from './next-opening.ts';
+import { nextOpening, paceOf } from './next-opening.ts';
 import { RenamedGroups } from './renamed-groups.ts';
 import type { WindowHolds } from './window-holds.ts';
 
@@ -64,8 +70,7 @@ export class Holds implements RunHolds {
   holdFor(member: Member): Hold | undefined {
     const { run } = this.#draft.cursor;
     const group = this.#groups.get(member[1].inRun?.group);
-    if (!group || !run || !isOnRevision(member[1], revisionInRun(run, member[1])))
-      return this.onAll[0] ?? this.ownHoldOf(member);
+    if (!group || !run || needsWriteIn(run, member[1])) return this.onAll[0] ?? this.ownHoldOf(member);
     // This cluster needs no write. It starts with its group, or at once if no cluster of the group needs a write.
     if (group.writes) return this.onAll[0] ?? groupHold(group);
     return this.onAll.find(({ cause }) => cause === 'regression');
@@ -102,14 +107,13 @@ export class Holds implements RunHolds {
   /** Shows on a wave what holds single clusters of it, and so asks at the gates that bind them. */
   showClusterHolds(run: Run, group: Group, members: readonly Member[]): void {
     const waiting = members.filter(
-      ([, entry]) =>
-        (entry.state === 'waiting' || lacksTimeZone(entry)) && !isOnRevision(entry, revisionInRun(run, entry)),
+      ([, entry]) => (entry.state === 'waiting' || lacksTimeZone(entry)) && needsWriteIn(run, entry),
     );
-    this.showOn(group, ...this.sumUp(waiting, timeToPass(run, group, members)).map((hold) => onWave(run, group, hold)));
+    this.showOn(group, ...this.sumUp(waiting, paceOf(run, group, members)).map((hold) => onWave(run, group, hold)));
   }
 
   /** Gives one hold for each reason why some of these clusters wait, apart from what holds their whole wave. */
-  sumUp(waiting: readonly Member[], timeFor?: TimeToPass): Hold[] {
+  sumUp(waiting: readonly Member[], pace?: WavePace): Hold[] {
     const byReason = new Map<string, { hold: Hold; names: string[] }>();
     for (const member of waiting) {
       const group = this.#groups.get(member[1].inRun?.group);
@@ -119,17 +123,20 @@ export class Holds implements RunHolds {
         byReason.get(hold.reason)?.names.push(member[0]) ?? byReason.set(hold.reason, { hold, names: [member[0]] });
     }
     const sets = [...byReason.values()];
-    const isLocal = ({ hold }: { hold: Hold }): boolean => this.#windows.opensInLocalTime(hold);
     const others = sets
-      .filter((set) => !isLocal(set))
+      .filter(({ hold }) => !this.#windows.localOpening(hold))
       .map(
         ({ hold, names }) =>
-          dependencySummary(this.#draft, hold, names) ?? {
+          dependencySummary(hold, names) ?? {
             ...hold,
             reason: `${hold.reason} That holds ${someNames(names)}.`,
           },
       );
-    return [...nextOpening(sets.filter(isLocal), timeFor), ...others];
+    const closed = sets.flatMap((set) => {
+      const opening = this.#windows.localOpening(set.hold);
+      return opening ? { ...set, opening } : [];
+    });
+    return [...nextOpening(closed, pace), ...others];
   }
 
   #holdInEntry([, { hold }]: Member): Hold | undefined {
@@ -151,13 +158,12 @@ export class Holds implements RunHolds {
   #followingHold(member: Member, state: GroupState | undefined): Hold | undefined {
     const [name, entry] = member;
     const { cursor } = this.#draft;
-    if (
-      isOnRevision(
-        entry,
-        entry.pin?.revision ?? (this.#scope === 'stable' ? cursor.stable : cursor.run?.revision) ?? null,
-      )
-    )
-      return undefined;
+    const { run, stable } = cursor;
+    const writes =
+      this.#scope === 'stable' || !run
+        ? !isOnRevision(entry, revisionBetweenRuns(entry, stable) ?? null)
+        : needsWriteIn(run, entry);
+    if (!writes) return undefined;
     const { place, formerPlace } = entry;
     const wave = state?.group;
     const moved = wave?.placement !== place.placement || wave.name !== place.name;

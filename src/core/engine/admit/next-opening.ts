@@ -4,40 +4,57 @@ import type { Member } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { Group, Run } from '../../model/run.ts';
 import { placementOfGroup } from '../../model/run.ts';
-import { runRules } from '../../waves/run-waves.ts';
-import { isMandatory, resolveAmount } from '../../waves/strategy.ts';
+import { isMandatoryIn, runRules } from '../../waves/run-waves.ts';
+import { resolveAmount } from '../../waves/strategy.ts';
+import type { Opening } from '../../waves/windows.ts';
 
-/** Says how long this many clusters of a wave take once they may start, if each is healthy at once. */
-export type TimeToPass = (clusters: number) => number;
+/** How fast a wave's clusters get through once they may start, if each is healthy at once. */
+export interface WavePace {
+  soakMs: number;
+  /** This is zero where nothing limits how many are in flight. */
+  atOnce: number;
+}
 
-export function timeToPass(run: Run, group: Group, members: readonly Member[]): TimeToPass | undefined {
+export function paceOf(run: Run, group: Group, members: readonly Member[]): WavePace | undefined {
   const placement = placementOfGroup(run, group);
   if (!placement) return undefined;
-  const rules = runRules(run, placement);
-  const limited = rules.type === 'Progressive' && !isMandatory(rules, group);
-  const changing = members.filter(([, { state }]) => state !== 'unchanged' && state !== 'pinned').length;
-  const limit = limited ? resolveAmount(rules.maxConcurrency ?? 0, changing) : 0;
-  return (clusters) => Math.ceil(clusters / (limit || clusters)) * rules.soakMs;
+  const { type, maxConcurrency = 0, soakMs } = runRules(run, placement);
+  const changing = members.filter(([, { sameSpec, state }]) => !sameSpec && state !== 'pinned').length;
+  return {
+    soakMs,
+    atOnce: type === 'Progressive' && !isMandatoryIn(run, group) ? resolveAmount(maxConcurrency, changing) : 0,
+  };
+}
+
+/** The batches that have not started when a window closes wait for its next opening. */
+function endOf({ at, recurs }: Opening, clusters: number, { soakMs, atOnce }: WavePace): number {
+  const batches = Math.ceil(clusters / (atOnce || clusters));
+  const perOpening = recurs && soakMs > 0 ? Math.ceil(recurs.lastsMs / soakMs) : batches;
+  const later = Math.floor((batches - 1) / perOpening);
+  return at + later * (recurs?.everyMs ?? 0) + (batches - later * perOpening) * soakMs;
+}
+
+interface Closed {
+  hold: Hold;
+  opening: Opening;
+  names: string[];
 }
 
 /** Sums up the clusters that wait for their own time, which may be in dozens of zones: who is next, and the rest. */
-export function nextOpening(closed: readonly { hold: Hold; names: string[] }[], timeFor?: TimeToPass): Hold[] {
-  const opensAt = ({ hold }: { hold: Hold }): number => hold.until ?? 0;
-  const sorted = closed.toSorted((a, b) => opensAt(a) - opensAt(b) || (a.hold.reason < b.hold.reason ? -1 : 1));
-  const [first] = sorted;
-  if (!first) return [];
+export function nextOpening(closed: readonly Closed[], pace?: WavePace): Hold[] {
+  const sorted = closed.toSorted((a, b) => a.opening.at - b.opening.at || (a.hold.reason < b.hold.reason ? -1 : 1));
   // Zones that share an offset open together.
-  const openings = [...groupBy(sorted, opensAt)].map(([at, alike]) => ({
-    at,
-    names: alike.flatMap(({ names }) => names),
-  }));
-  const [next, ...later] = openings;
+  const together = [...groupBy(sorted, ({ opening }) => opening.at).values()].map(
+    (alike): Closed => ({ ...alike[0], names: alike.flatMap(({ names }) => names) }),
+  );
+  const [next, ...later] = together;
+  if (!next) return [];
   const more = later.reduce((total, { names }) => total + names.length, 0);
-  const end = timeFor && Math.max(...openings.map(({ at, names }) => at + timeFor(names.length)));
+  const end = pace && Math.max(...together.map(({ opening, names }) => endOf(opening, names.length, pace)));
   const outlook = [
     ...(more > 0 ? [`Later windows hold ${plural(more, 'more cluster')}.`] : []),
     ...(end ? [`The wave should end around ${formatTime(end)}.`] : []),
   ];
-  const opening = { ...first.hold, reason: `${first.hold.reason} That holds ${someNames(next?.names ?? [])}.` };
-  return outlook.length > 0 ? [opening, { cause: 'window', reason: outlook.join(' ') }] : [opening];
+  const first = { ...next.hold, reason: `${next.hold.reason} That holds ${someNames(next.names)}.` };
+  return outlook.length > 0 ? [first, { cause: 'window', reason: outlook.join(' ') }] : [first];
 }

@@ -1,14 +1,14 @@
 import { someNames } from '../../base/prose.ts';
-import { isOnRevision, isSelected, isUnderway, type Member } from '../../model/cluster-entry.ts';
+import { isSelected, isUnderway, type Member } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
-import { isOpen, type Run, revisionInRun } from '../../model/run.ts';
+import { isOpen, needsWriteIn, type Run } from '../../model/run.ts';
 import { targetOf } from '../../model/target.ts';
 import { runRules } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
 import { failuresIn } from '../judge/breach.ts';
 import { queueRun } from '../runs/lifecycle.ts';
 import type { ClustersAdmitted, GroupState, NextClusters, RunAdvanced, RunHolds, Selected } from '../stages.ts';
-import { markCarriedOver, noteWhoTriesChange } from './carry-over.ts';
+import { markCarriedOver, noteStandIn } from './carry-over.ts';
 import { Holds } from './holds.ts';
 import { noteCatchingUp, noteCaughtUp, paceLateClusters } from './late-pace.ts';
 
@@ -16,11 +16,9 @@ import { noteCatchingUp, noteCaughtUp, paceLateClusters } from './late-pace.ts';
 function chooseForRun(draft: Draft, run: Run, { start, wave }: NextClusters, holds: RunHolds): Member[] {
   const isFree = (member: Member): boolean => !holds.holdFor(member);
   const unchanged = (wave?.groups ?? [])
-    .flatMap(({ members }) =>
-      members.filter(([, entry]) => entry.state === 'waiting' && isOnRevision(entry, revisionInRun(run, entry))),
-    )
+    .flatMap(({ members }) => members.filter(([, entry]) => entry.state === 'waiting' && !needsWriteIn(run, entry)))
     .filter(isFree);
-  // Clusters that have the revision start together. They count towards `maxConcurrency`, so the rest are planned anew.
+  // Clusters that need no write start together. They may count towards `maxConcurrency`, so the rest are planned anew.
   if (unchanged.length > 0) return unchanged;
   const changed = start
     .flatMap((name): Member[] => {
@@ -51,8 +49,11 @@ function catchUpToStable(draft: Draft, progress: RunAdvanced, selected: Selected
   const { ledger, spec, stable, run, queued, requested } = draft.cursor;
   if (stable === undefined) return [];
   const late: Member[] = [];
-  for (const member of ledger)
-    if (member[1].needsStable && isSelected(member[1]) && !member[1].skippedBy) late.push(member);
+  for (const member of ledger) {
+    const { needsStable, skippedBy, sameSpec } = member[1];
+    // A cluster that has the spec of an open run is not taken back to stable on its way there.
+    if (needsStable && isSelected(member[1]) && !skippedBy && !(sameSpec && run && isOpen(run))) late.push(member);
+  }
   if (late.length === 0) return [];
   const holds = new Holds(draft, progress, 'stable');
   const finished = run?.phase === 'completed' ? run : undefined;
@@ -90,7 +91,7 @@ export function admit(draft: Draft, progress: RunAdvanced): ClustersAdmitted {
   noteCaughtUp(draft, progress.view);
   if (run && next && holds) {
     const starting = chooseForRun(draft, run, next, holds);
-    noteWhoTriesChange(draft, run, starting);
+    noteStandIn(draft, run, starting);
     for (const [name, entry] of starting) {
       draft.start(name, entry, run);
       if (!next.wave) noteCatchingUp(draft, name);

@@ -8,7 +8,8 @@ import { groupOfCluster, isOpen } from '../../model/run.ts';
 import type { RolloutSpec, Window } from '../../model/spec.ts';
 import type { Zone } from '../../waves/local-windows.ts';
 import { inZone, isLocal, sameForAll, whenZoneMatters, zoneOf } from '../../waves/local-windows.ts';
-import { closedBy } from '../../waves/windows.ts';
+import type { Opening } from '../../waves/windows.ts';
+import { closedBy, openingOf } from '../../waves/windows.ts';
 import type { Draft } from '../draft.ts';
 import type { ClusterRule } from './cluster-rule.ts';
 import { targetsOf } from './cluster-rule.ts';
@@ -39,7 +40,7 @@ export class WindowHolds {
   /** Thousands of clusters share a few sets of windows, so each set is worked out once. */
   readonly #bindings = new Map<string, Map<string, Binding>>();
   readonly #known = new Map<string, Hold | undefined>();
-  readonly #inLocalTime = new Set<Hold>();
+  readonly #localOpenings = new Map<Hold, Opening>();
 
   /** `spec` is of the rollout whose Placements have the groups. */
   constructor(draft: Draft, spec: RolloutSpec, windows: readonly Window[]) {
@@ -79,8 +80,9 @@ export class WindowHolds {
     return hold ? this.onCluster(entry, facts, wave) : undefined;
   }
 
-  opensInLocalTime(hold: Hold): boolean {
-    return this.#inLocalTime.has(hold);
+  /** Gives nothing unless the hold is that of a window in a cluster's own time. */
+  localOpening(hold: Hold): Opening | undefined {
+    return this.#localOpenings.get(hold);
   }
 
   /**
@@ -141,8 +143,10 @@ export class WindowHolds {
       resolved.set(window, inZone(window, zone.name));
     }
     for (const sort of sorts) {
-      const hold = this.#closed(sort.map((window) => resolved.get(window) ?? window));
-      if (hold?.until !== undefined && sort.some(isLocal)) this.#inLocalTime.add(hold);
+      const windows = sort.map((window) => resolved.get(window) ?? window);
+      const hold = this.#closed(windows);
+      if (hold?.until !== undefined && sort.some(isLocal))
+        this.#localOpenings.set(hold, openingOf(windows, hold.until));
       if (hold) return hold;
     }
     return undefined;

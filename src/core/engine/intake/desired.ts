@@ -83,7 +83,7 @@ function takeDesired(draft: Draft): Gate | undefined {
   const proven = newestProven(cursor, desired, draft.input.upstream);
   if (!proven) return undefined;
   takeRevision(draft, proven.desired, proven.proof);
-  if (cursor.requested?.revision === proven.desired.revision) cursor.promoted = proven.promoted;
+  if (cursor.requested?.revision === proven.desired.revision) cursor.lastCandidate = proven.lastCandidate;
   return undefined;
 }
 
@@ -96,6 +96,6 @@ export function intake(draft: Draft): GitTaken {
   takeCommands(draft);
   const weakenedGate = takeDesired(draft);
   const retargeted = JSON.stringify(cursor.spec.upgrade) !== JSON.stringify(before.spec.upgrade);
-  cursor.awaitsProofAt = undefined;
+  cursor.upstreamMark = undefined;
   return { weakenedGate, retargeted, unproven: weakenedGate ? [] : awaitProofs(draft) };
 }

@@ -3,7 +3,7 @@ import type { Candidate, Desired } from '../../model/desired.ts';
 import type { Hold, Notice } from '../../model/hold.ts';
 import type { Run } from '../../model/run.ts';
 import type { Upstream } from '../../promotion/proof.ts';
-import { proofOf, unprovenChanges } from '../../promotion/proof.ts';
+import { proofOf, unpromoted } from '../../promotion/proof.ts';
 import type { Draft } from '../draft.ts';
 
 function whereItStands(candidate: Candidate | undefined, upstream: Upstream | undefined): string {
@@ -20,12 +20,14 @@ function whereItStands(candidate: Candidate | undefined, upstream: Upstream | un
 /** Says of each merge that has yet to be promoted what it waits for. */
 export function awaitProofs({ cursor, input }: Draft): Notice[] {
   const { desired, upstream } = input;
-  const notices = (desired ? unprovenChanges(cursor, desired) : []).map((change): Notice => {
+  const notices = (desired ? unpromoted(cursor, desired) : []).flatMap(({ change }): Notice[] => {
     const candidate = desired?.candidates?.findLast((each) => each.change.commit === change.commit);
+    // A proven commit may still wait, as it does for the end of an adoption.
+    if (candidate && proofOf(candidate, upstream)) return [];
     const reason = `Waiting until commit ${change.commit.slice(0, 7)} has passed in ${desired?.spec.promoteFrom}.`;
-    return { kind: 'promotion', change, reason: `${reason} ${whereItStands(candidate, upstream)}` };
+    return [{ kind: 'promotion', change, reason: `${reason} ${whereItStands(candidate, upstream)}` }];
   });
-  cursor.awaitsProofAt = notices.length > 0 ? (upstream?.mark ?? '') : undefined;
+  cursor.upstreamMark = notices.length > 0 ? (upstream?.mark ?? '') : undefined;
   return notices;
 }
 

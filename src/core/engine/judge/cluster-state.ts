@@ -59,7 +59,7 @@ function startedState(
 
 /** Passes a cluster that has soaked and been validated, and gives up on one that is out of attempts. */
 function passOrGiveUp(draft: Draft, { run, soakMs, pace }: Terms, name: string, known: ClusterEntry): ClusterEntry {
-  if (hasPassed(known) || revisionOf(known) !== revisionInRun(run, known)) return known;
+  if (hasPassed(known) || (revisionOf(known) !== revisionInRun(run, known) && !known.sameSpec)) return known;
   const failing = failingSince(known);
   if (pace && failing !== undefined && isStarted(known)) {
     const outOfAttempts = known.assignment?.confirmed

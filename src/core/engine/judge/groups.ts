@@ -1,8 +1,8 @@
-import { isFailure, isOnRevision, isStarted, isUnderway, type Member } from '../../model/cluster-entry.ts';
+import { isFailure, isStarted, isUnderway, type Member } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import type { Run, RunPlacement } from '../../model/run.ts';
-import { revisionInRun } from '../../model/run.ts';
+import { needsWriteIn } from '../../model/run.ts';
 import { whollyPinned } from '../../pins/pins.ts';
 import { groupGateId, isApproved, isGated } from '../../waves/gates.ts';
 import { planByRules, type WavePlan } from '../../waves/plan-wave.ts';
@@ -49,6 +49,11 @@ function holdEmptyGroups(run: Run, placement: RunPlacement, states: readonly Gro
   }
 }
 
+function isWhollyPinned(members: readonly Member[]): boolean {
+  const isOut = ([, { state }]: Member): boolean => state === 'pinned' || state === 'skipped' || state === 'deferred';
+  return members.every(isOut) && members.some(([, { state }]) => state === 'pinned');
+}
+
 export function groupStates(
   run: Run,
   placement: RunPlacement,
@@ -59,11 +64,9 @@ export function groupStates(
   const states = run.groups.flatMap((group, position): GroupState[] => {
     if (group.placement !== placement.name || group.catchUp) return [];
     const members = all[position] ?? [];
-    const writes = members.some(
-      ([, entry]) => entry.state === 'waiting' && !isOnRevision(entry, revisionInRun(run, entry)),
-    );
-    // A group may be empty because of a typo, which must not remove its gate.
-    const asks = writes || (group.empty === true && run.revision !== facts.stable);
+    const writes = members.some(([, entry]) => entry.state === 'waiting' && needsWriteIn(run, entry));
+    // A group may be empty because of a typo, or have only pinned clusters. Neither must remove its gate.
+    const asks = writes || ((group.empty === true || isWhollyPinned(members)) && run.revision !== facts.stable);
     const needsApproval = asks && provesRevision && isGated(placement, group) && !isApproved(run, group);
     const holds = writes
       ? [facts.holds.windowOf(group.name) ?? [], facts.minOnlineHolds.get(position) ?? []].flat()
@@ -112,11 +115,14 @@ export function planPlacement(
   for (const { position, group, members, noCountedClusters, needsApproval } of states) {
     let unchanged = 0;
     for (const member of members) {
-      const { state } = member[1];
-      statuses.push(plannerStatus(member, group.outcome === 'passed'));
+      const { state, sameSpec, carriedOver } = member[1];
+      const status = plannerStatus(member, group.outcome === 'passed');
+      // A cluster that begins to fail after it was carried over may be failing because of the change.
+      const isOnlyJudged = sameSpec && !carriedOver;
+      statuses.push(isOnlyJudged ? { ...status, unchanged: true } : status);
       if (state === 'waiting') waiting.set(member[0], member);
       // A pin on a wave that has passed must not take back what that wave tolerated.
-      if (state === 'unchanged' || (state === 'pinned' && !group.outcome)) unchanged += 1;
+      if (isOnlyJudged || state === 'unchanged' || (state === 'pinned' && !group.outcome)) unchanged += 1;
     }
     const clusters = members.map(([name]) => name);
     groups.push({

@@ -39,13 +39,10 @@ export function minOnlineHolds({ ledger }: Cursor, run: Run, view: FleetView): M
   const members = membersOf(run, ledger);
   const tally = (placement: RunPlacement, positions: readonly number[]): Tally => {
     const all = positions.flatMap((position) => members[position] ?? []);
-    // Where a change passes clusters over, those that have missed earlier releases must not be all that is counted.
-    const partial = all.some(([, entry]) => entry.carriedOver);
-    const counted = all.filter(([name, entry]) => {
-      const apart =
-        entry.skippedBy || entry.carriedOver || isKeptOutByPin(run, entry) || (partial && entry.needsStable);
-      return !apart && !isIgnored(placement, view, name);
-    });
+    const counted = all.filter(
+      ([name, entry]) =>
+        !entry.skippedBy && !entry.sameSpec && !isKeptOutByPin(run, entry) && !isIgnored(placement, view, name),
+    );
     const online = counted.filter(([name, entry]) => !isAway(view, name, entry)).length;
     return { counted: counted.length, online, zoneless: counted.find(([, entry]) => lacksTimeZone(entry)) };
   };

@@ -11,7 +11,7 @@ import {
   isThrough,
   NO_PLACE,
   newEntry,
-  restingRevision,
+  revisionBetweenRuns,
 } from '../../model/cluster-entry.ts';
 import { healsDrift, isBusy, isInRollback, isWithdrawing } from '../../model/cursor.ts';
 import type { Delivery, FleetView, Health } from '../../model/observation.ts';
@@ -101,7 +101,7 @@ function leftoverText(leftovers: readonly string[] | undefined): string | undefi
   ].join(' ; ');
 }
 
-/** The works of a cluster that was carried over have got the assignment's marks, as far as they ever will. */
+/** The write that gives a carried-over cluster's works their new marks is over. A step that it left out counts as drift. */
 function isMarked(draft: Draft, name: string, entry: ClusterEntry, delivery: Delivery | undefined): boolean {
   const { assignment } = entry;
   if (!assignment?.carriedFrom || !delivery || compareSequences(delivery.sequence, assignment.sequence) !== 0)
@@ -140,7 +140,7 @@ function trackCluster(
   const outdated = (current && !hasLeft(entry) && draft.input.outdated?.has(name)) || undefined;
   // A cluster on stable is late for as long as it is outdated, which also ends if its labels change back.
   const followsLabels =
-    outdated !== assignment.outdated && assignment.revision === restingRevision(entry, draft.cursor.stable);
+    outdated !== assignment.outdated && assignment.revision === revisionBetweenRuns(entry, draft.cursor.stable);
   const next = draft.update(name, entry, {
     needsStable: followsLabels ? !!outdated : entry.needsStable,
     assignment: withChanges(assignment, {

@@ -1,5 +1,5 @@
 import type { ClusterEntry, ClusterPin } from '../../model/cluster-entry.ts';
-import { hasLeft, isOnRevision, restingRevision, revisionOf } from '../../model/cluster-entry.ts';
+import { hasLeft, isOnRevision, revisionBetweenRuns, revisionOf } from '../../model/cluster-entry.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import { isWithdrawing } from '../../model/cursor.ts';
 import type { Problem } from '../../model/desired.ts';
@@ -7,25 +7,28 @@ import type { Hold } from '../../model/hold.ts';
 import type { FleetView } from '../../model/observation.ts';
 import { groupOfCluster, isOpen } from '../../model/run.ts';
 import type { Pin } from '../../model/spec.ts';
-import { pinProblems } from '../../pins/faults.ts';
+import { pinProblems, selectorHashes } from '../../pins/faults.ts';
 import { clustersPinned, hasEnded, pinnedRevision } from '../../pins/pins.ts';
 import type { Draft } from '../draft.ts';
 import { queuePinRun, transition } from '../runs/lifecycle.ts';
 import type { Selected } from '../stages.ts';
-import { hasPassedWithSpecOf } from './carry-over.ts';
+import { hasSpecOf } from './carry-over.ts';
 
 const isSamePin = (a: ClusterPin | undefined, b: ClusterPin | undefined): boolean =>
   a?.reason === b?.reason && a?.until === b?.until && a?.revision === b?.revision;
 
 function problemsNow({ cursor, input, now }: Draft, view: FleetView, selected: Selected | undefined): Problem[] {
-  const { spec, history, ledger } = cursor;
+  const { spec, history, ledger, matchedSelectors = [] } = cursor;
   if (!spec.pins || isWithdrawing(cursor)) return [];
   const { rollouts = {}, objects } = input.neighbourhood ?? {};
   const fleet = selected && {
     view,
     isMember: (name: string): boolean => ledger.has(name) || selected.places.has(name),
   };
-  return pinProblems({ spec, now, rollouts, history, fleet, objectsOf: (hash) => objects?.get(hash) }, input.desired);
+  return pinProblems(
+    { spec, now, rollouts, history, fleet, matchedSelectors, objectsOf: (hash) => objects?.get(hash) },
+    input.desired,
+  );
 }
 
 /** Only a fleet that has all reached stable can take a run of that revision without undoing or retrying a release. */
@@ -36,7 +39,7 @@ function mayRunForPins({ run, queued, requested, stable, adoption }: Cursor): bo
 
 /** A cluster whose pin ends keeps the revision that Git asks for, unless that has been rolled back everywhere. */
 function needsWrite({ run, requested, stable }: Cursor, entry: ClusterEntry): boolean {
-  const [wanted, held] = [restingRevision(entry, stable), revisionOf(entry)];
+  const [wanted, held] = [revisionBetweenRuns(entry, stable), revisionOf(entry)];
   const undone = run?.kind === 'rollback' && !run.onlyWave;
   if (!entry.pin && held !== stable && held === requested?.revision && !undone) return false;
   return wanted !== undefined && run?.kind !== 'withdrawal' && !isOnRevision(entry, wanted);
@@ -53,10 +56,11 @@ function repin(draft: Draft, name: string, known: ClusterEntry, pin: ClusterPin 
     pin,
     inRun: inRun && !leavesWave && run?.kind !== 'rollback' ? { group: inRun.group } : undefined,
     state: pin ? 'pinned' : 'waiting',
+    sameSpec: undefined,
     carriedOver: undefined,
   });
   const due = needsWrite(cursor, entry);
-  const changes = due && !hasPassedWithSpecOf(draft, name, entry, restingRevision(entry, stable));
+  const changes = due && !hasSpecOf(draft, name, entry, revisionBetweenRuns(entry, stable));
   const moves = changes && !hasLeft(entry) && mayRunForPins(cursor);
   draft.update(name, entry, { needsStable: due && !moves });
   return { moves };
@@ -70,6 +74,8 @@ export function notePins(draft: Draft, view: FleetView, selected: Selected | und
   const { cursor, now } = draft;
   const { spec, history, ledger } = cursor;
   const problems = problemsNow(draft, view, selected);
+  if (selected && problems.length === 0)
+    cursor.matchedSelectors = spec.pins && selectorHashes(spec.pins.filter((pin) => !hasEnded(pin, now)));
   const inForce = new Map<Pin, ClusterPin>();
   for (const pin of spec.pins ?? []) {
     if (hasEnded(pin, now)) continue;

@@ -65,7 +65,7 @@ export function fixWaves(draft: Draft, run: Run, takesPart: (entry: ClusterEntry
     const group = takesPart(entry) ? (matchingGroup(run, entry) ?? groupForDropped(run, entry)) : undefined;
     if (group === undefined) continue;
     draft.update(name, entry, { inRun: { group } });
-    if (entry.carriedOver || isKeptOutByPin(run, entry)) passedOver += 1;
+    if (entry.sameSpec || isKeptOutByPin(run, entry)) passedOver += 1;
     else clusters += 1;
   }
   const rest =

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../base/duration.ts';
 import { LIMITS } from '../../base/limits.ts';
-import { restingRevision, revisionOf } from '../../model/cluster-entry.ts';
+import type { ClusterEntry } from '../../model/cluster-entry.ts';
+import { revisionBetweenRuns, revisionOf } from '../../model/cluster-entry.ts';
 import type { Cursor, Requested } from '../../model/cursor.ts';
 import type { Change } from '../../model/revision.ts';
 import { isOpen, type Run } from '../../model/run.ts';
@@ -59,9 +60,16 @@ function endEarly(draft: Draft, run: Run, type: 'superseded' | 'failed', reason:
   draft.decideAgain();
 }
 
+function isBehind(entry: ClusterEntry, stable: string | undefined): boolean {
+  const wanted = revisionBetweenRuns(entry, stable);
+  return wanted !== undefined && (revisionOf(entry) !== wanted || !!entry.assignment?.outdated);
+}
+
 function becomeCurrent(draft: Draft, run: Run): void {
   const { cursor } = draft;
   const previous = cursor.run;
+  // The clusters that a run for pins has yet to move must not depend on the release that replaces it.
+  const leavesPins = !!previous?.forPins && isOpen(previous) && !run.forPins;
   if (previous && isOpen(previous)) {
     const reason = `Superseded by run ${run.number}, for commit ${run.change.commit.slice(0, 7)}.`;
     transition(draft, previous, { type: 'supersede', reason });
@@ -75,9 +83,10 @@ function becomeCurrent(draft: Draft, run: Run): void {
     draft.update(name, entry, {
       inRun: undefined,
       state: 'waiting',
+      sameSpec: undefined,
       carriedOver: undefined,
       skippedBy,
-      needsStable: entry.needsStable && (!spared || !!entry.pin),
+      needsStable: (entry.needsStable || (leavesPins && isBehind(entry, cursor.stable))) && (!spared || !!entry.pin),
     });
   }
   set(cursor, { run });
@@ -90,7 +99,13 @@ function adopt(draft: Draft, run: Run, inGit: string, asFound: string): void {
   set(run, { revision: asFound });
   // Git's own revision has the safe defaults. It follows as a run of its own once the old set is gone.
   const requested = cursor.requested && { ...cursor.requested, revision: asFound, rebuiltFrom: undefined };
-  set(cursor, { stable: asFound, requested, adopted: { inGit, asFound }, adoption: 'writing' });
+  set(cursor, {
+    stable: asFound,
+    requested,
+    adopted: { inGit, asFound },
+    adoption: 'writing',
+    lastCandidate: undefined,
+  });
   noteStable(cursor, run);
   draft.announce(run, 'adoption', `Adopted the ManifestWorkReplicaSet; ${revisionName(cursor, asFound)} is stable.`);
 }
@@ -108,11 +123,8 @@ function finish(draft: Draft, run: Run): void {
   // Whoever approves the move of a pinned cluster has not been asked about the rest of its group.
   if (!run.forPins) set(cursor, { stable: run.revision ?? undefined, approvals: approvalsAfter(cursor, run) });
   noteStable(cursor, run);
-  for (const [name, entry] of cursor.ledger) {
-    const wanted = run.revision === null ? undefined : restingRevision(entry, cursor.stable);
-    const behind = revisionOf(entry) !== wanted || !!entry.assignment?.outdated;
-    draft.update(name, entry, { needsStable: wanted !== undefined && behind });
-  }
+  for (const [name, entry] of cursor.ledger)
+    draft.update(name, entry, { needsStable: run.revision !== null && isBehind(entry, cursor.stable) });
   // A pin may end weeks after its merge, which says nothing of how long a change takes.
   const leadTime = run.forPins ? undefined : Math.max(0, now - run.change.at);
   const took = leadTime === undefined ? '' : ` Finished ${formatDuration(leadTime)} after the merge.`;

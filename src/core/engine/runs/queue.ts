@@ -16,8 +16,9 @@ function reasonToWait(cursor: Cursor, queued: Run): string | undefined {
   if (queued.revision === cursor.stable) return undefined;
   if (queued.heldBackBy !== undefined)
     return `Run ${queued.heldBackBy} was stopped, and this revision may hold the same fault. Merge a fix, or retry to run it as it is.`;
-  // A withdrawal that nobody has approved has done nothing that is worth finishing.
-  const worthFinishing = run.phase === 'running' && (run.kind !== 'withdrawal' || run.approvals.length > 0);
+  // A withdrawal that nobody has approved has done nothing that is worth finishing, and pins are followed in any run.
+  const worthFinishing =
+    run.phase === 'running' && !run.forPins && (run.kind !== 'withdrawal' || run.approvals.length > 0);
   // A run that would drop what the queued one brings back can never finish.
   const waitsForQueue = [...cursor.ledger.values()].some(
     ({ hold }) => hold?.rollout === cursor.rollout && !hold.onlyCatchUp,

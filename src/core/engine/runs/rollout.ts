@@ -9,9 +9,11 @@ import {
 import type { Hold } from '../../model/hold.ts';
 import type { Selection } from '../../model/observation.ts';
 import type { Group, Run } from '../../model/run.ts';
+import { groupOfCluster } from '../../model/run.ts';
 import type { Draft } from '../draft.ts';
 import { unprovenHold } from '../intake/promotion.ts';
 import { breach, failuresIn } from '../judge/breach.ts';
+import { setLateClustersAside } from '../judge/catch-up.ts';
 import type { FleetObserved, GroupState } from '../stages.ts';
 import { adoptOrHold } from '../takeover/adoption.ts';
 import { revisionName } from './history.ts';
@@ -44,7 +46,9 @@ function begin(draft: Draft, run: Run, { selected }: FleetObserved): Outcome {
   run.placements = placements.map((each) => ({ ...each, groupSize: selected.selections.get(each.name)?.groupSize }));
   run.groups = placements.flatMap(({ name }) => groupsOf(name, selected.selections.get(name)));
   const lead = run.forPins ? 'Pins have changed. Moving' : `Rolling out ${revisionName(cursor, run.revision)} to`;
-  return { events: [...events, fixWaves(draft, run, (entry) => !hasLeft(entry), lead)] };
+  const begins = fixWaves(draft, run, (entry) => !hasLeft(entry), lead);
+  setLateClustersAside(draft, run);
+  return { events: [...events, begins] };
 }
 
 function isDeferred(entry: ClusterEntry, offline: boolean, mayDefer: Deferrable): boolean {
@@ -54,18 +58,19 @@ function isDeferred(entry: ClusterEntry, offline: boolean, mayDefer: Deferrable)
   return offline && mayDefer === 'offline' && !hasPassed(entry);
 }
 
-const hasTried = (entry: ClusterEntry): boolean =>
-  !entry.carriedOver && !entry.skippedBy && (isStarted(entry) || isFailure(entry));
-
 /** A revision that is healthy nowhere never becomes stable, even if its waves tolerated every failure. */
 function finish(draft: Draft, run: Run, holds: readonly Hold[], groups: readonly GroupState[][]): Outcome {
   if (holds.some(({ cause }) => cause === 'regression')) return {};
-  const proves = (entry: ClusterEntry): boolean =>
-    isStarted(entry) && hasPassed(entry) && failingSince(entry) === undefined;
   const entries = [...draft.cursor.ledger.values()];
-  // A cluster that is carried over says nothing of a change, so it will do only where no cluster has tried one.
-  const changesNone = entries.some(({ state }) => state === 'unchanged') && !entries.some(hasTried);
-  if (changesNone || entries.some(proves)) return { events: [{ type: 'finish' }] };
+  const isPartial = entries.some(({ sameSpec }) => sameSpec);
+  const triesChange = (entry: ClusterEntry): boolean =>
+    (isStarted(entry) || isFailure(entry)) && !entry.sameSpec && !(isPartial && groupOfCluster(run, entry)?.catchUp);
+  // A cluster with the same spec says nothing of a change, so it will do only where no cluster has tried one.
+  const witnesses = entries.some(triesChange)
+    ? entries.filter(triesChange)
+    : entries.filter(({ sameSpec }) => sameSpec);
+  if (witnesses.some((entry) => hasPassed(entry) && failingSince(entry) === undefined))
+    return { events: [{ type: 'finish' }] };
   for (const ofPlacement of groups) {
     const failing = ofPlacement.filter((group) => failuresIn([group]).length > 0);
     if (failing.length > 0) return breach(draft, run, failing, 'the revision is healthy nowhere');

@@ -7,7 +7,10 @@ import { approvalHold } from '../../waves/gates.ts';
 const GATE = 'upgrade';
 
 /** An earlier Rollwave or an adoption may have delivered the workload in Git under another revision, which counts too. */
-export function revisionsAskedFor({ adopted }: Cursor, { revision, rebuiltFrom = [] }: Desired): (string | null)[] {
+export function revisionsAskedFor(
+  { adopted }: Cursor,
+  { revision, rebuiltFrom = [] }: Pick<Desired, 'revision' | 'rebuiltFrom'>,
+): (string | null)[] {
   const asked = [revision, ...rebuiltFrom];
   return adopted && asked.includes(adopted.inGit) ? [...asked, adopted.asFound] : asked;
 }

@@ -142,7 +142,7 @@ export function recoverCursor(before: Cursor, findings: Findings): { cursor: Cur
 
   cursor.requested = { ...requestOf(desired), ...(spec.promoteFrom && desired.revision && { unproven: true }) };
   // The candidates of a restored table may be older than what the fleet runs.
-  cursor.promoted = desired.candidates?.at(-1)?.id;
+  cursor.lastCandidate = desired.candidates?.at(-1)?.id;
   const reason = 'Replaced when the state was recovered from the hub.';
   if (cursor.queued) transition(draft, cursor.queued, { type: 'supersede', reason });
   const run = queueRun(draft, cursor.requested, { repeat: true });

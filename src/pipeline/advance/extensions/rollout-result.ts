@@ -29,7 +29,7 @@ export function placementOf({ run }: Cursor, entry: ClusterEntry): string {
 function listOf({ run }: Cursor, entry: ClusterEntry): Exclude<keyof RolloutResult, 'placementTotalClusters'> {
   if (hasLeft(entry)) return 'removed';
   if (entry.state === 'timedOut') return 'timedOut';
-  if (entry.carriedOver) return 'applied';
+  if (entry.sameSpec) return 'applied';
   return entry.assignment?.confirmed && entry.assignment.revision === run?.revision ? 'applied' : 'toRollout';
 }
 

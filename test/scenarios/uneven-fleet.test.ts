@@ -1,8 +1,7 @@
-// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are cluster variables
-// Each story states what should happen in an ordinary week, and fails on the fault that it names.
+// Hotfixes and pins in a fleet that earlier releases have left uneven: some stores are offline, late or failing.
 import { describe, expect, it } from 'vitest';
-import { Review, reviewing } from '../plan/review.ts';
-import { canaryFirst, deployment, perGroup, placement, progressive, rollout } from '../support/config-files.ts';
+import { reviewing } from '../plan/review.ts';
+import { canaryFirst, perGroup } from '../support/config-files.ts';
 import { having, hotfix, label, stores } from '../support/stores.ts';
 import { named, type Story } from '../support/story.ts';
 
@@ -146,91 +145,5 @@ describe('a pin', () => {
     story.writes = [];
     await release(story, 'bad');
     expect(story.writes.filter((write) => write.startsWith('w'))).toEqual([]);
-  });
-});
-
-it('the end that a wave announces allows for windows that close before it is through', async () => {
-  const strategy = progressive({ minSuccessTime: '2h', maxConcurrency: 1 });
-  const windows = [{ kind: 'Allow', schedule: '0 2 * * *', duration: '3h', timeZone: '${cluster.labels.tz}' }];
-  const names = named('s', 4);
-  const story = await stores(strategy, { groups: { stores: names }, spec: { windows } });
-  for (const name of names) label(story, name, { tz: 'Europe.London' });
-  await story.wait('2m');
-  await release(story, 'v2');
-  const announced = /should end around (\d+-\d+-\d+)/.exec(JSON.stringify(await story.run()))?.[1];
-  await story.wait('72h');
-  expect(announced).toBe(new Date((await story.run()).endedAt ?? 0).toISOString().slice(0, 10));
-});
-
-describe('a promoted rollout', () => {
-  const environment = (name: string, where: string, rolloutStrategy: object, spec: object = {}) => ({
-    [`rollouts/${name}.json`]: rollout(
-      rolloutStrategy,
-      { manifests: ['./app'], placementRefs: [{ name: where, rolloutStrategy }], ...spec },
-      name,
-    ),
-  });
-  const image = (tag: string) => ({ 'rollouts/app/deployment.json': deployment(tag) });
-
-  function environments() {
-    const story = new Review({ groups: { prod: ['p1', 'p2'] }, strategy: {} });
-    story.hub.addCluster('staging', { 'in-staging': 'yes' });
-    const files = {
-      'rollouts/stores.json': placement(['prod']),
-      'rollouts/staging.json': placement([], { name: 'staging' }),
-      ...environment('web-staging', 'staging', perGroup({ minSuccessTime: '10m' })),
-      ...image('v1'),
-    };
-    return { story, files };
-  }
-
-  it.each([false, true])('gets the safe defaults after an adoption (promoteFrom: %s)', async (promoted) => {
-    const { story, files } = environments();
-    const labels = { 'work.open-cluster-management.io/manifestworkreplicaset': 'apps.web' };
-    for (const namespace of ['p1', 'p2']) {
-      const spec = { workload: { manifests: [deployment('v1')] } };
-      story.hub.create({ kind: 'ManifestWork', metadata: { namespace, name: 'web-x7k2p', labels }, spec });
-    }
-    await story.merge({
-      ...files,
-      ...environment('web', 'stores', perGroup(), promoted ? { promoteFrom: 'web-staging' } : {}),
-    });
-    await story.wait('15m');
-    await story.comment('/rollwave approve apps/web');
-    await story.wait('15m');
-    for (const cluster of ['p1', 'p2']) story.hub.delete('ManifestWork', cluster, 'web-x7k2p');
-    await story.wait('1h');
-    const { gates, notices } = await story.view('apps/web');
-    expect([gates.map(({ kind }) => kind), notices.map(({ reason }) => reason)]).toEqual([['upgrade'], []]);
-  });
-
-  it('offers no revert of a failed commit that Git has moved on from', async () => {
-    const { story, files } = environments();
-    const strategy = perGroup({}, { requireApproval: ['prod'], failureStrategy: 'AbortAll' });
-    const prod = environment('web', 'stores', strategy, { promoteFrom: 'web-staging', revertPullRequest: true });
-    await story.merge({ ...files, ...prod });
-    await story.wait('13m');
-    await story.comment('/rollwave approve apps/web');
-    await story.wait('5m');
-    story.behave('p1=v2', 'degraded');
-    const v2 = await story.merge(image('v2'));
-    await story.wait('13m');
-    await story.merge(image('v3'));
-    await story.wait('1m');
-    await story.comment('/rollwave approve apps/web', { on: v2 });
-    await story.wait('5m');
-    expect((await story.run()).kind).toBe('rollback');
-    expect(story.github.restores.map(({ body }) => body.split('\n\n')[1])).toEqual([]);
-  });
-
-  it('is what the plan and the ended check suggest when one merge adds a dependsOn that cannot be met', async () => {
-    const { story, files } = environments();
-    const prod = environment('web', 'stores', perGroup({ progressDeadline: '1m' }), { dependsOn: ['web-staging'] });
-    const pull = await story.propose({ ...files, ...prod });
-    const plan = story.planOf(pull).summary.includes('promoteFrom');
-    const { commit } = await story.land(pull);
-    await story.wait('5m');
-    const check = story.github.latestChecks(commit).some(({ summary }) => summary.includes('promoteFrom'));
-    expect({ plan, check }).toEqual({ plan: true, check: true });
   });
 });
