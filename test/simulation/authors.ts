@@ -12,6 +12,7 @@ import {
   partsOf,
   placementsOf,
   type Rollout,
+  STAGING,
   type Terms,
   type Tree,
   type Workload,
@@ -43,14 +44,18 @@ export class Authors {
     const groups = GROUPS.map((name) => ({ name, label: name }));
     const layout = { placements, tolerant: dice.chance(0.7), groupSize: '100%' as const, groups };
     this.#tree = { rollouts: {}, layout, historyLimit: dice.chance(0.1) ? 1 : 10 };
-    const plain = world === 'shared' || dice.chance(0.75);
+    const plain = stage.hasSeveralRollouts || stage.isRetail || dice.chance(0.75);
     const names = world === 'shared' ? ['web', 'db', 'jobs'].slice(0, dice.pick([2, 2, 2, 3])) : ['web'];
     for (const name of names) {
       const maps = world === 'shared' ? { [`${name}-a`]: 0, [`${name}-b`]: 0 } : {};
-      const own =
-        world === 'plain' ? placements : dice.pick([['stores'], ['stores'], ['stores'], ['edge'], PLACEMENTS]);
+      const choices = [['stores'], ['stores'], ['stores'], stage.isRetail ? ['stores'] : ['edge'], PLACEMENTS];
+      const own = world === 'plain' ? placements : dice.pick(choices);
       this.#tree.rollouts[name] = this.newRollout(name, this.workload(name, maps), own, plain);
     }
+    if (world !== 'promoted') return;
+    const web = this.rollout('web');
+    this.#tree.rollouts.web = { ...web, edition: this.edition({ ...web.edition, promoteFrom: STAGING }) };
+    this.#tree.rollouts[STAGING] = this.newRollout(STAGING, this.workload(STAGING, {}), ['edge'], true);
   }
 
   get head() {
@@ -89,9 +94,13 @@ export class Authors {
   editStrategy(names = [this.anyName()]) {
     const edit = (name: string) => {
       const { edition } = this.rollout(name);
-      return [name, { edition: this.#drawEdition(name, placementsOf(edition), false, edition.dependsOn) }];
+      return [name, { edition: this.#drawEdition(name, placementsOf(edition), false, edition) }];
     };
     this.merge('strategy', Object.fromEntries(names.map(edit)));
+  }
+
+  edit(kind: string, name: string, changes: Partial<Edition>) {
+    this.merge(kind, { [name]: { edition: this.edition({ ...this.rollout(name).edition, ...changes }) } });
   }
 
   editPlacement() {
@@ -115,12 +124,12 @@ export class Authors {
   newRollout(name: string, workload: Workload, placements: readonly string[], plain: boolean): Rollout {
     // A name keeps its approvers for good, so that who may approve does not depend on the time.
     const approvers = this.#tree.rollouts[name]?.approvers ?? (this.#stage.dice.chance(0.5) ? [APPROVER] : []);
-    return { workload, edition: this.#drawEdition(name, placements, plain, []), approvers, removed: false };
+    return { workload, edition: this.#drawEdition(name, placements, plain), approvers, removed: false };
   }
 
   /** A new workload, for the merge that comes next. */
   workload(app: string, maps: Workload['maps'], suffix = '') {
-    const workload = { tag: `${app}-v${this.merges.length + 1}${suffix}`, app, maps };
+    const workload: Workload = { tag: `${app}-v${this.merges.length + 1}${suffix}`, app, maps };
     this.workloads.set(workload.tag, workload);
     return workload;
   }
@@ -151,7 +160,7 @@ export class Authors {
       deadline: dice.pick([12_000, 25_000, 60_000]),
       maxFailures: type === 'All' ? 0 : dice.pick([0, 1, '50%']),
       maxConcurrency: dice.between(1, 3),
-      abortAll: dice.chance(0.6),
+      onFailure: this.#stage.isRetail && dice.chance(0.4) ? 'AbortWave' : dice.chance(0.6) ? 'AbortAll' : 'Halt',
       gated: !plain && dice.chance(world === 'plain' ? 0.25 : 0.4) ? [dice.pick(this.#tree.layout.groups).name] : [],
       defers: dice.chance(0.4),
     };
@@ -166,19 +175,21 @@ export class Authors {
     return { from, to: from + dice.between(...lasts) * 1000, groups, zone };
   }
 
-  #drawEdition(rollout: string, placements: readonly string[], plain: boolean, dependsOn: string[]) {
+  #drawEdition(rollout: string, placements: readonly string[], plain: boolean, old?: Edition) {
     const { dice } = this.#stage;
     const terms = placements.map((placement) => this.drawTerms(placement, plain));
     const deny = !plain && dice.chance(0.25) ? this.drawDeny(60, [20, 80]) : undefined;
-    return this.edition({ rollout, terms, queue: dice.chance(0.3), deny, dependsOn, groups: this.#tree.layout.groups });
+    const { groups } = this.#tree.layout;
+    return this.edition({ dependsOn: [], ...old, rollout, terms, queue: dice.chance(0.3), deny, groups });
   }
 
-  /** Whoever removes a rollout also takes it out of the others' `dependsOn`. */
+  /** Whoever removes a rollout also takes it out of the others' `dependsOn` and `promoteFrom`. */
   #withoutRemovedDependencies(tree: Tree) {
     for (const [name, rollout] of liveIn(tree)) {
       const dependsOn = rollout.edition.dependsOn.filter((other) => !tree.rollouts[other]?.removed);
-      if (dependsOn.length < rollout.edition.dependsOn.length)
-        tree.rollouts[name] = { ...rollout, edition: this.edition({ ...rollout.edition, dependsOn }) };
+      const promoteFrom = tree.rollouts[STAGING]?.removed ? undefined : rollout.edition.promoteFrom;
+      if (dependsOn.length < rollout.edition.dependsOn.length || promoteFrom !== rollout.edition.promoteFrom)
+        tree.rollouts[name] = { ...rollout, edition: this.edition({ ...rollout.edition, dependsOn, promoteFrom }) };
     }
     return tree;
   }
@@ -199,11 +210,12 @@ export class Authors {
     stage.note(`merge: ${kind}`, `#${merged.pullRequest} ${Object.keys(shown).length > 0 ? this.#show(shown) : ''}`);
     for (const [name, { workload, edition, removed, approvers }] of Object.entries(tree.rollouts)) {
       const old = before[name];
-      const { number, terms, queue, deny, dependsOn } = edition;
+      const { number, rollout, order, mergedAt, groups, ...fields } = edition;
       if (removed !== (old?.removed ?? false)) stage.log(`[${name}] Git ${removed ? 'removes it' : 'has it again'}`);
-      if (workload !== old?.workload) stage.log(`[${name}] Git asks for ${workload.tag} ${this.#show(workload.maps)}`);
+      if (workload !== old?.workload)
+        stage.log(`[${name}] Git asks for ${workload.tag} ${this.#show(workload.hotfix ?? workload.maps)}`);
       if (edition !== old?.edition)
-        stage.log(`[${name}] Git has edition ${number} ${this.#show({ terms, queue, deny, dependsOn, approvers })}`);
+        stage.log(`[${name}] Git has edition ${number} ${this.#show({ ...fields, approvers })}`);
     }
     this.#onMerge(merged.commit);
   }
@@ -211,7 +223,7 @@ export class Authors {
   /** Times are shown as the trace shows them. */
   #show(value: object) {
     const { start } = this.#stage.time;
-    const text = JSON.stringify(value, (key, it) => (key === 'from' || key === 'to' ? (it - start) / 1000 : it));
+    const text = JSON.stringify(value, (key, it) => (['from', 'to', 'until'].includes(key) ? (it - start) / 1000 : it));
     return text.replaceAll('"', '');
   }
 }

@@ -2,7 +2,7 @@ import type { Cursor } from '../../src/core/model/cursor.ts';
 import type { Run } from '../../src/core/model/run.ts';
 import type { Life } from './oracle/life.ts';
 import { disagreement, unmeetable } from './oracle/settled.ts';
-import { GROUPS, nameOf } from './repo.ts';
+import { GROUPS, nameOf, STAGING } from './repo.ts';
 import type { Cast } from './simulate.ts';
 
 /** The longest wait in the product is the quarter of an hour for which an unused revision is spared. */
@@ -13,8 +13,9 @@ const LOOK_EVERY_MS = 10_000;
 const LOOKS_BETWEEN_REPAIRS = 3;
 
 /** Does what Rollwave asks of people, and nothing that would hide a fault of its own. */
-function attend({ oracle: { lives, overtaken }, operators, fleet }: Cast) {
+function attend({ oracle: { lives, overtaken }, operators, fleet, retail }: Cast) {
   operators.approveAll();
+  retail.mendZones();
   // Without their first members a mandatory group or a placement may be empty, which rightly blocks every run.
   for (const [at, cluster] of [...fleet.clusters.values()].slice(0, GROUPS.length).entries())
     if (cluster.group !== GROUPS[at] || cluster.placements.length === 0) fleet.place(cluster);
@@ -27,6 +28,7 @@ function attend({ oracle: { lives, overtaken }, operators, fleet }: Cast) {
         operators.comment(name, change.commit, 'approve', id);
     if (cursor.paused) operators.comment(name, run.change.commit, 'resume');
     const holds = [...run.holds, ...run.groups.flatMap((group) => group.holds)];
+    if (holds.some(({ reason }) => reason.includes('Unpin one'))) retail.unpin(name);
     const deadEnd = /abort and retry|has no group|yet to be healthy on any/;
     if (run.phase === 'running' && holds.some(({ reason }) => deadEnd.test(reason)))
       operators.comment(name, run.change.commit, 'abort');
@@ -45,14 +47,15 @@ function restart(cast: Cast, { name, tags }: Life, cursor: Cursor, run: Run) {
   const { stage, authors, operators, sharing } = cast;
   const { workload, removed } = authors.rollout(name);
   const { requested, queued, stable, ledger } = cursor;
-  if (run.endedAt === undefined || !requested || (stage.world !== 'shared' && !queued)) return;
+  if (run.forPins && run.phase === 'halted' && !queued) return operators.comment(name, run.change.commit, 'retry');
+  const awaited = stage.world === 'shared' || name === STAGING;
+  if (run.endedAt === undefined || !requested || (!awaited && !queued)) return;
   if (!removed && unmeetable(cast, name).length > 0) return sharing.dropDependencies(name);
   if (tags.get(requested.revision) !== (removed ? undefined : workload.tag)) return;
   const reached = !queued && run.phase === 'completed' && run.revision === requested.revision;
   // A skip lasts until the next revision.
   const spared = [...ledger.values()].some(({ skippedBy, assignment }) => skippedBy && assignment?.revision !== stable);
-  if (!removed && stage.world === 'shared' && (reached ? spared : workload.tag.includes('bad')))
-    authors.release('good', name);
+  if (!removed && awaited && (reached ? spared : workload.tag.includes('bad'))) authors.release('good', name);
   else if (!reached)
     for (const commit of new Set([requested.change.commit, run.change.commit]))
       operators.comment(name, commit, 'retry');
@@ -68,8 +71,10 @@ export function mendOwnership({ authors, oracle: { git }, sharing }: Cast) {
 
 function repair(cast: Cast) {
   mendOwnership(cast);
-  for (const life of cast.oracle.lives.values())
+  for (const life of cast.oracle.lives.values()) {
+    if (life.cursor?.notices?.some(({ kind }) => kind === 'pins')) cast.retail.unpin(life.name);
     if (life.cursor?.run) restart(cast, life, life.cursor, life.cursor.run);
+  }
 }
 
 /** The time after the faults, in which everything has to come to rest. */

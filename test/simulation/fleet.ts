@@ -4,7 +4,7 @@ import type { Behaviour } from '../../src/sandbox/hub/agent-status.ts';
 import type { StoredObject } from '../../src/sandbox/hub/objects.ts';
 import { SandboxHub } from '../../src/sandbox/hub/sandbox-hub.ts';
 import { tagOf } from '../support/config-files.ts';
-import { GROUPS, type Layout, partsOf, placementDocument } from './repo.ts';
+import { GROUPS, type Layout, partsOf, placementDocument, RINGS, ZONES } from './repo.ts';
 import type { Stage } from './stage.ts';
 
 export type PlacementSpec = ReturnType<typeof placementDocument>['spec'];
@@ -17,10 +17,17 @@ export interface Stay {
   groups: Record<string, string>;
 }
 
+/** The labels that decide no membership, and when the cluster lost them. */
+export interface Labelling {
+  ring?: string;
+  tz?: string;
+  to: number;
+}
+
 /** What one cluster has of one rollout. */
 export interface Copy {
-  /** By part: what its agent has said of the work as it now stands. */
-  works: Map<string, { tag: string; answer?: Behaviour }>;
+  /** By part: the work's image, and what its agent has said of it. An `altered` spec is no revision's own. */
+  works: Map<string, { tag: string; altered: boolean; answer?: Behaviour }>;
   /** Each part that has ever been healthy, as `<part> <tag>`. */
   healthyParts: Set<string>;
   /** By tag, since the cluster was last given it. */
@@ -37,12 +44,15 @@ export interface Cluster {
   /** The placements that its labels ask for. */
   placements: string[];
   stays: Stay[];
+  labellings: Labelling[];
   movedAt: number;
   offlineSince: number;
   /** Infinite while it is offline. */
   offlineUntil: number;
   refusedAt: number;
   mood?: Behaviour;
+  /** Someone has edited one of its works on the hub. */
+  edited?: true;
   copies: Map<string, Copy>;
   /** The work that its agent took up last. */
   busyWith?: string;
@@ -63,11 +73,11 @@ export function copyOf({ copies }: Cluster, rollout: string) {
   return copy;
 }
 
-const labelsOf = ({ placements, group, zone }: Cluster) => ({
-  ...Object.fromEntries(placements.map((name) => [`in-${name}`, 'yes'])),
-  group,
-  zone,
-});
+function labelsOf({ placements, group, zone, labellings }: Cluster) {
+  const { ring, tz } = labellings.at(-1) as Labelling;
+  const memberships = Object.fromEntries(placements.map((name) => [`in-${name}`, 'yes']));
+  return { ...memberships, group, zone, ...(ring && { ring }), ...(tz && { tz }) };
+}
 
 /** The name of the cluster's group, if the Placement selects it. Being offline does not count. */
 export function groupUnder({ predicates, decisionStrategy }: PlacementSpec, cluster: Cluster) {
@@ -104,7 +114,13 @@ export class Fleet {
       this.#placements.set(name, after.spec as PlacementSpec);
       for (const cluster of this.clusters.values()) this.#noteStay(cluster);
     });
-    const sizes = { plain: [3, 3, 4, 4, 5, 6], reshaped: [4, 5, 6, 7, 7, 8], shared: [3, 3, 4, 4, 5] };
+    const sizes = {
+      plain: [3, 3, 4, 4, 5, 6],
+      reshaped: [4, 5, 6, 7, 7, 8],
+      shared: [3, 3, 4, 4, 5],
+      retail: [3, 4, 4, 5, 5, 6],
+      promoted: [3, 3, 4, 5],
+    };
     for (let count: number = dice.pick(sizes[world]); count > 0; count--) this.add();
     void this.#resync();
   }
@@ -119,8 +135,11 @@ export class Fleet {
 
   /** The first clusters give each group, and the second placement, a member. */
   add() {
+    const { dice, isRetail } = this.#stage;
+    const ring = this.clusters.size === 0 ? undefined : RINGS[(this.clusters.size - 1) % RINGS.length];
     const cluster: Cluster = {
       ...{ name: `c${this.clusters.size}`, group: '', placements: [], stays: [], copies: new Map() },
+      labellings: [{ ...(isRetail && { ring, tz: dice.pick(Object.keys(ZONES)) }), to: NEVER }],
       zone: this.clusters.size % 2 === 0 ? 'south' : 'north',
       ...{ movedAt: 0, offlineSince: NEVER, offlineUntil: 0, refusedAt: 0 },
     };
@@ -146,6 +165,31 @@ export class Fleet {
     this.#noteStay(cluster);
     this.hub.addCluster(cluster.name, labelsOf(cluster));
     this.onMoved(cluster);
+  }
+
+  relabel(cluster: Cluster, changes: Omit<Labelling, 'to'>) {
+    const last = cluster.labellings.at(-1) as Labelling;
+    const next = { ...last, ...changes };
+    cluster.labellings.push(next);
+    last.to = this.#stage.time.now();
+    this.#stage.note('cluster relabelled', `${cluster.name} ring=${next.ring} tz=${next.tz}`);
+    this.hub.addCluster(cluster.name, labelsOf(cluster));
+  }
+
+  /** Someone changes the spec of one of the cluster's works, and leaves its image alone. */
+  editWork(cluster: Cluster) {
+    const { name, deletionTimestamp } =
+      this.#stage.dice.pick(this.hub.list('ManifestWork', cluster.name))?.metadata ?? {};
+    if (!name || deletionTimestamp) return;
+    const { rollout, part } = parseWorkName(name);
+    this.#stage.note('work edited', `${cluster.name} ${name}`, rollout);
+    cluster.edited = true;
+    this.hub.edit('ManifestWork', cluster.name, name, ({ spec }) => {
+      const [first] = (spec as { workload: { manifests: { spec: object }[] } }).workload.manifests;
+      Object.assign(first?.spec ?? {}, { replicas: 9 });
+    });
+    const held = copyOf(cluster, rollout).works.get(part);
+    if (held) held.altered = true;
   }
 
   #noteStay(cluster: Cluster) {
@@ -183,7 +227,7 @@ export class Fleet {
   }
 
   /** A work's spec was written, or with no tag the work was deleted. */
-  written(cluster: Cluster, work: string, tag: string | undefined) {
+  written(cluster: Cluster, work: string, tag: string | undefined, altered: boolean) {
     const { rollout, part } = parseWorkName(work);
     const { works, reports } = copyOf(cluster, rollout);
     // A late create of a part that a revision does not have takes nothing from what was said of that revision.
@@ -193,7 +237,7 @@ export class Fleet {
       else if (partsOf(known).includes(part)) reports.delete(known);
     }
     if (tag === undefined) works.delete(part);
-    else works.set(part, { tag });
+    else works.set(part, { tag, altered });
   }
 
   #answer(name: string, work: StoredObject): Behaviour {

@@ -15,7 +15,7 @@ export interface Given {
   commit: string;
   argument?: string;
   /** A button is for one run, and says in its check's name what it approves. */
-  button?: { run: number | undefined; gate: string | undefined; check: string };
+  button?: { id: string; run: number | undefined; gate: string | undefined; check: string };
 }
 
 const STRANGER = 'passer-by';
@@ -58,6 +58,13 @@ export class Operators {
     for (const check of this.#withButton('approve')) this.#press(check, 'approve', login);
   }
 
+  /** Presses each button the first time that it is seen, as people who have agreed on who approves. */
+  approveOnce() {
+    for (const check of this.#withButton('approve'))
+      if (!this.given.some(({ button, commit }) => commit === check.commit && button?.id === check.externalId))
+        this.#press(check, 'approve', APPROVER);
+  }
+
   /** Approves the commits that wait at a weakened gate, and leaves the gates of the runs closed. */
   approveWeakening(looks = 10) {
     const checks = this.#withButton('approve').filter(({ externalId }) =>
@@ -78,7 +85,7 @@ export class Operators {
     const user = { login, type: 'User' };
     const number = this.#authors.merges.find((merge) => merge.commit === commit)?.pullRequest;
     const created_at = new Date(this.#stage.time.now()).toISOString();
-    const body = ['/rollwave', action, this.#stage.world === 'shared' && keyOf(rollout), argument].filter(Boolean);
+    const body = ['/rollwave', action, this.#stage.hasSeveralRollouts && keyOf(rollout), argument].filter(Boolean);
     const comment = { id: ++this.#comments, body: body.join(' '), user, created_at };
     this.#record({ rollout, login, action, commit, argument }, `${argument ?? ''} on #${number}`);
     const issue = { number, pull_request: {} };
@@ -94,7 +101,10 @@ export class Operators {
   #press(check: MemoryCheckRun, action: Action, login: string) {
     const { commit, externalId, name } = check;
     const { run, gate } = parseCheckId(externalId) ?? {};
-    this.#record({ rollout: rolloutOf(check), login, action, commit, button: { run, gate, check: name } }, externalId);
+    this.#record(
+      { rollout: rolloutOf(check), login, action, commit, button: { id: externalId, run, gate, check: name } },
+      externalId,
+    );
     this.#deployment.webhook('check_run', {
       action: 'requested_action',
       check_run: { head_sha: commit, external_id: externalId },

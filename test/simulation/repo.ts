@@ -6,6 +6,13 @@ export const GROUPS = ['canary', 'east', 'west'];
 /** A rollout that has both lists them in this order. */
 export const PLACEMENTS = ['stores', 'edge'];
 export const APPROVER = 'release-manager';
+/** The rollout that `web` is promoted from. */
+export const STAGING = 'staging';
+/** The values of a cluster's label `ring`, by which hotfixes and pins select it. */
+export const RINGS = ['red', 'green', 'blue'];
+/** By the value of a cluster's label `tz`, the minutes by which its clocks are ahead of UTC in January. */
+export const ZONES: Record<string, number> = { 'Europe.Berlin': 60, 'America.St_Johns': -210, 'Asia.Kathmandu': 345 };
+export const DEFAULT_ZONE = 'Europe.Berlin';
 
 /** One placement's strategy, in the oracle's own terms. Times are in ms. */
 export interface Terms {
@@ -16,7 +23,7 @@ export interface Terms {
   deadline: number;
   maxFailures: number | '50%';
   maxConcurrency: number;
-  abortAll: boolean;
+  onFailure: 'Halt' | 'AbortAll' | 'AbortWave';
   gated: string[];
   defers: boolean;
 }
@@ -27,6 +34,26 @@ export interface Deny {
   groups?: readonly string[];
   /** It binds only the clusters that have this label. */
   zone?: string;
+}
+
+/** A window in each cluster's own time, which begins at every minute that `everyMinutes` divides. */
+export interface LocalWindow {
+  kind: 'Allow' | 'Deny';
+  everyMinutes: number;
+  lasts: number;
+  /** A cluster without the label is in `DEFAULT_ZONE`. */
+  hasDefault: boolean;
+}
+
+/** It has either `cluster` or `ring`. */
+export interface Pin {
+  cluster?: string;
+  ring?: string;
+  until?: number;
+  /** A whole hash. */
+  revision?: string;
+  /** It names a cluster or a revision that has never existed. */
+  wrong?: true;
 }
 
 /** What the Placements say. They all declare the same groups. */
@@ -50,6 +77,9 @@ export interface Edition {
   queue: boolean;
   deny?: Deny;
   dependsOn: string[];
+  promoteFrom?: string;
+  pins?: Pin[];
+  local?: LocalWindow;
   /** The groups that it was written for. */
   groups: Layout['groups'];
 }
@@ -61,6 +91,8 @@ export interface Workload {
   app: string;
   /** The version of each ConfigMap. These are the objects that move between rollouts. */
   maps: Record<string, number>;
+  /** A hotfix keeps the image of an earlier workload, and overrides it for some rings. Any other has its tag as its image. */
+  hotfix?: { base: string; images: Record<string, string> };
 }
 
 export interface Rollout {
@@ -90,6 +122,9 @@ export const stemOf = (group: string) => group.replace(/-\d+$/, '');
 export const placementsOf = ({ terms }: Edition) => terms.map((each) => each.placement);
 export const termsFor = ({ terms }: Edition, name: string) => terms.find((each) => each.placement === name);
 export const liveIn = ({ rollouts }: Tree) => Object.entries(rollouts).filter(([, { removed }]) => !removed);
+
+/** The tag of the image that a workload gives to a cluster of this ring. */
+export const imageOf = ({ tag, hotfix }: Workload, ring = '') => hotfix?.images[ring] ?? hotfix?.base ?? tag;
 
 /** By name, the content of each object of a workload. */
 export function objectsOf({ tag, app, maps }: Workload): Record<string, string | number> {
@@ -124,7 +159,7 @@ function strategyOf({ type, canaryFirst, soak, deadline, maxFailures, maxConcurr
   return {
     type,
     [type.replace(/^./, (first) => first.toLowerCase())]: block,
-    failureStrategy: added.abortAll ? 'AbortAll' : 'Halt',
+    failureStrategy: added.onFailure,
     requireApproval: added.gated,
     offline: added.defers ? 'Defer' : 'Wait',
   };
@@ -140,9 +175,35 @@ const windowOf = ({ from, to, groups, zone }: Deny) => ({
   clusterSelector: zone && { matchLabels: { zone } },
 });
 
+const localWindowOf = ({ kind, everyMinutes, lasts, hasDefault }: LocalWindow) => ({
+  kind,
+  schedule: `*/${everyMinutes} * * * *`,
+  duration: `${lasts}ms`,
+  timeZone: `\${cluster.labels.tz${hasDefault ? `:-${DEFAULT_ZONE}` : ''}}`,
+});
+
+const pinOf = ({ cluster, ring, until, revision }: Pin) => ({
+  clusters: cluster && [cluster],
+  clusterSelector: ring && { matchLabels: { ring } },
+  reason: 'Stocktaking',
+  until: until && iso(until),
+  revision: revision?.slice(0, 7),
+});
+
+function overridesOf({ tag, app, hotfix }: Workload) {
+  const names = partsOf(tag).length > 1 ? [app, `${app}-app`] : [app];
+  return Object.entries(hotfix?.images ?? {}).map(([ring, image]) => ({
+    clusterSelector: { matchLabels: { ring } },
+    patches: names.map((name) => ({
+      target: { kind: 'Deployment', name },
+      patch: { spec: { template: { spec: deployment(image, name).spec.template.spec } } },
+    })),
+  }));
+}
+
 function rolloutFiles(name: string, { workload, edition, approvers }: Rollout, historyLimit: number) {
   const { tag, app, maps } = workload;
-  const { number, terms, queue, deny, dependsOn } = edition;
+  const { number, terms, queue, deny, dependsOn, promoteFrom, pins, local } = edition;
   const configMaps = Object.entries(maps).map(([map, version]) => [
     `${map}.json`,
     { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: map, namespace: 'shop' }, data: { v: `${version}` } },
@@ -160,16 +221,23 @@ function rolloutFiles(name: string, { workload, edition, approvers }: Rollout, h
     revisionHistoryLimit: historyLimit,
     approvers,
     dependsOn,
+    promoteFrom,
+    pins: pins?.map(pinOf),
+    overrides: workload.hotfix && overridesOf(workload),
     // The first is long past. It lets the oracle tell which edition a cursor goes by.
-    windows: [{ kind: 'Deny', to: iso(0), reason: String(number) }, ...(deny ? [windowOf(deny)] : [])],
+    windows: [
+      { kind: 'Deny', to: iso(0), reason: String(number) },
+      ...(deny ? [windowOf(deny)] : []),
+      ...(local ? [localWindowOf(local)] : []),
+    ],
   };
   return [
     [
       'rollout.json',
       { apiVersion: API_VERSION, kind: 'ManifestWorkRollout', metadata: { name, namespace: 'apps' }, spec },
     ],
-    ['base.json', deployment(tag, app)],
-    ...(stepped ? [['app.json', deployment(tag, `${app}-app`)]] : []),
+    ['base.json', deployment(imageOf(workload), app)],
+    ...(stepped ? [['app.json', deployment(imageOf(workload), `${app}-app`)]] : []),
     ...configMaps,
   ].map(([file, content]) => [`rollouts/${name}/${file}`, content]);
 }

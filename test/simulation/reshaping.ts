@@ -47,7 +47,7 @@ export class Reshaping {
     const terms = adds
       ? PLACEMENTS.map((each) => termsFor(edition, each) ?? { ...authors.drawTerms(each, false), gated })
       : [dice.pick(edition.terms)];
-    this.#edit(adds ? 'placement added' : 'placement dropped', name, { terms });
+    this.#authors.edit(adds ? 'placement added' : 'placement dropped', name, { terms });
   }
 
   /** One commit takes a rollout's gates away and edits its Placement. */
@@ -63,7 +63,7 @@ export class Reshaping {
   /** Closes a window on `east` from now on. Returns the name of the rollout. */
   closeWindow(name = this.#authors.anyName()) {
     const groups = this.#authors.head.layout.groups.slice(1, 2).map((group) => group.name);
-    this.#edit('window', name, { deny: { ...this.#authors.drawDeny(0, [60, 120]), groups, zone: undefined } });
+    this.#authors.edit('window', name, { deny: { ...this.#authors.drawDeny(0, [60, 120]), groups, zone: undefined } });
     return name;
   }
 
@@ -73,7 +73,7 @@ export class Reshaping {
     const terms = this.#authors
       .rollout(name)
       .edition.terms.map((each) => ({ ...each, gated: [...new Set([...each.gated, ...east])] }));
-    this.#edit('gate', name, { terms });
+    this.#authors.edit('gate', name, { terms });
     return name;
   }
 
@@ -81,7 +81,7 @@ export class Reshaping {
   hurry(name = this.#authors.anyName()) {
     const brisk = { type: 'Progressive' as const, soak: 0, maxFailures: 0, maxConcurrency: 2, gated: [] };
     const terms = this.#authors.rollout(name).edition.terms.map((each) => ({ ...each, ...brisk }));
-    this.#edit('strategy', name, { terms, deny: undefined });
+    this.#authors.edit('strategy', name, { terms, deny: undefined });
     return name;
   }
 
@@ -91,17 +91,12 @@ export class Reshaping {
   }
 
   queueReleases(name = this.#authors.anyName()) {
-    if (!this.#authors.rollout(name).edition.queue) this.#edit('queue', name, { queue: true });
+    if (!this.#authors.rollout(name).edition.queue) this.#authors.edit('queue', name, { queue: true });
     return name;
   }
 
   freeze() {
     this.#authors.merge('freeze', {}, { freeze: this.#authors.drawDeny(20, [70, 160]) });
-  }
-
-  #edit(kind: string, name: string, changes: Partial<Edition>) {
-    const authors = this.#authors;
-    authors.merge(kind, { [name]: { edition: authors.edition({ ...authors.rollout(name).edition, ...changes }) } });
   }
 
   #regroup(kind: string, groups: Layout['groups'], renamed: (name: string) => string) {

@@ -16,6 +16,7 @@ const inWorld =
   (world: Setting['world']) =>
   (file: string, code: RegExp, replacement = ''): Removal => ({ file, code, replacement, world });
 const [reshaped, shared] = [inWorld('reshaped'), inWorld('shared')];
+const [retail, promoted] = [inWorld('retail'), inWorld('promoted')];
 
 const HOLDS = 'engine/admit/hold-rules.ts';
 const INHERITED = 'engine/admit/inherited.ts';
@@ -60,6 +61,33 @@ export const REMOVALS: Record<Check, Removal> = {
   'placement-waits-at-gate': reshaped('repo-index/waiting-placements.ts', /holders.length > 0/, 'false'),
   'start-waits-out-freeze': reshaped(WINDOWS, /\.\.\.draft.input.freeze, /),
   'removal-waits-out-freeze': reshaped('engine/observe/membership.ts', /windows.onAll\(\) \?\? .* \?\? (?=known.hold)/),
+  'promotion-needs-proof': promoted(
+    'promotion/proof.ts',
+    /each.revision === cursor.stable \|\| proofOf\(each, upstream\)/,
+    'true',
+  ),
+  'promotion-never-back': promoted(
+    'promotion/proof.ts',
+    /candidates.slice\(candidates.findLastIndex.*\)(?=;)/,
+    'candidates',
+  ),
+  'promotion-is-a-gate': promoted('waves/gates.ts', /promoteFrom && promoteFrom !== after.promoteFrom/, 'false'),
+  'unchanged-left-alone': retail('engine/observe/membership.ts', /noteCarriedOver\(draft\);/),
+  'stand-in-tolerates-none': retail('engine/judge/groups.ts', /toleratesNone: group.standsIn,/),
+  'passed-over-gate': retail('waves/gates.ts', / && group.startedAt !== undefined/),
+  'pin-holds': retail('engine/judge/cluster-state.ts', /isKeptOutByPin\(run, entry\)/, 'false'),
+  'pin-survives-rollback': retail('engine/runs/rollback.ts', /if \(pin\)/, 'if (false)'),
+  'wrong-pin-holds': retail(HOLDS, /fleet.pinHold/, 'undefined'),
+  'pin-reached': retail('engine/observe/pins.ts', /needsWrite\(cursor, entry\)/, '!pin && needsWrite (cursor, entry)'),
+  'unpinned-catches-up': retail(
+    'engine/observe/pins.ts',
+    /needsWrite\(cursor, entry\)/,
+    '!!pin && needsWrite (cursor, entry)',
+  ),
+  'local-window': retail(WINDOWS, /inZone\(window, zone.name\)/, "inZone(window, 'UTC')"),
+  'zone-needed': retail(WINDOWS, /matters && !mayBeGone/, 'false'),
+  'wave-restored-alone': retail('engine/runs/rollback.ts', /\(!only \|\| only.has\(name\)\) && /),
+  'abort-restores-rest': retail('engine/intake/commands.ts', /transition\(draft, run, \{ type: 'widen' \}\);/),
 };
 
 const pathOf = ({ file }: Removal) => fileURLToPath(new URL(`../../src/core/${file}`, import.meta.url));

@@ -7,6 +7,7 @@ import { Operators } from './operators.ts';
 import { Oracle } from './oracle/oracle.ts';
 import { orphanChunks } from './oracle/settled.ts';
 import { Reshaping } from './reshaping.ts';
+import { Retail, STORES } from './retail.ts';
 import type { Sabotage } from './sabotage.ts';
 import { Sharing } from './sharing.ts';
 import { type Setting, Stage } from './stage.ts';
@@ -18,6 +19,7 @@ export interface Cast {
   authors: Authors;
   reshaping: Reshaping;
   sharing: Sharing;
+  retail: Retail;
   fleet: Fleet;
   operators: Operators;
   deployment: Deployment;
@@ -35,7 +37,8 @@ function castOf(stage: Stage, sabotage: Sabotage | undefined): Cast {
   const deployment: Deployment = new Deployment(stage, oracle.services, sabotage);
   const operators: Operators = new Operators(stage, github, authors, deployment);
   const [reshaping, sharing] = [new Reshaping(stage, authors), new Sharing(stage, authors)];
-  return { stage, github, authors, reshaping, sharing, fleet, operators, deployment, oracle };
+  const retail = new Retail(stage, authors, fleet, (name) => [...oracle.lifeOf(name).stables]);
+  return { stage, github, authors, reshaping, sharing, retail, fleet, operators, deployment, oracle };
 }
 
 /** One whole life of a repo's rollouts: an install, a storm, and the calm in which everything has to settle. */
@@ -44,8 +47,8 @@ export async function simulate(seed: number, setting: Setting, sabotage?: Sabota
   const { stage, authors, sharing } = cast;
   if (authors.editions.every(({ terms }) => terms.every(({ type }) => type === 'All'))) {
     authors.release('good');
-    await stage.run(10_000);
-    authors.editStrategy(authors.names);
+    await stage.run(stage.world === 'promoted' ? 16_000 : 10_000);
+    authors.editStrategy(stage.world === 'promoted' && stage.dice.chance(0.6) ? [STORES] : authors.names);
   }
   if (stage.world === 'shared' && stage.dice.chance(0.25)) sharing.depend();
   await storm(cast);

@@ -40,7 +40,7 @@ const HAPPENINGS = [
   ...['takeover', 'intent restamped', 'write fenced off', 'work deleted', 'catch-up', 'later step written'],
   ...['approval', 'window', 'regression', 'hub', 'placement'].map((kind) => `hold: ${kind}`),
   'concurrency at its limit',
-  ...['plain', 'reshaped', 'shared'].map((world) => `world: ${world}`),
+  ...['plain', 'reshaped', 'shared', 'retail', 'promoted'].map((world) => `world: ${world}`),
   ...[
     ...['group renamed', 'groups swapped', 'selector', 'placement added', 'placement dropped', 'gates removed'],
     ...['window', 'gate', 'freeze', 'dependency', 'rename', 'move', 'move back', 'split', 'rollouts merged'],
@@ -50,6 +50,12 @@ const HAPPENINGS = [
   ...['receiver stopped', 'withdrawal approved early', 'run stopped with one queued', 'abort of a queued run'],
   ...['group', 'fleetChange', 'weakenedGate', 'withdrawal'].map((kind) => `gate: ${kind}`),
   ...['start behind a dependency', 'regrouped in mid-run', 'window with a selector'],
+  ...['both', 'hotfix', 'pin', 'wrong pin', 'unpin', 'local window', 'promoteFrom removed'].map(
+    (kind) => `merge: ${kind}`,
+  ),
+  ...['commit promoted', 'promoted behind the head', 'cluster relabelled', 'cluster carried over', 'marks written'],
+  ...['wave stands in', 'gate passed over', 'run for pins', 'pinned revision assigned', 'pin kept through a rollback'],
+  ...['zone missing or wrong', 'start in local time', 'wave rolled back', 'other waves rolled back', 'work edited'],
 ];
 export const EXPECTED = [...Object.keys(CALL_FAULTS), ...HAPPENINGS];
 
@@ -57,9 +63,11 @@ export const MAX_SKEW_MS = 2_000;
 
 /**
  * `plain` has one rollout whose groups stay as they are. `reshaped` adds regrouping, freezes and drains, on more
- * clusters. `shared` has all that with several rollouts, and costs the most.
+ * clusters. `shared` has all that with several rollouts, and costs the most. `retail` adds hotfixes, pins, local time
+ * and `AbortWave` to `plain`, and `promoted` puts a staging rollout ahead of that.
  */
-export const WORLDS = ['plain', 'reshaped', 'shared'] as const;
+export const WORLDS = ['plain', 'reshaped', 'shared', 'retail', 'promoted'] as const;
+const TENTHS: Record<World, number> = { plain: 3, reshaped: 2, shared: 2, retail: 2, promoted: 1 };
 export type World = (typeof WORLDS)[number];
 
 export interface Setting {
@@ -84,13 +92,21 @@ export class Stage {
 
   constructor(seed: number, { world, except = [] }: Setting) {
     this.dice = new Dice(seed);
-    const drawn = this.dice.pick(['plain', 'plain', 'plain', 'reshaped', 'shared']);
+    const drawn = this.dice.pick(WORLDS.flatMap((each) => Array<World>(TENTHS[each]).fill(each)));
     this.world = world ?? drawn;
     this.#except = except;
     this.note(`world: ${this.world}`);
     // Each seed leaves some faults out and turns others up: with all of them always on, no run would get far.
     for (const [fault, rate] of Object.entries(CALL_FAULTS))
       this.#rates.set(fault, rate * this.dice.pick([0, 0, 1, 3]));
+  }
+
+  get hasSeveralRollouts() {
+    return this.world === 'shared' || this.world === 'promoted';
+  }
+
+  get isRetail() {
+    return this.world === 'retail' || this.world === 'promoted';
   }
 
   strikes(fault: CallFault, detail?: string) {
@@ -110,7 +126,7 @@ export class Stage {
   }
 
   fail(finding: string, rollout?: string) {
-    const violation = rollout && this.world === 'shared' ? `${finding} [${rollout}]` : finding;
+    const violation = rollout && this.hasSeveralRollouts ? `${finding} [${rollout}]` : finding;
     const check = checkOf(violation);
     if (this.#except.includes(check)) return this.note(`let pass: ${check}`, violation);
     this.violation ??= violation;

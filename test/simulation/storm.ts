@@ -1,10 +1,11 @@
 import { mendOwnership } from './calm.ts';
 import { Happenings } from './happenings.ts';
 import { APPROVER } from './repo.ts';
+import { retailEvents } from './retail-events.ts';
 import type { Cast } from './simulate.ts';
 
 /** Each happens as often as its weight says. */
-type Events = [weight: number, happen: () => void][];
+export type Events = [weight: number, happen: () => void][];
 
 function plainEvents({ stage, authors, fleet, operators }: Cast, it: Happenings): Events {
   const { dice } = stage;
@@ -176,7 +177,8 @@ export async function storm(cast: Cast) {
   const happenings = new Happenings(cast);
   const events = [
     ...plainEvents(cast, happenings),
-    ...(world === 'plain' ? [] : reshapingEvents(cast, happenings)),
+    ...(world === 'plain' || stage.isRetail ? [] : reshapingEvents(cast, happenings)),
+    ...(stage.isRetail ? retailEvents(cast, happenings).map(([weight, happen]) => [2 * weight, happen] as const) : []),
     ...(world === 'shared'
       ? sharingEvents(cast, happenings).map(([weight, happen]) => [2 * weight, happen] as const)
       : []),
@@ -185,9 +187,13 @@ export async function storm(cast: Cast) {
   stage.stormy = true;
   // A fleet that is already in trouble meets the first release.
   for (let left = dice.between(0, 2); left > 0 && authors.merges.length > 0; left--) dice.pick(deck)();
-  if (world === 'plain' || authors.merges.length === 0 || dice.chance(0.5))
+  if (world === 'plain' || authors.merges.length === 0 || dice.chance(stage.isRetail ? 0.2 : 0.5))
     authors.release(dice.pick(['good', 'good', 'bad']));
-  for (let left = dice.between(2, dice.pick([4, 6, 6, 6, 20])); left > 0 && !stage.violation; left--) {
+  for (
+    let left = dice.between(2, dice.pick(stage.isRetail ? [3, 4, 4, 6, 12] : [4, 6, 6, 6, 20]));
+    left > 0 && !stage.violation;
+    left--
+  ) {
     await stage.run(dice.between(0, dice.pick([300, 3_000, 10_000, 30_000])));
     dice.pick(deck)();
   }

@@ -16,6 +16,10 @@ export function countOutcomes(commit: Commit) {
         ? `receiver stopped|${each.number}`
         : [],
     ),
+    ...(of?.run?.forPins ? [`run for pins|${of.run.number}`] : []),
+    ...[...(of?.ledger ?? [])].flatMap(([name, { carriedOver }]) =>
+      carriedOver ? `cluster carried over|${name}` : [],
+    ),
     ...(of?.gates ?? []).map(({ kind, id }) => `gate: ${kind}|${id}`),
     ...(of?.blocked ? [`hold: ${HOLD_KINDS[of.blocked.cause]}|`] : []),
     ...(of?.queued?.holds.length ? [`run queued|${of.queued.number}`] : []),

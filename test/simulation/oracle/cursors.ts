@@ -1,12 +1,15 @@
 import type { ClusterEntry } from '../../../src/core/model/cluster-entry.ts';
 import { revisionOf } from '../../../src/core/model/cluster-entry.ts';
-import { type Cluster, copyOf } from '../fleet.ts';
-import { partsOf } from '../repo.ts';
+import type { Cluster } from '../fleet.ts';
+import { failedStandIn, notePassedOver } from './carry-over.ts';
 import { finding } from './checks.ts';
-import { accepts, awaySpans, type Commit, reportOf } from './facts.ts';
+import { accepts, type Commit, reportOf } from './facts.ts';
 import { denies, pastHold } from './holds.ts';
 import { hastyCatchUp, tooFewOnline } from './late.ts';
 import { sweepingLoss, unjustLoss, unjustWithdrawal } from './losses.ts';
+import { againstPin, pinsOn } from './pins.ts';
+import { unprovenRun } from './promotion.ts';
+import { partialRollback, unfinishedRollback } from './rollbacks.ts';
 import { misplaced, prematureStart, unpassed } from './waves.ts';
 import { lostGate } from './weakening.ts';
 
@@ -17,19 +20,24 @@ export function unjustIntent(commit: Commit, name: string, entry: ClusterEntry) 
   const revision = revisionOf(entry);
   const group = run.groups[entry.inRun?.group ?? -1];
   life.late.delete(name);
-  const restoring = run.kind === 'rollback' && revision === cursor.stable && entry.inRun !== undefined;
-  if (restoring) return undefined;
-  if (cursor.paused) return `Invariant 3: ${name} got new intent during a pause.`;
+  const pinned = pinsOn(commit, cluster).some((pin) => pin?.revision === revision);
+  if (pinned) commit.stage.note('pinned revision assigned', name, life.name);
+  const resting = pinned || revision === cursor.stable;
+  const restoring = run.kind === 'rollback' && resting && entry.inRun !== undefined;
+  if (cursor.paused && !restoring) return `Invariant 3: ${name} got new intent during a pause.`;
+  const pin = againstPin(commit, cluster, revision, restoring);
+  if (pin || restoring) return pin;
   if (revision === null) {
     if (run.kind !== 'withdrawal') return unjustLoss(commit, cluster);
     return unjustWithdrawal(commit, name) ?? pastHold(commit, { cluster, revision, wave: group, outsideRun: false });
   }
-  if (revision === cursor.stable && (run.phase !== 'running' || entry.inRun?.startedAt === undefined)) {
+  if (resting && (run.phase !== 'running' || entry.inRun?.startedAt === undefined)) {
     commit.stage.note('catch-up', name, life.name);
     if (denies(edition.deny, at, entry.place.name)) return `Invariant 1: ${name} caught up in a Deny window.`;
     return pastHold(commit, { cluster, revision, outsideRun: true }) ?? hastyCatchUp(commit, cluster, revision);
   }
-  if (revision !== run.revision) return `Invariant 4: ${name} was assigned neither stable nor the run's revision.`;
+  if (revision !== run.revision && !pinned)
+    return `Invariant 4: ${name} was assigned neither stable nor the run's revision.`;
   if (run.phase !== 'running') return `Invariant 3: ${name} got the revision of a run that is ${run.phase}.`;
   const wave = group?.catchUp ? undefined : group;
   return (
@@ -53,16 +61,19 @@ function unearnedStable(commit: Commit) {
 }
 
 /** A cursor only moves forward, and takes nothing back that people have not. */
-function goesBack({ before, cursor, run, authors, commands }: Commit) {
-  const old = before?.run;
+function goesBack({ before, cursor, run, authors, commands, life }: Commit) {
+  const [old, { release }] = [before?.run, life];
+  // A run for pins is shown on the commit of the pin, and brings no revision that is not stable.
+  const forPins = run.forPins && run.revision === cursor.stable && [...life.editions].some(({ pins }) => pins);
+  if (!forPins) life.release = run;
   if (!old) return undefined;
   const has = (action: string) => commands.some((each) => each.action === action);
-  if (authors.orderOf(run.change.commit) < authors.orderOf(old.change.commit))
-    return `Invariant 4: run ${run.number} replaced the newer run ${old.number}.`;
+  if (!forPins && release && authors.orderOf(run.change.commit) < authors.orderOf(release.change.commit))
+    return `Invariant 4: run ${run.number} replaced the newer run ${release.number}.`;
   if (run.number === old.number && old.endedAt !== undefined && run.endedAt === undefined)
     return `Invariant 3: run ${run.number} had ended, and goes on.`;
-  const again = run.number !== old.number && run.kind !== 'rollback' && run.change.commit === old.change.commit;
-  if (again && !has('retry')) return 'Invariant 3: a revision is tried again, and nobody asked for that.';
+  const again = run.number !== old.number && run.kind !== 'rollback' && run.change.commit === release?.change.commit;
+  if (again && !forPins && !has('retry')) return 'Invariant 3: a revision is tried again, and nobody asked for that.';
   // Commands cross on their way, so a resume may be a little older than the pause that it ends.
   if (before.paused && !cursor.paused && !has('resume')) return 'Invariant 3: a pause ended, and nobody resumed.';
   return undefined;
@@ -88,26 +99,21 @@ function leavesQueue(commit: Commit) {
   );
 }
 
-/** A rollback reaches every cluster at once, and its writes finish before the next run starts. */
-function partialRollback({ before, cursor, run, fleet, life, git }: Commit) {
-  const strays = [...cursor.ledger].filter(([, entry]) => ![null, run.revision].includes(revisionOf(entry)));
-  if (run.kind === 'rollback' && run.phase !== 'pending' && before?.run?.kind !== 'rollback' && strays[0])
-    return `Invariant 3: the rollback leaves ${strays[0][0]} out.`;
-  if (before?.run?.kind !== 'rollback' || before.run.number === run.number || git.clashed) return undefined;
-  const stable = life.tags.get(before.run.revision) ?? '';
-  const unrestored = [...fleet.clusters.values()].find(
-    (cluster) =>
-      cluster.refusedAt === 0 &&
-      awaySpans(cluster, [...life.editions]).length === 0 &&
-      partsOf(stable).some((part) => (copyOf(cluster, life.name).works.get(part)?.tag ?? stable) !== stable),
-  );
-  return unrestored && `Invariant 4: run ${run.number} began before the rollback was written to ${unrestored.name}.`;
-}
-
 /** What must hold of a cursor as a whole. */
 export function unjustCursor(commit: Commit) {
   const { run, before } = commit;
   const begins = run.kind === 'rollout' && run.phase === 'running' && before?.run?.phase !== 'running';
-  const rules = [goesBack, lostGate, leavesQueue, unearnedStable, partialRollback, sweepingLoss];
+  notePassedOver(commit);
+  const rules = [
+    unprovenRun,
+    goesBack,
+    lostGate,
+    leavesQueue,
+    unearnedStable,
+    failedStandIn,
+    unfinishedRollback,
+    partialRollback,
+    sweepingLoss,
+  ];
   return [...rules, ...(begins ? [misplaced] : [])].map((rule) => rule(commit));
 }

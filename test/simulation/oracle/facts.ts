@@ -5,7 +5,7 @@ import type { MemoryGitHub } from '../../support/memory-github.ts';
 import type { Authors } from '../authors.ts';
 import { type Cluster, copyOf, type Fleet, NEVER, type Stay } from '../fleet.ts';
 import type { Given } from '../operators.ts';
-import { type Edition, placementsOf } from '../repo.ts';
+import { type Edition, imageOf, placementsOf } from '../repo.ts';
 import { MAX_SKEW_MS, type Stage } from '../stage.ts';
 import type { Accepted } from './accepted.ts';
 import type { Life } from './life.ts';
@@ -72,8 +72,22 @@ export function clustersOf({ fleet, cursor }: Commit, position: number): Cluster
   return [...fleet.clusters.values()].filter(({ name }) => cursor.ledger.get(name)?.inRun?.group === position);
 }
 
-export const reportOf = ({ life }: Commit, cluster: Cluster, tag: string) =>
-  copyOf(cluster, life.name).reports.get(tag) ?? {};
+/** Every set of labels that a worker can have seen on the cluster, at this time or later. */
+export const labellingsSince = ({ labellings }: Cluster, at: number) =>
+  labellings.filter(({ to }) => to > at - STALE_VIEW_MS);
+
+/** The images that a workload gives the cluster under those labels. The last is for the labels that it has now. */
+export function imagesSince({ authors }: Facts, cluster: Cluster, tag: string, at: number) {
+  const workload = authors.workloads.get(tag);
+  return workload?.hotfix ? labellingsSince(cluster, at).map(({ ring }) => imageOf(workload, ring)) : [tag];
+}
+
+/** What the agent has said of the workload, as it was rendered for the cluster. */
+export function reportOf(commit: Commit, cluster: Cluster, tag: string) {
+  const { reports } = copyOf(cluster, commit.life.name);
+  const image = imagesSince(commit, cluster, tag, 0).findLast((each) => reports.has(each));
+  return reports.get(image ?? '') ?? {};
+}
 
 export interface Place {
   placement: string;

@@ -5,6 +5,7 @@ import { type Deny, type Edition, GROUPS, partsOf, placementsOf, stemOf, termsFo
 import { finding } from './checks.ts';
 import { CLOCK_ERROR_MS, type Commit, commandsFor, editionOf, type Place, placeToday, STALE_VIEW_MS } from './facts.ts';
 import type { Life } from './life.ts';
+import { outsideLocalWindow } from './local-time.ts';
 
 /** A cluster that has just been assigned a revision, or its withdrawal. */
 export interface Start {
@@ -56,7 +57,7 @@ function renameOf({ life, edition }: Commit, group: string) {
   return old && name ? { old, name } : undefined;
 }
 
-const passOf = (revision: string | null, { placement, name }: Place) => `${revision} ${placement}/${name}`;
+export const passOf = (revision: string | null, { placement, name }: Place) => `${revision} ${placement}/${name}`;
 
 function pastGate(commit: Commit, { cluster, revision, wave }: Start, today: Place | undefined) {
   const { edition, life } = commit;
@@ -71,6 +72,7 @@ function pastGate(commit: Commit, { cluster, revision, wave }: Start, today: Pla
   }
   if (today && isGated(edition, today) && isClosed(today)) {
     const text = `${cluster.name} got ${life.tags.get(revision)}, which nobody approved for ${today.placement}/${today.name}.`;
+    if (life.passedOver.has(passOf(revision, today))) return finding('passed-over-gate', text);
     if (wave) return finding('gate-follows-cluster', text);
     const known = revision === commit.cursor.stable ? life.stableUnder : commit.editions[0];
     return finding(known && !placementsOf(known).includes(today.placement) ? 'new-placement-gate' : 'late-gate', text);
@@ -159,7 +161,7 @@ export function pastHold(commit: Commit, start: Start) {
   if (wave) life.letThrough.add(passOf(start.revision, wave));
   return (
     gate ??
-    (expedited ? undefined : pastWindow(commit, start, today)) ??
+    (expedited ? undefined : (pastWindow(commit, start, today) ?? outsideLocalWindow(commit, cluster))) ??
     (outsideRun || run.kind !== 'rollout' ? undefined : pastGiver(commit, start, expedited)) ??
     beforeDependency(commit, start)
   );

@@ -3,6 +3,8 @@ import { type Cluster, NEVER } from '../fleet.ts';
 import { termsFor } from '../repo.ts';
 import { finding } from './checks.ts';
 import { awaySpans, CLOCK_ERROR_MS, type Commit, commandsFor, reportOf, STALE_VIEW_MS } from './facts.ts';
+import { wasPinnedInRun } from './pins.ts';
+import { hasPassedWithSpec } from './specs.ts';
 
 const DEFAULT_SHARE = 0.25;
 
@@ -69,8 +71,18 @@ export function hastyCatchUp(commit: Commit, { name }: Cluster, revision: string
 export function tooFewOnline(commit: Commit) {
   const { cursor, run, fleet, tag } = commit;
   const skipped = commandsFor(commit, 'skip').map(({ argument }) => argument);
-  const dropped = [...fleet.clusters.values()].filter(({ name, offlineSince }) => {
+  const clusters = [...fleet.clusters.values()];
+  const unchanged = clusters.filter(
+    (cluster) =>
+      cursor.ledger.get(cluster.name)?.inRun?.startedAt === undefined &&
+      hasPassedWithSpec(commit, cluster, tag, 'some'),
+  );
+  const dropped = clusters.filter((cluster) => {
+    const { name, offlineSince } = cluster;
     const entry = cursor.ledger.get(name);
+    // Percentages are of the clusters that change, and one that was behind already says nothing about a partial change.
+    const behind = unchanged.length > 0 && entry?.assignment?.revision !== commit.before?.stable;
+    if (behind || unchanged.includes(cluster) || wasPinnedInRun(commit, cluster)) return false;
     const missed = entry?.presence.is === 'offline' && entry.assignment?.revision !== run.revision;
     return missed && offlineSince < run.createdAt - CLOCK_ERROR_MS && !skipped.includes(name);
   });

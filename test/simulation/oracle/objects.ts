@@ -9,11 +9,17 @@ import type { Intent, Life } from './life.ts';
 function wanting({ rollouts, merge }: State, cluster: Cluster, object: string) {
   const selects = (placement: string) =>
     groupUnder(placementDocument(merge.layout, placement).spec, cluster) !== undefined;
-  return [...rollouts]
-    .filter(
-      ([, { workload, edition }]) => workload && object in objectsOf(workload) && placementsOf(edition).some(selects),
-    )
-    .map(([name]) => name);
+  return (
+    [...rollouts]
+      .filter(
+        ([, { workload, edition }]) => workload && object in objectsOf(workload) && placementsOf(edition).some(selects),
+      )
+      // A pin may ask for a revision that lacks one of the steps.
+      .filter(
+        ([, { workload, edition }]) => object === workload?.app || !edition.pins?.some(({ revision }) => revision),
+      )
+      .map(([name]) => name)
+  );
 }
 
 /**

@@ -1,3 +1,4 @@
+import type { ClusterEntry } from '../../../src/core/model/cluster-entry.ts';
 import type { Cursor } from '../../../src/core/model/cursor.ts';
 import { compareSequences, formatSequence, parseSequence } from '../../../src/core/model/sequence.ts';
 import { MARK } from '../../../src/hub/works/marks.ts';
@@ -16,9 +17,11 @@ import { type Cluster, copyOf, parseWorkName } from '../fleet.ts';
 import type { Invocation } from '../invocation.ts';
 import { nameOf, partsOf } from '../repo.ts';
 import { Accepted } from './accepted.ts';
+import { judgeUnchanged } from './carry-over.ts';
+import { finding } from './checks.ts';
 import { countOutcomes } from './coverage.ts';
 import { unjustCursor, unjustIntent } from './cursors.ts';
-import { type Commit, editionOf, type Facts, type Records } from './facts.ts';
+import { type Commit, editionOf, type Facts, imagesSince, type Records } from './facts.ts';
 import { type Intent, Life } from './life.ts';
 import { noteApprovedLosses } from './losses.ts';
 import { Objects } from './objects.ts';
@@ -125,9 +128,9 @@ export class Oracle {
     const first = life.firstEdition.get(run.number) ?? editionOf(authors, (before ?? cursor).spec).number;
     life.firstEdition.set(run.number, first);
     const editions = authors.editions.slice(first, edition.number + 1).filter(({ rollout }) => rollout === life.name);
-    for (const { kind, revision, change } of [run, ...(cursor.queued ? [cursor.queued] : [])]) {
+    for (const { kind, revision, change, forPins } of [run, ...(cursor.queued ? [cursor.queued] : [])]) {
       const asked = authors.merges[authors.orderOf(change.commit)]?.rollouts[life.name];
-      if (kind === 'rollout') life.tags.set(revision, asked?.workload.tag ?? '');
+      if (kind === 'rollout' && !forPins) life.tags.set(revision, asked?.workload.tag ?? '');
     }
     const commit: Commit = {
       ...this.#records,
@@ -136,26 +139,29 @@ export class Oracle {
     };
     countOutcomes(commit);
     noteApprovedLosses(commit);
-    const violations = this.#takeIntents(commit).map(([name, entry]) => unjustIntent(commit, name, entry));
+    const violations = this.#takeIntents(commit).map(([cluster, entry, intent]) =>
+      judgeUnchanged(commit, cluster, intent, () => unjustIntent(commit, cluster.name, entry)),
+    );
     for (const violation of [...violations, ...unjustCursor(commit)]) if (violation) stage.fail(violation, life.name);
     this.#objects.noteOwed(life);
   }
 
   /** Returns the entries that are assigned something new, as opposed to the same under a higher sequence. */
-  #takeIntents({ life, before, cursor, run, at, stage }: Commit) {
-    return [...cursor.ledger].filter(([cluster, { assignment }]) => {
-      if (!assignment) return false;
-      const { sequence, revision } = assignment;
-      if (life.intents.has(`${cluster} ${formatSequence(sequence)}`)) return false;
-      const intent = { cluster, sequence, tag: life.tags.get(revision), restores: run.kind === 'rollback' };
+  #takeIntents({ life, before, cursor, run, at, stage, fleet, authors }: Commit) {
+    return [...cursor.ledger].flatMap(([cluster, entry]): [Cluster, ClusterEntry, Intent][] => {
+      if (!entry.assignment) return [];
+      const { sequence, revision } = entry.assignment;
+      if (life.intents.has(`${cluster} ${formatSequence(sequence)}`)) return [];
+      const intent = { cluster, sequence, at, tag: life.tags.get(revision), restores: run.kind === 'rollback' };
       life.intents.set(`${cluster} ${formatSequence(sequence)}`, intent);
       const old = before?.ledger.get(cluster)?.assignment;
-      if (old?.revision === revision) {
+      // Under other labels the same revision is something new.
+      const rendersAnew = old?.confirmed && authors.workloads.get(intent.tag ?? '')?.hotfix;
+      if (old?.revision === revision && !rendersAnew) {
         stage.note('intent restamped', cluster, life.name);
-        return false;
+        return [];
       }
-      life.assignedAt.set(cluster, at);
-      return true;
+      return [[fleet.clusters.get(cluster) as Cluster, entry, intent]];
     });
   }
 
@@ -172,8 +178,9 @@ export class Oracle {
     const life = this.lifeOf(parseWorkName(name).rollout);
     const work = (verb === 'delete' ? before : after) as StoredObject;
     const tag = verb === 'delete' ? undefined : tagOf(work);
+    const onlyMarks = tag && work.metadata.generation === before?.metadata.generation;
     stage.note(
-      tag ? 'work written' : 'work deleted',
+      onlyMarks ? 'marks written' : tag ? 'work written' : 'work deleted',
       `${namespace} ${name} ${tag ?? ''} ${sequenceOf(work)}`,
       life.name,
     );
@@ -183,8 +190,14 @@ export class Oracle {
     const unasked = `Invariant 5: ${namespace} lost ${name}, which no saved intent asks for.`;
     const violation = tag ? this.#unjustWrite(cluster, work, before, intent) : !intent && unasked;
     if (violation) stage.fail(violation, life.name);
-    if (tag && work.metadata.generation === before?.metadata.generation) return;
-    fleet.written(cluster, name, tag);
+    const { annotations = {} } = work.metadata;
+    const altered = !!(annotations[MARK.phase] || annotations[MARK.releasing]);
+    if (onlyMarks) {
+      const held = copyOf(cluster, life.name).works.get(parseWorkName(name).part);
+      if (held) held.altered = altered;
+      return;
+    }
+    fleet.written(cluster, name, tag, altered);
     this.#objects.written(cluster, name, intent);
   }
 
@@ -194,7 +207,13 @@ export class Oracle {
     // A work that is letting go of resources for another step carries the new marks on its old workload.
     const releasing = work.metadata.annotations?.[MARK.releasing] && tagOf(before) === tag;
     if (intent && releasing) return undefined;
-    if (intent?.tag !== tag) return `Invariant 1: ${cluster.name} got ${tag}, which no saved intent asks for.`;
+    if (intent?.tag && work.metadata.generation === before?.metadata.generation) return undefined;
+    if (!intent?.tag || !imagesSince(this.#records, cluster, intent.tag, intent.at).includes(tag))
+      return `Invariant 1: ${cluster.name} got ${tag}, which no saved intent asks for.`;
+    const repairs = tagOf(before) === tag && copyOf(cluster, rollout).works.get(part)?.altered;
+    if (intent.ifSpecChanges && !repairs) return intent.ifSpecChanges;
+    if (intent.keepsSpec && !repairs && tagOf(before) === tag)
+      return finding('unchanged-left-alone', `${cluster.name} got another spec, although it had passed with ${tag}.`);
     if (before && tagOf(before) !== tag && compareSequences(sequenceOf(before), sequence) > 0)
       return `Invariant 4: ${cluster.name} got ${tag} over the newer ${tagOf(before)}.`;
     if (intent.restores || tagOf(before) === tag) return undefined;

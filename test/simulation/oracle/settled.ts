@@ -4,12 +4,13 @@ import { rolloutView } from '../../../src/core/view/rollout.ts';
 import { parseCheckId } from '../../../src/report/check-id.ts';
 import { ROLLOUTS } from '../../../src/store/cursors.ts';
 import { tagOf } from '../../support/config-files.ts';
-import { parseWorkName, type Stay } from '../fleet.ts';
-import { keyOf, nameOf, partsOf } from '../repo.ts';
+import { type Labelling, parseWorkName, type Stay } from '../fleet.ts';
+import { imageOf, keyOf, nameOf, partsOf, type Workload } from '../repo.ts';
 import type { Cast } from '../simulate.ts';
 import { finding } from './checks.ts';
 import { editionOf, placeIn } from './facts.ts';
 import type { Life } from './life.ts';
+import { pinAt } from './pins.ts';
 
 function unfinished({ authors }: Cast, { name, tags }: Life, cursor: Cursor, run: Run) {
   const { workload, edition, removed } = authors.rollout(name);
@@ -26,9 +27,12 @@ function unfinished({ authors }: Cast, { name, tags }: Life, cursor: Cursor, run
 
 const worksOf = (tag?: string) => (tag ? partsOf(tag).map((part) => `${part},${tag}`) : []);
 
-function fleetDiffers({ fleet, authors, operators }: Cast, life: Life, cursor: Cursor, run: Run) {
-  for (const { name, stays } of fleet.clusters.values()) {
-    const selected = placeIn(stays.at(-1) as Stay, editionOf(authors, cursor.spec)) !== undefined;
+function fleetDiffers({ fleet, authors, operators, stage }: Cast, life: Life, cursor: Cursor, run: Run) {
+  const edition = editionOf(authors, cursor.spec);
+  if (edition.pins?.some(({ until = 0 }) => until > stage.time.now())) return 'a pin has yet to end.';
+  for (const { name, stays, labellings } of fleet.clusters.values()) {
+    const selected = placeIn(stays.at(-1) as Stay, edition) !== undefined;
+    const pin = pinAt(edition, name, labellings.at(-1) as Labelling, stage.time.now());
     const entry = cursor.ledger.get(name);
     const assigned = life.tags.get(entry?.assignment?.revision);
     const stable = life.tags.get(cursor.stable);
@@ -42,16 +46,28 @@ function fleetDiffers({ fleet, authors, operators }: Cast, life: Life, cursor: C
       .sort();
     // A step that is never healthy holds back those after it, and the removal of what they replace. So does a halt,
     // if the ledger says that it left the cluster between two steps.
-    const cutOff = entry?.assignment?.steps && assigned !== stable && (run.phase !== 'completed' || skipped);
-    const whole = !assigned?.includes('bad') && !cutOff;
-    const wanted = worksOf(assigned);
-    if (whole ? has.join() !== wanted.sort().join() : !has.includes(wanted[0] ?? ''))
-      return `${name} has [${has}], and the ledger says ${assigned}.`;
+    const stopped = run.phase !== 'completed' || (run.kind === 'rollback' && life.rollback.only !== undefined);
+    const cutOff = entry?.assignment?.steps && assigned !== stable && (stopped || skipped || pin);
     const withdrawing = run.kind === 'withdrawal' || cursor.requested?.revision === null;
+    // Only a cluster that is where it should be follows its labels.
+    const follows = selected && !skipped && !withdrawing && assigned === (pin ? life.tags.get(pin.revision) : stable);
+    const matches = ({ ring }: Labelling) => {
+      const image = assigned && imageOf(authors.workloads.get(assigned) as Workload, ring);
+      const wanted = worksOf(image);
+      return image?.includes('bad') || cutOff ? has.includes(wanted[0] ?? '') : has.join() === wanted.sort().join();
+    };
+    if (!labellings.slice(follows ? -1 : 0).some(matches))
+      return `${name} has [${has}], and the ledger says ${assigned}.`;
+    if (pin?.revision && selected && !skipped && !withdrawing && entry?.assignment?.revision !== pin.revision)
+      return finding('pin-reached', `${name} has ${assigned}, and is pinned to ${life.tags.get(pin.revision)}.`);
+    if (pin) continue;
     if (!selected && assigned && !withdrawing) return `${name} has left, and still has ${assigned}.`;
     if (skipped || (!selected && withdrawing && run.phase !== 'completed')) continue;
-    if (run.phase === 'completed' && selected && assigned !== stable)
-      return `${name} has ${assigned} after a completed ${run.kind}, and stable is ${stable}.`;
+    if (!stopped && selected && assigned !== stable) {
+      const text = `${name} has ${assigned} after a completed ${run.kind}, and stable is ${stable}.`;
+      const wasPinned = [...life.editions].some((each) => labellings.some((labels) => pinAt(each, name, labels, 0)));
+      return wasPinned ? finding('unpinned-catches-up', text) : text;
+    }
     if (run.kind === 'withdrawal' && run.phase === 'completed' && assigned) return `${name} was not withdrawn from.`;
     if (!withdrawing && selected && stable && !assigned) return `${name} never got stable.`;
   }
@@ -86,6 +102,8 @@ function waveChecksDiffer(cast: Cast, life: Life, cursor: Cursor, run: Run) {
         commit === run.change.commit && of?.rollout === keyOf(life.name) && of.run === run.number && of.wave === id
       );
     });
+    // A wave that was carried over never starts.
+    if (!own && counts.unchanged > 0 && counts.unchanged + counts.pinned === counts.total) continue;
     const state = phase === 'passed' && counts.failed + counts.timedOut === 0 ? 'success' : 'failure';
     if (!own || (!isLate(cast, own) && own.state !== state))
       return `the check of wave ${id} of run ${run.number} is ${own?.state}, not ${state}.`;
@@ -113,11 +131,15 @@ function checksDiffer(cast: Cast) {
   return config?.state === 'success' ? undefined : `the config check of the last merge is ${config?.state}.`;
 }
 
-async function stillDue({ oracle }: Cast) {
+async function stillDue({ oracle, fleet }: Cast) {
   // A cluster that keeps failing is looked at now and then, in case it recovers.
-  const isWatched = ({ cursor, tags }: Life) =>
-    [...(cursor?.ledger.values() ?? [])].some(
-      ({ assignment, inRun }) => inRun?.startedAt !== undefined && tags.get(assignment?.revision)?.includes('bad'),
+  const isWatched = ({ name, cursor }: Life) =>
+    [...(cursor?.ledger ?? [])].some(
+      ([cluster, { inRun, assignment }]) =>
+        (inRun?.startedAt ?? assignment?.catchingUpSince) !== undefined &&
+        [...(fleet.clusters.get(cluster)?.copies.get(name)?.works.values() ?? [])].some(({ tag }) =>
+          tag.includes('bad'),
+        ),
     );
   const due = (await oracle.table.due()).find(
     ({ pk, sk, holder }) => pk !== ROLLOUTS || holder || !isWatched(oracle.lifeOf(nameOf(sk))),
@@ -149,6 +171,8 @@ export async function disagreement(cast: Cast) {
         `${name} still waits for a dependency that does not select ${cluster.name}.`,
       );
   }
+  const named = differing.find(({ found }) => found.startsWith('Invariant'));
+  if (named) return `${named.found} [${named.name}]`;
   const busy = deployment.busy.find((name) => !name.startsWith('tick'));
   const found =
     differing.map(({ name, found }) => `${name}: ${found}`).join(' ') ||

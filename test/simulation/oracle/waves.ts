@@ -13,16 +13,19 @@ import {
   STALE_VIEW_MS,
 } from './facts.ts';
 import { denies } from './holds.ts';
+import { lackedZone } from './local-time.ts';
+import { wasPinnedInRun } from './pins.ts';
+import { hasPassedWithSpec } from './specs.ts';
 
 /** A placement that leaves the spec keeps its last strategy in the run. */
-const termsNow = ({ life }: Commit, { placement }: Group) =>
+export const termsNow = ({ life }: Commit, { placement }: Group) =>
   [...life.editions].flatMap((edition) => termsFor(edition, placement) ?? []).at(-1) as Terms;
 /** A strategy edit applies from then on, so what has passed may have done so under any of the run's editions. */
 const everyTerms = (commit: Commit, group: Group) => [
   ...commit.editions.flatMap((edition) => termsFor(edition, group.placement) ?? []),
   termsNow(commit, group),
 ];
-const isMandatory = (terms: Terms, group: Group) => terms.canaryFirst && group.name === 'canary';
+export const isMandatory = (terms: Terms, group: Group) => terms.canaryFirst && group.name === 'canary';
 
 function isExcused(commit: Commit, cluster: Cluster, group: Group) {
   const since = commit.run.createdAt - STALE_VIEW_MS - CLOCK_ERROR_MS;
@@ -33,18 +36,21 @@ function isExcused(commit: Commit, cluster: Cluster, group: Group) {
   return (
     awaySpans(cluster, commit.editions).some(({ to }) => to > since) ||
     (mayDefer && cluster.offlineUntil > since) ||
+    lackedZone(commit, cluster) ||
+    wasPinnedInRun(commit, cluster) ||
     commandsFor(commit, 'skip').some(({ argument }) => argument === cluster.name)
   );
 }
 
 /** Where a cluster stands with the run's revision, by what its agent has really said. */
-function standing(commit: Commit, cluster: Cluster, group: Group) {
+export function standing(commit: Commit, cluster: Cluster, group: Group) {
   const { cursor, run, at, tag } = commit;
   if (isExcused(commit, cluster, group)) return 'excused';
   const terms = everyTerms(commit, group);
   const isOverdue = (since: number) =>
     since + Math.min(...terms.map(({ deadline }) => deadline)) <= at + CLOCK_ERROR_MS;
-  if (cursor.ledger.get(cluster.name)?.assignment?.revision !== run.revision) {
+  const assigned = cursor.ledger.get(cluster.name)?.assignment?.revision === run.revision;
+  if (!assigned && !hasPassedWithSpec(commit, cluster, tag, 'some')) {
     // A cluster fails unwritten if another rollout has its object, or if its dependency cannot pass there.
     if (commit.git.clashed && cursor.ledger.get(cluster.name)?.state === 'failed') return 'failing';
     const depends = commit.editions.some(({ dependsOn }) => dependsOn.length > 0);
@@ -52,7 +58,8 @@ function standing(commit: Commit, cluster: Cluster, group: Group) {
   }
   // A pass in an earlier run of the same revision stands, whichever soak that had.
   const assignedAt = commit.life.assignedAt.get(cluster.name) ?? at;
-  const hurried = assignedAt < run.createdAt - CLOCK_ERROR_MS || commandsFor(commit, 'expedite').length > 0;
+  const hurried =
+    !assigned || assignedAt < run.createdAt - CLOCK_ERROR_MS || commandsFor(commit, 'expedite').length > 0;
   const soak = hurried ? 0 : Math.min(...terms.map((each) => each.soak));
   const { firstHealthyAt, everFailed, failingSince = at } = reportOf(commit, cluster, tag);
   const soaked = firstHealthyAt !== undefined && firstHealthyAt + Math.max(0, soak - CLOCK_ERROR_MS) <= at;

@@ -36,6 +36,8 @@ export function lostGate(commit: Commit) {
   if (regroups && hasGates(old) && !isApprovedAfter(commit, old))
     return finding('regrouping-needs-approval', `edition ${edition.number} regroups it, and nobody approved that.`);
   const approved = commands.some(({ action, at }) => action === 'approve' && at >= old.mergedAt);
+  if (before.run && old.promoteFrom && !edition.promoteFrom && !isApprovedAfter(commit, old))
+    return finding('promotion-is-a-gate', `edition ${edition.number} has no promoteFrom, and nobody approved that.`);
   return losesGate(old, edition) && !approved
     ? 'Invariant 1: an edit took a gate away, and nobody approved that.'
     : undefined;

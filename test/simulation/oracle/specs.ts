@@ -1,0 +1,17 @@
+import { type Cluster, copyOf } from '../fleet.ts';
+import { partsOf } from '../repo.ts';
+import { type Commit, imagesSince } from './facts.ts';
+
+/**
+ * Whether the hub holds the very works that a workload gives the cluster, and its agent has found them healthy. If its
+ * labels have changed lately, that may be so under `some` of them, or under `every` one.
+ */
+export function hasPassedWithSpec(commit: Commit, cluster: Cluster, tag: string, labels: 'some' | 'every') {
+  const { works, reports } = copyOf(cluster, commit.life.name);
+  const holds = (image: string) =>
+    reports.get(image)?.firstHealthyAt !== undefined &&
+    partsOf(image).every((part) => works.get(part)?.tag === image) &&
+    // A worker may have yet to see an edit or a late create.
+    (labels === 'some' || (works.size === partsOf(image).length && ![...works.values()].some((it) => it.altered)));
+  return imagesSince(commit, cluster, tag, commit.at)[labels](holds);
+}
