@@ -1,11 +1,11 @@
 import type { Happenings } from './happenings.ts';
-import { editionOf } from './oracle/facts.ts';
-import { STAGING } from './repo.ts';
+import { editionOf, STALE_VIEW_MS } from './oracle/facts.ts';
+import { STAGING, type Terms } from './repo.ts';
 import { STORES } from './retail.ts';
 import type { Cast } from './simulate.ts';
 import type { Events } from './storm.ts';
 
-const LOOKS_FOR_A_RUN = 10;
+const LOOKS_FOR_A_RUN = 15;
 
 /** Does these things in turn, each a few seconds after the one before, or up to `longestMs`. */
 function inTurn({ soon }: Happenings, longestMs: number, ...steps: (() => void)[]) {
@@ -19,9 +19,10 @@ function inTurn({ soon }: Happenings, longestMs: number, ...steps: (() => void)[
 /** Does each of these things once the stores' run has ended, and approves meanwhile. People give up waiting in the end. */
 function runByRun({ oracle, operators, authors }: Cast, { soon }: Happenings, ...steps: (() => void)[]) {
   const from = (at: number, looks = LOOKS_FOR_A_RUN) => {
-    const { cursor } = oracle.lifeOf(STORES);
+    const { cursor, tags } = oracle.lifeOf(STORES);
     const taken = cursor && editionOf(authors, cursor.spec) === authors.rollout(STORES).edition;
-    if (looks > 0 && !(taken && cursor.run?.endedAt)) {
+    const asked = tags.get(cursor?.requested?.revision) === authors.rollout(STORES).workload.tag;
+    if (looks > 0 && !(taken && asked && !cursor.queued && cursor.run?.endedAt)) {
       operators.approveOnce();
       return soon([3_000, 5_000], () => from(at, looks - 1));
     }
@@ -79,17 +80,24 @@ export function retailEvents(cast: Cast, it: Happenings): Events {
   const unpin = () => retail.unpin();
   const local = () => retail.useLocalTime();
   const press = (action: 'abort' | 'retry') => () => operators.pressWhenOffered(action, STORES);
-  const failInWest = () => {
-    retail.useWaves({ maxFailures: 0, deadline: 12_000, onFailure: 'AbortWave' });
+  const failInWest = (onFailure: Terms['onFailure'] = 'AbortWave') => {
+    retail.useWaves({ maxFailures: 0, deadline: 12_000, onFailure });
     good();
     const west = fleet.clusters.get('c2');
     if (!west) return;
     fleet.setMood(west, 'degraded');
-    it.later(() => fleet.setMood(west, undefined), 50_000, 25_000);
+    it.later(() => fleet.setMood(west, undefined), 100_000, 40_000);
   };
+  // The canary has the release when it is pinned, so the rollback has to pass it over.
+  const failInWestAndPin = inTurn(
+    it,
+    10_000,
+    () => failInWest('AbortAll'),
+    () => retail.pin('kept', { cluster: 'c0' }),
+  );
   const abortOrRetry = () => {
     const run = cast.oracle.lifeOf(STORES).cursor?.run;
-    if (run) operators.comment(STORES, run.change.commit, dice.pick(['abort', 'abort', 'retry']));
+    if (run) operators.comment(STORES, run.change.commit, dice.pick(['abort', 'abort', 'abort', 'retry']));
   };
   // The fix is for the ring of `c2`, in `west`. Then `c1`, which is behind the gate of `east`, joins that ring.
   const fixWest = () => retail.hotfix('good', 'green');
@@ -121,17 +129,20 @@ export function retailEvents(cast: Cast, it: Happenings): Events {
     [6, changeRing],
     [6, pin],
     [8, settled(pin, release, unpin)],
-    [8, inTurn(it, 5_000, good, pin, press('abort'))],
-    [12, settled(good, pinEarlier, dice.pick([unpin, release, changeRing, hotfix]))],
+    [4, inTurn(it, 5_000, good, pin, press('abort'))],
+    [8, settled(failInWestAndPin)],
+    [14, settled(pinEarlier, dice.pick([unpin, unpin, release, changeRing, hotfix]))],
+    [8, settled(good, pinEarlier, dice.pick([unpin, release, changeRing, hotfix]))],
     [4, inTurn(it, 12_000, () => retail.pinWrongly(), release, unpin)],
     [3, unpin],
     [6, inTurn(it, 4_000, local, dice.pick([release, hotfix]), () => retail.changeZone())],
-    [4, inTurn(it, 4_000, local, loseZone, release)],
+    [3, inTurn(it, 4_000, local, loseZone, release)],
+    [6, inTurn(it, 0, local, loseZone, () => it.soon([STALE_VIEW_MS, 60_000], good))],
     [2, loseZone],
-    [8, settled(failInWest, abortOrRetry)],
+    [14, settled(failInWest, abortOrRetry)],
     [3, settled(inTurn(it, 20_000, failInWest, abortOrRetry))],
     [2, () => reshaping.freeze()],
     [6, () => fleet.editWork(retail.anyCluster())],
-    ...(stage.world === 'promoted' ? promotionEvents(cast, it) : []),
+    ...(stage.world === 'promoted' ? [...promotionEvents(cast, it), ...promotionEvents(cast, it)] : []),
   ];
 }

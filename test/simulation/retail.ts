@@ -54,13 +54,13 @@ export class Retail {
     this.#authors.edit('strategy', STORES, { terms, deny: undefined });
   }
 
-  pin(revision: 'kept' | 'earlier' = this.#stage.dice.pick(['kept', 'earlier'])) {
+  pin(revision: 'kept' | 'earlier' = this.#stage.dice.pick(['kept', 'earlier']), target = this.#anyTarget()) {
     const { dice, time } = this.#stage;
-    const target = dice.chance(0.6) ? { cluster: this.anyCluster().name } : { ring: dice.pick(RINGS) };
+    const stables = this.#stablesOf(STORES);
     this.#addPin('pin', {
       ...target,
       until: dice.chance(0.4) ? time.now() + dice.between(10, 90) * 1000 : undefined,
-      revision: revision === 'earlier' ? dice.pick(this.#stablesOf(STORES).slice(-3)) : undefined,
+      revision: revision === 'earlier' ? dice.pick([...stables.slice(-3), ...stables.slice(-2, -1)]) : undefined,
     });
   }
 
@@ -111,6 +111,11 @@ export class Retail {
 
   anyCluster() {
     return this.#stage.dice.pick([...this.#fleet.clusters.values()]);
+  }
+
+  #anyTarget(): Pin {
+    const { dice } = this.#stage;
+    return dice.chance(0.6) ? { cluster: this.anyCluster().name } : { ring: dice.pick(RINGS) };
   }
 
   #addPin(kind: string, pin: Pin) {

@@ -48,6 +48,11 @@ export async function simulate(seed: number, setting: Setting, sabotage?: Sabota
   if (authors.editions.every(({ terms }) => terms.every(({ type }) => type === 'All'))) {
     authors.release('good');
     await stage.run(stage.world === 'promoted' ? 16_000 : 10_000);
+    // A pin needs an earlier revision to name.
+    if (stage.world === 'retail' && stage.dice.chance(0.6)) {
+      authors.release('good');
+      await stage.run(10_000);
+    }
     authors.editStrategy(stage.world === 'promoted' && stage.dice.chance(0.6) ? [STORES] : authors.names);
   }
   if (stage.world === 'shared' && stage.dice.chance(0.25)) sharing.depend();

@@ -99,8 +99,8 @@ function reshapingEvents({ stage, authors, reshaping, operators }: Cast, it: Hap
     [3, behindRun('good', (name) => operators.pressWhenOffered('abort', name))],
     [2, behindRun('bad', () => undefined)],
     [2, behindRun('good', abortQueued)],
-    [4, it.blackout],
-    [4, it.joinAndFail],
+    [7, it.blackout],
+    [7, it.joinAndFail],
   ];
 }
 
@@ -170,33 +170,43 @@ function sharingEvents(cast: Cast, { soon, later, offline }: Happenings): Events
   ];
 }
 
-/** A minute or a few in which anything may go wrong. Each seed has its own mix, and things tend to come in bursts. */
-export async function storm(cast: Cast) {
-  const { stage, authors } = cast;
-  const { dice, world } = stage;
-  const happenings = new Happenings(cast);
-  const events = [
-    ...plainEvents(cast, happenings),
-    ...(world === 'plain' || stage.isRetail ? [] : reshapingEvents(cast, happenings)),
-    ...(stage.isRetail ? retailEvents(cast, happenings).map(([weight, happen]) => [2 * weight, happen] as const) : []),
-    ...(world === 'shared'
-      ? sharingEvents(cast, happenings).map(([weight, happen]) => [2 * weight, happen] as const)
-      : []),
-  ];
+const doubled = (events: Events): Events => events.map(([weight, happen]) => [2 * weight, happen]);
+
+/** What the seed's world adds to the plain one. */
+function ownEvents(cast: Cast, it: Happenings): Events {
+  const { world, isRetail } = cast.stage;
+  if (isRetail) return doubled(retailEvents(cast, it));
+  if (world === 'plain') return [];
+  return [...reshapingEvents(cast, it), ...(world === 'shared' ? doubled(sharingEvents(cast, it)) : [])];
+}
+
+/** Each seed has its own mix, and things tend to come in bursts. */
+async function playMix({ stage, authors }: Cast, events: Events) {
+  const { dice, world, isRetail } = stage;
   const deck = events.flatMap(([weight, happen]) => Array(weight * dice.pick([0, 1, 1, 3])).fill(happen));
-  stage.stormy = true;
   // A fleet that is already in trouble meets the first release.
   for (let left = dice.between(0, 2); left > 0 && authors.merges.length > 0; left--) dice.pick(deck)();
-  if (world === 'plain' || authors.merges.length === 0 || dice.chance(stage.isRetail ? 0.2 : 0.5))
+  if (world === 'plain' || authors.merges.length === 0 || dice.chance(isRetail ? 0.2 : 0.5))
     authors.release(dice.pick(['good', 'good', 'bad']));
-  for (
-    let left = dice.between(2, dice.pick(stage.isRetail ? [3, 4, 4, 6, 12] : [4, 6, 6, 6, 20]));
-    left > 0 && !stage.violation;
-    left--
-  ) {
+  const lengths = isRetail ? [3, 4, 4, 6, 12] : [4, 6, 6, 6, 20];
+  for (let left = dice.between(2, dice.pick(lengths)); left > 0 && !stage.violation; left--) {
     await stage.run(dice.between(0, dice.pick([300, 3_000, 10_000, 30_000])));
     dice.pick(deck)();
   }
+}
+
+/** A minute or a few in which anything may go wrong. */
+export async function storm(cast: Cast) {
+  const { stage, authors } = cast;
+  const { dice } = stage;
+  const happenings = new Happenings(cast);
+  const own = ownEvents(cast, happenings);
+  // A story of several steps seldom gets to its end among others, so some seeds have only one, and the calls' faults.
+  const alone = own.length > 0 && authors.merges.length > 0 && dice.chance(stage.isRetail ? 0.5 : 0.25);
+  if (alone) await stage.run(5_000);
+  stage.stormy = true;
+  if (alone) dice.pick(own.flatMap(([weight, happen]) => Array(weight).fill(happen)))();
+  else await playMix(cast, [...plainEvents(cast, happenings), ...own]);
   while (happenings.pending > 0 && !stage.violation) await stage.run(1_000);
   await stage.run(dice.between(0, 20_000));
   stage.stormy = false;
