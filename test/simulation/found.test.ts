@@ -224,3 +224,42 @@ test.each([
   await story.wait('5s');
   expect(image()).toMatch(/:v1$/);
 });
+
+test('goes through the steps again when a label changes what the cluster gets between two of them', async () => {
+  const story = await onV1();
+  const override = (name: string) => ({
+    target: { kind: 'Deployment', name },
+    patch: { spec: { template: { spec: deployment('fix', name).spec.template.spec } } },
+  });
+  const spec = {
+    manifests: undefined,
+    ordered: true,
+    steps: ['db', 'app'].map((name) => ({ name, manifests: [`./${name}.json`] })),
+    overrides: [{ clusterSelector: { matchLabels: { ring: 'red' } }, patches: ['db', 'app'].map(override) }],
+  };
+  const stepsOn = (cluster: string) =>
+    ['db', 'app'].map((step) => tagOf(story.hub.get('ManifestWork', cluster, `apps.web.${step}`)));
+  story.behave('b=v2', 'progressing');
+  story.behave('b=fix', 'progressing');
+  await story.merge({
+    ...story.document(all(), spec),
+    [FILES.manifest]: null,
+    'rollouts/web/db.json': deployment('v2', 'db'),
+    'rollouts/web/app.json': deployment('v2', 'app'),
+  });
+  await story.wait('10s');
+  expect(stepsOn('b')).toEqual(['v2', undefined]);
+
+  story.join('b', 'east', { ring: 'red' });
+  await story.wait('5s');
+  story.behave('b=v2', 'healthy');
+  await story.wait('1m');
+  expect(stepsOn('b')).toEqual(['fix', undefined]);
+
+  story.behave('b=fix', 'healthy');
+  await story.wait('1m');
+  expect([stepsOn('b'), stepsOn('c')]).toEqual([
+    ['fix', 'fix'],
+    ['v2', 'v2'],
+  ]);
+});

@@ -92,15 +92,23 @@ export function latestGoal(held: HeldSteps<StepMarks>): Goal | undefined {
 }
 
 /**
- * If a cluster's labels change in the middle of an assignment, they may give it other steps or hooks. The works that were
- * written for the earlier labels then count as edited, so that they are written again and all tell the same.
+ * If a cluster's labels change in the middle of an assignment, they may give it other steps, hooks or values. The works
+ * that were written for the earlier labels then count as edited, so that they are written again, in order, and all tell
+ * the same. `inputs` is the hash of today's labels.
  */
-export function withOtherPlansUndone<T extends StepMarks>(held: HeldSteps<T>, goal: Goal): Map<string, T> {
+export function withOtherPlansUndone<T extends StepMarks>(
+  held: HeldSteps<T>,
+  goal: Goal,
+  inputs: string | undefined,
+): Map<string, T> {
+  // A cluster that has had all its steps follows its labels as a late one, behind its gate and windows.
+  const inMiddle = goal.graph.some(({ name }) => !isBegun(held.get(name), goal));
+  const isOutdated = (state: T): boolean => inMiddle && !!inputs && !!state.inputs && state.inputs !== inputs;
   const names = (graph: StepGraph = SINGLE_STEP): string => graph.map(({ name }) => name).join();
   const differs = (state: T): boolean =>
     !goal.removing &&
     isAt(state, goal) &&
-    (state.hooksFor !== goal.hooksFor || names(state.graph) !== names(goal.graph));
+    (state.hooksFor !== goal.hooksFor || names(state.graph) !== names(goal.graph) || isOutdated(state));
   return new Map([...held].map(([name, state]) => [name, differs(state) ? { ...state, edited: true } : state]));
 }
 
@@ -127,7 +135,7 @@ export interface Mode {
 
 /** A step need not wait again for what it has already had. The works that the goal has reached tell the cluster's labels. */
 function isAdmitted({ revision, hooksFor, release, inputs }: StepMarks, held: HeldSteps, goal: Goal): boolean {
-  const sameInputs = !inputs || [...held.values()].some((other) => isAt(other, goal) && other.inputs === inputs);
+  const sameInputs = !inputs || [...held.values()].some((other) => isBegun(other, goal) && other.inputs === inputs);
   return revision === goal.revision && hooksFor === goal.hooksFor && !release && sameInputs;
 }
 

@@ -72,6 +72,8 @@ interface Task {
   mutator?: Mutator;
   steps: RenderedWork[];
   goal: Goal;
+  /** The hash of the labels and claims that the steps were rendered for. */
+  inputs?: string;
   read(work: ReadWork): HeldWork;
 }
 
@@ -154,7 +156,9 @@ export class Deliverer {
     const { index, clusters, writer, readOthers } = this.#deps;
     const { cluster, revision, sequence } = asked;
     if (revisionWorks.varies && clusters.problem) throw new ServiceError('hub', 'retryable', clusters.problem);
-    const own = revisionWorks.for(cluster, clusters.cache.values.get(cluster));
+    const facts = clusters.cache.values.get(cluster);
+    const own = revisionWorks.for(cluster, facts);
+    const inputs = revisionWorks.inputsFor(cluster, facts);
     const history = await this.#secureMutations(asked);
     const { release: hooksFor } = own;
     const works = hooksFor ? await writer.list(cluster, index.held(cluster), []) : undefined;
@@ -165,7 +169,7 @@ export class Deliverer {
     try {
       const steps = (await mutator?.begin()) ?? rendered;
       const goal = { revision: revision.hash, sequence, graph: steps, hooksFor };
-      const task = { write, revision: write, mutator, steps, goal, read: heldWorkReader(own.steps, write) };
+      const task = { write, revision: write, mutator, steps, goal, inputs, read: heldWorkReader(own.steps, write) };
       await this.#writeSteps(task, write, works ?? (await history?.stored.onHub));
     } catch (error) {
       if (error instanceof Refusal) await mutator?.forgetUnwritten(index.held(cluster));
@@ -206,7 +210,7 @@ export class Deliverer {
 
   async #writeDue(task: Task, works: Works): Promise<void> {
     const { write, revision, steps, goal } = task;
-    const held = withOtherPlansUndone(recordsOf(works), goal);
+    const held = withOtherPlansUndone(recordsOf(works), goal, task.inputs);
     if (compareLatest(held, write) > 0) throw new StaleWriteError();
     if (revision && !revision.noFurtherStep) {
       const failed = failedHook(steps, revision, works);
