@@ -43,6 +43,19 @@ function promotionEvents(cast: Cast, it: Happenings): Events {
     authors.merge('broken file', { [STORES]: { workload: authors.next(STORES, 'good') } }, { broken: STAGING });
     it.later(() => authors.mend());
   };
+  // The revert needs no proof. The commit after it gets none, which must not bring the bad release back.
+  const revertWhileBroken = () => {
+    const { workload } = authors.rollout(STORES);
+    const revert = () => authors.merge('revert', { [STORES]: { workload } }, { broken: STAGING });
+    const mend = () => {
+      const changes = {
+        [STAGING]: { workload: authors.next(STAGING, 'bad') },
+        [STORES]: { workload: authors.next(STORES, 'good') },
+      };
+      authors.merge('both', changes, { broken: undefined });
+    };
+    inTurn(it, 12_000, () => authors.release('bad', STORES), revert, mend)();
+  };
   const toggle = () => {
     retail.togglePromotion();
     if (dice.chance(0.7)) operators.approveWeakening();
@@ -63,6 +76,7 @@ function promotionEvents(cast: Cast, it: Happenings): Events {
       ),
     ],
     [8, breakStaging],
+    [24, runByRun(cast, it, revertWhileBroken)],
     [8, inTurn(it, 4_000, both, toggle)],
     [10, inTurn(it, 16_000, good, () => authors.revert(STORES), both)],
   ];
@@ -139,7 +153,7 @@ export function retailEvents(cast: Cast, it: Happenings): Events {
     [3, inTurn(it, 4_000, local, loseZone, release)],
     [6, inTurn(it, 0, local, loseZone, () => it.soon([STALE_VIEW_MS, 60_000], good))],
     [2, loseZone],
-    [14, settled(failInWest, abortOrRetry)],
+    [26, settled(failInWest, abortOrRetry)],
     [3, settled(inTurn(it, 20_000, failInWest, abortOrRetry))],
     [2, () => reshaping.freeze()],
     [6, () => fleet.editWork(retail.anyCluster())],

@@ -68,8 +68,8 @@ export const REMOVALS: Record<Check, Removal> = {
   ),
   'promotion-never-back': promoted(
     'promotion/proof.ts',
-    /candidates.slice\(candidates.findLastIndex.*\)(?=;)/,
-    'candidates',
+    /openCandidates\(cursor, desired\)(?=.findLast)/,
+    '(candidates ?? [])',
   ),
   'promotion-is-a-gate': promoted('waves/gates.ts', /promoteFrom && promoteFrom !== after.promoteFrom/, 'false'),
   'unchanged-left-alone': retail('engine/observe/membership.ts', /noteCarriedOver\(draft\);/),

@@ -14,12 +14,14 @@ export function unprovenRun(commit: Commit) {
   const { life, run, before, cursor, edition, authors, git, tag, stage } = commit;
   const { promoteFrom } = edition;
   if (!promoteFrom || run.kind !== 'rollout' || run.number === before?.run?.number) return undefined;
-  if (run.revision === cursor.stable || life.unguarded.has(run.revision)) return undefined;
+  const returns = run.revision === cursor.stable;
+  if (run.forPins ? returns : life.unguarded.has(run.revision)) return undefined;
   const head = authors.orderOf(git.latest?.merge.commit ?? '');
   const proven = authors.merges.slice(0, head + 1).flatMap((merge, order) => {
     const asked = merge.rollouts[life.name];
-    const readable = !asked?.removed && merge.broken !== life.name;
-    return readable && asked?.workload.tag === tag && isProven(commit, merge, promoteFrom) ? order : [];
+    const asks = !asked?.removed && merge.broken !== life.name && asked?.workload.tag === tag;
+    // A return to its own stable needs no proof.
+    return asks && (returns || isProven(commit, merge, promoteFrom)) ? order : [];
   });
   if (proven.length === 0)
     return finding('promotion-needs-proof', `${tag} runs, and no commit that has it has passed in ${promoteFrom}.`);
