@@ -39,6 +39,17 @@ function promotionEvents(cast: Cast, it: Happenings): Events {
   const both = () => retail.releaseBoth(anyKind(), anyKind());
   const good = () => retail.releaseBoth('good', 'good');
   const expedite = () => operators.comment(STORES, authors.merges.at(-1)?.commit ?? '', 'expedite', 'urgent');
+  // The stores wait for an approval of one commit while staging fails the next.
+  const gate = () => reshaping.addGate(STORES);
+  const failInStaging = () => retail.releaseBoth('bad', 'good');
+  const approve = () => operators.approveOnce();
+  const failOncePromoted = (looks = LOOKS_FOR_A_RUN) => {
+    const { cursor, tags } = cast.oracle.lifeOf(STORES);
+    if (tags.get(cursor?.run?.revision) === authors.rollout(STORES).workload.tag)
+      return inTurn(it, 16_000, failInStaging, ...Array<() => void>(6).fill(approve))();
+    approve();
+    if (looks > 0) it.soon([3_000, 5_000], () => failOncePromoted(looks - 1));
+  };
   const breakStaging = () => {
     authors.merge('broken file', { [STORES]: { workload: authors.next(STORES, 'good') } }, { broken: STAGING });
     it.later(() => authors.mend());
@@ -75,6 +86,7 @@ function promotionEvents(cast: Cast, it: Happenings): Events {
         () => operators.approveAll(),
       ),
     ],
+    [40, runByRun(cast, it, inTurn(it, 0, gate, good, failOncePromoted))],
     [8, breakStaging],
     [24, runByRun(cast, it, revertWhileBroken)],
     [8, inTurn(it, 4_000, both, toggle)],

@@ -29,7 +29,5 @@ export function unprovenRun(commit: Commit) {
   if (order === undefined) return finding('promotion-never-back', `${tag} runs after a later commit was promoted.`);
   life.promotedTo = order;
   stage.note('commit promoted', tag, life.name);
-  if (git.latest?.merge.rollouts[life.name]?.workload.tag !== tag)
-    stage.note('promoted behind the head', tag, life.name);
   return undefined;
 }
