@@ -37,7 +37,8 @@ export function countOutcomes(commit: Commit) {
   for (const fact of new Set(shown(cursor)))
     if (!known.has(fact)) stage.note(...(fact.split('|') as [string, string]), life.name);
   const isBehind = commit.edition.promoteFrom && git.latest?.rollouts.get(life.name)?.workload?.tag !== commit.tag;
-  if (isBehind && cursor.stable !== before?.stable) stage.note('promoted behind the head', commit.tag, life.name);
+  if (isBehind && run.kind === 'rollout' && run.phase === 'running')
+    stage.note('promoted behind the head', commit.tag, life.name);
   if (run.kind === 'withdrawal' && isEarly && accepts(commit, 'approve'))
     stage.note('withdrawal approved early', '', life.name);
   for (const { id, command, message } of cursor.events)
