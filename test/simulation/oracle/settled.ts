@@ -127,7 +127,7 @@ function checksDiffer(cast: Cast) {
   const open = shown.find((check) => (!check.completed || check.state === 'action_required') && !isLate(cast, check));
   if (open) return `the check "${open.name}" (${open.externalId}) is still ${open.state}.`;
   const head = authors.merges.at(-1)?.commit;
-  const config = shown.find(({ commit, externalId }) => commit === head && !parseCheckId(externalId));
+  const config = shown.find(({ commit, externalId }) => commit === head && externalId === 'config');
   return config?.state === 'success' ? undefined : `the config check of the last merge is ${config?.state}.`;
 }
 
