@@ -16,6 +16,10 @@ export function countOutcomes(commit: Commit) {
         ? `receiver stopped|${each.number}`
         : [],
     ),
+    ...(of?.run?.forPins ? [`run for pins|${of.run.number}`] : []),
+    ...[...(of?.ledger ?? [])].flatMap(([name, { carriedOver }]) =>
+      carriedOver ? `cluster carried over|${name}` : [],
+    ),
     ...(of?.gates ?? []).map(({ kind, id }) => `gate: ${kind}|${id}`),
     ...(of?.blocked ? [`hold: ${HOLD_KINDS[of.blocked.cause]}|`] : []),
     ...(of?.queued?.holds.length ? [`run queued|${of.queued.number}`] : []),
@@ -32,6 +36,9 @@ export function countOutcomes(commit: Commit) {
   const known = new Set(shown(before));
   for (const fact of new Set(shown(cursor)))
     if (!known.has(fact)) stage.note(...(fact.split('|') as [string, string]), life.name);
+  const isBehind = commit.edition.promoteFrom && git.latest?.rollouts.get(life.name)?.workload?.tag !== commit.tag;
+  if (isBehind && run.kind === 'rollout' && run.phase === 'running')
+    stage.note('promoted behind the head', commit.tag, life.name);
   if (run.kind === 'withdrawal' && isEarly && accepts(commit, 'approve'))
     stage.note('withdrawal approved early', '', life.name);
   for (const { id, command, message } of cursor.events)
