@@ -159,13 +159,14 @@ async function loadRepo(
     tooMany(found.map(({ place }) => place)) ?? tooLarge([...listed, ...found.flatMap(({ files }) => files)]);
   if (overLimit) return refuse(overLimit, options);
 
-  const checked = withRepoFaults(found, declarations, policies.templateOwners, options);
   const ofDocuments = [
     ...roles.problems,
     ...(await locateFaults(policies.bindingFaults, repo)),
     ...[...config.values()].flatMap((scan) => scan.problem ?? []),
     ...declarations.flatMap((one) => (one.key && isRollout(one) ? ofRollout(one.problems, one.key) : one.problems)),
   ];
+  const mayBeHidden = ofDocuments.some(mayHideSomething) ? [...past.delivered.keys()] : [];
+  const checked = withRepoFaults(found, declarations, policies.templateOwners, options, mayBeHidden);
   const { rollouts, postponed, problems: ofRollouts, ...built } = await loadAll(checked, repo, memo, options);
   const specs = found.map(({ spec }) => spec);
   const frozen = await checkFreezeGroups(freezeWindows(config, declarations, past), declarations, specs, repo);

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { canaryFirst, perGroup } from '../support/config-files.ts';
 import { EAST, having, STORES, stores, WEST } from '../support/stores.ts';
+import { FILES } from '../support/story.ts';
 
 const STRATEGY = perGroup({ ...canaryFirst, minSuccessTime: '1m' }, { failureStrategy: 'AbortWave' });
 
@@ -59,3 +60,24 @@ describe('AbortWave', () => {
     expect([story.writes.sort(), story.checks().run]).toEqual([WEST.map((name) => `${name}=v2`), 'success']);
   });
 });
+
+it.each(['AbortWave', 'Continue'])(
+  'under %s, a store that a withdrawal emptied gets stable back',
+  async (failureStrategy) => {
+    const strategy = { ...STRATEGY, failureStrategy };
+    const story = await stores(strategy);
+    const document = story.document(strategy, {
+      windows: [{ kind: 'Deny', from: '2027-01-01', to: '2027-12-31', groups: ['west'] }],
+    });
+    await story.merge(document);
+    await story.wait('1m');
+    await story.merge({ [FILES.rollout]: null, [FILES.manifest]: null });
+    await story.wait('1m');
+    await story.comment(`/rollwave approve ${story.key}`);
+    await story.wait('10m');
+    expect(having(story, 'v1')).toEqual(WEST);
+    await story.release('bad', document);
+    await story.wait('30m');
+    expect(having(story, 'v1')).toEqual(expect.arrayContaining([...EAST, ...WEST]));
+  },
+);

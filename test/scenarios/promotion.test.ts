@@ -280,3 +280,11 @@ it('the plan and the ended check suggest promoteFrom when one merge adds a depen
       .join(),
   ).toContain('promoteFrom');
 });
+
+it('a file of staging that cannot be read does not make it unknown to production', async () => {
+  const story = await Environments.onV1();
+  await story.merge({ 'rollouts/web-staging.json': '{ "kind": ' });
+  await story.wait('1m');
+  const { problems } = (await story.store.readIndex()).index.result;
+  expect(problems.map(({ file }) => file)).toEqual(['rollouts/web-staging.json']);
+});

@@ -1,7 +1,8 @@
 // Hotfixes and pins in a fleet that earlier releases have left uneven: some stores are offline, late or failing.
 import { describe, expect, it } from 'vitest';
 import { reviewing } from '../plan/review.ts';
-import { canaryFirst, perGroup } from '../support/config-files.ts';
+import { canaryFirst, deployment, perGroup } from '../support/config-files.ts';
+import { cart, Owners, owner, web } from '../support/owners.ts';
 import { having, hotfix, label, stores } from '../support/stores.ts';
 import { named, type Story } from '../support/story.ts';
 
@@ -89,6 +90,15 @@ describe('a hotfix', () => {
 });
 
 describe('a pin', () => {
+  it('does not open the gate of a wave again that has passed', async () => {
+    const slow = { ...canaryFirst, minSuccessTime: '10m' };
+    const story = await stores(perGroup(slow));
+    await release(story, 'v2', '25m');
+    const pins = [{ clusterSelector: { matchLabels: { group: 'east' } }, reason: 'Stocktaking' }];
+    await edit(story, perGroup(slow, { requireApproval: ['east'] }), { pins });
+    expect([(await story.run()).phase, (await story.view(story.key)).gates]).toEqual(['completed', []]);
+  });
+
   it('does not take a release past the gate of the group that it holds', async () => {
     const strategy = perGroup(canaryFirst, { requireApproval: ['east'] });
     const story = await stores(strategy, { spec: { approvers: ['on-call'] } });
@@ -145,5 +155,21 @@ describe('a pin', () => {
     story.writes = [];
     await release(story, 'bad');
     expect(story.writes.filter((write) => write.startsWith('w'))).toEqual([]);
+  });
+});
+
+it('a pass with an earlier revision does not make stable one that could start nowhere', async () => {
+  const lenient = perGroup({ maxFailures: '100%', progressDeadline: '1m' });
+  const story = await Owners.with({ ...owner('web', [web], {}, lenient), ...owner('cart', [cart]) });
+  const { stable } = await story.view('apps/web');
+  story.behave('lab=c2', 'degraded');
+  await story.merge({
+    ...owner('cart', [deployment('c2', 'cart')]),
+    ...owner('web', [deployment('v2')], { dependsOn: ['cart'] }, lenient),
+  });
+  await story.wait('30m');
+  expect(await story.view('apps/web')).toMatchObject({
+    stable,
+    run: { phase: 'halted', message: expect.stringContaining('healthy nowhere') },
   });
 });

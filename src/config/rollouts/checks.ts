@@ -154,14 +154,17 @@ export function withRepoFaults(
   declarations: Declaration[],
   templateOwners: TemplateOwners,
   settings: DeploymentSettings,
+  mayBeHidden: RolloutKey[],
 ): UnbuiltRollout[] {
   const placements = declarations.filter((one) => one.type === 'placement');
-  // A rollout can be depended on while it is broken or held back.
+  // A rollout can be depended on while it is broken or held back, or while its file cannot be read.
   const broken = declarations.flatMap(({ type, key, valid }) =>
     key && !valid && ['rollout', 'policySet', 'policy'].includes(type) ? [key] : [],
   );
   const ofPolicies = Object.keys(templateOwners).filter((key) => templateOwners[key]?.templates.length);
-  const known = [...new Set([...broken, ...ofPolicies, ...rollouts.map(({ spec }) => rolloutKey(spec))])];
+  const known = [
+    ...new Set([...broken, ...mayBeHidden, ...ofPolicies, ...rollouts.map(({ spec }) => rolloutKey(spec))]),
+  ];
   const [clashing, circular] = [nameClashes(rollouts), cycles(rollouts)];
   return rollouts.map((rollout) => ({
     ...rollout,

@@ -31,7 +31,7 @@ export interface WaveInput {
   /** `ManualPerGroup` only: the indexes of the approved groups, in the order in which they are to run. */
   approved?: readonly number[];
   /** Clusters that may not start yet. They keep their wave open, but use none of `maxConcurrency`. */
-  held?: Pick<ReadonlySet<string>, 'has'>;
+  held?: ReadonlySet<string>;
 }
 
 const STATUSES: ReadonlySet<unknown> = new Set(['ToApply', 'Progressing', 'Succeeded', 'Failed', 'TimeOut', 'Skip']);

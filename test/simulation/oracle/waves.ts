@@ -15,7 +15,7 @@ import {
 import { denies } from './holds.ts';
 import { lackedZone } from './local-time.ts';
 import { wasPinnedInRun } from './pins.ts';
-import { hasPassedWithSpec } from './specs.ts';
+import { hasSpec } from './specs.ts';
 
 /** A placement that leaves the spec keeps its last strategy in the run. */
 export const termsNow = ({ life }: Commit, { placement }: Group) =>
@@ -50,7 +50,7 @@ export function standing(commit: Commit, cluster: Cluster, group: Group) {
   const isOverdue = (since: number) =>
     since + Math.min(...terms.map(({ deadline }) => deadline)) <= at + CLOCK_ERROR_MS;
   const assigned = cursor.ledger.get(cluster.name)?.assignment?.revision === run.revision;
-  if (!assigned && !hasPassedWithSpec(commit, cluster, tag, 'some')) {
+  if (!assigned && !hasSpec(commit, cluster, tag)) {
     // A cluster fails unwritten if another rollout has its object, or if its dependency cannot pass there.
     if (commit.git.clashed && cursor.ledger.get(cluster.name)?.state === 'failed') return 'failing';
     const depends = commit.editions.some(({ dependsOn }) => dependsOn.length > 0);

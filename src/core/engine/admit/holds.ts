@@ -7,6 +7,7 @@ import {
   revisionBetweenRuns,
 } from '../../model/cluster-entry.ts';
 import type { Hold } from '../../model/hold.ts';
+import type { ClusterFacts } from '../../model/observation.ts';
 import { type Group, needsWriteIn, placementOfGroup, type Run } from '../../model/run.ts';
 import { approvalHold, groupGateId } from '../../waves/gates.ts';
 import { groupLabel, waveOf } from '../../waves/run-waves.ts';
@@ -26,6 +27,8 @@ const UNAPPROVED: Hold = { cause: 'approval', reason: 'Its group waits for appro
 const UNSELECTED: Hold = { cause: 'placement', reason: 'The decisions do not list it.' };
 const UNLABELLED: Hold = { cause: 'placement', reason: 'Its labels have not been read yet, and a pin may select it.' };
 const DEFERRED: Hold = { cause: 'offline', reason: 'It is offline.' };
+
+type HeldByReason = Map<string, { hold: Hold; names: string[] }>;
 
 /** Says whether a cluster may start. Every start, in a wave or outside a run, gets past `holdFor`. */
 export class Holds implements RunHolds {
@@ -76,7 +79,7 @@ export class Holds implements RunHolds {
     return this.onAll.find(({ cause }) => cause === 'regression');
   }
 
-  /** The wave planner needs the holds on a cluster or its group apart from those on every cluster. */
+  /** A cluster that this holds gives its turn to the next one, which a hold on every cluster does not do. */
   ownHoldOf(member: Member): Hold | undefined {
     return this.#holdOnTurn(member) ?? this.#holdInEntry(member);
   }
@@ -104,25 +107,41 @@ export class Holds implements RunHolds {
     this.showOn(group, onWave(run, group, approvalHold(this.#draft.cursor, run, gate)));
   }
 
-  /** Shows on a wave what holds single clusters of it, and so asks at the gates that bind them. */
-  showClusterHolds(run: Run, group: Group, members: readonly Member[]): void {
-    const waiting = members.filter(
-      ([, entry]) => (entry.state === 'waiting' || lacksTimeZone(entry)) && needsWriteIn(run, entry),
-    );
-    this.showOn(group, ...this.sumUp(waiting, paceOf(run, group, members)).map((hold) => onWave(run, group, hold)));
+  /**
+   * Shows on a wave what holds single clusters of it, and so asks at the gates that bind them. Returns the waiting
+   * clusters that have no hold of their own or of their group.
+   */
+  showClusterHolds(run: Run, group: Group, members: readonly Member[]): Member[] {
+    const held: HeldByReason = new Map();
+    const free = members.filter((member) => {
+      const waits = member[1].state === 'waiting';
+      const isDue = (waits || lacksTimeZone(member[1])) && needsWriteIn(run, member[1]);
+      return !(isDue && this.#addIfHeld(held, member)) && waits && !this.ownHoldOf(member);
+    });
+    this.showOn(group, ...this.#describe(held, paceOf(run, group, members)).map((hold) => onWave(run, group, hold)));
+    return free;
   }
 
-  /** Gives one hold for each reason why some of these clusters wait, apart from what holds their whole wave. */
-  sumUp(waiting: readonly Member[], pace?: WavePace): Hold[] {
-    const byReason = new Map<string, { hold: Hold; names: string[] }>();
-    for (const member of waiting) {
-      const group = this.#groups.get(member[1].inRun?.group);
-      const own = group?.needsApproval || !isSelected(member[1]) ? undefined : this.#followingHold(member, group);
-      const hold = own && !group?.holds.includes(own) ? own : this.#holdInEntry(member);
-      if (hold)
-        byReason.get(hold.reason)?.names.push(member[0]) ?? byReason.set(hold.reason, { hold, names: [member[0]] });
-    }
-    const sets = [...byReason.values()];
+  /** Gives one hold for each reason why some of these clusters wait. */
+  sumUp(waiting: readonly Member[]): Hold[] {
+    const held: HeldByReason = new Map();
+    for (const member of waiting) this.#addIfHeld(held, member);
+    return this.#describe(held);
+  }
+
+  /** Leaves out what holds the cluster's whole wave. */
+  #addIfHeld(held: HeldByReason, member: Member): boolean {
+    const [name, entry] = member;
+    const group = this.#groups.get(entry.inRun?.group);
+    const facts = this.#fleet.view.clusters.get(name);
+    const own = group?.needsApproval || !isSelected(entry) ? undefined : this.#followingHold(member, group, facts);
+    const hold = own && !group?.holds.includes(own) ? own : this.#holdInEntry(member);
+    if (hold) held.get(hold.reason)?.names.push(name) ?? held.set(hold.reason, { hold, names: [name] });
+    return !!hold;
+  }
+
+  #describe(held: HeldByReason, pace?: WavePace): Hold[] {
+    const sets = [...held.values()];
     const others = sets
       .filter(({ hold }) => !this.#windows.localOpening(hold))
       .map(
@@ -147,16 +166,17 @@ export class Holds implements RunHolds {
     const [name, entry] = member;
     // A withdrawal has to reach the clusters that its Placements no longer list.
     if (!isSelected(entry) && this.#scope !== 'withdrawal') return UNSELECTED;
-    if (this.#pinsByLabel && !this.#fleet.view.clusters.has(name)) return UNLABELLED;
+    const facts = this.#fleet.view.clusters.get(name);
+    if (this.#pinsByLabel && !facts) return UNLABELLED;
     const group = this.#groups.get(entry.inRun?.group);
-    const hold = (group && groupHold(group)) ?? this.#followingHold(member, group);
-    if (hold || this.#scope !== 'stable' || !this.#fleet.view.clusters.get(name)?.offline) return hold;
+    const hold = (group && groupHold(group)) ?? this.#followingHold(member, group, facts);
+    if (hold || this.#scope !== 'stable' || !facts?.offline) return hold;
     return placementOfGroup(this.#draft.cursor.spec, entry.place)?.offline === 'Defer' ? DEFERRED : undefined;
   }
 
   /** Gates and windows follow a cluster, whichever wave it is in and whatever its group is called now. */
-  #followingHold(member: Member, state: GroupState | undefined): Hold | undefined {
-    const [name, entry] = member;
+  #followingHold(member: Member, state: GroupState | undefined, facts: ClusterFacts | undefined): Hold | undefined {
+    const entry = member[1];
     const { cursor } = this.#draft;
     const { run, stable } = cursor;
     const writes =
@@ -167,12 +187,13 @@ export class Holds implements RunHolds {
     const { place, formerPlace } = entry;
     const wave = state?.group;
     const moved = wave?.placement !== place.placement || wave.name !== place.name;
-    // A late cluster has no wave that would keep the gate of the group which it was in.
-    const places = moved ? [place, (!wave && formerPlace) || [], this.#renamed.ofFormer(entry, wave)].flat() : [];
     let hold: Hold | undefined;
-    for (const each of this.#scope === 'withdrawal' ? [] : places) hold ??= this.#gates.holdOn(cursor, each, entry.pin);
+    // A late cluster has no wave that would keep the gate of the group which it was in.
+    if (moved && this.#scope !== 'withdrawal')
+      for (const each of [place, (!wave && formerPlace) || [], this.#renamed.ofFormer(entry, wave)].flat())
+        hold ??= this.#gates.holdOn(cursor, each, entry.pin);
     for (const rule of this.#inherited) hold ??= rule(member);
-    return hold ?? this.#windows.onCluster(entry, this.#fleet.view.clusters.get(name), wave);
+    return hold ?? this.#windows.onCluster(entry, facts, wave);
   }
 }
 

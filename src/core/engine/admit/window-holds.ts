@@ -69,8 +69,11 @@ export class WindowHolds {
       const zone = this.#zoneOf(window, entry, facts);
       key += 'name' in zone ? zone.name : zone.problem;
     }
-    if (!binding.holds.has(key)) binding.holds.set(key, this.#holdIn(binding, entry, facts));
-    return binding.holds.get(key);
+    const known = binding.holds.get(key);
+    if (known || binding.holds.has(key)) return known;
+    const hold = this.#holdIn(binding, entry, facts);
+    binding.holds.set(key, hold);
+    return hold;
   }
 
   /** Gives only the hold on a cluster that lacks a time zone, and sets no timer for any window to open. */

@@ -66,7 +66,8 @@ export function groupStates(
     const members = all[position] ?? [];
     const writes = members.some(([, entry]) => entry.state === 'waiting' && needsWriteIn(run, entry));
     // A group may be empty because of a typo, or have only pinned clusters. Neither must remove its gate.
-    const asks = writes || ((group.empty === true || isWhollyPinned(members)) && run.revision !== facts.stable);
+    const hasNobody = !group.outcome && (group.empty === true || isWhollyPinned(members));
+    const asks = writes || (hasNobody && run.revision !== facts.stable);
     const needsApproval = asks && provesRevision && isGated(placement, group) && !isApproved(run, group);
     const holds = writes
       ? [facts.holds.windowOf(group.name) ?? [], facts.minOnlineHolds.get(position) ?? []].flat()
@@ -102,16 +103,9 @@ function approvalOrder(run: Run, states: readonly GroupState[]): number[] {
 }
 
 /** Asks the wave planner about one placement. In its answer, a group's index is the group's position in the run. */
-export function planPlacement(
-  run: Run,
-  rules: Rules,
-  states: readonly GroupState[],
-  holds: Holds,
-  now: number,
-): WavePlan {
+export function planPlacement(run: Run, rules: Rules, states: readonly GroupState[], now: number): WavePlan {
   const groups: PlannedGroup[] = [];
   const statuses: ClusterStatus[] = [];
-  const waiting = new Map<string, Member>();
   for (const { position, group, members, noCountedClusters, needsApproval } of states) {
     let unchanged = 0;
     for (const member of members) {
@@ -120,7 +114,6 @@ export function planPlacement(
       // A cluster that begins to fail after it was carried over may be failing because of the change.
       const isOnlyJudged = sameSpec && !carriedOver;
       statuses.push(isOnlyJudged ? { ...status, unchanged: true } : status);
-      if (state === 'waiting') waiting.set(member[0], member);
       // A pin on a wave that has passed must not take back what that wave tolerated.
       if (isOnlyJudged || state === 'unchanged' || (state === 'pinned' && !group.outcome)) unchanged += 1;
     }
@@ -139,8 +132,5 @@ export function planPlacement(
     .filter(({ group }) => isMandatory(rules, group))
     .map(({ position }) => ({ groupIndex: position }));
   const approved = rules.type === 'ManualPerGroup' ? approvalOrder(run, states) : undefined;
-  // Only the current wave's clusters are asked, so that no later wave's window sets a timer.
-  const isHeld = (member: Member | undefined): boolean => !!member && !!holds.ownHoldOf(member);
-  const held = { has: (name: string): boolean => isHeld(waiting.get(name)) };
-  return planByRules({ ...rules, mandatory }, { groups, statuses, now, held, approved });
+  return planByRules({ ...rules, mandatory }, { groups, statuses, now, approved });
 }

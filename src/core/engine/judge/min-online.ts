@@ -23,7 +23,7 @@ interface Tally {
 }
 
 /** Such a cluster is deferred whatever the strategy says of offline clusters. */
-const isDropped = ([, entry]: Member): boolean => entry.presence.is === 'offline' || lacksTimeZone(entry);
+const isDropped = (entry: ClusterEntry): boolean => entry.presence.is === 'offline' || lacksTimeZone(entry);
 
 export const isAway = (view: FleetView, name: string, entry: ClusterEntry): boolean =>
   lacksTimeZone(entry) || !!view.clusters.get(name)?.offline;
@@ -34,7 +34,7 @@ export const isAway = (view: FleetView, name: string, entry: ClusterEntry): bool
  */
 export function minOnlineHolds({ ledger }: Cursor, run: Run, view: FleetView): Map<number, Hold> {
   const holds = new Map<number, Hold>();
-  const anyDropped = [...ledger].some(isDropped);
+  const anyDropped = [...ledger.values()].some(isDropped);
   if (!anyDropped && !run.placements.some(({ offline }) => offline === 'Defer')) return holds;
   const members = membersOf(run, ledger);
   const tally = (placement: RunPlacement, positions: readonly number[]): Tally => {
@@ -68,7 +68,7 @@ export function minOnlineHolds({ ledger }: Cursor, run: Run, view: FleetView): M
     const [first] = groups;
     const placement = placementOfGroup(run, first);
     if (!placement || first?.catchUp || first?.outcome === 'passed') continue;
-    const dropped = wave.groups.some((position) => members[position]?.some(isDropped));
+    const dropped = wave.groups.some((position) => members[position]?.some(([, entry]) => isDropped(entry)));
     if (!dropped && placement.offline !== 'Defer') continue;
     const { counted, online, zoneless } = dropped ? tallyAlike(placement, groups) : tally(placement, wave.groups);
     const needed = Math.min(counted, Math.max(1, resolveAmount(placement.minOnline, counted)));

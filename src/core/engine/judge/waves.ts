@@ -67,7 +67,7 @@ function judgePlacement(
   holds: Holds,
 ): Judgement | undefined {
   const rules = runRules(run, placement);
-  const plan = planPlacement(run, rules, states, holds, draft.now);
+  const plan = planPlacement(run, rules, states, draft.now);
   if (plan.breach) {
     const { groups, tolerated } = plan.breach;
     const breached = states.filter(({ position }) => groups.includes(position));
@@ -87,10 +87,16 @@ function judgePlacement(
     rules.type === 'ManualPerGroup' && states.every(({ group }) => group.outcome || !isMandatory(rules, group));
   for (const { group, needsApproval } of anyOrder ? states : current) if (needsApproval) holds.askAtGate(run, group);
   const members = current.flatMap((state) => state.members);
-  if (current[0]) holds.showClusterHolds(run, current[0].group, members);
+  // Only the current wave's clusters are asked, so that no later wave's window sets a timer.
+  const free = current[0] ? holds.showClusterHolds(run, current[0].group, members) : [];
+  // The planner says how many clusters may start. One that is held leaves its place to the next.
+  const start = free
+    .map(([name]) => name)
+    .sort()
+    .slice(0, plan.start.length);
   startStuckClocks(draft, members, holds);
   const hold = unknownMandatoryHold(run, rules, states);
-  return { hold, next: { start: plan.start, wave: { placement, groups: current } } };
+  return { hold, next: { start, wave: { placement, groups: current } } };
 }
 
 /** Goes through a running run in order, passing waves, until one breaches or is still open, or the run is through. */

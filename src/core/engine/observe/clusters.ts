@@ -64,9 +64,15 @@ function writeProblem(draft: Draft, name: string, entry: ClusterEntry): Health |
   return isStalled(entry) || isRefused(entry) ? entry.evidence?.health : undefined;
 }
 
-function healthOf(draft: Draft, view: FleetView, name: string, entry: ClusterEntry, assignment: Assignment): Health {
-  const delivery = view.deliveries.get(name);
-  const landed = isOnHub(assignment, delivery);
+/** A cluster's assignment, and what the hub has of it. */
+interface Tracked {
+  assignment: Assignment;
+  delivery: Delivery | undefined;
+  landed: boolean;
+}
+
+function healthOf(draft: Draft, view: FleetView, name: string, entry: ClusterEntry, tracked: Tracked): Health {
+  const { assignment, delivery, landed } = tracked;
   if (assignment.revision === null && landed && !delivery?.unfinished) return delivery ? REMOVING : HEALTHY;
   if (delivery?.deleting) return DELETING;
   if (!delivery || !landed) {
@@ -114,12 +120,11 @@ function trackCluster(
   view: FleetView,
   name: string,
   entry: ClusterEntry,
-  assignment: Assignment,
+  tracked: Tracked,
 ): ClusterEntry {
   const { now } = draft;
   const { run, queued } = draft.cursor;
-  const delivery = view.deliveries.get(name);
-  const landed = isOnHub(assignment, delivery);
+  const { assignment, delivery, landed } = tracked;
   // A rollout can carry on from one step on the hub, but a rollback counts as written only when all its steps are.
   const partial =
     delivery?.unfinished && run?.kind === 'rollback' && draft.attemptFor(name, entry)?.outcome.kind !== 'done';
@@ -129,7 +134,7 @@ function trackCluster(
   const drift = confirmed ? driftOf(draft, entry, delivery) : undefined;
 
   const old = entry.evidence;
-  const health = forLedger(healthOf(draft, view, name, entry, assignment), old?.health);
+  const health = forLedger(healthOf(draft, view, name, entry, tracked), old?.health);
   const since =
     health.state === 'progressing' ? undefined : old?.health.state === health.state ? (old.since ?? now) : now;
   const leftovers = landed ? leftoverText(delivery?.leftovers) : undefined;
@@ -160,27 +165,39 @@ function trackCluster(
 }
 
 /** A create can land after the cluster's entry was dropped. Such a work goes back in the ledger, to meet the usual rules. */
-function recordLateCreates(draft: Draft, view: FleetView): void {
+function recordLateCreates(draft: Draft, view: FleetView): string[] {
   const { cursor } = draft;
+  const names: string[] = [];
   for (const [name, { revision, sequence, deleting }] of view.deliveries) {
     const known = cursor.ledger.get(name);
     if (known?.assignment || deleting) continue;
     const assignment = { revision, sequence, confirmed: true };
     const entry = draft.update(name, known ?? newEntry(NO_PLACE, { needsStable: true }), { assignment });
     if (isWithdrawing(cursor) && cursor.run?.phase === 'completed') draft.assign(name, entry, null);
+    names.push(name);
   }
+  return names;
 }
 
 /** Brings what the ledger knows of each cluster up to date: whether its write has landed, its drift and its health. */
 export function trackClusters(draft: Draft, view: FleetView): void {
   const { cursor } = draft;
-  recordLateCreates(draft, view);
   const drifted: string[] = [];
-  for (const [name, entry] of cursor.ledger) {
-    const { assignment } = entry;
-    if (assignment && trackCluster(draft, view, name, entry, assignment).assignment?.drift && !assignment.drift)
-      drifted.push(name);
-  }
+  let unclaimed = view.deliveries.size;
+  const track = (name: string, entry: ClusterEntry | undefined): void => {
+    const assignment = entry?.assignment;
+    if (!assignment) return;
+    const delivery = view.deliveries.get(name);
+    if (delivery) unclaimed -= 1;
+    const next = trackCluster(draft, view, name, entry, {
+      assignment,
+      delivery,
+      landed: isOnHub(assignment, delivery),
+    });
+    if (next.assignment?.drift && !assignment.drift) drifted.push(name);
+  };
+  for (const [name, entry] of cursor.ledger) track(name, entry);
+  if (unclaimed > 0) for (const name of recordLateCreates(draft, view)) track(name, cursor.ledger.get(name));
   if (drifted.length === 0) return;
   const remedy = healsDrift(cursor) ? 'Rollwave restores it' : 'Rollwave leaves it so';
   draft.record({

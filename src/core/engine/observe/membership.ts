@@ -58,14 +58,14 @@ function trackPresence(draft: Draft, view: FleetView, selected: Selected): Map<s
   for (const [name, entry] of cursor.ledger) {
     const { presence } = entry;
     const found = places.get(name);
+    if (found && isSamePlace(found, entry.place) && isSelected(entry)) continue;
     const offline = view.clusters.get(name)?.offline;
     if (found && !(offline && isEarlierPlacement(cursor, entry, found))) {
-      if (!isSamePlace(found, entry.place) || !isSelected(entry))
-        draft.update(name, entry, {
-          ...movedTo(cursor, entry, found),
-          presence: SELECTED,
-          needsStable: entry.needsStable || isBeingRemoved(entry),
-        });
+      draft.update(name, entry, {
+        ...movedTo(cursor, entry, found),
+        presence: SELECTED,
+        needsStable: entry.needsStable || isBeingRemoved(entry),
+      });
     } else if (isBeingRemoved(entry)) {
       if (entry.assignment?.confirmed && !view.deliveries.has(name)) draft.put(name, undefined);
     } else if (presence.is === 'left' && !offline) {

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../base/duration.ts';
 import { LIMITS } from '../../base/limits.ts';
 import type { ClusterEntry } from '../../model/cluster-entry.ts';
-import { revisionBetweenRuns, revisionOf } from '../../model/cluster-entry.ts';
+import { hasLeft, revisionBetweenRuns, revisionOf } from '../../model/cluster-entry.ts';
 import type { Cursor, Requested } from '../../model/cursor.ts';
 import type { Change } from '../../model/revision.ts';
 import { isOpen, type Run } from '../../model/run.ts';
@@ -93,6 +93,14 @@ function becomeCurrent(draft: Draft, run: Run): void {
   draft.decideAgain();
 }
 
+/** A cluster that an unfinished withdrawal emptied, and that no run will reach now, gets stable as a new cluster does. */
+function refillWithdrawn(draft: Draft, restored: readonly string[] = []): void {
+  const { ledger, stable } = draft.cursor;
+  for (const [name, entry] of stable ? ledger : [])
+    if (entry.assignment?.revision === null && !hasLeft(entry) && !restored.includes(name))
+      draft.update(name, entry, { needsStable: true });
+}
+
 function adopt(draft: Draft, run: Run, inGit: string, asFound: string): void {
   const { cursor } = draft;
   noteAdopted(cursor, run, asFound);
@@ -160,6 +168,8 @@ export function transition(draft: Draft, run: Run, event: RunEvent): void {
     case 'rollBack': {
       if (wasOpen) endEarly(draft, run, 'failed', `${event.cause} ${event.outcome}`);
       if (wasOpen && cursor.queued?.kind === 'rollout') set(cursor.queued, { heldBackBy: run.number });
+      if (run.kind === 'rollout' && (event.type === 'halt' || event.wave))
+        refillWithdrawn(draft, event.type === 'halt' ? [] : event.wave?.clusters);
       if (event.type === 'halt') break;
       draft.announce(run, 'rollingBack', event.outcome);
       const { stable: revision, cause: reason, deadlineMs, wave } = event;

@@ -69,8 +69,10 @@ function finish(draft: Draft, run: Run, holds: readonly Hold[], groups: readonly
   const witnesses = entries.some(triesChange)
     ? entries.filter(triesChange)
     : entries.filter(({ sameSpec }) => sameSpec);
-  if (witnesses.some((entry) => hasPassed(entry) && failingSince(entry) === undefined))
-    return { events: [{ type: 'finish' }] };
+  // A cluster that failed before it could start has passed only with an earlier revision.
+  const proves = (entry: ClusterEntry): boolean =>
+    (isStarted(entry) || !!entry.sameSpec) && hasPassed(entry) && failingSince(entry) === undefined;
+  if (witnesses.some(proves)) return { events: [{ type: 'finish' }] };
   for (const ofPlacement of groups) {
     const failing = ofPlacement.filter((group) => failuresIn([group]).length > 0);
     if (failing.length > 0) return breach(draft, run, failing, 'the revision is healthy nowhere');
