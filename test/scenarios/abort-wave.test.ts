@@ -61,7 +61,7 @@ describe('AbortWave', () => {
   });
 });
 
-it.each(['AbortWave', 'Continue'])(
+it.each(['AbortWave', 'Halt'])(
   'under %s, a store that a withdrawal emptied gets stable back',
   async (failureStrategy) => {
     const strategy = { ...STRATEGY, failureStrategy };
