@@ -77,11 +77,21 @@ function repair(cast: Cast) {
   }
 }
 
+/** A rollback of one wave may be left as it is, and half the time someone has the other waves restored too. */
+async function restoreOtherWaves({ oracle, operators, stage }: Cast) {
+  for (const { name, cursor } of oracle.lives.values()) {
+    if (!cursor?.run?.onlyWave || !stage.dice.chance(0.5)) continue;
+    operators.comment(name, cursor.run.change.commit, 'abort');
+    await stage.run(LOOK_EVERY_MS);
+  }
+}
+
 /** The time after the faults, in which everything has to come to rest. */
 export async function calm(cast: Cast) {
   const { stage } = cast;
   let limit = stage.time.now() + SETTLE_LIMIT_MS;
   const stormsHourEnds = cast.github.quota?.requestsLeft()?.resetAt;
+  await restoreOtherWaves(cast);
   for (let looks = 0; !stage.violation; looks++) {
     await stage.run(LOOK_EVERY_MS);
     attend(cast);
