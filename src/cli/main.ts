@@ -2,6 +2,14 @@
 import { PRECOMPILED_COMMANDS, precompiledProgram } from './precompiled.ts';
 import { setV8Flags } from './v8-flags.ts';
 
+/** A shell gives this status to a program whose reader, such as `head`, has closed the pipe. */
+const BROKEN_PIPE = 141;
+
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+  process.exit(BROKEN_PIPE);
+});
+
 const args = process.argv.slice(2);
 const precompiled = PRECOMPILED_COMMANDS.includes(args[0] ?? '');
 const { runCli } = precompiled ? precompiledProgram() : await import('./program.ts');

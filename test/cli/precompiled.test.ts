@@ -1,10 +1,13 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { expect, it, vi } from 'vitest';
 import { offlineScript } from '../../src/cli/precompiled.ts';
 import { runCli } from '../../src/cli/program.ts';
 import { scratchDir } from '../github/stand-in.ts';
-import { rollwave } from '../support/process.ts';
+import { CLI, rollwave } from '../support/process.ts';
 
 async function fromModules(args: string[]) {
   const spies = (['log', 'error'] as const).map((stream) => vi.spyOn(console, stream).mockReturnValue());
@@ -36,4 +39,10 @@ it('words problems as the modules do', async () => {
   const built = await rollwave(args);
   expect(built.code).toBe(1);
   expect(built).toEqual(await fromModules(args));
+});
+
+it('ends quietly when its reader closes the pipe', async () => {
+  const child = spawn(process.execPath, [CLI, 'render', '--help']);
+  child.stdout.destroy();
+  expect(await Promise.all([text(child.stderr), once(child, 'exit')])).toEqual(['', [141, null]]);
 });
