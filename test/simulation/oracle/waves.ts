@@ -8,6 +8,8 @@ import {
   type Commit,
   clustersOf,
   commandsFor,
+  imagesSince,
+  labellingsSince,
   placeIn,
   reportOf,
   STALE_VIEW_MS,
@@ -149,13 +151,28 @@ export function prematureStart(commit: Commit, name: string) {
   return beyondConcurrency(commit, own);
 }
 
+/** A cluster that has yet to get stable may be left to catch up, if the run would give it nothing else than that. */
+function isOnlyLate(commit: Commit, cluster: Cluster, group: string) {
+  const { before, cursor, life, edition, tag, at } = commit;
+  const stable = life.tags.get(cursor.stable);
+  const isCanary = group === 'canary' && edition.terms.every(({ canaryFirst }) => canaryFirst);
+  const had = before?.ledger.get(cluster.name)?.assignment?.revision;
+  const relabelled = labellingsSince(cluster, 0).length > 1;
+  if (!stable || isCanary || (had === cursor.stable && !relabelled)) return false;
+  const images = imagesSince(commit, cluster, tag, at);
+  return imagesSince(commit, cluster, stable, at).some((image) => images.includes(image));
+}
+
 /** The waves come from the cursor, so they are held against the labels of the clusters that have stayed put. */
-export function misplaced({ fleet, cursor, run, edition, at, stage }: Commit) {
-  for (const { name, stays, offlineUntil } of fleet.clusters.values()) {
+export function misplaced(commit: Commit) {
+  const { fleet, cursor, run, edition, at, stage } = commit;
+  for (const cluster of fleet.clusters.values()) {
+    const { name, stays, offlineUntil } = cluster;
     const stay = stays.at(-1) as Stay;
     const place = placeIn(stay, edition);
     if (!place || stay.from > Math.max(stage.time.start, at - STALE_VIEW_MS) || offlineUntil > 0) continue;
     const frozen = run.groups[cursor.ledger.get(name)?.inRun?.group ?? -1];
+    if (frozen?.catchUp && isOnlyLate(commit, cluster, place.name)) continue;
     if (frozen?.name !== place.name || frozen.placement !== place.placement || frozen.catchUp)
       return `Invariant 1: ${name} is not in the wave of its group.`;
   }
