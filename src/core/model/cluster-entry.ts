@@ -167,9 +167,10 @@ export function failingSince({ evidence }: ClusterEntry): number | undefined {
 
 /** Whether the cluster has this revision or is getting it, so that assigning it again would write nothing. */
 export function isOnRevision(entry: ClusterEntry, revision: string | null): boolean {
+  if (revisionOf(entry) !== revision) return false;
   const { assignment, evidence } = entry;
   const flawed = assignment?.drift || assignment?.givenUp || assignment?.outdated || evidence?.leftovers;
-  return revisionOf(entry) === revision && !flawed && !hasCode(entry, HOOK_FAILED);
+  return !flawed && !hasCode(entry, HOOK_FAILED);
 }
 
 /** All of the cluster's assignment has been written, and a new one would mend nothing. */

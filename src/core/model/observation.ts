@@ -2,6 +2,8 @@ import type { Compliance } from './compliance.ts';
 import type { Sequence } from './sequence.ts';
 import type { Amount } from './spec.ts';
 
+export const HEALTHY: Health = { state: 'healthy' };
+
 /** A cluster that fails with this code runs the hook again when it is given the revision anew. */
 export const HOOK_FAILED = 'HookFailed';
 

@@ -1,4 +1,4 @@
-import { type Delivery, type Health, HOOK_FAILED } from '../model/observation.ts';
+import { type Delivery, HEALTHY, type Health, HOOK_FAILED } from '../model/observation.ts';
 import type { WorkStep } from '../model/revision.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
 import { RIGHTS_STEP } from './defaults/agent-rights.ts';
@@ -223,7 +223,7 @@ function healthOf(held: HeldSteps, goal: Goal): Health {
     return { ...health, code, reason: stepPrefix(step, goal) + health.reason };
   });
   const noted = findings.find(({ health }) => health.state === 'healthy' && health.note)?.health;
-  return problems.find(({ state }) => state === 'failed') ?? problems[0] ?? noted ?? { state: 'healthy' };
+  return problems.find(({ state }) => state === 'failed') ?? problems[0] ?? noted ?? HEALTHY;
 }
 
 /** A step that a violation keeps from the cluster was not there under stable either, so a rollback does without it. */

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Health } from '../../core/model/observation.ts';
 import { type RolloutSpec, rolloutKey } from '../../core/model/spec.ts';
 import { rulesOf } from '../../core/waves/strategy.ts';
@@ -38,6 +39,9 @@ const SILENCE_MS = 30_000;
 /** A finalizer may take this long. */
 const REMOVAL_MS = 120_000;
 
+/** Thousands of works have the same few hashes, and every decision compares them, which is faster with one copy of each. */
+const hashes = new LRUCache<string, string>({ max: 1_000, memoMethod: (hash) => hash });
+
 /** A record needs only metadata, because the reply to a write holds no more. */
 export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health): WorkRecord {
   const { name, uid, resourceVersion, generation, labels, annotations } = metadata;
@@ -47,9 +51,10 @@ export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health
   );
   const memory = phase || release ? undefined : parseMemory(annotations?.[MARK.memory]);
   const leftovers = leftoversOf(memory);
+  const specHash = annotations?.[MARK.spec];
   return {
     step,
-    revision,
+    revision: hashes.memo(revision),
     sequence,
     health,
     // Without its label a work is out of the watch's sight, so it must be written again.
@@ -72,7 +77,7 @@ export function workRecord(spec: RolloutSpec, metadata: Metadata, health: Health
     uid,
     resourceVersion,
     generation,
-    specHash: annotations?.[MARK.spec],
+    specHash: specHash && hashes.memo(specHash),
     mutation: annotations?.[MARK.mutation],
     stableMutation: annotations?.[MARK.stableMutation],
     fence: annotations?.[MARK.sequence],

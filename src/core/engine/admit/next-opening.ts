@@ -19,7 +19,8 @@ export function paceOf(run: Run, group: Group, members: readonly Member[]): Wave
   const placement = placementOfGroup(run, group);
   if (!placement) return undefined;
   const { type, maxConcurrency = 0, soakMs } = runRules(run, placement);
-  const changing = members.filter(([, { sameSpec, state }]) => !sameSpec && state !== 'pinned').length;
+  let changing = 0;
+  for (const member of members) if (!member[1].sameSpec && member[1].state !== 'pinned') changing += 1;
   return {
     soakMs,
     atOnce: type === 'Progressive' && !isMandatoryIn(run, group) ? resolveAmount(maxConcurrency, changing) : 0,
@@ -44,17 +45,16 @@ interface Closed {
 export function nextOpening(closed: readonly Closed[], pace?: WavePace): Hold[] {
   const sorted = closed.toSorted((a, b) => a.opening.at - b.opening.at || (a.hold.reason < b.hold.reason ? -1 : 1));
   // Zones that share an offset open together.
-  const together = [...groupBy(sorted, ({ opening }) => opening.at).values()].map(
-    (alike): Closed => ({ ...alike[0], names: alike.flatMap(({ names }) => names) }),
-  );
-  const [next, ...later] = together;
+  const [next, ...later] = groupBy(sorted, ({ opening }) => opening.at).values();
   if (!next) return [];
-  const more = later.reduce((total, { names }) => total + names.length, 0);
-  const end = pace && Math.max(...together.map(({ opening, names }) => endOf(opening, names.length, pace)));
+  const count = (sets: readonly Closed[]): number => sets.reduce((total, { names }) => total + names.length, 0);
+  const more = count(later.flat());
+  const end = pace && Math.max(...[next, ...later].map((alike) => endOf(alike[0].opening, count(alike), pace)));
   const outlook = [
     ...(more > 0 ? [`Later windows hold ${plural(more, 'more cluster')}.`] : []),
     ...(end ? [`The wave should end around ${formatTime(end)}.`] : []),
   ];
-  const first = { ...next.hold, reason: `${next.hold.reason} That holds ${someNames(next.names)}.` };
+  const [{ hold }] = next;
+  const first = { ...hold, reason: `${hold.reason} That holds ${someNames(next.flatMap(({ names }) => names))}.` };
   return outlook.length > 0 ? [first, { cause: 'window', reason: outlook.join(' ') }] : [first];
 }

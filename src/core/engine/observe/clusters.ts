@@ -15,6 +15,7 @@ import {
 } from '../../model/cluster-entry.ts';
 import { healsDrift, isBusy, isInRollback, isWithdrawing } from '../../model/cursor.ts';
 import type { Delivery, FleetView, Health } from '../../model/observation.ts';
+import { HEALTHY } from '../../model/observation.ts';
 import { isOpen } from '../../model/run.ts';
 import { compareSequences } from '../../model/sequence.ts';
 import { targetOf } from '../../model/target.ts';
@@ -23,7 +24,6 @@ import { type Draft, withChanges } from '../draft.ts';
 /** The ledger stores each cluster's leftovers, so only this many are named. */
 const LEFTOVERS_NAMED = 5;
 
-const HEALTHY: Health = { state: 'healthy' };
 const progressing = (code: string, reason: string): Health => ({ state: 'progressing', code, reason });
 const UNWRITTEN = progressing('NotWritten', 'It is being written to the hub.');
 const REMOVING = progressing('Removing', 'Its agent has yet to remove the workload.');

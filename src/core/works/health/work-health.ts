@@ -2,6 +2,7 @@ import { LIMITS } from '../../base/limits.ts';
 import { clip } from '../../base/prose.ts';
 import type { Compliance } from '../../model/compliance.ts';
 import type { Delivery, Health } from '../../model/observation.ts';
+import { HEALTHY } from '../../model/observation.ts';
 import { matchesIdentifier } from '../manifest.ts';
 import { ANNOTATION } from '../spec.ts';
 import { complianceOf, type TemplateState, templateState, type Violation } from './policies.ts';
@@ -181,7 +182,7 @@ export function judgeWork(object: unknown, timing: Timing): Judgement {
   const compliance = complianceOf(findings.templates);
   const note = compliance?.cause && clip(`NonCompliant: ${compliance.cause}`, LIMITS.reasonChars);
   const judged = (violations: readonly Violation[]): Judgement =>
-    worstOf(findings, violations, timing) ?? { health: { state: 'healthy', ...(note && { note }) } };
+    worstOf(findings, violations, timing) ?? { health: note ? { state: 'healthy', note } : HEALTHY };
   const violations = findings.templates.flatMap(({ violation }) => violation ?? []);
   const enforced = violations.filter(({ informs }) => !informs);
   return {
