@@ -1,4 +1,4 @@
-import { type ClusterEntry, type Member, newEntry } from '../core/model/cluster-entry.ts';
+import type { ClusterEntry, Member } from '../core/model/cluster-entry.ts';
 
 /**
  * Builds a ledger from its stored entries. Most clusters have the same place, revision and health, and with one copy of
@@ -11,13 +11,16 @@ export function ledgerOf(members: readonly Member[]): Map<string, ClusterEntry> 
     if (!copies.has(key)) copies.set(key, value);
     return copies.get(key) as T;
   };
-  const compact = ({ place, presence, assignment, evidence, inRun, ...rest }: ClusterEntry): ClusterEntry =>
-    newEntry(shared(place), {
-      ...rest,
+  const compact = (entry: ClusterEntry): ClusterEntry => {
+    const { place, presence, assignment, evidence, inRun } = entry;
+    return {
+      ...entry,
+      place: shared(place),
       presence: shared(presence),
       assignment: assignment && { ...assignment, revision: shared(assignment.revision) },
       evidence: evidence && { ...evidence, health: shared(evidence.health) },
       inRun: inRun && shared(inRun),
-    });
+    };
+  };
   return new Map(members.map(([name, entry]) => [name, compact(entry)]));
 }
