@@ -179,6 +179,21 @@ describe('a commit that waits at a weakened gate', () => {
     expect((await story.view('apps/cart')).run?.message).toMatch(/weakened gate of apps\/web is approved/);
   });
 
+  it('keeps the work on a cluster that has left, since the edit may select it again', async () => {
+    const { story } = await weakened();
+    story.hub.setLabels('w01', {});
+    await story.wait('30m');
+    await story.comment('/rollwave approve apps/cart');
+    await story.wait('3m');
+    const work = () => story.hub.get('ManifestWork', 'w01', 'apps.cart');
+    expect(work()).toBeDefined();
+    expect((await story.view('apps/cart')).notes.join()).toContain('The removal from w01 waits. The edit of Placement');
+    await story.merge({ ...story.document(), [FILES.placement]: placement(names) });
+    await story.merge(story.document(perGroup(canaryFirst, { requireApproval: ['asia'] })));
+    await story.wait('15m');
+    expect(work()).toBeUndefined();
+  });
+
   it('lets new clusters have stable meanwhile, and holds nothing once it is reverted', async () => {
     const { story } = await weakened();
     story.join('new', 'west');

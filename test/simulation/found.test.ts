@@ -263,3 +263,21 @@ test('goes through the steps again when a label changes what the cluster gets be
     ['v2', 'v2'],
   ]);
 });
+
+test('a withdrawn rollout that the index has forgotten still notices that its last cluster has returned', async () => {
+  const story = await onV1();
+  story.hub.setOffline('c');
+  await story.wait('1m');
+  await story.merge({ [FILES.rollout]: null, [FILES.manifest]: null });
+  await story.wait('1m');
+  await story.comment(`/rollwave approve ${story.key}`);
+  await story.wait('5m');
+  await story.merge({ 'rollouts/other.json': placement([], { name: 'other' }) });
+  await story.wait('15m');
+  const { index } = await story.store.readIndex();
+  expect([index.rollouts, (await story.states()).c]).toEqual([{}, 'deferred']);
+
+  story.hub.setOffline('c', false);
+  await story.wait('5m');
+  expect((await story.states()).c).toBe('succeeded');
+});

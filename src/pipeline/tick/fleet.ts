@@ -70,8 +70,11 @@ export async function watchFleet(ports: FleetPorts, look: FleetLook, last: Fleet
   const placements: FleetSeen['placements'] = {};
   const [woken, postponed, doubtful]: [RolloutKey[], RolloutKey[], Doubtful[]] = [[], [], []];
   const waited = new Set(last?.postponed);
-  for (const [rollout, { spec, revision }] of Object.entries(index.rollouts)) {
-    const keys = revision === null ? [] : placementKeys(spec);
+  // The index forgets a withdrawn rollout, which may still wait for a cluster that was offline.
+  for (const rollout of new Set([...Object.keys(index.rollouts), ...timed, ...working])) {
+    const desired = index.rollouts[rollout];
+    const spec = desired?.revision === null ? undefined : desired?.spec;
+    const keys = spec ? placementKeys(spec) : [];
     for (const key of keys) {
       const { specVersion = '', decisionsVersion = '' } = look.placements.get(key) ?? {};
       placements[key] = { specVersion, decisionsVersion };
@@ -84,10 +87,11 @@ export async function watchFleet(ports: FleetPorts, look: FleetLook, last: Fleet
     const runChanged = waits && (worksChanged || version !== last?.index);
     const certain = hasNew('specVersion') || waited.has(rollout);
     if (!certain && !fleetChanged && !runChanged) continue;
-    const names = revision === null ? [] : placementNames(spec);
+    const [namespace = ''] = rollout.split('/');
+    const names = spec ? placementNames(spec) : [];
     if (working.has(rollout)) postponed.push(rollout);
     else if (certain) woken.push(rollout);
-    else doubtful.push({ rollout, namespace: spec.namespace, placements: names, fleetChanged, runChanged });
+    else doubtful.push({ rollout, namespace, placements: names, fleetChanged, runChanged });
   }
   const offline = new Set(clusters.seen.offline);
   await wakeRollouts(ports, [...woken, ...(await concernedBy(ports, doubtful, { ...clusters, offline }))]);

@@ -121,6 +121,8 @@ function updateMembership(draft: Draft, view: FleetView, selected: Selected): { 
 function removeDeparted(draft: Draft, view: FleetView): { lost: string[]; notes: string[] } {
   const { cursor } = draft;
   const windows = ownWindows(draft);
+  // The Placement that Git has may select the cluster again, once that edit reaches the hub.
+  const edit = cursor.spec.placements.map(({ name }) => waitOf(draft, name)).find((wait) => wait);
   const [lost, unapproved]: [string[], string[]] = [[], []];
   const held: { name: string; reason: string }[] = [];
   for (const [name, known] of cursor.paused ? [] : cursor.ledger) {
@@ -131,7 +133,7 @@ function removeDeparted(draft: Draft, view: FleetView): { lost: string[]; notes:
       targetOf(cursor.spec).canDelete &&
       (known.pin
         ? { reason: describePin(known.pin) }
-        : (windows.onAll() ?? windows.onCluster(known, view.clusters.get(name)) ?? known.hold));
+        : (edit ?? windows.onAll() ?? windows.onCluster(known, view.clusters.get(name)) ?? known.hold));
     // A rollback still restores a cluster that keeps its work for now, but no other run waits for it.
     const entry =
       hold && cursor.run?.kind === 'rollback'
