@@ -13,7 +13,7 @@ import { groupOfCluster } from '../../model/run.ts';
 import type { Draft } from '../draft.ts';
 import { unprovenHold } from '../intake/promotion.ts';
 import { breach, failuresIn } from '../judge/breach.ts';
-import { setLateClustersAside } from '../judge/catch-up.ts';
+import { setLateClustersAside } from '../judge/catch-up-group.ts';
 import type { FleetObserved, GroupState } from '../stages.ts';
 import { adoptOrHold } from '../takeover/adoption.ts';
 import { revisionName } from './history.ts';
