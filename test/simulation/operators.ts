@@ -24,6 +24,8 @@ const rolloutOf = ({ externalId }: MemoryCheckRun) => nameOf(parseCheckId(extern
 /** The people who comment and press buttons. They go by what GitHub shows. */
 export class Operators {
   readonly given: Given[] = [];
+  /** These come from people who are not the rollout's approvers, and count only at a gate that it has inherited. */
+  readonly unlisted: Given[] = [];
   readonly #stage: Stage;
   readonly #github: MemoryGitHub;
   readonly #authors: Authors;
@@ -118,7 +120,7 @@ export class Operators {
     const { approvers } = this.#authors.rollout(rollout);
     const guarded = approvers.length > 0 && (action === 'approve' || action === 'expedite');
     this.#stage.log(`[${rollout}] ${login} says ${action} ${detail}`);
-    if (guarded ? approvers.includes(login) : login !== STRANGER)
-      this.given.push({ ...command, at: this.#stage.time.now() });
+    const list = (guarded ? approvers.includes(login) : login !== STRANGER) ? this.given : this.unlisted;
+    if (login !== STRANGER) list.push({ ...command, at: this.#stage.time.now() });
   }
 }

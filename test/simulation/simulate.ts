@@ -33,7 +33,14 @@ function castOf(stage: Stage, sabotage: Sabotage | undefined): Cast {
     deployment.webhook('push', { ref: 'refs/heads/main', after, deleted: false }),
   );
   const fleet = new Fleet(stage, authors.head.layout);
-  const oracle = new Oracle({ stage, github, authors, fleet, given: () => operators.given });
+  const oracle = new Oracle({
+    stage,
+    github,
+    authors,
+    fleet,
+    given: () => operators.given,
+    unlisted: () => operators.unlisted,
+  });
   const deployment: Deployment = new Deployment(stage, oracle.services, sabotage);
   const operators: Operators = new Operators(stage, github, authors, deployment);
   const [reshaping, sharing] = [new Reshaping(stage, authors), new Sharing(stage, authors)];

@@ -17,6 +17,7 @@ export interface Facts {
   authors: Authors;
   fleet: Fleet;
   given(): readonly Given[];
+  unlisted(): readonly Given[];
 }
 
 /** The facts, and what the table has held. */

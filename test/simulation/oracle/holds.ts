@@ -126,7 +126,9 @@ function pastGiver(commit: Commit, { cluster, revision }: Start, expedited: bool
     const { approvers } = authors.rollout(giver);
     // The receiver may have the cluster in a group of another name, and ask under that.
     const names = [place.name, commit.cursor.ledger.get(cluster.name)?.place.name ?? ''];
-    const approvals = names.flatMap((name) => approvalsOf(commit, revision, name));
+    // The giver's approvers decide here, whether or not the receiver lists them.
+    const commands = [...commit.commands, ...commit.unlisted().filter(({ rollout }) => rollout === life.name)];
+    const approvals = names.flatMap((name) => approvalsOf({ ...commit, commands }, revision, name));
     if (!approvals.some(({ login }) => approvers.length === 0 || approvers.includes(login)))
       return finding('inherited-gate', `${cluster.name} got past the gate of ${place.name} in ${giver}.`);
   }

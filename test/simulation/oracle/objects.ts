@@ -97,7 +97,9 @@ export class Objects {
       if (other === rollout || !held || !isAsked(rollout, tag) || !isAsked(other, held)) continue;
       const object = clashOf(authors.workloads.get(tag) as Workload, authors.workloads.get(held) as Workload);
       const since = reports.get(held)?.firstHealthyAt ?? NEVER;
-      if (object && since < Math.min(long, assignedAt - STALE_VIEW_MS))
+      // A cluster that passes from one rollout's Placement to another's gets the new content before the old work goes.
+      const stays = object && states.every((state) => wanting(state, cluster, object).includes(other));
+      if (stays && since < Math.min(long, assignedAt - STALE_VIEW_MS))
         return finding(
           'clash-not-written',
           `${cluster.name} got ${object} from ${rollout}, and has another from ${other}.`,
