@@ -2,7 +2,7 @@ import type { Cursor } from '../../src/core/model/cursor.ts';
 import type { Run } from '../../src/core/model/run.ts';
 import type { Life } from './oracle/life.ts';
 import { disagreement, unmeetable } from './oracle/settled.ts';
-import { GROUPS, nameOf, STAGING } from './repo.ts';
+import { APPROVER, GROUPS, nameOf, STAGING } from './repo.ts';
 import type { Cast } from './simulate.ts';
 
 /** The longest wait in the product is the quarter of an hour for which an unused revision is spared. */
@@ -14,7 +14,7 @@ const LOOKS_BETWEEN_REPAIRS = 3;
 
 /** Does what Rollwave asks of people, and nothing that would hide a fault of its own. */
 function attend({ oracle: { lives, overtaken }, operators, fleet, retail }: Cast) {
-  operators.approveAll();
+  operators.approveAll(APPROVER, overtaken);
   retail.mendZones();
   // Without their first members a mandatory group or a placement may be empty, which rightly blocks every run.
   for (const [at, cluster] of [...fleet.clusters.values()].slice(0, GROUPS.length).entries())

@@ -56,8 +56,10 @@ export class Operators {
     else this.comment(rollout, commit, action, argument[action as keyof typeof argument], login);
   }
 
-  approveAll(login = APPROVER) {
-    for (const check of this.#withButton('approve')) this.#press(check, 'approve', login);
+  /** The checks in `stale` are known to show a button that leads nowhere, so people have stopped pressing it. */
+  approveAll(login = APPROVER, stale?: ReadonlySet<string>) {
+    for (const check of this.#withButton('approve'))
+      if (!stale?.has(`${check.commit} ${check.name}`)) this.#press(check, 'approve', login);
   }
 
   /** Presses each button the first time that it is seen, as people who have agreed on who approves. */
