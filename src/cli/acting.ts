@@ -33,11 +33,9 @@ export async function signInAs(url: string | undefined, person: Person): Promise
 }
 
 /** Tells the user of `dev`, who was refused as an approver, what to type to be one. */
-export function howToApprove({ message, command }: AuditEvent): string | undefined {
-  if (command?.actor.login !== 'local') return undefined;
-  const lead = 'To rehearse that, run the command again with';
-  const approver = /Ask one of: (\S+?)[,.](?: |$)/.exec(message)?.[1];
-  if (approver) return `${lead} --as ${approver}`;
-  if (!message.includes('wrote this change')) return undefined;
-  return `${lead} --as reviewer${command.actor.teams.map((team) => ` --team ${team}`).join('')}`;
+export function howToApprove({ command }: AuditEvent): string | undefined {
+  if (!command?.ask || command.actor.login !== 'local') return undefined;
+  const [approver = 'reviewer'] = command.ask;
+  const who = approver.includes('/') ? `reviewer --team ${approver}` : approver;
+  return `To rehearse that, run the command again with --as ${who}`;
 }

@@ -3,6 +3,7 @@ import type { Gate, Notice } from '../core/model/hold.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { RunView } from '../core/view/types.ts';
 import type { Check } from '../ports/github.ts';
+import type { PostedCheck } from '../ports/reported.ts';
 import { answerSection, gateSection, prose, titleText } from './markdown.ts';
 import { buttons, checkIdentity, type RenderedCheck } from './rendered-check.ts';
 import { NOTICE_WORDS } from './wording.ts';
@@ -37,10 +38,12 @@ export function gateCheck(rollout: RolloutKey, gate: Gate, publicUrl?: string): 
   };
 }
 
+const noticeKey = (kind: Notice['kind']): string => `notice:${kind}`;
+
 /** A merge that has started no run gets a check that says why. */
 export function noticeCheck(rollout: RolloutKey, { kind, change, reason }: Notice, publicUrl?: string): RenderedCheck {
   return {
-    key: `notice:${kind}`,
+    key: noticeKey(kind),
     brief: NOTICE_WORDS[kind],
     phase: reason,
     check: {
@@ -85,11 +88,8 @@ const CLOSINGS = {
 } as const;
 
 /** Concludes a check whose wave, gate, notice or run no longer exists. */
-export function closingCheck(
-  { commit, name, externalId }: Pick<Check, 'commit' | 'name' | 'externalId'>,
-  subject: 'run' | 'gate',
-): Check {
-  const notice = (['promotion', 'pins'] as const).find((kind) => externalId.startsWith(`${kind}:`));
-  const [state, title, summary] = CLOSINGS[notice ?? subject];
+export function closingCheck(key: string, { commit, name, externalId, run }: PostedCheck): Check {
+  const notice = (['promotion', 'pins'] as const).find((kind) => noticeKey(kind) === key);
+  const [state, title, summary] = CLOSINGS[notice ?? (run === undefined ? 'gate' : 'run')];
   return { commit, name, externalId, state, title, summary, buttons: [] };
 }

@@ -2,6 +2,7 @@ import type { RolloutKey } from '../core/model/spec.ts';
 import type { RolloutSummary } from '../core/view/types.ts';
 import type { CursorStore, Lease, RolloutState } from '../ports/store.ts';
 import { Chunks } from './chunks.ts';
+import { compacted } from './compact.ts';
 import { decodeState, headSchema, TableLease } from './lease.ts';
 import { ATTEMPTS, type Context, contended, isHeld, Records } from './records.ts';
 
@@ -22,7 +23,7 @@ export function cursorStore(
         // The state is read first, so that failing to read it leaves no lease behind to wait out.
         const { record, content } = await chunks.follow(first, () => heads.read(rollout));
         if (record && isHeld(context, record)) return undefined;
-        const state = content && decodeState(content);
+        const state = content && compacted(decodeState(content));
         const head = await heads.swap(rollout, record, {
           value: { ...record?.value, epoch: (record?.value.epoch ?? 0) + 1, lease: context.newId() },
           holder: context.self,

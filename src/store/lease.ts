@@ -4,7 +4,6 @@ import { isJsonObject } from '../core/base/json.ts';
 import type { RolloutSummary } from '../core/view/types.ts';
 import { type Lease, LeaseLostError, type RolloutState, type StoredState } from '../ports/store.ts';
 import { type Blob, blobSchema, type Chunks, type Content } from './chunks.ts';
-import { ledgerOf } from './ledger.ts';
 import { migrateState, migrateSummary } from './migrations/1-to-2.ts';
 import { ATTEMPTS, type Context, contended, type NewRecord, type Records, type Stored } from './records.ts';
 
@@ -29,7 +28,7 @@ function encodeState(state: RolloutState): string {
 
 export function decodeState({ format, text }: Content): RolloutState {
   const state = migrateState(format, JSON.parse(text));
-  return { ...state, cursor: { ...state.cursor, ledger: ledgerOf(state.cursor.ledger) } };
+  return { ...state, cursor: { ...state.cursor, ledger: new Map(state.cursor.ledger) } };
 }
 
 interface Grant {

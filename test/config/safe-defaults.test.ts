@@ -7,7 +7,7 @@ import { isOrphaned } from '../../src/core/works/defaults/orphaning.ts';
 import { withSafeDefaults } from '../../src/core/works/defaults/safe-defaults.ts';
 import { healthRulesFor } from '../../src/core/works/health/rules.ts';
 import { configsFor, identifyManifest, identityOf, matchesIdentifier } from '../../src/core/works/manifest.ts';
-import { runRule } from '../../src/sandbox/hub/agent-status.ts';
+import { runRule } from '../../src/sandbox/hub/condition-rule.ts';
 import { lines, load, MANIFEST, OWN, REPLICA_SET, rollout } from './repo.ts';
 
 const object = (apiVersion, kind, { metadata, ...rest } = {}) => ({

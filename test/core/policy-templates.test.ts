@@ -5,7 +5,7 @@ import { leftByTemplate } from '../../src/core/works/policies/leftovers.ts';
 import { templateChange } from '../../src/core/works/policies/pruning.ts';
 import { POLICY_REPORT, parseReport, reportRule } from '../../src/core/works/policies/report.ts';
 import { END_MARK, mustExist, subjectsOf } from '../../src/core/works/policies/template.ts';
-import { runRule } from '../../src/sandbox/hub/agent-status.ts';
+import { runRule } from '../../src/sandbox/hub/condition-rule.ts';
 
 const template = (spec, kind = 'ConfigurationPolicy', status = undefined) => ({
   apiVersion: 'policy.open-cluster-management.io/v1',

@@ -81,11 +81,10 @@ describe('a hotfix', () => {
     await story.comment('/rollwave approve');
     await story.wait('15m');
     const pull = await story.propose(story.document(strategy, hotfix('fix', 'west-1')));
-    const promised = story.planOf(pull).summary.includes('No gate, window or soak applies to the 3 clusters');
+    expect(story.planOf(pull).summary).toContain('No gate, window or soak applies to the 3 clusters');
     await story.land(pull);
     await story.wait('30m');
-    const waits = having(story, 'fix').length === 0;
-    expect({ promised, waits }).not.toEqual({ promised: true, waits: true });
+    expect(having(story, 'fix')).toEqual(['west-1']);
   });
 });
 

@@ -74,7 +74,7 @@ export const REMOVALS: Record<Check, Removal> = {
   'promotion-is-a-gate': promoted('waves/gates.ts', /promoteFrom && promoteFrom !== after.promoteFrom/, 'false'),
   'unchanged-left-alone': retail('engine/observe/membership.ts', /noteCarriedOver\(draft\);/),
   'stand-in-tolerates-none': retail('engine/judge/groups.ts', /toleratesNone: group.standsIn,/),
-  'passed-over-gate': retail('waves/gates.ts', / && group.startedAt !== undefined/),
+  'passed-over-gate': retail('waves/gates.ts', / && !!group.tried && group.startedAt !== undefined/),
   'pin-holds': retail('engine/judge/cluster-state.ts', /isKeptOutByPin\(run, entry\)/, 'false'),
   'pin-survives-rollback': retail('engine/runs/rollback.ts', /if \(pin\)/, 'if (false)'),
   'wrong-pin-holds': retail(HOLDS, /fleet.pinHold/, 'undefined'),

@@ -82,8 +82,8 @@ class Story {
     const revert = await this.#rolledBack(
       await this.#merge('Update storefront to 1.1.0-bad', release('1.1.0-bad'), { showPlan: true }),
     );
-    // That run has nothing to write, so it ends before its waves have checks. The last wave's is posted last.
-    await this.#concluded((await github.merge(revert.number)).commit, 'wave 4: americas', { quietly: true });
+    // That run changes no cluster, so its waves get no checks.
+    await this.#concluded((await github.merge(revert.number)).commit, ROLLOUT, { quietly: true });
     stage.say(`  Merged #${revert.number}, so Git and the fleet agree again.`);
 
     stage.heading('3. A worse one passes the canary, fails in the second wave, and is rolled back.');

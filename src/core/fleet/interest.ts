@@ -6,6 +6,7 @@ import type { Hold } from '../model/hold.ts';
 import type { PlacementView } from '../model/observation.ts';
 import { placesToday } from '../model/places.ts';
 import { targetOf } from '../model/target.ts';
+import { pinsByLabel } from '../pins/pins.ts';
 
 /**
  * What a rollout without a worker depends on, so that the tick wakes it for nothing else. The lists are given in full, or
@@ -28,8 +29,8 @@ const isAtRest = (entry: ClusterEntry): boolean => entry.state === 'waiting' || 
 
 /** A cluster's labels or claims may be what pins it, or keeps its window closed. */
 export function readsLabels(cursor: Cursor): boolean {
-  const byPin = !!cursor.spec.pins?.some(({ clusterSelector }) => clusterSelector);
-  return byPin || (cursor.run?.groups ?? []).some(({ holds }) => holds.some(({ cause }) => cause === 'window'));
+  const groups = cursor.run?.groups ?? [];
+  return pinsByLabel(cursor.spec) || groups.some(({ holds }) => holds.some(({ cause }) => cause === 'window'));
 }
 
 /** OCM renumbers its groups whenever a cluster drops out, so a group goes by its name alone. */

@@ -29,5 +29,13 @@ export interface AuditEvent {
   /** How long a wave took, a finished run took from its merge, or a rollback took from its breach. */
   durationMs?: number;
   /** For a command, `message` is the answer. */
-  command?: { id: string; action: string; actor: Actor; accepted: boolean; replyTo?: number };
+  command?: {
+    id: string;
+    action: string;
+    actor: Actor;
+    accepted: boolean;
+    replyTo?: number;
+    /** For an approval that someone else has to give, those who may. An empty list means anyone but the authors. */
+    ask?: string[];
+  };
 }

@@ -36,6 +36,8 @@ export interface Hold {
   rollout?: RolloutKey;
   /** The hold cannot end by itself, so it costs the cluster its deadline. */
   stuck?: true;
+  /** The reason is about the whole rollout, so a check does not name the clusters that it holds. */
+  ofRollout?: true;
   /** The hold keeps the cluster from catching up to stable, but not from getting the run's revision. */
   onlyCatchUp?: true;
   /** For `approval`, the gate whose approval ends the hold. It is stored among the cursor's gates, and not here. */

@@ -2,7 +2,7 @@ import { formatTime } from '../base/prose.ts';
 import { matchesSelector } from '../base/selector.ts';
 import type { ClusterPin } from '../model/cluster-entry.ts';
 import type { FleetView } from '../model/observation.ts';
-import type { Pin } from '../model/spec.ts';
+import type { Pin, RolloutSpec } from '../model/spec.ts';
 import type { RevisionRecord } from '../view/types.ts';
 
 type Labels = Readonly<Record<string, string>>;
@@ -12,6 +12,8 @@ export function pinMatcher({ clusters, clusterSelector }: Pin): (name: string, l
   const names = new Set(clusters);
   return (name, labels) => (clusterSelector ? !!labels && matchesSelector(clusterSelector, labels) : names.has(name));
 }
+
+export const pinsByLabel = ({ pins = [] }: RolloutSpec): boolean => pins.some(({ clusterSelector }) => clusterSelector);
 
 export const hasEnded = ({ until = Number.POSITIVE_INFINITY }: Pin, now: number): boolean => until <= now;
 

@@ -2,6 +2,7 @@ import type { ClusterValues } from '../base/cluster-variables.ts';
 import { groupBy } from '../base/group-by.ts';
 import { plural, someNames } from '../base/prose.ts';
 import type { OwnedObjects, Problem, RepoIndex } from '../model/desired.ts';
+import type { Pin } from '../model/spec.ts';
 import { pinProblems, selectorHashes } from '../pins/faults.ts';
 import { clustersPinned, describePin, pinnedRevision } from '../pins/pins.ts';
 import { ownedObjects } from '../works/owned-objects.ts';
@@ -17,29 +18,27 @@ export interface Reach {
   failing: string[];
 }
 
-export function unpinnedClusters({ after, fleet, now }: RolloutChange): ClusterValues[] {
-  const selected = selectedClusters(fleet);
-  const pinned =
-    fleet &&
-    clustersPinned(
-      after.spec.pins,
-      fleet,
-      selected.map(({ name }) => name),
-      now,
-    );
-  return selected.filter(({ name }) => !pinned?.has(name));
+/** Gives the pin of each selected cluster that has one, on one side of the merge. */
+function pinsOn({ fleet, now }: RolloutChange, side: RolloutChange['before']): Map<string, Pin> {
+  const names = selectedClusters(fleet).map(({ name }) => name);
+  return fleet ? clustersPinned(side?.spec.pins, fleet, names, now) : new Map();
+}
+
+export function unpinnedClusters(change: RolloutChange): ClusterValues[] {
+  const pinned = pinsOn(change, change.after);
+  return selectedClusters(change.fleet).filter(({ name }) => !pinned.has(name));
 }
 
 export function reachOf(change: RolloutChange): Reach | undefined {
-  const { before, after, fleet, withSpec, view, now } = change;
+  const { before, after, fleet, withSpec, view } = change;
   const kind = changeOf(change);
   if (!fleet || kind === 'removed' || (kind !== 'pins' && !startsRun(kind))) return undefined;
   const names = selectedClusters(fleet).map(({ name }) => name);
-  const [pinnedBefore, pinned] = [before, after].map((side) => clustersPinned(side?.spec.pins, fleet, names, now));
+  const [pinnedBefore, pinned] = [pinsOn(change, before), pinsOn(change, after)];
   const reach: Reach = { changed: [], unchanged: [], pinned: [], failing: [] };
   for (const name of names) {
-    const pin = pinned?.get(name);
-    const released = kind === 'pins' ? pinnedBefore?.has(name) && view?.stable : after.revision;
+    const pin = pinned.get(name);
+    const released = kind === 'pins' ? pinnedBefore.has(name) && view?.stable : after.revision;
     const wanted = pin ? pinnedRevision(pin, view?.history ?? []) : released;
     if (wanted && !withSpec.get(wanted)?.has(name)) reach.changed.push(name);
     else reach[pin ? 'pinned' : 'unchanged'].push(name);
@@ -48,18 +47,8 @@ export function reachOf(change: RolloutChange): Reach | undefined {
   return names.length > 0 ? { ...reach, failing } : undefined;
 }
 
-export function reachNotes({ after, fleet, now }: RolloutChange, reach: Reach | undefined): string[] {
+export function reachNotes(change: RolloutChange, reach: Reach | undefined): string[] {
   const { changed = [], unchanged = [], failing = [] } = reach ?? {};
-  const pinned = fleet
-    ? [
-        ...clustersPinned(
-          after.spec.pins,
-          fleet,
-          selectedClusters(fleet).map(({ name }) => name),
-          now,
-        ),
-      ]
-    : [];
   const which = changed.length > 0 ? `It changes ${someNames(changed)}.` : 'It changes no cluster.';
   return [
     ...(unchanged.length > 0
@@ -68,7 +57,7 @@ export function reachNotes({ after, fleet, now }: RolloutChange, reach: Reach | 
         ]
       : []),
     ...(failing.length > 0 ? [`Unchanged but failing, so the run still judges them: ${someNames(failing)}.`] : []),
-    ...[...groupBy(pinned, ([, pin]) => pin)].map(
+    ...[...groupBy([...pinsOn(change, change.after)], ([, pin]) => pin)].map(
       ([pin, alike]) => `${someNames(alike.map(([name]) => name))}: ${describePin(pin)}`,
     ),
   ];

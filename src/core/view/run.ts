@@ -63,6 +63,8 @@ function pinProgress(entry: ClusterEntry): string[] {
 /** Counts the clusters that have what the run wants of them. */
 export const doneIn = ({ succeeded, unchanged }: Counts): number => succeeded + unchanged;
 
+const changingIn = ({ total, unchanged, pinned }: Counts): number => total - unchanged - pinned;
+
 function clusterView(name: string, entry: ClusterEntry, clocks: Clocks | undefined): ClusterView {
   const { state } = entry;
   const view: ClusterView = { name, state, revision: revisionOf(entry) };
@@ -151,7 +153,7 @@ function completedMessage(run: Run, clusters: readonly ClusterView[], counts: Co
   const done = run.forPins
     ? 'Moved'
     : { rollout: 'Rolled out to', rollback: 'Restored', withdrawal: 'Withdrawn from' }[run.kind];
-  const changed = counts.total - counts.unchanged - counts.pinned;
+  const changed = changingIn(counts);
   const others = (['unchanged', 'pinned'] as const).flatMap((state) =>
     counts[state] > 0 ? `${counts[state]} ${state}` : [],
   );
@@ -174,7 +176,7 @@ function openMessage(run: Run, holds: readonly HoldView[], waves: readonly WaveV
   const progress =
     run.kind === 'rollback'
       ? `Rolling back: ${counts.succeeded} of ${plural(counts.total, 'cluster')} restored.`
-      : `Wave ${wave.number} of ${waves.length} (${wave.name}): ${wave.counts.succeeded} of ${wave.counts.total - wave.counts.unchanged - wave.counts.pinned} done.`;
+      : `Wave ${wave.number} of ${waves.length} (${wave.name}): ${wave.counts.succeeded} of ${changingIn(wave.counts)} done.`;
   return hold ? `${progress} ${hold.reason}` : progress;
 }
 

@@ -69,7 +69,7 @@ export class Inputs {
     const view = this.#target.observe(cursor.ledger);
     if (view.reachable) await this.#revisions.loadInputs(cursor.rollout, view);
     const compared = revisionsToCompare(cursor, { desired, upstream, commands: inbox.commands });
-    await this.#specs.load(cursor.rollout, compared, this.#target.observe(cursor.ledger));
+    await this.#specs.load(cursor.rollout, compared, () => this.#target.observe(cursor.ledger));
     this.#freshness = await this.#checkTable(cursor, index);
   }
 

@@ -24,13 +24,12 @@ export class SpecComparison {
   }
 
   /** A revision with variables is compared with the ones that the clusters have, so those are loaded too. */
-  async load(rollout: RolloutKey, hashes: readonly string[], view: Observation): Promise<void> {
-    const held = new Set<string>();
-    for (const { revision } of hashes.length > 0 && view.reachable ? view.deliveries.values() : []) held.add(revision);
+  async load(rollout: RolloutKey, hashes: readonly string[], observe: () => Observation): Promise<void> {
     const loaded = new Map<string, Revision | undefined>();
     for (const hash of hashes) loaded.set(hash, await this.#revisions.load(rollout, hash));
-    for (const hash of [...loaded.values()].some(hasVariables) ? held : [])
-      loaded.set(hash, await this.#revisions.load(rollout, hash));
+    const view = [...loaded.values()].some(hasVariables) ? observe() : undefined;
+    const held = new Set(view?.reachable ? Array.from(view.deliveries.values(), ({ revision }) => revision) : []);
+    for (const hash of held) loaded.set(hash, await this.#revisions.load(rollout, hash));
     this.#loaded = loaded;
   }
 

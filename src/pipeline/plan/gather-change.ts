@@ -1,5 +1,6 @@
 import type { Config } from '../../config/load.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
+import type { FleetView } from '../../core/model/observation.ts';
 import type { Revision } from '../../core/model/revision.ts';
 import { placementNames, type RolloutKey, type RolloutSpec, sharePlacement } from '../../core/model/spec.ts';
 import { keepersOf } from '../../core/ownership/keepers.ts';
@@ -36,9 +37,8 @@ async function revisionOf(
 }
 
 /** Gives the clusters that a rollout may have after the merge, unless one of its Placements cannot be read. */
-async function clustersAfter({ scope, hub }: Context, spec: RolloutSpec | undefined): Promise<string[] | undefined> {
-  const fleet = spec && (await hub.fleet(spec));
-  if (!spec || !fleet) return undefined;
+function clustersAfter(scope: Scope, spec: RolloutSpec, fleet: FleetView | undefined): string[] | undefined {
+  if (!fleet) return undefined;
   const lists = placementNames(spec).map((name) => {
     const edited = scope.placements.find((each) => each.name === name && each.namespace === spec.namespace);
     const view = fleet.placements.get(name);
@@ -51,11 +51,16 @@ async function clustersAfter({ scope, hub }: Context, spec: RolloutSpec | undefi
   return lists.every((list) => list !== undefined) ? lists.flat() : undefined;
 }
 
-async function unmetDependencies(context: Context, spec: RolloutSpec): Promise<RolloutKey[]> {
-  const own = new Set(spec.dependsOn && (await clustersAfter(context, spec)));
+async function unmetDependencies(
+  { scope, hub }: Context,
+  spec: RolloutSpec,
+  fleet: FleetView | undefined,
+): Promise<RolloutKey[]> {
+  const own = new Set(spec.dependsOn && clustersAfter(scope, spec, fleet));
   const unmet: RolloutKey[] = [];
   for (const key of own.size > 0 ? (spec.dependsOn ?? []) : []) {
-    const theirs = await clustersAfter(context, context.scope.after.rollouts[key]?.spec);
+    const other = scope.after.rollouts[key]?.spec;
+    const theirs = other && clustersAfter(scope, other, await hub.fleet(other));
     if (theirs && !theirs.some((name) => own.has(name))) unmet.push(key);
   }
   return unmet;
@@ -123,7 +128,7 @@ export async function gatherChange(context: Context, rollout: RolloutKey): Promi
       received.flatMap(({ from: giver, objects }) => (giver === rollout ? { to, objects } : [])),
     ),
     keptElsewhere: keptElsewhere(scope, rollout, spec),
-    unmetDependencies: await unmetDependencies(context, spec),
+    unmetDependencies: await unmetDependencies(context, spec, fleet),
     freeze: scope.after.freeze,
     now,
   };

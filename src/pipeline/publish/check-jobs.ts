@@ -79,7 +79,7 @@ function checksToClose(wanted: readonly WantedCheck[], reported: Reported): Want
   return unwanted(wanted, reported)
     .filter(([, posted]) => isWaiting(posted.state))
     .map(([key, posted]) => {
-      const check = closingCheck(posted, posted.run === undefined ? 'gate' : 'run');
+      const check = closingCheck(key, posted);
       const closed = { isRunCheck: false, final: true, phase: 'closed', content: 'closed', milestone: 0 };
       return { key, run: posted.run, check, brief: check.title, ...closed };
     });

@@ -20,8 +20,6 @@ export function defaultBehaviour(_cluster: string, work: { spec?: unknown }): Be
   return /"image":"[^"]*:[^"/]*bad[^"/]*"/.test(encode(work.spec)) ? 'degraded' : 'healthy';
 }
 
-export { runRule };
-
 export const REJECTION = 'the simulated cluster rejects it';
 
 type Condition = { type: string; status: string; reason: string; message: string };

@@ -4,7 +4,8 @@ import { termsFor } from '../repo.ts';
 import { finding } from './checks.ts';
 import { awaySpans, CLOCK_ERROR_MS, type Commit, commandsFor, reportOf, STALE_VIEW_MS } from './facts.ts';
 import { wasPinnedInRun } from './pins.ts';
-import { hasPassedWithSpec } from './specs.ts';
+import { hasPassedWithSpec, hasSpec } from './specs.ts';
+import { isOnlyLate } from './waves.ts';
 
 const DEFAULT_SHARE = 0.25;
 
@@ -67,26 +68,25 @@ export function hastyCatchUp(commit: Commit, { name }: Cluster, revision: string
     : undefined;
 }
 
-/** For a revision that has just become stable. If half of all clusters are not online, some wave lacks its half too. */
+/** For a revision that has just become stable. If half of its clusters are not online, some wave lacks its half too. */
 export function tooFewOnline(commit: Commit) {
   const { cursor, run, fleet, tag } = commit;
   const skipped = commandsFor(commit, 'skip').map(({ argument }) => argument);
   const clusters = [...fleet.clusters.values()];
+  // Percentages are of the clusters that change.
   const unchanged = clusters.filter(
     (cluster) =>
-      cursor.ledger.get(cluster.name)?.inRun?.startedAt === undefined &&
-      hasPassedWithSpec(commit, cluster, tag, 'some'),
+      cursor.ledger.get(cluster.name)?.state === 'unchanged' && hasPassedWithSpec(commit, cluster, tag, 'every'),
   );
   const dropped = clusters.filter((cluster) => {
     const { name, offlineSince } = cluster;
     const entry = cursor.ledger.get(name);
-    // Percentages are of the clusters that change, and one that was behind already says nothing about a partial change.
-    const behind = unchanged.length > 0 && entry?.assignment?.revision !== commit.before?.stable;
-    if (behind || unchanged.includes(cluster) || wasPinnedInRun(commit, cluster)) return false;
+    const setAside = run.groups[entry?.inRun?.group ?? -1]?.catchUp && isOnlyLate(commit, cluster, entry.place.name);
+    if (setAside || hasSpec(commit, cluster, tag) || wasPinnedInRun(commit, cluster)) return false;
     const missed = entry?.presence.is === 'offline' && entry.assignment?.revision !== run.revision;
     return missed && offlineSince < run.createdAt - CLOCK_ERROR_MS && !skipped.includes(name);
   });
-  return dropped.length > cursor.ledger.size / 2
+  return dropped.length > (cursor.ledger.size - unchanged.length) / 2
     ? finding('min-online', `${tag} became stable while ${dropped.map(({ name }) => name)} were offline.`)
     : undefined;
 }

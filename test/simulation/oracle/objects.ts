@@ -4,6 +4,7 @@ import type { State } from './accepted.ts';
 import { finding } from './checks.ts';
 import { awaySpans, editionOf, type Records, STALE_VIEW_MS } from './facts.ts';
 import type { Intent, Life } from './life.ts';
+import { mayBeOnRevision } from './pins.ts';
 
 /** The rollouts that Git wants to give this object to this cluster. Being offline changes nothing about that. */
 function wanting({ rollouts, merge }: State, cluster: Cluster, object: string) {
@@ -15,9 +16,7 @@ function wanting({ rollouts, merge }: State, cluster: Cluster, object: string) {
         ([, { workload, edition }]) => workload && object in objectsOf(workload) && placementsOf(edition).some(selects),
       )
       // A pin may ask for a revision that lacks one of the steps.
-      .filter(
-        ([, { workload, edition }]) => object === workload?.app || !edition.pins?.some(({ revision }) => revision),
-      )
+      .filter(([, { workload, edition }]) => object === workload?.app || !mayBeOnRevision(edition, cluster))
       .map(([name]) => name)
   );
 }

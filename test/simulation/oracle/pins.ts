@@ -6,6 +6,9 @@ import { awaySpans, CLOCK_ERROR_MS, type Commit, labellingsSince } from './facts
 const lasts = ({ until }: Pin, at: number) => until === undefined || until > at;
 const selects = (pin: Pin, name: string, { ring }: Labelling) => (pin.ring ? pin.ring === ring : pin.cluster === name);
 
+export const mayBeOnRevision = ({ pins = [] }: Edition, { name, labellings }: Cluster) =>
+  pins.some((pin) => pin.revision && labellings.some((labels) => selects(pin, name, labels)));
+
 /** The first pin that matches and has not ended applies. */
 export const pinAt = ({ pins }: Edition, name: string, labels: Labelling, at: number) =>
   pins?.find((pin) => lasts(pin, at) && selects(pin, name, labels));

@@ -44,6 +44,14 @@ function isExcused(commit: Commit, cluster: Cluster, group: Group) {
   );
 }
 
+/** A cluster that has the spec from an earlier run owes the shortest soak there has been, unless that spec was stable. */
+function soakOfEarlierRun(commit: Commit, cluster: Cluster) {
+  const { life, commands } = commit;
+  const wasStable = [...life.stables].some((revision) => hasSpec(commit, cluster, life.tags.get(revision) ?? ''));
+  if (wasStable || commands.some(({ action }) => action === 'expedite')) return 0;
+  return Math.min(...[commit.edition, ...life.editions].flatMap(({ terms }) => terms.map(({ soak }) => soak)));
+}
+
 /** Where a cluster stands with the run's revision, by what its agent has really said. */
 export function standing(commit: Commit, cluster: Cluster, group: Group) {
   const { cursor, run, at, tag } = commit;
@@ -60,9 +68,9 @@ export function standing(commit: Commit, cluster: Cluster, group: Group) {
   }
   // A pass in an earlier run of the same revision stands, whichever soak that had.
   const assignedAt = commit.life.assignedAt.get(cluster.name) ?? at;
-  const hurried =
-    !assigned || assignedAt < run.createdAt - CLOCK_ERROR_MS || commandsFor(commit, 'expedite').length > 0;
-  const soak = hurried ? 0 : Math.min(...terms.map((each) => each.soak));
+  const hurried = assignedAt < run.createdAt - CLOCK_ERROR_MS || commandsFor(commit, 'expedite').length > 0;
+  const ownSoak = hurried ? 0 : Math.min(...terms.map((each) => each.soak));
+  const soak = assigned ? ownSoak : soakOfEarlierRun(commit, cluster);
   const { firstHealthyAt, everFailed, failingSince = at } = reportOf(commit, cluster, tag);
   const soaked = firstHealthyAt !== undefined && firstHealthyAt + Math.max(0, soak - CLOCK_ERROR_MS) <= at;
   if (soaked) return at - failingSince > STALE_VIEW_MS ? 'regressed' : 'passed';
@@ -152,7 +160,7 @@ export function prematureStart(commit: Commit, name: string) {
 }
 
 /** A cluster that has yet to get stable may be left to catch up, if the run would give it nothing else than that. */
-function isOnlyLate(commit: Commit, cluster: Cluster, group: string) {
+export function isOnlyLate(commit: Commit, cluster: Cluster, group: string) {
   const { before, cursor, life, edition, tag, at } = commit;
   const stable = life.tags.get(cursor.stable);
   const isCanary = group === 'canary' && edition.terms.every(({ canaryFirst }) => canaryFirst);

@@ -63,11 +63,7 @@ export class ClusterGates {
       : `${subject} waits for approval.`;
     const { approvers, preventSelfApproval } = owner.spec;
     const inherited = isOwn ? {} : { approvers, inherited: { preventSelfApproval } };
-    const origin = pinned
-      ? { change: input.desired?.specChange }
-      : this.#forStable
-        ? mergesBehindStable(this.#draft)
-        : {};
+    const origin = pinned ? { change: input.desired?.specChange } : this.#forStable && mergesBehindStable(this.#draft);
     return approvalHold(cursor, run, { id, kind: 'group', reason, group, ...inherited, ...origin });
   }
 }

@@ -126,7 +126,7 @@ function ruleFor(draft: Draft, view: FleetView, rollout: RolloutKey): (cluster: 
   const waitsForThis = withAllAwaited(draft.input.neighbourhood?.rollouts ?? {}, awaited).has(draft.cursor.rollout);
   const cannotBeMended = `it is not healthy there, and its release waits for this one. Abort ${rollout} to restore it, and retry it later`;
   if (sharesNoCluster(draft.cursor, dependency.cursor) && dependency.desired.revision !== null)
-    return () => ({ ...waiting, stuck: true, reason: neverMet(rollout) });
+    return () => ({ ...waiting, stuck: true, ofRollout: true, reason: neverMet(rollout) });
   return (cluster) => {
     if (isMet(draft, cluster, dependency) || (waitsForThis && isHealthyOn(cluster, dependency))) return undefined;
     const obstacle =
@@ -153,8 +153,11 @@ export function neverMet(dependency: RolloutKey): string {
 }
 
 /** Words a dependency's hold on some clusters for a check, where there is a better way than to list them after it. */
-export function dependencySummary({ cause, rollout, stuck, reason }: Hold, names: readonly string[]): Hold | undefined {
+export function dependencySummary(
+  { cause, rollout, stuck, ofRollout, reason }: Hold,
+  names: readonly string[],
+): Hold | undefined {
   if (cause !== 'dependency' || !rollout) return undefined;
   if (!stuck) return { cause, reason: waitingFor(rollout, someNames(names)) };
-  return reason === neverMet(rollout) ? { cause, reason } : undefined;
+  return ofRollout ? { cause, reason } : undefined;
 }

@@ -91,10 +91,8 @@ function awaitReceiver(
   if (entry && isApplied(entry) && owns(revisionOf(entry))) return undefined;
   const failed = entry && (isFailure(entry) || !!entry.skippedBy || entry.state === 'pinned');
   if (!offline && !failed) return hold(`Waiting until ${rollout} has taken over ${what} on it.`);
-  return hold(
-    `${rollout} cannot take over ${what}, because ${offline ? 'the cluster is offline' : entry?.state === 'pinned' ? 'it is pinned there' : 'it has failed or was skipped there'}.`,
-    true,
-  );
+  const trouble = entry?.state === 'pinned' ? 'it is pinned there' : 'it has failed or was skipped there';
+  return hold(`${rollout} cannot take over ${what}, because ${offline ? 'the cluster is offline' : trouble}.`, true);
 }
 
 function keeps(receiver: Receiver, key: string, name: string, objects: Neighbourhood['objects']): boolean {

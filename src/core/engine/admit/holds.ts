@@ -9,6 +9,7 @@ import {
 import type { Hold } from '../../model/hold.ts';
 import type { ClusterFacts } from '../../model/observation.ts';
 import { type Group, needsWriteIn, placementOfGroup, type Run } from '../../model/run.ts';
+import { pinsByLabel } from '../../pins/pins.ts';
 import { approvalHold, groupGateId } from '../../waves/gates.ts';
 import { groupLabel, waveOf } from '../../waves/run-waves.ts';
 import type { Draft } from '../draft.ts';
@@ -50,8 +51,7 @@ export class Holds implements RunHolds {
     this.#scope = scope;
     this.#windows = windowsIn(draft, scope);
     this.#gates = new ClusterGates(draft, scope === 'stable');
-    this.#pinsByLabel =
-      scope !== 'withdrawal' && !!draft.cursor.spec.pins?.some(({ clusterSelector }) => clusterSelector);
+    this.#pinsByLabel = scope !== 'withdrawal' && pinsByLabel(draft.cursor.spec);
     this.#renamed = new RenamedGroups(draft, draft.cursor.spec);
     this.#inherited =
       scope === 'withdrawal'

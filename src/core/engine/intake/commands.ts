@@ -18,6 +18,7 @@ import { WITHDRAWAL_GATE } from '../runs/withdrawal.ts';
 interface Answer {
   accepted: boolean;
   message: string;
+  ask?: string[];
 }
 type Place = ClusterEntry['place'] & Pick<Group, 'catchUp'>;
 type Handler = (draft: Draft, run: Run, command: Command) => Answer;
@@ -34,14 +35,15 @@ function refuseApprover(
   // For a gate of the rollout's own, the spec in force may be newer than the gate.
   const { approvers = [], preventSelfApproval } = inherited ? { ...gate, ...inherited } : spec;
   if (approvers.length > 0 && !isListed(approvers, actor)) {
-    return refuse(`${actor.login} is not an approver. Ask one of: ${approvers.join(', ')}.`);
+    return { ...refuse(`${actor.login} is not an approver. Ask one of: ${approvers.join(', ')}.`), ask: approvers };
   }
   // The author of the last commit did not ask for a Rollwave upgrade, and so may approve it.
   if (kind === 'upgrade') return undefined;
   if (preventSelfApproval && change.undescribed)
     return refuse('GitHub has yet to say who wrote this change. Try later.');
   if (preventSelfApproval && [...authorsOf(change), ...authors].includes(actor.login.toLowerCase())) {
-    return refuse(`${actor.login} wrote this change, so someone else has to approve it.`);
+    const ask = approvers.filter((approver) => approver !== actor.login.toLowerCase());
+    return { ...refuse(`${actor.login} wrote this change, so someone else has to approve it.`), ask };
   }
   return undefined;
 }
@@ -230,8 +232,8 @@ export function takeCommands(draft: Draft): void {
     cursor.handledCommands = [...cursor.handledCommands, given.id].slice(-LIMITS.commandsRemembered);
     const command = { ...given, argument: given.argument ? clip(given.argument, LIMITS.reasonChars) : undefined };
     const { id, action, actor, replyTo, run = cursor.run?.number } = command;
-    const { accepted, message } = answer(draft, command);
-    draft.record({ type: 'command', message, run, command: { id, action, actor, accepted, replyTo } });
+    const { message, ...outcome } = answer(draft, command);
+    draft.record({ type: 'command', message, run, command: { id, action, actor, replyTo, ...outcome } });
     draft.decideAgain();
   }
 }

@@ -1,10 +1,15 @@
 import type { Cursor } from '../../model/cursor.ts';
 import type { Candidate, Desired } from '../../model/desired.ts';
 import type { Hold, Notice } from '../../model/hold.ts';
+import type { Change } from '../../model/revision.ts';
 import type { Run } from '../../model/run.ts';
+import type { RolloutKey } from '../../model/spec.ts';
 import type { Upstream } from '../../promotion/proof.ts';
 import { proofOf, unpromoted } from '../../promotion/proof.ts';
 import type { Draft } from '../draft.ts';
+
+const awaiting = ({ commit }: Change, upstream: RolloutKey | undefined): string =>
+  `Waiting until commit ${commit.slice(0, 7)} has passed in ${upstream}.`;
 
 function whereItStands(candidate: Candidate | undefined, upstream: Upstream | undefined): string {
   if (!candidate) return "That rollout's files have a problem at this commit, so fix those first.";
@@ -24,7 +29,7 @@ export function awaitProofs({ cursor, input }: Draft): Notice[] {
     const candidate = desired?.candidates?.findLast((each) => each.change.commit === change.commit);
     // A proven commit may still wait, as it does for the end of an adoption.
     if (candidate && proofOf(candidate, upstream)) return [];
-    const reason = `Waiting until commit ${change.commit.slice(0, 7)} has passed in ${desired?.spec.promoteFrom}.`;
+    const reason = awaiting(change, desired?.spec.promoteFrom);
     return [{ kind: 'promotion', change, reason: `${reason} ${whereItStands(candidate, upstream)}` }];
   });
   cursor.upstreamMark = notices.length > 0 ? (upstream?.mark ?? '') : undefined;
@@ -44,8 +49,5 @@ export function noteLateProof({ cursor, input }: Draft, { spec, candidates = [] 
 
 export function unprovenHold({ requested, spec }: Cursor, run: Run): Hold | undefined {
   if (!requested?.unproven || requested.revision !== run.revision) return undefined;
-  return {
-    cause: 'promotion',
-    reason: `Waiting until commit ${run.change.commit.slice(0, 7)} has passed in ${spec.promoteFrom}.`,
-  };
+  return { cause: 'promotion', reason: awaiting(run.change, spec.promoteFrom) };
 }

@@ -86,8 +86,7 @@ function judgePlacement(
   const anyOrder =
     rules.type === 'ManualPerGroup' && states.every(({ group }) => group.outcome || !isMandatory(rules, group));
   for (const { group, needsApproval } of anyOrder ? states : current) if (needsApproval) holds.askAtGate(run, group);
-  // On thousands of clusters, `concat` is many times faster than `flatMap`.
-  const members = ([] as Member[]).concat(...current.map((state) => state.members));
+  const members = current.flatMap((state) => state.members);
   // Only the current wave's clusters are asked, so that no later wave's window sets a timer.
   const free = current[0] ? holds.showClusterHolds(run, current[0].group, members) : [];
   // The planner says how many clusters may start. One that is held leaves its place to the next.

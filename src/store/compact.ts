@@ -1,10 +1,11 @@
-import type { ClusterEntry, Member } from '../core/model/cluster-entry.ts';
+import type { ClusterEntry } from '../core/model/cluster-entry.ts';
+import type { RolloutState } from '../ports/store.ts';
 
 /**
- * Builds a ledger from its stored entries. Most clusters have the same place, revision and health, and with one copy of
- * each, a decision on thousands of clusters reads much less memory.
+ * Gives the same state in less memory. Most clusters have the same place, revision and health, and with one copy of
+ * each, a decision on thousands of clusters is quicker.
  */
-export function ledgerOf(members: readonly Member[]): Map<string, ClusterEntry> {
+export function compacted(state: RolloutState): RolloutState {
   const copies = new Map<string, unknown>();
   const shared = <T>(value: T): T => {
     const key = JSON.stringify(value);
@@ -22,5 +23,6 @@ export function ledgerOf(members: readonly Member[]): Map<string, ClusterEntry> 
       inRun: inRun && shared(inRun),
     };
   };
-  return new Map(members.map(([name, entry]) => [name, compact(entry)]));
+  const ledger = new Map(Array.from(state.cursor.ledger, ([name, entry]) => [name, compact(entry)]));
+  return { ...state, cursor: { ...state.cursor, ledger } };
 }
