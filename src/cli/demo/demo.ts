@@ -83,7 +83,8 @@ class Story {
       await this.#merge('Update storefront to 1.1.0-bad', release('1.1.0-bad'), { showPlan: true }),
     );
     // That run changes no cluster, so its waves get no checks.
-    await this.#concluded((await github.merge(revert.number)).commit, ROLLOUT, { quietly: true });
+    const { commit } = await github.merge(revert.number);
+    for (const check of ['config', ROLLOUT]) await this.#concluded(commit, check, { quietly: true });
     stage.say(`  Merged #${revert.number}, so Git and the fleet agree again.`);
 
     stage.heading('3. A worse one passes the canary, fails in the second wave, and is rolled back.');
