@@ -5,6 +5,7 @@ import type { Cursor } from '../../src/core/model/cursor.ts';
 import { Inputs } from '../../src/pipeline/advance/inputs.ts';
 import { Revisions } from '../../src/pipeline/advance/revisions.ts';
 import { TargetSession } from '../../src/pipeline/advance/target-session.ts';
+import { compacted } from '../../src/store/compact.ts';
 import { canaryFirst, deployment, progressive } from '../support/config-files.ts';
 import { hotfix } from '../support/stores.ts';
 import { FILES, Story } from '../support/story.ts';
@@ -30,7 +31,8 @@ function zones() {
 /** Times the engine on the rollout as it stands, with the inputs that a new worker would give it. */
 async function time(story: Story, name: string, expected: (cursor: Cursor) => boolean) {
   const ports = story.portsFor({ name: 'bench', killed: false });
-  const { cursor } = await story.clock.run(ports.store.readRollout(story.key));
+  // A worker's lease holds the state in this form.
+  const { cursor } = compacted(await story.clock.run(ports.store.readRollout(story.key)));
   if (!expected(cursor)) throw new Error(`The rollout is not where "${name}" needs it.`);
   const polled = { inbox: { commands: [] }, ...(await story.clock.run(ports.store.readIndex())) };
   const revisions = new Revisions(ports.store);
