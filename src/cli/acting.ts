@@ -34,8 +34,8 @@ export async function signInAs(url: string | undefined, person: Person): Promise
 
 /** Tells the user of `dev`, who was refused as an approver, what to type to be one. */
 export function howToApprove({ command }: AuditEvent): string | undefined {
-  if (!command?.ask || command.actor.login !== 'local') return undefined;
-  const [approver = 'reviewer'] = command.ask;
+  if (!command?.approvers || command.actor.login !== 'local') return undefined;
+  const approver = command.approvers.find((each) => each !== command.actor.login) ?? 'reviewer';
   const who = approver.includes('/') ? `reviewer --team ${approver}` : approver;
   return `To rehearse that, run the command again with --as ${who}`;
 }

@@ -35,7 +35,7 @@ export interface AuditEvent {
     actor: Actor;
     accepted: boolean;
     replyTo?: number;
-    /** For an approval that someone else has to give, those who may. An empty list means anyone but the authors. */
-    ask?: string[];
+    /** For an approval that someone else has to give, the gate's approvers. An empty list means anyone with write access. */
+    approvers?: string[];
   };
 }

@@ -18,7 +18,7 @@ import { WITHDRAWAL_GATE } from '../runs/withdrawal.ts';
 interface Answer {
   accepted: boolean;
   message: string;
-  ask?: string[];
+  approvers?: string[];
 }
 type Place = ClusterEntry['place'] & Pick<Group, 'catchUp'>;
 type Handler = (draft: Draft, run: Run, command: Command) => Answer;
@@ -35,15 +35,14 @@ function refuseApprover(
   // For a gate of the rollout's own, the spec in force may be newer than the gate.
   const { approvers = [], preventSelfApproval } = inherited ? { ...gate, ...inherited } : spec;
   if (approvers.length > 0 && !isListed(approvers, actor)) {
-    return { ...refuse(`${actor.login} is not an approver. Ask one of: ${approvers.join(', ')}.`), ask: approvers };
+    return { ...refuse(`${actor.login} is not an approver. Ask one of: ${approvers.join(', ')}.`), approvers };
   }
   // The author of the last commit did not ask for a Rollwave upgrade, and so may approve it.
   if (kind === 'upgrade') return undefined;
   if (preventSelfApproval && change.undescribed)
     return refuse('GitHub has yet to say who wrote this change. Try later.');
   if (preventSelfApproval && [...authorsOf(change), ...authors].includes(actor.login.toLowerCase())) {
-    const ask = approvers.filter((approver) => approver !== actor.login.toLowerCase());
-    return { ...refuse(`${actor.login} wrote this change, so someone else has to approve it.`), ask };
+    return { ...refuse(`${actor.login} wrote this change, so someone else has to approve it.`), approvers };
   }
   return undefined;
 }
