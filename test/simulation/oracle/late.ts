@@ -73,8 +73,13 @@ export function tooFewOnline(commit: Commit) {
   const { cursor, run, fleet, tag } = commit;
   const skipped = commandsFor(commit, 'skip').map(({ argument }) => argument);
   const clusters = [...fleet.clusters.values()];
-  // Percentages are of the clusters that change.
   const unchanged = clusters.filter(
+    (cluster) =>
+      cursor.ledger.get(cluster.name)?.inRun?.startedAt === undefined &&
+      hasPassedWithSpec(commit, cluster, tag, 'some'),
+  );
+  // Percentages are of the clusters that change.
+  const surelyUnchanged = unchanged.filter(
     (cluster) =>
       cursor.ledger.get(cluster.name)?.state === 'unchanged' && hasPassedWithSpec(commit, cluster, tag, 'every'),
   );
@@ -82,11 +87,14 @@ export function tooFewOnline(commit: Commit) {
     const { name, offlineSince } = cluster;
     const entry = cursor.ledger.get(name);
     const setAside = run.groups[entry?.inRun?.group ?? -1]?.catchUp && isOnlyLate(commit, cluster, entry.place.name);
-    if (setAside || hasSpec(commit, cluster, tag) || wasPinnedInRun(commit, cluster)) return false;
+    // A cluster that was behind already says nothing about a partial change that does not concern it.
+    const behind = unchanged.length > 0 && entry?.assignment?.revision !== commit.before?.stable;
+    const unconcerned = behind && (setAside || hasSpec(commit, cluster, tag));
+    if (unconcerned || unchanged.includes(cluster) || wasPinnedInRun(commit, cluster)) return false;
     const missed = entry?.presence.is === 'offline' && entry.assignment?.revision !== run.revision;
     return missed && offlineSince < run.createdAt - CLOCK_ERROR_MS && !skipped.includes(name);
   });
-  return dropped.length > (cursor.ledger.size - unchanged.length) / 2
+  return dropped.length > (cursor.ledger.size - surelyUnchanged.length) / 2
     ? finding('min-online', `${tag} became stable while ${dropped.map(({ name }) => name)} were offline.`)
     : undefined;
 }
