@@ -37,13 +37,13 @@ export const GRANTS: Readonly<Record<FunctionName, Grants>> = {
     hub: true,
   },
   advance: {
-    put: ['rollouts', 'chunks#cursor#*', 'inboxes', 'budgets'],
+    put: ['rollouts', 'chunks#cursor#*', 'inboxes', 'budgets', 'audit', 'audit#*'],
     delete: ['chunks#cursor#*', 'revisions#*', 'chunks#revision#*'],
     invoke: [],
     hub: true,
     prometheus: true,
   },
-  tick: { put: ['inboxes', 'notes'], delete: [], invoke: ['revise', 'advance'], hub: true },
+  tick: { put: ['inboxes', 'notes'], delete: ['audit', 'audit#*'], invoke: ['revise', 'advance'], hub: true },
 };
 
 /** As the Serverless Framework spells a function's name in logical ids. */

@@ -19,6 +19,7 @@ export const MEASURES: readonly Measure[] = [
   measure('started', 'count', 'Runs', 'Runs that started'),
   measure('failed', 'count', 'Failures', 'Runs that failed'),
   measure('rollingBack', 'count', 'Rollbacks', 'Rollbacks that started'),
+  measure('degraded', 'count', 'Degradations', 'Times that clusters began to fail outside a run'),
   measure('wavePassed', 'seconds', 'WaveDuration', "From a wave's start until it passed"),
   measure('finished', 'seconds', 'LeadTime', 'From the merge until the last wave passed'),
   measure('rolledBack', 'seconds', 'TimeToRestore', 'From the breach until the rollback ended'),

@@ -2,7 +2,7 @@ import type { RolloutKey } from '../core/model/spec.ts';
 import { WorkerPool } from '../pipeline/advance/worker-pool.ts';
 import { Jobs } from '../pipeline/jobs.ts';
 import { revise } from '../pipeline/revise/revise.ts';
-import { tick } from '../pipeline/tick/tick.ts';
+import { type FleetGauges, tick } from '../pipeline/tick/tick.ts';
 import type { Ports } from '../ports/index.ts';
 import { type Dispatcher, messageOf } from '../ports/system.ts';
 
@@ -28,12 +28,14 @@ export class Runner implements Dispatcher {
   readonly #reviser: Jobs;
   readonly #workers: WorkerPool;
   readonly #logged = new Map<string, { message: string; at: number }>();
+  readonly #measure: ((gauges: FleetGauges) => void) | undefined;
   #loops: Promise<unknown> | undefined;
 
-  constructor(ports: Omit<Ports, 'dispatcher'>, options: RunnerOptions = {}) {
+  constructor(ports: Omit<Ports, 'dispatcher'>, options: RunnerOptions = {}, measure?: (gauges: FleetGauges) => void) {
     const { mode = 'all', workers = Number.POSITIVE_INFINITY, tickMs = POLL_MS } = options;
     this.#ports = { ...ports, dispatcher: this };
     this.#options = { mode, workers, tickMs };
+    this.#measure = measure;
     this.#reviser = new Jobs(ports.clock);
     this.#workers = new WorkerPool(this.#ports, {
       size: workers,
@@ -50,7 +52,7 @@ export class Runner implements Dispatcher {
     const { mode, tickMs } = this.#options;
     const ticks = mode !== 'manifestwork-rollout';
     this.#loops ??= Promise.all([
-      ticks && this.#repeat('tick', tickMs, () => tick(this.#ports)),
+      ticks && this.#repeat('tick', tickMs, () => tick(this.#ports, this.#measure)),
       (!ticks || tickMs > POLL_MS) && this.#repeat('poll', POLL_MS, () => this.#startDue()),
     ]);
   }

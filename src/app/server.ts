@@ -74,7 +74,7 @@ function assemble(
     tools: openTools({ registered: settings.extensions.chartHosts, store }),
     tuning: settings.tuning,
   };
-  const runner = new Runner(ports, options);
+  const runner = new Runner(ports, options, (fleet) => Object.assign(stats, { fleet }));
   const ready = (): boolean => clock.now() - stats.polledAt < READY_WITHIN_MS;
   return {
     runner,

@@ -2,18 +2,26 @@ import { randomUUID } from 'node:crypto';
 import { isLoopback } from '../core/base/loopback.ts';
 import type { Action } from '../core/model/command.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
-import type { RolloutView } from '../core/view/types.ts';
+import type { Query } from '../core/view/paths.ts';
+import { withQuery } from '../core/view/paths.ts';
+import type { Overview, RolloutStatus } from '../core/view/status.ts';
+import type { AuditPage } from '../pipeline/fleet/read-audit.ts';
+import type { ClusterAnswer, ClusterList } from '../pipeline/fleet/read-clusters.ts';
 import { messageOf } from '../ports/system.ts';
 import { plainText } from '../report/text.ts';
-import type { RolloutList } from '../web/read-rollouts.ts';
 import type { DiffResponse } from '../web/read-routes.ts';
 import { CliFailure } from './failure.ts';
 import { DEV_URL } from './options.ts';
 
 /** A connection reaches a running Rollwave through its API, or straight through its table. */
 export interface Connection {
-  list(): Promise<RolloutList>;
-  view(rollout: RolloutKey): Promise<RolloutView>;
+  /** The status page's address, if that is known. */
+  readonly pageUrl?: string;
+  list(): Promise<Overview>;
+  view(rollout: RolloutKey): Promise<RolloutStatus>;
+  clusters(query: Query): Promise<ClusterList>;
+  cluster(name: string): Promise<ClusterAnswer>;
+  audit(query: Query): Promise<AuditPage>;
   /** Returns the id under which the engine answers. */
   send(rollout: RolloutKey, command: { action: Action; run?: number; argument?: string }): Promise<string>;
 }
@@ -22,6 +30,8 @@ export interface Connection {
 export class Unavailable extends CliFailure {}
 
 const TIMEOUT_MS = 30_000;
+
+const givenUrl = (url: string | undefined): string | undefined => url ?? (process.env.ROLLWAVE_URL || undefined);
 
 function baseUrl(text: string): URL {
   const url = URL.parse(text);
@@ -67,7 +77,7 @@ export class NotServed extends CliFailure {}
 
 /** Calls the routes under `prefix`. `credentials` are headers that take the place of the user's token. */
 export function apiCaller(url: string | undefined, prefix: string, credentials?: Record<string, string>): ApiCall {
-  const given = url ?? (process.env.ROLLWAVE_URL || undefined);
+  const given = givenUrl(url);
   const base = baseUrl(given ?? DEV_URL);
   // Any program of any user may listen at the default address, and `dev` needs no token.
   const signIn = credentials ?? (given === undefined ? {} : credentialsFor(base, process.env));
@@ -95,12 +105,17 @@ export function apiCaller(url: string | undefined, prefix: string, credentials?:
 export function apiConnection(
   url: string | undefined,
   credentials?: Record<string, string>,
-): Connection & { diff(rollout: RolloutKey, from: string, to: string): Promise<DiffResponse> } {
+): Connection & { diff(rollout: RolloutKey, from: string | undefined, to: string): Promise<DiffResponse> } {
   const call = apiCaller(url, 'api/rollouts', credentials);
+  const callApi = apiCaller(url, 'api', credentials);
   return {
+    pageUrl: baseUrl(givenUrl(url) ?? DEV_URL).href.slice(0, -1),
+    clusters: (query) => callApi(withQuery('/clusters', query), 'clusters'),
+    cluster: (name) => callApi(`/clusters/${encodeURIComponent(name)}`, 'rollouts'),
+    audit: (query) => callApi(withQuery('/audit', query), 'records'),
     list: () => call('', 'rollouts'),
     view: (rollout) => call(`/${rollout}`, 'history'),
-    diff: (rollout, from, to) => call(`/${rollout}/diff?${new URLSearchParams({ from, to })}`, 'resources'),
+    diff: (rollout, from, to) => call(withQuery(`/${rollout}/diff`, { from, to }), 'resources'),
     async send(rollout, command): Promise<string> {
       const body = { ...command, id: randomUUID() };
       const post = (): Promise<{ id: string }> => call(`/${rollout}/commands`, 'id', body);

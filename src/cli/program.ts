@@ -5,6 +5,8 @@ import { LIMITS } from '../core/base/limits.ts';
 import { ACTIONS, type Action } from '../core/model/command.ts';
 import { messageOf } from '../ports/system.ts';
 import { DEFAULT_TUNING } from '../ports/tuning.ts';
+import type { AuditOptions } from './audit.ts';
+import type { ClustersOptions } from './clusters.ts';
 import type { CommentOptions } from './comment.ts';
 import type { ControlOptions } from './control.ts';
 import type { DevOptions } from './dev.ts';
@@ -173,8 +175,39 @@ function addReadCommands(add: Add): void {
     .option('--json', 'print JSON; with --watch, one line for each change')
     .action(async (name: Name, options: ReadOptions) => (await import('./read.ts')).status(name, options));
 
+  add('clusters', 'rollwave clusters store-017', 'rollwave clusters --state failing -l region=europe')
+    .description('Show how the clusters stand now, or one cluster with every rollout on it')
+    .argument('[NAME]', 'one cluster in full; without it, all at a glance')
+    .option('--name <text>', 'only clusters with this in their name')
+    .option('-l, --selector <selector>', 'only clusters with these labels, as in kubectl; repeatable', repeatable)
+    .option('--rollout <NAMESPACE/NAME>', 'only this rollout')
+    .option('--state <state>', 'only clusters that are failing, offline, behind, pinned and so on')
+    .option(...API_URL)
+    .option(...TABLE)
+    .option('--watch', 'keep it up to date until interrupted')
+    .option('--json', 'print JSON; with --watch, one line for each change')
+    .action(async (name: Name, options: ClustersOptions) => (await import('./clusters.ts')).clusters(name, options));
+
+  add(
+    'audit',
+    'rollwave audit --only approvals --since 2027-01-01 --csv > approvals.csv',
+    'rollwave audit --cluster store-017',
+  )
+    .description('Show or export the last year: who approved what, and which cluster got which commit when')
+    .argument('[NAMESPACE/NAME]', 'left out, every rollout')
+    .option('--cluster <name>', 'only what this cluster was assigned and has applied')
+    .option('--only <kind>', 'approvals, commands, deliveries, or events, which are all but deliveries')
+    .option('--since <date>', 'from this day or time on, in UTC unless it has an offset')
+    .option('--until <date>', 'up to this time, or to the end of this day')
+    .option('--limit <n>', 'the newest so many records (default: 50, and all in an export)', between(1, 10_000_000))
+    .addOption(new Option('--csv', 'export CSV').conflicts('json'))
+    .option('--json', 'export JSON')
+    .option(...API_URL)
+    .option(...TABLE)
+    .action(async (name: Name, options: AuditOptions) => (await import('./audit.ts')).audit(name, options));
+
   add('history', 'rollwave history apps/storefront')
-    .description("Show a rollout's revisions, and who did what")
+    .description("Show a rollout's revisions, and its latest events")
     .argument(...ROLLOUT)
     .option(...API_URL)
     .option(...TABLE)
@@ -182,8 +215,10 @@ function addReadCommands(add: Add): void {
     .action(async (name: Name, options: ReadOptions) => (await import('./read.ts')).history(name, options));
 
   add('diff', 'rollwave diff apps/storefront 3 4')
-    .description(`Compare two revisions, named by number or hash. The rollout ${ROLLOUT[1]}`)
-    .usage('[options] [NAMESPACE/NAME] A B')
+    .description(
+      `Compare revision B with A, or with the stable one that it replaced. Name each by number or hash. The rollout ${ROLLOUT[1]}`,
+    )
+    .usage('[options] [NAMESPACE/NAME] [A] B')
     .argument('<revisions...>')
     .option(...API_URL)
     .option(...JSON_OUTPUT)

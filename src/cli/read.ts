@@ -1,8 +1,9 @@
 import { printJson } from '../config/yaml/print.ts';
-import type { RolloutSummary } from '../core/view/types.ts';
+import type { RolloutLine, RolloutStatus } from '../core/view/status.ts';
 import type { Clock } from '../ports/system.ts';
 import { systemClock } from '../ports/system-clock.ts';
-import { renderHistory, renderRollout, renderSummaries } from '../report/terminal.ts';
+import { renderHistory, renderOverview, renderRollout } from '../report/terminal.ts';
+import type { TerminalOptions } from '../report/terminal-fleet.ts';
 import { plainText } from '../report/text.ts';
 import type { DiffResponse } from '../web/read-routes.ts';
 import { type ConnectionOptions, chooseRollout, connect } from './connect.ts';
@@ -20,46 +21,53 @@ const DETAILED_ROLLOUTS = 10;
 const WATCH_INTERVAL_MS = 1_000;
 const CLEAR_SCREEN = '\u001b[H\u001b[J';
 
-const style = (): { colour: boolean; now: number } => ({ colour: hasColour(), now: systemClock.now() });
-
-function needsAttention({ run }: RolloutSummary): boolean {
-  return run !== undefined && (run.status !== 'Succeeded' || run.kind === 'rollback');
+export function styleOf({ pageUrl }: Connection, { url, table }: ConnectionOptions): TerminalOptions & { now: number } {
+  // Most commands do not take --table, so only an address is passed on.
+  const connection = url !== undefined && table === undefined ? `--url ${pageUrl}` : undefined;
+  return { colour: hasColour(), now: systemClock.now(), pageUrl, connection };
 }
 
-async function overview(connection: Connection): Promise<string> {
-  const { commit, problems, rollouts } = await connection.list();
-  const active = rollouts.filter(needsAttention);
+const isWorthDetail = ({ run, nextStep }: RolloutLine): boolean => !!nextStep || (!!run && run.status !== 'Succeeded');
+
+async function overview(connection: Connection, options: ReadOptions): Promise<string> {
+  const list = await connection.list();
+  const active = list.rollouts.filter(isWorthDetail);
   const views = await Promise.all(active.slice(0, DETAILED_ROLLOUTS).map(({ rollout }) => connection.view(rollout)));
   const more = active.length - views.length;
-  const empty = commit === null ? 'Rollwave has not read the branch yet.' : `No rollouts at ${commit.slice(0, 7)}.`;
   return [
-    rollouts.length > 0 ? renderSummaries(rollouts, style()) : empty,
-    problems.map(({ file, line, cause, fix }) => plainText(`${file}:${line}: ${cause} ${fix}`)).join('\n'),
-    ...views.map((view) => renderRollout(view, style())),
-    more > 0 ? `${more} more are open or failed. Name one to see its waves.` : '',
+    renderOverview(list, styleOf(connection, options)),
+    ...views.map((view) => renderRollout(view, styleOf(connection, options))),
+    more > 0 ? `${more} more are open or need attention. Name one to see it in full.` : '',
   ]
     .filter(Boolean)
     .map((section) => section.trimEnd())
     .join('\n\n');
 }
 
-export async function status(name: string | undefined, options: ReadOptions): Promise<void> {
-  const connection = await connect(options);
-  const rollout = name === undefined ? undefined : await chooseRollout(connection, name);
-  async function draw(): Promise<string> {
-    if (!options.json) return rollout ? renderRollout(await connection.view(rollout), style()) : overview(connection);
-    const data = rollout ? await connection.view(rollout) : await connection.list();
-    return printJson(data, options.watch ? 0 : 2);
-  }
+/** Prints what `read` gives, as JSON or through `render`, once or for as long as the user watches. */
+export async function show<T>(
+  options: ReadOptions,
+  read: () => Promise<T>,
+  render: () => Promise<string>,
+): Promise<void> {
+  const draw = async (): Promise<string> => (options.json ? printJson(await read(), options.watch ? 0 : 2) : render());
   if (!options.watch) return console.log(await draw());
   await watch(draw, { clock: systemClock, inPlace: process.stdout.isTTY === true && !options.json });
+}
+
+export async function status(name: string | undefined, options: ReadOptions): Promise<void> {
+  const connection = await connect(options);
+  if (name === undefined) return show(options, connection.list, () => overview(connection, options));
+  const rollout = await chooseRollout(connection, name);
+  const read = (): Promise<RolloutStatus> => connection.view(rollout);
+  await show(options, read, async () => renderRollout(await read(), styleOf(connection, options)));
 }
 
 export async function history(name: string | undefined, options: ReadOptions): Promise<void> {
   const connection = await connect(options);
   const view = await connection.view(await chooseRollout(connection, name));
   const data = { rollout: view.rollout, stable: view.stable ?? null, history: view.history, events: view.events };
-  console.log(options.json ? printJson(data) : renderHistory(view, style()));
+  console.log(options.json ? printJson(data) : renderHistory(view, styleOf(connection, options)));
 }
 
 function diffText({ rollout, from, to, resources }: DiffResponse): string {
@@ -73,12 +81,13 @@ function diffText({ rollout, from, to, resources }: DiffResponse): string {
 }
 
 export async function diff(words: string[], options: ReadOptions): Promise<void> {
-  const [from, to] = words.slice(-2);
-  if (from === undefined || to === undefined || words.length > 3 || from.includes('/')) {
-    throw new CliFailure('diff needs two revisions, as in "rollwave diff apps/storefront 3 4".', 2);
-  }
+  const name = words[0]?.includes('/') || words.length > 2 ? words[0] : undefined;
+  const revisions = words.slice(name === undefined ? 0 : 1);
+  const [to, from] = revisions.toReversed();
+  if (to === undefined || revisions.length > 2)
+    throw new CliFailure('diff needs one or two revisions, as in "rollwave diff apps/storefront 3 4".', 2);
   const connection = apiConnection(options.url);
-  const rollout = await chooseRollout(connection, words.length === 3 ? words[0] : undefined);
+  const rollout = await chooseRollout(connection, name);
   const result = await connection.diff(rollout, from, to);
   console.log(options.json ? printJson(result) : diffText(result));
 }

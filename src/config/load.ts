@@ -1,13 +1,13 @@
 import type { Json } from '../core/base/json.ts';
 import { LIMITS } from '../core/base/limits.ts';
 import { sortedByKey } from '../core/base/sorted-by-key.ts';
-import { mayHideSomething, type PlacementDocument, type Problem } from '../core/model/desired.ts';
+import { type FilePlace, mayHideSomething, type PlacementDocument, type Problem } from '../core/model/desired.ts';
 import { type RolloutKey, rolloutKey, type Window } from '../core/model/spec.ts';
 import type { EarlierMerge } from '../core/repo-index/next-index.ts';
 import type { Postponed } from '../core/repo-index/postponed.ts';
 import type { ConfigSource, SourceFile } from '../ports/config-source.ts';
 import { givenNamespaces, refuseChangedDefault } from './files/default-namespace.ts';
-import { endlessFreeze, freezeWindows } from './files/freeze.ts';
+import { endlessFreeze, freezeOf } from './files/freeze.ts';
 import { readIgnoreRules } from './files/ignore-file.ts';
 import { type Memo, type MemoOptions, packMemo, unpackMemo } from './files/memo.ts';
 import { mentionedObjects } from './files/mentioned.ts';
@@ -33,6 +33,7 @@ export interface Config {
   placements: PlacementDocument[];
   /** A broken Freeze gives one endless deny window. This is undefined when an unreadable file may hide the Freeze. */
   freeze: Window[] | undefined;
+  freezePlaces?: FilePlace[];
   /** While there is a problem without `hidesNothing`, a rollout that is not listed may be hidden in a broken file. */
   problems: Problem[];
   /** These rollouts are in order as far as is known, and something outside Git keeps them from being rendered. */
@@ -53,7 +54,8 @@ export function withoutContent({ rollouts, placements, problems, postponed }: Co
 
 /** A repo is refused as a whole if it passes an overall limit, or if nothing tells which of its files count. */
 function refuse(problem: Problem, { memo = null }: LoadOptions): Config {
-  return { rollouts: new Map(), placements: [], freeze: endlessFreeze(problem), problems: [problem], memo };
+  const { windows: freeze, places: freezePlaces } = endlessFreeze(problem);
+  return { rollouts: new Map(), placements: [], freeze, freezePlaces, problems: [problem], memo };
 }
 
 function tooLarge(files: SourceFile[]): Problem | undefined {
@@ -169,7 +171,8 @@ async function loadRepo(
   const checked = withRepoFaults(found, declarations, policies.templateOwners, options, mayBeHidden);
   const { rollouts, postponed, problems: ofRollouts, ...built } = await loadAll(checked, repo, memo, options);
   const specs = found.map(({ spec }) => spec);
-  const frozen = await checkFreezeGroups(freezeWindows(config, declarations, past), declarations, specs, repo);
+  const freeze = freezeOf(config, declarations, past);
+  const frozen = await checkFreezeGroups(freeze?.windows, declarations, specs, repo);
   const isManifests = ({ path }: SourceFile): boolean => !config.get(path)?.declarations;
   const sources = new Map(found.map(({ spec, files }) => [rolloutKey(spec), files.filter(isManifests)]));
   const others = [...ofDocuments, ...ofRollouts, ...frozen.problems];
@@ -199,6 +202,7 @@ async function loadRepo(
     rollouts,
     placements: declarations.flatMap((one) => (one.type === 'placement' && one.valid) || []),
     freeze: frozen.freeze,
+    freezePlaces: freeze?.places,
     problems,
     postponed,
     mentioned: mentionedObjects(scans, declarations, problems, (key) => rollouts.has(key)),

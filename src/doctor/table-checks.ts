@@ -1,6 +1,6 @@
 import { OVERDUE_MS } from '../app/overdue.ts';
 import { plural, someNames } from '../core/base/prose.ts';
-import { readTickNote } from '../pipeline/tick/note.ts';
+import { readTickNote } from '../pipeline/fleet/notes.ts';
 import type { Ports } from '../ports/index.ts';
 import { type Finding, failed, ok, runCheck, skipped } from './finding.ts';
 

@@ -6,7 +6,7 @@ import type { Transport } from './kube/transport.ts';
 import { clusterNews } from './works/clusters.ts';
 import { applyPlacement, readPlacements } from './works/placements.ts';
 import { planQueries } from './works/plan-queries.ts';
-import { surveyPlacements, takeover, workNews } from './works/survey.ts';
+import { readHealth, surveyPlacements, takeover, workNews } from './works/survey.ts';
 import { surveyWorks } from './works/sweep.ts';
 import { openWorkTarget, sharedFleet } from './works/target.ts';
 
@@ -27,5 +27,6 @@ export function createHub({ transport, clock, log }: { transport: Transport; clo
     surveyWorks: (resume) => surveyWorks(api, resume),
     clusterNews: (position) => clusterNews(context, position),
     workNews: (position) => workNews(context, position),
+    readHealth: (spec, work) => readHealth(context, spec, work),
   };
 }

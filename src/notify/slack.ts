@@ -10,6 +10,7 @@ const HEADLINES: Readonly<Partial<Record<EventType, string>>> = {
   failed: ':x: *Failed*',
   rolledBack: ':rewind: *Rolled back*',
   finished: ':checkered_flag: *Finished*',
+  degraded: ':warning: *Clusters are failing*',
 };
 
 /** Posts to an incoming webhook of Slack, or of anything that takes Slack's `text` field. */

@@ -1,10 +1,11 @@
 import type { JsonObject } from '../core/base/json.ts';
 import type { ClusterNews } from '../core/fleet/cluster-news.ts';
 import type { WorkMark } from '../core/fleet/drift.ts';
+import type { WorkName } from '../core/fleet/health-news.ts';
 import type { Assignment, Purpose } from '../core/model/cluster-entry.ts';
 import type { PlacementDocument } from '../core/model/desired.ts';
 import type { ClusterMutations } from '../core/model/mutation.ts';
-import type { LiveReplicaSet, Observation, PlacementView, WriteOutcome } from '../core/model/observation.ts';
+import type { Health, LiveReplicaSet, Observation, PlacementView, WriteOutcome } from '../core/model/observation.ts';
 import type { Revision } from '../core/model/revision.ts';
 import type { Sequence } from '../core/model/sequence.ts';
 import type { RolloutKey, RolloutSpec } from '../core/model/spec.ts';
@@ -128,8 +129,10 @@ export interface Hub {
   surveyWorks(resume?: string): AsyncIterable<WorksPage>;
   /** Tells what has changed since the position that an earlier call gave. Without one, it lists every cluster. */
   clusterNews(position: string | undefined): Promise<ClusterNews & { position: string }>;
-  /** Names the rollouts whose works have changed since the position, in status too. It gives none if any may have. */
-  workNews(position: string | undefined): Promise<{ rollouts: Set<RolloutKey> | undefined; position: string }>;
+  /** Names each rollout's works that have changed since the position, in status too. It gives none if any may have. */
+  workNews(position: string | undefined): Promise<{ works: Map<RolloutKey, WorkName[]> | undefined; position: string }>;
+  /** Judges one work as a target would. It gives nothing for a work that is gone, or that someone else has edited. */
+  readHealth(spec: RolloutSpec, work: WorkName): Promise<Health | undefined>;
 }
 
 /** Asks the hub about a change without making it. Every method throws `ServiceError` if it gets no answer. */

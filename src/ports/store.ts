@@ -1,3 +1,4 @@
+import type { AuditBatch, AuditOutbox } from '../core/audit/records.ts';
 import type { Json } from '../core/base/json.ts';
 import type { Budget } from '../core/budget/budget.ts';
 import type { Member } from '../core/model/cluster-entry.ts';
@@ -15,6 +16,7 @@ import type { Request } from './request.ts';
 export interface RolloutState {
   cursor: Cursor;
   reported: Reported;
+  audit?: AuditOutbox;
 }
 
 /** JSON has no maps, so the ledger is stored as a list. */
@@ -58,6 +60,8 @@ export interface CursorStore {
   readRollout(rollout: RolloutKey): Promise<RolloutState | undefined>;
   readSummary(rollout: RolloutKey): Promise<RolloutSummary | undefined>;
   listSummaries(): Promise<RolloutSummary[]>;
+  /** A version changes whenever its rollout's cursor is saved. */
+  listVersions(): Promise<{ summary: RolloutSummary; version: string }[]>;
   /** Makes the rollout due, and leaves the command unless one with its id is already there. */
   wake(rollout: RolloutKey, command?: Command): Promise<void>;
   readInbox(rollout: RolloutKey): Promise<Inbox>;
@@ -129,6 +133,24 @@ export interface BudgetStore {
   updateBudget(change: (budget: Budget) => Budget | undefined): Promise<void>;
 }
 
+export interface AuditRange {
+  /** Without this, the batches of every rollout are read. */
+  rollout?: RolloutKey;
+  /** Both ends are batch ids, or the starts of ids, and are included. */
+  oldest: string;
+  newest: string;
+  limit: number;
+}
+
+export interface AuditStore {
+  /** A batch's id always comes with the same content, so a write can be repeated. */
+  writeAudit(batch: AuditBatch): Promise<void>;
+  /** Gives the newest batch first. With `more`, the range goes on after the last of them. */
+  readAudit(range: AuditRange): Promise<{ batches: AuditBatch[]; more: boolean }>;
+  /** Deletes some of the batches up to this id, and says whether others may be left. */
+  pruneAudit(newest: string): Promise<boolean>;
+}
+
 /** A rollout is in at most one of these lists, and an idle one is in none. */
 export interface Due {
   /** These need a worker now, the one that has waited longest first. */
@@ -150,6 +172,7 @@ export interface Store
     IndexStore,
     RequestStore,
     ChartStore,
+    AuditStore,
     BudgetStore {
   /** Names this process among the `holders`. */
   readonly holder: string;

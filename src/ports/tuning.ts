@@ -29,6 +29,8 @@ export interface Tuning {
   /** A rollout that rests is woken by the tick. In case that has missed something, a worker also looks this often. */
   restRecheckMs: number;
   driftScanMs: number;
+  /** The tick wakes a rollout for a work that is merely unready, or for very many changed works, after this long. */
+  healthRecheckMs: number;
 }
 
 export const DEFAULT_TUNING: Tuning = {
@@ -50,4 +52,6 @@ export const DEFAULT_TUNING: Tuning = {
   restRecheckMs: 21_000_000,
   // This leaves time for a tick and a dispatch, so that drift is repaired within ten minutes.
   driftScanMs: 510_000,
+  // This is two ticks. With the five minutes that an unready cluster then gets, it shows as failing within ten.
+  healthRecheckMs: 110_000,
 };

@@ -1,4 +1,5 @@
 import type { ClusterState } from '../core/model/cluster-entry.ts';
+import type { RunKind } from '../core/model/run.ts';
 import { doneIn } from '../core/view/run.ts';
 import type { Counts } from '../core/view/types.ts';
 import { plainText } from './text.ts';
@@ -70,9 +71,14 @@ export const STATE_TONES: Readonly<Record<ClusterState, Tone>> = {
 };
 
 /** Each segment has its own character, to read without colour, and at least one cell, so that no failure hides. */
-export function progressBar(counts: Counts): Line {
+export function progressBar(counts: Counts, kind?: RunKind): Line {
   const parts = [
-    { tone: 'green', mark: '█', count: doneIn(counts) + counts.skipped + counts.ignored },
+    // A rollback that has worked is still not good news.
+    {
+      tone: kind === 'rollback' ? 'yellow' : 'green',
+      mark: '█',
+      count: doneIn(counts) + counts.skipped + counts.ignored,
+    },
     { tone: 'red', mark: '×', count: failures(counts) },
     { tone: 'cyan', mark: '▒', count: counts.progressing + counts.validating + counts.soaking },
     { tone: 'dim', mark: '·', count: counts.total === 0 ? 1 : counts.waiting + counts.deferred + counts.pinned },

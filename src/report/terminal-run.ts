@@ -44,8 +44,13 @@ export function phaseSpan(phase: RunPhase, failed = false): Span {
 export function runLines(run: RunView, now: number): Line[] {
   const age = `${formatDuration(now - (run.endedAt ?? run.createdAt))} ago`;
   const timing =
-    run.endedAt === undefined ? `created ${age}` : `took ${formatDuration(run.endedAt - run.createdAt)}, ended ${age}`;
-  const rows = columns(run.waves.map(waveRow), '  ');
+    run.endedAt === undefined
+      ? `created ${age}`
+      : `took ${formatDuration(run.endedAt - run.createdAt)}, ended ${age} (history)`;
+  const rows = columns(
+    run.waves.map((wave) => waveRow(wave, run)),
+    '  ',
+  );
   const phase = phaseSpan(run.phase, run.status === 'Failed');
   return [
     [toned('bold', `Run ${run.number}`), `  ${runSubject(run)}  `, phase, toned('dim', `  ${timing}`)],
@@ -58,11 +63,11 @@ export function runLines(run: RunView, now: number): Line[] {
   ];
 }
 
-function waveRow({ number, name, phase, counts }: WaveView): (Span | Line)[] {
+function waveRow({ number, name, phase, counts }: WaveView, { kind }: RunView): (Span | Line)[] {
   const [tone, mark] = phase === 'passed' && failures(counts) > 0 ? (['yellow', '!'] as const) : WAVE_MARKS[phase];
   return [
     [toned(tone, mark), ` ${number} ${name}`],
-    progressBar(counts),
+    progressBar(counts, kind),
     `${doneIn(counts)}/${counts.total}`,
     toned(tone, WAVE_WORDS[phase]),
     toned('dim', counts.succeeded === counts.total || counts.waiting === counts.total ? '' : tally(counts)),

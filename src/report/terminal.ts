@@ -1,95 +1,109 @@
-import { formatTime } from '../core/base/prose.ts';
+import { formatTime, plural } from '../core/base/prose.ts';
 import type { AuditEvent } from '../core/model/event.ts';
-import type { Gate } from '../core/model/hold.ts';
 import { doneIn } from '../core/view/run.ts';
-import type { RolloutSummary, RolloutView } from '../core/view/types.ts';
+import type { Overview, RolloutLine, RolloutStatus } from '../core/view/status.ts';
+import type { RolloutView } from '../core/view/types.ts';
+import {
+  ageLines,
+  promotionLines,
+  revisionLabel,
+  statesSpan,
+  stepLines,
+  type TerminalOptions,
+  URGENCY_TONES,
+} from './terminal-fleet.ts';
 import { columns, headings, type Line, paint, progressBar, type Span, stack, toned } from './terminal-layout.ts';
 import { policyBlocks } from './terminal-policies.ts';
 import { phaseSpan, runLines } from './terminal-run.ts';
-import { changeLine, NOTICE_WORDS, shortHash } from './wording.ts';
+import { besideRun, changeLine, fleetTally, notesBeside } from './wording.ts';
 
-export interface TerminalOptions {
-  colour?: boolean;
-}
+const CLUSTERS_LISTED = 10;
 
-export function renderSummaries(
-  summaries: readonly RolloutSummary[],
-  { colour = false }: TerminalOptions = {},
-): string {
-  const rows = summaries.toSorted((a, b) => (a.rollout < b.rollout ? -1 : 1)).map(summaryRow);
-  return paint(columns([headings('ROLLOUT', 'REVISION', 'STATE', 'WAVES', 'CLUSTERS', 'MESSAGE'), ...rows]), colour);
-}
-
-function summaryRow(summary: RolloutSummary): (Span | Line)[] {
-  const { rollout, run, notice } = summary;
-  if (!run) return [rollout, '-', summaryState(summary), ...(notice ? ['', '', notice.reason] : [])];
-  return [
-    rollout,
-    run.revision === null ? '-' : revisionLabel(run.revision, run.revisionNumber),
-    summaryState(summary),
-    `${run.wavesPassed}/${run.waves}`,
-    [...progressBar(run.counts), ` ${doneIn(run.counts)}/${run.counts.total}`],
-    run.message,
-  ];
-}
-
-function summaryState({
-  run,
-  withdrawn,
-  paused,
-  awaitingApproval,
-  nonCompliant,
-  pinned,
-  notice,
-}: RolloutSummary): Line {
-  if (withdrawn) return [toned('dim', 'withdrawn')];
-  const flags = [
-    paused && 'paused',
-    awaitingApproval && 'needs approval',
-    !!notice && NOTICE_WORDS[notice.kind].toLowerCase(),
-    !!pinned && `${pinned} pinned`,
-    !!nonCompliant && `${nonCompliant} NonCompliant`,
-  ].filter((flag) => flag !== false);
-  return [
-    run && run.kind !== 'rollout' ? toned('yellow', `${run.kind} `) : '',
-    run ? phaseSpan(run.phase, run.status === 'Failed') : toned('dim', 'no run'),
-    ...flags.map((flag) => toned('yellow', `, ${flag}`)),
-  ];
-}
-
-function revisionLabel(hash: string, number: number | undefined): string {
-  return number === undefined ? shortHash(hash) : `${number} (${shortHash(hash)})`;
-}
-
-export function renderRollout(view: RolloutView, { now, colour = false }: TerminalOptions & { now: number }): string {
-  const runs = [view.undone, view.run, view.queued].filter((run) => run !== undefined);
+export function renderOverview(overview: Overview, { colour = false }: TerminalOptions = {}): string {
+  const { rollouts, commit, problems, promotions, clusters } = overview;
+  const empty = commit === null ? 'Rollwave has not read the branch yet.' : `No rollouts at ${commit.slice(0, 7)}.`;
+  const heading = headings('ROLLOUT', 'REVISION', 'STATE', 'WAVES', 'CLUSTERS', 'MESSAGE');
   const blocks = [
-    header(view),
-    ...(runs.length > 0 ? runs.map((run) => runLines(run, now)) : [[['No run yet.']]]),
-    ...policyBlocks(view.policies),
-    ...view.gates.map((gate) => gateLines(gate, view)),
-    view.notices.map(({ reason }) => [toned('yellow', 'Held: '), reason]),
-    view.notes.map((note) => [toned('dim', 'Note: '), note]),
+    rollouts.length > 0 ? columns([heading, ...rollouts.map(summaryRow)]) : [[empty]],
+    problems.map(({ file, line, cause, fix }) => [`${file}:${line}: ${cause} ${fix}`]),
+    ...promotions.map(promotionLines),
+    [
+      ...(clusters.total > 0 ? [[`${plural(clusters.total, 'cluster')}: ${fleetTally(clusters)}.`]] : []),
+      ...ageLines(overview),
+    ],
   ];
   return paint(stack(blocks), colour);
 }
 
-function header({ rollout, kind, stable, history, paused }: RolloutView): Line[] {
-  const number = history.find(({ hash }) => hash === stable)?.number;
-  const stableText = stable === undefined ? 'no stable revision' : `stable revision ${revisionLabel(stable, number)}`;
-  const title = [toned('bold', rollout), toned('dim', `  ${kind}, ${stableText}`)];
-  if (!paused) return [title];
-  const why = paused.reason ? `: ${paused.reason}` : '';
-  return [title, [toned('yellow', 'Paused'), ` by ${paused.by} at ${formatTime(paused.at)}${why}`]];
+function summaryRow(line: RolloutLine): (Span | Line)[] {
+  const { rollout, run, nextStep, now } = line;
+  if (!run) return [rollout, '-', summaryState(line), '', '', nextStep?.reason ?? ''];
+  const open = run.status === 'Progressing';
+  return [
+    rollout,
+    revisionLabel(run.revision, run.revisionNumber),
+    summaryState(line),
+    `${run.wavesPassed}/${run.waves}`,
+    open
+      ? [
+          ...progressBar(run.counts, run.kind),
+          ` ${doneIn(run.counts)}/${run.counts.total}`,
+          ...besideRun(now).map((text) => `, ${text}`),
+        ]
+      : fleetTally(now),
+    nextStep && !run.message.includes(nextStep.reason) ? nextStep.reason : run.message,
+  ];
 }
 
-function gateLines({ id, kind, reason, approvers }: Gate, { rollout }: RolloutView): Line[] {
+function summaryState({ run, withdrawn, paused, awaitingApproval, nextStep }: RolloutLine): Line {
+  if (withdrawn) return [toned('dim', 'withdrawn')];
+  const flags = [paused && 'paused', awaitingApproval && 'needs approval'].filter(
+    (flag) => flag && flag !== nextStep?.label,
+  );
+  const ofRun = run
+    ? [run.kind === 'rollout' ? '' : toned('yellow', `${run.kind} `), phaseSpan(run.phase, run.status === 'Failed')]
+    : [toned('dim', 'no run')];
   return [
-    [toned('yellow', 'Waiting for approval: '), reason],
-    [toned('dim', `  Approvers: ${approvers.join(', ') || 'anyone with write access'}`)],
-    [`  rollwave approve ${rollout} ${id}`],
-    ...(kind === 'upgrade' ? [[toned('dim', '  For every rollout: rollwave approve --all-upgrades')]] : []),
+    ...(nextStep ? [toned(URGENCY_TONES[nextStep.urgency], nextStep.label)] : ofRun),
+    ...flags.map((flag) => toned('yellow', `, ${flag}`)),
   ];
+}
+
+/** An open run lists its own clusters, so only what it does not know of is listed beside it. */
+function nowLines({ rollout, now, history, run }: RolloutStatus): Line[] {
+  if (now.counts.total === 0) return [];
+  const quiet = run?.status === 'Progressing' ? ['healthy', 'waiting', 'progressing'] : ['healthy'];
+  const notable = now.clusters.filter(({ states }) => !quiet.includes(states[0] ?? ''));
+  const rows = notable.slice(0, CLUSTERS_LISTED).map(({ name, states, running, reason, hold }) => {
+    const revision = revisionLabel(running, history.find(({ hash }) => hash === running)?.number);
+    return [name, statesSpan(states), running ? `runs ${revision}` : 'runs nothing', reason ?? hold ?? ''];
+  });
+  const more = notable.length - rows.length;
+  return [
+    [toned('bold', 'Now'), `  ${fleetTally(now.counts)}`],
+    ...columns(rows, '  '),
+    ...(more > 0 ? [[toned('dim', `  and ${more} more: rollwave clusters --rollout ${rollout}`)]] : []),
+  ];
+}
+
+export function renderRollout(status: RolloutStatus, options: TerminalOptions & { now: number }): string {
+  const { undone, asEnded, run, queued } = status;
+  const runs = [undone, asEnded ?? run, queued].filter((each) => each !== undefined);
+  const blocks = [
+    [...header(status), ...ageLines(status)],
+    ...(runs.length > 0 ? runs.map((each) => runLines(each, options.now)) : [[['No run yet.']]]),
+    nowLines(status),
+    ...policyBlocks(status.policies),
+    ...status.nextSteps.map((step) => stepLines(step, options)),
+    notesBeside(status).map((note) => [toned('dim', 'Note: '), note]),
+  ];
+  return paint(stack(blocks), options.colour ?? false);
+}
+
+function header({ rollout, kind, stable, history }: RolloutView): Line[] {
+  const number = history.find(({ hash }) => hash === stable)?.number;
+  const stableText = stable === undefined ? 'no stable revision' : `stable revision ${revisionLabel(stable, number)}`;
+  return [[toned('bold', rollout), toned('dim', `  ${kind}, ${stableText}`)]];
 }
 
 export function renderHistory(view: RolloutView, { colour = false }: TerminalOptions = {}): string {

@@ -11,6 +11,11 @@ export function plainText(text: string): string {
   return text.replace(LINE_BREAKS, ' ').replace(UNPRINTABLE, '\uFFFD');
 }
 
+/** Keeps the lines and tabs of a text, and replaces what could steer a terminal or reorder what is shown. */
+export function printableText(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => ('\t\r\n'.includes(character) ? character : '\uFFFD'));
+}
+
 /** Gives one line in which GitHub finds no markup, HTML, link, mention or issue reference, also in a table cell. */
 export function markdownText(text: string): string {
   return plainText(text)

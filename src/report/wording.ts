@@ -1,11 +1,16 @@
 import { createHash } from 'node:crypto';
 import { groupBy } from '../core/base/group-by.ts';
-import { formatTime } from '../core/base/prose.ts';
+import { formatTime, someNames } from '../core/base/prose.ts';
+import { FLEET_STATES, type FleetState } from '../core/fleet/standing.ts';
 import { CLUSTER_STATES, type ClusterState } from '../core/model/cluster-entry.ts';
 import type { Notice } from '../core/model/hold.ts';
 import type { Proof } from '../core/model/proof.ts';
 import type { Change } from '../core/model/revision.ts';
 import type { RolloutKey } from '../core/model/spec.ts';
+import type { Age, StateCounts } from '../core/view/clusters.ts';
+import { rolloutPath } from '../core/view/paths.ts';
+import type { Stage } from '../core/view/promotions.ts';
+import type { RolloutStatus } from '../core/view/status.ts';
 import type { Counts, HoldView, PolicyView, RunView, WavePhase } from '../core/view/types.ts';
 
 export const STATE_WORDS: Readonly<Record<ClusterState, string>> = {
@@ -21,6 +26,27 @@ export const STATE_WORDS: Readonly<Record<ClusterState, string>> = {
   pinned: 'pinned',
   succeeded: 'succeeded',
   unchanged: 'unchanged',
+};
+
+export const FLEET_WORDS: Readonly<Record<FleetState, string>> = {
+  failing: 'failing',
+  nonCompliant: 'NonCompliant',
+  offline: 'offline',
+  behind: 'behind',
+  ahead: 'ahead of stable',
+  drifted: 'changed on the hub',
+  pinned: 'pinned',
+  progressing: 'progressing',
+  waiting: 'waiting',
+  healthy: 'healthy',
+};
+
+export const STAGE_WORDS: Readonly<Record<Stage['state'], string>> = {
+  waiting: 'waiting',
+  rollingOut: 'rolling out',
+  passed: 'passed',
+  stopped: 'stopped',
+  superseded: 'superseded',
 };
 
 export const WAVE_WORDS: Readonly<Record<WavePhase, string>> = {
@@ -44,6 +70,46 @@ export function failures(counts: Counts): number {
 export function tally(counts: Counts): string {
   const present = CLUSTER_STATES.filter((state) => counts[state] > 0);
   return present.map((state) => `${counts[state]} ${STATE_WORDS[state]}`).join(', ') || 'no clusters';
+}
+
+export const statesText = (states: readonly FleetState[]): string =>
+  states.map((state) => FLEET_WORDS[state]).join(', ') || 'no rollouts';
+
+export function fleetTally(counts: StateCounts): string {
+  return (
+    FLEET_STATES.flatMap((state) => (counts[state] ? `${counts[state]} ${FLEET_WORDS[state]}` : [])).join(', ') ||
+    'no clusters'
+  );
+}
+
+/** The counts of an open run do not tell of these states. */
+export const STATES_BESIDE_RUN: readonly FleetState[] = ['failing', 'nonCompliant', 'offline', 'pinned'];
+
+export function besideRun(counts: StateCounts): string[] {
+  return STATES_BESIDE_RUN.flatMap((state) => (counts[state] ? `${counts[state]} ${FLEET_WORDS[state]}` : []));
+}
+
+export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Says what a view lacks, if anything. */
+export function ageWarnings({ observedAt, stale, outdated }: Age): string[] {
+  const since = observedAt === null ? 'yet' : `since ${formatTime(observedAt)}`;
+  return [
+    ...(stale
+      ? [`Rollwave has not looked at the hub ${since}, so clusters may have failed or gone offline unseen.`]
+      : []),
+    ...(outdated ? [`The latest changes of ${someNames(outdated, 3)} are not included yet.`] : []),
+  ];
+}
+
+/** Leaves out the notes that a next step repeats. */
+export function notesBeside({ notes, nextSteps }: Pick<RolloutStatus, 'notes' | 'nextSteps'>): string[] {
+  return notes.filter((note) => !nextSteps.some(({ reason }) => reason === note));
+}
+
+/** A copied command has to reach the same Rollwave, whatever the reader's shell has in ROLLWAVE_URL. */
+export function withConnection(command: string, flags: string | undefined): string {
+  return flags && /^rollwave (?!validate|doctor|recover)/.test(command) ? `${command} ${flags}` : command;
 }
 
 export function holdText({ reason, until }: HoldView): string {
@@ -79,10 +145,6 @@ export const NOTICE_WORDS: Readonly<Record<Notice['kind'], string>> = {
   promotion: 'Waiting for promotion',
   pins: 'A pin is wrong',
 };
-
-export function rolloutPath(rollout: RolloutKey): string {
-  return `/rollouts/${rollout.split('/').map(encodeURIComponent).join('/')}`;
-}
 
 export function rolloutUrl(publicUrl: string | undefined, rollout: RolloutKey): string | undefined {
   return publicUrl ? publicUrl.replace(/\/+$/, '') + rolloutPath(rollout) : undefined;

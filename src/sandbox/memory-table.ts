@@ -1,4 +1,4 @@
-import { checkSize, type DueEntry, type Item, type Key, type Table } from '../store/table.ts';
+import { checkSize, type DueEntry, type Item, type Key, type KeyRange, type Table } from '../store/table.ts';
 
 export interface MemoryTable extends Table {
   /** Lists every item, in key order. */
@@ -40,6 +40,10 @@ export function createMemoryTable(): MemoryTable {
     async query(pk: string, prefix = ''): Promise<Item[]> {
       const items = [...(partitions.get(pk)?.values() ?? [])].filter(({ sk }) => sk.startsWith(prefix));
       return items.sort(byKey).map(({ bytes: _, ...item }) => item);
+    },
+    async range(pk: string, { from, to, limit }: KeyRange): ReturnType<Table['range']> {
+      const items = [...(partitions.get(pk)?.values() ?? [])].filter(({ sk }) => from <= sk && sk <= to);
+      return { items: items.sort(byKey).reverse().slice(0, limit), more: items.length > limit };
     },
     put: async (item: Item): Promise<boolean> => storeIf((find(item)?.format ?? 0) <= item.format, item),
     swap: async (item: Item, expected: string | undefined): Promise<boolean> =>

@@ -29,6 +29,7 @@ const LOCAL_TUNING: Partial<Tuning> = {
   openRecheckMs: 2_000,
   idleRecheckMs: 5_000,
   driftScanMs: 30_000,
+  healthRecheckMs: 2_000,
   saveIntervalMs: 2_000,
   inboxPollMs: 1_000,
 };

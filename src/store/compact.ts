@@ -13,12 +13,13 @@ export function compacted(state: RolloutState): RolloutState {
     return copies.get(key) as T;
   };
   const compact = (entry: ClusterEntry): ClusterEntry => {
-    const { place, presence, assignment, evidence, inRun } = entry;
+    const { place, presence, assignment, running, evidence, inRun } = entry;
     return {
       ...entry,
       place: shared(place),
       presence: shared(presence),
       assignment: assignment && { ...assignment, revision: shared(assignment.revision) },
+      running: running && shared(running),
       evidence: evidence && { ...evidence, health: shared(evidence.health) },
       inRun: inRun && shared(inRun),
     };

@@ -10,7 +10,7 @@ export const ROLLOUTS = 'rollouts';
 
 export function cursorStore(
   context: Context,
-): Pick<CursorStore, 'acquire' | 'readRollout' | 'readSummary' | 'listSummaries'> {
+): Pick<CursorStore, 'acquire' | 'readRollout' | 'readSummary' | 'listSummaries' | 'listVersions'> {
   const heads = new Records(context, ROLLOUTS, headSchema);
   const chunksOf = (rollout: RolloutKey): Chunks => new Chunks(context, `cursor#${rollout}`);
 
@@ -46,6 +46,12 @@ export function cursorStore(
 
     async listSummaries(): Promise<RolloutSummary[]> {
       return (await heads.list()).flatMap(({ value }) => value.summary ?? []);
+    },
+
+    async listVersions(): ReturnType<CursorStore['listVersions']> {
+      return (await heads.list()).flatMap(({ value: { summary, blob } }) =>
+        summary && blob ? { summary, version: blob.id } : [],
+      );
     },
   };
 }

@@ -9,7 +9,17 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import * as z from 'zod/mini';
 import { messageOf, ServiceError } from '../ports/system.ts';
-import { checkSize, type DueEntry, damaged, FORMAT, type Item, type Key, newerFormat, type Table } from './table.ts';
+import {
+  checkSize,
+  type DueEntry,
+  damaged,
+  FORMAT,
+  type Item,
+  type Key,
+  type KeyRange,
+  newerFormat,
+  type Table,
+} from './table.ts';
 import { DUE_INDEX } from './table-definition.ts';
 
 type Attributes = Record<string, AttributeValue>;
@@ -119,6 +129,19 @@ export function dynamoTable({ client, tableName }: { client: DynamoDBClient; tab
         ExpressionAttributeNames: { '#format': 'format', '#data': 'data' },
         ExpressionAttributeValues: { ':pk': { S: pk }, ...(prefix && { ':prefix': { S: prefix } }) },
       });
+    },
+
+    async range(pk: string, { from, to, limit }: KeyRange): ReturnType<Table['range']> {
+      const command = new QueryCommand({
+        ...table,
+        ConsistentRead: true,
+        ScanIndexForward: false,
+        Limit: limit,
+        KeyConditionExpression: 'pk = :pk AND sk BETWEEN :from AND :to',
+        ExpressionAttributeValues: { ':pk': { S: pk }, ':from': { S: from }, ':to': { S: to } },
+      });
+      const { Items = [], LastEvaluatedKey } = await client.send(command).catch(fail);
+      return { items: Items.map((attributes) => decode(itemSchema, attributes)), more: !!LastEvaluatedKey };
     },
 
     async put(item: Item): Promise<boolean> {

@@ -1,6 +1,7 @@
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { Store } from '../ports/store.ts';
 import type { Clock } from '../ports/system.ts';
+import { auditStore } from './audit.ts';
 import { budgetStore } from './budget.ts';
 import { chartStore } from './charts.ts';
 import { cursorStore, ROLLOUTS } from './cursors.ts';
@@ -59,6 +60,7 @@ export function createStore({ table, clock, newId, soleProcess = false }: StoreO
     ...noteStore(context),
     ...requestStore(context),
     ...chartStore(context),
+    ...auditStore(context),
     ...budgetStore(context),
     holder: context.self,
     due: (): ReturnType<Store['due']> => due(context),

@@ -23,12 +23,21 @@ export interface Item extends Key {
 
 export type DueEntry = Key & { dueAt: number; holder?: string };
 
+export interface KeyRange {
+  /** Both ends are included. */
+  from: string;
+  to: string;
+  limit: number;
+}
+
 /** All that the store asks of a database. Every method throws `ServiceError`; a write that throws may still land. */
 export interface Table {
-  /** This read and the next are strongly consistent. */
+  /** This read and the next two are strongly consistent. */
   get(key: Key): Promise<Item | undefined>;
   /** Returns the items in key order, and without `bytes`. */
   query(pk: string, prefix?: string): Promise<Item[]>;
+  /** Returns whole items, the highest key first. With `more`, the range may go on below the last of them. */
+  range(pk: string, range: KeyRange): Promise<{ items: Item[]; more: boolean }>;
   /** Writes unless the stored item has a newer format. */
   put(item: Item): Promise<boolean>;
   /** Writes if the stored item's writer is `expected` or already `item.writer`. Without `expected` there must be no item. */

@@ -4,12 +4,13 @@ import { LIMITS } from '../core/base/limits.ts';
 import { authenticate } from './authenticate.ts';
 import { commandRoutes } from './command-routes.ts';
 import { explainFailure } from './failure.ts';
+import { fleetRoutes } from './fleet-routes.ts';
 import { limitBody } from './input.ts';
-import type { ApiOptions } from './options.ts';
+import { type ApiOptions, readerOf } from './options.ts';
 import { readRoutes } from './read-routes.ts';
 import { receiveWebhook, WEBHOOK_PATH } from './webhook.ts';
 
-const PAGE_PATHS = ['/', '/rollouts/*', '/assets/*', '/auth/*'];
+const NOT_PAGES = /^\/(api|webhook|healthz|readyz)(\/|$)/;
 
 /** Outside the status page, every error is `{ "error": "<a sentence>" }`. */
 export function createApi(options: ApiOptions): Hono {
@@ -23,17 +24,21 @@ export function createApi(options: ApiOptions): Hono {
   });
   const signedIn = authenticate(options);
   app.use('/api/*', compress(), signedIn);
-  app.route('/api/rollouts', readRoutes(options));
+  app.route('/api/rollouts', readRoutes(readerOf(options)));
+  app.route('/api', fleetRoutes(readerOf(options)));
   app.route('/api/rollouts', commandRoutes(options));
 
   // A command or a JSON read should not wait for the page to load.
   let page: Pick<Hono, 'fetch'> | undefined;
-  app.on(['GET', 'POST'], PAGE_PATHS, async (c) => {
+  app.notFound(async (c) => {
+    if (NOT_PAGES.test(c.req.path))
+      return c.json(
+        { error: 'There is nothing at this address. See /api/rollouts, /api/clusters and /api/audit.' },
+        404,
+      );
     page ??= (await import('./page/routes.ts')).pageRoutes(options, signedIn);
     return page.fetch(c.req.raw);
   });
-
-  app.notFound((c) => c.json({ error: 'There is nothing at this address. The rollouts are at /api/rollouts.' }, 404));
   app.onError((error, c) => {
     const { status, message } = explainFailure(error, c.req, options.log);
     if (status === 401 && c.req.path.startsWith('/api/')) c.header('WWW-Authenticate', 'Bearer');

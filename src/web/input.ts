@@ -20,9 +20,11 @@ export function jsonFrom(text: string): unknown {
   }
 }
 
+export function faultsOf({ issues }: z.ZodError): string {
+  return issues.map(({ path, message }) => `${path.join('.') || 'body'}: ${message}`).join('; ');
+}
+
 export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message }) => `${path.join('.') || 'body'}: ${message}`);
-  refuse(400, faults.join('; '));
+  return result.success ? result.data : refuse(400, faultsOf(result.error));
 }

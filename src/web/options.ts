@@ -1,3 +1,5 @@
+import { repoPage } from '../core/base/repo-page.ts';
+import type { Reader } from '../pipeline/fleet/read.ts';
 import type { People, SignIn } from '../ports/github.ts';
 import type { Ports } from '../ports/index.ts';
 
@@ -19,4 +21,9 @@ export interface ApiOptions extends Pick<Ports, 'store' | 'dispatcher' | 'clock'
   /** Browsers reach the server at this address if it is behind a proxy, and signing in returns there. */
   publicUrl?: string;
   ready?: () => boolean;
+}
+
+/** The sandbox's GitHub has no pages to link to. */
+export function readerOf({ store, clock, access, githubUrl, repository }: ApiOptions): Reader {
+  return { store, clock, repoUrl: access === 'loopback' ? undefined : repoPage(githubUrl, repository) };
 }

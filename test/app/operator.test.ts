@@ -11,7 +11,7 @@ import { checkGitHub } from '../../src/doctor/github-checks.ts';
 import { checkHub } from '../../src/doctor/hub-checks.ts';
 import { checkTable } from '../../src/doctor/table-checks.ts';
 import { CLUSTERS, WORKS } from '../../src/hub/works/resources.ts';
-import { writeTickNote } from '../../src/pipeline/tick/note.ts';
+import { writeTickNote } from '../../src/pipeline/fleet/notes.ts';
 import { servePlugin } from '../../src/plugins/plugin.ts';
 import { systemClock } from '../../src/ports/system-clock.ts';
 import { kubeconfigText } from '../../src/sandbox/hub/listen.ts';

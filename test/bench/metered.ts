@@ -65,6 +65,14 @@ export class Metered extends World {
         whole.reduce((total, item) => total + bytesOf(item), 0),
       );
     };
+    this.table.range = async (pk, range) => {
+      const page = await table.range(pk, range);
+      return read(
+        pk,
+        page,
+        page.items.reduce((total, item) => total + bytesOf(item), 0),
+      );
+    };
     this.table.put = (item) => write(item, item, () => table.put(item));
     this.table.swap = (item, expected) => write(item, item, () => table.swap(item, expected));
     this.table.remove = (key, expected) => write(key, undefined, () => table.remove(key, expected));

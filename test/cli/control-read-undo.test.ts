@@ -81,9 +81,13 @@ describe('reading', () => {
     expect([code, text]).toEqual([0, expect.stringMatching(/apps\/shop[\s\S]*a\.yaml:3: Bad.*Mend it/)]);
     expect(text).not.toContain('\u001b');
     expect(Object.keys(JSON.parse((await rollwave('status', '--json')).text))).toEqual([
+      'observedAt',
+      'stale',
       'commit',
       'problems',
       'rollouts',
+      'clusters',
+      'promotions',
     ]);
     expect(JSON.parse((await rollwave('status', 'apps/shop', '--json')).text).run.number).toBe(3);
   });
@@ -150,6 +154,7 @@ describe('reading', () => {
     const history = [2, 1].map((number) => ({
       number,
       hash: `hash${number}`,
+      ...(number === 2 && { replaces: 'hash1' }),
       change,
       files: [],
       outcome: 'completed' as const,
@@ -165,7 +170,9 @@ describe('reading', () => {
     expect(await rollwave('history')).toEqual(said(0, change.title));
     expect(JSON.parse((await rollwave('history', '--json')).text).history).toEqual(history);
     expect(await rollwave('diff', '1', '2')).toEqual(said(0, '-  replicas: 1\n+  replicas: 2'));
-    expect(await rollwave('diff', 'apps/shop', '1')).toEqual(said(2, 'two revisions'));
+    expect(await rollwave('diff', 'apps/shop', '2')).toEqual(await rollwave('diff', '1', '2'));
+    expect(await rollwave('diff', 'apps/shop', '1')).toEqual(said(1, 'It replaced no stable revision'));
+    expect(await rollwave('diff', 'apps/shop')).toEqual(said(2, 'one or two revisions'));
   });
 
   it('a watch prints changes only, and rides out an outage', async () => {

@@ -57,7 +57,7 @@ describe('the builder', () => {
 
   it('gives the same revision until its version is raised', async () => {
     const { hash } = await built(everything, { grantAgent: true, substitute: false, overrides: [] });
-    expect([BUILDER_VERSION, hash]).toEqual([10, 'ec95bd2482bb48e0031b']);
+    expect([BUILDER_VERSION, hash]).toEqual([11, 'ec95bd2482bb48e0031b']);
   });
 
   it('gives both kinds the same revision', async () => {

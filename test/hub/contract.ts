@@ -410,7 +410,9 @@ export function hubContract(server: () => { transport: Transport; admin: HubAdmi
             [f.clusters[1], undefined],
           ],
         ]);
-      await expect.poll(async () => (await f.hub.workNews(works.position)).rollouts).toContain(`${f.namespace}/web`);
+      await expect
+        .poll(async () => [...((await f.hub.workNews(works.position)).works?.keys() ?? [])])
+        .toContain(`${f.namespace}/web`);
       const later = await f.hub.clusterNews(undefined);
       expect(await own(later.position)).toEqual([false, []]);
       // A position beyond the hub's own is from before a restore.

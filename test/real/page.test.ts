@@ -2,9 +2,9 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
 import { tsImport } from 'tsx/esm/api';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import type { ClusterEntry } from '../../src/core/model/cluster-entry.ts';
 import { exampleFiles } from '../../src/sandbox/example.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
@@ -12,38 +12,21 @@ import { scratchRepo } from '../../src/sandbox/scratch-repo.ts';
 import { listen } from '../../src/web/listen.ts';
 import type { ApiOptions } from '../../src/web/options.ts';
 import { seedRollout } from '../requests/desk.ts';
+import { eventually } from '../support/eventually.ts';
 import { startOAuth } from '../web/oauth-stand-in.ts';
 import { CHANGE, failing, HOSTILE, ROLLOUT, seedFleet, seedHostile } from '../web/seed-fleet.ts';
 import { serveDesk } from '../web/serve-desk.ts';
-import { startChromium } from './servers/chromium.ts';
+import { useBrowser } from './browser.ts';
 
 const PATH = `/rollouts/${ROLLOUT}`;
 
-let browser: Browser;
-beforeAll(async () => {
-  browser = await startChromium();
-});
-afterAll(() => browser?.close());
+const visit = useBrowser();
 
 async function serve(options: Partial<ApiOptions> = { access: 'loopback' }) {
   const desk = serveDesk(options);
   const { url, close } = await listen(desk.app, { host: '127.0.0.1', port: 0 });
   onTestFinished(close);
   return { ...desk, url };
-}
-
-/** An error in the script, or a breach of the content security policy, fails the test. */
-async function visit(url: string, options: BrowserContextOptions = {}) {
-  const page = await browser.newPage({ viewport: { width: 1200, height: 700 }, ...options });
-  const faults: string[] = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(url);
-  return page;
 }
 
 const live = (page: Page) => page.getByRole('status').getByText('Live').waitFor();
@@ -67,38 +50,33 @@ it('follows a real rollout from the merge to its rollback, without a reload', as
   const broken = Object.entries(files).map(([path, text]) => [path, text.replace(':1.0.0', ':1.1.0-bad')]);
   await repo.commit(Object.fromEntries(broken), 'Break storefront');
   await page.getByRole('heading', { name: `${ROLLOUT} rolled back` }).waitFor();
-  expect(await page.locator('details', { hasText: 'What went wrong in run 2' }).innerText()).toMatch(
+  expect(await page.locator('details', { hasText: 'what went wrong in run 2' }).innerText()).toMatch(
     /canary-0\d\s+failed/,
   );
   await page.getByRole('link', { name: 'Diff from revision 1' }).click();
   expect(await page.locator('.patch [data-tone=good]').innerText()).toContain(':1.1.0-bad');
 });
 
-it('keeps the focus, scroll, filter and open details through an update', async () => {
+it('keeps the focus, scroll and filter through an update', async () => {
   const { store, url } = await serve();
-  const events = Array.from({ length: 12 }, (_, id) => ({ id, at: 0, type: 'drift' as const, message: `Event ${id}` }));
-  await seedFleet(store, { size: 140, cursor: { events } });
+  await seedFleet(store, { size: 140 });
   const page = await visit(url + PATH);
   await page.getByRole('searchbox').fill('store-1');
-  await page.getByText('4 earlier events').click();
-  await tile(page, 'store-120', 'succeeded').click();
-  const place = async () => (await page.locator('[data-name="store-120"]').boundingBox())?.y ?? Number.NaN;
+  await eventually(() => page.locator('.tiles a').count()).toBe(51);
+  await page.keyboard.press('Tab');
+  await page.keyboard.press('End');
+  const place = async () => (await page.locator('[data-name="store-139"]').boundingBox())?.y ?? Number.NaN;
   const before = await place();
   expect(await page.evaluate(() => scrollY)).toBeGreaterThan(0);
 
   const paused = { by: 'on-call', at: 0 };
-  await seedFleet(store, {
-    size: 140,
-    entry: (at) => (at === 120 ? failing('Crashed.') : {}),
-    cursor: { events, paused },
-  });
-  await tile(page, 'store-120', 'failed').waitFor();
-  expect(await focused(page)).toBe('1:store-120');
+  await seedFleet(store, { size: 140, entry: (at) => (at === 139 ? failing('Crashed.') : {}), cursor: { paused } });
+  await tile(page, 'store-139', 'failed').waitFor();
+  expect(await focused(page)).toBe('cluster:store-139');
   expect(Math.abs((await place()) - before)).toBeLessThan(2);
   expect(await page.getByRole('searchbox').inputValue()).toBe('store-1');
-  expect(await page.getByRole('option').count()).toBe(51);
-  expect(await page.getByText('Event 0').isVisible()).toBe(true);
-  expect(await page.locator('#inspector').innerText()).toMatch(/store-120: failed.*Crashed\./);
+  expect(await page.locator('.tiles a').count()).toBe(51);
+  expect(await page.locator('#inspector').innerText()).toMatch(/store-139: failed.*Crashed\./);
 });
 
 it('keeps the focus on a rollout that moves to another group', async () => {
@@ -106,7 +84,7 @@ it('keeps the focus on a rollout that moves to another group', async () => {
   for (const name of ['apps/a', 'apps/b']) await seedRollout(store, name, CHANGE, { summary: { run: undefined } });
   const page = await visit(url);
   await page.getByRole('link', { name: 'apps/b' }).focus();
-  await seedRollout(store, 'apps/b', CHANGE, { summary: { paused: true } });
+  await seedRollout(store, 'apps/b', CHANGE, { summary: { concern: { cause: 'pause', reason: 'Paused.' } } });
   await page.getByText('Needs attention').waitFor();
   expect(await page.locator(':focus').innerText()).toBe('apps/b');
 });
@@ -142,24 +120,23 @@ it('makes 3,000 clusters one tab stop, moved by the arrow keys, and names the fe
   await seedFleet(store, { size: 3_000, entry });
   const page = await visit(url + PATH);
   await live(page);
-  expect(await page.locator('[role=option]').count()).toBe(3_000);
+  expect(await page.locator('.tiles a').count()).toBe(3_000);
   const press = async (...keys: string[]) => {
     for (const key of keys) await page.keyboard.press(key);
     return focused(page);
   };
-  expect(await press('/', 'Tab')).toBe('1:store-0');
-  expect(await press('ArrowRight', 'ArrowDown')).toMatch(/^1:store-\d\d$/);
-  expect(await press('ArrowUp')).toBe('1:store-1');
-  expect(await press('End')).toBe('1:store-2999');
+  expect(await press('/', 'Tab')).toBe('cluster:store-0');
+  expect(await press('ArrowRight', 'ArrowDown')).toMatch(/^cluster:store-\d\d$/);
+  expect(await press('ArrowUp')).toBe('cluster:store-1');
+  expect(await press('End')).toBe('cluster:store-2999');
   expect(await page.locator('#inspector').innerText()).toContain('Crash 2999.');
-  expect(await press('Shift+Tab')).toBe('filter');
-  expect(await press('Tab')).toBe('1:store-2999');
-  expect(await press('Escape')).toBe('1:store-2999');
+  expect(await press('Shift+Tab')).toBe('filter:q');
+  expect(await press('Tab')).toBe('cluster:store-2999');
+  expect(await press('Escape')).toBe('cluster:store-2999');
   expect(await page.locator('#inspector').isVisible()).toBe(false);
 
-  await page.getByRole('button', { name: '3 failed' }).press('Enter');
-  const names = await page.locator('[role=option]:not([hidden]) b:visible').allInnerTexts();
-  expect(names).toEqual(['store-999', 'store-1999', 'store-2999']);
+  await page.getByRole('link', { name: '3 failed' }).press('Enter');
+  await eventually(() => page.locator('.tiles b').allInnerTexts()).toEqual(['store-999', 'store-1999', 'store-2999']);
 });
 
 it("shows hostile text as text, also after an update, and within a phone's width", async () => {
@@ -167,9 +144,9 @@ it("shows hostile text as text, also after an update, and within a phone's width
   await seedFleet(store, { size: 3 });
   const page = await visit(url + PATH, { viewport: { width: 360, height: 700 } });
   await seedHostile(store);
-  await tile(page, 'store-1', 'failed').click();
+  await tile(page, 'store-1', 'failed').press('Home');
   expect(await page.locator('#inspector').innerText()).toContain(HOSTILE);
-  for (const leave of [() => page.goto(url), () => undefined]) {
+  for (const leave of [() => page.goto(url), () => page.goto(`${url}/clusters/store-1`), () => undefined]) {
     expect(await page.locator('main').innerText()).toContain(HOSTILE);
     expect(await page.locator('main img, main script, aside img').count()).toBe(0);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
@@ -220,7 +197,7 @@ it.each([
   const page = await visit('about:blank');
   await page.route('**/*.js', (route) => route.fulfill({ body, contentType: type }));
   await page.goto(url + PATH);
-  await tile(page, 'store-1', 'succeeded').click();
+  await tile(page, 'store-1', 'succeeded').focus();
   await seedFleet(store, { size: 3, entry: () => failing('Crashed.') });
   await tile(page, 'store-1', 'failed').press('ArrowDown');
   expect(await page.locator('#inspector').innerText()).toMatch(/store-2.*Crashed/);

@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
+import { nextSteps } from '../../src/core/view/next-steps.ts';
 import { formatCheckId, parseCheckId } from '../../src/report/check-id.ts';
 import { configCheck } from '../../src/report/config-check.ts';
 import { runChecks } from '../../src/report/run-checks.ts';
-import { renderHistory, renderRollout, renderSummaries } from '../../src/report/terminal.ts';
+import { renderHistory, renderOverview, renderRollout } from '../../src/report/terminal.ts';
 import { cutBytes, markdownBlock, markdownCode, markdownText, plainText, slackText } from '../../src/report/text.ts';
 import { answer, CHANGE, gate, ROLLOUT, run, START, view, wave } from './views.ts';
 
@@ -130,8 +131,15 @@ describe('the terminal', () => {
   });
 
   it('shows waves, failures, holds, gates and notes', () => {
-    expect(renderRollout(shown, { now: START + 90_000 })).toMatchInlineSnapshot(`
+    const waits = { cause: 'approval' as const, reason: 'Needs a yes.', run: 1, gate: gate() };
+    const status = {
+      ...shown,
+      ...{ observedAt: START, stale: false, now: { counts: { total: 0 }, clusters: [] } },
+      nextSteps: nextSteps([waits], ROLLOUT, { index: undefined }),
+    };
+    expect(renderRollout(status, { now: START + 90_000 })).toMatchInlineSnapshot(`
       "apps/storefront  ManifestWorkRollout, no stable revision
+      As of 2027-01-04 09:00:00 UTC.
 
       Run 1  revision 2 (b2b2b2b)  running  created 1m 30s ago
         a1a1a1a Ship v2 (#7) by developer
@@ -143,9 +151,9 @@ describe('the terminal', () => {
         ○ 3 region-3  ····················  0/1  waiting
             Held: Closed (until 2027-01-04 10:00:00 UTC)  in 58m 30s
 
-      Waiting for approval: Needs a yes.
-        Approvers: acme/sre
-        rollwave approve apps/storefront g1
+      Needs approval: Needs a yes.
+        Open to acme/sre.
+          rollwave approve apps/storefront g1 --run 1
 
       Note: Drift�[2J"
     `);
@@ -166,9 +174,17 @@ describe('the terminal', () => {
   it('lines up the same with and without colour', () => {
     const flags = { paused: true, awaitingApproval: false, withdrawn: false };
     const summary = { ...flags, rollout: ROLLOUT, kind: '', commandable: [], approverTeams: [], digest: '' };
-    const summaries = [{ ...summary, run: { ...current, waves: 3, wavesPassed: 1 } }];
-    const coloured = renderSummaries(summaries, { colour: true });
+    const rollouts = [{ ...summary, now: { total: 6 }, run: { ...current, waves: 3, wavesPassed: 1 } }];
+    const overview = {
+      rollouts,
+      commit: 'a1',
+      problems: [],
+      promotions: [],
+      clusters: { total: 6 },
+      observedAt: START,
+    };
+    const coloured = renderOverview(overview, { colour: true });
     expect(coloured).toContain('\u001b[36mrunning');
-    expect(coloured.replaceAll('\u001b', '').replace(/\[\d+m/g, '')).toBe(renderSummaries(summaries));
+    expect(coloured.replaceAll('\u001b', '').replace(/\[\d+m/g, '')).toBe(renderOverview(overview));
   });
 });

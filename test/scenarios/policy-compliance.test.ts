@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { renderRollout, renderSummaries } from '../../src/report/terminal.ts';
+import { renderOverview, renderRollout } from '../../src/report/terminal.ts';
 import { policySection } from '../../src/web/page/policies.ts';
 import { Policies } from '../agent/policies.ts';
 import { sandboxRig } from '../agent/sandbox-rig.ts';
@@ -104,8 +104,13 @@ describe('compliance', () => {
         unknown: [],
       },
     ]);
-    expect(renderRollout(view, { now: 0 })).toContain(`NonCompliant on canary: ${cause}\n  Compliant on production`);
-    expect(renderSummaries(await rig.story.store.listSummaries())).toContain('1 NonCompliant');
+    expect(renderRollout(await rig.story.get('/api/rollouts/apps/web'), { now: 0 })).toContain(
+      `NonCompliant on canary: ${cause}\n  Compliant on production`,
+    );
+    expect(renderOverview(await rig.story.get('/api/rollouts'))).toContain('1 NonCompliant');
+    expect((await rig.story.get('/api/clusters/canary')).rollouts).toMatchObject([
+      { states: ['failing', 'nonCompliant'], violations: [{ policy: 'audit', cause }] },
+    ]);
   });
 
   it('is on the status page, where a cause stays text', async () => {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { idsAt } from '../../src/core/audit/records.ts';
 import type { Json } from '../../src/core/base/json.ts';
 import type { ClusterMutations } from '../../src/core/model/mutation.ts';
 import type { Table } from '../../src/store/table.ts';
@@ -180,6 +181,36 @@ function mutationContract(open: OpenRig) {
   });
 }
 
+function auditContract(open: OpenRig) {
+  const batchOf = (at: number, rollout: string, message = 'Started.') => ({
+    id: `${idsAt(at).first}#0000000000#${rollout}`,
+    records: [{ at, rollout, type: 'started' as const, message }],
+  });
+  const everything = { oldest: idsAt(0).first, newest: '~', limit: 100 };
+
+  it('reads the newest first, of one rollout or of all, and a batch that was written twice once', async () => {
+    const { store } = await open();
+    const batches = [batchOf(1_000, KEY), batchOf(2_000, 'apps/other'), batchOf(30_000, KEY)];
+    for (const batch of [...batches, batches[0]]) await store.writeAudit(batch);
+    expect(await store.readAudit(everything)).toEqual({ batches: batches.toReversed(), more: false });
+    expect((await store.readAudit({ ...everything, rollout: KEY })).batches).toEqual([batches[2], batches[0]]);
+    const between = { oldest: idsAt(2_000).first, newest: idsAt(2_000).last, limit: 100 };
+    expect((await store.readAudit(between)).batches).toEqual([batches[1]]);
+    expect(await store.readAudit({ ...everything, limit: 1 })).toEqual({ batches: [batches[2]], more: true });
+    expect((await store.readAudit({ oldest: '2', newest: '1', limit: 1 })).batches).toEqual([]);
+  });
+
+  it('prunes both copies of what has expired, and nothing else', async () => {
+    const { store } = await open();
+    const kept = batchOf(5_000, KEY);
+    for (const batch of [batchOf(1_000, KEY), batchOf(4_999, 'apps/other'), kept]) await store.writeAudit(batch);
+    expect(await store.pruneAudit(idsAt(5_000).first)).toBe(false);
+    for (const rollout of [undefined, KEY])
+      expect((await store.readAudit({ ...everything, rollout })).batches).toEqual([kept]);
+    expect((await store.readAudit({ ...everything, rollout: 'apps/other' })).batches).toEqual([]);
+  });
+}
+
 function formatContract(open: OpenRig) {
   it('refuses items of a newer format, and leaves them as they are', async () => {
     const { store, table } = await open();
@@ -232,5 +263,6 @@ export function storeContract(emptyTable: () => Promise<Table>) {
   describe('revisions', () => revisionContract(open));
   describe('mutations', () => mutationContract(open));
   describe('repo', () => repoContract(open));
+  describe('audit trail', () => auditContract(open));
   describe('items', () => formatContract(open));
 }

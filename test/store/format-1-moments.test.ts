@@ -109,15 +109,23 @@ class Upgraded extends World {
   }
 }
 
-/** Adds what the release's views lacked: no cluster is pinned or carried over, and a completed run made its revision stable. */
+/**
+ * Adds what the release's views lacked: no cluster is pinned or carried over, a completed run made its revision stable,
+ * a later revision replaced that, and a halted run has a record.
+ */
 function withLaterFields(view) {
   const later = (key, value) => (key === 'counts' && 'total' in value ? { ...value, pinned: 0, unchanged: 0 } : value);
-  const history = view.history.map((record) =>
-    record.outcome === 'completed' || record.hash === view.stable
-      ? { ...record, madeStableBy: { run: record.run, commit: record.change.commit } }
-      : record,
-  );
-  return { ...JSON.parse(JSON.stringify(view), later), history, notices: [], pins: [] };
+  const stable = view.history.find(({ hash }) => hash === view.stable);
+  const replacing = (record) => (record.run > stable?.run ? { ...record, replaces: stable.hash } : record);
+  const asEnded = view.run.phase === 'halted' && expect.objectContaining({ message: view.run.message });
+  const history = view.history
+    .map(replacing)
+    .map((record) =>
+      record.outcome === 'completed' || record.hash === view.stable
+        ? { ...record, madeStableBy: { run: record.run, commit: record.change.commit } }
+        : record,
+    );
+  return { ...JSON.parse(JSON.stringify(view), later), history, notices: [], pins: [], ...(asEnded && { asEnded }) };
 }
 
 test.each([

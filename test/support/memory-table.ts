@@ -7,7 +7,7 @@ export type TableDump = (Omit<Item, 'bytes'> & { bytes?: string })[];
 /** The sandbox's table, with a count of its calls and a dump of its items. */
 export function memoryTable(initial: TableDump = []) {
   const { items, replace, ...table } = createMemoryTable();
-  const calls = { get: 0, query: 0, put: 0, swap: 0, remove: 0, due: 0 };
+  const calls = { get: 0, query: 0, range: 0, put: 0, swap: 0, remove: 0, due: 0 };
   for (const name of Object.keys(calls) as (keyof typeof calls)[]) {
     const call = table[name];
     Reflect.set(table, name, (...args: unknown[]) => {

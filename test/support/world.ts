@@ -39,11 +39,14 @@ export class World {
   readonly table;
   readonly store;
   readonly api;
+  readonly #localApi;
   readonly faults = { loseWebhooks: false, loseDispatches: false };
   /** Errors of invocations other than an outside service being down. A story fails on any. */
   readonly bugs: unknown[] = [];
   readonly invocations: Invocation[] = [];
   readonly notices: string[] = [];
+  /** What the latest tick gave the metrics. */
+  readonly gauges = {};
   readonly tuning: Tuning;
   readonly tools = standInTools();
   /** The AWS account's limit on invocations at once. */
@@ -60,6 +63,7 @@ export class World {
     this.store = ports.store;
     const options = { repository: REPOSITORY.full_name, branch: 'main', webhookSecrets: [SECRET] };
     this.api = createApi({ ...ports, ...options, people: this.github.people, access: 'github' });
+    this.#localApi = createApi({ ...ports, ...options, people: this.github.people, access: 'loopback' });
     void this.#schedule();
   }
 
@@ -114,7 +118,7 @@ export class World {
   }
 
   tick() {
-    this.invoke('tick', tick);
+    this.invoke('tick', (ports) => tick(ports, (gauges) => Object.assign(this.gauges, gauges)));
   }
 
   /** Kills every function that is running. */
@@ -144,6 +148,17 @@ export class World {
     const state = await this.store.readRollout(rollout);
     if (!state) throw new Error(`${rollout} has no cursor.`);
     return rolloutView(state.cursor);
+  }
+
+  /** Reads an address of the API, as someone who may. */
+  async get(path: string) {
+    const response = await this.page(path);
+    if (!response.ok) throw new Error(`${path} got ${response.status}: ${await response.text()}`);
+    return response.json();
+  }
+
+  page(path: string) {
+    return this.#localApi.request(path);
   }
 
   async #schedule() {

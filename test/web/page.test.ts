@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { handle } from 'hono/aws-lambda';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { FLEET_STATES } from '../../src/core/fleet/standing.ts';
 import { CLUSTER_STATES } from '../../src/core/model/cluster-entry.ts';
 import type { ApiOptions } from '../../src/web/options.ts';
 import { ASSETS } from '../../src/web/page/assets.ts';
@@ -55,7 +56,7 @@ describe('the status page', () => {
   it('lists config problems, then what needs a person, then the rest', async () => {
     const desk = local();
     await seedIndex(desk.store, CHANGE, ['apps/a'], [{ file: 'rollouts/x.yaml', line: 3, cause: 'Bad.', fix: 'Fix.' }]);
-    await seedRollout(desk.store, 'apps/y', CHANGE, { summary: { awaitingApproval: true } });
+    await seedRollout(desk.store, 'apps/y', CHANGE, { summary: { concern: { cause: 'approval', reason: 'Waits.' } } });
     const named = [...(await textAt(desk, '/')).matchAll(/>(apps\/\w|rollouts\/x.yaml:3|needs approval)</g)];
     expect(named.map(([, text]) => text)).toEqual(['rollouts/x.yaml:3', 'apps/y', 'needs approval', 'apps/a']);
   });
@@ -71,17 +72,26 @@ describe('the status page', () => {
     expect((await app.request(PAGE, { headers })).status).toBe(200);
   });
 
-  it.each(CLUSTER_STATES)('has a colour and a mark for a cluster that is %s', (state) => {
-    for (const variable of ['tone', 'mark']) {
-      expect(ASSETS.style.body).toMatch(new RegExp(`\\[data-state=${state}\\][^{}]*\\{[^}]*--${variable}:`));
-    }
-  });
+  it.each([...new Set([...CLUSTER_STATES, ...FLEET_STATES])])(
+    'has a colour and a mark for a cluster that is %s',
+    (state) => {
+      for (const variable of ['tone', 'mark']) {
+        expect(ASSETS.style.body).toMatch(new RegExp(`\\[data-state=${state}\\][^{}]*\\{[^}]*--${variable}:`));
+      }
+    },
+  );
 
   it('escapes hostile text, and allows no script but its own', async () => {
     const { app, store } = local();
     await seedHostile(store);
     await seedIndex(store, CHANGE, [], [{ file: HOSTILE, line: 1, cause: HOSTILE, fix: HOSTILE }]);
-    for (const path of ['/', PAGE]) {
+    for (const path of [
+      '/',
+      '/?q=store-1',
+      PAGE,
+      '/clusters/store-1',
+      `/clusters?name=${encodeURIComponent(HOSTILE)}`,
+    ]) {
       const response = await app.request(path);
       const body = await response.text();
       expect(body).toContain('&lt;img src=x');
@@ -93,7 +103,8 @@ describe('the status page', () => {
   it("shows which of a Secret's keys changed, and no value", async () => {
     const desk = local();
     const history = [2, 1].map((number) => {
-      return { number, hash: `${number}`.repeat(20), change: CHANGE, files: [], outcome: 'completed' as const, run: 1 };
+      const [hash, replaces] = [number, number - 1].map((each) => `${each}`.repeat(20));
+      return { number, hash, replaces, change: CHANGE, files: [], outcome: 'completed' as const, run: 1 };
     });
     for (const { number, hash } of history) {
       const secret = { kind: 'Secret', metadata: { name: 'db' }, stringData: { password: `hunter${number}` } };
@@ -159,6 +170,21 @@ describe('signing in', () => {
     expect(await (await open(PAGE)).text()).toContain('store-0');
     expect((await open(`/api${PAGE}`)).status).toBe(200);
   });
+
+  it.each([
+    '/?q=store-17',
+    '/clusters?labels=region%3Deu&state=failing',
+    '/clusters/store-1',
+    `${PAGE}?q=a+b`,
+    '/audit',
+  ])('keeps the shared address %s', async (next) =>
+    expect((await visitor().signIn(next)).headers.get('location')).toBe(next),
+  );
+
+  it.each(['/clusters', '/clusters/store-1', '/audit', '/audit/export?format=csv', '/api/clusters', '/api/audit'])(
+    'is asked for at %s',
+    async (path) => expect((await visitor().open(path)).status).toBe(401),
+  );
 
   it.each(['https://example.com', '//example.com', '/\\example.com', '/rollouts/../..//example.com'])(
     'does not go on to %s',

@@ -38,7 +38,10 @@ export function seedFleet(store: Store, { size, waves = 3, entry, change = CHANG
     const group = Math.floor((at * waves) / size);
     const place = { placement: 'stores', index: group, name: `region-${group}` };
     const assignment = { revision, sequence: [1, at], confirmed: true } as const;
-    ledger.set(`store-${at}`, newEntry(place, { assignment, inRun: { group }, state: 'succeeded', ...entry?.(at) }));
+    ledger.set(
+      `store-${at}`,
+      newEntry(place, { assignment, running: revision, inRun: { group }, state: 'succeeded', ...entry?.(at) }),
+    );
   }
   const placements: RunPlacement[] = [
     { name: 'stores', strategy: { type: 'ProgressivePerGroup' }, ...DEFAULTS, requireApproval: [] },

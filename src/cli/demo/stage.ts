@@ -1,5 +1,5 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { rolloutView } from '../../core/view/rollout.ts';
+import { readStatus } from '../../pipeline/fleet/read.ts';
 import { renderRollout } from '../../report/terminal.ts';
 import { plainText } from '../../report/text.ts';
 import type { CheckRunRecord } from '../../sandbox/github/records.ts';
@@ -67,8 +67,8 @@ export class Stage {
 
   async #status(): Promise<string> {
     const { store, clock } = this.#sandbox.ports;
-    const state = await store.readRollout(ROLLOUT);
-    return state ? renderRollout(rolloutView(state.cursor), { now: clock.now(), colour: this.#colour }) : '';
+    const status = await readStatus({ store, clock }, ROLLOUT);
+    return typeof status === 'string' ? '' : renderRollout(status, { now: clock.now(), colour: this.#colour });
   }
 
   #showCheck({ id, name, state, title }: CheckRunRecord, quietly: boolean): void {

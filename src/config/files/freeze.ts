@@ -1,13 +1,12 @@
-import type { Problem } from '../../core/model/desired.ts';
-import type { Window } from '../../core/model/spec.ts';
+import type { FilePlace, Freeze } from '../../core/model/desired.ts';
 import { contains } from '../../ports/config-source.ts';
 import type { Declaration } from '../kinds/declaration.ts';
 import type { FileRecord } from './record.ts';
 import type { Scan, Scans } from './scan.ts';
 
-export function endlessFreeze({ file, line }: Pick<Problem, 'file' | 'line'>): Window[] {
+export function endlessFreeze({ file, line }: FilePlace): Freeze {
   const reason = `The freeze cannot be read, so nothing starts until ${file}:${line} is fixed.`;
-  return [{ kind: 'Deny', timeZone: 'UTC', reason }];
+  return { windows: [{ kind: 'Deny', timeZone: 'UTC', reason }], places: [{ file, line }] };
 }
 
 function lineNotUnderstood({ problem, declarations, objects }: Scan): number | undefined {
@@ -16,7 +15,7 @@ function lineNotUnderstood({ problem, declarations, objects }: Scan): number | u
 }
 
 /** A freeze that cannot be read may be in force, so it stops everything until it is fixed. */
-export function freezeWindows(config: Scans, declarations: Declaration[], past: FileRecord): Window[] | undefined {
+export function freezeOf(config: Scans, declarations: Declaration[], past: FileRecord): Freeze | undefined {
   const freezes = declarations.filter((one) => one.type === 'freeze');
   const unclear = [...config].flatMap(([file, scan]) => {
     const line = lineNotUnderstood(scan);
@@ -28,5 +27,7 @@ export function freezeWindows(config: Scans, declarations: Declaration[], past: 
   );
   const [place] = [...freezes.flatMap(({ problems }) => problems), ...inFreezeFiles];
   if (place) return endlessFreeze(place);
-  return freezes.length === 0 && unclear.length > 0 ? undefined : freezes.flatMap(({ valid }) => valid ?? []);
+  if (freezes.length === 0 && unclear.length > 0) return undefined;
+  const valid = freezes.flatMap((one) => one.valid ?? []);
+  return { windows: valid.flatMap(({ windows }) => windows), places: valid.flatMap(({ places }) => places) };
 }

@@ -1,5 +1,5 @@
-import type { Desired, PlacementDocument, Problem } from '../../core/model/desired.ts';
-import type { RolloutKey, RolloutSpec, Window } from '../../core/model/spec.ts';
+import type { Desired, Freeze, PlacementDocument, Problem } from '../../core/model/desired.ts';
+import type { RolloutKey, RolloutSpec } from '../../core/model/spec.ts';
 import type { Path } from '../yaml/to-json.ts';
 import type { Controls } from './controls.ts';
 import type { GroupUse, Place, ServiceUse } from './fault.ts';
@@ -7,7 +7,7 @@ import type { AuthoredStrategy } from './rollout-strategy.ts';
 import type { InputPath } from './sources.ts';
 import type { SourcePath } from './workload.ts';
 
-export interface RolloutWithoutWorkload extends Pick<Desired, 'pinsAt'> {
+export interface RolloutWithoutWorkload extends Pick<Desired, 'places'> {
   spec: RolloutSpec;
   steps: string[];
   /** With a chart or an overlay, this covers what the revision takes from the document, so other edits render nothing. */
@@ -26,7 +26,7 @@ export interface DeclaredPolicy {
   strategy?: AuthoredStrategy;
 }
 
-export interface DeclaredPolicySet extends Pick<Desired, 'pinsAt'> {
+export interface DeclaredPolicySet extends Pick<Desired, 'places'> {
   policies: string[];
   ordered: boolean;
   strategy?: AuthoredStrategy;
@@ -52,7 +52,7 @@ export type Declared = { problems: Problem[] } & (
   | { type: 'policySet'; valid?: DeclaredPolicySet }
   | { type: 'binding'; valid?: DeclaredBinding }
   | { type: 'placement'; valid?: PlacementDocument }
-  | { type: 'freeze'; valid?: Window[] }
+  | { type: 'freeze'; valid?: Freeze }
   | { type: 'unknown'; valid?: undefined }
 );
 

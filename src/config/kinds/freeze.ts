@@ -3,6 +3,7 @@ import type { Located } from '../yaml/documents.ts';
 import { check } from './check.ts';
 import type { Declared } from './declaration.ts';
 import { envelope, metadata } from './fields.ts';
+import { placesOfList } from './places.ts';
 import { denyWindowSchema, toWindow } from './window.ts';
 
 export const freezeSchema = z.strictObject({
@@ -13,5 +14,10 @@ export const freezeSchema = z.strictObject({
 
 export function declareFreeze(document: Located): Declared {
   const { data, problems } = check(document, freezeSchema);
-  return { type: 'freeze', problems, valid: data?.spec.windows.map(toWindow) };
+  const windows = data?.spec.windows.map(toWindow);
+  return {
+    type: 'freeze',
+    problems,
+    valid: windows && { windows, places: placesOfList(document, 'windows', windows) },
+  };
 }

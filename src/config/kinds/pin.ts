@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import type { Desired } from '../../core/model/desired.ts';
 import type { Pin } from '../../core/model/spec.ts';
-import type { Located } from '../yaml/documents.ts';
 import { parseDateTime } from './date-time.ts';
 import { hasTerms, labelSelector, objectName } from './fields.ts';
 import { dateTime } from './window.ts';
@@ -33,10 +31,4 @@ export function toPin({ until, revision, ...rest }: z.output<typeof pinSchema>):
     ...(until !== undefined && { until: parseDateTime(until, 'UTC', 'end') }),
     ...(revision !== undefined && { revision: revision.toLowerCase() }),
   };
-}
-
-/** Some faults of a pin show only against the fleet, when the file is no longer at hand. */
-export function placesOfPins(document: Located, pins: readonly unknown[]): Pick<Desired, 'pinsAt'> {
-  const pinsAt = pins.map((_, index) => ({ file: document.file, line: document.lineOf(['spec', 'pins', index]) }));
-  return pins.length > 0 ? { pinsAt } : {};
 }

@@ -7,7 +7,7 @@ import type { Declared } from './declaration.ts';
 import { deliveryOptions } from './delivery-options.ts';
 import { repeatFaults } from './fault.ts';
 import { envelope, objectName } from './fields.ts';
-import { placesOfPins } from './pin.ts';
+import { placesInSpec } from './places.ts';
 import { STRATEGY, successWhen } from './policy.ts';
 import { ignoredBlocks, strategySchema } from './rollout-strategy.ts';
 
@@ -37,7 +37,7 @@ export function declarePolicySet(document: Located): Declared {
     ordered,
     strategy,
     controls: toControls(data.spec, data.metadata.namespace),
-    ...placesOfPins(document, data.spec.pins),
+    ...placesInSpec(document, data.spec),
     hasExclusions: exclusions.length > 0,
     hasOverrides: overrides.length > 0,
   };

@@ -12,7 +12,7 @@ import { deliveryOptions } from './delivery-options.ts';
 import { type Fault, repeatFaults } from './fault.ts';
 import { envelope, namespaceName } from './fields.ts';
 import { overrideSchema, overrideSourceFaults } from './overrides.ts';
-import { placesOfPins } from './pin.ts';
+import { placesInSpec } from './places.ts';
 import { groupsNamed, ignoredBlocks, placementRef, servicesNamed, toPlacementRef } from './rollout-strategy.ts';
 import { helmFaults, inputPaths } from './sources.ts';
 import { STEPS_PER_ROLLOUT, sourcePaths, stepFaults, stepSchema, stepsOf, workload } from './workload.ts';
@@ -105,7 +105,7 @@ export function declareRollout(document: Located): Declared {
   const [manifests, inputs] = [sourcePaths(document.value), inputPaths(document.value)];
   const valid = data && {
     ...withoutWorkload(data),
-    ...placesOfPins(document, data.spec.pins),
+    ...placesInSpec(document, data.spec),
     ...(inputs && { workloadHash: workloadHash(data) }),
   };
   return { type: 'rollout', manifests, inputs, problems, valid };

@@ -9,6 +9,7 @@ import { commonControls, groupsInWindows, toControls } from './controls.ts';
 import type { Declared } from './declaration.ts';
 import { type Fault, repeatFaults } from './fault.ts';
 import { duration, envelope, labelSelector, objectName } from './fields.ts';
+import { placesInSpec } from './places.ts';
 
 export const UPGRADE_GROUP = 'ClusterUpgradeGroup';
 export const TURTLES_API_VERSION = 'rollout.turtles-capi.cattle.io/v1alpha1';
@@ -124,5 +125,6 @@ export function declareUpgrade(document: Located): Declared {
     ),
     upgrade: { className: data.spec.className, targets: toTargets(data) },
   };
-  return { type: 'rollout', manifests: [], problems, valid: { spec, steps: [], groups: [], services: [] } };
+  const valid = { spec, steps: [], groups: [], services: [], ...placesInSpec(document, data.spec) };
+  return { type: 'rollout', manifests: [], problems, valid };
 }

@@ -52,7 +52,7 @@ async function toUnbuilt(rollout: PolicyRollout, dependencies: Dependencies, rep
       ...groupsInWindows(set?.controls.windows ?? [], placements),
     ],
     services: inSource(servicesNamed(strategy, STRATEGY)),
-    pinsAt: set?.pinsAt,
+    places: set?.places,
     place: root,
     files: files.flat(),
     otherInputs: steps,

@@ -72,7 +72,7 @@ export class RolloutBuilder {
 
   /** When the memo knows the hash, no file is read until someone asks for the revision. */
   async load(unbuilt: UnbuiltRollout): Promise<LoadedRollout | Problem[]> {
-    const { spec, steps, place, files, faults, pinsAt, problems = [] } = unbuilt;
+    const { spec, steps, place, files, faults, places, problems = [] } = unbuilt;
     const placed = faults.map((fault) => ({ ...fault, in: fault.in ?? place }));
     if (placed.length + problems.length > 0) return [...(await locateFaults(placed, this.#repo)), ...problems];
     const paths = [...new Set(files.map(({ path }) => path))];
@@ -83,7 +83,7 @@ export class RolloutBuilder {
       line: place.line,
       files: paths,
       inputs,
-      ...(pinsAt && { pinsAt }),
+      ...(places && { places }),
     };
 
     const renderer = unbuilt.inputs && this.#options.tools?.renderer.id;

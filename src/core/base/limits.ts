@@ -22,8 +22,10 @@ export const LIMITS = {
   webhookBytes: 5 * 1024 * 1024,
   /** A cluster's reason is stored once per cluster, so it is cut to keep the ledger small. */
   reasonChars: 400,
-  /** The audit trail travels with the cursor. Older events live on in the logs. */
+  /** The latest events travel with the cursor, for answers and notifications. The audit trail has them all. */
   eventsKept: 500,
+  /** A leap year is a year too. */
+  auditKeptMs: 366 * 86_400_000,
   /** Command ids remembered, so that a redelivered command acts once. */
   commandsRemembered: 500,
   /** Clusters listed per wave in the stored view of an ended run. Its counts stay exact. */

@@ -17,3 +17,11 @@ export function formatTime(at: number): string {
   const date = new Date(at);
   return date.getUTCFullYear() <= 9999 ? `${date.toISOString().slice(0, 19).replace('T', ' ')} UTC` : 'further notice';
 }
+
+let collator: Intl.Collator | undefined;
+
+/** Puts `store-9` before `store-10`. A collator is slow to make, so it is made on first use. */
+export function byName(a: string, b: string): number {
+  collator ??= new Intl.Collator('en', { numeric: true });
+  return collator.compare(a, b);
+}

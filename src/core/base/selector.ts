@@ -16,3 +16,22 @@ export function matchesSelector({ matchLabels, matchExpressions = [] }: LabelSel
   }
   return true;
 }
+
+const TERM = /^(?:(!?)\s*([\w./-]+)|([\w./-]+)\s*(==?|!=)\s*([\w.-]*)|([\w./-]+)\s+(in|notin)\s*\(([\w\s.,-]*)\))$/;
+
+/** Reads a selector as kubectl's `-l` takes it. It gives nothing if the text is not one. */
+export function parseSelector(text: string): LabelSelector | undefined {
+  const matchExpressions: NonNullable<LabelSelector['matchExpressions']> = [];
+  for (const term of text.split(/,(?![^(]*\))/).map((each) => each.trim())) {
+    if (term === '') continue;
+    const [, not, alone, compared, sign, value = '', listed, word, list = ''] = TERM.exec(term) ?? [];
+    if (alone) matchExpressions.push({ key: alone, operator: not ? 'DoesNotExist' : 'Exists' });
+    else if (compared)
+      matchExpressions.push({ key: compared, operator: sign === '!=' ? 'NotIn' : 'In', values: [value] });
+    else if (listed) {
+      const values = list.split(',').map((each) => each.trim());
+      matchExpressions.push({ key: listed, operator: word === 'in' ? 'In' : 'NotIn', values });
+    } else return undefined;
+  }
+  return { matchExpressions };
+}

@@ -27,7 +27,13 @@ function recordHolds({ cursor }: Draft, outcome: Outcome): void {
   if (outcome.trusted) {
     const { fleetHold, lateHolds } = outcome;
     const notes = [...new Set([...outcome.notes, ...lateHolds.map(({ reason }) => reason)])];
-    Object.assign(cursor, { blocked: undefined, fleetHold: fleetHold && withoutGate(fleetHold), notes });
+    const late = lateHolds.length > 0 ? lateHolds.map(withoutGate) : undefined;
+    Object.assign(cursor, {
+      blocked: undefined,
+      fleetHold: fleetHold && withoutGate(fleetHold),
+      lateHolds: late,
+      notes,
+    });
   } else Object.assign(cursor, { blocked: outcome.blocked });
   if (!run) return;
   if (outcome.trusted || !isOpen(run)) {

@@ -4,6 +4,7 @@ import { conclude, type Decision } from './conclude.ts';
 import { Draft } from './draft.ts';
 import type { Input } from './input.ts';
 import { intake } from './intake/desired.ts';
+import { noteFailing } from './judge/failing.ts';
 import { observeHub } from './observe/hub.ts';
 import { observeFleet } from './observe/membership.ts';
 import { advanceRun } from './runs/advance.ts';
@@ -37,6 +38,9 @@ export function decide(before: Cursor, input: Input): Decision {
   // The clusters whose turn it is, and those that lack the stable revision, start unless something holds them,
   // such as a gate, a window, a pause or a dependency.
   const admitted = admit(draft, progress);
+
+  // Clusters that stay unhealthy are marked as failing, also long after their run. That changes no assignment.
+  noteFailing(draft, admitted.view);
 
   // The holds and their gates are recorded, and the caller learns when to save and when to decide again.
   return conclude(draft, admitted);

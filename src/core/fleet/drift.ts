@@ -66,3 +66,19 @@ export function judgeSweep(
   const found = findings.length > 0 ? digestOf(findings) : undefined;
   return { wake: (drifted && idle) || (found !== undefined && found !== foundBefore), found };
 }
+
+/** The digests of a rollout's statuses in the sweep before the last, and in the last. */
+export type StatusesSeen = [older: number, last: number];
+
+/**
+ * Where the tick's watch has `missed` changes, a sweep wakes the rollouts whose statuses have changed. The last sweep may
+ * have read a change just before the watch missed it, so the comparison is with the one before.
+ */
+export function compareStatuses(
+  seen: StatusesSeen | undefined,
+  { versions }: Tally = NO_WORKS,
+  missed: boolean,
+): { wake: boolean; seen: StatusesSeen } {
+  const [older, last = 0] = seen ?? [];
+  return { wake: missed && older !== versions && versions !== 0, seen: [missed ? versions : last, versions] };
+}

@@ -1,6 +1,6 @@
 import { digestOf } from '../base/digest.ts';
 import type { ClusterEntry } from '../model/cluster-entry.ts';
-import { type GroupPlace, hasLeft, isThrough } from '../model/cluster-entry.ts';
+import { type GroupPlace, hasLeft, isThrough, wasOffline } from '../model/cluster-entry.ts';
 import { type Cursor, clustersWhere, holdsOf, isBusy, isLate, isWithdrawing } from '../model/cursor.ts';
 import type { Hold } from '../model/hold.ts';
 import type { PlacementView } from '../model/observation.ts';
@@ -27,6 +27,13 @@ const ENDED_FROM_OUTSIDE: readonly Hold['cause'][] = ['approval', 'pause', 'queu
 /** A run decides nothing by the connection of a cluster that is through, or whose turn has not come. */
 const isAtRest = (entry: ClusterEntry): boolean => entry.state === 'waiting' || isThrough(entry);
 
+/** The cluster is on its way to counting as failing, or being offline hides why it fails. Either needs a look on its return. */
+function isUnwell(entry: ClusterEntry): boolean {
+  const { evidence } = entry;
+  if (!evidence || evidence.health.state === 'healthy') return false;
+  return wasOffline(entry) ? evidence.unwellSince !== undefined : !evidence.failing;
+}
+
 /** A cluster's labels or claims may be what pins it, or keeps its window closed. */
 export function readsLabels(cursor: Cursor): boolean {
   const groups = cursor.run?.groups ?? [];
@@ -47,7 +54,10 @@ export function interestOf(cursor: Cursor): Interest | undefined {
   const members: string[] = [];
   for (const [name, entry] of isWithdrawing(cursor) ? [] : ledger)
     if (!hasLeft(entry)) members.push(memberLine(name, entry.place));
-  const awaited = clustersWhere(cursor, (entry) => isLate(cursor, entry) || (inRun && !isAtRest(entry)));
+  const awaited = clustersWhere(
+    cursor,
+    (entry) => isLate(cursor, entry) || isUnwell(entry) || (inRun && !isAtRest(entry)),
+  );
   return { members, awaited, inRun };
 }
 

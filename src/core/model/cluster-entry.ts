@@ -1,3 +1,4 @@
+import { someNames } from '../base/prose.ts';
 import type { Hold } from './hold.ts';
 import { type Health, HOOK_FAILED } from './observation.ts';
 import type { Sequence } from './sequence.ts';
@@ -76,6 +77,12 @@ export interface Evidence {
   readonly verdict?: Pick<Verdict, 'result' | 'text'> & { final: boolean };
   /** What the agent could not remove, with the commands that do. Leftovers fail the run, but not the cluster. */
   readonly leftovers?: string;
+  /** The cluster has not been healthy since this time. It is not set while a release is still on its way to being ready. */
+  readonly unwellSince?: number;
+  /** That has lasted long enough to need a person. It stays set until the cluster is healthy. */
+  readonly failing?: true;
+  /** When the cluster last became healthy after failing. */
+  readonly recoveredAt?: number;
 }
 
 /** A recovery knows that a cluster has passed, and leaves its health to the next decision. */
@@ -89,6 +96,8 @@ export interface ClusterEntry {
   readonly formerPlace?: GroupPlace;
   readonly presence: Presence;
   readonly assignment?: Assignment;
+  /** The last revision that the cluster was seen to apply. It is what an offline cluster still has after a new assignment. */
+  readonly running?: string;
   readonly evidence?: Evidence;
   /**
    * `group` is a position in the current run's `groups`. The cluster's deadline runs from `startedAt`, or from
@@ -115,12 +124,13 @@ export const SELECTED: Presence = { is: 'selected' };
 /** Every entry has every key, in one order, because V8 reads a large ledger much faster when its objects are alike. */
 export function newEntry(place: GroupPlace, rest: Partial<ClusterEntry> = {}): ClusterEntry {
   const { presence = SELECTED, state = 'waiting', needsStable = false } = rest;
-  const { formerPlace, assignment, evidence, inRun, hold, skippedBy, pin, sameSpec, carriedOver } = rest;
+  const { formerPlace, assignment, running, evidence, inRun, hold, skippedBy, pin, sameSpec, carriedOver } = rest;
   return {
     place,
     formerPlace,
     presence,
     assignment,
+    running,
     evidence,
     inRun,
     state,
@@ -186,6 +196,7 @@ function hasCode({ evidence }: ClusterEntry, code: string): boolean {
 
 /** The hub is not taking the cluster's write. That is not the cluster's fault, so its deadline does not run. */
 export const isStalled = (entry: ClusterEntry): boolean => hasCode(entry, 'HubUnavailable');
+export const wasOffline = (entry: ClusterEntry): boolean => hasCode(entry, 'Offline');
 export const isRefused = (entry: ClusterEntry): boolean => hasCode(entry, 'WriteRefused');
 
 /** Whether the run has a write for this cluster that may yet land. No run waits for a skipped cluster's write. */
@@ -199,4 +210,11 @@ export function troubleOf({ evidence, inRun, hold }: ClusterEntry): string | und
   if (inRun?.stuckSince !== undefined) return hold?.reason;
   if (evidence?.verdict && evidence.verdict.result !== 'passed') return evidence.verdict.text;
   return evidence && evidence.health.state !== 'healthy' ? evidence.health.reason : undefined;
+}
+
+/** Names the clusters, and gives the first one's reason. */
+export function describeFailing(members: readonly Member[]): string {
+  const [name, entry] = members.reduce((first, each) => (each[0] < first[0] ? each : first));
+  const names = someNames(members.map(([each]) => each));
+  return `Failing on ${names}. ${members.length > 1 ? `On ${name}: ` : ''}${troubleOf(entry) ?? ''}`.trim();
 }

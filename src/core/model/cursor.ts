@@ -45,6 +45,8 @@ export interface Cursor {
   readonly queued?: Run;
   /** Earlier runs as they ended, which are kept until their checks have concluded. */
   ended: RunView[];
+  /** The current run as it completed. Its own view goes on following the clusters that catch up. */
+  readonly completed?: RunView;
   ledger: Map<string, ClusterEntry>;
   /** The highest sequence given out. A work with a higher one shows that this table is out of date. */
   sequence: Sequence;
@@ -70,6 +72,8 @@ export interface Cursor {
   readonly notices?: Notice[];
   /** Why clusters cannot join or leave just now. */
   readonly fleetHold?: Hold;
+  /** Why late clusters do not get the stable revision just now. */
+  readonly lateHolds?: Hold[];
   /** What keeps Rollwave from acting at all, whether or not a run is open. */
   readonly blocked?: Hold;
   /** This follows the hub for as long as any cluster has a policy of the rollout. */

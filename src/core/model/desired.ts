@@ -19,6 +19,8 @@ export interface Problem {
   unrendered?: true;
 }
 
+export type FilePlace = Pick<Problem, 'file' | 'line'>;
+
 export const mayHideSomething = ({ hidesNothing }: Problem): boolean => !hidesNothing;
 
 /** What a revision gives a cluster for one object, in a form that is small and can be compared between rollouts. */
@@ -87,8 +89,8 @@ export interface Desired {
   steps?: string[];
   /** With `promoteFrom`, these are the latest commits that may be promoted. The oldest is first. */
   candidates?: Candidate[];
-  /** Where each of the spec's pins is written. */
-  pinsAt?: Pick<Problem, 'file' | 'line'>[];
+  /** Where each of the spec's pins and windows is written. */
+  places?: { pins: FilePlace[]; windows: FilePlace[] };
   objects?: OwnedObjects;
   received?: Handover[];
   /** Git has taken these objects away again, or has put them back in the giver. A run that brings them may still be open. */
@@ -139,6 +141,12 @@ export interface ConfigResult {
   kept: { rollout: RolloutKey; reason: string }[];
 }
 
+/** Deny windows that bind every rollout, and where each of them is written. */
+export interface Freeze {
+  windows: Window[];
+  places: FilePlace[];
+}
+
 /** The whole repo at one commit. One conditional write replaces it. */
 export interface RepoIndex {
   commit: string;
@@ -151,6 +159,8 @@ export interface RepoIndex {
   waitingPlacements: Record<string, PlacementWait>;
   /** Deny windows that bind every rollout. */
   freeze: Window[];
+  /** Where each of them is written. */
+  freezePlaces?: FilePlace[];
   result: ConfigResult;
   /** These edits wait until their rollout can be rendered. The oldest is first. */
   postponed?: Record<RolloutKey, PostponedEdit[]>;

@@ -12,6 +12,9 @@ export type EventType =
   | 'rolledBack'
   | 'finished'
   | 'superseded'
+  /** Clusters have begun to fail with a revision that no open run is trying on them. */
+  | 'degraded'
+  | 'healthyAgain'
   | 'membership'
   | 'drift'
   | 'adoption'
@@ -28,10 +31,14 @@ export interface AuditEvent {
   change?: Change;
   /** How long a wave took, a finished run took from its merge, or a rollback took from its breach. */
   durationMs?: number;
+  /** The same clusters were failing a moment ago, so nobody is notified again. */
+  repeated?: true;
   /** For a command, `message` is the answer. */
   command?: {
     id: string;
     action: string;
+    /** The gate, group, cluster or reason that was given with it. */
+    argument?: string;
     actor: Actor;
     accepted: boolean;
     replyTo?: number;

@@ -34,6 +34,8 @@ export interface Hold {
   reason: string;
   until?: number;
   rollout?: RolloutKey;
+  /** For `window`, this is the `windowId` of the window that stays closed longest. */
+  window?: string;
   /** The hold cannot end by itself, so it costs the cluster its deadline. */
   stuck?: true;
   /** The reason is about the whole rollout, so a check does not name the clusters that it holds. */

@@ -5,7 +5,7 @@ import type { LabelSelector } from './spec.ts';
  * Raise this with every change to what a config file means or builds into. A deployment then reads its config again, and
  * a rollout whose works come out differently waits for an approval.
  */
-export const BUILDER_VERSION = 10;
+export const BUILDER_VERSION = 11;
 
 export type HookEvent = 'install' | 'upgrade';
 

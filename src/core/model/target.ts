@@ -1,3 +1,4 @@
+import type { Delivery } from './observation.ts';
 import type { RolloutSpec } from './spec.ts';
 
 export interface TargetTraits {
@@ -9,6 +10,10 @@ export interface TargetTraits {
   fenced: boolean;
   /** A cluster has one revision of this target in all, so two rollouts that select it must want the same one. */
   exclusive: boolean;
+  /** With these health codes, the cluster has the revision's objects, although they are not healthy. */
+  appliedCodes: readonly string[];
+  /** A cluster that had passed counts as failing once it has not been ready for this long. */
+  unreadyMs: number;
   /** The operator has to switch this on, and until then the rollout is held for this reason. */
   featureGate?: { name: string; reason: string };
   wording: {
@@ -27,6 +32,17 @@ const MANIFEST_WORKS: TargetTraits = {
   canDelete: true,
   fenced: true,
   exclusive: false,
+  appliedCodes: [
+    'Progressing',
+    'Degraded',
+    'NoStatus',
+    'ConditionNotMet',
+    'ConditionMissing',
+    'RuleError',
+    'RuleMatchesNothing',
+  ],
+  // Kubernetes never calls a finished Deployment degraded, even when all its pods crash. Scaling or a drain takes less.
+  unreadyMs: 300_000,
   wording: {
     lost: { code: 'Deleted', reason: 'Its work was deleted on the hub.' },
     drifted: 'The work was edited or deleted on the hub for',
@@ -42,6 +58,9 @@ const CLUSTER_API: TargetTraits = {
   canDelete: false,
   fenced: false,
   exclusive: true,
+  appliedCodes: [],
+  // Replacing one machine can take a quarter of an hour.
+  unreadyMs: 1_800_000,
   featureGate: {
     name: 'ClusterUpgradeGroup',
     reason: 'Upgrades are switched off. Set ROLLWAVE_FEATURE_GATES to ClusterUpgradeGroup=true, or remove it from Git.',
@@ -57,4 +76,9 @@ const CLUSTER_API: TargetTraits = {
 
 export function targetOf({ upgrade }: RolloutSpec): TargetTraits {
   return upgrade ? CLUSTER_API : MANIFEST_WORKS;
+}
+
+/** Whether the cluster has applied all of the delivery's revision. It need not be healthy with it. */
+export function isApplied(spec: RolloutSpec, { health, unfinished }: Pick<Delivery, 'health' | 'unfinished'>): boolean {
+  return health.state === 'healthy' || (!unfinished && targetOf(spec).appliedCodes.includes(health.code));
 }

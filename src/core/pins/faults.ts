@@ -89,11 +89,11 @@ function undoesMove(pin: Pin, { spec, rollouts, history = [], objectsOf }: PinFa
 }
 
 /** Finds what is wrong with a rollout's pins that its files alone cannot show. */
-export function pinProblems(facts: PinFacts, { files = [], pinsAt = [] }: Partial<Desired> = {}): Problem[] {
+export function pinProblems(facts: PinFacts, { files = [], places }: Partial<Desired> = {}): Problem[] {
   return (facts.spec.pins ?? []).flatMap((pin, index) => {
     if (hasEnded(pin, facts.now)) return [];
     const finding = unmatched(pin, facts) ?? unknownRevision(pin, facts) ?? undoesMove(pin, facts);
-    const place = pinsAt[index] ?? { file: files[0] ?? '', line: 1 };
+    const place = places?.pins[index] ?? { file: files[0] ?? '', line: 1 };
     return finding ? { ...place, ...finding, rollout: rolloutKey(facts.spec) } : [];
   });
 }

@@ -15,7 +15,7 @@ export interface ValidRollout {
   line: number;
   steps: string[];
   objects: OwnedObjects;
-  pinsAt?: Desired['pinsAt'];
+  places?: Desired['places'];
   /** These say what the revision leaves out or changes of its sources. */
   notes?: string[];
   /** The `Renderer` with this id rendered its charts and overlays. */
@@ -121,7 +121,7 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMer
   const declared = repo.rollouts.get(key);
   if (declared) {
     const workload = workloadAfter(old, declared.hash, declared.files, repo.change);
-    const { steps, objects, renderer, pinsAt } = declared;
+    const { steps, objects, renderer, places } = declared;
     const rebuiltFrom = rebuiltFromAfter(old, declared.hash, repo.rebuilt?.has(key));
     return {
       ...deliveryAfter(old, declared.spec, repo),
@@ -130,7 +130,7 @@ function desiredAfter(key: RolloutKey, old: Desired | undefined, repo: RepoAtMer
       ...listed(orphanedAfter(old, objects)),
       builder: BUILDER_VERSION,
       ...(renderer && { renderer }),
-      ...(pinsAt && { pinsAt }),
+      ...(places && { places }),
       ...(rebuiltFrom && { rebuiltFrom }),
       ...(steps.length > 0 && { steps }),
     };

@@ -35,6 +35,7 @@ export interface Merge extends EarlierMerge {
   mentioned?: Commit['mentioned'];
   /** This is undefined when the Freeze may be hidden in a broken file. */
   freeze: Window[] | undefined;
+  freezePlaces?: RepoIndex['freezePlaces'];
   /** The commit is known to descend from the index's commit, which is not so after a force push. */
   linear: boolean;
   /** These removed rollouts are gone from every cluster, and can be forgotten. */
@@ -153,6 +154,7 @@ export function nextIndex(previous: RepoIndex | undefined, read: Merge): RepoInd
       placements: whole.placements,
       waitingPlacements,
       freeze: merge.freeze ?? previous?.freeze ?? [],
+      freezePlaces: (merge.freeze ? merge : previous)?.freezePlaces,
       result,
       postponed: postponedAfter(previous?.postponed, merge, merge.earlier),
       todo: {

@@ -1,10 +1,9 @@
 import { digestOf } from '../base/digest.ts';
 import { groupBy } from '../base/group-by.ts';
-import { LIMITS } from '../base/limits.ts';
-import { clip, someNames } from '../base/prose.ts';
+import { someNames } from '../base/prose.ts';
 import { interestDigests, interestOf, readsLabels } from '../fleet/interest.ts';
 import type { ClusterEntry, ClusterPin } from '../model/cluster-entry.ts';
-import { hasLeft, isFailure, isStarted, revisionOf } from '../model/cluster-entry.ts';
+import { describeFailing, hasLeft, isFailure, revisionOf } from '../model/cluster-entry.ts';
 import type { PolicyStanding } from '../model/compliance.ts';
 import type { Cursor } from '../model/cursor.ts';
 import { clustersWhere, healsDrift } from '../model/cursor.ts';
@@ -12,13 +11,10 @@ import { isOpen } from '../model/run.ts';
 import { deliveryLine } from '../model/sequence.ts';
 import { targetOf } from '../model/target.ts';
 import { describePin } from '../pins/pins.ts';
-import { runView } from './run.ts';
+import { ADOPTION_NOTES, briefly, concernsOf } from './concerns.ts';
+import { mostUrgentFirst } from './next-steps.ts';
+import { isNotable, runView, withClusters } from './run.ts';
 import type { PolicyView, RolloutSummary, RolloutView } from './types.ts';
-
-const ADOPTION_NOTES = {
-  writing: 'Keep the old ManifestWorkReplicaSet for now: not every cluster has answered that it is healthy.',
-  answered: 'Every cluster has answered, so the old ManifestWorkReplicaSet is safe to delete. Changes wait for that.',
-};
 
 function pinsOf({ ledger }: Cursor): RolloutView['pins'] {
   const pinned: { name: string; pin: ClusterPin }[] = [];
@@ -35,6 +31,7 @@ function notesOf(cursor: Cursor, pins: RolloutView['pins']): string[] {
   const isPastStable = (entry: ClusterEntry): boolean =>
     !entry.pin && !entry.needsStable && ![null, cursor.stable].includes(revisionOf(entry));
   const open = cursor.run !== undefined && isOpen(cursor.run);
+  const failing = [...cursor.ledger].filter(([, entry]) => entry.evidence?.failing && !isFailure(entry));
   const repair = healsDrift(cursor) ? 'to be restored' : 'and left so';
   return [
     ...(open ? [] : [cursor.blocked, cursor.fleetHold].flatMap((hold) => hold?.reason ?? [])),
@@ -48,13 +45,7 @@ function notesOf(cursor: Cursor, pins: RolloutView['pins']): string[] {
       'Yet to get the stable revision',
       (entry) => entry.needsStable && !entry.pin && cursor.stable !== undefined,
     ),
-    ...note(
-      'Failing, outside the current run',
-      (entry) =>
-        entry.evidence?.health.state === 'failed' &&
-        (!isStarted(entry) || entry.state === 'succeeded') &&
-        !isFailure(entry),
-    ),
+    ...(failing.length > 0 ? [describeFailing(failing)] : []),
     ...(cursor.run?.onlyWave
       ? note('Outside the wave that was rolled back, and not on the stable revision', isPastStable)
       : []),
@@ -73,6 +64,8 @@ function policyView({ spec }: Cursor, { policy, compliant, violations, unknown }
 
 export function rolloutView(cursor: Cursor): RolloutView {
   const undone = cursor.ended.find(({ number }) => number === cursor.run?.undoes);
+  const stopped = cursor.ended.find(({ number }) => number === cursor.run?.number);
+  const asEnded = stopped ? withClusters(stopped, isNotable) : cursor.completed;
   const pins = pinsOf(cursor);
   return {
     rollout: cursor.rollout,
@@ -82,6 +75,7 @@ export function rolloutView(cursor: Cursor): RolloutView {
     ...(cursor.paused && { paused: cursor.paused }),
     ...(cursor.run && { run: runView(cursor, cursor.run) }),
     ...(cursor.queued && { queued: runView(cursor, cursor.queued) }),
+    ...(asEnded && { asEnded }),
     ...(undone && { undone }),
     gates: cursor.gates,
     notices: cursor.notices ?? [],
@@ -106,8 +100,7 @@ export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(c
     if (assignment?.revision) held.push(deliveryLine({ cluster, sequence: assignment.sequence }));
   const interest = interestOf(cursor);
   const violating = view.policies?.flatMap(({ nonCompliant }) => nonCompliant.map(({ cluster }) => cluster));
-  const pinned = view.pins.reduce((total, { clusters }) => total + clusters.length, 0);
-  const notice = view.notices.at(-1);
+  const [concern] = mostUrgentFirst(concernsOf(cursor, view));
   return {
     rollout: view.rollout,
     kind: view.kind,
@@ -136,8 +129,7 @@ export function rolloutSummary(cursor: Cursor, view: RolloutView = rolloutView(c
     digest: String(digestOf(held)),
     lastEvent: cursor.counters.event,
     ...(interest && { interest: interestDigests(interest) }),
-    ...(pinned > 0 && { pinned }),
-    ...(notice && { notice: { kind: notice.kind, reason: clip(notice.reason, LIMITS.reasonChars) } }),
+    ...(concern && { concern: briefly(concern) }),
     ...(cursor.upstreamMark !== undefined && { upstreamMark: cursor.upstreamMark }),
     ...(readsLabels(cursor) && { readsLabels: true }),
     ...(violating && { nonCompliant: new Set(violating).size }),

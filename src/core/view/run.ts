@@ -1,3 +1,4 @@
+import { LIMITS } from '../base/limits.ts';
 import { plural, someNames } from '../base/prose.ts';
 import {
   CLUSTER_STATES,
@@ -208,4 +209,17 @@ export function runView(cursor: Cursor, run: Run): RunView {
     createdAt: run.createdAt,
     ...(run.endedAt !== undefined && { endedAt: run.endedAt }),
   };
+}
+
+/** The record of a run lists these clusters. Its counts tell of the others. */
+export const isNotable = ({ state, reason }: ClusterView): boolean =>
+  reason !== undefined || !['succeeded', 'unchanged', 'waiting'].includes(state);
+
+/** Gives a view that is small enough to store, with the worst of the clusters that `keep` accepts. */
+export function withClusters(view: RunView, keep: (cluster: ClusterView) => boolean): RunView {
+  const waves = view.waves.map((wave) => ({
+    ...wave,
+    clusters: wave.clusters.filter(keep).slice(0, LIMITS.clustersPerEndedWave),
+  }));
+  return { ...view, waves };
 }

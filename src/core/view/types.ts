@@ -1,4 +1,5 @@
 import type { ClusterPin, ClusterState } from '../model/cluster-entry.ts';
+import type { FilePlace } from '../model/desired.ts';
 import type { AuditEvent } from '../model/event.ts';
 import type { Gate, HOLD_KINDS, Hold, Notice } from '../model/hold.ts';
 import type { Proof } from '../model/proof.ts';
@@ -87,6 +88,8 @@ export interface RevisionRecord {
   /** These two are the phase and the number of the revision's latest run. */
   outcome: RunPhase;
   run: number;
+  /** The revision that was stable when this one's latest run began. A diff is against that by default. */
+  replaces?: string;
   /** The run that last made the revision stable, with the commit that has its checks. */
   madeStableBy?: { run: number; commit: string };
 }
@@ -106,6 +109,37 @@ export interface PolicyView {
   unknown: string[];
 }
 
+/** Something has failed or is waited for. `nextStep` turns this into advice, a command and a link. */
+export interface Concern extends Pick<Hold, 'reason' | 'until' | 'rollout' | 'window'> {
+  cause:
+    | Hold['cause']
+    | 'halted'
+    | 'rollingBack'
+    | 'rolledBack'
+    /** These three are about the clusters that failed in an open run, in a completed one, and in a rollback. */
+    | 'tolerated'
+    | 'leftBehind'
+    | 'notRestored'
+    | 'failing'
+    | 'leftovers'
+    | 'drift'
+    | 'nonCompliant'
+    | 'heldBack'
+    | 'wrongPin'
+    | 'adopted'
+    | 'refused'
+    | 'unrendered';
+  since?: number;
+  run?: number;
+  commit?: string;
+  /** The first of the clusters that it is about. */
+  cluster?: string;
+  gate?: Pick<Gate, 'id' | 'kind' | 'approvers'>;
+  /** These commands apply to a run that was stopped. */
+  remedies?: ('undo' | 'retry' | 'abort')[];
+  place?: FilePlace;
+}
+
 export interface RolloutView {
   rollout: RolloutKey;
   kind: string;
@@ -115,6 +149,8 @@ export interface RolloutView {
   adoption?: 'writing' | 'answered';
   run?: RunView;
   queued?: RunView;
+  /** Once `run` has ended, this is its record, which never changes. It lists only the clusters that were not done. */
+  asEnded?: RunView;
   /** While `run` is a rollback, the run that it undoes, as it ended. */
   undone?: RunView;
   gates: Gate[];
@@ -154,10 +190,8 @@ export interface RolloutSummary {
   interest?: { members: string; awaited: string; inRun: boolean };
   /** This many clusters are NonCompliant with some policy. It is set only for a rollout that has policies. */
   nonCompliant?: number;
-  /** This many clusters are pinned. It is missing if none is. */
-  pinned?: number;
-  /** The latest of the rollout's notices. */
-  notice?: Pick<Notice, 'kind' | 'reason'>;
+  /** The most urgent of the rollout's concerns. */
+  concern?: Concern;
   upstreamMark?: string;
   /** Pins or windows go by the clusters' labels or claims, so a change of those matters. */
   readsLabels?: true;

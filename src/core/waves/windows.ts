@@ -1,3 +1,4 @@
+import { contentHash } from '../base/json.ts';
 import { zoneOffset } from '../base/time-zone.ts';
 import type { Window } from '../model/spec.ts';
 import { Schedule } from './cron.ts';
@@ -105,6 +106,14 @@ export function closedBy(windows: readonly Window[], now: number): Closure | und
   const closure = found ? { reason, until } : { reason };
   return remember(closures, key, { from: now, to: found ? until : now + SEARCH_AGAIN_MS, closure }).closure;
 }
+
+/** Of the windows that are closed now, gives the position of the one that stays so longest. */
+export function longestClosed(windows: readonly Window[], now: number): number {
+  const [longest] = blockersAt(windows, now).sort((a, b) => Number(b.to > a.to) - Number(b.to < a.to));
+  return longest ? windows.indexOf(longest.window) : -1;
+}
+
+export const windowId = (window: Window): string => contentHash(window).slice(0, 8);
 
 /** Windows open `at` some time. If an Allow window's schedule opens them, they are open that long, and that often. */
 export interface Opening {

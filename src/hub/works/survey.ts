@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { digestOf } from '../../core/base/digest.ts';
 import { isJsonObject } from '../../core/base/json.ts';
+import type { WorkName } from '../../core/fleet/health-news.ts';
+import type { Health } from '../../core/model/observation.ts';
 import type { Revision } from '../../core/model/revision.ts';
-import type { RolloutKey } from '../../core/model/spec.ts';
+import type { RolloutKey, RolloutSpec } from '../../core/model/spec.ts';
 import { asFound, differenceFrom } from '../../core/works/replica-set.ts';
 import { withoutServerFields } from '../../core/works/server-fields.ts';
 import { manifestsOf } from '../../core/works/spec.ts';
@@ -14,6 +16,7 @@ import { listAll } from '../kube/list.ts';
 import { listUnpaged } from '../kube/list-unpaged.ts';
 import { ACCEPT_METADATA, ACCEPT_METADATA_LIST, type Metadata, type Resource } from '../kube/objects.ts';
 import { MARK, ownerOf } from './marks.ts';
+import { workReader } from './record.ts';
 import { DECISION_LABEL, DECISIONS, PLACEMENTS, WORKS } from './resources.ts';
 
 async function listMetadata<T>(
@@ -50,18 +53,29 @@ export async function surveyPlacements(api: HubApi): Promise<PlacementSurvey> {
 }
 
 export async function workNews(context: HubContext, from: string | undefined): ReturnType<Hub['workNews']> {
-  const rollouts = new Set<RolloutKey>();
+  const works = new Map<RolloutKey, WorkName[]>();
   // The watch has no selector, so that others' works move its position on too, and the position does not expire.
   const { position, missed } = await catchUp(context, {
     resource: WORKS,
     accept: ACCEPT_METADATA,
     from,
     onChange: ({ metadata }) => {
+      const { namespace: cluster = '', name } = metadata;
       const owner = ownerOf(metadata);
-      if (owner) rollouts.add(owner.rollout);
+      if (owner) works.get(owner.rollout)?.push({ cluster, name }) ?? works.set(owner.rollout, [{ cluster, name }]);
     },
   });
-  return { rollouts: missed ? undefined : rollouts, position };
+  return { works: missed ? undefined : works, position };
+}
+
+export async function readHealth(
+  { api, clock }: HubContext,
+  spec: RolloutSpec,
+  { cluster, name }: WorkName,
+): Promise<Health | undefined> {
+  const work = await api.get({ resource: WORKS, namespace: cluster, name });
+  const record = work && workReader(spec, clock)(work);
+  return record && !record.edited && !record.deleting ? record.health : undefined;
 }
 
 const REPLICA_SET_LABEL = 'work.open-cluster-management.io/manifestworkreplicaset';

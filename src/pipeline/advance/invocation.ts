@@ -1,7 +1,7 @@
 import type { RolloutKey } from '../../core/model/spec.ts';
 import { type Batch, messageOf } from '../../ports/system.ts';
+import { clusterCount } from '../fleet/notes.ts';
 import { InterruptibleSleep } from '../interruptible-sleep.ts';
-import { clusterCount } from '../tick/note.ts';
 import { MIN_TIME_LEFT_MS } from './advance.ts';
 import type { AdvancePorts } from './worker.ts';
 import { WorkerPool } from './worker-pool.ts';

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   type Attention,
   attentionNeeded,
@@ -19,6 +20,7 @@ import type { Inbox } from '../../ports/store.ts';
 import type { Log } from '../../ports/system.ts';
 import type { SavedView } from '../publish/job.ts';
 import { Reporter } from '../publish/reporter.ts';
+import { AuditWriter } from './audit-writer.ts';
 import { ExtensionLookup } from './extensions/lookup.ts';
 import { MutationAccess } from './extensions/mutation-access.ts';
 import { Progress } from './extensions/progress.ts';
@@ -47,6 +49,7 @@ export class Worker {
   readonly #inputs: Inputs;
   readonly #reconciler: Reconciler;
   readonly #reporter: Reporter;
+  readonly #audit: AuditWriter;
   // No verdict of a plugin or metric gate is stored, so the next worker asks again.
   readonly #writeHooks: WriteHooks;
   readonly #validations: Validations;
@@ -103,8 +106,10 @@ export class Worker {
     });
     const saved = savedView(cursor);
     this.#reporter.inherit(saved);
-    // The tick goes by the summary, so one that another version of Rollwave has written is replaced.
-    this.#unsaved = !!lease.summary && lease.summary.digest !== rolloutSummary(cursor, saved.view).digest;
+    this.#audit = new AuditWriter(ports, cursor, lease.state?.audit);
+    // The tick and the overview go by the summary, so one that another version of Rollwave has written is replaced.
+    const summary = lease.summary && JSON.parse(JSON.stringify(rolloutSummary(cursor, saved.view)));
+    this.#unsaved = this.#audit.needsSave || !isDeepStrictEqual(lease.summary, summary);
   }
 
   get cursor(): Cursor {
@@ -141,9 +146,14 @@ export class Worker {
       if (this.#unsaved) await this.#save();
       this.#publish();
       await this.#announce(this.#polled.index);
-      await Promise.all([this.#reporter.finish(clock.now() + LAST_POSTS_MS), this.#progress.finish(LAST_POSTS_MS)]);
-      if (this.#unsaved) await this.#save();
-      return cutShort ? clock.now() : pacing.dueAt(this.#attention(), this.#reporter.dueAt());
+      await Promise.all([
+        this.#reporter.finish(clock.now() + LAST_POSTS_MS),
+        this.#progress.finish(LAST_POSTS_MS),
+        this.#audit.flush(),
+      ]);
+      if (this.#unsaved || this.#audit.needsSave) await this.#save();
+      const auditDueAt = this.#audit.isBehind ? clock.now() + this.#ports.tuning.openRecheckMs : NEVER;
+      return cutShort ? clock.now() : Math.min(auditDueAt, pacing.dueAt(this.#attention(), this.#reporter.dueAt()));
     } finally {
       signal?.removeEventListener('abort', pacing.interrupt);
       this.#cancelCalls();
@@ -255,7 +265,9 @@ export class Worker {
     this.#cursor = cursor;
     this.#unsaved = false;
     this.#saving = true;
-    await this.#lease.save({ cursor, reported: this.#reporter.reported }, rolloutSummary(cursor, view));
+    const state = { cursor, reported: this.#reporter.reported, audit: this.#audit.outboxFor(cursor) };
+    await this.#lease.save(state, rolloutSummary(cursor, view));
+    this.#audit.onSaved();
     this.#saving = false;
     this.#savedAt = this.#ports.clock.now();
     this.#unpublished = { cursor, view };
@@ -279,7 +291,7 @@ function savedView(cursor: Cursor, view: RolloutView = rolloutView(cursor)): Sav
   return { view, ended: cursor.ended, revertPullRequest: cursor.spec.revertPullRequest && !gitHasMovedOn };
 }
 
-/** The cursor keeps only the latest events, so the log is the audit trail's archive. */
+/** Metrics are taken from these lines. */
 function logEvent(log: Log, { type, message, run, change, durationMs, command }: AuditEvent): void {
   log[type === 'failed' ? 'warn' : 'info'](message, {
     event: type,

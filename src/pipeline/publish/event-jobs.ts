@@ -8,7 +8,14 @@ import { digest, rolloutUrl } from '../../report/wording.ts';
 import type { JobContext } from './job.ts';
 import { type GitHubJob, type Job, RANK, type SavedView } from './job.ts';
 
-const NOTIFIED: ReadonlySet<EventType> = new Set(['started', 'approvalNeeded', 'failed', 'rolledBack', 'finished']);
+const NOTIFIED: ReadonlySet<EventType> = new Set([
+  'started',
+  'approvalNeeded',
+  'failed',
+  'rolledBack',
+  'finished',
+  'degraded',
+]);
 /** Older news would only mislead whoever is on call. */
 const NOTICE_STALE_MS = 3_600_000;
 const REVERTS_KEPT = 20;
@@ -41,7 +48,9 @@ export function noticeJobs({ rollout, events }: RolloutView, notifier: Notifier,
   const { reported, clock, tuning } = context;
   const told = reported.told[notifier.name] ?? 0;
   const oldest = clock.now() - NOTICE_STALE_MS;
-  const event = events.find(({ id, type, at }) => id > told && NOTIFIED.has(type) && at > oldest);
+  const event = events.find(
+    ({ id, type, at, repeated }) => id > told && NOTIFIED.has(type) && !repeated && at > oldest,
+  );
   if (!event) return [];
   const url = rolloutUrl(tuning.publicUrl, rollout);
   const send = (): Promise<void> => notifier.send({ rollout, event, ...(url && { url }) });

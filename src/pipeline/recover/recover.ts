@@ -98,7 +98,7 @@ async function rebuild(
       hasLiveReplicaSet,
     };
     const { cursor, message } = recoverCursor(before, findings);
-    await lease?.save({ cursor, reported: state?.reported ?? nothingReported() }, rolloutSummary(cursor));
+    await lease?.save({ reported: nothingReported(), ...state, cursor }, rolloutSummary(cursor));
     return message;
   } finally {
     await lease?.release(clock.now());

@@ -1,17 +1,15 @@
-import { z } from 'zod';
 import { digestOf } from '../../core/base/digest.ts';
 import { applyNews } from '../../core/fleet/cluster-news.ts';
 import type { Ports } from '../../ports/index.ts';
-import type { ClustersSeen } from './note.ts';
+import { type ClustersSeen, knownClusters, readLabelsNote, writeLabelsNote } from '../fleet/notes.ts';
 
 /** A watch that says nothing looks like a quiet fleet, so the clusters are listed in full this often. */
 const RELIST_MS = 3_600_000;
-/** The hashes of the clusters' labels are large and seldom change, so they have a note of their own. */
-const LABELS_NOTE = 'cluster-labels';
-const labelsNote = z.record(z.string(), z.string()).catch({});
+/** The tick's own note is written every minute, so it keeps only this many times of going offline or returning. */
+const TIMES_IN_TICK_NOTE = 30;
 
-const digestOfLabels = (labels: Iterable<[string, string]>): string =>
-  String(digestOf(Array.from(labels, ([name, hash]) => `${name} ${hash}`)));
+const digestOfLabels = (clusters: Iterable<[string, { hash: string }]>): string =>
+  String(digestOf(Array.from(clusters, ([name, { hash }]) => `${name} ${hash}`)));
 
 export interface ClustersFollowed {
   seen: ClustersSeen;
@@ -29,18 +27,23 @@ export async function followClusters(
   if (resumed && !news.complete && news.changes.length === 0)
     return { seen: { ...resumed, position: news.position }, changed: new Set() };
 
-  const stored = Object.entries(labelsNote.parse(await store.readNote(LABELS_NOTE)));
-  const trusted = digestOfLabels(stored) === last?.labels;
+  const stored = await readLabelsNote(store);
+  const trusted = digestOfLabels(Object.entries(stored)) === last?.labels;
   if (!trusted && !news.complete) news = await hub.clusterNews(undefined);
-  const known = { offline: new Set(last?.offline), labels: new Map(trusted ? stored : []) };
-  const { offline, labels, changed } = applyNews(known, news);
+  const { clusters, changed } = applyNews(knownClusters(trusted ? stored : {}, last), news, clock.now());
+  const labels = digestOfLabels(clusters);
+  const times = [...clusters].flatMap(([name, { since }]) =>
+    since && since !== stored[name]?.since ? [[name, since]] : [],
+  );
+  const rewrite = !trusted || labels !== last?.labels || times.length > TIMES_IN_TICK_NOTE;
+  if (rewrite) await writeLabelsNote(store, clusters);
   const seen = {
     position: news.position,
     listedAt: news.complete ? clock.now() : (last?.listedAt ?? 0),
-    count: labels.size,
-    offline: [...offline],
-    labels: digestOfLabels(labels),
+    count: clusters.size,
+    offline: [...clusters].flatMap(([name, { offline }]) => (offline ? name : [])),
+    since: rewrite ? {} : Object.fromEntries(times),
+    labels,
   };
-  if (!trusted || seen.labels !== last?.labels) await store.writeNote(LABELS_NOTE, Object.fromEntries(labels));
   return { seen, changed };
 }

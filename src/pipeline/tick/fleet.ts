@@ -1,4 +1,5 @@
 import { groupBy } from '../../core/base/group-by.ts';
+import { addSuspects } from '../../core/fleet/health-news.ts';
 import { membersDiffer } from '../../core/fleet/interest.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import { placementKeys, placementNames, type RolloutKey } from '../../core/model/spec.ts';
@@ -6,9 +7,9 @@ import type { PlacementSurvey } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
 import type { Due } from '../../ports/store.ts';
 import { wakeRollouts } from '../dispatch.ts';
+import type { FleetSeen } from '../fleet/notes.ts';
 import { followClusters } from './clusters.ts';
 import { readInterests } from './interests.ts';
-import type { FleetSeen } from './note.ts';
 
 type FleetPorts = Pick<Ports, 'hub' | 'store' | 'dispatcher' | 'clock' | 'log'>;
 
@@ -17,6 +18,11 @@ export interface FleetLook {
   version: number;
   due: Due;
   placements: PlacementSurvey;
+}
+
+export interface FleetWatched {
+  seen: FleetSeen;
+  woke: boolean;
 }
 
 /** A rollout with news that may mean nothing to it. */
@@ -59,12 +65,16 @@ async function concernedBy(
 }
 
 /** Watches the Placements, the clusters and the works once for everyone, and wakes only the rollouts that they concern. */
-export async function watchFleet(ports: FleetPorts, look: FleetLook, last: FleetSeen | undefined): Promise<FleetSeen> {
+export async function watchFleet(
+  ports: FleetPorts,
+  look: FleetLook,
+  last: FleetSeen | undefined,
+): Promise<FleetWatched> {
   const { index, version, due } = look;
   const timed = new Set(due.timed);
-  const [clusters, works] = await Promise.all([
+  const [clusters, { works, position }] = await Promise.all([
     followClusters(ports, last?.clusters),
-    timed.size > 0 ? ports.hub.workNews(last?.works) : undefined,
+    ports.hub.workNews(last?.works),
   ]);
   const working = new Set([...due.leased, ...due.rollouts.map(({ rollout }) => rollout)]);
   const placements: FleetSeen['placements'] = {};
@@ -83,7 +93,7 @@ export async function watchFleet(ports: FleetPorts, look: FleetLook, last: Fleet
       keys.some((key) => placements[key]?.[part] !== last?.placements[key]?.[part]);
     const waits = working.has(rollout) || timed.has(rollout);
     const fleetChanged = hasNew('decisionsVersion') || (clusters.changed.size > 0 && (keys.length > 0 || waits));
-    const worksChanged = !!works && (works.rollouts?.has(rollout) ?? true);
+    const worksChanged = works?.has(rollout) ?? true;
     const runChanged = waits && (worksChanged || version !== last?.index);
     const certain = hasNew('specVersion') || waited.has(rollout);
     if (!certain && !fleetChanged && !runChanged) continue;
@@ -94,6 +104,20 @@ export async function watchFleet(ports: FleetPorts, look: FleetLook, last: Fleet
     else doubtful.push({ rollout, namespace, placements: names, fleetChanged, runChanged });
   }
   const offline = new Set(clusters.seen.offline);
-  await wakeRollouts(ports, [...woken, ...(await concernedBy(ports, doubtful, { ...clusters, offline }))]);
-  return { index: version, placements, clusters: clusters.seen, works: works?.position ?? last?.works, postponed };
+  woken.push(...(await concernedBy(ports, doubtful, { ...clusters, offline })));
+  await wakeRollouts(ports, woken);
+  const now = ports.clock.now();
+  const seenTo = new Set([...woken, ...postponed]);
+  const isUnseen = ([rollout]: [RolloutKey, unknown]): boolean => !seenTo.has(rollout) && rollout in index.rollouts;
+  const known = Object.fromEntries(Object.entries(last?.suspects ?? {}).filter(isUnseen));
+  const seen = {
+    index: version,
+    placements,
+    clusters: clusters.seen,
+    works: position,
+    missedAt: last && !works ? now : last?.missedAt,
+    suspects: addSuspects(known, new Map([...(works ?? [])].filter(isUnseen)), now),
+    postponed,
+  };
+  return { seen, woke: woken.length > 0 };
 }

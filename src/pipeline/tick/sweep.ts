@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { judgeSweep, type Tally, tallied } from '../../core/fleet/drift.ts';
+import { compareStatuses, judgeSweep, type Tally, tallied } from '../../core/fleet/drift.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
 import type { Ports } from '../../ports/index.ts';
 import type { Due } from '../../ports/store.ts';
@@ -11,6 +11,8 @@ export interface SweepTerms {
   due: Due;
   /** A digest of every cluster's labels and claims. */
   labels: string;
+  /** The tick's watch last missed a change to the works at this time. */
+  missedAt?: number;
   /** No further page is read after this time. */
   until: number;
 }
@@ -28,34 +30,40 @@ const tallySchema = z.object({
 const sweepNote = z
   .object({
     startedAt: z.number(),
+    /** When the last sweep that has finished began. */
+    lastWhole: z.number(),
     found: z.record(z.string(), z.number()),
+    statuses: z.record(z.string(), z.tuple([z.number(), z.number()])),
     unfinished: z.object({ resume: z.string(), tallies: z.record(z.string(), tallySchema) }).optional(),
   })
-  .catch({ startedAt: 0, found: {} });
+  .catch({ startedAt: 0, lastWhole: 0, found: {}, statuses: {} });
 type SweepNote = z.infer<typeof sweepNote>;
 
 /** Wakes the rollouts that the finished sweep has found something for, and returns what it found. */
 async function conclude(
   ports: SweepPorts,
   tallies: ReadonlyMap<RolloutKey, Tally>,
-  before: SweepNote['found'],
-  { due, labels }: SweepTerms,
-): Promise<SweepNote['found']> {
+  before: SweepNote,
+  { due, labels, missedAt = 0 }: SweepTerms,
+): Promise<Pick<SweepNote, 'found' | 'statuses'>> {
   const active = new Set([...due.leased, ...due.timed, ...due.rollouts.map(({ rollout }) => rollout)]);
   const found: SweepNote['found'] = {};
+  const statuses: SweepNote['statuses'] = {};
   const woken: RolloutKey[] = [];
   for (const summary of await ports.store.listSummaries()) {
     const { rollout } = summary;
     const verdict = judgeSweep(summary, tallies.get(rollout), {
-      foundBefore: before[rollout],
+      foundBefore: before.found[rollout],
       labels,
       idle: !active.has(rollout),
     });
     if (verdict.found !== undefined) found[rollout] = verdict.found;
-    if (verdict.wake) woken.push(rollout);
+    const { wake, seen } = compareStatuses(before.statuses[rollout], tallies.get(rollout), missedAt > before.lastWhole);
+    statuses[rollout] = seen;
+    if (verdict.wake || wake) woken.push(rollout);
   }
   await wakeRollouts(ports, woken);
-  return found;
+  return { found, statuses };
 }
 
 /**
@@ -81,6 +89,6 @@ export async function sweep(ports: SweepPorts, terms: SweepTerms): Promise<void>
     if (unfinished) await store.writeNote(SWEEP_NOTE, { ...last, startedAt, unfinished });
   }
   if (resume) return;
-  const found = await conclude(ports, tallies, last.found, terms);
-  await store.writeNote(SWEEP_NOTE, { startedAt, found });
+  const concluded = await conclude(ports, tallies, last, terms);
+  await store.writeNote(SWEEP_NOTE, { startedAt, lastWhole: startedAt, ...concluded });
 }

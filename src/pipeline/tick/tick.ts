@@ -1,16 +1,32 @@
+import { idsAt } from '../../core/audit/records.ts';
+import { contentHash } from '../../core/base/json.ts';
+import { LIMITS } from '../../core/base/limits.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
 import { awaitsRendering, isIndexOf } from '../../core/repo-index/next-index.ts';
 import type { PlacementSurvey } from '../../ports/hub.ts';
 import type { Ports } from '../../ports/index.ts';
 import { messageOf } from '../../ports/system.ts';
 import { applyPlacement, pastWeakenedGates, wakeRollouts } from '../dispatch.ts';
-import { type FleetLook, watchFleet } from './fleet.ts';
-import { type FleetSeen, readTickNote, writeTickNote } from './note.ts';
+import { type FleetSeen, readTickNote, type TickNote, writeTickNote } from '../fleet/notes.ts';
+import { type FleetLook, type FleetWatched, watchFleet } from './fleet.ts';
+import { indexFleet } from './indexing.ts';
 import { SWEEP_MS, sweep } from './sweep.ts';
 
 type TickPorts = Omit<Ports, 'notifiers'>;
 
 const HEARTBEAT_MS = 30_000;
+/** The index of the fleet gets this much of a tick's 55 s. */
+const INDEXING_MS = 15_000;
+const PRUNE_EVERY_MS = 3_600_000;
+
+/** How the fleet stands, for the metrics. */
+export interface FleetGauges {
+  offline: number;
+  failing: number;
+  /** A rollout without failing clusters is left out. */
+  failingIn: Readonly<Record<RolloutKey, number>>;
+}
 
 async function restorePlacements(ports: TickPorts, index: RepoIndex, survey: PlacementSurvey): Promise<void> {
   for (const [key, placement] of Object.entries(index.placements)) {
@@ -26,7 +42,7 @@ async function lookAtHub(
   ports: TickPorts,
   look: Omit<FleetLook, 'placements'>,
   { last, indexIsHead }: { last: FleetSeen | undefined; indexIsHead: boolean },
-): Promise<FleetSeen> {
+): Promise<FleetWatched> {
   try {
     const placements = await ports.hub.surveyPlacements();
     // An index that is behind Git may come from a restored table, and must not put old Placements back.
@@ -39,8 +55,15 @@ async function lookAtHub(
   }
 }
 
+/** Returns when the audit trail was last found to hold nothing that has expired. */
+async function pruneAudit({ store, clock }: TickPorts, prunedAt = 0): Promise<number> {
+  const now = clock.now();
+  if (now - prunedAt < PRUNE_EVERY_MS) return prunedAt;
+  return (await store.pruneAudit(idsAt(now - LIMITS.auditKeptMs).first)) ? prunedAt : now;
+}
+
 /** Starts whatever is due. With every webhook and dispatch lost, this alone finishes every rollout. */
-export async function tick(ports: TickPorts): Promise<void> {
+export async function tick(ports: TickPorts, measure?: (gauges: FleetGauges) => void): Promise<void> {
   const { store, github, dispatcher, clock, tuning } = ports;
   const failures: unknown[] = [];
   /** An outage of one service must not stop the work that does not need it. */
@@ -64,9 +87,31 @@ export async function tick(ports: TickPorts): Promise<void> {
   if (due.revise || moved || approved || awaitsRendering(index)) await attempt(dispatcher.revise());
 
   const options = { last: last.fleet, indexIsHead: head === index?.commit };
-  const fleet = (index && (await attempt(lookAtHub(ports, { index, version, due }, options)))) ?? last.fleet;
-  if (JSON.stringify(fleet) !== JSON.stringify(last.fleet) || at - last.at >= HEARTBEAT_MS)
-    await writeTickNote(store, { at, fleet });
-  if (index && !moved) await attempt(sweep(ports, { due, labels: fleet?.clusters.labels ?? '', until: at + SWEEP_MS }));
+  const watched = index && (await attempt(lookAtHub(ports, { index, version, due }, options)));
+  let stored = last;
+  const remember = async (next: TickNote): Promise<void> => {
+    const news = ({ fleet, indexed, auditPrunedAt }: TickNote): unknown => [
+      fleet,
+      { ...indexed, at: 0 },
+      auditPrunedAt,
+    ];
+    if (at - stored.at < HEARTBEAT_MS && contentHash(news(next)) === contentHash(news(stored))) return;
+    await writeTickNote(store, next);
+    stored = next;
+  };
+  let note: TickNote = { ...last, at, ...(watched && { hubSeenAt: at, fleet: watched.seen }) };
+  // A cluster that has gone offline must not wait for the slower work below to be shown so.
+  if (note.fleet?.clusters.offline.join() !== last.fleet?.clusters.offline.join()) await remember(note);
+  if (index) {
+    const busy = !!watched?.woke || due.leased.length + due.rollouts.length > 0;
+    note = (await attempt(indexFleet(ports, note, { repo: index, busy, until: clock.now() + INDEXING_MS }))) ?? note;
+  }
+  note.auditPrunedAt = (await attempt(pruneAudit(ports, note.auditPrunedAt))) ?? note.auditPrunedAt;
+  await remember(note);
+  const { fleet, indexed } = note;
+  if (fleet && indexed)
+    measure?.({ offline: fleet.clusters.offline.length, failing: indexed.failing, failingIn: indexed.failingIn });
+  const terms = { due, labels: fleet?.clusters.labels ?? '', missedAt: fleet?.missedAt, until: at + SWEEP_MS };
+  if (index && !moved) await attempt(sweep(ports, terms));
   if (failures.length > 0) throw failures[0];
 }

@@ -20,8 +20,10 @@ export function withConnectivity(cluster: NewObject, offline: boolean, now: numb
       key === taint.key && value === taint.value && effect === taint.effect;
     return { ...taint, timeAdded: taint.timeAdded ?? taintsOf(before).find(same)?.timeAdded ?? timestamp(now) };
   });
+  const status = offline ? 'Unknown' : 'True';
+  const unchanged = objectsAt(before?.status, 'conditions').find((it) => it.type === AVAILABLE && it.status === status);
   const conditions: JsonObject[] = [
-    { type: AVAILABLE, status: offline ? 'Unknown' : 'True' },
+    { type: AVAILABLE, status, lastTransitionTime: unchanged?.lastTransitionTime ?? timestamp(now) },
     ...objectsAt(cluster.status, 'conditions').filter(({ type }) => type !== AVAILABLE),
   ];
   return {

@@ -12,8 +12,10 @@ import {
 import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import type { Hold } from '../../core/model/hold.ts';
 import type { Group, Run } from '../../core/model/run.ts';
+import type { RolloutSpec } from '../../core/model/spec.ts';
+import { isApplied } from '../../core/model/target.ts';
 import { noClusters } from '../../core/view/run.ts';
-import type { Counts, RolloutSummary } from '../../core/view/types.ts';
+import type { Counts, RevisionRecord, RolloutSummary } from '../../core/view/types.ts';
 import { groupKey, stableGateId } from '../../core/waves/gates.ts';
 import { rulesOf } from '../../core/waves/strategy.ts';
 import type { StoredState } from '../../ports/store.ts';
@@ -45,14 +47,16 @@ interface Entry1 extends Partial<Assignment>, Partial<Evidence>, Pick<ClusterEnt
   waitsFor?: string;
 }
 
-function entry(old: Entry1): ClusterEntry {
+function entry(old: Entry1, spec: RolloutSpec): ClusterEntry {
   const { revision = null, sequence, confirmed = false, drift, steps, givenUp } = old;
   const { health, passed = false, validation: verdict, leftovers, absent = 'selected', waitsFor: rollout } = old;
   const since = old.healthySince ?? old.failingSince;
+  const applied = passed || (health && isApplied(spec, { health, unfinished: steps && 'waiting' }));
   return {
     place: { placement: old.placement, index: old.groupIndex, name: old.groupName },
     presence: typeof absent === 'number' ? { is: 'left', since: absent } : { is: absent },
     assignment: sequence && { revision, sequence, confirmed, drift, steps, givenUp },
+    running: (applied && drift !== 'deleted' && revision) || undefined,
     evidence: health ? { health, since, passed, verdict, leftovers } : passed ? RECOVERED : undefined,
     inRun: old.group === undefined ? undefined : { group: old.group, startedAt: old.startedAt },
     state: old.state,
@@ -78,6 +82,18 @@ function run(old: Run1): Run {
   return madeUp ? { ...converted, placements: [], deadlineMs: rulesOf(madeUp.strategy).deadlineMs } : converted;
 }
 
+/** Format 1 did not note which revision each one replaced. It is taken to be the last that became stable before it. */
+function history(records: readonly RevisionRecord[], stable: string | undefined): RevisionRecord[] {
+  const proven = records
+    .filter(({ outcome, hash }) => outcome === 'completed' || hash === stable)
+    .sort((a, b) => b.run - a.run);
+  return records.map((record) => {
+    const replaces = proven.find(({ run }) => run < record.run)?.hash;
+    const madeStableBy = proven.includes(record) && { run: record.run, commit: record.change.commit };
+    return { ...record, ...(replaces && { replaces }), ...(madeStableBy && { madeStableBy }) };
+  });
+}
+
 const withAllStates = <T extends { counts: Counts }>(old: T): T => ({
   ...old,
   counts: { ...noClusters(), ...old.counts },
@@ -91,7 +107,7 @@ export function migrateSummary(summary: RolloutSummary): RolloutSummary {
 export function migrateState(format: number, stored: unknown): StoredState {
   if (format !== 1) return stored as StoredState;
   const { cursor, ...rest } = stored as Replace<StoredState, { cursor: Replace<StoredState['cursor'], Cursor1> }>;
-  const ledger = cursor.ledger.map(([name, old]): Member => [name, entry(old)]);
+  const ledger = cursor.ledger.map(([name, old]): Member => [name, entry(old, cursor.spec)]);
   // Format 1 did not note which groups had been approved for stable. Those that have it were.
   const reached = ledger.flatMap(([, each]) => (cursor.stable && revisionOf(each) === cursor.stable ? each.place : []));
   const places = new Map(reached.map((place) => [`${place.placement}/${place.name}`, place]));
@@ -106,11 +122,7 @@ export function migrateState(format: number, stored: unknown): StoredState {
       ],
       notes: cursor.notes ?? [],
       ended: cursor.ended.map((view) => ({ ...withAllStates(view), waves: view.waves.map(withAllStates) })),
-      history: cursor.history.map((record) =>
-        record.outcome === 'completed' || record.hash === cursor.stable
-          ? { ...record, madeStableBy: { run: record.run, commit: record.change.commit } }
-          : record,
-      ),
+      history: history(cursor.history, cursor.stable),
       run: cursor.run && run(cursor.run),
       queued: cursor.queued && run(cursor.queued),
       blocked: cursor.blocked && hold(cursor.blocked),

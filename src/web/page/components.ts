@@ -1,9 +1,12 @@
 import { html } from 'hono/html';
 import { formatTime } from '../../core/base/prose.ts';
-import { CLUSTER_STATES } from '../../core/model/cluster-entry.ts';
+import { FLEET_STATES, type FleetState } from '../../core/fleet/standing.ts';
+import { CLUSTER_STATES, type ClusterState } from '../../core/model/cluster-entry.ts';
 import type { Change } from '../../core/model/revision.ts';
+import type { RunKind } from '../../core/model/run.ts';
+import type { StateCounts } from '../../core/view/clusters.ts';
 import type { Counts, HoldView } from '../../core/view/types.ts';
-import { shortHash, tally } from '../../report/wording.ts';
+import { FLEET_WORDS, fleetTally, shortHash, tally } from '../../report/wording.ts';
 import type { Badge, Tone } from './badges.ts';
 import type { Links } from './links.ts';
 
@@ -45,17 +48,40 @@ export function changeFacts({ commit, pullRequest, author }: Change, links: Link
 }
 
 /** The bar is SVG because the content security policy forbids a width in a `style` attribute. */
-export function progressBar(counts: Counts): Markup {
-  const states = CLUSTER_STATES.filter((state) => state !== 'waiting' && counts[state] > 0).reverse();
+function bar(parts: readonly (readonly [state: string, count: number])[], total: number, label: string): Markup {
   let end = 0;
-  const segments = states.map((state) => {
-    // One failure among thousands must still show.
-    const width = Math.max(1, (100 * counts[state]) / counts.total);
-    const start = Math.min(end, 100 - width);
-    end = start + width;
-    return html`<rect data-state="${state}" x="${start.toFixed(2)}%" width="${width.toFixed(2)}%" height="100%"/>`;
-  });
-  return html`<svg class="bar" role="img" aria-label="${tally(counts)}">${segments}</svg>`;
+  const segments = parts
+    .filter(([state, count]) => state !== 'waiting' && count > 0)
+    .map(([state, count]) => {
+      // One failure among thousands must still show.
+      const width = Math.max(1, (100 * count) / total);
+      const start = Math.min(end, 100 - width);
+      end = start + width;
+      return html`<rect data-state="${state}" x="${start.toFixed(2)}%" width="${width.toFixed(2)}%" height="100%"/>`;
+    });
+  return html`<svg class="bar" role="img" aria-label="${label}">${segments}</svg>`;
+}
+
+/** A rollback that has worked is still not good news, so its bar is not green. */
+export function progressBar(counts: Counts, kind: RunKind): Markup {
+  const colourOf = (state: ClusterState): string => (kind === 'rollback' && state === 'succeeded' ? 'restored' : state);
+  return bar(
+    CLUSTER_STATES.toReversed().map((state) => [colourOf(state), counts[state]]),
+    counts.total,
+    tally(counts),
+  );
+}
+
+export function fleetBar(counts: StateCounts & { total: number }): Markup {
+  return bar(
+    FLEET_STATES.toReversed().map((state) => [state, counts[state] ?? 0]),
+    counts.total,
+    fleetTally(counts),
+  );
+}
+
+export function stateBadges(states: readonly FleetState[]): Markup[] {
+  return states.map((state) => html`<span class="badge" data-state="${state}">${FLEET_WORDS[state]}</span> `);
 }
 
 export function notice(tone: Tone, heading: string, ...content: Content[]): Markup {

@@ -1,8 +1,8 @@
 import { html } from 'hono/html';
-import { clip, plural } from '../../core/base/prose.ts';
+import { clip, formatTime, plural } from '../../core/base/prose.ts';
+import { rolloutPath } from '../../core/view/paths.ts';
 import type { RevisionRecord } from '../../core/view/types.ts';
 import type { ResourceDiff } from '../../report/revision-diff.ts';
-import { rolloutPath } from '../../report/wording.ts';
 import type { DiffResponse } from '../read-routes.ts';
 import type { Tone } from './badges.ts';
 import { badge, changeTitle, facts, link, type Markup } from './components.ts';
@@ -50,6 +50,8 @@ export function diffPage(
     ${facts(
       link(rolloutPath(rollout), rollout),
       `${plural(resources.length, 'resource')} changed`,
+      to.replaces === from.hash && 'against the stable revision that it replaced',
+      html`merged ${formatTime(to.change.at)}`,
       compare && link(compare, 'Compare on GitHub'),
     )}</header>
     <form class="pickers">${picker('From', from, history)}${picker('To', to, history)}<button class="button">Compare</button></form>

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Content, Markup } from './components.ts';
+import { type Content, facts, link, type Markup } from './components.ts';
 import type { Page } from './layout.ts';
 
 function panel(title: string, content: Content): Page {
@@ -30,5 +30,8 @@ export function setUpPage(callbackUrl: string): Page {
 
 export function failurePage(status: number, message: string, offerSignIn: boolean): Page {
   const title = { 403: 'No access', 404: 'Not found' }[status] ?? 'That did not work';
-  return panel(title, html`<p>${message}</p>${offerSignIn ? signInButton('/') : html`<a href="/">All rollouts</a>`}`);
+  return panel(
+    title,
+    html`<p>${message}</p>${offerSignIn ? signInButton('/') : facts(link('/', 'All rollouts'), link('/clusters', 'All clusters'))}`,
+  );
 }

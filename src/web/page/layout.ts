@@ -17,11 +17,18 @@ export interface Frame {
   links: Links;
   login: string | undefined;
   pollMs: number;
+  path: string;
 }
 
-function frameOf({ repository, branch, links, login }: Frame): Markup {
+const SECTIONS = { Rollouts: '/', Clusters: '/clusters', Audit: '/audit' };
+
+function frameOf({ repository, branch, links, login, path }: Frame): Markup {
+  const current = Object.values(SECTIONS).findLast((start) => path.startsWith(start));
+  const sections = Object.entries(SECTIONS).map(
+    ([name, href]) => html`<a href="${href}" aria-current="${String(href === current)}">${name}</a>`,
+  );
   const signOut = html`<form method="post" action="/auth/sign-out">${login} <button>Sign out</button></form>`;
-  return html`<span class="repo">${link(links(), repository)} <code>${branch}</code></span>
+  return html`<nav aria-label="Sections">${sections}</nav><span class="repo">${link(links(), repository)} <code>${branch}</code></span>
     <span id="freshness" role="status"></span>${login !== undefined && signOut}`;
 }
 
@@ -33,7 +40,7 @@ export function renderPage({ title, main, live }: Page, frame?: Frame): string {
     <link rel="icon" href="${icon.path}"><link rel="stylesheet" href="${style.path}">
     ${live && html`<script type="module" src="${script.path}"></script>`}
     </head><body data-poll-ms="${frame?.pollMs}" data-assets="${script.path} ${style.path}">
-    <header class="top"><a class="brand" href="/"><img src="${icon.path}" alt="" width="22" height="22">Rollwave</a>
+    <header class="top"><a class="brand" href="/" aria-label="Rollwave"><img src="${icon.path}" alt="" width="22" height="22"><span>Rollwave</span></a>
     ${frame && frameOf(frame)}</header>
     <main>${main}</main>
     <aside id="inspector" aria-label="Selected cluster" hidden></aside>

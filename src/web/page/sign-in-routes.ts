@@ -8,11 +8,11 @@ import { sessionCookie, signedCookie } from '../signed-cookie.ts';
 
 /** GitHub keeps a code for this long. */
 const ATTEMPT_MS = 600_000;
-const OWN_PAGE = /^\/rollouts\/[a-z0-9][a-z0-9.-]*\/[a-z0-9][a-z0-9.-]*(\/diff\?[\w=&]*)?$/;
+const OWN_PAGE = /^\/(?:(?:rollouts|clusters|audit)(?:\/[a-z0-9][a-z0-9.-]*){0,3})?(?:\?[\w=&%+*.,:!()~/-]*)?$/;
 
 /** Allows only our own pages, or a link could lead through signing in to any site. */
 function ownPage(path: string | undefined): string {
-  return path !== undefined && path.length <= 512 && OWN_PAGE.test(path) ? path : '/';
+  return path !== undefined && path.length <= 1_024 && OWN_PAGE.test(path) ? path : '/';
 }
 
 export function callbackUrl(c: Context, { publicUrl }: ApiOptions): string {

@@ -81,9 +81,9 @@ export class Oracle {
   }
 
   #watchedTable(invocation: Invocation): Table {
-    const { get, query, put, swap, remove, due } = this.table;
+    const { get, query, range, put, swap, remove, due } = this.table;
     return {
-      ...{ get, query, remove, due },
+      ...{ get, query, range, remove, due },
       put: (item) => {
         if (item.bytes) this.#chunks.set(item.writer, item);
         return put(item);

@@ -11,6 +11,7 @@ import { finding } from './checks.ts';
 import { editionOf, placeIn } from './facts.ts';
 import type { Life } from './life.ts';
 import { pinAt } from './pins.ts';
+import { standingDiffers, trailDiffers } from './records.ts';
 
 function unfinished({ authors }: Cast, { name, tags }: Life, cursor: Cursor, run: Run) {
   const { workload, edition, removed } = authors.rollout(name);
@@ -156,6 +157,14 @@ export function unmeetable({ fleet, authors }: Cast, name: string) {
   });
 }
 
+async function recordsDiffer(cast: Cast) {
+  for (const { name, cursor } of cast.oracle.lives.values()) {
+    const found = cursor && (standingDiffers(cast, name, cursor) ?? (await trailDiffers(cast, cursor)));
+    if (found) return `${name}: ${found}`;
+  }
+  return undefined;
+}
+
 /** What keeps Git, the cursors, the fleet and the checks from being at rest and agreeing, if anything. */
 export async function disagreement(cast: Cast) {
   const { oracle, deployment, authors } = cast;
@@ -176,7 +185,7 @@ export async function disagreement(cast: Cast) {
   const busy = deployment.busy.find((name) => !name.startsWith('tick'));
   const found =
     differing.map(({ name, found }) => `${name}: ${found}`).join(' ') ||
-    (checksDiffer(cast) ?? (await stillDue(cast)) ?? (busy && `${busy} is still running.`));
+    (checksDiffer(cast) ?? (await stillDue(cast)) ?? (busy ? `${busy} is still running.` : await recordsDiffer(cast)));
   return found && `Invariant 6: ${found}`;
 }
 

@@ -158,6 +158,6 @@ export function dependencySummary(
   names: readonly string[],
 ): Hold | undefined {
   if (cause !== 'dependency' || !rollout) return undefined;
-  if (!stuck) return { cause, reason: waitingFor(rollout, someNames(names)) };
-  return ofRollout ? { cause, reason } : undefined;
+  if (!stuck) return { cause, rollout, reason: waitingFor(rollout, someNames(names)) };
+  return ofRollout ? { cause, rollout, reason } : undefined;
 }

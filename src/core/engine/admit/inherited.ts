@@ -37,7 +37,11 @@ function giverRule(
   const windows = new WindowHolds(draft, spec, expedited ? [] : [...input.freeze, ...spec.windows, ...early]);
   const ownGateWillDo = !widerApproval(spec, cursor.spec);
   const inherited = (hold: Hold | undefined): Hold | undefined =>
-    hold && { ...hold, reason: `${giver.rollout} ${claimOf(spec)}, so this waits as that would. ${hold.reason}` };
+    hold && {
+      ...hold,
+      rollout: giver.rollout,
+      reason: `${giver.rollout} ${claimOf(spec)}, so this waits as that would. ${hold.reason}`,
+    };
   const pause = inherited(giver.paused && { cause: 'pause', reason: `Paused by ${giver.paused.by}.` });
   return ([name, entry]: Member, theirs: ClusterEntry): Hold | undefined => {
     const asksAnyway = ownGateWillDo && isBehindGate(cursor.spec, entry.place);

@@ -9,7 +9,7 @@ import type { RolloutSpec, Window } from '../../model/spec.ts';
 import type { Zone } from '../../waves/local-windows.ts';
 import { inZone, isLocal, sameForAll, whenZoneMatters, zoneOf } from '../../waves/local-windows.ts';
 import type { Opening } from '../../waves/windows.ts';
-import { closedBy, openingOf } from '../../waves/windows.ts';
+import { closedBy, longestClosed, openingOf, windowId } from '../../waves/windows.ts';
 import type { Draft } from '../draft.ts';
 import type { ClusterRule } from './cluster-rule.ts';
 import { targetsOf } from './cluster-rule.ts';
@@ -147,7 +147,7 @@ export class WindowHolds {
     }
     for (const sort of sorts) {
       const windows = sort.map((window) => resolved.get(window) ?? window);
-      const hold = this.#closed(windows);
+      const hold = this.#closed(windows, sort);
       if (hold?.until !== undefined && sort.some(isLocal))
         this.#localOpenings.set(hold, openingOf(windows, hold.until));
       if (hold) return hold;
@@ -155,13 +155,15 @@ export class WindowHolds {
     return undefined;
   }
 
-  #closed(windows: readonly Window[]): Hold | undefined {
+  /** `authored` has the same windows as they are written, before a cluster's time zone is filled in. */
+  #closed(windows: readonly Window[], authored = windows): Hold | undefined {
     if (windows.length === 0) return undefined;
     const key = JSON.stringify(windows);
     if (!this.#known.has(key)) {
       const closed = closedBy(windows, this.#draft.now);
+      const window = closed && authored[longestClosed(windows, this.#draft.now)];
       this.#draft.wakeAt(closed?.until);
-      this.#known.set(key, closed && { cause: 'window', ...closed });
+      this.#known.set(key, window && { cause: 'window', ...closed, window: windowId(window) });
     }
     return this.#known.get(key);
   }

@@ -19,6 +19,8 @@ interface Answer {
   accepted: boolean;
   message: string;
   approvers?: string[];
+  /** An approval may be for another merge than that of its run. */
+  change?: Change;
 }
 type Place = ClusterEntry['place'] & Pick<Group, 'catchUp'>;
 type Handler = (draft: Draft, run: Run, command: Command) => Answer;
@@ -81,7 +83,8 @@ const approve: Handler = (draft, run, command) => {
   if (outlastsRun) cursor.approvals = [...cursor.approvals, id];
   else run.approvals = [...run.approvals, id];
   draft.gates = draft.gates.filter((each) => each !== gate);
-  return accept(gate ? `Approved: ${gate.reason}` : `Approved ${argument}; it starts when its turn comes.`);
+  if (!gate) return accept(`Approved ${argument}; it starts when its turn comes.`);
+  return { ...accept(`Approved: ${gate.reason}`), change: gate.change };
 };
 
 const pause: Handler = ({ cursor, now }, _run, { actor, argument }) => {
@@ -230,9 +233,11 @@ export function takeCommands(draft: Draft): void {
     if (cursor.handledCommands.includes(given.id)) continue;
     cursor.handledCommands = [...cursor.handledCommands, given.id].slice(-LIMITS.commandsRemembered);
     const command = { ...given, argument: given.argument ? clip(given.argument, LIMITS.reasonChars) : undefined };
-    const { id, action, actor, replyTo, run = cursor.run?.number } = command;
-    const { message, ...outcome } = answer(draft, command);
-    draft.record({ type: 'command', message, run, command: { id, action, actor, replyTo, ...outcome } });
+    const { id, action, argument, actor, replyTo, run = cursor.run?.number } = command;
+    const named = [cursor.run, cursor.queued].find((each) => each && [each.number, each.undoes].includes(run));
+    const { message, change = named?.change, ...outcome } = answer(draft, command);
+    const asked = { id, action, argument, actor, replyTo };
+    draft.record({ type: 'command', message, run, change, command: { ...asked, ...outcome } });
     draft.decideAgain();
   }
 }

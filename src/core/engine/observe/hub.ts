@@ -63,7 +63,10 @@ function extendClocks(draft: Draft, byMs: number): void {
     draft.update(name, entry, {
       inRun: inRun && withChanges(inRun, { startedAt: later(inRun.startedAt), stuckSince: later(inRun.stuckSince) }),
       assignment: assignment && withChanges(assignment, { catchingUpSince: later(assignment.catchingUpSince) }),
-      evidence: evidence && !soaked ? withChanges(evidence, { since: later(evidence.since) }) : evidence,
+      evidence:
+        evidence && !soaked
+          ? withChanges(evidence, { since: later(evidence.since), unwellSince: later(evidence.unwellSince) })
+          : evidence,
     });
   }
 }

@@ -24,6 +24,7 @@ export function noteRevision(cursor: Cursor, run: Run, { files, steps, rebuiltFr
       ...(earlier.length > 0 && { rebuiltFrom: earlier }),
       outcome: run.phase,
       run: run.number,
+      ...(known?.replaces && { replaces: known.replaces }),
       ...(known?.madeStableBy && { madeStableBy: known.madeStableBy }),
     },
     ...cursor.history.filter((record) => record !== known),
@@ -38,6 +39,13 @@ export function noteAdopted(cursor: Cursor, run: Run, hash: string): void {
 
 export function noteSource(cursor: Cursor, { revision, ...source }: NonNullable<Desired['replaced']>): void {
   cursor.history = cursor.history.map((record) => (record.hash === revision ? { ...record, source } : record));
+}
+
+/** A return to stable replaces no stable revision, so its record keeps the one that it first replaced. */
+export function noteReplaced(cursor: Cursor, { number, revision }: Run): void {
+  const { stable: replaces } = cursor;
+  if (!replaces || replaces === revision) return;
+  cursor.history = cursor.history.map((record) => (record.run === number ? { ...record, replaces } : record));
 }
 
 export function noteOutcome(cursor: Cursor, { number, phase }: Run): void {

@@ -1,14 +1,13 @@
 import { formatDuration } from '../../base/duration.ts';
-import { LIMITS } from '../../base/limits.ts';
 import type { ClusterEntry } from '../../model/cluster-entry.ts';
 import { hasLeft, revisionBetweenRuns, revisionOf } from '../../model/cluster-entry.ts';
 import type { Cursor, Requested } from '../../model/cursor.ts';
 import type { Change } from '../../model/revision.ts';
 import { isOpen, type Run } from '../../model/run.ts';
-import { runView } from '../../view/run.ts';
+import { isNotable, runView, withClusters } from '../../view/run.ts';
 import { approvalsAfter } from '../../waves/gates.ts';
 import type { Draft } from '../draft.ts';
-import { noteAdopted, noteOutcome, noteRevision, noteStable, revisionName } from './history.ts';
+import { noteAdopted, noteOutcome, noteReplaced, noteRevision, noteStable, revisionName } from './history.ts';
 import { type RunEvent, TRANSITIONS } from './transitions.ts';
 
 /** This bounds the cursor through a long GitHub outage. Past it, the oldest run's checks are left as they are. */
@@ -47,10 +46,8 @@ export function releaseHeldBack(queued: Run): void {
 
 /** Keeps the run's view as it stands, so that its checks can conclude whatever happens to the ledger next. */
 function snapshotEndedRun({ cursor }: Draft, run: Run): void {
-  const view = runView(cursor, run);
-  const waves = view.waves.map((wave) => ({ ...wave, clusters: wave.clusters.slice(0, LIMITS.clustersPerEndedWave) }));
   const others = cursor.ended.filter(({ number }) => number !== run.number);
-  cursor.ended = [...others, { ...view, waves }].slice(-ENDED_RUNS_KEPT);
+  cursor.ended = [...others, withClusters(runView(cursor, run), () => true)].slice(-ENDED_RUNS_KEPT);
 }
 
 function endEarly(draft: Draft, run: Run, type: 'superseded' | 'failed', reason: string): void {
@@ -89,7 +86,8 @@ function becomeCurrent(draft: Draft, run: Run): void {
       needsStable: (entry.needsStable || (leavesPins && isBehind(entry, cursor.stable))) && (!spared || !!entry.pin),
     });
   }
-  set(cursor, { run });
+  set(cursor, { run, completed: undefined });
+  noteReplaced(cursor, run);
   draft.decideAgain();
 }
 
@@ -121,7 +119,9 @@ function adopt(draft: Draft, run: Run, inGit: string, asFound: string): void {
 function finish(draft: Draft, run: Run): void {
   const { cursor, now } = draft;
   set(run, { endedAt: now });
-  const { message } = runView(cursor, run);
+  const view = runView(cursor, run);
+  const { message } = view;
+  set(cursor, { completed: withClusters(view, isNotable) });
   draft.decideAgain();
   if (run.kind === 'rollback') {
     const restored = `Rolled ${run.onlyWave ? `wave "${run.onlyWave.name}" ` : ''}back to ${revisionName(cursor, run.revision)}.`;

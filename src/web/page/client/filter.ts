@@ -1,32 +1,51 @@
-let chosenState: string | undefined;
+// The address holds every filter. This only changes it without a reload, so that the focus and the scroll stay.
 
-export function listenForFilter(redraw: () => void): void {
-  document.addEventListener('input', () => redraw());
-  document.addEventListener('click', ({ target }) => {
-    const state = (target as Element).closest<HTMLElement>('.chip')?.dataset.state;
-    if (state === undefined) return;
-    chosenState = chosenState === state ? undefined : state;
-    redraw();
+const TYPING_MS = 200;
+
+const boxes = (): HTMLInputElement[] => [...document.querySelectorAll<HTMLInputElement>('#filters [type=search]')];
+
+export function listenForFilter(reload: () => void): void {
+  /** Back undoes all that was typed into one box, and not each letter. */
+  let typingIn: EventTarget | null = null;
+  let timer: ReturnType<typeof setTimeout> | undefined;
+
+  function go(url: URL, box: EventTarget | null): void {
+    if (url.href === location.href) return;
+    if (box && box === typingIn) history.replaceState(null, '', url);
+    else history.pushState(null, '', url);
+    typingIn = box;
+    clearTimeout(timer);
+    timer = setTimeout(reload, box ? TYPING_MS : 0);
+  }
+
+  function withTyped(address: string): URL {
+    const url = new URL(address);
+    for (const { name, value } of boxes()) {
+      if (value) url.searchParams.set(name, value);
+      else url.searchParams.delete(name);
+    }
+    url.searchParams.delete('page');
+    return url;
+  }
+
+  document.addEventListener('input', ({ target }) => go(withTyped(location.href), target));
+  document.addEventListener('submit', (event) => {
+    if ((event.target as Element).id === 'filters') event.preventDefault();
+  });
+  document.addEventListener('click', (event) => {
+    const chip = (event.target as Element).closest<HTMLAnchorElement>('#toolbar .chip');
+    if (!chip || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(withTyped(chip.href), null);
+  });
+  addEventListener('popstate', () => {
+    typingIn = null;
+    for (const box of boxes()) box.value = new URLSearchParams(location.search).get(box.name) ?? '';
+    reload();
   });
   document.addEventListener('keydown', (event) => {
-    const box = document.getElementById('filter');
-    if (event.key !== '/' || event.ctrlKey || event.metaKey || event.target === box) return;
+    if (event.key !== '/' || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement) return;
     event.preventDefault();
-    box?.focus();
+    boxes()[0]?.focus();
   });
-}
-
-export function applyFilter(page: Document): void {
-  const text = document.querySelector<HTMLInputElement>('#filter')?.value.trim().toLowerCase() ?? '';
-  const filtering = text !== '' || chosenState !== undefined;
-  const all = (selector: string): Iterable<HTMLElement> => page.querySelectorAll<HTMLElement>(selector);
-  const shownIn = (parent: Element): number => parent.querySelectorAll('[data-name]:not([hidden])').length;
-  for (const chip of all('.chip')) chip.setAttribute('aria-pressed', String(chip.dataset.state === chosenState));
-  for (const item of all('[data-name]')) {
-    const words = (item.title || item.dataset.name || '').toLowerCase();
-    item.hidden = !words.includes(text) || (chosenState !== undefined && item.dataset.state !== chosenState);
-  }
-  for (const group of all('[data-group]')) group.hidden = filtering && shownIn(group) === 0;
-  for (const grid of all('.waves')) grid.dataset.dense = String(shownIn(grid) > Number(grid.dataset.namedTiles));
-  for (const none of all('#no-match')) none.hidden = !filtering || shownIn(page.body) > 0;
 }

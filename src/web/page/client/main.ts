@@ -1,7 +1,8 @@
 // Polls for the page, runs its timers, and says when what it shows is out of date.
 import morphdom from 'morphdom';
 import { formatDuration } from '../../../core/base/duration.ts';
-import { applyFilter, listenForFilter } from './filter.ts';
+import { listenForCopy } from './copy.ts';
+import { listenForFilter } from './filter.ts';
 import { applySelection, listenForSelection } from './selection.ts';
 
 const TIMEOUT_MS = 15_000;
@@ -14,7 +15,7 @@ let timer: ReturnType<typeof setTimeout> | undefined;
 
 function runTimers(page: Document): void {
   for (const time of page.querySelectorAll('time')) {
-    if (time.closest('[data-dense=true] .tiles')) continue;
+    if (time.closest('[data-dense=true]')) continue;
     const { at, reading } = time.dataset;
     const seconds = Math.floor((Date.now() + skewMs - Number(at)) / 1_000);
     const span = formatDuration(Math.abs(seconds) * 1_000);
@@ -29,15 +30,14 @@ function runTimers(page: Document): void {
 
 /** Writes the reader's choices onto the page on show, or onto the next page before it is merged in. */
 function decorate(page = document): void {
-  applyFilter(page);
   applySelection(page);
   runTimers(page);
 }
 
-/** Stops morphdom from closing details that the reader opened, and from clearing the filter box. */
+/** Stops morphdom from closing details that the reader opened, and from undoing what they have just typed or pressed. */
 function onBeforeElUpdated(shown: HTMLElement, wanted: HTMLElement): boolean {
   wanted.toggleAttribute('open', shown.hasAttribute('open'));
-  return shown.id !== 'filter' && !shown.isEqualNode(wanted);
+  return !shown.matches('[type=search], [data-copy]') && !shown.isEqualNode(wanted);
 }
 
 function show(next: Document): void {
@@ -57,13 +57,17 @@ function show(next: Document): void {
 /** Returns what went wrong, if anything did. */
 async function load(): Promise<string | undefined> {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const response = await fetch(location.href, { headers: { 'If-None-Match': etag }, signal });
+  const address = location.href;
+  const response = await fetch(address, { headers: { 'If-None-Match': etag }, signal });
   if (response.status === 401 || response.status === 403) return 'Reload to sign in again.';
-  if (response.status === 404) return 'This rollout is gone.';
+  if (response.status === 404) return 'It no longer exists.';
   const now = response.headers.get('X-Rollwave-Now');
   if (now === null) return 'Rollwave cannot answer. Trying again.';
   skewMs = Number(now) - Date.now();
-  if (response.status !== 304) show(new DOMParser().parseFromString(await response.text(), 'text/html'));
+  const text = await response.text();
+  // The reader has changed a filter meanwhile, and the next request is for that.
+  if (address !== location.href) return undefined;
+  if (response.status !== 304) show(new DOMParser().parseFromString(text, 'text/html'));
   etag = response.headers.get('ETag') ?? '';
   updatedAt = Date.now();
   return undefined;
@@ -80,11 +84,12 @@ async function poll(): Promise<void> {
   clearTimeout(timer);
   if (polling || document.hidden) return;
   polling = true;
+  const address = location.href;
   const fault = await load().catch(() => 'Rollwave cannot be reached. Trying again.');
   polling = false;
   if (fault) say('held', `Not updated since ${new Date(updatedAt).toLocaleTimeString()}. ${fault}`);
   else say('good', 'Live');
-  timer = setTimeout(poll, pollMs);
+  timer = setTimeout(poll, address === location.href ? pollMs : 0);
 }
 
 document.addEventListener('visibilitychange', () => {
@@ -92,7 +97,8 @@ document.addEventListener('visibilitychange', () => {
   void poll();
 });
 setInterval(() => document.hidden || runTimers(document), 1_000);
-listenForFilter(decorate);
+listenForFilter(() => void poll());
+listenForCopy();
 listenForSelection(decorate);
 decorate();
 void poll();

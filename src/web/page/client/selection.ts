@@ -1,6 +1,6 @@
-// A run's clusters are one tab stop, and the arrow keys move between them. The inspector describes the selected one.
+// A rollout's clusters are one tab stop, and the arrow keys move between them. The inspector describes the focused one.
 
-const TILE = '[role=option]:not([hidden])';
+const TILE = '[data-grid] .tiles a';
 
 let selected: string | undefined;
 /** This tile stays the tab stop after the reader has dismissed the inspector. */
@@ -23,27 +23,25 @@ function inNextRow(from: HTMLElement, tiles: HTMLElement[]): HTMLElement | undef
 }
 
 function destination(from: HTMLElement, key: string): HTMLElement | undefined {
-  const tiles = [...(from.closest('.waves')?.querySelectorAll<HTMLElement>(TILE) ?? [])];
+  const tiles = [...document.querySelectorAll<HTMLElement>(TILE)];
   const at = tiles.indexOf(from);
   if (key === 'ArrowDown') return inNextRow(from, tiles.slice(at));
   if (key === 'ArrowUp') return inNextRow(from, tiles.slice(0, at).reverse());
-  return { ArrowRight: tiles[at + 1], ArrowLeft: tiles[at - 1], Enter: from, Home: tiles[0], End: tiles.at(-1) }[key];
+  return { ArrowRight: tiles[at + 1], ArrowLeft: tiles[at - 1], Home: tiles[0], End: tiles.at(-1) }[key];
 }
 
 export function listenForSelection(redraw: () => void): void {
   function select(tile: HTMLElement | undefined): void {
     selected = tile?.id;
     lastSelected = selected ?? lastSelected;
-    tile?.setAttribute('tabindex', '0');
     tile?.focus();
     redraw();
   }
 
-  document.addEventListener('click', (event) => {
-    if (tileOf(event) || (selected && !(event.target as Element).closest('#inspector'))) select(tileOf(event));
-  });
+  // A tap or a click opens the cluster's page, and an inspector that appeared under the finger would take it instead.
   document.addEventListener('focusin', (event) => {
-    if (tileOf(event)?.id !== selected) select(tileOf(event));
+    const tile = tileOf(event)?.matches(':focus-visible') ? tileOf(event) : undefined;
+    if (tile?.id !== selected) select(tile);
   });
   document.addEventListener('keydown', (event) => {
     if (event.key === 'Escape') select(undefined);
@@ -57,20 +55,11 @@ export function listenForSelection(redraw: () => void): void {
 
 export function applySelection(page: Document): void {
   const tile = page.getElementById(lastSelected);
-  const stops = [...page.querySelectorAll('.waves')].map((grid) =>
-    tile?.closest('.waves') === grid && !tile.hidden ? tile : grid.querySelector(TILE),
-  );
-  // A tile that stays a tab stop keeps its attribute, because the focused tile would lose the focus without it.
-  for (const old of page.querySelectorAll('[role=option][tabindex]')) {
-    if (!stops.includes(old)) for (const name of ['tabindex', 'aria-selected']) old.removeAttribute(name);
-  }
-  for (const stop of stops) {
-    stop?.setAttribute('tabindex', '0');
-    stop?.setAttribute('aria-selected', String(stop.id === selected));
-  }
+  const stop = tile ?? page.querySelector(TILE);
+  for (const each of page.querySelectorAll<HTMLElement>(TILE)) each.tabIndex = each === stop ? 0 : -1;
   const inspector = page.getElementById('inspector');
   if (!inspector) return;
-  inspector.hidden = selected === undefined || !tile || tile.hidden;
+  inspector.hidden = selected === undefined || !tile;
   inspector.dataset.state = tile?.dataset.state ?? '';
   inspector.replaceChildren(`${tile?.title ?? ''} `, tile?.querySelector('time')?.cloneNode(true) ?? '');
 }

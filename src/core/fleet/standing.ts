@@ -1,0 +1,169 @@
+import {
+  type ClusterEntry,
+  type ClusterPin,
+  hasLeft,
+  hasPassed,
+  isFailure,
+  isStarted,
+  isUnderway,
+  revisionBetweenRuns,
+  revisionOf,
+  troubleOf,
+  wasOffline,
+} from '../model/cluster-entry.ts';
+import type { Cursor } from '../model/cursor.ts';
+import type { Hold } from '../model/hold.ts';
+import { groupOfCluster, isOpen } from '../model/run.ts';
+import { targetOf } from '../model/target.ts';
+import { holdConcern } from '../view/concerns.ts';
+import type { Concern } from '../view/types.ts';
+
+/** How a rollout stands on a cluster now, whatever its last run came to. Several may apply, and the worst comes first. */
+export const FLEET_STATES = [
+  'failing',
+  'nonCompliant',
+  'offline',
+  /** The cluster lacks what it should have by now, and is not getting it. */
+  'behind',
+  /** The cluster has kept a revision that never became stable. */
+  'ahead',
+  /** Its work was changed on the hub by someone else. */
+  'drifted',
+  'pinned',
+  /** The cluster is getting a revision, or is not ready just now. */
+  'progressing',
+  /** An open run has yet to reach the cluster. */
+  'waiting',
+  'healthy',
+] as const;
+export type FleetState = (typeof FLEET_STATES)[number];
+
+/** What a rollout's ledger says of one cluster. It leaves out whether the cluster is online, which the tick follows. */
+export interface Standing {
+  /** The hash of the revision that Rollwave has given the cluster. */
+  assigned: string | null;
+  /** The hash of the last revision that the cluster was seen to apply. */
+  running: string | null;
+  /** The health is `none` where the cluster has nothing of the rollout, and `unknown` while it is offline. */
+  health: 'healthy' | 'progressing' | 'failing' | 'unknown' | 'none';
+  states: FleetState[];
+  reason?: string;
+  /** When the cluster began to be unhealthy. */
+  since?: number;
+  pin?: ClusterPin;
+  hold?: Concern;
+  violations?: { policy: string; cause: string }[];
+}
+
+function healthOf(entry: ClusterEntry): Standing['health'] {
+  const { evidence, running } = entry;
+  if (!revisionOf(entry) && !running) return 'none';
+  if (evidence?.failing || evidence?.verdict?.result === 'failed') return 'failing';
+  // Being offline hides the health in the ledger, and nothing looks again when a cluster that was fine returns.
+  if (wasOffline(entry)) return hasPassed(entry) && evidence?.unwellSince === undefined ? 'healthy' : 'progressing';
+  if (evidence?.health.state === 'healthy') return 'healthy';
+  return isFailure(entry) ? 'failing' : 'progressing';
+}
+
+function reasonOf({ spec }: Cursor, entry: ClusterEntry): string | undefined {
+  const { evidence, assignment, skippedBy } = entry;
+  const said = [
+    wasOffline(entry) ? undefined : troubleOf(entry),
+    evidence?.health.state === 'healthy' && evidence.health.note,
+    evidence?.leftovers,
+    assignment?.steps === 'mixed' && 'It has some steps of each revision.',
+    skippedBy && `Skipped by ${skippedBy}.`,
+    hasLeft(entry) && `${targetOf(spec).wording.left}.`,
+  ];
+  return said.filter(Boolean).join(' ') || undefined;
+}
+
+/** Says how the revision that a cluster has relates to the one that it should have. */
+function revisionState({ run, stable, history }: Cursor, entry: ClusterEntry): FleetState | undefined {
+  const assigned = revisionOf(entry);
+  const inOpenRun = !!run && isOpen(run) && (!!entry.inRun || (run.phase === 'pending' && !entry.pin));
+  if (inOpenRun && entry.state === 'waiting') return 'waiting';
+  if (inOpenRun && entry.state === 'deferred' && !isStarted(entry)) return 'behind';
+  if (assigned !== (entry.running ?? null) || (inOpenRun && isUnderway(entry))) return 'progressing';
+  if ((inOpenRun && isStarted(entry)) || entry.sameSpec || hasLeft(entry)) return undefined;
+  const wanted = revisionBetweenRuns(entry, stable);
+  const unproven = history.some(({ hash, madeStableBy }) => hash === assigned && !madeStableBy);
+  if (unproven && assigned !== stable && !entry.pin) return 'ahead';
+  return wanted !== undefined && (assigned !== wanted || entry.assignment?.outdated) ? 'behind' : undefined;
+}
+
+function holdOn(cursor: Cursor, entry: ClusterEntry, state: FleetState | undefined): Concern | undefined {
+  const { run, blocked, lateHolds = [], gates } = cursor;
+  if (state !== 'waiting' && state !== 'behind') return undefined;
+  const open = run && isOpen(run) && state === 'waiting' ? run : undefined;
+  const shared = open ? [...open.holds, ...(groupOfCluster(open, entry)?.holds ?? [])] : lateHolds;
+  const hold: Hold | undefined = blocked ?? entry.hold ?? shared[0];
+  const gate = gates.find(({ reason }) => reason === hold?.reason);
+  const atGate = gate && {
+    run: gate.run,
+    commit: gate.change.commit,
+    gate: { id: gate.id, kind: gate.kind, approvers: gate.approvers },
+  };
+  return hold && { ...holdConcern(hold, open?.number), ...atGate };
+}
+
+function violationsByCluster({ policies = [], spec }: Cursor): Map<string, NonNullable<Standing['violations']>> {
+  const found = new Map<string, NonNullable<Standing['violations']>>();
+  for (const { policy, violations } of policies)
+    for (const { cause, clusters } of violations)
+      for (const name of clusters)
+        found.set(name, [...(found.get(name) ?? []), { policy: policy || spec.name, cause }]);
+  return found;
+}
+
+function inOrder(states: readonly (FleetState | false | undefined)[]): FleetState[] {
+  const found = FLEET_STATES.filter((state) => states.includes(state));
+  return found.length > 0 ? found : ['healthy'];
+}
+
+/** Gives the standing of each cluster that has the rollout, or is to get it. */
+export function standingsOf(cursor: Cursor): Map<string, Standing> {
+  const violating = violationsByCluster(cursor);
+  const standings = new Map<string, Standing>();
+  for (const [name, entry] of cursor.ledger) {
+    const health = healthOf(entry);
+    if (health === 'none' && (cursor.run?.kind === 'withdrawal' || hasLeft(entry))) continue;
+    const { pin, assignment, evidence } = entry;
+    const violations = violating.get(name);
+    const ofRevision = revisionState(cursor, entry);
+    const states = inOrder([
+      (health === 'failing' || (isFailure(entry) && !isStarted(entry))) && 'failing',
+      violations && 'nonCompliant',
+      assignment?.drift && 'drifted',
+      pin && 'pinned',
+      health === 'progressing' && !assignment?.drift && 'progressing',
+      ofRevision ?? (health === 'none' && !pin && 'waiting'),
+    ]);
+    standings.set(name, {
+      assigned: revisionOf(entry),
+      running: entry.running ?? null,
+      health,
+      states,
+      reason: reasonOf(cursor, entry),
+      since: evidence?.unwellSince,
+      pin,
+      hold: holdOn(cursor, entry, ofRevision),
+      violations,
+    });
+  }
+  return standings;
+}
+
+/** An offline cluster's last status proves nothing, and it gets no revision until it returns. */
+export function whileOffline(standing: Standing): Standing {
+  const { assigned, running, health, reason, states } = standing;
+  const kept = states.filter((state) => state !== 'healthy' && state !== 'progressing');
+  const last = health === 'failing' && reason ? ` It was failing: ${reason}` : '';
+  return {
+    ...standing,
+    health: health === 'none' ? health : 'unknown',
+    states: inOrder([...kept.filter((state) => state !== 'failing'), 'offline', assigned !== running && 'behind']),
+    reason: `The cluster is offline.${last}`,
+    since: undefined,
+  };
+}

@@ -1,0 +1,82 @@
+import type { Column, FleetIndex } from '../fleet/fleet-index.ts';
+import { standingAt } from '../fleet/fleet-index.ts';
+import type { RepoIndex } from '../model/desired.ts';
+import type { Change } from '../model/revision.ts';
+import type { RolloutKey } from '../model/spec.ts';
+
+const CHANGES_SHOWN = 5;
+
+/** Where one change stands in one rollout. */
+export interface Stage {
+  rollout: RolloutKey;
+  /** A change is `superseded` if a later one has gone out in its place. */
+  state: 'waiting' | 'rollingOut' | 'passed' | 'stopped' | 'superseded';
+  /** This many of the rollout's clusters run the change's revision now. */
+  running: number;
+  total: number;
+}
+
+/** A chain of rollouts that `promoteFrom` links, and how far each of its latest changes has come, the newest first. */
+export interface Promotion {
+  rollouts: RolloutKey[];
+  changes: { change: Change; stages: Stage[] }[];
+}
+
+function stageOf(rollout: RolloutKey, column: Column | undefined, revision: string | undefined): Stage {
+  const record = column?.revisions.find(({ hash }) => hash === revision);
+  const standings = column ? [...column.cells].flatMap((_, at) => standingAt(column, at) ?? []) : [];
+  const counts = { running: standings.filter(({ running }) => running === revision).length, total: standings.length };
+  const state = {
+    queued: 'waiting',
+    pending: 'rollingOut',
+    running: 'rollingOut',
+    completed: 'passed',
+    halted: 'stopped',
+    rolledBack: 'stopped',
+    superseded: record?.proven ? 'passed' : 'superseded',
+  } as const;
+  return { rollout, state: record ? state[record.outcome] : 'waiting', ...counts };
+}
+
+function chainTo(last: RolloutKey, { rollouts }: RepoIndex): RolloutKey[] {
+  const chain = [last];
+  for (
+    let from = rollouts[last]?.spec.promoteFrom;
+    from && !chain.includes(from);
+    from = rollouts[from]?.spec.promoteFrom
+  )
+    chain.unshift(from);
+  return chain;
+}
+
+function promotionTo(last: RolloutKey, repo: RepoIndex, { columns }: FleetIndex): Promotion {
+  const rollouts = chainTo(last, repo);
+  const candidates = new Map(repo.rollouts[last]?.candidates?.map((each) => [each.change.commit, each]));
+  const reached = new Set<RolloutKey>();
+  const changes = [...candidates.values()]
+    .reverse()
+    .slice(0, CHANGES_SHOWN)
+    .map(({ change, revision: own, upstream }) => {
+      let revision: string | undefined = own;
+      const stages = rollouts.toReversed().map((rollout): Stage => {
+        const stage = stageOf(rollout, columns[rollout], revision);
+        const earlier = repo.rollouts[rollout]?.candidates?.findLast((each) => each.revision === revision);
+        revision = rollout === last ? upstream : earlier?.upstream;
+        // A rollout never goes back to an older commit.
+        if (stage.state === 'waiting') return reached.has(rollout) ? { ...stage, state: 'superseded' } : stage;
+        reached.add(rollout);
+        return stage;
+      });
+      return { change, stages: stages.reverse() };
+    });
+  return { rollouts, changes };
+}
+
+export function promotionsOf(repo: RepoIndex | undefined, fleet: FleetIndex): Promotion[] {
+  const promoted = Object.entries(repo?.rollouts ?? {}).filter(
+    ([, { spec, revision }]) => spec.promoteFrom && revision,
+  );
+  const earlierStages = new Set(promoted.map(([, { spec }]) => spec.promoteFrom));
+  const ends = promoted.map(([rollout]) => rollout).filter((rollout) => !earlierStages.has(rollout));
+  return repo ? ends.sort().map((last) => promotionTo(last, repo, fleet)) : [];
+}
