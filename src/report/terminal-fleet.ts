@@ -96,12 +96,12 @@ export function renderClusters(
     row.name,
     connectionSpan(row),
     statesSpan(row.states),
-    `${row.counts.healthy ?? 0}/${row.counts.total}`,
+    `${row.counts.total}`,
     row.worst ? `${row.worst.rollout}${row.worst.reason ? `: ${row.worst.reason}` : ''}` : '',
   ]);
   const table =
     rows.length > 0
-      ? columns([headings('CLUSTER', 'CONNECTION', 'STATE', 'HEALTHY', 'WORST'), ...rows])
+      ? columns([headings('CLUSTER', 'CONNECTION', 'STATE', 'ROLLOUTS', 'WORST'), ...rows])
       : [['No cluster matches.']];
   const total = list.counts.total > 0 ? [[`${plural(list.counts.total, 'cluster')}: ${fleetTally(list.counts)}.`]] : [];
   return paint(stack([table, [...total, ...ageLines(list)]]), colour);
@@ -156,7 +156,8 @@ export function renderCluster(cluster: ClusterStatus & Age, options: TerminalOpt
 export function promotionLines({ rollouts, changes }: Promotion): Line[] {
   const rows = changes.map(({ change, stages }) => [
     ...stages.map(
-      ({ state, running, total }) => `${STAGE_WORDS[state]}${running > 0 ? `, on ${running}/${total}` : ''}`,
+      ({ state, held, running, total }) =>
+        `${held ?? STAGE_WORDS[state]}${running > 0 ? `, on ${running}/${total}` : ''}`,
     ),
     changeLine(change),
   ]);

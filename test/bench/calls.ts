@@ -58,7 +58,7 @@ async function atScale(title: string, clusters: number, rollouts: number, minSuc
   const used = await world.measure(() => world.merge(rolloutFiles(rollouts, perGroup({ minSuccessTime })), thenMs));
   await world.expectAll('Succeeded', rollouts);
   const check = Math.max(...world.github.checkRuns.map(({ summary }) => Buffer.byteLength(summary)));
-  const answer = await world.view('apps/app-0');
+  const answer = await world.get('/api/rollouts/apps/app-0');
   heading(title);
   figure('largest item (limit 409,600 bytes)', world.largest.item);
   figure('largest check summary (limit 65,535 bytes)', check);

@@ -35,6 +35,23 @@ async function flap(world: Metered, hours: number) {
   }
 }
 
+/** Every minute a pod restarts on another cluster, in every rollout, and is ready again after 20 s. */
+async function restartPods(world: Metered, hours: number) {
+  let restarting = '';
+  world.hub.behaviour = (cluster) => (cluster === restarting ? 'progressing' : 'healthy');
+  for (let minute = 0; minute < hours * 60; minute++) {
+    const cluster = `cluster-${1 + ((minute * 37) % 50)}`;
+    for (const [now, forMs] of [
+      [cluster, 20_000],
+      ['', 40_000],
+    ] as const) {
+      restarting = now;
+      world.hub.reevaluate(cluster);
+      await world.clock.advance(forMs);
+    }
+  }
+}
+
 async function month(tolerant: boolean) {
   const world = await fleetWithOffline(40, perGroup({}, { offline: 'Defer' }), tolerant);
   const kind = tolerant ? 'with tolerations' : 'without tolerations';
@@ -45,6 +62,11 @@ async function month(tolerant: boolean) {
     '  and one cluster dropping or returning each minute',
     bill(await world.measure(() => flap(world, SAMPLE_HOURS)), toMonth),
   );
+  if (tolerant)
+    figure(
+      '  or 40 works becoming unready for a moment each minute',
+      bill(await world.measure(() => restartPods(world, SAMPLE_HOURS)), toMonth),
+    );
   await world.expectAll('Succeeded', 40);
   for (const cluster of OFFLINE) world.hub.setOffline(cluster, false);
   await world.clock.advance(2 * MINUTE);

@@ -11,6 +11,7 @@ import { benchLoader } from './loader.ts';
 import { benchPlanner } from './planner.ts';
 import { benchRender } from './render.ts';
 import { benchSweep } from './sweep.ts';
+import { benchViews } from './views.ts';
 
 // The simulated deployments come last, so that their heap does not slow the timed ones.
 const BENCHMARKS = {
@@ -26,6 +27,7 @@ const BENCHMARKS = {
   calls: benchCalls,
   cost: benchCost,
   limits: benchLimits,
+  views: benchViews,
   'github-budget': benchGitHubBudget,
 };
 

@@ -220,7 +220,7 @@ it('shows how far a change has come from staging to production', async () => {
   );
   const page = await visit('/');
   await textOf(page, '#promotions').toMatch(
-    /Show prices with tax.*prices-staging passed on 298 of 300.*prices rolling out on 100 of 300/s,
+    /Show prices with tax.*prices-staging passed on 298 of 300.*prices needs approval on 100 of 300/s,
   );
 });
 

@@ -188,7 +188,7 @@ describe('after the run', () => {
       expect((await story.get('/api/rollouts')).rollouts[0].nextStep).toMatchObject({
         ...{
           urgency: 'failure',
-          reason: expect.stringMatching(/^Failing on b, c, d\. On b: Deployment/),
+          reason: expect.stringMatching(/^Failing on b: Deployment .* Also failing: c, d\.$/),
           commands: ['rollwave clusters b'],
         },
       });

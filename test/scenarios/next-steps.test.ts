@@ -115,7 +115,7 @@ describe('a stopped run', () => {
       const [step] = await stepsOf(story);
       expect([step.label, step.commands.map((command) => command.split(' ')[1])]).toEqual([label, actions]);
       expect(step.reason).toMatch(/^1 cluster failed in wave "canary" \(a\).* is degraded/);
-      expect(step.reason).toContain(`Git still asks for revision 2, since commit ${commit.slice(0, 7)}.`);
+      expect(step.advice).toContain(`Git still asks for revision 2, since commit ${commit.slice(0, 7)}.`);
       await story.release('v1');
       await story.wait('5m');
       expect(await stepsOf(story)).toEqual([]);
@@ -173,4 +173,18 @@ describe('a refused merge', () => {
     );
     expect(await stepsOf(story)).toEqual([]);
   });
+});
+
+it("gives each cluster the opening of its own window, and not that of the next cluster's", async () => {
+  const windows = [{ kind: 'Allow', schedule: '0 2 * * *', duration: '1h', timeZone: `\${cluster.labels.tz}` }];
+  const story = await onV1({ groups: { rest: ['b', 'c'] }, strategy: { type: 'All' }, spec: { windows } });
+  story.join('b', 'rest', { tz: 'Asia.Tokyo' });
+  story.join('c', 'rest', { tz: 'America.New_York' });
+  await story.release('v2');
+  await story.wait('1m');
+  const holdOn = async (cluster: string) => (await story.get(`/api/clusters/${cluster}`)).rollouts[0].hold;
+  expect([await holdOn('b'), await holdOn('c')]).toMatchObject([
+    { until: Date.parse('2027-01-04T17:00Z'), advice: expect.stringContaining(FILES.rollout) },
+    { until: Date.parse('2027-01-05T07:00Z'), reason: expect.stringContaining('02:00 America/New_York') },
+  ]);
 });

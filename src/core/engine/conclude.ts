@@ -21,17 +21,18 @@ function setHolds(owner: { holds: Hold[] }, holds: readonly Hold[] = []): void {
   owner.holds = holds.map(withoutGate);
 }
 
-function recordHolds({ cursor }: Draft, outcome: Outcome): void {
+function recordHolds({ cursor, heldClusters }: Draft, outcome: Outcome): void {
   const { run } = cursor;
   if (outcome.queue) setHolds(outcome.queue.run, [outcome.queue.hold]);
   if (outcome.trusted) {
     const { fleetHold, lateHolds } = outcome;
     const notes = [...new Set([...outcome.notes, ...lateHolds.map(({ reason }) => reason)])];
-    const late = lateHolds.length > 0 ? lateHolds.map(withoutGate) : undefined;
+    const ifAny = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
     Object.assign(cursor, {
       blocked: undefined,
       fleetHold: fleetHold && withoutGate(fleetHold),
-      lateHolds: late,
+      lateHolds: ifAny(lateHolds.map(withoutGate)),
+      heldClusters: ifAny(heldClusters.map(({ hold, names }) => ({ hold: withoutGate(hold), names }))),
       notes,
     });
   } else Object.assign(cursor, { blocked: outcome.blocked });

@@ -2,7 +2,7 @@ import { LIMITS } from '../base/limits.ts';
 import { type Assignment, type ClusterEntry, type Evidence, isOnRevision } from '../model/cluster-entry.ts';
 import type { Cursor } from '../model/cursor.ts';
 import type { AuditEvent } from '../model/event.ts';
-import type { Gate } from '../model/hold.ts';
+import type { Gate, HeldClusters } from '../model/hold.ts';
 import { groupOfCluster, isOpen, type Run, revisionInRun } from '../model/run.ts';
 import { compareSequences, type Sequence } from '../model/sequence.ts';
 import type { Attempt, Input } from './input.ts';
@@ -24,6 +24,7 @@ export class Draft {
   readonly epoch: number;
   /** An approval removes its gate from this list, so that it stays gone even when the hub cannot be seen. */
   gates: Gate[];
+  readonly heldClusters: HeldClusters[] = [];
   /** At this time a rule would decide differently, even if nothing else has changed. */
   nextWake = Number.POSITIVE_INFINITY;
   #ledgerChanged = false;

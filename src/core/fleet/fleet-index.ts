@@ -92,7 +92,7 @@ export function mergeIndexes(indexes: readonly FleetIndex[], kept: ReadonlySet<R
   return { clusters, columns: Object.fromEntries(columns) };
 }
 
-/** Counts the clusters that were failing when they were last seen, in all and in each rollout that has any. */
+/** Counts the clusters that are failing, in all and in each rollout that has any. */
 export function countFailing({ clusters, columns }: FleetIndex): {
   failing: number;
   failingIn: Record<RolloutKey, number>;

@@ -15,7 +15,7 @@ import type { Cursor } from '../model/cursor.ts';
 import type { Hold } from '../model/hold.ts';
 import { groupOfCluster, isOpen } from '../model/run.ts';
 import { targetOf } from '../model/target.ts';
-import { holdConcern } from '../view/concerns.ts';
+import { gateConcern, holdConcern } from '../view/concerns.ts';
 import type { Concern } from '../view/types.ts';
 
 /** How a rollout stands on a cluster now, whatever its last run came to. Several may apply, and the worst comes first. */
@@ -79,32 +79,34 @@ function reasonOf({ spec }: Cursor, entry: ClusterEntry): string | undefined {
 }
 
 /** Says how the revision that a cluster has relates to the one that it should have. */
-function revisionState({ run, stable, history }: Cursor, entry: ClusterEntry): FleetState | undefined {
+function revisionState(
+  { run, stable, history }: Cursor,
+  entry: ClusterEntry,
+  health: Standing['health'],
+): FleetState | undefined {
   const assigned = revisionOf(entry);
-  const inOpenRun = !!run && isOpen(run) && (!!entry.inRun || (run.phase === 'pending' && !entry.pin));
+  const wanted = revisionBetweenRuns(entry, stable);
+  const beginning = run?.phase === 'pending' && run.kind !== 'rollback' && !entry.pin;
+  const inOpenRun = !!run && isOpen(run) && (!!entry.inRun || beginning);
   if (inOpenRun && entry.state === 'waiting') return 'waiting';
   if (inOpenRun && entry.state === 'deferred' && !isStarted(entry)) return 'behind';
-  if (assigned !== (entry.running ?? null) || (inOpenRun && isUnderway(entry))) return 'progressing';
+  const unapplied = assigned !== (entry.running ?? null);
+  if (unapplied && (health === 'failing' || entry.assignment?.drift)) return assigned === wanted ? 'behind' : undefined;
+  if (unapplied || (inOpenRun && isUnderway(entry))) return 'progressing';
   if ((inOpenRun && isStarted(entry)) || entry.sameSpec || hasLeft(entry)) return undefined;
-  const wanted = revisionBetweenRuns(entry, stable);
   const unproven = history.some(({ hash, madeStableBy }) => hash === assigned && !madeStableBy);
   if (unproven && assigned !== stable && !entry.pin) return 'ahead';
   return wanted !== undefined && (assigned !== wanted || entry.assignment?.outdated) ? 'behind' : undefined;
 }
 
-function holdOn(cursor: Cursor, entry: ClusterEntry, state: FleetState | undefined): Concern | undefined {
+/** `own` is what holds this cluster alone. */
+function holdOn(cursor: Cursor, entry: ClusterEntry, own: Hold | undefined): Concern | undefined {
   const { run, blocked, lateHolds = [], gates } = cursor;
-  if (state !== 'waiting' && state !== 'behind') return undefined;
-  const open = run && isOpen(run) && state === 'waiting' ? run : undefined;
+  const open = run && isOpen(run) && run.kind !== 'rollback' && !entry.pin ? run : undefined;
   const shared = open ? [...open.holds, ...(groupOfCluster(open, entry)?.holds ?? [])] : lateHolds;
-  const hold: Hold | undefined = blocked ?? entry.hold ?? shared[0];
+  const hold = blocked ?? shared.find(({ ofSome }) => !ofSome) ?? own ?? entry.hold;
   const gate = gates.find(({ reason }) => reason === hold?.reason);
-  const atGate = gate && {
-    run: gate.run,
-    commit: gate.change.commit,
-    gate: { id: gate.id, kind: gate.kind, approvers: gate.approvers },
-  };
-  return hold && { ...holdConcern(hold, open?.number), ...atGate };
+  return gate ? gateConcern(gate) : hold && holdConcern(hold, open?.number);
 }
 
 function violationsByCluster({ policies = [], spec }: Cursor): Map<string, NonNullable<Standing['violations']>> {
@@ -124,13 +126,17 @@ function inOrder(states: readonly (FleetState | false | undefined)[]): FleetStat
 /** Gives the standing of each cluster that has the rollout, or is to get it. */
 export function standingsOf(cursor: Cursor): Map<string, Standing> {
   const violating = violationsByCluster(cursor);
+  const held = new Map(cursor.heldClusters?.flatMap(({ hold, names }) => names.map((name) => [name, hold] as const)));
   const standings = new Map<string, Standing>();
   for (const [name, entry] of cursor.ledger) {
     const health = healthOf(entry);
     if (health === 'none' && (cursor.run?.kind === 'withdrawal' || hasLeft(entry))) continue;
     const { pin, assignment, evidence } = entry;
     const violations = violating.get(name);
-    const ofRevision = revisionState(cursor, entry);
+    const ofRevision = revisionState(cursor, entry, health);
+    const hold =
+      ofRevision === 'waiting' || ofRevision === 'behind' ? holdOn(cursor, entry, held.get(name)) : undefined;
+    const unreached = ofRevision === 'waiting' && !hold ? `Run ${cursor.run?.number} has yet to reach it.` : undefined;
     const states = inOrder([
       (health === 'failing' || (isFailure(entry) && !isStarted(entry))) && 'failing',
       violations && 'nonCompliant',
@@ -144,17 +150,17 @@ export function standingsOf(cursor: Cursor): Map<string, Standing> {
       running: entry.running ?? null,
       health,
       states,
-      reason: reasonOf(cursor, entry),
+      reason: reasonOf(cursor, entry) ?? unreached,
       since: evidence?.unwellSince,
       pin,
-      hold: holdOn(cursor, entry, ofRevision),
+      hold,
       violations,
     });
   }
   return standings;
 }
 
-/** An offline cluster's last status proves nothing, and it gets no revision until it returns. */
+/** An offline cluster's last status cannot show that it is well, and it gets no revision until it returns. */
 export function whileOffline(standing: Standing): Standing {
   const { assigned, running, health, reason, states } = standing;
   const kept = states.filter((state) => state !== 'healthy' && state !== 'progressing');
@@ -162,7 +168,7 @@ export function whileOffline(standing: Standing): Standing {
   return {
     ...standing,
     health: health === 'none' ? health : 'unknown',
-    states: inOrder([...kept.filter((state) => state !== 'failing'), 'offline', assigned !== running && 'behind']),
+    states: inOrder([...kept, 'offline', assigned !== running && 'behind']),
     reason: `The cluster is offline.${last}`,
     since: undefined,
   };

@@ -212,9 +212,10 @@ export function troubleOf({ evidence, inRun, hold }: ClusterEntry): string | und
   return evidence && evidence.health.state !== 'healthy' ? evidence.health.reason : undefined;
 }
 
-/** Names the clusters, and gives the first one's reason. */
+/** The first cluster's reason comes before the other names, so that it is not what gets cut to fit. */
 export function describeFailing(members: readonly Member[]): string {
   const [name, entry] = members.reduce((first, each) => (each[0] < first[0] ? each : first));
-  const names = someNames(members.map(([each]) => each));
-  return `Failing on ${names}. ${members.length > 1 ? `On ${name}: ` : ''}${troubleOf(entry) ?? ''}`.trim();
+  const others = members.flatMap(([each]) => (each === name ? [] : each));
+  const reason = (troubleOf(entry) ?? 'It has yet to pass.').replace(/[^.!?]$/, '$&.');
+  return `Failing on ${name}: ${reason}${others.length > 0 ? ` Also failing: ${someNames(others)}.` : ''}`;
 }

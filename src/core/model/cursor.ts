@@ -3,7 +3,7 @@ import { type ClusterEntry, isStarted, isThrough, revisionOf } from './cluster-e
 import type { PolicyStanding } from './compliance.ts';
 import type { Desired } from './desired.ts';
 import type { AuditEvent } from './event.ts';
-import type { Gate, Hold, Notice } from './hold.ts';
+import type { Gate, HeldClusters, Hold, Notice } from './hold.ts';
 import type { Proof } from './proof.ts';
 import { isOpen, type Run } from './run.ts';
 import type { Sequence } from './sequence.ts';
@@ -74,6 +74,8 @@ export interface Cursor {
   readonly fleetHold?: Hold;
   /** Why late clusters do not get the stable revision just now. */
   readonly lateHolds?: Hold[];
+  /** What holds single clusters, such as a window in their own time. It is only shown, and no rule reads it. */
+  readonly heldClusters?: HeldClusters[];
   /** What keeps Rollwave from acting at all, whether or not a run is open. */
   readonly blocked?: Hold;
   /** This follows the hub for as long as any cluster has a policy of the rollout. */

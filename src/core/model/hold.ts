@@ -40,10 +40,17 @@ export interface Hold {
   stuck?: true;
   /** The reason is about the whole rollout, so a check does not name the clusters that it holds. */
   ofRollout?: true;
+  /** The hold sums up what holds some clusters of a wave, or some late ones. The cursor's `heldClusters` has each one's own. */
+  ofSome?: true;
   /** The hold keeps the cluster from catching up to stable, but not from getting the run's revision. */
   onlyCatchUp?: true;
   /** For `approval`, the gate whose approval ends the hold. It is stored among the cursor's gates, and not here. */
   gate?: Gate;
+}
+
+export interface HeldClusters {
+  hold: Hold;
+  names: string[];
 }
 
 /** An approval that is being waited for. `approve` takes its id. */

@@ -31,7 +31,7 @@ interface ClusterHead {
   /** When the cluster came online or went offline, if that is known. */
   since: number | null;
   labels: Readonly<Record<string, string>>;
-  /** The states of all its rollouts, the worst first. It is `healthy` only if they all are. */
+  /** The states of all its rollouts, the worst first. It is `healthy` if they all are, although some may wait or be pinned. */
   states: FleetState[];
 }
 
@@ -69,7 +69,8 @@ export function worstFirst<T extends { states: readonly FleetState[] }>(
   items: readonly T[],
   nameOf: (item: T) => string,
 ): T[] {
-  return items.toSorted((a, b) => rankOf(a.states) - rankOf(b.states) || byName(nameOf(a), nameOf(b)));
+  const rank = ({ states }: T): number => rankOf(states) * (FLEET_STATES.length + 1) + rankOf(states.slice(1));
+  return items.toSorted((a, b) => rank(a) - rank(b) || byName(nameOf(a), nameOf(b)));
 }
 
 export function countStates(items: Iterable<{ states: readonly FleetState[] }>): StateCounts & { total: number } {
@@ -133,7 +134,9 @@ export class FleetLookup {
     const troubles = FLEET_STATES.filter(
       (state) => state !== 'healthy' && (counts[state] || (offline && state === 'offline')),
     );
-    const states = troubles.length > 0 || !counts.healthy ? troubles : (['healthy'] as FleetState[]);
+    const isWell = troubles.every((state) => state === 'waiting' || state === 'pinned');
+    const states: FleetState[] =
+      isWell && standings.some(([, { health }]) => health === 'healthy') ? [...troubles, 'healthy'] : troubles;
     const [rollout, worst] = standings.find(([, standing]) => standing.states[0] === troubles[0]) ?? [];
     const reason = worst?.violations?.[0]?.cause ?? worst?.reason ?? worst?.hold?.reason ?? worst?.pin?.reason;
     return {

@@ -18,7 +18,7 @@ export function holdConcern({ cause, reason, until, rollout, window }: Hold, run
   return { cause, reason, until, rollout, window, run };
 }
 
-function gateConcern({ id, kind, approvers, reason, run, change }: Gate): Concern {
+export function gateConcern({ id, kind, approvers, reason, run, change }: Gate): Concern {
   return { cause: 'approval', reason, run, commit: change.commit, gate: { id, kind, approvers } };
 }
 
@@ -31,7 +31,9 @@ function stopConcern(cursor: Cursor, { notices }: RolloutView): Concern[] {
   const number = history.find(({ hash }) => hash === requested.revision)?.number;
   const asked = requested.revision === null ? 'the removal' : `revision ${number}`;
   const stillAsked = !queued && requested.revision !== stable && !notices.some(({ kind }) => kind === 'promotion');
-  const inGit = stillAsked ? ` Git still asks for ${asked}, since commit ${requested.change.commit.slice(0, 7)}.` : '';
+  const inGit = stillAsked
+    ? `Git still asks for ${asked}, since commit ${requested.change.commit.slice(0, 7)}.`
+    : undefined;
   const why = stopped ? run.reason : `Run ${requested.abortedRun} was aborted before it began.`;
   const canRestore = stable !== undefined && targetOf(spec).canRollBack && !run.forPins;
   const remedies = [
@@ -40,7 +42,7 @@ function stopConcern(cursor: Cursor, { notices }: RolloutView): Concern[] {
     ...(canRestore && (run.phase === 'halted' || run.onlyWave) ? (['abort'] as const) : []),
   ];
   const cause = run.kind !== 'rollback' ? 'halted' : isOpen(run) ? 'rollingBack' : 'rolledBack';
-  return [{ cause, reason: `${why}${inGit}`, run: run.number, commit, remedies }];
+  return [{ cause, reason: why ?? '', inGit, run: run.number, commit, remedies }];
 }
 
 function clusterConcerns(cursor: Cursor, { run, policies = [] }: RolloutView): Concern[] {

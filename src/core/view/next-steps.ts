@@ -74,21 +74,21 @@ function onOther(advice: string, { own, rollout = own }: Subject): Remedy {
   return { advice, commands: [`rollwave status ${rollout}`], page: { text: rollout, href: rolloutPath(rollout) } };
 }
 
-function inGit(advice: string, command: string): Remedy {
+function inConfig(advice: string, command: string): Remedy {
   return { advice, commands: [command], page: { text: 'All rollouts and config problems', href: '/' } };
 }
 
 const REMEDY_WORDS = {
-  undo: 'To make Git agree with stable, run undo in a checkout and merge the result.',
+  undo: 'To take that back, run undo in a checkout and merge the result.',
   retry: 'If the cause is mended, retry runs it again.',
   abort: 'To put stable back on every cluster now, abort.',
 };
 
 function afterStop(subject: Subject): Remedy {
-  const { own, remedies = [] } = subject;
+  const { own, inGit = [], remedies = [] } = subject;
   const commands = remedies.map((action) => `rollwave ${action} ${own}${action === 'abort' ? ofRun(subject) : ''}`);
   return {
-    advice: remedies.map((action) => REMEDY_WORDS[action]).join(' ') || 'A newer commit is queued.',
+    advice: [inGit, ...remedies.map((action) => REMEDY_WORDS[action])].flat().join(' ') || 'A newer commit is queued.',
     commands: commands.length > 0 ? commands : [`rollwave status ${own} --watch`],
     page: { text: 'What each cluster has now', href: withQuery('/clusters', { rollout: own }) },
   };
@@ -143,9 +143,9 @@ const RULES: Readonly<Record<Concern['cause'], Rule>> = {
   refused: [
     'failure',
     'merge refused',
-    () => inGit('It keeps its last good version. Merge a fix.', 'rollwave validate'),
+    () => inConfig('It keeps its last good version. Merge a fix.', 'rollwave validate'),
   ],
-  unrendered: ['byItself', 'not rendered yet', () => inGit('Rollwave tries again every minute.', 'rollwave doctor')],
+  unrendered: ['byItself', 'not rendered yet', () => inConfig('Rollwave tries again every minute.', 'rollwave doctor')],
   drift: ['needsPerson', 'changed on the hub', (s) => onCluster('Resume, set selfHeal, or merge the same change.', s)],
   approval: ['needsPerson', 'needs approval', atGate],
   pause: [

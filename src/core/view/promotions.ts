@@ -11,6 +11,8 @@ export interface Stage {
   rollout: RolloutKey;
   /** A change is `superseded` if a later one has gone out in its place. */
   state: 'waiting' | 'rollingOut' | 'passed' | 'stopped' | 'superseded';
+  /** What keeps a change that is rolling out from going on, such as `needs approval`. */
+  held?: string;
   /** This many of the rollout's clusters run the change's revision now. */
   running: number;
   total: number;
@@ -21,6 +23,9 @@ export interface Promotion {
   rollouts: RolloutKey[];
   changes: { change: Change; stages: Stage[] }[];
 }
+
+/** The label of each rollout's next step. */
+type Waits = ReadonlyMap<RolloutKey, string | undefined>;
 
 function stageOf(rollout: RolloutKey, column: Column | undefined, revision: string | undefined): Stage {
   const record = column?.revisions.find(({ hash }) => hash === revision);
@@ -49,7 +54,7 @@ function chainTo(last: RolloutKey, { rollouts }: RepoIndex): RolloutKey[] {
   return chain;
 }
 
-function promotionTo(last: RolloutKey, repo: RepoIndex, { columns }: FleetIndex): Promotion {
+function promotionTo(last: RolloutKey, repo: RepoIndex, { columns }: FleetIndex, waits: Waits): Promotion {
   const rollouts = chainTo(last, repo);
   const candidates = new Map(repo.rollouts[last]?.candidates?.map((each) => [each.change.commit, each]));
   const reached = new Set<RolloutKey>();
@@ -65,18 +70,18 @@ function promotionTo(last: RolloutKey, repo: RepoIndex, { columns }: FleetIndex)
         // A rollout never goes back to an older commit.
         if (stage.state === 'waiting') return reached.has(rollout) ? { ...stage, state: 'superseded' } : stage;
         reached.add(rollout);
-        return stage;
+        return stage.state === 'rollingOut' ? { ...stage, held: waits.get(rollout) } : stage;
       });
       return { change, stages: stages.reverse() };
     });
   return { rollouts, changes };
 }
 
-export function promotionsOf(repo: RepoIndex | undefined, fleet: FleetIndex): Promotion[] {
+export function promotionsOf(repo: RepoIndex | undefined, fleet: FleetIndex, waits: Waits): Promotion[] {
   const promoted = Object.entries(repo?.rollouts ?? {}).filter(
     ([, { spec, revision }]) => spec.promoteFrom && revision,
   );
   const earlierStages = new Set(promoted.map(([, { spec }]) => spec.promoteFrom));
   const ends = promoted.map(([rollout]) => rollout).filter((rollout) => !earlierStages.has(rollout));
-  return repo ? ends.sort().map((last) => promotionTo(last, repo, fleet)) : [];
+  return repo ? ends.sort().map((last) => promotionTo(last, repo, fleet, waits)) : [];
 }

@@ -135,7 +135,8 @@ export interface Concern extends Pick<Hold, 'reason' | 'until' | 'rollout' | 'wi
   /** The first of the clusters that it is about. */
   cluster?: string;
   gate?: Pick<Gate, 'id' | 'kind' | 'approvers'>;
-  /** These commands apply to a run that was stopped. */
+  /** For a run that was stopped, these say what Git still asks for, and which commands apply. */
+  inGit?: string;
   remedies?: ('undo' | 'retry' | 'abort')[];
   place?: FilePlace;
 }

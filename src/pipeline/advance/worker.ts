@@ -293,7 +293,7 @@ function savedView(cursor: Cursor, view: RolloutView = rolloutView(cursor)): Sav
 
 /** Metrics are taken from these lines. */
 function logEvent(log: Log, { type, message, run, change, durationMs, command }: AuditEvent): void {
-  log[type === 'failed' ? 'warn' : 'info'](message, {
+  log[type === 'failed' || type === 'degraded' ? 'warn' : 'info'](message, {
     event: type,
     run,
     commit: change?.commit,

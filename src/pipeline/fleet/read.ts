@@ -2,8 +2,8 @@ import { emptyCursor } from '../../core/model/cursor.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
 import { type Age, type Fleet, FleetLookup, listClusters } from '../../core/view/clusters.ts';
-import { nextSteps, type Repo, refusalOf } from '../../core/view/next-steps.ts';
-import { promotionsOf } from '../../core/view/promotions.ts';
+import { nextStep, nextSteps, type Repo, refusalOf } from '../../core/view/next-steps.ts';
+import { type Promotion, promotionsOf } from '../../core/view/promotions.ts';
 import { type Overview, type RolloutStatus, rolloutStatus } from '../../core/view/status.ts';
 import type { RolloutSummary } from '../../core/view/types.ts';
 import type { Store } from '../../ports/store.ts';
@@ -64,6 +64,15 @@ function unstarted(rollout: RolloutKey, kind: string): RolloutSummary {
   return { rollout, kind, ...idle, commandable: [], approverTeams: [], digest: '' };
 }
 
+export function promotionsIn({ summaries, repo, index }: FleetRead): Promotion[] {
+  const waits = summaries.map(({ rollout, concern }) => {
+    // These two are about a later change than the one that is rolling out.
+    const ofRun = concern?.cause !== 'promotion' && concern?.cause !== 'queue' ? concern : undefined;
+    return [rollout, ofRun && nextStep(ofRun, rollout, repo).label] as const;
+  });
+  return promotionsOf(repo.index, index, new Map(waits));
+}
+
 export function overviewOf(fleet: FleetRead): Overview {
   const { summaries, repo, age } = fleet;
   const started = new Set(summaries.map(({ rollout }) => rollout));
@@ -82,7 +91,7 @@ export function overviewOf(fleet: FleetRead): Overview {
     problems: repo.index?.result.problems ?? [],
     rollouts: rollouts.sort((a, b) => (a.rollout < b.rollout ? -1 : 1)),
     clusters: listClusters(fleet, {}).counts,
-    promotions: promotionsOf(repo.index, fleet.index),
+    promotions: promotionsIn(fleet),
   };
 }
 

@@ -17,8 +17,7 @@ const READS_AT_ONCE = 8;
 export async function followHealth(
   ports: Pick<Ports, 'hub' | 'store' | 'dispatcher' | 'clock' | 'log' | 'tuning'>,
   suspects: Suspects,
-  { rollouts }: RepoIndex,
-  { index, stale }: FreshIndex,
+  { repo: { rollouts }, index, stale, until }: FreshIndex & { repo: RepoIndex; until: number },
 ): Promise<Suspects> {
   const { hub, clock, tuning } = ports;
   const limit = pLimit(READS_AT_ONCE);
@@ -28,7 +27,9 @@ export async function followHealth(
     const hasLasted = clock.now() - since >= tuning.healthRecheckMs;
     if (!works || !spec || !column || stale.has(rollout)) return hasLasted ? 'wake' : { since, works };
     const verdicts = await limit.map(works, async (work) =>
-      compareHealth(await hub.readHealth(spec, work), standingAt(column, positions.get(work.cluster) ?? -1)),
+      clock.now() < until
+        ? compareHealth(await hub.readHealth(spec, work), standingAt(column, positions.get(work.cluster) ?? -1))
+        : 'ifItLasts',
     );
     const doubtful = works.filter((_, at) => verdicts[at] !== 'never');
     if (doubtful.length === 0) return undefined;

@@ -12,7 +12,8 @@ export interface IndexingTerms {
   repo: RepoIndex;
   /** Some rollout has a worker, or is about to get one. */
   busy: boolean;
-  /** No further cursor is read after this time. */
+  hubAnswers: boolean;
+  /** No further cursor or work is read after this time. */
   until: number;
 }
 
@@ -20,17 +21,18 @@ export interface IndexingTerms {
 export async function indexFleet(
   ports: Pick<Ports, 'hub' | 'store' | 'dispatcher' | 'clock' | 'log' | 'tuning'>,
   note: TickNote,
-  { repo, busy, until }: IndexingTerms,
+  { repo, busy, hubAnswers, until }: IndexingTerms,
 ): Promise<TickNote> {
-  const { store, clock } = ports;
+  const { store, clock, tuning } = ports;
   const { fleet, indexed: last } = note;
   const at = clock.now();
-  const hasSuspects = !!fleet && Object.keys(fleet.suspects).length > 0;
+  const hasSuspects = hubAnswers && !!fleet && Object.keys(fleet.suspects).length > 0;
   // Listing the rollouts costs a read unit for every few of them, so a tick of a quiet fleet leaves that out.
-  if (last && !last.busy && !busy && !hasSuspects && at - last.at < REINDEX_MS) return note;
+  const pauseMs = last?.busy || busy ? tuning.saveIntervalMs : REINDEX_MS;
+  if (last && !hasSuspects && at - last.at < pauseMs) return { ...note, indexed: { ...last, busy: last.busy || busy } };
   const fresh = await freshIndex(store, clock, () => clock.now() < until);
   if (fresh.changed) await writeFleetIndex(store, fresh.index);
-  const suspects = hasSuspects ? await followHealth(ports, fleet.suspects, repo, fresh) : {};
+  const suspects = hasSuspects ? await followHealth(ports, fleet.suspects, { repo, ...fresh, until }) : fleet?.suspects;
   const indexed = { at, busy: busy || hasSuspects || fresh.stale.size > 0, ...countFailing(fresh.index) };
-  return { ...note, indexed, fleet: fleet && { ...fleet, suspects } };
+  return { ...note, indexed, fleet: fleet && { ...fleet, suspects: suspects ?? {} } };
 }

@@ -90,23 +90,20 @@ export async function tick(ports: TickPorts, measure?: (gauges: FleetGauges) => 
   const watched = index && (await attempt(lookAtHub(ports, { index, version, due }, options)));
   let stored = last;
   const remember = async (next: TickNote): Promise<void> => {
-    const news = ({ fleet, indexed, auditPrunedAt }: TickNote): unknown => [
-      fleet,
-      { ...indexed, at: 0 },
-      auditPrunedAt,
-    ];
-    if (at - stored.at < HEARTBEAT_MS && contentHash(news(next)) === contentHash(news(stored))) return;
+    const hasNews = contentHash({ ...next, at: stored.at, hubSeenAt: 0 }) !== contentHash({ ...stored, hubSeenAt: 0 });
+    if (!hasNews && at - stored.at < HEARTBEAT_MS) return;
     await writeTickNote(store, next);
     stored = next;
   };
   let note: TickNote = { ...last, at, ...(watched && { hubSeenAt: at, fleet: watched.seen }) };
-  // A cluster that has gone offline must not wait for the slower work below to be shown so.
-  if (note.fleet?.clusters.offline.join() !== last.fleet?.clusters.offline.join()) await remember(note);
+  // What the hub has said must not wait for the slower work below, nor be lost with it.
+  await remember(note);
   if (index) {
     const busy = !!watched?.woke || due.leased.length + due.rollouts.length > 0;
-    note = (await attempt(indexFleet(ports, note, { repo: index, busy, until: clock.now() + INDEXING_MS }))) ?? note;
+    const terms = { repo: index, busy, hubAnswers: !!watched, until: clock.now() + INDEXING_MS };
+    note = (await attempt(indexFleet(ports, note, terms))) ?? note;
   }
-  note.auditPrunedAt = (await attempt(pruneAudit(ports, note.auditPrunedAt))) ?? note.auditPrunedAt;
+  note = { ...note, auditPrunedAt: (await attempt(pruneAudit(ports, note.auditPrunedAt))) ?? note.auditPrunedAt };
   await remember(note);
   const { fleet, indexed } = note;
   if (fleet && indexed)

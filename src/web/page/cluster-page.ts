@@ -15,13 +15,13 @@ export function connectionOf({ online, since }: Pick<ClusterRow, 'online' | 'sin
   return html`${online ? 'Online' : 'Offline'} ${since !== null && timer(since, 'for')}`;
 }
 
-function revisionOf(hash: string | null, { revisions }: RolloutOnCluster, { links }: Site): Content {
+function revisionOf(hash: string | null, { revisions }: RolloutOnCluster, { links }: Site, withChange = true): Content {
   if (hash === null) return 'nothing';
   const { number, change } = revisions[hash] ?? {};
   const commit =
     change &&
     html` <span class="quiet">${link(links('commit', change.commit), html`<code>${shortHash(change.commit)}</code>`)} ${change.title}</span>`;
-  return html`revision ${number ?? shortHash(hash)}${commit}`;
+  return html`revision ${number ?? shortHash(hash)}${withChange && commit}`;
 }
 
 function rolloutRow(cluster: ClusterStatus, each: RolloutOnCluster, site: Site): Markup {
@@ -30,12 +30,9 @@ function rolloutRow(cluster: ClusterStatus, each: RolloutOnCluster, site: Site):
   return html`<li id="${rollout}"><h3>${link(withQuery(rolloutPath(rollout), { q: cluster.name }), rollout)} ${stateBadges(states)}</h3>
     <div class="stack"><dl>${[
       row('Runs', revisionOf(running, each, site)),
-      row('Assigned', assigned === running && assigned ? 'the same' : revisionOf(assigned, each, site)),
-      row(
-        'Health',
-        health !== 'none' &&
-          html`${health}${since !== undefined && html` ${timer(since, 'for')}`}${reason && `. ${reason}`}`,
-      ),
+      row('Assigned', revisionOf(assigned, each, site, assigned !== running)),
+      row('Health', health !== 'none' && html`${health} ${since !== undefined && timer(since, 'for')}`),
+      row('Reason', reason),
       row('Pin', pin && describePin(pin)),
       violations.map(({ policy, cause }) => row('Violation', html`<b>${policy}</b>: ${cause}`)),
     ]}</dl>${hold && stepNotice(hold, site)}</div></li>`;
@@ -51,10 +48,10 @@ function adviceFor({ name, online, states }: ClusterStatus, site: Site): Content
     const advice = html`<p>The hub has lost contact with its agent. What it lacks is delivered when it returns.</p>`;
     return notice('held', 'Offline', advice, commandLine(`kubectl describe managedcluster ${name}`, site));
   }
-  const advice = html`<p>Each reason below is the agent's. Its works on the hub have the whole status.</p>`;
+  const advice = html`<p>The reasons are below. To see whether a change came just before, read what the cluster got.</p>`;
   return (
     states.includes('failing') &&
-    notice('bad', 'Failing', advice, commandLine(`kubectl -n ${name} describe manifestworks`, site))
+    notice('bad', 'Failing', advice, commandLine(`rollwave audit --cluster ${name}`, site))
   );
 }
 

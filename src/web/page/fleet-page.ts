@@ -11,9 +11,8 @@ import {
   worstFirst,
 } from '../../core/view/clusters.ts';
 import { clusterPath, rolloutPath } from '../../core/view/paths.ts';
-import { promotionsOf } from '../../core/view/promotions.ts';
 import { fleetQuery } from '../../pipeline/fleet/queries.ts';
-import type { FleetRead } from '../../pipeline/fleet/read.ts';
+import { type FleetRead, promotionsIn } from '../../pipeline/fleet/read.ts';
 import { statesText } from '../../report/wording.ts';
 import { faultsOf } from '../input.ts';
 import { type Content, facts, type Markup, notice, stateBadges } from './components.ts';
@@ -58,11 +57,13 @@ function matrix(fleet: FleetRead, rows: readonly ClusterRow[], rollouts: readonl
     if (!standing) return html`<td></td>`;
     const { states, running } = standing;
     const number = fleet.index.columns[rollout]?.revisions.find(({ hash }) => hash === running)?.number;
-    return html`<td><a href="${clusterPath(cluster)}#${rollout}" data-state="${states[0]}" title="${statesText(states)}">${number}</a></td>`;
+    // The row says that its cluster is offline, so a cell says first what is particular to it.
+    const state = states.find((each) => each !== 'offline' && each !== 'waiting') ?? states[0];
+    return html`<td><a href="${clusterPath(cluster)}#${rollout}" data-state="${state}" title="${statesText(states)}">${number}</a></td>`;
   };
   const body = rows.map(
     ({ name, states }, at) => html`<tr id="row:${name}" data-name="${name}">
-    <th scope="row"><a href="${clusterPath(name)}">${name}</a> ${stateBadges(states.filter((state) => state !== 'healthy'))}</th>
+    <th scope="row"><a href="${clusterPath(name)}">${name}</a> ${stateBadges(states.filter((state) => state !== 'healthy' && state !== 'waiting'))}</th>
     ${shown.map((rollout) => cellOf(name, rollout, cells[at]?.get(rollout)))}</tr>`,
   );
   const headings = shown.map((rollout) => html`<th scope="col"><a href="${rolloutPath(rollout)}">${rollout}</a></th>`);
@@ -102,9 +103,7 @@ export function fleetPage(fleet: FleetRead, address: Address, site: Site): Page 
     ? html`<div class="padded">${notice('held', 'Filter', html`<p>${faultsOf(error)}</p>`)}</div>`
     : html`<p id="no-match" class="quiet">No cluster matches.</p>`;
   const rollouts = rolloutsMatching(fleet.index, query?.rollout);
-  const promotions = promotionsOf(fleet.repo.index, fleet.index).filter((each) =>
-    each.rollouts.some((rollout) => rollouts.includes(rollout)),
-  );
+  const promotions = promotionsIn(fleet).filter((each) => each.rollouts.some((rollout) => rollouts.includes(rollout)));
   const main = html`<header id="heading"><h1>Clusters</h1>${facts(plural(counts.total, 'cluster'), plural(rollouts.length, 'rollout'), ageFact(fleet.age))}</header>
     <div id="notices" class="stack">${ageNotice(fleet.age, site)}</div>
     <section id="fleet" class="card"><div id="toolbar" class="toolbar">${filterForm(address, fields, 'state')}${fleetChips(address, counts)}</div>

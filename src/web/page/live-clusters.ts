@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import { byName } from '../../core/base/prose.ts';
 import { CLUSTER_STATES } from '../../core/model/cluster-entry.ts';
 import type { RolloutStatus } from '../../core/view/status.ts';
 import type { RunView } from '../../core/view/types.ts';
@@ -48,7 +49,12 @@ function inOpenRun(status: RolloutStatus, run: RunView, address: Address, links:
     .filter(({ tiles }) => tiles.length > 0 || !(address.query.q || address.query.state))
     .map(({ wave, tiles }) => {
       const body = [
-        tileGrid('cluster', tiles, shown > NAMED_TILES),
+        // Sort by name and not by state, so that a cluster keeps its place while its state changes.
+        tileGrid(
+          'cluster',
+          tiles.toSorted((a, b) => byName(a.name, b.name)),
+          shown > NAMED_TILES,
+        ),
         unlisted(wave.counts.total - wave.clusters.length),
         reasonList(tiles),
       ];

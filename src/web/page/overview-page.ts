@@ -78,10 +78,10 @@ function rowOf(line: RolloutLine, site: Site, withCommand: boolean): Markup {
     ? [clip(changeTitle(run.change), MESSAGE_CHARS / 2), run.change.author, timer(run.change.at, 'ago')]
     : [];
   return html`<li id="rollout:${rollout}"><div><h3><a href="${rolloutPath(rollout)}">${rollout}</a> ${badge(rolloutBadge(run, step))}</h3>
-<p>${clip(message, MESSAGE_CHARS)}</p>${next}${facts(...(step && withCommand ? stepLinks(step) : []), ...ofChange)}</div><div>${progressOf(line)}</div></li>`;
+<p>${next ? clip(message, 2 * MESSAGE_CHARS) : clip(message, MESSAGE_CHARS)}</p>${next}${facts(...(step && withCommand ? stepLinks(step) : []), ...ofChange)}</div><div>${progressOf(line)}</div></li>`;
 }
 
-function groupsOf(rollouts: readonly RolloutLine[], site: Site): Content {
+function groupsOf(rollouts: readonly RolloutLine[], site: Site): Content[] {
   let steps = 0;
   return GROUPS.map(({ id, heading, tones }) => {
     const members = tones.flatMap((tone) =>
@@ -135,6 +135,7 @@ export function overviewPage(fleet: FleetRead, address: Address, site: Site): Pa
   const matching = rollouts.filter(({ rollout }) => includesText(rollout, text));
   const promotions = overview.promotions.filter((each) => each.rollouts.some((rollout) => includesText(rollout, text)));
   const clusters = text !== '' && clustersNamed(fleet, text, site);
+  const [attention, underWay, settled] = groupsOf(matching, site);
   const none = text
     ? html`<p id="no-match" class="quiet">No rollout or cluster matches.</p>`
     : html`<p class="card panel">No rollouts yet. Merge a <code>ManifestWorkRollout</code> and it appears here.</p>`;
@@ -142,6 +143,6 @@ export function overviewPage(fleet: FleetRead, address: Address, site: Site): Pa
     ${filterForm(address, searchBox(address, 'q', 'Find a rollout or a cluster'))}</header>
     ${overview.clusters.total > 0 && html`<div id="fleet" class="glance">${link('/clusters', plural(overview.clusters.total, 'cluster'))}${fleetChips({ path: '/clusters', query: {} }, overview.clusters)}</div>`}
     <div id="notices" class="stack">${ageNotice(overview, site)}${problems.length > 0 && problemsOf(problems, commit ?? 'HEAD', site)}</div>
-    <div id="items" class="stack">${clusters}${matching.length > 0 ? groupsOf(matching, site) : !clusters && none}${promotionSection(promotions, site)}</div>`;
+    <div id="items" class="stack">${clusters}${attention}${underWay}${promotionSection(promotions, site)}${settled}${matching.length === 0 && !clusters && none}</div>`;
   return { title: 'Rollouts', main, live: true };
 }

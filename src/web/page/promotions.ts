@@ -19,8 +19,8 @@ const STAGE_TONES: Readonly<Record<Stage['state'], Tone>> = {
   superseded: 'idle',
 };
 
-function stageCell({ rollout, state, running, total }: Stage): Markup {
-  return html`<li>${link(rolloutPath(rollout), rollout)} ${badge({ tone: STAGE_TONES[state], label: STAGE_WORDS[state] })}
+function stageCell({ rollout, state, held, running, total }: Stage): Markup {
+  return html`<li>${link(rolloutPath(rollout), rollout)} ${badge(held ? { tone: 'held', label: held } : { tone: STAGE_TONES[state], label: STAGE_WORDS[state] })}
     ${running > 0 && html`<span class="quiet">on ${running} of ${total}</span>`}</li>`;
 }
 

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import { groupBy } from '../../core/base/group-by.ts';
-import { byName, plural, someNames } from '../../core/base/prose.ts';
+import { plural, someNames } from '../../core/base/prose.ts';
 import { describePin } from '../../core/pins/pins.ts';
 import { includesText } from '../../core/view/clusters.ts';
 import { clusterPath } from '../../core/view/paths.ts';
@@ -74,16 +74,13 @@ export function matchesFilter({ name, states, reason = '' }: Tile, { query: { q,
   return (includesText(name, q) || includesText(reason, q)) && (!state || states.includes(state));
 }
 
-/** Tiles are sorted by name and not by state, so that a cluster keeps its place while its state changes. */
 export function tileGrid(id: string, tiles: readonly Tile[], dense: boolean): Content {
-  const links = tiles
-    .toSorted((a, b) => byName(a.name, b.name))
-    .map(({ name, states: [state], words, revisions, reason, until }) => {
-      const title = `${name}: ${words}; ${revisions}.${reason ? ` ${reason}` : ''}`;
-      const left = until !== undefined && timer(until, 'left');
-      const inside = dense ? left : html`<b>${name}</b><small>${words} · ${revisions} ${left}</small>`;
-      return html`<a id="${id}:${name}" href="${clusterPath(name)}" data-name="${name}" data-state="${state}" title="${title}">${inside}</a>`;
-    });
+  const links = tiles.map(({ name, states: [state], words, revisions, reason, until }) => {
+    const title = `${name}: ${words}; ${revisions}.${reason ? ` ${reason}` : ''}`;
+    const left = until !== undefined && timer(until, 'left');
+    const inside = dense ? left : html`<b>${name}</b><small>${words} · <span>${revisions}</span> ${left}</small>`;
+    return html`<a id="${id}:${name}" href="${clusterPath(name)}" data-name="${name}" data-state="${state}" title="${title}">${inside}</a>`;
+  });
   return links.length > 0 && html`<div class="tiles" data-dense="${String(dense)}">${links}</div>`;
 }
 

@@ -6,7 +6,7 @@ import {
   type Member,
   revisionBetweenRuns,
 } from '../../model/cluster-entry.ts';
-import type { Hold } from '../../model/hold.ts';
+import type { HeldClusters, Hold } from '../../model/hold.ts';
 import type { ClusterFacts } from '../../model/observation.ts';
 import { type Group, needsWriteIn, placementOfGroup, type Run } from '../../model/run.ts';
 import { pinsByLabel } from '../../pins/pins.ts';
@@ -29,7 +29,7 @@ const UNSELECTED: Hold = { cause: 'placement', reason: 'The decisions do not lis
 const UNLABELLED: Hold = { cause: 'placement', reason: 'Its labels have not been read yet, and a pin may select it.' };
 const DEFERRED: Hold = { cause: 'offline', reason: 'It is offline.' };
 
-type HeldByReason = Map<string, { hold: Hold; names: string[] }>;
+type HeldByReason = Map<string, HeldClusters>;
 
 /** Says whether a cluster may start. Every start, in a wave or outside a run, gets past `holdFor`. */
 export class Holds implements RunHolds {
@@ -142,6 +142,7 @@ export class Holds implements RunHolds {
 
   #describe(held: HeldByReason, pace?: WavePace): Hold[] {
     const sets = [...held.values()];
+    this.#draft.heldClusters.push(...sets);
     const others = sets
       .filter(({ hold }) => !this.#windows.localOpening(hold))
       .map(
@@ -155,7 +156,7 @@ export class Holds implements RunHolds {
       const opening = this.#windows.localOpening(set.hold);
       return opening ? { ...set, opening } : [];
     });
-    return [...nextOpening(closed, pace), ...others];
+    return [...nextOpening(closed, pace), ...others].map((hold) => ({ ...hold, ofSome: true }));
   }
 
   #holdInEntry([, { hold }]: Member): Hold | undefined {
