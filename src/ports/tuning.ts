@@ -52,6 +52,6 @@ export const DEFAULT_TUNING: Tuning = {
   restRecheckMs: 21_000_000,
   // This leaves time for a tick and a dispatch, so that drift is repaired within ten minutes.
   driftScanMs: 510_000,
-  // This is two ticks. With the five minutes that an unready cluster then gets, it shows as failing within ten.
+  // This is two ticks. With the four minutes that an unready cluster then gets, it shows as failing within ten.
   healthRecheckMs: 110_000,
 };

@@ -7,8 +7,8 @@ import { parse } from 'yaml';
 import { exampleFiles } from '../../src/sandbox/example.ts';
 import { eventually } from '../support/eventually.ts';
 import { folderOf } from '../support/folder-of.ts';
+import { guideReader } from './guide-reader.ts';
 import { sectionsOf } from './guide-shell.ts';
-import { retailReader } from './retail-reader.ts';
 
 const CLUSTERS = ['lab', 'berlin', 'lisbon', 'chicago', 'new-york', 'denver', 'seoul', 'singapore'];
 
@@ -88,7 +88,7 @@ function actualWork({ metadata: { name, generation }, spec }) {
 const zonesOf = (clusters) => Object.fromEntries(clusters.map(({ metadata }) => [metadata.name, metadata.labels.tz]));
 
 test('the guide takes the retail fleet through its week', { timeout: 400_000 }, async () => {
-  const reader = await retailReader();
+  const reader = await guideReader();
   const read = (file: string) => parse(readFileSync(reader.path(file), 'utf8'));
   async function list(path: string) {
     const { clusters, users } = read('../retail-state/simulated.kubeconfig');

@@ -152,7 +152,7 @@ describe('the terminal', () => {
             Held: Closed (until 2027-01-04 10:00:00 UTC)  in 58m 30s
 
       Needs approval: Needs a yes.
-        Open to acme/sre.
+        Approvers: acme/sre.
           rollwave approve apps/storefront g1 --run 1
 
       Note: Drift�[2J"

@@ -243,6 +243,29 @@ describe('after the run', () => {
     expect([story.notices, (await webOn(story, 'b')).states]).toEqual([[], ['healthy']]);
   });
 
+  it('starts no worker although every tick finds some other cluster restarting', async () => {
+    const story = await atRest();
+    const before = workers(story);
+    for (let minute = 0; minute < 30; minute++) {
+      const cluster = groups.rest[minute % 3];
+      story.behave(cluster, 'progressing');
+      await story.wait('1m');
+      story.behave(cluster, 'healthy');
+    }
+    expect(workers(story)).toBe(before);
+  });
+
+  it('finds a pod that keeps crashing, although it is ready for a moment after each start', async () => {
+    const story = await atRest();
+    for (let start = 0; start < 4; start++) {
+      story.behave('b', 'healthy');
+      await story.wait('5s');
+      story.behave('b', 'progressing');
+      await story.wait('142s');
+    }
+    expect(story.notices).toEqual(['degraded']);
+  });
+
   it('tells of a cluster that flaps once, and again only after it has been well for a while', async () => {
     const story = await atRest();
     for (const wellFor of ['3m', '3m', '30m', '3m']) {

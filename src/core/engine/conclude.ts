@@ -11,6 +11,8 @@ export interface Decision {
   /** With `now`, the cursor has a new assignment or event, and must be saved before anything is done. */
   save: 'now' | 'soon' | 'no';
   wakeAt?: number;
+  /** Another decision is due at this time too, but may come a tick late. */
+  lookAt?: number;
 }
 
 type Outcome = ClustersAdmitted | (RunChosen & { trusted: false });
@@ -101,5 +103,6 @@ export function conclude(draft: Draft, outcome: Outcome): Decision {
     cursor,
     save: urgent ? 'now' : draft.changed ? 'soon' : 'no',
     ...(Number.isFinite(draft.nextWake) && { wakeAt: draft.nextWake }),
+    ...(Number.isFinite(draft.nextLook) && { lookAt: draft.nextLook }),
   };
 }

@@ -27,6 +27,8 @@ export class Draft {
   readonly heldClusters: HeldClusters[] = [];
   /** At this time a rule would decide differently, even if nothing else has changed. */
   nextWake = Number.POSITIVE_INFINITY;
+  /** The same, for a rule that can be a tick late, so that no worker waits for it. */
+  nextLook = Number.POSITIVE_INFINITY;
   #ledgerChanged = false;
 
   constructor(before: Cursor, input: Input) {

@@ -1,4 +1,5 @@
 export { neverMet } from './admit/dependencies.ts';
+export type { Decision } from './conclude.ts';
 export { decide } from './decide.ts';
 export type { Attempt, Dependency, IndexFreshness, Input } from './input.ts';
 export { pendingValidations } from './judge/verdicts.ts';

@@ -11,9 +11,11 @@ export interface WorkName {
   name: string;
 }
 
-/** Works of one rollout whose status has changed since `since`, with no worker to see it. Too many are not listed. */
-export type Suspect = { since: number; works?: WorkName[] };
-export type Suspects = Record<RolloutKey, Suspect>;
+/** This work's status changed at about the given time, with no worker to see it. */
+export type Suspect = WorkName & { since: number };
+
+/** Where too many of a rollout's works have changed to list them, it has the time of the first change instead. */
+export type Suspects = Record<RolloutKey, Suspect[] | number>;
 
 export function addSuspects(
   known: Suspects,
@@ -23,11 +25,15 @@ export function addSuspects(
   const suspects: Suspects = {};
   let room = WORKS_IN_ALL;
   for (const rollout of new Set([...Object.keys(known), ...news.keys()])) {
-    const { since, works: old } = known[rollout] ?? { since: now, works: [] };
-    const all = [...(old ?? []), ...(news.get(rollout) ?? [])];
+    const old = known[rollout] ?? [];
+    if (typeof old === 'number') {
+      suspects[rollout] = old;
+      continue;
+    }
+    const all = [...(news.get(rollout) ?? []).map((work) => ({ ...work, since: now })), ...old];
     const works = [...new Map(all.map((work) => [`${work.cluster}/${work.name}`, work])).values()];
-    const listed = !!old && works.length <= Math.min(room, WORKS_PER_ROLLOUT);
-    suspects[rollout] = listed ? { since, works } : { since };
+    const listed = works.length <= Math.min(room, WORKS_PER_ROLLOUT);
+    suspects[rollout] = listed ? works : Math.min(now, ...old.map(({ since }) => since));
     if (listed) room -= works.length;
   }
   return suspects;
@@ -35,12 +41,15 @@ export function addSuspects(
 
 /**
  * Says when a worker has to look at a work. `seen` is missing if the work is gone or was edited. A pod that restarts makes
- * a work unready for a moment, which is worth a worker only `ifItLasts`.
+ * a work unready for a moment, and one that keeps crashing makes it ready for a moment. Either is worth a worker only `ifItLasts`.
  */
 export function compareHealth(seen: Health | undefined, recorded: Standing | undefined): 'never' | 'now' | 'ifItLasts' {
   if (!seen) return !recorded?.assigned || recorded.states.includes('drifted') ? 'never' : 'now';
   if (!recorded) return 'now';
-  if (seen.state === 'healthy') return recorded.health === 'healthy' ? 'never' : 'now';
+  if (seen.state === 'healthy') {
+    if (recorded.health === 'healthy') return 'never';
+    return recorded.health === 'progressing' && recorded.since !== undefined ? 'ifItLasts' : 'now';
+  }
   if (seen.state === 'failed' && recorded.health !== 'failing') return 'now';
   return recorded.health !== 'healthy' && recorded.reason?.includes(seen.reason) ? 'never' : 'ifItLasts';
 }

@@ -42,7 +42,7 @@ const MANIFEST_WORKS: TargetTraits = {
     'RuleMatchesNothing',
   ],
   // Kubernetes never calls a finished Deployment degraded, even when all its pods crash. Scaling or a drain takes less.
-  unreadyMs: 300_000,
+  unreadyMs: 240_000,
   wording: {
     lost: { code: 'Deleted', reason: 'Its work was deleted on the hub.' },
     drifted: 'The work was edited or deleted on the hub for',

@@ -99,7 +99,7 @@ function atGate(subject: Subject): Remedy {
   if (!gate) return held('Approve the commit that waits.', subject, `rollwave approve ${own}`);
   const who = gate.approvers.join(', ') || 'anyone with write access';
   const all = gate.kind === 'upgrade' ? ['rollwave approve --all-upgrades'] : [];
-  return held(`Open to ${who}.`, subject, `rollwave approve ${own} ${gate.id}${ofRun(subject)}`, ...all);
+  return held(`Approvers: ${who}.`, subject, `rollwave approve ${own} ${gate.id}${ofRun(subject)}`, ...all);
 }
 
 function atWindow(subject: Subject): Remedy {

@@ -1,4 +1,4 @@
-import { type Attention, changesAwaited } from '../../core/engine/index.ts';
+import { type Attention, changesAwaited, type Decision } from '../../core/engine/index.ts';
 import type { Cursor } from '../../core/model/cursor.ts';
 import type { Ports } from '../../ports/index.ts';
 import { InterruptibleSleep } from '../interruptible-sleep.ts';
@@ -21,6 +21,7 @@ export class Pacing {
   /** No wave can end before the hub has shown this many more changes. */
   #awaitedChanges = 0;
   wakeAt = NEVER;
+  lookAt = NEVER;
 
   constructor(ports: Pick<Ports, 'clock' | 'tuning'>, writing: ReadonlySet<unknown>) {
     this.#ports = ports;
@@ -41,9 +42,10 @@ export class Pacing {
     this.#idle.interrupt();
   }
 
-  onDecision(at: number, cursor: Cursor, wakeAt = NEVER): void {
+  onDecision(at: number, { cursor, wakeAt = NEVER, lookAt = NEVER }: Decision): void {
     this.#decidedAt = at;
     this.wakeAt = wakeAt;
+    this.lookAt = lookAt;
     this.#awaitedChanges = changesAwaited(cursor);
     this.#batch = new InterruptibleSleep();
   }
@@ -85,6 +87,6 @@ export class Pacing {
     };
     const recheckAt = clock.now() + recheckMs[attention];
     // The rollout is due ahead of its timer, so that a worker is running when the timer ends.
-    return Math.min(this.wakeAt - tuning.lingerMs, recheckAt, nextPostAt);
+    return Math.min(this.wakeAt - tuning.lingerMs, this.lookAt, recheckAt, nextPostAt);
   }
 }

@@ -186,7 +186,7 @@ export class Worker {
       verdicts: this.#validations.takeVerdicts(),
     });
     this.#cursor = decision.cursor;
-    this.#pacing.onDecision(now, decision.cursor, decision.wakeAt);
+    this.#pacing.onDecision(now, decision);
     this.#unsaved ||= decision.save !== 'no';
     const unread = this.#isUnread(inbox);
     const saveNow = decision.save === 'now' || unread || clock.now() >= this.#savedAt + tuning.saveIntervalMs;
@@ -207,7 +207,14 @@ export class Worker {
     }
     if (!this.#target.covers(this.#cursor.spec, index)) this.#pacing.wakeAt = clock.now();
     const saveAt = this.#unsaved ? this.#savedAt + tuning.saveIntervalMs : NEVER;
-    return Math.min(this.#pacing.wakeAt, retryAt, pollAt, saveAt, this.#inputs.refreshAt(this.#cursor, index));
+    return Math.min(
+      this.#pacing.wakeAt,
+      this.#pacing.lookAt,
+      retryAt,
+      pollAt,
+      saveAt,
+      this.#inputs.refreshAt(this.#cursor, index),
+    );
   }
 
   async #announce(index: RepoIndex | undefined): Promise<void> {

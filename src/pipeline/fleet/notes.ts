@@ -18,7 +18,7 @@ const clustersSeen = z.object({
 });
 export type ClustersSeen = z.infer<typeof clustersSeen>;
 
-const workName = z.object({ cluster: z.string(), name: z.string() });
+const suspect = z.object({ cluster: z.string(), name: z.string(), since: z.number() });
 const fleetSeen = z.object({
   index: z.number(),
   placements: z.record(z.string(), z.object({ specVersion: z.string(), decisionsVersion: z.string() })),
@@ -26,7 +26,7 @@ const fleetSeen = z.object({
   works: z.string(),
   /** The hub could not tell of every change to the works at this time. */
   missedAt: z.number().optional(),
-  suspects: z.record(z.string(), z.object({ since: z.number(), works: z.array(workName).optional() })),
+  suspects: z.record(z.string(), z.union([z.array(suspect), z.number()])),
   /** These had a worker when something changed, which may have left just before it saw that. They are woken afterwards. */
   postponed: z.array(z.string()),
 });

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { standingAt } from '../../core/fleet/fleet-index.ts';
-import { compareHealth, type Suspect, type Suspects } from '../../core/fleet/health-news.ts';
+import { compareHealth, type Suspects } from '../../core/fleet/health-news.ts';
 import type { RepoIndex } from '../../core/model/desired.ts';
 import type { RolloutKey } from '../../core/model/spec.ts';
 import type { Ports } from '../../ports/index.ts';
@@ -22,18 +22,20 @@ export async function followHealth(
   const { hub, clock, tuning } = ports;
   const limit = pLimit(READS_AT_ONCE);
   const positions = new Map(index.clusters.map((name, at) => [name, at]));
-  const judge = async (rollout: RolloutKey, { since, works }: Suspect): Promise<Suspect | 'wake' | undefined> => {
+  const hasLasted = (since: number): boolean => clock.now() - since >= tuning.healthRecheckMs;
+  const judge = async (
+    rollout: RolloutKey,
+    works: Suspects[RolloutKey],
+  ): Promise<Suspects[RolloutKey] | 'wake' | undefined> => {
+    if (typeof works === 'number') return hasLasted(works) ? 'wake' : works;
     const [spec, column] = [rollouts[rollout]?.spec, index.columns[rollout]];
-    const hasLasted = clock.now() - since >= tuning.healthRecheckMs;
-    if (!works || !spec || !column || stale.has(rollout)) return hasLasted ? 'wake' : { since, works };
-    const verdicts = await limit.map(works, async (work) =>
-      clock.now() < until
-        ? compareHealth(await hub.readHealth(spec, work), standingAt(column, positions.get(work.cluster) ?? -1))
-        : 'ifItLasts',
-    );
+    const verdicts = await limit.map(works, async (work) => {
+      if (!spec || !column || stale.has(rollout) || clock.now() >= until) return 'ifItLasts';
+      return compareHealth(await hub.readHealth(spec, work), standingAt(column, positions.get(work.cluster) ?? -1));
+    });
     const doubtful = works.filter((_, at) => verdicts[at] !== 'never');
-    if (doubtful.length === 0) return undefined;
-    return hasLasted || verdicts.includes('now') ? 'wake' : { since, works: doubtful };
+    if (verdicts.includes('now') || doubtful.some(({ since }) => hasLasted(since))) return 'wake';
+    return doubtful.length > 0 ? doubtful : undefined;
   };
   const remaining: Suspects = {};
   const woken: RolloutKey[] = [];
@@ -41,7 +43,7 @@ export async function followHealth(
     // A work that cannot be read is left to a worker, which says why.
     const verdict = await judge(rollout, suspect).catch(() => 'wake' as const);
     if (verdict === 'wake') woken.push(rollout);
-    else if (verdict) remaining[rollout] = verdict;
+    else if (verdict !== undefined) remaining[rollout] = verdict;
   });
   await Promise.all(judging);
   await wakeRollouts(ports, woken.sort());

@@ -88,12 +88,14 @@ export function noteFailing(draft: Draft, view: FleetView): void {
     }
   }
   if (recovered.length > 0) draft.record({ type: 'healthyAgain', message: `Healthy again: ${someNames(recovered)}.` });
-  if (![...due.values()].some((at) => at <= now)) {
-    for (const at of due.values()) draft.wakeAt(at);
-    return;
-  }
   // Clusters that began to fail at about the same time are announced together.
-  const together = [...due].flatMap(([name, at]) => (at <= now + input.graceMs ? name : []));
-  announceFailing(draft, together);
-  for (const at of due.values()) if (at > now + input.graceMs) draft.wakeAt(at);
+  const limit = [...due.values()].some((at) => at <= now) ? now + input.graceMs : now;
+  announceFailing(
+    draft,
+    [...due].flatMap(([name, at]) => (at <= limit ? name : [])),
+  );
+  for (const at of due.values()) {
+    if (at > limit && at <= now + input.graceMs) draft.wakeAt(at);
+    else if (at > limit) draft.nextLook = Math.min(draft.nextLook, at);
+  }
 }

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished } from 'vitest';
@@ -10,6 +10,7 @@ import { folderOf } from '../support/folder-of.ts';
 import { CLI, startDev } from '../support/process.ts';
 import { installRenderers } from './servers/renderers.ts';
 
+const READS = /^rollwave (status|clusters|audit)/;
 const USUAL_URL = 'http://127.0.0.1:8787';
 
 /** Matches output that has these whole lines in this order, however it is spaced. `…` stands for any text. */
@@ -25,12 +26,14 @@ function excerpt(shown: string) {
 }
 
 /** Someone with a clone of Rollwave and Helm, who does what the guide's code blocks say. Only the port is another. */
-export async function retailReader() {
+export async function guideReader() {
   const home = folderOf({ '.gitconfig': '[user]\nname = Reader\nemail = reader@example.com\n', 'clone/.keep': '' });
   let cwd = join(home, 'clone');
   symlinkSync(join(import.meta.dirname, '../../examples'), join(cwd, 'examples'));
   const PATH = [await installRenderers(), dirname(process.execPath), process.env.PATH].join(delimiter);
   const env: Record<string, string> = { HOME: home, PATH, CLI };
+  /** The reader has written these files. Any other that the guide shows in full must be so already. */
+  const own = new Set<string>();
   let last = { command: '', code: 0, output: '' };
 
   async function run(command: string) {
@@ -51,7 +54,11 @@ export async function retailReader() {
   }
 
   function edit(example: string) {
-    const [heading, adding, file] = FILE_LINE.exec(example) ?? [];
+    const [heading, adding, file] = FILE_LINE.exec(example) ?? /^# ()(fleet\.yaml)\n/.exec(example) ?? [];
+    if (own.has(file) || !existsSync(join(cwd, file))) {
+      own.add(file);
+      return writeFileSync(join(cwd, file), example);
+    }
     const now = readFileSync(join(cwd, file), 'utf8');
     if (adding) writeFileSync(join(cwd, file), withAdded(now, example));
     else expect(heading + now).toBe(example);
@@ -65,14 +72,14 @@ export async function retailReader() {
       else if (language === 'sh')
         for (const command of body.trim().split('\n')) {
           await type(command);
-          // `status` is repeated below, so it may come before Rollwave knows the rollout.
-          if (!command.startsWith('rollwave status'))
+          // A reading command is repeated below, so it may come before Rollwave knows the rollout.
+          if (!READS.test(command))
             expect(last.code, `${command}\n${last.output}`).toBe(blocks[at + 1]?.body.includes('Refused.') ? 1 : 0);
           await after.command();
         }
       else {
         const { command, output } = last;
-        if (command.startsWith('rollwave status')) await eventually(() => run(command)).toMatch(excerpt(body));
+        if (READS.test(command)) await eventually(() => run(command)).toMatch(excerpt(body));
         else expect(output).toMatch(excerpt(body));
         await after.output();
       }
