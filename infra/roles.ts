@@ -37,7 +37,7 @@ export const GRANTS: Readonly<Record<FunctionName, Grants>> = {
     hub: true,
   },
   advance: {
-    put: ['rollouts', 'chunks#cursor#*', 'inboxes', 'budgets', 'audit', 'audit#*'],
+    put: ['rollouts', 'chunks#cursor#*', 'inboxes', 'budgets', 'alerts', 'audit', 'audit#*'],
     delete: ['chunks#cursor#*', 'revisions#*', 'chunks#revision#*'],
     invoke: [],
     hub: true,

@@ -25,10 +25,12 @@ export async function audit(rollout: string | undefined, options: AuditOptions):
   const format = options.csv ? EXPORT_FORMATS.csv : options.json ? EXPORT_FORMATS.json : undefined;
   let wanted = options.limit ?? (format ? Number.POSITIVE_INFINITY : RECORDS_SHOWN);
   let cut = false;
+  let found = 0;
   async function readPage(before: string | undefined): Promise<AuditPage> {
     const limit = String(Math.min(wanted, RECORDS_PER_PAGE));
     const page = await connection.audit({ rollout, cluster, only, since, until, before, limit });
     wanted -= page.records.length;
+    found += page.records.length;
     cut = wanted === 0 && page.next !== null;
     return cut ? { ...page, next: null } : page;
   }
@@ -44,5 +46,7 @@ export async function audit(rollout: string | undefined, options: AuditOptions):
     }
     console.log(renderAudit(records, { colour: hasColour() }));
   }
+  if (found === 0 && (rollout ?? cluster))
+    console.error('Nothing was found. Check that each name is whole and spelled right.');
   if (cut) console.error('There may be older records. Raise --limit, or give --until.');
 }

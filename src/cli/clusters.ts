@@ -18,6 +18,11 @@ async function wholeList(
 ): Promise<ClusterList> {
   const filter = { name, labels: selector?.join(), rollout, state };
   let list = await connection.clusters(filter);
+  if (rollout && list.counts.total === 0 && (await connection.clusters({ rollout })).counts.total === 0)
+    throw new CliFailure(
+      `No cluster has a rollout named like ${JSON.stringify(rollout)}. "rollwave status" lists the rollouts.`,
+      1,
+    );
   while (list.next !== null) {
     const more = await connection.clusters({ ...filter, after: list.next });
     list = { ...list, clusters: [...list.clusters, ...more.clusters], next: more.next };

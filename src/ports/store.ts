@@ -1,6 +1,7 @@
 import type { AuditBatch, AuditOutbox } from '../core/audit/records.ts';
 import type { Json } from '../core/base/json.ts';
 import type { Budget } from '../core/budget/budget.ts';
+import type { Alert } from '../core/fleet/alerts.ts';
 import type { Member } from '../core/model/cluster-entry.ts';
 import type { Command } from '../core/model/command.ts';
 import type { Cursor } from '../core/model/cursor.ts';
@@ -133,6 +134,11 @@ export interface BudgetStore {
   updateBudget(change: (budget: Budget) => Budget | undefined): Promise<void>;
 }
 
+export interface AlertStore {
+  /** Applies `change` to the latest alerts until a write succeeds. It gives false if `change` returns undefined. */
+  updateAlerts(change: (alerts: Alert[]) => Alert[] | undefined): Promise<boolean>;
+}
+
 export interface AuditRange {
   /** Without this, the batches of every rollout are read. */
   rollout?: RolloutKey;
@@ -173,6 +179,7 @@ export interface Store
     RequestStore,
     ChartStore,
     AuditStore,
+    AlertStore,
     BudgetStore {
   /** Names this process among the `holders`. */
   readonly holder: string;

@@ -19,6 +19,7 @@ import {
   capitalised,
   changeLine,
   fleetTally,
+  runsText,
   STAGE_WORDS,
   shortHash,
   statesText,
@@ -35,6 +36,7 @@ export interface TerminalOptions {
 const FLEET_TONES: Readonly<Record<FleetState, Tone>> = {
   failing: 'red',
   nonCompliant: 'red',
+  leftovers: 'red',
   offline: 'yellow',
   behind: 'yellow',
   ahead: 'yellow',
@@ -81,7 +83,7 @@ export function stepLines(step: NextStep, { pageUrl, connection }: TerminalOptio
 }
 
 function connectionSpan({ online, since }: Pick<ClusterRow, 'online' | 'since'>): Span {
-  if (online === null) return toned('dim', 'unknown to the hub');
+  if (online === null) return toned('dim', 'no ManagedCluster on the hub');
   return toned(
     online ? 'green' : 'yellow',
     `${online ? 'online' : 'offline'}${since === null ? '' : ` since ${formatTime(since)}`}`,
@@ -114,8 +116,9 @@ function detailLines(
 ): Line[] {
   const { reason, since, pin, hold, violations = [] } = each;
   const lasting = since === undefined ? '' : ` (for ${formatDuration(Math.max(0, options.now - since))})`;
-  // That the cluster is offline is said once, at the top.
-  const isNews = online !== false || reason?.includes('failing');
+  // That the cluster is offline is said at the top, and a violation below.
+  const isNews =
+    online === false ? reason?.includes('failing') : !violations.some(({ cause }) => reason?.includes(cause));
   return [
     ...(reason && isNews ? [['    ', reason, toned('dim', lasting)]] : []),
     ...(pin ? [['    ', describePin(pin)]] : []),
@@ -128,17 +131,12 @@ export function renderCluster(cluster: ClusterStatus & Age, options: TerminalOpt
   const labels = Object.entries(cluster.labels).map(([key, value]) => `${key}=${value}`);
   const [heading = [], ...rows] = columns([
     headings('ROLLOUT', 'STATE', 'HEALTH', 'ASSIGNED', 'RUNNING', 'CHANGE'),
-    ...cluster.rollouts.map(({ rollout, states, health, assigned, running, revisions }) => {
+    ...cluster.rollouts.map((each) => {
+      const { rollout, states, health, assigned, running, revisions } = each;
       const change = running ? revisions[running]?.change : undefined;
-      const [given, applied] = [assigned, running].map((hash) => revisionLabel(hash, revisions[hash ?? '']?.number));
-      return [
-        rollout,
-        statesSpan(states),
-        health,
-        given ?? '',
-        applied ?? '',
-        change ? `${shortHash(change.commit)} ${change.title}` : '',
-      ];
+      const nameOf = (hash: string | null): string => revisionLabel(hash, revisions[hash ?? '']?.number);
+      const commit = change ? `${shortHash(change.commit)} ${change.title}` : '';
+      return [rollout, statesSpan(states), health, nameOf(assigned), runsText(each, nameOf), commit];
     }),
   ]);
   const table = cluster.rollouts.flatMap((each, at) => [rows[at] ?? [], ...detailLines(each, cluster, options)]);
@@ -147,7 +145,13 @@ export function renderCluster(cluster: ClusterStatus & Age, options: TerminalOpt
       [toned('bold', cluster.name), '  ', connectionSpan(cluster)],
       [toned('dim', labels.sort().join(', ') || 'No labels')],
     ],
-    table.length > 0 ? [heading, ...table] : [['No rollout selects this cluster.']],
+    cluster.online === false
+      ? [
+          ['What it lacks is delivered when it returns. To see what the hub knows:'],
+          [`  kubectl describe managedcluster ${cluster.name}`],
+        ]
+      : [],
+    table.length > 0 ? [heading, ...table] : [['No rollout has reached this cluster.']],
     ageLines(cluster),
   ];
   return paint(stack(blocks), options.colour ?? false);

@@ -15,7 +15,7 @@ import {
 import { columns, headings, type Line, paint, progressBar, type Span, stack, toned } from './terminal-layout.ts';
 import { policyBlocks } from './terminal-policies.ts';
 import { phaseSpan, runLines } from './terminal-run.ts';
-import { besideRun, changeLine, fleetTally, notesBeside } from './wording.ts';
+import { besideRun, changeLine, fleetTally, notesBeside, runsText } from './wording.ts';
 
 const CLUSTERS_LISTED = 10;
 
@@ -74,9 +74,9 @@ function nowLines({ rollout, now, history, run }: RolloutStatus): Line[] {
   if (now.counts.total === 0) return [];
   const quiet = run?.status === 'Progressing' ? ['healthy', 'waiting', 'progressing'] : ['healthy'];
   const notable = now.clusters.filter(({ states }) => !quiet.includes(states[0] ?? ''));
-  const rows = notable.slice(0, CLUSTERS_LISTED).map(({ name, states, running, reason, hold }) => {
-    const revision = revisionLabel(running, history.find(({ hash }) => hash === running)?.number);
-    return [name, statesSpan(states), running ? `runs ${revision}` : 'runs nothing', reason ?? hold ?? ''];
+  const rows = notable.slice(0, CLUSTERS_LISTED).map((cluster) => {
+    const runs = runsText(cluster, (hash) => revisionLabel(hash, history.find((each) => each.hash === hash)?.number));
+    return [cluster.name, statesSpan(cluster.states), `runs ${runs}`, cluster.reason ?? cluster.hold ?? ''];
   });
   const more = notable.length - rows.length;
   return [

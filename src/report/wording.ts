@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { groupBy } from '../core/base/group-by.ts';
 import { formatTime, someNames } from '../core/base/prose.ts';
-import { FLEET_STATES, type FleetState } from '../core/fleet/standing.ts';
+import { FLEET_STATES, type FleetState, type Standing } from '../core/fleet/standing.ts';
 import { CLUSTER_STATES, type ClusterState } from '../core/model/cluster-entry.ts';
 import type { Notice } from '../core/model/hold.ts';
 import type { Proof } from '../core/model/proof.ts';
@@ -31,6 +31,7 @@ export const STATE_WORDS: Readonly<Record<ClusterState, string>> = {
 export const FLEET_WORDS: Readonly<Record<FleetState, string>> = {
   failing: 'failing',
   nonCompliant: 'NonCompliant',
+  leftovers: 'objects left behind',
   offline: 'offline',
   behind: 'behind',
   ahead: 'ahead of stable',
@@ -74,6 +75,15 @@ export function tally(counts: Counts): string {
 
 export const statesText = (states: readonly FleetState[]): string =>
   states.map((state) => FLEET_WORDS[state]).join(', ') || 'no rollouts';
+
+/** Says what a cluster has, given how to name a revision. */
+export function runsText(
+  { running, partly }: Pick<Standing, 'running' | 'partly'>,
+  nameOf: (hash: string) => string,
+): string {
+  if (!partly) return running ? nameOf(running) : 'nothing';
+  return running ? `${nameOf(running)}, and maybe part of ${nameOf(partly)}` : `maybe part of ${nameOf(partly)}`;
+}
 
 export function fleetTally(counts: StateCounts): string {
   return (

@@ -1,6 +1,7 @@
 import type { RolloutKey } from '../core/model/spec.ts';
 import type { Store } from '../ports/store.ts';
 import type { Clock } from '../ports/system.ts';
+import { alertStore } from './alerts.ts';
 import { auditStore } from './audit.ts';
 import { budgetStore } from './budget.ts';
 import { chartStore } from './charts.ts';
@@ -61,6 +62,7 @@ export function createStore({ table, clock, newId, soleProcess = false }: StoreO
     ...requestStore(context),
     ...chartStore(context),
     ...auditStore(context),
+    ...alertStore(context),
     ...budgetStore(context),
     holder: context.self,
     due: (): ReturnType<Store['due']> => due(context),

@@ -16,6 +16,8 @@ test("a leftover fails the run's check, with the command, and no wave's", async 
     state: 'failure',
     summary: expect.stringContaining('kubectl annotate'),
   });
+  const { clusters } = await rig.story.get('/api/clusters?state=leftovers');
+  expect(clusters.map(({ worst }) => worst.reason)).toEqual(Array(2).fill(expect.stringContaining('kubectl annotate')));
 });
 
 test('a halt lets a cluster finish the interim writes of the step that it is in, and no further step', async () => {

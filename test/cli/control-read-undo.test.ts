@@ -92,6 +92,14 @@ describe('reading', () => {
     expect(JSON.parse((await rollwave('status', 'apps/shop', '--json')).text).run.number).toBe(3);
   });
 
+  it('does not let a mistyped rollout pass for one without failing clusters, or without records', async () => {
+    await running('apps/shop');
+    expect(await rollwave('clusters', '--rollout', 'apps/shpo', '--state', 'failing')).toEqual(
+      said(1, 'named like "apps/shpo"'),
+    );
+    expect(await rollwave('audit', 'apps/shpo')).toEqual(said(0, 'Check that each name is whole'));
+  });
+
   it('escapes in JSON what a terminal would act on, and means the same', async () => {
     const { store, change } = await running();
     const title = '\u009b2J\u202e';

@@ -1,7 +1,7 @@
 // What is on a cluster, and is it all right? These stories go on after the run has ended.
 import { describe, expect, it } from 'vitest';
 import { all, canaryFirst, deployment, perGroup, rollout } from '../support/config-files.ts';
-import { named, onV1, type Story } from '../support/story.ts';
+import { FILES, named, onV1, type Story } from '../support/story.ts';
 
 const groups = { canary: ['a'], rest: ['b', 'c', 'd'] };
 const ROLLOUT = '/api/rollouts/apps/web';
@@ -89,6 +89,55 @@ describe("a cluster's view", () => {
       health: 'failing',
       reason: expect.stringContaining('was not applied'),
     });
+  });
+
+  it('says that a cluster may have part of a revision whose later step failed, until stable is back', async () => {
+    const story = await atRest({ strategy: perGroup(canaryFirst) });
+    const steps = ['db', 'api', 'ui'].map((name) => ({ name, manifests: [`./${name}`] }));
+    const ship = (...tags: string[]) =>
+      story.merge({
+        [FILES.rollout]: rollout(perGroup(canaryFirst), { manifests: undefined, ordered: true, steps }),
+        ...Object.fromEntries(
+          steps.map(({ name }, at) => [
+            FILES.rollout.replace('rollout.json', `${name}/it.json`),
+            deployment(tags[at], name),
+          ]),
+        ),
+        [FILES.manifest]: null,
+      });
+    await ship('d1', 'a1', 'u1');
+    await story.wait('10m');
+    const { stable } = await story.get(ROLLOUT);
+    await ship('d2', 'a2-bad', 'u2');
+    await story.wait('10m');
+    const { assigned, running, partly } = await webOn(story, 'a');
+    expect([assigned === stable, running, partly]).toEqual([false, stable, assigned]);
+    await story.comment('/rollwave abort apps/web');
+    await story.wait('10m');
+    expect(await webOn(story, 'a')).not.toHaveProperty('partly');
+    const { records } = await story.get('/api/audit?cluster=a&limit=4');
+    expect(records.map(({ message }) => message).reverse()).toEqual([
+      'Assigned revision 3.',
+      'Began to apply revision 3.',
+      'Assigned revision 2.',
+      'Applied revision 2.',
+    ]);
+  });
+
+  it('does not vouch for a work that was changed by hand, or go on calling it failing', async () => {
+    const story = await atRest({ spec: { selfHeal: false } });
+    story.behave('b', 'degraded');
+    await story.wait('10m');
+    story.hub.edit('ManifestWork', 'b', 'apps.web', (work) => {
+      work.spec.workload.manifests[0].spec.replicas = 9;
+    });
+    story.hub.delete('ManifestWork', 'c', 'apps.web');
+    await story.wait('3m');
+    expect([await webOn(story, 'b'), await webOn(story, 'c'), story.gauges.failing]).toMatchObject([
+      { health: 'unknown', states: ['drifted'] },
+      { health: 'none', running: null, states: ['behind', 'drifted'] },
+      0,
+    ]);
   });
 
   it('shows a pin, a hold with its next step, and a revision that a halt has left', async () => {
@@ -278,6 +327,61 @@ describe('after the run', () => {
     expect(story.notices).toEqual(['degraded', 'degraded']);
   });
 
+  it('tells again of a cluster that fails soon after recovering and then stays so', async () => {
+    const story = await atRest();
+    for (const behaviour of ['degraded', 'healthy', 'degraded'] as const) {
+      story.behave('b', behaviour);
+      await story.wait('4m');
+    }
+    expect(story.notices).toEqual(['degraded']);
+    await story.wait('12m');
+    expect(story.notices).toEqual(['degraded', 'degraded']);
+  });
+
+  it('tells of an outage that spreads every five minutes, and leaves no cluster out', async () => {
+    const many = named('store', 10);
+    const story = await atRest({ groups: { all: many }, strategy: all() });
+    for (const cluster of many) {
+      story.behave(cluster, 'degraded');
+      await story.wait('1m');
+    }
+    await story.wait('10m');
+    expect(story.notices).toEqual(['degraded', 'degraded', 'degraded']);
+    expect((await story.get(ROLLOUT)).events.flatMap(({ clusters = [] }) => clusters).sort()).toEqual(many.toSorted());
+  });
+
+  it('tells once of a cluster on which every rollout fails', async () => {
+    const story = await atRest();
+    const more = named('app', 5).map((name) => ({
+      [`rollouts/${name}/rollout.json`]: rollout(all(), {}, name),
+      [`rollouts/${name}/manifests/it.json`]: deployment('v1', name),
+    }));
+    await story.merge(Object.assign({}, ...more));
+    await story.wait('20m');
+    story.notices.length = 0;
+    for (const [cluster, notices] of [
+      ['b', 1],
+      ['c', 2],
+    ] as const) {
+      story.behave(cluster, 'degraded');
+      await story.wait('8m');
+      expect([Object.keys(story.gauges.failingIn).length, story.notices.length]).toEqual([6, notices]);
+    }
+  });
+
+  it('tells of a cluster that was mended after a halt and fails again', async () => {
+    const story = await atRest({ strategy: perGroup(canaryFirst) });
+    story.behave('a=v2', 'degraded');
+    await story.release('v2');
+    for (const behaviour of ['healthy', 'degraded'] as const) {
+      await story.wait('1h');
+      story.behave('a=v2', behaviour);
+    }
+    await story.wait('10m');
+    expect(story.notices).toEqual(['started', 'failed', 'degraded']);
+    expect((await story.get(ROLLOUT)).nextSteps.map(({ label }) => label)).toEqual(['halted', 'failing']);
+  });
+
   it('does not lose sight of an unready cluster that drops and returns', async () => {
     const story = await atRest();
     story.behave('b', 'progressing');
@@ -398,6 +502,20 @@ describe('the list of clusters', () => {
     expect(changes.map(({ stages }) => stages.map(({ state, running }) => `${state} ${running}`))).toEqual([
       ['stopped 4', 'waiting 0', 'waiting 0'],
       ['passed 0', 'passed 4', 'rollingOut 1'],
+      ['passed 0', 'passed 0', 'superseded 0'],
+    ]);
+    expect((await story.get('/api/rollouts/apps/staging')).nextSteps).toMatchObject([
+      { urgency: 'needsPerson', commands: ['rollwave status apps/dev'] },
+    ]);
+
+    // A revert has the revisions of the older commit, which does not come back to life with them.
+    await story.merge(shop('v1'));
+    await story.wait('5m');
+    const [reverted] = (await story.get('/api/rollouts')).promotions;
+    expect(reverted.changes.map(({ stages }) => stages.map(({ state, running }) => `${state} ${running}`))).toEqual([
+      ['passed 4', 'passed 4', 'rollingOut 1'],
+      ['stopped 0', 'superseded 0', 'superseded 0'],
+      ['passed 0', 'passed 0', 'superseded 0'],
       ['passed 0', 'passed 0', 'superseded 0'],
     ]);
   });

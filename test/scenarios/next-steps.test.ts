@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { HOLD_KINDS } from '../../src/core/model/hold.ts';
 import { nextStep } from '../../src/core/view/next-steps.ts';
 import { canaryFirst, freeze, perGroup, rollout } from '../support/config-files.ts';
-import { FILES, onV1, type Story } from '../support/story.ts';
+import { FILES, onV1, Story } from '../support/story.ts';
 
 const groups = { canary: ['a'], rest: ['b', 'c'] };
 const ROLLOUT = '/api/rollouts/apps/web';
@@ -104,7 +104,7 @@ describe('a closed window', () => {
 describe('a stopped run', () => {
   it.each([
     ['AbortAll', 'rolled back', ['undo', 'retry']],
-    ['AbortWave', 'rolled back', ['undo', 'retry', 'abort']],
+    ['AbortWave', 'rolled back', ['undo', 'retry']],
     [undefined, 'halted', ['undo', 'retry', 'abort']],
   ])(
     'under %s says what failed, that Git still asks for it, and what to do',
@@ -121,6 +121,51 @@ describe('a stopped run', () => {
       expect(await stepsOf(story)).toEqual([]);
     },
   );
+
+  it('offers abort after a rollback of one wave only if an earlier wave has kept the revision', async () => {
+    const story = await started({ failureStrategy: 'AbortWave' });
+    story.behave('b=v2', 'degraded');
+    await story.release('v2');
+    await story.wait('5m');
+    expect([story.fleet().a, (await stepsOf(story))[0].commands.at(-1)]).toEqual([
+      'v2',
+      'rollwave abort apps/web --run 3',
+    ]);
+  });
+
+  it('offers retry for a queued commit that an abort holds back', async () => {
+    const story = await onV1({
+      groups,
+      strategy: perGroup({ ...canaryFirst, minSuccessTime: '10m' }),
+      spec: { onNewRevision: 'Queue' },
+    });
+    story.behave('a=v2', 'progressing');
+    await story.release('v2');
+    await story.wait('1m');
+    const { commit } = await story.release('v3');
+    await story.wait('1m');
+    await story.store.wake(story.key, {
+      id: 'stop',
+      action: 'abort',
+      run: 2,
+      actor: { login: 'on-call', via: 'cli', canWrite: true },
+    });
+    await story.wait('5m');
+    expect((await stepsOf(story))[0]).toMatchObject({
+      advice: expect.stringContaining(`commit ${commit.slice(0, 7)}, which is held back.`),
+      commands: ['rollwave retry apps/web'],
+    });
+  });
+
+  it('tells a cluster that a first run never reached where to look', async () => {
+    const story = new Story({ groups, strategy: perGroup(canaryFirst) });
+    await story.release('v1-bad');
+    await story.wait('5m');
+    expect((await story.get('/api/clusters/b')).rollouts[0].hold).toMatchObject({
+      reason: 'Run 1 halted before it reached this cluster.',
+      commands: ['rollwave status apps/web'],
+    });
+  });
 
   it('that tolerated a failure says how to try again', async () => {
     const story = await onV1({ groups, strategy: perGroup({ maxFailures: 1 }) });
@@ -143,6 +188,42 @@ describe('a stopped run', () => {
     const links = (await (await story.page('/rollouts/apps/web')).text()).match(/from=\d&amp;to=\d/g);
     expect(links).toEqual(['from=1&amp;to=3', 'from=1&amp;to=2']);
   });
+});
+
+it('offers no skip for the last cluster of a mandatory group', async () => {
+  const commandsWith = async (canary: string[]) => {
+    const strategy = perGroup({ ...canaryFirst, minSuccessTime: '1m' }, { requireApproval: ['rest'] });
+    const story = await onV1({ groups: { canary, rest: ['b'] }, strategy });
+    await story.release('v2');
+    await story.wait('5m');
+    story.behave('a', 'degraded');
+    await story.wait('70s');
+    return (await stepsOf(story)).find(({ cause }) => cause === 'regression').commands;
+  };
+  expect(await commandsWith(['a'])).toEqual(['rollwave clusters a']);
+  expect(await commandsWith(['a', 'z'])).toEqual(['rollwave clusters a', 'rollwave skip apps/web a']);
+});
+
+it('does not blame a run that succeeded for a newcomer that fails', async () => {
+  const story = await started();
+  story.behave('new', 'degraded');
+  story.join('new', 'rest');
+  await story.wait('10m');
+  expect((await stepsOf(story))[0]).toMatchObject({ label: 'failing', commands: ['rollwave clusters new'] });
+});
+
+it.each([
+  [{ selfHeal: false }, 'The next release replaces the change.'],
+  [{}, 'Resuming takes the change back.'],
+])('says what becomes of a change on the hub during a pause, given %o', async (spec, advice) => {
+  const story = await started({}, spec);
+  await story.release('v2');
+  await story.wait('5m');
+  await story.comment('/rollwave pause apps/web');
+  await story.wait('5s');
+  story.hub.delete('ManifestWork', 'b', 'apps.web');
+  await story.wait('3m');
+  expect((await stepsOf(story)).find(({ label }) => label === 'changed on the hub').advice).toContain(advice);
 });
 
 describe('a refused merge', () => {

@@ -9,10 +9,12 @@ export const DAY_MS = 86_400_000;
 const CLUSTERS_PER_BATCH = 1_000;
 const EVENTS_PER_BATCH = 100;
 
+type Move = 'assigned' | 'partlyApplied' | 'applied';
+
 /** One line of the audit trail: an event, or some clusters that were assigned a revision or have applied it. */
 export interface AuditRecord extends Pick<AuditEvent, 'at' | 'message' | 'run' | 'change' | 'command'> {
   rollout: RolloutKey;
-  type: EventType | 'assigned' | 'applied';
+  type: EventType | Move;
   /** For `assigned` and `applied`, null means that the workload is removed. */
   revision?: string | null;
   clusters?: string[];
@@ -53,15 +55,19 @@ function eventRecord(
 
 /** Compares two saved ledgers. An assignment is saved before it is written, so none can come and go unrecorded. */
 function deliveryRecords(before: Cursor, after: Cursor, at: number): AuditRecord[] {
-  const moves: { type: 'assigned' | 'applied'; revision: string | null; run?: number; cluster: string }[] = [];
+  const moves: { type: Move; revision: string | null; run?: number; cluster: string }[] = [];
   const compare = (cluster: string): void => {
     const [old, entry] = [before.ledger.get(cluster), after.ledger.get(cluster)];
     if (old === entry) return;
     const [assigned, running] = [entry ? revisionOf(entry) : null, entry?.running ?? null];
     // A cluster may apply a bad revision and be given stable again before the next save.
-    const ofCurrentRun = entry?.inRun && running === assigned;
-    const run = (ofCurrentRun ? after.run : old?.inRun && before.run)?.number;
-    if (running !== (old?.running ?? null)) moves.push({ type: 'applied', revision: running, run, cluster });
+    const noteApplied = (type: Move, revision: string | null): void => {
+      const run = entry?.inRun && revision === assigned ? after.run : old?.inRun && before.run;
+      moves.push({ type, revision, run: run?.number, cluster });
+    };
+    const runsAnother = running !== (old?.running ?? null);
+    if (runsAnother || (old?.partly && !entry?.partly)) noteApplied('applied', running);
+    if (entry?.partly && (runsAnother || entry.partly !== old?.partly)) noteApplied('partlyApplied', entry.partly);
     if (assigned !== (old ? revisionOf(old) : null))
       moves.push({ type: 'assigned', revision: assigned, run: entry?.inRun && after.run?.number, cluster });
   };
@@ -74,6 +80,7 @@ function deliveryRecords(before: Cursor, after: Cursor, at: number): AuditRecord
     const name = `revision ${record?.number ?? revision}`;
     const message = {
       assigned: revision ? `Assigned ${name}.` : 'Assigned the removal of the workload.',
+      partlyApplied: `Began to apply ${name}.`,
       applied: revision ? `Applied ${name}.` : 'No longer has the workload.',
     }[type];
     const change = record?.change ?? (revision === null && run !== undefined ? after.run?.change : undefined);
@@ -95,6 +102,7 @@ export function withNewBatches(outbox: AuditOutbox, before: Cursor, after: Curso
   // What a cluster has applied is the cause of the same decision's events, and a new assignment is their effect.
   const records = [
     ...deliveries.filter(({ type }) => type === 'applied'),
+    ...deliveries.filter(({ type }) => type === 'partlyApplied'),
     ...events,
     ...deliveries.filter(({ type }) => type === 'assigned'),
   ].sort((a, b) => a.at - b.at);

@@ -11,6 +11,7 @@ const ABSENT = '#'.charCodeAt(0);
 
 export type RevisionBrief = Pick<RevisionRecord, 'number' | 'hash' | 'outcome'> & {
   proven: boolean;
+  stable?: true;
   /** Only a revision that some cluster has or is assigned has this. */
   change?: Pick<RevisionRecord['change'], 'commit' | 'title'>;
 };
@@ -22,7 +23,7 @@ export interface Column {
   readAt: number;
   revisions: RevisionBrief[];
   standings: Standing[];
-  /** This has one character for each of the index's clusters, which chooses among `standings`. */
+  /** The nth character gives the position in `standings` of the index's nth cluster. */
   cells: string;
 }
 
@@ -39,11 +40,12 @@ export function standingAt({ standings, cells }: Column, position: number): Stan
   return standings[cells.charCodeAt(position) - ABSENT - 1];
 }
 
-export function revisionsOf({ history }: Cursor, standings: Iterable<Standing>): RevisionBrief[] {
+export function revisionsOf({ history, stable }: Cursor, standings: Iterable<Standing>): RevisionBrief[] {
   const inUse = new Set<string | null>();
-  for (const { assigned, running } of standings) inUse.add(assigned).add(running);
+  for (const { assigned, running, partly = null } of standings) inUse.add(assigned).add(running).add(partly);
   return history.map(({ number, hash, outcome, madeStableBy, change: { commit, title } }) => ({
     ...{ number, hash, outcome, proven: !!madeStableBy },
+    ...(hash === stable && { stable: true }),
     ...(inUse.has(hash) && { change: { commit, title } }),
   }));
 }

@@ -22,6 +22,8 @@ import type { Concern } from '../view/types.ts';
 export const FLEET_STATES = [
   'failing',
   'nonCompliant',
+  /** Its agent could not remove some objects. */
+  'leftovers',
   'offline',
   /** The cluster lacks what it should have by now, and is not getting it. */
   'behind',
@@ -44,7 +46,9 @@ export interface Standing {
   assigned: string | null;
   /** The hash of the last revision that the cluster was seen to apply. */
   running: string | null;
-  /** The health is `none` where the cluster has nothing of the rollout, and `unknown` while it is offline. */
+  /** The hash of a revision that it has since begun to apply, and may have some of. */
+  partly?: string;
+  /** It is `none` where the cluster has nothing of the rollout, and `unknown` while it is offline or its work is edited. */
   health: 'healthy' | 'progressing' | 'failing' | 'unknown' | 'none';
   states: FleetState[];
   reason?: string;
@@ -56,8 +60,10 @@ export interface Standing {
 }
 
 function healthOf(entry: ClusterEntry): Standing['health'] {
-  const { evidence, running } = entry;
-  if (!revisionOf(entry) && !running) return 'none';
+  const { assignment, evidence } = entry;
+  const hasSome = entry.running ?? entry.partly;
+  if (!hasSome && (!assignment?.revision || assignment.drift === 'deleted')) return 'none';
+  if (assignment?.drift) return 'unknown';
   if (evidence?.failing || evidence?.verdict?.result === 'failed') return 'failing';
   // Being offline hides the health in the ledger, and nothing looks again when a cluster that was fine returns.
   if (wasOffline(entry)) return hasPassed(entry) && evidence?.unwellSince === undefined ? 'healthy' : 'progressing';
@@ -66,12 +72,11 @@ function healthOf(entry: ClusterEntry): Standing['health'] {
 }
 
 function reasonOf({ spec }: Cursor, entry: ClusterEntry): string | undefined {
-  const { evidence, assignment, skippedBy } = entry;
+  const { evidence, skippedBy } = entry;
   const said = [
     wasOffline(entry) ? undefined : troubleOf(entry),
     evidence?.health.state === 'healthy' && evidence.health.note,
     evidence?.leftovers,
-    assignment?.steps === 'mixed' && 'It has some steps of each revision.',
     skippedBy && `Skipped by ${skippedBy}.`,
     hasLeft(entry) && `${targetOf(spec).wording.left}.`,
   ];
@@ -90,7 +95,7 @@ function revisionState(
   const inOpenRun = !!run && isOpen(run) && (!!entry.inRun || beginning);
   if (inOpenRun && entry.state === 'waiting') return 'waiting';
   if (inOpenRun && entry.state === 'deferred' && !isStarted(entry)) return 'behind';
-  const unapplied = assigned !== (entry.running ?? null);
+  const unapplied = assigned !== (entry.running ?? null) || !!entry.partly;
   if (unapplied && (health === 'failing' || entry.assignment?.drift)) return assigned === wanted ? 'behind' : undefined;
   if (unapplied || (inOpenRun && isUnderway(entry))) return 'progressing';
   if ((inOpenRun && isStarted(entry)) || entry.sameSpec || hasLeft(entry)) return undefined;
@@ -106,7 +111,15 @@ function holdOn(cursor: Cursor, entry: ClusterEntry, own: Hold | undefined): Con
   const shared = open ? [...open.holds, ...(groupOfCluster(open, entry)?.holds ?? [])] : lateHolds;
   const hold = blocked ?? shared.find(({ ofSome }) => !ofSome) ?? own ?? entry.hold;
   const gate = gates.find(({ reason }) => reason === hold?.reason);
-  return gate ? gateConcern(gate) : hold && holdConcern(hold, open?.number);
+  return gate ? gateConcern(gate) : hold ? holdConcern(hold, open?.number) : whyLeftOut(cursor, entry);
+}
+
+/** Nothing holds the cluster, but no run is going to reach it either. */
+function whyLeftOut({ run, stable }: Cursor, entry: ClusterEntry): Concern | undefined {
+  if (!run || isStarted(entry) || entry.pin) return undefined;
+  if (entry.skippedBy) return { cause: 'skipped', reason: `Run ${run.number} leaves it out.`, run: run.number };
+  if (run.phase !== 'halted' || stable !== undefined) return undefined;
+  return { cause: 'notReached', reason: `Run ${run.number} halted before it reached this cluster.` };
 }
 
 function violationsByCluster({ policies = [], spec }: Cursor): Map<string, NonNullable<Standing['violations']>> {
@@ -130,24 +143,29 @@ export function standingsOf(cursor: Cursor): Map<string, Standing> {
   const standings = new Map<string, Standing>();
   for (const [name, entry] of cursor.ledger) {
     const health = healthOf(entry);
-    if (health === 'none' && (cursor.run?.kind === 'withdrawal' || hasLeft(entry))) continue;
+    const isGone = health === 'none' && !entry.evidence?.leftovers;
+    if (isGone && (cursor.run?.kind === 'withdrawal' || hasLeft(entry))) continue;
     const { pin, assignment, evidence } = entry;
     const violations = violating.get(name);
-    const ofRevision = revisionState(cursor, entry, health);
+    const lacksAll = isGone && !pin && !assignment?.drift;
+    const ofRevision = revisionState(cursor, entry, health) ?? (lacksAll ? 'waiting' : undefined);
     const hold =
       ofRevision === 'waiting' || ofRevision === 'behind' ? holdOn(cursor, entry, held.get(name)) : undefined;
-    const unreached = ofRevision === 'waiting' && !hold ? `Run ${cursor.run?.number} has yet to reach it.` : undefined;
+    const isToCome = ofRevision === 'waiting' && !hold && cursor.run && isOpen(cursor.run);
+    const unreached = isToCome ? `Run ${cursor.run?.number} has yet to reach it.` : undefined;
     const states = inOrder([
-      (health === 'failing' || (isFailure(entry) && !isStarted(entry))) && 'failing',
+      (health === 'failing' || (isFailure(entry) && !isStarted(entry) && !assignment?.drift)) && 'failing',
       violations && 'nonCompliant',
+      !!evidence?.leftovers && 'leftovers',
       assignment?.drift && 'drifted',
       pin && 'pinned',
-      health === 'progressing' && !assignment?.drift && 'progressing',
-      ofRevision ?? (health === 'none' && !pin && 'waiting'),
+      health === 'progressing' && 'progressing',
+      ofRevision,
     ]);
     standings.set(name, {
       assigned: revisionOf(entry),
       running: entry.running ?? null,
+      partly: entry.partly,
       health,
       states,
       reason: reasonOf(cursor, entry) ?? unreached,

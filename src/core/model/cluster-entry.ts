@@ -79,8 +79,8 @@ export interface Evidence {
   readonly leftovers?: string;
   /** The cluster has not been healthy since this time. It is not set while a release is still on its way to being ready. */
   readonly unwellSince?: number;
-  /** That has lasted long enough to need a person. It stays set until the cluster is healthy. */
-  readonly failing?: true;
+  /** That has lasted long enough to need a person. It is `untold` until an event has announced it. */
+  readonly failing?: 'untold' | 'told';
   /** When the cluster last became healthy after failing. */
   readonly recoveredAt?: number;
 }
@@ -98,6 +98,8 @@ export interface ClusterEntry {
   readonly assignment?: Assignment;
   /** The last revision that the cluster was seen to apply. It is what an offline cluster still has after a new assignment. */
   readonly running?: string;
+  /** The cluster has since begun to apply this revision, and may have some of it. */
+  readonly partly?: string;
   readonly evidence?: Evidence;
   /**
    * `group` is a position in the current run's `groups`. The cluster's deadline runs from `startedAt`, or from
@@ -124,13 +126,15 @@ export const SELECTED: Presence = { is: 'selected' };
 /** Every entry has every key, in one order, because V8 reads a large ledger much faster when its objects are alike. */
 export function newEntry(place: GroupPlace, rest: Partial<ClusterEntry> = {}): ClusterEntry {
   const { presence = SELECTED, state = 'waiting', needsStable = false } = rest;
-  const { formerPlace, assignment, running, evidence, inRun, hold, skippedBy, pin, sameSpec, carriedOver } = rest;
+  const { formerPlace, assignment, running, partly, evidence, inRun, hold, skippedBy, pin, sameSpec, carriedOver } =
+    rest;
   return {
     place,
     formerPlace,
     presence,
     assignment,
     running,
+    partly,
     evidence,
     inRun,
     state,

@@ -31,8 +31,8 @@ export interface AuditEvent {
   change?: Change;
   /** How long a wave took, a finished run took from its merge, or a rollback took from its breach. */
   durationMs?: number;
-  /** The same clusters were failing a moment ago, so nobody is notified again. */
-  repeated?: true;
+  /** For `degraded`, these are the first 100 of the clusters, by name. */
+  clusters?: string[];
   /** For a command, `message` is the answer. */
   command?: {
     id: string;

@@ -80,4 +80,6 @@ export interface Notice {
   kind: 'promotion' | 'pins';
   change: Change;
   reason: string;
+  /** The other rollout will not prove the commit unless someone acts. */
+  stuck?: true;
 }

@@ -37,6 +37,8 @@ export interface Delivery {
   unfinished?: 'ready' | 'waiting';
   /** Some steps still hold the manifests of another revision. */
   mixed?: true;
+  /** The cluster is not healthy with the whole revision, but it is with one of its steps. */
+  someStepHealthy?: true;
   /** The cluster has a step that the revision lacks, which waits only for the other steps to be healthy. */
   surplus?: true;
   /** A step that takes several writes has been begun. The rest of it is written even after a halt. */

@@ -1,5 +1,8 @@
+import type { ClusterEntry } from './cluster-entry.ts';
 import type { Delivery } from './observation.ts';
 import type { RolloutSpec } from './spec.ts';
+
+type Applied = Pick<ClusterEntry, 'running' | 'partly'>;
 
 export interface TargetTraits {
   /** A cluster can be given stable, in a rollback or to catch up. Otherwise only a run moves it, and only forward. */
@@ -78,7 +81,17 @@ export function targetOf({ upgrade }: RolloutSpec): TargetTraits {
   return upgrade ? CLUSTER_API : MANIFEST_WORKS;
 }
 
-/** Whether the cluster has applied all of the delivery's revision. It need not be healthy with it. */
-export function isApplied(spec: RolloutSpec, { health, unfinished }: Pick<Delivery, 'health' | 'unfinished'>): boolean {
-  return health.state === 'healthy' || (!unfinished && targetOf(spec).appliedCodes.includes(health.code));
+/** Gives what a cluster has, from what the hub says now and what it had before. It need not be healthy with it. */
+export function appliedOn(
+  spec: RolloutSpec,
+  delivery: Pick<Delivery, 'revision' | 'health' | 'unfinished' | 'someStepHealthy'> | undefined,
+  { running, partly }: Applied = {},
+): Applied {
+  if (!delivery) return { running: undefined, partly: undefined };
+  const { revision, health, unfinished, someStepHealthy } = delivery;
+  const hasObjects = health.state === 'healthy' || targetOf(spec).appliedCodes.includes(health.code);
+  if (health.state === 'healthy' || (hasObjects && !unfinished)) return { running: revision, partly: undefined };
+  // An agent applies all the manifests that it can, whichever it refuses.
+  const hasBegun = hasObjects || someStepHealthy || (health.state === 'failed' && health.code !== 'WorkComplete');
+  return { running, partly: hasBegun && revision !== running ? revision : partly };
 }

@@ -44,7 +44,7 @@ export interface ClusterRow extends ClusterHead {
 
 export interface RolloutOnCluster extends Omit<Standing, 'hold'> {
   rollout: RolloutKey;
-  /** These describe `assigned` and `running`, by hash. */
+  /** These describe `assigned`, `running` and `partly`, by hash. */
   revisions: Record<string, Pick<RevisionBrief, 'number' | 'change'>>;
   hold?: NextStep;
 }
@@ -160,8 +160,8 @@ export function listClusters(
   return { counts: countStates(rows), clusters: rows.filter(({ states }) => !state || states.includes(state)) };
 }
 
-function revisionsIn({ revisions }: Column, { assigned, running }: Standing): RolloutOnCluster['revisions'] {
-  const used = revisions.filter(({ hash }) => hash === assigned || hash === running);
+function revisionsIn({ revisions }: Column, { assigned, running, partly }: Standing): RolloutOnCluster['revisions'] {
+  const used = revisions.filter(({ hash }) => [assigned, running, partly].includes(hash));
   return Object.fromEntries(used.map(({ hash, number, change }) => [hash, { number, change }]));
 }
 

@@ -1,11 +1,12 @@
 import { LIMITS } from '../base/limits.ts';
 import { clip, plural, someNames } from '../base/prose.ts';
-import { type ClusterEntry, describeFailing, isFailure, type Member } from '../model/cluster-entry.ts';
+import { type ClusterEntry, describeFailing, isFailure, type Member, revisionOf } from '../model/cluster-entry.ts';
 import { type Cursor, clustersWhere, healsDrift } from '../model/cursor.ts';
 import type { Gate, Hold } from '../model/hold.ts';
-import { isOpen } from '../model/run.ts';
+import { groupOfCluster, isOpen } from '../model/run.ts';
 import { targetOf } from '../model/target.ts';
 import { groupsOf, wavesOf } from '../waves/run-waves.ts';
+import { isLastCanary } from '../waves/skipping.ts';
 import type { Concern, RolloutView } from './types.ts';
 
 export const ADOPTION_NOTES = {
@@ -14,8 +15,8 @@ export const ADOPTION_NOTES = {
 };
 
 /** `run` is the run that the hold binds. A hold on late clusters has none. */
-export function holdConcern({ cause, reason, until, rollout, window }: Hold, run?: number): Concern {
-  return { cause, reason, until, rollout, window, run };
+export function holdConcern({ cause, reason, until, rollout, window, stuck }: Hold, run?: number): Concern {
+  return { cause: stuck && cause === 'dependency' ? 'brokenDependency' : cause, reason, until, rollout, window, run };
 }
 
 export function gateConcern({ id, kind, approvers, reason, run, change }: Gate): Concern {
@@ -33,16 +34,28 @@ function stopConcern(cursor: Cursor, { notices }: RolloutView): Concern[] {
   const stillAsked = !queued && requested.revision !== stable && !notices.some(({ kind }) => kind === 'promotion');
   const inGit = stillAsked
     ? `Git still asks for ${asked}, since commit ${requested.change.commit.slice(0, 7)}.`
-    : undefined;
+    : queued &&
+      `Git now asks for commit ${queued.change.commit.slice(0, 7)}, which is ${queued.heldBackBy ? 'held back' : 'queued'}.`;
   const why = stopped ? run.reason : `Run ${requested.abortedRun} was aborted before it began.`;
   const canRestore = stable !== undefined && targetOf(spec).canRollBack && !run.forPins;
+  const isOffStable = (entry: ClusterEntry): boolean => !entry.pin && ![null, stable].includes(revisionOf(entry));
   const remedies = [
     ...(canRestore && stillAsked ? (['undo'] as const) : []),
-    ...(queued ? [] : (['retry'] as const)),
-    ...(canRestore && (run.phase === 'halted' || run.onlyWave) ? (['abort'] as const) : []),
+    ...(queued && !queued.heldBackBy ? [] : (['retry'] as const)),
+    ...(canRestore && (run.phase === 'halted' || run.onlyWave) && [...cursor.ledger.values()].some(isOffStable)
+      ? (['abort'] as const)
+      : []),
   ];
   const cause = run.kind !== 'rollback' ? 'halted' : isOpen(run) ? 'rollingBack' : 'rolledBack';
   return [{ cause, reason: why ?? '', inGit, run: run.number, commit, remedies }];
+}
+
+/** Names the cluster to look at first, and says whether it may be skipped. */
+function aboutCluster(cursor: Cursor, cluster: string | undefined): Pick<Concern, 'cluster' | 'remedies'> {
+  const { run, ledger } = cursor;
+  const entry = cluster === undefined ? undefined : ledger.get(cluster);
+  const maySkip = run && isOpen(run) && entry && !isLastCanary(cursor, run, entry);
+  return { cluster, ...(maySkip && { remedies: ['skip'] }) };
 }
 
 function clusterConcerns(cursor: Cursor, { run, policies = [] }: RolloutView): Concern[] {
@@ -54,21 +67,30 @@ function clusterConcerns(cursor: Cursor, { run, policies = [] }: RolloutView): C
     const members: Member[] = [];
     for (const member of cursor.ledger) if (test(member[1])) members.push(member);
     const [cluster] = members.map(([name]) => name).sort();
-    return cluster ? [{ cause, reason: describe(members), cluster, run: run?.number }] : [];
+    return cluster ? [{ cause, reason: describe(members), ...aboutCluster(cursor, cluster), run: run?.number }] : [];
   };
   const namesOf = (members: Member[]): string => someNames(members.map(([name]) => name));
-  const ofRun = run?.kind === 'rollback' ? 'notRestored' : run?.phase === 'completed' ? 'leftBehind' : 'tolerated';
+  const causeInRun = run?.kind === 'rollback' ? 'notRestored' : run?.phase === 'completed' ? 'leftBehind' : 'tolerated';
+  const cameLate = (entry: ClusterEntry): boolean =>
+    !entry.inRun || (cursor.run?.phase === 'completed' && !!groupOfCluster(cursor.run, entry)?.catchUp);
+  const failedLate = (entry: ClusterEntry): boolean => isFailure(entry) && cameLate(entry);
+  // A halt has a concern of its own, which says what failed then.
+  const failedInRun = (entry: ClusterEntry): boolean => isFailure(entry) && !cameLate(entry) && run?.phase !== 'halted';
   const violating = [...new Set(policies.flatMap(({ nonCompliant }) => nonCompliant.map(({ cluster }) => cluster)))];
   return [
-    ...about(ofRun, (entry) => isFailure(entry) && run?.phase !== 'halted', describeFailing),
-    ...about('failing', (entry) => entry.evidence?.failing && !isFailure(entry), describeFailing),
+    ...about(causeInRun, failedInRun, describeFailing),
+    ...about(
+      'failing',
+      (entry) => !failedInRun(entry) && (entry.evidence?.failing || failedLate(entry)),
+      describeFailing,
+    ),
     ...about(
       'leftovers',
       ({ evidence }) => evidence?.leftovers,
       (members) => `Not everything could be removed from ${namesOf(members)}.`,
     ),
     ...about(
-      'drift',
+      cursor.paused && cursor.spec.selfHeal ? 'driftInPause' : 'drift',
       ({ assignment }) => assignment?.drift && !healsDrift(cursor),
       (members) => `Changed on the hub by someone else, and left so: ${namesOf(members)}.`,
     ),
@@ -93,13 +115,14 @@ function holdsOnCurrentWave({ run }: Cursor, view: RolloutView): Hold[] {
 function waitConcerns(cursor: Cursor, view: RolloutView): Concern[] {
   const { run, queued, paused, blocked, fleetHold, lateHolds = [], adoption, gates } = cursor;
   const open = run && isOpen(run) ? run : undefined;
-  const ofRun = open ? [...open.holds, ...holdsOnCurrentWave(cursor, view)] : [];
-  const [failed] =
-    ofRun.length > 0 ? clustersWhere(cursor, (entry) => isFailure(entry) || entry.evidence?.unwellSince) : [];
+  const runHolds = open ? [...open.holds, ...holdsOnCurrentWave(cursor, view)] : [];
+  const isHeld = runHolds.length + lateHolds.length > 0;
+  const [failed] = isHeld ? clustersWhere(cursor, (entry) => isFailure(entry) || entry.evidence?.unwellSince) : [];
+  const culprit = aboutCluster(cursor, failed);
   const holds = [
     ...[blocked ?? [], fleetHold ?? []].flat().map((hold) => holdConcern(hold)),
-    ...ofRun.map((hold) => ({ ...holdConcern(hold, open?.number), cluster: failed })),
-    ...lateHolds.map((hold) => holdConcern(hold)),
+    ...runHolds.map((hold) => ({ ...holdConcern(hold, open?.number), ...culprit })),
+    ...lateHolds.map((hold) => ({ ...holdConcern(hold), ...culprit })),
     ...(queued?.holds ?? []).map((hold) => ({
       ...holdConcern(hold, queued?.number),
       ...(queued?.heldBackBy && { cause: 'heldBack' as const }),
@@ -108,14 +131,18 @@ function waitConcerns(cursor: Cursor, view: RolloutView): Concern[] {
   const isToldElsewhere = ({ cause, rollout, window, until }: Concern): boolean =>
     (cause === 'approval' && gates.length > 0) ||
     (cause === 'pause' && !rollout) ||
-    // This only adds the outlook to the window before it.
+    // A hold that names no window only says more about the one before it.
     (cause === 'window' && !window && until === undefined);
   const pause = paused && `Paused by ${paused.by}${paused.reason ? ` (${paused.reason})` : ''}.`;
   return [
     ...gates.map(gateConcern),
     ...(pause ? [{ cause: 'pause', reason: pause, since: paused.at } as const] : []),
-    ...view.notices.toReversed().map(({ kind, reason, change }): Concern => {
-      const promotion = { cause: 'promotion', rollout: cursor.spec.promoteFrom } as const;
+    ...view.notices.toReversed().map(({ kind, reason, change, stuck }, age): Concern => {
+      // A newer commit may be the fix for an older one that is stuck.
+      const promotion = {
+        cause: stuck && age === 0 ? 'stuckPromotion' : 'promotion',
+        rollout: cursor.spec.promoteFrom,
+      } as const;
       return { ...(kind === 'pins' ? { cause: 'wrongPin' } : promotion), reason, commit: change.commit };
     }),
     ...holds.filter((concern) => !isToldElsewhere(concern)),

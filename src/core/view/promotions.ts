@@ -27,20 +27,34 @@ export interface Promotion {
 /** The label of each rollout's next step. */
 type Waits = ReadonlyMap<RolloutKey, string | undefined>;
 
-function stageOf(rollout: RolloutKey, column: Column | undefined, revision: string | undefined): Stage {
+const STATES = {
+  queued: 'waiting',
+  pending: 'rollingOut',
+  running: 'rollingOut',
+  completed: 'passed',
+  halted: 'stopped',
+  rolledBack: 'stopped',
+  superseded: 'superseded',
+} as const;
+
+/** A revert gives a revision again, so one revision's record can stand for two changes. It is the newer one's if that has reached the rollout. */
+function stageOf(
+  rollout: RolloutKey,
+  column: Column | undefined,
+  revision: string | undefined,
+  { newer, isLast }: { newer: readonly (string | undefined)[]; isLast: boolean },
+): Stage {
   const record = column?.revisions.find(({ hash }) => hash === revision);
   const standings = column ? [...column.cells].flatMap((_, at) => standingAt(column, at) ?? []) : [];
-  const counts = { running: standings.filter(({ running }) => running === revision).length, total: standings.length };
-  const state = {
-    queued: 'waiting',
-    pending: 'rollingOut',
-    running: 'rollingOut',
-    completed: 'passed',
-    halted: 'stopped',
-    rolledBack: 'stopped',
-    superseded: record?.proven ? 'passed' : 'superseded',
-  } as const;
-  return { rollout, state: record ? state[record.outcome] : 'waiting', ...counts };
+  const none = { rollout, running: 0, total: standings.length };
+  const ofOlder = record?.proven ? 'passed' : 'superseded';
+  if (newer.includes(revision)) return { ...none, state: ofOlder };
+  const state = !record ? 'waiting' : record.outcome === 'superseded' ? ofOlder : STATES[record.outcome];
+  const passedEarlier = state === 'passed' && isLast && !record?.stable && newer.length === 0;
+  if (passedEarlier) return { ...none, state: 'waiting' };
+  const running = standings.filter((standing) => standing.running === revision).length;
+  // A rollout never goes back to an older commit.
+  return { ...none, running, state: state === 'waiting' && newer.length > 0 ? 'superseded' : state };
 }
 
 function chainTo(last: RolloutKey, { rollouts }: RepoIndex): RolloutKey[] {
@@ -57,19 +71,19 @@ function chainTo(last: RolloutKey, { rollouts }: RepoIndex): RolloutKey[] {
 function promotionTo(last: RolloutKey, repo: RepoIndex, { columns }: FleetIndex, waits: Waits): Promotion {
   const rollouts = chainTo(last, repo);
   const candidates = new Map(repo.rollouts[last]?.candidates?.map((each) => [each.change.commit, each]));
-  const reached = new Set<RolloutKey>();
+  /** For each rollout, these are the revisions of the newer changes that have reached it. */
+  const reached = new Map<RolloutKey, (string | undefined)[]>();
   const changes = [...candidates.values()]
     .reverse()
     .slice(0, CHANGES_SHOWN)
     .map(({ change, revision: own, upstream }) => {
       let revision: string | undefined = own;
       const stages = rollouts.toReversed().map((rollout): Stage => {
-        const stage = stageOf(rollout, columns[rollout], revision);
+        const newer = reached.get(rollout) ?? [];
+        const stage = stageOf(rollout, columns[rollout], revision, { newer, isLast: rollout === last });
+        if (stage.state !== 'waiting') reached.set(rollout, [...newer, revision]);
         const earlier = repo.rollouts[rollout]?.candidates?.findLast((each) => each.revision === revision);
         revision = rollout === last ? upstream : earlier?.upstream;
-        // A rollout never goes back to an older commit.
-        if (stage.state === 'waiting') return reached.has(rollout) ? { ...stage, state: 'superseded' } : stage;
-        reached.add(rollout);
         return stage.state === 'rollingOut' ? { ...stage, held: waits.get(rollout) } : stage;
       });
       return { change, stages: stages.reverse() };

@@ -123,6 +123,11 @@ export interface Concern extends Pick<Hold, 'reason' | 'until' | 'rollout' | 'wi
     | 'failing'
     | 'leftovers'
     | 'drift'
+    | 'driftInPause'
+    | 'stuckPromotion'
+    /** These two are about one cluster that nothing holds, and that no run is going to reach. */
+    | 'skipped'
+    | 'notReached'
     | 'nonCompliant'
     | 'heldBack'
     | 'wrongPin'
@@ -135,9 +140,10 @@ export interface Concern extends Pick<Hold, 'reason' | 'until' | 'rollout' | 'wi
   /** The first of the clusters that it is about. */
   cluster?: string;
   gate?: Pick<Gate, 'id' | 'kind' | 'approvers'>;
-  /** For a run that was stopped, these say what Git still asks for, and which commands apply. */
+  /** For a run that was stopped, this says what Git asks for. */
   inGit?: string;
-  remedies?: ('undo' | 'retry' | 'abort')[];
+  /** These are the commands that would be accepted, where that depends on more than the cause. */
+  remedies?: ('undo' | 'retry' | 'abort' | 'skip')[];
   place?: FilePlace;
 }
 

@@ -278,10 +278,14 @@ export function deliveryOf(all: HeldSteps, offline: boolean): Delivery | undefin
   });
   const rollbackHealth = rollbackHealthOf(held, goal);
   const policies = states.flatMap((state) => state.policies ?? []);
+  const health = healthOf(held, goal);
+  const someStepHealthy =
+    health.state !== 'healthy' && states.some((state) => isBegun(state, goal) && state.health.state === 'healthy');
   return {
     revision: goal.revision,
     sequence: goal.sequence,
-    health: healthOf(held, goal),
+    health,
+    ...(someStepHealthy && { someStepHealthy }),
     ...(rollbackHealth && { rollbackHealth }),
     ...(policies.length > 0 && { policies }),
     edited: states.some(isEdit),

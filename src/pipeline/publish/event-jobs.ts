@@ -1,6 +1,9 @@
-import type { EventType } from '../../core/model/event.ts';
+import { claimAlerts } from '../../core/fleet/alerts.ts';
+import type { AuditEvent, EventType } from '../../core/model/event.ts';
+import type { RolloutKey } from '../../core/model/spec.ts';
 import type { RolloutView } from '../../core/view/types.ts';
 import type { Notifier } from '../../ports/notifier.ts';
+import { messageOf } from '../../ports/system.ts';
 import { answerText, code } from '../../report/markdown.ts';
 import { DETAILS_ELSEWHERE } from '../../report/public-check.ts';
 import { revertRequest } from '../../report/revert-request.ts';
@@ -44,16 +47,26 @@ export function answerJobs(
   return [{ ...job, cost: { priority: 'answer', writes: 1 } }];
 }
 
+/** A broken cluster fails all its rollouts, and only the first says so. Without the table, each of them does. */
+async function isNews(rollout: RolloutKey, { clusters, at }: AuditEvent, { store, log }: JobContext): Promise<boolean> {
+  try {
+    return !clusters || (await store.updateAlerts((alerts) => claimAlerts(alerts, { rollout, clusters, at })));
+  } catch (error) {
+    log.warn('Could not check whether another rollout has told of these clusters', { error: messageOf(error) });
+    return true;
+  }
+}
+
 export function noticeJobs({ rollout, events }: RolloutView, notifier: Notifier, context: JobContext): Job[] {
   const { reported, clock, tuning } = context;
   const told = reported.told[notifier.name] ?? 0;
   const oldest = clock.now() - NOTICE_STALE_MS;
-  const event = events.find(
-    ({ id, type, at, repeated }) => id > told && NOTIFIED.has(type) && !repeated && at > oldest,
-  );
+  const event = events.find(({ id, type, at }) => id > told && NOTIFIED.has(type) && at > oldest);
   if (!event) return [];
   const url = rolloutUrl(tuning.publicUrl, rollout);
-  const send = (): Promise<void> => notifier.send({ rollout, event, ...(url && { url }) });
+  const send = async (): Promise<void> => {
+    if (await isNews(rollout, event, context)) await notifier.send({ rollout, event, ...(url && { url }) });
+  };
   return [
     eventJob(`notice:${event.id}`, send, () => {
       reported.told[notifier.name] = event.id;

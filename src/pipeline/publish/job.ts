@@ -11,8 +11,8 @@ export interface SavedView {
   revertPullRequest: boolean;
 }
 
-export interface JobContext extends Pick<Ports, 'github' | 'clock' | 'tuning'> {
-  store: Pick<Store, 'listSummaries'>;
+export interface JobContext extends Pick<Ports, 'github' | 'clock' | 'tuning' | 'log'> {
+  store: Pick<Store, 'listSummaries' | 'updateAlerts'>;
   reported: Reported;
   /** These checks first became due under this worker, which has had the reply to each post of them. */
   ownChecks: Set<string>;

@@ -1,3 +1,4 @@
+import { EMPTY_OUTBOX, withNewBatches } from '../../core/audit/records.ts';
 import {
   awaitsDecision,
   type FoundRevision,
@@ -98,7 +99,8 @@ async function rebuild(
       hasLiveReplicaSet,
     };
     const { cursor, message } = recoverCursor(before, findings);
-    await lease?.save({ reported: nothingReported(), ...state, cursor }, rolloutSummary(cursor));
+    const audit = withNewBatches(state?.audit ?? EMPTY_OUTBOX, before, cursor, findings.now);
+    await lease?.save({ reported: nothingReported(), ...state, cursor, audit }, rolloutSummary(cursor));
     return message;
   } finally {
     await lease?.release(clock.now());

@@ -13,7 +13,7 @@ import type { Desired, RepoIndex } from '../../core/model/desired.ts';
 import type { Hold } from '../../core/model/hold.ts';
 import type { Group, Run } from '../../core/model/run.ts';
 import type { RolloutSpec } from '../../core/model/spec.ts';
-import { isApplied } from '../../core/model/target.ts';
+import { appliedOn } from '../../core/model/target.ts';
 import { noClusters } from '../../core/view/run.ts';
 import type { Counts, RevisionRecord, RolloutSummary } from '../../core/view/types.ts';
 import { groupKey, stableGateId } from '../../core/waves/gates.ts';
@@ -51,12 +51,15 @@ function entry(old: Entry1, spec: RolloutSpec): ClusterEntry {
   const { revision = null, sequence, confirmed = false, drift, steps, givenUp } = old;
   const { health, passed = false, validation: verdict, leftovers, absent = 'selected', waitsFor: rollout } = old;
   const since = old.healthySince ?? old.failingSince;
-  const applied = passed || (health && isApplied(spec, { health, unfinished: steps && 'waiting' }));
+  const seen =
+    revision && health && drift !== 'deleted'
+      ? appliedOn(spec, { revision, health, unfinished: steps && 'waiting' })
+      : {};
   return {
     place: { placement: old.placement, index: old.groupIndex, name: old.groupName },
     presence: typeof absent === 'number' ? { is: 'left', since: absent } : { is: absent },
     assignment: sequence && { revision, sequence, confirmed, drift, steps, givenUp },
-    running: (applied && drift !== 'deleted' && revision) || undefined,
+    running: (passed && drift !== 'deleted' && revision) || seen.running,
     evidence: health ? { health, since, passed, verdict, leftovers } : passed ? RECOVERED : undefined,
     inRun: old.group === undefined ? undefined : { group: old.group, startedAt: old.startedAt },
     state: old.state,

@@ -1,5 +1,6 @@
 import type { RunPhase } from '../../core/model/run.ts';
-import type { NextStep, Urgency } from '../../core/view/next-steps.ts';
+import type { NextStep } from '../../core/view/next-steps.ts';
+import type { Urgency } from '../../core/view/remedies.ts';
 import type { RunView, WavePhase, WaveView } from '../../core/view/types.ts';
 import { failures, WAVE_WORDS } from '../../report/wording.ts';
 

@@ -25,21 +25,22 @@ function revisionOf(hash: string | null, { revisions }: RolloutOnCluster, { link
 }
 
 function rolloutRow(cluster: ClusterStatus, each: RolloutOnCluster, site: Site): Markup {
-  const { rollout, states, assigned, running, health, reason, since, pin, hold, violations = [] } = each;
+  const { rollout, states, assigned, running, partly, health, reason, since, pin, hold, violations = [] } = each;
   const row = (term: string, content: Content): Content => content && html`<dt>${term}</dt><dd>${content}</dd>`;
   return html`<li id="${rollout}"><h3>${link(withQuery(rolloutPath(rollout), { q: cluster.name }), rollout)} ${stateBadges(states)}</h3>
     <div class="stack"><dl>${[
       row('Runs', revisionOf(running, each, site)),
-      row('Assigned', revisionOf(assigned, each, site, assigned !== running)),
+      row('May have part of', partly && revisionOf(partly, each, site)),
+      row('Assigned', revisionOf(assigned, each, site, assigned !== running && assigned !== partly)),
       row('Health', health !== 'none' && html`${health} ${since !== undefined && timer(since, 'for')}`),
-      row('Reason', reason),
+      row('Reason', !violations.some(({ cause }) => reason?.includes(cause)) && reason),
       row('Pin', pin && describePin(pin)),
       violations.map(({ policy, cause }) => row('Violation', html`<b>${policy}</b>: ${cause}`)),
     ]}</dl>${hold && stepNotice(hold, site)}</div></li>`;
 }
 
 export function rolloutsOn(cluster: ClusterStatus, site: Site): Markup {
-  if (cluster.rollouts.length === 0) return html`<p class="card panel">No rollout selects this cluster.</p>`;
+  if (cluster.rollouts.length === 0) return html`<p class="card panel">No rollout has reached this cluster.</p>`;
   return html`<ul class="card rows on-cluster">${cluster.rollouts.map((each) => rolloutRow(cluster, each, site))}</ul>`;
 }
 

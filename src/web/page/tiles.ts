@@ -6,7 +6,7 @@ import { includesText } from '../../core/view/clusters.ts';
 import { clusterPath } from '../../core/view/paths.ts';
 import type { ClusterNow } from '../../core/view/status.ts';
 import type { ClusterView, RevisionRecord } from '../../core/view/types.ts';
-import { FLEET_WORDS, STATE_WORDS, STATES_BESIDE_RUN, shortHash, statesText } from '../../report/wording.ts';
+import { FLEET_WORDS, runsText, STATE_WORDS, STATES_BESIDE_RUN, shortHash, statesText } from '../../report/wording.ts';
 import { type Content, type Markup, timer } from './components.ts';
 import type { Address } from './filters.ts';
 
@@ -44,7 +44,7 @@ export function tileOfCluster(cluster: ClusterNow, history: readonly RevisionRec
     name,
     states,
     words: statesText(states),
-    revisions: `runs ${revisionName(history, running)}${next}`,
+    revisions: `runs ${runsText(cluster, (hash) => revisionName(history, hash))}${next}`,
     reason,
   };
 }

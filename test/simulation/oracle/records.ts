@@ -21,22 +21,27 @@ export async function trailDiffers(cast: Cast, { rollout, counters, ledger }: Cu
   const last = new Map<string, string | null | undefined>();
   for (const { type, revision, clusters = [] } of trail)
     for (const cluster of clusters) {
-      if ((last.get(`${type} ${cluster}`) ?? null) === revision)
+      const undoesPart = type === 'applied' && last.delete(`partlyApplied ${cluster}`);
+      if ((last.get(`${type} ${cluster}`) ?? null) === revision && !undoesPart)
         return `the trail repeats that ${cluster} was ${type}.`;
       last.set(`${type} ${cluster}`, revision);
     }
   for (const name of cast.fleet.clusters.keys()) {
-    const { assignment, running } = ledger.get(name) ?? {};
-    if ((last.get(`assigned ${name}`) ?? null) !== (assignment?.revision ?? null))
-      return `the trail lacks ${name}'s assignment.`;
-    if ((last.get(`applied ${name}`) ?? null) !== (running ?? null)) return `the trail lacks what ${name} has applied.`;
+    const { assignment, running, partly } = ledger.get(name) ?? {};
+    for (const [type, revision] of Object.entries({
+      assigned: assignment?.revision,
+      applied: running,
+      partlyApplied: partly,
+    }))
+      if ((last.get(`${type} ${name}`) ?? null) !== (revision ?? null))
+        return `the trail lacks ${name}'s last "${type}".`;
   }
   return undefined;
 }
 
 /** What people are shown of a cluster agrees with what its agent says on the hub. */
 export function standingDiffers({ fleet }: Cast, name: string, cursor: Cursor) {
-  for (const [cluster, { health, assigned, running, reason }] of standingsOf(cursor)) {
+  for (const [cluster, { health, assigned, running, partly, reason }] of standingsOf(cursor)) {
     const works = fleet.hub
       .list('ManifestWork', cluster)
       .filter(({ metadata }) => parseWorkName(metadata.name).rollout === name);
@@ -46,7 +51,8 @@ export function standingDiffers({ fleet }: Cast, name: string, cursor: Cursor) {
       );
     if (health === 'healthy' && works.some(says('Degraded', 'True')))
       return `${cluster} is degraded, and shown as healthy.`;
-    if (health === 'healthy' && running !== assigned) return `${cluster} is healthy, and shown to run something else.`;
+    if (health === 'healthy' && (running !== assigned || partly))
+      return `${cluster} is healthy, and shown to run something else.`;
     const isWell = (work) => says('Degraded', 'False')(work) && says('Progressing', 'False')(work);
     const whole = works.length > 0 && !cursor.ledger.get(cluster)?.assignment?.steps;
     if (health === 'failing' && whole && works.every(isWell))

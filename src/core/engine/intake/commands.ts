@@ -5,10 +5,10 @@ import type { Command } from '../../model/command.ts';
 import type { Cursor } from '../../model/cursor.ts';
 import type { Gate } from '../../model/hold.ts';
 import { authorsOf, type Change } from '../../model/revision.ts';
-import { type Group, groupOfCluster, isOpen, placementOfGroup, type Run } from '../../model/run.ts';
+import { isOpen, placementOfGroup, type Run } from '../../model/run.ts';
 import { groupGateId, isApproved, isBehindGate, isGated, isListed, isStableGate } from '../../waves/gates.ts';
 import { groupLabel } from '../../waves/run-waves.ts';
-import { isMandatory, rulesOf } from '../../waves/strategy.ts';
+import { groupForSkip, isLastCanary } from '../../waves/skipping.ts';
 import type { Draft } from '../draft.ts';
 import { revisionName } from '../runs/history.ts';
 import { queuePinRun, queueRun, releaseHeldBack, transition } from '../runs/lifecycle.ts';
@@ -22,7 +22,6 @@ interface Answer {
   /** An approval may be for another merge than that of its run. */
   change?: Change;
 }
-type Place = ClusterEntry['place'] & Pick<Group, 'catchUp'>;
 type Handler = (draft: Draft, run: Run, command: Command) => Answer;
 
 const accept = (message: string): Answer => ({ accepted: true, message });
@@ -147,24 +146,6 @@ const retry: Handler = (draft, run) => {
   const again = run.forPins ? queuePinRun(draft, run.change) : queueRun(draft, requested, { repeat: true });
   return accept(`Trying again as run ${again.number}.`);
 };
-
-/** A skip during a rollback takes effect in the retry, so the rollback's own group says nothing about it. */
-function groupForSkip(run: Run, entry: ClusterEntry): Group | undefined {
-  return run.kind === 'rollback' ? undefined : groupOfCluster(run, entry);
-}
-
-/** A mandatory group must keep one cluster that can prove the revision. */
-function isLastCanary({ spec, ledger }: Cursor, run: Run, entry: ClusterEntry): boolean {
-  const placeIn = (each: ClusterEntry): Place => groupForSkip(run, each) ?? each.place;
-  const own = placeIn(entry);
-  const placement = [...run.placements, ...spec.placements].find(({ name }) => name === own.placement);
-  if (!placement || own.catchUp || !isMandatory(rulesOf(placement.strategy), own)) return false;
-  const isPeer = ({ placement, name, index, catchUp }: Place): boolean =>
-    !catchUp && placement === own.placement && name === own.name && (name !== '' || index === own.index);
-  return ![...ledger.values()].some(
-    (other) => other !== entry && !other.skippedBy && !other.pin && isPeer(placeIn(other)),
-  );
-}
 
 /** Skipping a group's clusters would take the run past their gate, and they would get the revision later, as stable. */
 function awaitsApproval({ spec }: Cursor, run: Run, entry: ClusterEntry): boolean {

@@ -11,15 +11,19 @@ import type { Draft } from '../draft.ts';
 const awaiting = ({ commit }: Change, upstream: RolloutKey | undefined): string =>
   `Waiting until commit ${commit.slice(0, 7)} has passed in ${upstream}.`;
 
-function whereItStands(candidate: Candidate | undefined, upstream: Upstream | undefined): string {
-  if (!candidate) return "That rollout's files have a problem at this commit, so fix those first.";
+function whereItStands(
+  candidate: Candidate | undefined,
+  upstream: Upstream | undefined,
+): Pick<Notice, 'reason' | 'stuck'> {
+  if (!candidate)
+    return { reason: "That rollout's files have a problem at this commit, so fix those first.", stuck: true };
   const record = upstream?.history.find(({ hash }) => hash === candidate.upstream);
-  if (!record) return 'That rollout has yet to run it.';
+  if (!record) return { reason: 'That rollout has yet to run it.' };
   if (record.outcome === 'halted' || record.outcome === 'rolledBack')
-    return `Its run ${record.run} was stopped, so retry that or merge a fix.`;
+    return { reason: `Its run ${record.run} was stopped, so retry that or merge a fix.`, stuck: true };
   if (record.outcome === 'superseded')
-    return `Its run ${record.run} was superseded, so a later commit will take the place of this one.`;
-  return `Its run ${record.run} is trying it.`;
+    return { reason: `Its run ${record.run} was superseded, so a later commit will take the place of this one.` };
+  return { reason: `Its run ${record.run} is trying it.` };
 }
 
 /** Says of each merge that has yet to be promoted what it waits for. */
@@ -29,8 +33,9 @@ export function awaitProofs({ cursor, input }: Draft): Notice[] {
     const candidate = desired?.candidates?.findLast((each) => each.change.commit === change.commit);
     // A proven commit may still wait, as it does for the end of an adoption.
     if (candidate && proofOf(candidate, upstream)) return [];
-    const reason = awaiting(change, desired?.spec.promoteFrom);
-    return [{ kind: 'promotion', change, reason: `${reason} ${whereItStands(candidate, upstream)}` }];
+    const stands = whereItStands(candidate, upstream);
+    const reason = `${awaiting(change, desired?.spec.promoteFrom)} ${stands.reason}`;
+    return [{ kind: 'promotion', change, ...stands, reason }];
   });
   cursor.upstreamMark = notices.length > 0 ? (upstream?.mark ?? '') : undefined;
   return notices;

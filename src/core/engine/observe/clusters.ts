@@ -18,7 +18,7 @@ import type { Delivery, FleetView, Health } from '../../model/observation.ts';
 import { HEALTHY } from '../../model/observation.ts';
 import { isOpen } from '../../model/run.ts';
 import { compareSequences } from '../../model/sequence.ts';
-import { isApplied, targetOf } from '../../model/target.ts';
+import { appliedOn, targetOf } from '../../model/target.ts';
 import { type Draft, withChanges } from '../draft.ts';
 
 /** The ledger stores each cluster's leftovers, so only this many are named. */
@@ -156,7 +156,7 @@ function trackCluster(
       carriedFrom,
       steps: delivery?.unfinished && (delivery.mixed ? 'mixed' : 'unfinished'),
     }),
-    running: delivery && (isApplied(draft.cursor.spec, delivery) ? delivery.revision : entry.running),
+    ...appliedOn(draft.cursor.spec, delivery, entry),
     evidence: withChanges(old ?? { health, passed: false }, { health, since, leftovers }),
     skippedBy: entry.skippedBy ?? (drift && automatic ? 'Rollwave' : undefined),
   });

@@ -6,7 +6,7 @@ import type { FleetView } from '../../model/observation.ts';
 import type { Change } from '../../model/revision.ts';
 import { compareSequences } from '../../model/sequence.ts';
 import type { Pin } from '../../model/spec.ts';
-import { isApplied, targetOf } from '../../model/target.ts';
+import { appliedOn, targetOf } from '../../model/target.ts';
 import { clustersPinned } from '../../pins/pins.ts';
 import type { RevisionRecord } from '../../view/types.ts';
 import { Draft } from '../draft.ts';
@@ -128,12 +128,12 @@ export function recoverCursor(before: Cursor, findings: Findings): { cursor: Cur
   recordStable(cursor, fleet, pinned);
   for (const [name, delivery] of fleet.deliveries) {
     const { revision, sequence, health } = delivery;
-    const running = isApplied(spec, delivery) ? revision : undefined;
+    const applied = appliedOn(spec, delivery);
     const passed = revision === cursor.stable && (health.state === 'healthy' || fleet.clusters.get(name)?.offline);
     const known = { assignment: { revision, sequence, confirmed: true }, evidence: passed ? RECOVERED : undefined };
     // Nothing tells any more why a cluster has left, or whether its removal was waiting for an approval.
     const presence = isSelected.has(name) ? undefined : ({ is: 'left', since: now, afterEdit: true } as const);
-    draft.put(name, newEntry(before.ledger.get(name)?.place ?? NO_PLACE, { ...known, running, presence }));
+    draft.put(name, newEntry(before.ledger.get(name)?.place ?? NO_PLACE, { ...known, ...applied, presence }));
     if (compareSequences(sequence, cursor.sequence) > 0) cursor.sequence = sequence;
   }
   // The clusters that an upgrade has yet to move must not count as new, or their number would need an approval.
