@@ -86,9 +86,14 @@ function atWindow(subject: Subject): Remedy {
   const { own, place, until, run } = subject;
   const where = place ? `It is defined at ${place.file}:${place.line}.` : '';
   const end = until === undefined ? 'It does not open until that is changed in Git.' : 'It opens by itself.';
-  if (run === undefined) return held(`${where} ${end}`.trim(), subject);
+  const page = clustersThatAre(run === undefined ? 'behind' : 'waiting', subject);
+  if (run === undefined) return { ...held(`${where} ${end}`.trim(), subject), page };
   const expedite = `rollwave expedite ${own} "Why it cannot wait"${runFlag(subject)}`;
-  return held(`${where} ${end} In an emergency, an approver can expedite this run.`.trim(), subject, expedite);
+  return {
+    advice: `${where} ${end} In an emergency, an approver can expedite this run.`.trim(),
+    commands: [expedite],
+    page,
+  };
 }
 
 const retry = ({ own }: Subject): string => `rollwave retry ${own}`;
