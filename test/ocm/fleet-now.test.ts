@@ -25,6 +25,7 @@ test('an offline cluster is shown with the revision that it really runs', async 
   const { expect } = context;
   const { rig, revision, until } = await started(context);
   await rig.setOffline('production', true);
+  await until('production', ({ states }) => states.includes('offline'), 70_000);
   const commit = await rig.merge({ [FILES.manifest]: webOf(rig, 'v2') });
   const behind = await until('production', ({ assigned }) => assigned !== revision);
   expect(behind).toMatchObject({ running: revision, health: 'unknown', states: ['offline', 'behind'] });
