@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { parseDateTime } from '../../core/base/date-time.ts';
 import { LIMITS } from '../../core/base/limits.ts';
 import type { RolloutKey, RolloutSpec } from '../../core/model/spec.ts';
-import { parseDateTime } from './date-time.ts';
 import type { GroupUse } from './fault.ts';
 import { pinSchema, toPin } from './pin.ts';
 import { dateTime, toWindow, windowSchema } from './window.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { parseDateTime } from '../../core/base/date-time.ts';
 import type { Pin } from '../../core/model/spec.ts';
-import { parseDateTime } from './date-time.ts';
 import { hasTerms, labelSelector, objectName } from './fields.ts';
 import { dateTime } from './window.ts';
 

@@ -1,10 +1,10 @@
 import { Cron } from 'croner';
 import { z } from 'zod';
 import { fillVariables, variableProblems } from '../../core/base/cluster-variables.ts';
+import { hasOffset, parseDateTime } from '../../core/base/date-time.ts';
 import { parseDuration } from '../../core/base/duration.ts';
 import { zoneNamed } from '../../core/base/time-zone.ts';
 import type { Window } from '../../core/model/spec.ts';
-import { hasOffset, parseDateTime } from './date-time.ts';
 import { duration, labelSelector } from './fields.ts';
 
 const DATE = 'Write a real date such as 2027-03-31, or a time such as 2027-03-31T18:00 or 2027-03-31T18:00:00+02:00.';

@@ -1,7 +1,7 @@
 // The API, the page and the command line all check their filters here.
 import { z } from 'zod';
-import { parseDateTime } from '../../config/kinds/date-time.ts';
 import { AUDIT_KINDS } from '../../core/audit/query.ts';
+import { parseDateTime } from '../../core/base/date-time.ts';
 import { parseSelector } from '../../core/base/selector.ts';
 import { FLEET_STATES } from '../../core/fleet/standing.ts';
 import { isRolloutName } from '../commands/parse.ts';

@@ -1,4 +1,4 @@
-import { instantsOf, parseOffset } from '../../core/base/time-zone.ts';
+import { instantsOf, parseOffset } from './time-zone.ts';
 
 const DAY_MS = 86_400_000;
 const DATE_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?(\.\d{1,9})? ?(Z|[-+]\d\d(?::?\d\d)?)?)?$/i;
