@@ -478,14 +478,29 @@ describe('the list of clusters', () => {
     await expect(namesOf(story, 'labels=a:b')).rejects.toThrow('labels: Expected a selector such as');
   });
 
+  const stage = (name: string, spec: object, strategy: object) => ({
+    [`rollouts/${name}.json`]: rollout(strategy, { manifests: ['./shop'], targetNamespace: name, ...spec }, name),
+  });
+  const shop = (tag: string) => ({
+    'rollouts/shop/it.json': { ...deployment(tag, 'shop'), metadata: { name: 'shop' } },
+  });
+
+  it('does not call a change held because a later one is stuck in staging', async () => {
+    const story = await atRest();
+    await story.merge({
+      ...stage('staging', {}, all()),
+      ...stage('prod', { promoteFrom: 'staging' }, perGroup({ minSuccessTime: '1h' })),
+      ...shop('v1'),
+    });
+    await story.wait('5m');
+    await story.merge(shop('v2-bad'));
+    await story.wait('5m');
+    const [{ changes }] = (await story.get('/api/rollouts')).promotions;
+    expect(changes[1].stages[1]).toEqual({ rollout: 'apps/prod', state: 'rollingOut', running: 1, total: 4 });
+  });
+
   it('says how far each change has come from staging to production', async () => {
     const story = await atRest();
-    const stage = (name: string, spec: object, strategy: object) => ({
-      [`rollouts/${name}.json`]: rollout(strategy, { manifests: ['./shop'], targetNamespace: name, ...spec }, name),
-    });
-    const shop = (tag: string) => ({
-      'rollouts/shop/it.json': { ...deployment(tag, 'shop'), metadata: { name: 'shop' } },
-    });
     await story.merge({
       ...stage('dev', {}, all()),
       ...stage('staging', { promoteFrom: 'dev' }, all()),

@@ -5,7 +5,7 @@ import { type Age, type Fleet, FleetLookup, listClusters } from '../../core/view
 import { nextStep, nextSteps, type Repo, refusalOf } from '../../core/view/next-steps.ts';
 import { type Promotion, promotionsOf } from '../../core/view/promotions.ts';
 import { type Overview, type RolloutStatus, rolloutStatus } from '../../core/view/status.ts';
-import type { RolloutSummary } from '../../core/view/types.ts';
+import type { Concern, RolloutSummary } from '../../core/view/types.ts';
 import type { Store } from '../../ports/store.ts';
 import type { Clock } from '../../ports/system.ts';
 import { noSuchRollout } from '../commands/parse.ts';
@@ -16,6 +16,8 @@ import { knownClusters, readLabelsNote, readTickNote, type TickNote } from './no
 const CURSORS_READ = 3;
 /** Three ticks in a row have failed by then. */
 const STALE_MS = 200_000;
+/** These say nothing of the change that is rolling out. */
+const ABOUT_A_LATER_CHANGE: readonly Concern['cause'][] = ['promotion', 'stuckPromotion', 'queue'];
 
 /** Every view is read from the table alone. `repoUrl` is the config repo's page on GitHub. */
 export interface Reader {
@@ -66,9 +68,8 @@ function unstarted(rollout: RolloutKey, kind: string): RolloutSummary {
 
 export function promotionsIn({ summaries, repo, index }: FleetRead): Promotion[] {
   const waits = summaries.map(({ rollout, concern }) => {
-    // These two are about a later change than the one that is rolling out.
-    const ofRun = concern?.cause !== 'promotion' && concern?.cause !== 'queue' ? concern : undefined;
-    return [rollout, ofRun && nextStep(ofRun, rollout, repo).label] as const;
+    const holdsRun = concern && !ABOUT_A_LATER_CHANGE.includes(concern.cause);
+    return [rollout, holdsRun ? nextStep(concern, rollout, repo).label : undefined] as const;
   });
   return promotionsOf(repo.index, index, new Map(waits));
 }
