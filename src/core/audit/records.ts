@@ -1,3 +1,4 @@
+import { chunked } from '../base/chunked.ts';
 import { groupBy } from '../base/group-by.ts';
 import { revisionOf } from '../model/cluster-entry.ts';
 import type { Cursor } from '../model/cursor.ts';
@@ -85,14 +86,10 @@ function deliveryRecords(before: Cursor, after: Cursor, at: number): AuditRecord
     }[type];
     const change = record?.change ?? (revision === null && run !== undefined ? after.run?.change : undefined);
     const clusters = same.map(({ cluster }) => cluster).sort();
-    return inSlices(clusters, CLUSTERS_PER_BATCH).map(
+    return chunked(clusters, CLUSTERS_PER_BATCH).map(
       (some): AuditRecord => ({ at, rollout: after.rollout, type, message, run, change, revision, clusters: some }),
     );
   });
-}
-
-function inSlices<T>(items: readonly T[], size: number): T[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
 }
 
 /** Adds to the outbox all that has happened between two saves of a cursor. */

@@ -1,3 +1,4 @@
+import { chunked } from '../../core/base/chunked.ts';
 import type { JsonObject } from '../../core/base/json.ts';
 import { DECISION_LABEL, DECISIONS } from '../../hub/works/resources.ts';
 import { apiVersionOf, type NewObject, timestamp } from './objects.ts';
@@ -7,12 +8,6 @@ const CLUSTERS_PER_DECISION = 100;
 export interface GroupDraft {
   name: string;
   clusters: readonly string[];
-}
-
-export function chunked<T>(items: readonly T[], size: number): T[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
-  );
 }
 
 /** Gives the PlacementDecisions and the Placement's status that OCM's controller writes for these groups. */

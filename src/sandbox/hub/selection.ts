@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { chunked } from '../../core/base/chunked.ts';
 import { objectsAt, textAt } from '../../core/base/json.ts';
 import { matchesSelector } from '../../core/base/selector.ts';
 import { labelTermSchema } from '../../hub/works/placements.ts';
 import { asCel, celFault, celProgram } from './cel.ts';
-import { chunked, type GroupDraft } from './decisions.ts';
+import type { GroupDraft } from './decisions.ts';
 import type { StoredObject } from './objects.ts';
 import { tolerationSchema } from './taints.ts';
 
